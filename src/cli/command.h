@@ -1,0 +1,31 @@
+/* A command is one of these, defined in its own file and named in commands.def. */
+#pragma once
+
+#include "cli/options.h"
+
+struct invocation {
+	void *settings; /* zeroed, then filled by the options */
+	struct operands operands;
+	int exit_status; /* used if the command returns no error */
+};
+
+#define ANY_NUMBER (-1)
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *operands; /* as shown in the usage line */
+	int least_operands, most_operands;
+	const char *details; /* ends --help, so examples go here; may be NULL */
+	const struct option_group *groups;
+	size_t settings_size;
+	struct error *(*run)(struct invocation *invocation);
+	void (*free_settings)(void *settings); /* may be NULL */
+};
+
+#define COMMAND(name) extern const struct command name##_command;
+#include "cli/commands.def"
+#undef COMMAND
+
+/* Runs the command that `words` names. *exit_status is set unless there is an error. */
+MUST_CHECK struct error *command_dispatch(char **words, int *exit_status);

@@ -1,0 +1,12 @@
+cli_sources += files(
+  'command.c',
+  'main.c',
+  'messages.c',
+  'options.c',
+)
+
+# Recording
+
+# Analysis
+
+# Other tools' traces

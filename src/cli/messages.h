@@ -1,0 +1,8 @@
+/* Lines for the person at the terminal, on stderr. Names in them cannot steer it. */
+#pragma once
+
+#include "base/error.h"
+
+PRINTF_LIKE(1) void say(const char *format, ...);
+PRINTF_LIKE(1) void say_warning(const char *format, ...);
+void say_error(const struct error *error);

@@ -1,0 +1,41 @@
+/* Options are tables, so that parsing, --help and suggestions come from one place. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct option_spec {
+	const char *name; /* without the dashes; NULL ends a table */
+	char letter;
+	const char *value_name; /* NULL for a switch */
+	const char *help;
+	/* `field` lies `offset` bytes into the group's settings. `value` is NULL for a switch. */
+	struct error *(*set)(void *field, const char *value);
+	size_t offset;
+};
+
+/* A table of options, and where its settings lie within a command's settings. */
+struct option_group {
+	const char *title;
+	const struct option_spec *options; /* NULL ends a list */
+	size_t offset;
+};
+
+MUST_CHECK struct error *option_set_true(void *field, const char *value);     /* bool */
+MUST_CHECK struct error *option_set_text(void *field, const char *value);     /* const char * */
+MUST_CHECK struct error *option_set_size(void *field, const char *value);     /* int64_t, above 0 */
+MUST_CHECK struct error *option_set_duration(void *field, const char *value); /* int64_t, above 0 */
+MUST_CHECK struct error *option_set_count(void *field, const char *value);    /* int64_t, above 0 */
+
+/* What is left of the command line once the options are taken out. */
+struct operands {
+	char **words; /* ends with NULL */
+	int count;
+	int before_separator; /* how many came before a "--"; all, if there was none */
+};
+
+/* Reorders `words`. Options may stand anywhere before a "--", and are never abbreviated. */
+MUST_CHECK struct error *options_parse(const struct option_group *groups, void *settings,
+				       char **words, struct operands *operands, bool *wants_help);
+void options_print_help(const struct option_group *groups);

@@ -1,0 +1,77 @@
+/*
+ * Puts requests in order and derives their service time, busy time, queue columns and seek
+ * distance, in memory that does not grow with the trace. It does no I/O: rows go to a sink.
+ *
+ * A source adds requests as they finish, and moves a horizon along behind them. Rows up to the
+ * horizon go to the sink. A request that began behind the horizon, and that was not reported as in
+ * flight, makes the ledger read back the rows that it overlapped and correct them.
+ */
+#pragma once
+
+#include "base/cleanup.h"
+#include "ledger/request.h"
+
+/* UNKNOWN where a row has no such column. ibcb is qd_init - ibca; qd_complete is ibca + iaca. */
+struct derived {
+	int64_t service_ns, busy_ns;
+	int64_t qd_init, ibca, iacb, iaca;
+	int64_t seek_bytes;
+};
+
+struct ledger_row {
+	int64_t io_id;
+	int64_t time_ns; /* request_time_ns(), or the trace's end if unfinished */
+	const struct request *request;
+	struct derived derived;
+};
+
+/* As much of a stored row as the ledger needs to derive it again. */
+struct stored_row {
+	int64_t io_id, time_ns;
+	int64_t init_ns, issue_ns;
+	int64_t offset_bytes, size_bytes;
+	struct derived derived;
+	uint32_t context; /* the sink's own, for use in correct() */
+	uint8_t io_type, state;
+};
+
+struct ledger_sink {
+	void *target;
+	/* Rows come in order of io_id, which counts from 1. */
+	struct error *(*store)(void *target, const struct ledger_row *rows, size_t count);
+	/* Up to `capacity` of one disk's rows whose io_id is above `after_id`, in order. */
+	struct error *(*read)(void *target, uint32_t disk, int64_t after_id,
+			      struct stored_row *rows, size_t capacity, size_t *count);
+	struct error *(*correct)(void *target, const struct stored_row *row,
+				 const struct derived *corrected);
+};
+
+struct ledger;
+
+MUST_CHECK struct error *ledger_new(const struct ledger_sink *sink, struct ledger **result);
+void ledger_free(struct ledger *ledger);
+DEFINE_CLEANUP(struct ledger *, ledger_free)
+
+/*
+ * Adds a request, in any order, and takes over its parts even on failure. Its times must not fall
+ * from init to issue to completion, and unless it is unfinished its request_time_ns() must lie past
+ * the horizon. Unfinished requests wait for ledger_finish().
+ */
+MUST_CHECK struct error *ledger_add(struct ledger *ledger, const struct request *request);
+
+/*
+ * Optional, to spare corrections: reports the slow requests that were in flight at one moment.
+ * Then add all that finished up to that moment or later, and call ledger_settle_in_flight(), which
+ * forgets the earlier reports that were neither repeated nor added: their completions were lost.
+ */
+MUST_CHECK struct error *ledger_report_in_flight(struct ledger *ledger,
+						 const struct request *requests, size_t count);
+void ledger_settle_in_flight(struct ledger *ledger);
+
+/* Promises that every request up to and including horizon_ns has been added, and stores those. */
+MUST_CHECK struct error *ledger_advance(struct ledger *ledger, int64_t horizon_ns);
+/* Stores the rest and makes every row final. No added time may lie past end_ns. */
+MUST_CHECK struct error *ledger_finish(struct ledger *ledger, int64_t end_ns);
+
+/* Requests added but not yet stored. */
+size_t ledger_waiting(const struct ledger *ledger);

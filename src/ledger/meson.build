@@ -1,0 +1,7 @@
+core_sources += files(
+  'history.c',
+  'ledger.c',
+  'queue.c',
+  'request.c',
+  'timeline.c',
+)

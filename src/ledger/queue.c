@@ -1,0 +1,119 @@
+#include "ledger/queue.h"
+
+#define FRACTION_BITS 32
+
+static void move_clock(struct queue *queue, int64_t now_ns)
+{
+	uint64_t elapsed_ns = now_ns - queue->now_ns;
+	queue->now_ns = now_ns;
+	if (!queue->depth)
+		return;
+	fine_ns elapsed = (fine_ns)elapsed_ns << FRACTION_BITS;
+	/* The narrow division is several times faster, and nearly always enough. */
+	fine_ns each = elapsed >> 64 ? elapsed / queue->depth : (uint64_t)elapsed / queue->depth;
+	queue->share += each;
+	queue->remainder += elapsed - each * queue->depth;
+}
+
+static uint32_t in_flight_before(const struct queue *queue, size_t index)
+{
+	uint32_t sum = 0;
+	for (; index; index &= index - 1)
+		sum += queue->cohorts.items[index - 1].tree_sum;
+	return sum;
+}
+
+/* Sets the tree node of a cohort from those before it. */
+static void link_cohort(struct queue *queue, size_t index)
+{
+	struct cohort *cohorts = queue->cohorts.items;
+	uint32_t sum = cohorts[index].in_flight;
+	for (size_t child = index; child > (index & (index + 1)); child &= child - 1)
+		sum += cohorts[child - 1].tree_sum;
+	cohorts[index].tree_sum = sum;
+}
+
+static void drop_empty_cohorts(struct queue *queue)
+{
+	size_t kept = 0;
+	vector_for_each(cohort, &queue->cohorts) {
+		if (cohort->in_flight) {
+			queue->cohorts.items[kept] = *cohort;
+			link_cohort(queue, kept++);
+		}
+	}
+	queue->cohorts.count = kept;
+}
+
+struct error *queue_begin(struct queue *queue, int64_t init_ns)
+{
+	move_clock(queue, init_ns);
+	size_t count = queue->cohorts.count;
+	if (!count || queue->cohorts.items[count - 1].init_ns != init_ns) {
+		if (count > 2 * (size_t)queue->depth + 16)
+			drop_empty_cohorts(queue);
+		TRY(vector_push(&queue->cohorts, (struct cohort){
+							 .share_at_init = queue->share,
+							 .init_ns = init_ns,
+							 .completions_at_init = queue->completions,
+							 .ahead = queue->depth,
+						 }));
+	}
+	size_t last = queue->cohorts.count - 1;
+	queue->cohorts.items[last].in_flight++;
+	link_cohort(queue, last);
+	queue->depth++;
+	return NULL;
+}
+
+static size_t find_cohort(const struct queue *queue, int64_t init_ns)
+{
+	size_t first = 0;
+	for (size_t count = queue->cohorts.count; count > 1; count -= count / 2)
+		first += queue->cohorts.items[first + count / 2].init_ns <= init_ns ? count / 2 : 0;
+	return first;
+}
+
+void queue_complete(struct queue *queue, int64_t init_ns, int64_t complete_ns,
+		    struct derived *derived)
+{
+	move_clock(queue, complete_ns);
+	size_t index = find_cohort(queue, init_ns);
+	struct cohort *cohort = &queue->cohorts.items[index];
+
+	derived->qd_init = cohort->ahead++;
+	derived->ibca = in_flight_before(queue, index);
+	derived->iaca = queue->depth - 1 - derived->ibca;
+	derived->iacb = queue->completions - cohort->completions_at_init -
+			(derived->qd_init - derived->ibca);
+	derived->service_ns =
+		complete_ns -
+		(queue->completions ? MAX(init_ns, queue->last_completion_ns) : init_ns);
+	fine_ns busy = queue->share - cohort->share_at_init + queue->remainder;
+	derived->busy_ns = (int64_t)(busy >> FRACTION_BITS);
+	queue->remainder = (uint32_t)busy;
+
+	cohort->in_flight--;
+	for (size_t node = index; node < queue->cohorts.count; node |= node + 1)
+		queue->cohorts.items[node].tree_sum--;
+	queue->completions++;
+	queue->last_completion_ns = complete_ns;
+	if (!--queue->depth)
+		queue->cohorts.count = 0;
+}
+
+struct error *queue_copy(struct queue *copy, const struct queue *queue)
+{
+	struct queue made = *queue;
+	memset(&made.cohorts, 0, sizeof(made.cohorts));
+	TRY(vector_reserve(&made.cohorts, queue->cohorts.count));
+	vector_for_each(cohort, &queue->cohorts)
+		made.cohorts.items[made.cohorts.count++] = *cohort;
+	*copy = made;
+	return NULL;
+}
+
+void queue_free(struct queue *queue)
+{
+	vector_free(&queue->cohorts);
+}

@@ -1,0 +1,128 @@
+#include "ledger/request.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const io_type_names[IO_TYPE_COUNT] = {
+	NULL, "read", "write", "flush", "discard", "zeroes", "passthrough", "other",
+};
+const char *const io_kind_names[KIND_COUNT] = {
+	NULL, "data", "metadata", "journal", "swap", "raw",
+};
+const char *const io_mode_names[MODE_COUNT] = {
+	NULL, "direct", "buffered", "readahead", "writeback", "swap",
+};
+const char *const attribution_names[ATTRIBUTION_COUNT] = {
+	NULL, "submitter", "dirtier", "fsync", "shared",
+};
+const char *const io_state_names[STATE_COUNT] = { "complete", "unfinished", "partial" };
+const char *const io_flag_names[FLAG_COUNT] = {
+	"sync",	     "meta",	   "prio",   "fua",    "preflush",
+	"readahead", "background", "nowait", "polled", "requeued",
+};
+
+struct request request_blank(void)
+{
+	return (struct request){
+		.init_ns = UNKNOWN,
+		.issue_ns = UNKNOWN,
+		.complete_ns = UNKNOWN,
+		.offset_bytes = UNKNOWN,
+		.size_bytes = UNKNOWN,
+		.file_offset_bytes = UNKNOWN,
+		.volume_time_ns = UNKNOWN,
+		.priority = PRIORITY_UNKNOWN,
+	};
+}
+
+/* Where the file is unknown, kind and attribution are all that tell two pieces apart. */
+static bool same_part(const struct origin *a, const struct origin *b)
+{
+	return a->process == b->process && a->file == b->file && a->kind == b->kind &&
+	       (a->process || a->attribution == b->attribution);
+}
+
+static void absorb(struct part *part, const struct part *piece)
+{
+#define KEEP_IF_AGREED(field) \
+	part->origin.field = part->origin.field == piece->origin.field ? part->origin.field : 0
+	KEEP_IF_AGREED(thread);
+	KEEP_IF_AGREED(submitter);
+	KEEP_IF_AGREED(stack);
+	KEEP_IF_AGREED(volume);
+	KEEP_IF_AGREED(attribution);
+	KEEP_IF_AGREED(io_mode);
+#undef KEEP_IF_AGREED
+	part->size_bytes += piece->size_bytes;
+	if (piece->offset_bytes < part->offset_bytes) {
+		part->offset_bytes = piece->offset_bytes;
+		part->file_offset_bytes = piece->file_offset_bytes;
+	}
+}
+
+struct error *request_set_parts(struct request *request, struct part *pieces, size_t count)
+{
+	size_t part_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		size_t match = 0;
+		while (match < part_count && !same_part(&pieces[match].origin, &pieces[i].origin))
+			match++;
+		if (match < part_count)
+			absorb(&pieces[match], &pieces[i]);
+		else
+			pieces[part_count++] = pieces[i];
+	}
+	if (!part_count)
+		return NULL;
+	request->origin = pieces[0].origin;
+	request->file_offset_bytes = pieces[0].file_offset_bytes;
+	if (part_count == 1)
+		return NULL;
+	if (request->size_bytes > LARGEST_DIVIDED_BYTES) {
+		request->origin = (struct origin){ .attribution = BY_SEVERAL };
+		request->file_offset_bytes = UNKNOWN;
+		return NULL;
+	}
+	request->parts = reallocarray(NULL, part_count, sizeof(*pieces));
+	if (!request->parts)
+		return error_no_memory();
+	memcpy(request->parts, pieces, part_count * sizeof(*pieces));
+	request->part_count = part_count;
+	return NULL;
+}
+
+struct flag_words format_io_flags(uint16_t flags)
+{
+	struct flag_words words = { "" };
+	char *end = words.text;
+	for (int flag = 0; flag < FLAG_COUNT; flag++) {
+		if (flags & 1U << flag)
+			end += sprintf(end, "%s%s", end == words.text ? "" : ",",
+				       io_flag_names[flag]);
+	}
+	return words;
+}
+
+struct short_text format_priority(uint16_t priority)
+{
+	static const char *const classes[] = { "none", "rt", "be", "idle" };
+	struct short_text name = { "" };
+	unsigned class = priority >> PRIORITY_CLASS_SHIFT;
+	if (class == 1 || class == 2)
+		snprintf(name.text, sizeof(name.text), "%s/%u", classes[class], priority & 7U);
+	else if (class < ARRAY_SIZE(classes))
+		snprintf(name.text, sizeof(name.text), "%s", classes[class]);
+	return name;
+}
+
+struct short_text format_io_error(uint16_t error)
+{
+	struct short_text name = { "" };
+	const char *symbol = error ? strerrorname_np(error) : "";
+	if (symbol)
+		snprintf(name.text, sizeof(name.text), "%s", symbol);
+	else
+		snprintf(name.text, sizeof(name.text), "E%u", error);
+	return name;
+}

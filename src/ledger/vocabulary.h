@@ -1,0 +1,70 @@
+/* The values of the columns that have few. The probes include this too: constants only. */
+#pragma once
+
+/* In these four, 0 is unknown. */
+enum io_type {
+	IO_TYPE_UNKNOWN,
+	IO_READ,
+	IO_WRITE,
+	IO_FLUSH,
+	IO_DISCARD,
+	IO_ZEROES,
+	IO_PASSTHROUGH,
+	IO_OTHER,
+	IO_TYPE_COUNT,
+};
+
+enum io_kind {
+	KIND_UNKNOWN,
+	KIND_DATA,
+	KIND_METADATA,
+	KIND_JOURNAL,
+	KIND_SWAP,
+	KIND_RAW,
+	KIND_COUNT,
+};
+
+enum io_mode {
+	MODE_UNKNOWN,
+	MODE_DIRECT,
+	MODE_BUFFERED,
+	MODE_READAHEAD,
+	MODE_WRITEBACK,
+	MODE_SWAP,
+	MODE_COUNT,
+};
+
+enum attribution {
+	ATTRIBUTION_UNKNOWN,
+	BY_SUBMITTER,
+	BY_DIRTIER,
+	BY_FSYNC,
+	BY_SEVERAL,
+	ATTRIBUTION_COUNT,
+};
+
+enum io_state {
+	STATE_COMPLETE,
+	STATE_UNFINISHED, /* in flight when the trace ended */
+	STATE_PARTIAL,	  /* its init or its completion was not seen */
+	STATE_COUNT,
+};
+
+/* Bit numbers. */
+enum io_flag {
+	FLAG_SYNC,
+	FLAG_META,
+	FLAG_PRIO,
+	FLAG_FUA,
+	FLAG_PREFLUSH,
+	FLAG_READAHEAD,
+	FLAG_BACKGROUND,
+	FLAG_NOWAIT,
+	FLAG_POLLED,
+	FLAG_REQUEUED,
+	FLAG_COUNT,
+};
+
+/* A priority is the kernel's ioprio: class << 13 | level. */
+#define PRIORITY_CLASS_SHIFT 13
+#define PRIORITY_UNKNOWN 0xffff

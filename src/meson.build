@@ -1,0 +1,22 @@
+# The core needs no privilege and no libbpf, and never prints or exits.
+core_sources = []
+core_dependencies = [sqlite, threads]
+cli_sources = []
+
+subdir('base')
+subdir('ledger')
+subdir('store')
+
+subdir('cli')
+
+core_library = static_library(
+  'core',
+  core_sources,
+  include_directories: src_include,
+  dependencies: core_dependencies,
+)
+core = declare_dependency(
+  link_with: core_library,
+  include_directories: src_include,
+  dependencies: core_dependencies,
+)

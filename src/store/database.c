@@ -1,0 +1,77 @@
+#include "store/database.h"
+
+#include <errno.h>
+
+#include "base/text.h"
+
+struct error *database_error(sqlite3 *db)
+{
+	switch (db ? sqlite3_errcode(db) & 0xff : SQLITE_NOMEM) {
+	case SQLITE_NOMEM:
+		return error_no_memory();
+	case SQLITE_FULL:
+		return error_system(ENOSPC, "the trace cannot grow");
+	case SQLITE_IOERR:
+	case SQLITE_CANTOPEN:
+		if (sqlite3_system_errno(db))
+			return error_system(sqlite3_system_errno(db), "%s", sqlite3_errmsg(db));
+		break;
+	}
+	return error_new("%s", sqlite3_errmsg(db));
+}
+
+struct error *database_execute(sqlite3 *db, const char *sql)
+{
+	return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK ? NULL : database_error(db);
+}
+
+struct error *database_prepare(sqlite3 *db, const char *sql, sqlite3_stmt **statement)
+{
+	if (sqlite3_prepare_v2(db, sql, -1, statement, NULL) != SQLITE_OK)
+		return database_error(db);
+	return NULL;
+}
+
+struct error *database_number(sqlite3 *db, const char *sql, int64_t *value)
+{
+	AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
+	bool has_row;
+	TRY(database_prepare(db, sql, &statement));
+	TRY(statement_step(statement, &has_row));
+	*value = has_row ? column_number(statement, 0) : UNKNOWN;
+	return NULL;
+}
+
+struct error *statement_step(sqlite3_stmt *statement, bool *has_row)
+{
+	int status = sqlite3_step(statement);
+	*has_row = status == SQLITE_ROW;
+	if (status != SQLITE_ROW && status != SQLITE_DONE)
+		return database_error(sqlite3_db_handle(statement));
+	return NULL;
+}
+
+static int bind_value(sqlite3_stmt *statement, int position, const struct sql_value *value)
+{
+	if (!value->text)
+		return known(value->number) ?
+			       sqlite3_bind_int64(statement, position, value->number) :
+			       sqlite3_bind_null(statement, position);
+	if (utf8_valid(value->text))
+		return sqlite3_bind_text(statement, position, value->text, -1, SQLITE_STATIC);
+	char *escaped = text_as_utf8(value->text);
+	return escaped ? sqlite3_bind_text(statement, position, escaped, -1, free) : SQLITE_NOMEM;
+}
+
+struct error *statement_run(sqlite3_stmt *statement, const struct sql_value *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		int status = bind_value(statement, i + 1, &values[i]);
+		if (status != SQLITE_OK)
+			return error_new("%s", sqlite3_errstr(status));
+	}
+	bool has_row;
+	struct error *error = statement_step(statement, &has_row);
+	sqlite3_reset(statement);
+	return error;
+}

@@ -1,0 +1,19 @@
+/* Every way in which a recording can lose something. Each is a key of trace_info. */
+#pragma once
+
+#include "ledger/loss.h"
+
+enum loss_effect {
+	LOSES_ROWS,    /* counted in lost_ios */
+	LOSES_DETAILS, /* the row and its bytes are kept; some columns are unknown */
+	LOSES_NOTHING, /* by itself; a hint when something else is missing */
+};
+
+struct loss_counter {
+	const char *key;
+	enum loss_effect effect;
+	const char *meaning;
+	const char *advice; /* may be NULL */
+};
+
+extern const struct loss_counter loss_counters[LOSS_COUNT];

@@ -1,0 +1,20 @@
+/* Where a new trace lives: made under a hidden name, and given its own once it is fit to open. */
+#pragma once
+
+#include "store/database.h"
+
+struct trace_file {
+	char *path;	  /* absolute, with the folder's symbolic links resolved */
+	char *draft_path; /* NULL once published */
+	bool replace;
+	dev_t device;
+	ino_t inode;
+};
+
+MUST_CHECK struct error *trace_file_check(const char *path, bool replace);
+MUST_CHECK struct error *trace_file_draft(struct trace_file *file, const char *path, bool replace);
+MUST_CHECK struct error *trace_file_open(const struct trace_file *file, sqlite3 **db);
+/* No connection may be open. */
+MUST_CHECK struct error *trace_file_publish(struct trace_file *file);
+/* Removes the draft, if it was never published. */
+void trace_file_release(struct trace_file *file);

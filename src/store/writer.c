@@ -1,0 +1,253 @@
+#include "store/writer.h"
+
+#include <string.h>
+
+#include "store/info_keys.h"
+#include "store/row_writer.h"
+#include "store/schema.h"
+#include "store/trace_file.h"
+
+/* How long finishing waits for readers, whose connections keep the log files in place. */
+#define READER_WAIT_MS 3000
+
+enum statement {
+	PUT_DEVICE,
+	PUT_PROCESS,
+	PUT_THREAD,
+	PUT_FILE,
+	PUT_DELETION,
+	PUT_STACK,
+	PUT_MARK,
+	PUT_FIGURE,
+	PUT_INFO,
+	STATEMENT_COUNT,
+};
+
+#define FILL(column) #column " = coalesce(" #column ", excluded." #column ")"
+#define OR_FILL " ON CONFLICT (id) DO UPDATE SET "
+
+static const char *const statement_sql[STATEMENT_COUNT] = {
+	[PUT_DEVICE] = "INSERT INTO device VALUES (?,?,?,?,?,?,?)" OR_FILL FILL(
+		size_bytes) "," FILL(model) "," FILL(scheduler) "," FILL(backing_disk),
+	[PUT_PROCESS] = "INSERT INTO process VALUES (?,?,?,?,?,?,?,?)" OR_FILL
+		FILL(pid) "," FILL(name) "," FILL(command_line) "," FILL(parent) "," FILL(
+			user) "," FILL(cgroup) "," FILL(container),
+	[PUT_THREAD] = "INSERT INTO thread VALUES (?,?,?)" OR_FILL FILL(tid) "," FILL(name),
+	[PUT_FILE] = "INSERT INTO file VALUES (?,?,?,?,?)" OR_FILL FILL(path) "," FILL(
+		extension) "," FILL(mount) "," FILL(identity),
+	[PUT_DELETION] = "INSERT OR IGNORE INTO deletion VALUES (?)",
+	[PUT_STACK] = "INSERT OR IGNORE INTO stack VALUES (?,?)",
+	[PUT_MARK] = "INSERT INTO mark (time_ns, text) VALUES (?,?)",
+	[PUT_FIGURE] = "INSERT OR REPLACE INTO reconciliation VALUES (?,?,?,?,?,?)",
+	[PUT_INFO] = "INSERT OR REPLACE INTO info VALUES (?,?)",
+};
+
+struct store_writer {
+	struct trace_file file;
+	bool live;
+	sqlite3 *db;
+	sqlite3_stmt *statements[STATEMENT_COUNT];
+	struct row_writer rows;
+};
+
+static void disconnect(struct store_writer *writer)
+{
+	row_writer_close(&writer->rows);
+	for (int i = 0; i < STATEMENT_COUNT; i++)
+		sqlite3_finalize(TAKE(writer->statements[i]));
+	sqlite3_close_v2(TAKE(writer->db));
+}
+
+/* Leaves the log mode, so that the trace is one file that opens from read-only media. */
+static struct error *fold_log(struct store_writer *writer)
+{
+	for (int waited_ms = 0; waited_ms < READER_WAIT_MS; waited_ms += 10) {
+		int status =
+			sqlite3_exec(writer->db, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
+		if (status != SQLITE_BUSY)
+			return status == SQLITE_OK ? NULL : database_error(writer->db);
+		sqlite3_sleep(10);
+	}
+	/* The trace is whole all the same, and stays in log mode. */
+	return database_execute(writer->db, "PRAGMA wal_checkpoint");
+}
+
+void store_close(struct store_writer *writer)
+{
+	if (!writer)
+		return;
+	if (writer->db && !writer->file.draft_path) {
+		error_free(database_execute(writer->db, "ROLLBACK"));
+		error_free(fold_log(writer));
+	}
+	disconnect(writer);
+	trace_file_release(&writer->file);
+	free(writer);
+}
+
+struct error *store_check_target(const struct store_options *options)
+{
+	return trace_file_check(options->path, options->replace);
+}
+
+static struct error *connect(struct store_writer *writer, const char *settings)
+{
+	TRY(trace_file_open(&writer->file, &writer->db));
+	TRY(database_execute(writer->db, settings));
+	if (writer->file.draft_path)
+		TRY(schema_migrate(writer->db, schema_steps, 0));
+	for (int i = 0; i < STATEMENT_COUNT; i++)
+		TRY(database_prepare(writer->db, statement_sql[i], &writer->statements[i]));
+	TRY(row_writer_open(&writer->rows, writer->db));
+	return database_execute(writer->db, "BEGIN");
+}
+
+static struct error *publish(struct store_writer *writer)
+{
+	/* A draft is written without syncs, and needs just this one. */
+	TRY(database_execute(writer->db, "COMMIT"));
+	sqlite3_file *file;
+	if (sqlite3_file_control(writer->db, "main", SQLITE_FCNTL_FILE_POINTER, &file) !=
+		    SQLITE_OK ||
+	    file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) != SQLITE_OK)
+		return error_new("the trace could not be synced to its disk");
+	disconnect(writer);
+	return trace_file_publish(&writer->file);
+}
+
+static struct error *begin_trace(struct store_writer *writer)
+{
+	TRY(connect(writer, "PRAGMA page_size = 8192; PRAGMA journal_mode = OFF;"
+			    "PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY"));
+	TRY(store_put_info_number(writer, INFO_COMPLETE, 0));
+	TRY(store_put_info_number(writer, INFO_LOST_IOS, 0));
+	TRY(store_put_info_number(writer, INFO_DURATION, 0));
+	TRY(store_put_info_text(writer, INFO_NAME, strrchr(writer->file.path, '/') + 1));
+	TRY(store_put_info_text(writer, INFO_VERSION, IOLEDGER_VERSION));
+	if (!writer->live)
+		return NULL;
+	TRY(publish(writer));
+	/* FULL, so that each commit outlives a power cut. */
+	return connect(writer, "PRAGMA busy_timeout = 1000; PRAGMA journal_mode = WAL;"
+			       "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
+			       "PRAGMA busy_timeout = 0");
+}
+
+struct error *store_create(const struct store_options *options, struct store_writer **result)
+{
+	AUTO(store_close) struct store_writer *writer = calloc(1, sizeof(*writer));
+	if (!writer)
+		return error_no_memory();
+	writer->live = options->live;
+	TRY(trace_file_draft(&writer->file, options->path, options->replace));
+	struct error *error = begin_trace(writer);
+	if (error)
+		return error_wrap(error, "cannot create %s", options->path);
+	*result = TAKE(writer);
+	return NULL;
+}
+
+struct ledger_sink store_ledger_sink(struct store_writer *writer)
+{
+	return row_writer_sink(&writer->rows);
+}
+
+struct error *store_put_device(struct store_writer *writer, const struct device_name *device)
+{
+	return STATEMENT_RUN(writer->statements[PUT_DEVICE], SQL_ID(device->id),
+			     SQL_TEXT(device->name), SQL_NUMBER(device->is_disk),
+			     SQL_NUMBER(device->size_bytes), SQL_TEXT(device->model),
+			     SQL_TEXT(device->scheduler), SQL_TEXT(device->backing_disk));
+}
+
+struct error *store_put_process(struct store_writer *writer, const struct process_name *process)
+{
+	return STATEMENT_RUN(
+		writer->statements[PUT_PROCESS], SQL_ID(process->id), SQL_NUMBER(process->pid),
+		SQL_TEXT(process->name), SQL_TEXT(process->command_line), SQL_TEXT(process->parent),
+		SQL_TEXT(process->user), SQL_TEXT(process->cgroup), SQL_TEXT(process->container));
+}
+
+struct error *store_put_thread(struct store_writer *writer, const struct thread_name *thread)
+{
+	return STATEMENT_RUN(writer->statements[PUT_THREAD], SQL_ID(thread->id),
+			     SQL_NUMBER(thread->tid), SQL_TEXT(thread->name));
+}
+
+/* What follows the last dot of the name. A dot that only hides the file begins none. */
+static const char *extension_of(const char *path)
+{
+	if (!path)
+		return NULL;
+	const char *slash = strrchr(path, '/');
+	const char *name = slash ? slash + 1 : path;
+	const char *dot = strrchr(name, '.');
+	return dot && dot != name && dot[1] ? dot + 1 : NULL;
+}
+
+struct error *store_put_file(struct store_writer *writer, const struct file_name *file)
+{
+	return STATEMENT_RUN(writer->statements[PUT_FILE], SQL_ID(file->id), SQL_TEXT(file->path),
+			     SQL_TEXT(extension_of(file->path)), SQL_TEXT(file->mount),
+			     SQL_ID(file->identity));
+}
+
+struct error *store_put_deletion(struct store_writer *writer, uint32_t identity)
+{
+	return STATEMENT_RUN(writer->statements[PUT_DELETION], SQL_NUMBER(identity));
+}
+
+struct error *store_put_stack(struct store_writer *writer, uint32_t id, const char *text)
+{
+	return STATEMENT_RUN(writer->statements[PUT_STACK], SQL_ID(id), SQL_TEXT(text));
+}
+
+struct error *store_put_mark(struct store_writer *writer, int64_t time_ns, const char *text)
+{
+	return STATEMENT_RUN(writer->statements[PUT_MARK], SQL_NUMBER(time_ns), SQL_TEXT(text));
+}
+
+struct error *store_put_figure(struct store_writer *writer, const struct reconciled_figure *figure)
+{
+	return STATEMENT_RUN(writer->statements[PUT_FIGURE], SQL_ID(figure->disk),
+			     SQL_NUMBER(figure->position), SQL_TEXT(figure->figure),
+			     SQL_NUMBER(figure->kernel), SQL_NUMBER(figure->traced),
+			     SQL_NUMBER(figure->slack));
+}
+
+struct error *store_put_info_text(struct store_writer *writer, const char *key, const char *value)
+{
+	return STATEMENT_RUN(writer->statements[PUT_INFO], SQL_TEXT(key), SQL_TEXT(value));
+}
+
+struct error *store_put_info_number(struct store_writer *writer, const char *key, int64_t value)
+{
+	return STATEMENT_RUN(writer->statements[PUT_INFO], SQL_TEXT(key), SQL_NUMBER(value));
+}
+
+struct error *store_commit(struct store_writer *writer)
+{
+	TRY(contexts_write_totals(&writer->rows.contexts));
+	return database_execute(writer->db, "COMMIT; BEGIN");
+}
+
+struct error *store_size(struct store_writer *writer, int64_t *bytes)
+{
+	int64_t page_count, page_bytes;
+	TRY(database_number(writer->db, "PRAGMA page_count", &page_count));
+	TRY(database_number(writer->db, "PRAGMA page_size", &page_bytes));
+	*bytes = page_count * page_bytes;
+	return NULL;
+}
+
+struct error *store_finish(struct store_writer *writer)
+{
+	TRY(contexts_write_totals(&writer->rows.contexts));
+	TRY(store_put_info_number(writer, INFO_COMPLETE, 1));
+	if (!writer->live)
+		return publish(writer);
+	TRY(database_execute(writer->db, "COMMIT"));
+	TRY(fold_log(writer));
+	disconnect(writer);
+	return NULL;
+}

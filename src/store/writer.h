@@ -1,0 +1,89 @@
+/* Writes a new trace. Text may hold any bytes; NULL is unknown. Ids are the source's, above 0. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "ledger/ledger.h"
+
+struct store_options {
+	const char *path;
+	bool replace; /* an existing file */
+	/*
+	 * A live trace appears at once, can be read while it grows, and survives a crash up to its
+	 * last commit. Any other appears only when finished, and leaves nothing if it fails.
+	 */
+	bool live;
+};
+
+struct device_name {
+	uint32_t id;
+	const char *name;
+	bool is_disk;
+	int64_t size_bytes;
+	const char *model, *scheduler, *backing_disk;
+};
+
+struct process_name {
+	uint32_t id;
+	int64_t pid;
+	const char *name, *command_line, *parent, *user, *cgroup, *container;
+};
+
+struct thread_name {
+	uint32_t id;
+	int64_t tid;
+	const char *name;
+};
+
+struct file_name {
+	uint32_t id;
+	uint32_t identity; /* shared by the names of one file; 0 leaves `deleted` unknown */
+	const char *path, *mount;
+};
+
+struct reconciled_figure {
+	uint32_t disk;
+	int position; /* among the disk's figures */
+	const char *figure;
+	int64_t kernel, traced, slack;
+};
+
+struct store_writer;
+
+/* Fails as store_create() would for this path, without making anything. */
+MUST_CHECK struct error *store_check_target(const struct store_options *options);
+/* The file has mode 0600 and belongs to the calling user. It is incomplete until finished. */
+MUST_CHECK struct error *store_create(const struct store_options *options,
+				      struct store_writer **result);
+/* Drops whatever was not committed. */
+void store_close(struct store_writer *writer);
+DEFINE_CLEANUP(struct store_writer *, store_close)
+
+/* Where a ledger puts its rows. */
+struct ledger_sink store_ledger_sink(struct store_writer *writer);
+
+/* Names may come before or after the rows that use them. A repeat fills in what was unknown. */
+MUST_CHECK struct error *store_put_device(struct store_writer *writer,
+					  const struct device_name *device);
+MUST_CHECK struct error *store_put_process(struct store_writer *writer,
+					   const struct process_name *process);
+MUST_CHECK struct error *store_put_thread(struct store_writer *writer,
+					  const struct thread_name *thread);
+MUST_CHECK struct error *store_put_file(struct store_writer *writer, const struct file_name *file);
+MUST_CHECK struct error *store_put_deletion(struct store_writer *writer, uint32_t identity);
+MUST_CHECK struct error *store_put_stack(struct store_writer *writer, uint32_t id,
+					 const char *text);
+MUST_CHECK struct error *store_put_mark(struct store_writer *writer, int64_t time_ns,
+					const char *text);
+MUST_CHECK struct error *store_put_figure(struct store_writer *writer,
+					  const struct reconciled_figure *figure);
+/* Sets a key of trace_info. See store/info_keys.h. */
+MUST_CHECK struct error *store_put_info_text(struct store_writer *writer, const char *key,
+					     const char *value);
+MUST_CHECK struct error *store_put_info_number(struct store_writer *writer, const char *key,
+					       int64_t value);
+
+MUST_CHECK struct error *store_commit(struct store_writer *writer);
+/* The size of the trace, with what is not yet committed. */
+MUST_CHECK struct error *store_size(struct store_writer *writer, int64_t *bytes);
+/* Marks the trace complete and leaves it as one file. Only store_close() may follow. */
+MUST_CHECK struct error *store_finish(struct store_writer *writer);

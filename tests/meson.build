@@ -1,0 +1,11 @@
+brute_force = declare_dependency(
+  link_with: static_library('brute-force', 'lib/brute_force.c', dependencies: sqlite),
+  include_directories: 'lib',
+  dependencies: [sqlite, cc.find_library('m')],
+)
+executable('check-derived', 'lib/check_derived.c', dependencies: brute_force)
+
+check = dependency('check', required: false)
+if check.found()
+  subdir('unit')
+endif

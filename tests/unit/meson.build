@@ -1,0 +1,13 @@
+unit_sources = files(
+  'main.c',
+  'support.c',
+  'test_base.c',
+  'test_ledger.c',
+)
+
+# Queries and output
+
+# Importers
+
+unit_tests = executable('unit-tests', unit_sources, dependencies: [core, check, brute_force])
+test('unit', unit_tests, timeout: 600)
