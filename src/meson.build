@@ -6,6 +6,7 @@ cli_sources = []
 subdir('base')
 subdir('ledger')
 subdir('store')
+subdir('import')
 
 subdir('cli')
 

@@ -10,3 +10,4 @@ cli_sources += files(
 # Analysis
 
 # Other tools' traces
+cli_sources += files('import.c')

@@ -1,0 +1,138 @@
+#include <signal.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/messages.h"
+#include "import/import.h"
+
+/* A terminal's line is redrawn often; a log gets a line now and then. */
+#define QUIET_AT_FIRST_NS NS_PER_S
+#define REDRAW_NS (200 * NS_PER_MS)
+#define LOG_LINE_NS (5 * NS_PER_S)
+
+struct settings {
+	const char *trace_path;
+	bool force, decimal_point, decimal_comma;
+};
+
+struct meter {
+	int64_t due_ns;
+	bool on_terminal, drawn;
+};
+
+static volatile sig_atomic_t interruption;
+
+static void note_interruption(int number)
+{
+	interruption = number;
+}
+
+/* Ending by a return, and not by the signal, removes the unfinished trace. */
+static void catch_interruptions(void)
+{
+	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		struct sigaction before;
+		if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+			sigaction(numbers[i],
+				  &(struct sigaction){ .sa_handler = note_interruption }, NULL);
+	}
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+static struct error *interrupted(void)
+{
+	return error_new("interrupted; no trace was made");
+}
+
+static struct error *show_progress(void *context, const struct import_progress *progress)
+{
+	struct meter *meter = context;
+	int64_t now_ns = monotonic_ns();
+	if (interruption)
+		return interrupted();
+	if (now_ns < meter->due_ns)
+		return NULL;
+	meter->due_ns = now_ns + (meter->on_terminal ? REDRAW_NS : LOG_LINE_NS);
+	meter->drawn = meter->on_terminal;
+	struct short_text amount = format_size(progress->done);
+	if (progress->total > 0)
+		snprintf(amount.text, sizeof(amount.text), "%d%%",
+			 (int)(100.0 * progress->done / progress->total));
+	fprintf(stderr, meter->on_terminal ? "\rImporting: %s, %s\033[K" : "Importing: %s, %s\n",
+		progress->stage, amount.text);
+	return NULL;
+}
+
+static void report(const struct import_result *result, const char *trace_path)
+{
+	vector_for_each(warning, &result->warnings)
+		say_warning("%s", *warning);
+	char incomplete[96] = "";
+	if (result->unfinished || result->partial)
+		snprintf(incomplete, sizeof(incomplete), " (%s unfinished, %s partial)",
+			 format_count(result->unfinished).text, format_count(result->partial).text);
+	say("Imported %s I/O%s%s from %s into %s", format_count(result->requests).text,
+	    result->requests == 1 ? "" : "s", incomplete, result->format, trace_path);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	const struct settings *settings = invocation->settings;
+	if (!settings->trace_path)
+		return error_usage("name the trace to make, with -o TRACE");
+	if (settings->decimal_point && settings->decimal_comma)
+		return error_usage("choose one of --decimal-point and --decimal-comma");
+	struct meter meter = { monotonic_ns() + QUIET_AT_FIRST_NS, isatty(STDERR_FILENO) };
+	struct import_options options = {
+		.paths = (const char *const *)invocation->operands.words,
+		.trace_path = settings->trace_path,
+		.replace = settings->force,
+		.decimal_mark = settings->decimal_comma ? ',' :
+				settings->decimal_point ? '.' :
+							  0,
+		.progress = show_progress,
+		.context = &meter,
+	};
+	struct import_result result;
+	catch_interruptions();
+	struct error *error = import_files(&options, &result);
+	if (meter.drawn)
+		fputs("\r\033[K", stderr);
+	if (!error)
+		report(&result, settings->trace_path);
+	import_result_free(&result);
+	return error && interruption ? error_first(interrupted(), error) : error;
+}
+
+static const struct option_spec import_options[] = {
+	{ "output", 'o', "TRACE", "the trace to make", option_set_text,
+	  offsetof(struct settings, trace_path) },
+	{ "force", 0, NULL, "replace TRACE if it exists", option_set_true,
+	  offsetof(struct settings, force) },
+	{ "decimal-point", 0, NULL, "in a CSV file that does not show it, 1.234 has decimals",
+	  option_set_true, offsetof(struct settings, decimal_point) },
+	{ "decimal-comma", 0, NULL, "in a CSV file that does not show it, 1,234 has decimals",
+	  option_set_true, offsetof(struct settings, decimal_comma) },
+	{ 0 },
+};
+
+const struct command import_command = {
+	.name = "import",
+	.summary = "Make a trace from another tool's",
+	.operands = "FILE... -o TRACE",
+	.least_operands = 1,
+	.most_operands = ANY_NUMBER,
+	.details =
+		"The format is told from the content: WPA's Disk Usage CSV, blktrace, blkparse, ftrace,\n"
+		"perf script, biosnoop, or the CSV of 'ioledger export'. A FILE may be gzipped, and - is\n"
+		"standard input. Several files must be pieces of one trace.\n\n"
+		"Examples:\n"
+		"  ioledger import sda.blktrace.* -o sda.db\n"
+		"  perf script --ns | ioledger import - -o perf.db\n",
+	.groups = (const struct option_group[]){ { "Options", import_options }, { 0 } },
+	.settings_size = sizeof(struct settings),
+	.run = run,
+};

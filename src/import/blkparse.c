@@ -1,0 +1,128 @@
+/* blkparse's default text: "8,0  1  42  0.000012345  697  Q  WS 1000 + 8 [fio]". */
+#include "import/blkparse.h"
+
+#include <ctype.h>
+
+#include "import/format.h"
+
+static bool scan_start(const char **at, struct event *event)
+{
+	int64_t cpu, sequence, tid;
+	if (!scan_device(at, &event->device) || !is_blank(**at) ||
+	    !scan_number(at, INT32_MAX, &cpu))
+		return false;
+	/* The sequence number is printed with a sign. */
+	scan_text(at, "-");
+	if (!scan_number(at, UINT32_MAX, &sequence) || !scan_time(at, NS_PER_S, &event->time_ns) ||
+	    !scan_number(at, INT32_MAX, &tid))
+		return false;
+	event->tid = (int32_t)tid;
+	return true;
+}
+
+static bool recognises(const char *line)
+{
+	struct event event;
+	return scan_start(&line, &event) && isalpha((unsigned char)*skip_blanks(line));
+}
+
+static uint8_t kind_of(struct span action)
+{
+	static const char letters[] = "QXAIDRC";
+	static const uint8_t kinds[] = { EVENT_QUEUE, EVENT_SPLIT,   EVENT_REMAP,   EVENT_INSERT,
+					 EVENT_ISSUE, EVENT_REQUEUE, EVENT_COMPLETE };
+	const char *found =
+		action.length == 1 ? strchr(letters, toupper((unsigned char)*action.start)) : NULL;
+	return found ? kinds[found - letters] : EVENT_OTHER;
+}
+
+/* A passthrough command's bytes, or the time that blkparse -t adds. */
+static bool skip_parentheses(const char **at)
+{
+	const char *close = scan_text(at, "(") ? strchr(*at, ')') : NULL;
+	if (close)
+		*at = close + 1;
+	return close;
+}
+
+/* With no "+ sectors", a number is a passthrough command's bytes or an empty request's sector. */
+static bool scan_place(const char **at, struct event *event, bool *passthrough)
+{
+	bool ends = event->kind == EVENT_COMPLETE || event->kind == EVENT_REQUEUE;
+	if (scan_range(at, event))
+		return true;
+	if (event->kind == EVENT_SPLIT)
+		return scan_sector(at, &event->offset_bytes) && scan_text(at, "/") &&
+		       scan_sector(at, &event->other_offset_bytes);
+	if (!is_digit(*skip_blanks(*at))) {
+		*passthrough = ends;
+		event->offset_bytes = 0;
+		return true;
+	}
+	*passthrough = !ends;
+	return ends ? scan_sector(at, &event->offset_bytes) :
+		      scan_number(at, LARGEST_SIZE_BYTES, &event->size_bytes);
+}
+
+struct error *blkparse_read_action(struct lines *lines, const char *at, struct event *event)
+{
+	struct span action, letters, task_name = { 0 };
+	if (!scan_word(&at, &action))
+		return lines_forgive_cut(lines, error_new("the event has no action"));
+	/* A scheduler's message, which can be older than the first event. */
+	if (action.length == 1 && *action.start == 'm')
+		return NULL;
+	event->kind = kind_of(action);
+	if (event->kind == EVENT_OTHER)
+		return events_add(&lines->job->events, event);
+	bool passthrough = false;
+	bool whole = scan_word(&at, &letters) && scan_place(&at, event, &passthrough) &&
+		     event_set_letters(event, letters);
+	if (whole && event->kind == EVENT_REMAP) {
+		whole = scan_remap_source(&at, event) && *lines->ending;
+	} else if (whole) {
+		while (skip_parentheses(&at))
+			;
+		whole = scan_brackets(&at, event, &task_name);
+	}
+	if (!whole)
+		return lines_forgive_cut(
+			lines, error_new("the %c event is not in blkparse's default format",
+					 *action.start));
+	if (passthrough && event->io_type != IO_FLUSH)
+		event->io_type = IO_PASSTHROUGH;
+	TRY(names_text(&lines->job->names, task_name, &event->task_name));
+	return events_add(&lines->job->events, event);
+}
+
+/* Its summary, and what it says of the files that it opens. */
+static bool is_commentary(const char *line)
+{
+	static const char *const starts[] = {
+		"CPU",	      "Total",	"Read",	 "Write",      "PC ",		"IO unplugs",
+		"Throughput", "Events", "Skips", "Input file", "Trace started",
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+		if (scan_text(&line, starts[i]))
+			return true;
+	}
+	return false;
+}
+
+static struct error *read_line(struct lines *lines, void *unused __attribute__((unused)))
+{
+	const char *at = lines->text;
+	struct event event = event_blank();
+	if (scan_start(&at, &event))
+		return blkparse_read_action(lines, at, &event);
+	if (!is_commentary(lines->text))
+		lines_pass_over(lines);
+	return NULL;
+}
+
+static struct error *read_lines(struct lines *lines)
+{
+	return lines_read_each(lines, read_line, NULL);
+}
+
+const struct format blkparse_format = { "blkparse", recognises, read_lines, .has_events = true };

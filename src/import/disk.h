@@ -1,0 +1,47 @@
+/* Pairs one disk's events into requests. */
+#pragma once
+
+#include "import/event.h"
+#include "import/flushes.h"
+#include "import/pending.h"
+#include "import/rows.h"
+
+struct disk_pairing {
+	struct rows *rows;
+	uint32_t id;
+	/* Which events were recorded. */
+	bool has_bios, has_inserts, has_issues, has_completions, has_flush_commands;
+	bool events_lost;
+	bool flushes_look_like_writes; /* as they do before Linux 4.8 */
+	struct pending_table queued, issued;
+	struct flushes flushes;
+	size_t next_sweep;			 /* a number of pending I/Os */
+	int64_t longest_ns, newest_completed_ns; /* of completed requests: duration, and start */
+	struct request split_rest;		 /* the second half of the last split */
+	int64_t empty_writes;
+	int64_t unpaired; /* requests given up while later ones completed */
+};
+
+struct disk_pairing disk_pairing_new(struct rows *rows, uint32_t id,
+				     const struct device_census *census);
+void disk_pairing_free(struct disk_pairing *disk);
+
+/* In each, `seen` is a request as far as one event describes it. */
+
+/* A bio is queued or, where bios were not recorded, a request is inserted. */
+MUST_CHECK struct error *disk_queue(struct disk_pairing *disk, const struct request *seen);
+MUST_CHECK struct error *disk_split(struct disk_pairing *disk, const struct request *seen,
+				    int64_t at_bytes);
+MUST_CHECK struct error *disk_issue(struct disk_pairing *disk, const struct request *seen);
+void disk_requeue(struct disk_pairing *disk, const struct request *seen);
+MUST_CHECK struct error *disk_complete(struct disk_pairing *disk, const struct request *seen);
+/* A bio ended without becoming a request, as one does that may not wait for a tag. */
+void disk_withdraw(struct disk_pairing *disk, const struct request *seen);
+/* Makes rows of all that is still pending. */
+MUST_CHECK struct error *disk_finish(struct disk_pairing *disk, int64_t end_ns);
+
+/* From disk_gather.c: finds the queued bios that a request is made of, and takes them. */
+MUST_CHECK struct error *disk_gather(struct disk_pairing *disk, struct pending *whole);
+/* Cuts a queued bio down to size_bytes, and queues the rest. */
+MUST_CHECK struct error *disk_cut(struct disk_pairing *disk, struct pending *bio,
+				  int64_t size_bytes);

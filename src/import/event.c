@@ -1,0 +1,176 @@
+#include "import/event.h"
+
+#include <ctype.h>
+
+#define LARGEST_ERRNO 4095
+
+static bool event_before(const void *left, const void *right)
+{
+	const struct event *a = left, *b = right;
+	return a->time_ns < b->time_ns;
+}
+
+struct events events_new(const char *trace_path)
+{
+	return (struct events){
+		.spool = spool_new(sizeof(struct event), event_before, trace_path),
+		.devices = MAP_OF(uint32_t, struct device_census),
+		.first_ns = INT64_MAX,
+		.wall_clock_offset_ns = UNKNOWN,
+	};
+}
+
+void events_free(struct events *events)
+{
+	spool_free(&events->spool);
+	map_free(&events->devices);
+}
+
+struct event event_blank(void)
+{
+	return (struct event){
+		.offset_bytes = UNKNOWN,
+		.other_offset_bytes = UNKNOWN,
+		.pid = NO_TASK,
+		.tid = NO_TASK,
+		.priority = PRIORITY_UNKNOWN,
+	};
+}
+
+static struct error *take_census(struct events *events, const struct event *event)
+{
+	struct device_census *census = map_put(&events->devices, &event->device, NULL);
+	if (!census)
+		return error_no_memory();
+	census->has[event->kind] = true;
+	census->has_flush_commands |= event->kind == EVENT_COMPLETE && event->io_type == IO_FLUSH;
+	if ((event->kind != EVENT_REMAP && event->kind != EVENT_REQUEST_REMAP) ||
+	    event->other_device == event->device)
+		return NULL;
+	census = map_put(&events->devices, &event->other_device, NULL);
+	if (!census)
+		return error_no_memory();
+	census->remaps = true;
+	census->remapped_to = event->device;
+	return NULL;
+}
+
+struct error *events_add(struct events *events, const struct event *event)
+{
+	if (event->kind == EVENT_TASK_NAME)
+		return spool_add(&events->spool, event);
+	events->first_ns = MIN(events->first_ns, event->time_ns);
+	events->last_ns = MAX(events->last_ns, event->time_ns);
+	/* Device 0 is a queue that has no disk, such as NVMe's admin queue. */
+	if (event->kind == EVENT_OTHER || !event->device)
+		return NULL;
+	TRY(take_census(events, event));
+	return spool_add(&events->spool, event);
+}
+
+bool scan_device(const char **at, uint32_t *device)
+{
+	const char *next = *at;
+	int64_t major, minor;
+	if (!scan_number(&next, UINT32_MAX >> MINOR_BITS, &major) || *next++ != ',' ||
+	    !scan_number(&next, (1 << MINOR_BITS) - 1, &minor))
+		return false;
+	*device = major << MINOR_BITS | minor;
+	*at = next;
+	return true;
+}
+
+static uint8_t type_of_letter(int letter)
+{
+	switch (toupper(letter)) {
+	case 'R':
+		return IO_READ;
+	case 'W':
+		return IO_WRITE;
+	case 'D':
+		return IO_DISCARD;
+	case 'F':
+		return IO_FLUSH;
+	case 'N':
+	case 'Z':
+		return IO_OTHER;
+	default:
+		return IO_TYPE_UNKNOWN;
+	}
+}
+
+bool event_set_letters(struct event *event, struct span letters)
+{
+	const unsigned char *at = (const unsigned char *)letters.start, *end = at + letters.length;
+	if (at == end)
+		return false;
+	event->flags = 0;
+	if (end - at > 1 && toupper(*at) == 'F' && type_of_letter(at[1])) {
+		event->flags = 1 << FLAG_PREFLUSH;
+		at++;
+	}
+	bool zone_command = toupper(*at) == 'Z';
+	event->io_type = type_of_letter(*at++);
+	/* blktrace has no letter for the flush command, and writes FN. */
+	if (event->flags && event->io_type == IO_OTHER && !event->size_bytes)
+		event->io_type = IO_FLUSH;
+	for (; at < end; at++) {
+		int letter = toupper(*at);
+		if (!isalpha(letter))
+			return false;
+		if (letter == 'Z' && event->io_type == IO_WRITE)
+			event->io_type = IO_ZEROES;
+		if (!zone_command)
+			event->flags |= (letter == 'F') << FLAG_FUA | (letter == 'A')
+									      << FLAG_READAHEAD;
+		event->flags |= (letter == 'S') << FLAG_SYNC | (letter == 'M') << FLAG_META;
+	}
+	return event->io_type != IO_TYPE_UNKNOWN;
+}
+
+void event_set_error(struct event *event, int64_t value)
+{
+	uint16_t low = (uint16_t)value;
+	event->error = low > LARGEST_ERRNO ? (uint16_t)-low : low;
+}
+
+bool scan_range(const char **at, struct event *event)
+{
+	const char *next = *at;
+	int64_t offset_bytes, sectors;
+	if (!scan_sector(&next, &offset_bytes) || !scan_text(&next, "+") ||
+	    !scan_number(&next, LARGEST_SIZE_BYTES / SECTOR_BYTES, &sectors))
+		return false;
+	event->offset_bytes = offset_bytes;
+	event->size_bytes = sectors * SECTOR_BYTES;
+	*at = next;
+	return true;
+}
+
+bool scan_remap_source(const char **at, struct event *event)
+{
+	return scan_text(at, "<-") && scan_text(at, "(") && scan_device(at, &event->other_device) &&
+	       scan_text(at, ")") && scan_sector(at, &event->other_offset_bytes);
+}
+
+bool scan_brackets(const char **at, struct event *event, struct span *task_name)
+{
+	const char *close = strrchr(*at, ']');
+	if (!close || !scan_text(at, "["))
+		return false;
+	struct span inside = { *at, close - *at };
+	*at = close + 1;
+	if (event->kind != EVENT_COMPLETE && event->kind != EVENT_BIO_COMPLETE) {
+		if (event->kind != EVENT_REQUEUE && inside.length && !span_is(inside, "(null)") &&
+		    !span_is(inside, "<...>"))
+			*task_name = inside;
+		return true;
+	}
+	int64_t value;
+	if (*inside.start == '-')
+		inside = (struct span){ inside.start + 1, inside.length - 1 };
+	if (!span_number(inside, UINT32_MAX, &value))
+		return false;
+	event_set_error(event, value);
+	return true;
+}

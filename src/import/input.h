@@ -1,0 +1,42 @@
+/* The bytes of a file or of standard input, with gzip undone and, for text, UTF-16 too. */
+#pragma once
+
+#include <zlib.h>
+
+#include "base/numbers.h"
+#include "base/vector.h"
+
+enum encoding {
+	ENCODING_BYTES,
+	ENCODING_UTF16_LITTLE,
+	ENCODING_UTF16_BIG,
+};
+
+struct input {
+	const char *name; /* for messages */
+	gzFile file;
+	int64_t file_bytes;  /* UNKNOWN for a pipe */
+	VECTOR(char) buffer; /* always has room for one byte more */
+	size_t next;	     /* the first byte of the buffer not yet consumed */
+	bool ended;
+	enum encoding encoding;
+	VECTOR(unsigned char) undecoded;
+};
+
+MUST_CHECK struct error *input_open(struct input *input, const char *path);
+void input_close(struct input *input);
+
+/* Makes `wanted` bytes available, unless the input ends first. It may move them. */
+MUST_CHECK struct error *input_fill(struct input *input, size_t wanted);
+/* At the start of text: drops a byte order mark, and turns UTF-16 into UTF-8 from here on. */
+MUST_CHECK struct error *input_begin_text(struct input *input);
+
+static inline char *input_bytes(const struct input *input)
+{
+	return input->buffer.items + input->next;
+}
+
+static inline size_t input_available(const struct input *input)
+{
+	return input->buffer.count - input->next;
+}

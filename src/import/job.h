@@ -1,0 +1,34 @@
+/* What the readers of one import share. */
+#pragma once
+
+#include "import/event.h"
+#include "import/import.h"
+#include "import/input.h"
+#include "import/names.h"
+#include "import/rows.h"
+
+struct job {
+	const struct import_options *options;
+	struct import_result *result;
+	struct store_writer *store;
+	struct names names;
+	struct events events; /* from formats that hold the kernel's events, to be paired */
+	struct rows rows;
+	int64_t lines_passed_over;
+	const char *first_passed_file;
+	int64_t first_passed_line;
+	int64_t bytes_read, bytes_in_all; /* of earlier files; of all, or UNKNOWN */
+	struct map noted;		  /* hashes of topics */
+};
+
+/* A sentence on how to read the trace. Only the first on each topic is kept. */
+MUST_CHECK PRINTF_LIKE(3) struct error *job_note(struct job *job, const char *topic,
+						 const char *format, ...);
+/* A note that is also told to the person importing. */
+MUST_CHECK PRINTF_LIKE(3) struct error *job_warn(struct job *job, const char *topic,
+						 const char *format, ...);
+
+MUST_CHECK struct error *job_report_reading(struct job *job, const struct input *input);
+/* Takes the spool's next record, and now and then reports progress. */
+MUST_CHECK struct error *job_take(struct job *job, const char *stage, struct spool *spool,
+				  void *record);

@@ -1,0 +1,86 @@
+#include "import/lines.h"
+
+#include "import/scan.h"
+
+#define LINES_PER_REPORT 4096
+
+/* Reads on until the line and the byte after its first ending byte are in the buffer. */
+static struct error *find_ending(struct input *input, size_t *length)
+{
+	for (*length = 0;;) {
+		char *bytes = input_bytes(input);
+		size_t available = input_available(input);
+		bytes[available] = '\0';
+		*length += strcspn(bytes + *length, "\r\n");
+		if (*length > LONGEST_LINE_BYTES)
+			return error_new("the line is longer than the limit of 1 MiB");
+		if (*length < available && !bytes[*length])
+			return error_new(
+				"it holds a zero byte, so this is neither text nor a blktrace file");
+		if (*length + 1 < available || input->ended)
+			return NULL;
+		TRY(input_fill(input, available + 1));
+	}
+}
+
+struct error *lines_next(struct lines *lines)
+{
+	struct input *input = lines->input;
+	lines->blamed = ++lines->number;
+	if (lines->number % LINES_PER_REPORT == 0)
+		TRY(job_report_reading(lines->job, input));
+	TRY(find_ending(input, &lines->length));
+	if (!input_available(input)) {
+		lines->text = NULL;
+		lines->blamed = 0;
+		return NULL;
+	}
+	lines->text = input_bytes(input);
+	char *end = lines->text + lines->length;
+	lines->ending = !*end ? "" : *end == '\n' ? "\n" : end[1] == '\n' ? "\r\n" : "\r";
+	*end = '\0';
+	input->next += lines->length + strlen(lines->ending);
+	return NULL;
+}
+
+struct error *lines_next_content(struct lines *lines)
+{
+	for (;;) {
+		TRY(lines_next(lines));
+		if (!lines->text)
+			return NULL;
+		const char *start = skip_blanks(lines->text);
+		/* DOS programs end a file with Ctrl-Z. */
+		if (*start && *start != '#' && strcmp(start, "\x1a") != 0)
+			return NULL;
+	}
+}
+
+void lines_pass_over(struct lines *lines)
+{
+	struct job *job = lines->job;
+	if (job->lines_passed_over++)
+		return;
+	job->first_passed_file = lines->input->name;
+	job->first_passed_line = lines->blamed;
+}
+
+struct error *lines_forgive_cut(struct lines *lines, struct error *error)
+{
+	if (!error || *lines->ending)
+		return error;
+	error_free(error);
+	return job_warn(lines->job, "cut",
+			"Line %lld, the last of %s, is cut short and was passed over.",
+			(long long)lines->blamed, lines->input->name);
+}
+
+struct error *lines_read_each(struct lines *lines,
+			      struct error *(*read)(struct lines *lines, void *state), void *state)
+{
+	while (lines->text) {
+		TRY(read(lines, state));
+		TRY(lines_next_content(lines));
+	}
+	return NULL;
+}

@@ -1,0 +1,28 @@
+/* Lines of text, whichever way they end. */
+#pragma once
+
+#include "import/job.h"
+
+#define LONGEST_LINE_BYTES MIB
+
+struct lines {
+	struct job *job;
+	struct input *input;
+	char *text; /* the current line, which may be written to; NULL at the end */
+	size_t length;
+	const char *ending; /* "" for a last line that has none, and so may be cut short */
+	int64_t number;
+	int64_t blamed; /* the line that an error is about; 0 for the file as a whole */
+};
+
+MUST_CHECK struct error *lines_next(struct lines *lines);
+/* Skips blank lines and comments. */
+MUST_CHECK struct error *lines_next_content(struct lines *lines);
+/* Counts the current line as not understood. */
+void lines_pass_over(struct lines *lines);
+/* For a line that could not be read: gives `error` back, unless it is a last line cut short. */
+MUST_CHECK struct error *lines_forgive_cut(struct lines *lines, struct error *error);
+/* Calls `read` with the current line and each later one that has content. */
+MUST_CHECK struct error *lines_read_each(struct lines *lines,
+					 struct error *(*read)(struct lines *lines, void *state),
+					 void *state);

@@ -1,0 +1,171 @@
+#include "import/names.h"
+
+#include "base/hash.h"
+
+/* The key of every table but that of processes. */
+struct name_key {
+	int64_t number;
+	uint32_t text, other_text;
+};
+
+struct names names_new(struct store_writer *store)
+{
+	struct map table = MAP_OF(struct name_key, uint32_t);
+	return (struct names){
+		.store = store,
+		.text_ids = MAP_OF(uint64_t, uint32_t),
+		.processes = MAP_OF(struct process_key, uint32_t),
+		.devices = table,
+		.threads = table,
+		.files = table,
+		.stacks = table,
+	};
+}
+
+void names_free(struct names *names)
+{
+	vector_for_each(text, &names->texts)
+		free(*text);
+	vector_free(&names->texts);
+	map_free(&names->text_ids);
+	map_free(&names->devices);
+	map_free(&names->processes);
+	map_free(&names->threads);
+	map_free(&names->files);
+	map_free(&names->stacks);
+}
+
+static const char *text_of(const struct names *names, uint32_t id)
+{
+	return id ? names->texts.items[id - 1] : NULL;
+}
+
+static struct error *find_id(struct map *table, const void *key, uint32_t *id, bool *added)
+{
+	uint32_t *slot = map_put(table, key, added);
+	if (!slot)
+		return error_no_memory();
+	if (*added)
+		*slot = table->count;
+	*id = *slot;
+	return NULL;
+}
+
+struct error *names_text(struct names *names, struct span text, uint32_t *id)
+{
+	*id = 0;
+	if (!text.length)
+		return NULL;
+	/* Texts whose hashes collide take the following hash values. */
+	for (uint64_t hash = hash_bytes(text.start, text.length);; hash++) {
+		bool added;
+		TRY(find_id(&names->text_ids, &hash, id, &added));
+		if (added)
+			break;
+		const char *held = text_of(names, *id);
+		if (strncmp(held, text.start, text.length) == 0 && !held[text.length])
+			return NULL;
+	}
+	TRY(vector_push(&names->texts, strndup(text.start, text.length)));
+	return text_of(names, *id) ? NULL : error_no_memory();
+}
+
+struct error *names_device(struct names *names, struct span name, bool is_disk, uint32_t *id)
+{
+	struct name_key key = { is_disk };
+	bool added = false;
+	TRY(names_text(names, name, &key.text));
+	*id = 0;
+	if (key.text)
+		TRY(find_id(&names->devices, &key, id, &added));
+	if (!added)
+		return NULL;
+	return store_put_device(names->store, &(struct device_name){ *id, text_of(names, key.text),
+								     is_disk, UNKNOWN });
+}
+
+struct error *names_process(struct names *names, const struct process_key *key, uint32_t *id)
+{
+	bool added = false;
+	*id = 0;
+	if (memcmp(key, &(struct process_key){ UNKNOWN }, sizeof(*key)) != 0)
+		TRY(find_id(&names->processes, key, id, &added));
+	if (!added)
+		return NULL;
+	struct process_name process = {
+		.id = *id,
+		.pid = key->pid,
+		.name = text_of(names, key->name),
+		.command_line = text_of(names, key->command_line),
+		.parent = text_of(names, key->parent),
+		.user = text_of(names, key->user),
+		.cgroup = text_of(names, key->cgroup),
+		.container = text_of(names, key->container),
+	};
+	return store_put_process(names->store, &process);
+}
+
+struct error *names_labelled_process(struct names *names, struct span label,
+				     struct process_key *key)
+{
+	const char *open = label.length ? memrchr(label.start, '(', label.length) : NULL;
+	const char *last = label.start + label.length - !!label.length;
+	key->pid = UNKNOWN;
+	if (open && *last == ')' && (open == label.start || open[-1] == ' ') &&
+	    span_number((struct span){ open + 1, last - open - 1 }, UINT32_MAX, &key->pid))
+		label.length = open - label.start - (open > label.start);
+	return names_text(names, label, &key->name);
+}
+
+struct error *names_thread(struct names *names, int64_t tid, uint32_t name, uint32_t *id)
+{
+	bool added = false;
+	*id = 0;
+	if (known(tid) || name)
+		TRY(find_id(&names->threads, &(struct name_key){ tid, name }, id, &added));
+	if (!added)
+		return NULL;
+	return store_put_thread(names->store,
+				&(struct thread_name){ *id, tid, text_of(names, name) });
+}
+
+struct error *names_file(struct names *names, struct span path, struct span mount, int64_t deleted,
+			 uint32_t *id)
+{
+	struct name_key key = { deleted };
+	bool added = false;
+	TRY(names_text(names, path, &key.text));
+	TRY(names_text(names, mount, &key.other_text));
+	*id = 0;
+	if (key.text || key.other_text || known(deleted))
+		TRY(find_id(&names->files, &key, id, &added));
+	if (!added)
+		return NULL;
+	struct file_name file = { *id, known(deleted) ? *id : 0, text_of(names, key.text),
+				  text_of(names, key.other_text) };
+	TRY(store_put_file(names->store, &file));
+	return deleted == 1 ? store_put_deletion(names->store, *id) : NULL;
+}
+
+struct error *names_stack(struct names *names, struct span text, uint32_t *id)
+{
+	struct name_key key = { 0 };
+	bool added = false;
+	TRY(names_text(names, text, &key.text));
+	*id = 0;
+	if (key.text)
+		TRY(find_id(&names->stacks, &key, id, &added));
+	return added ? store_put_stack(names->store, *id, text_of(names, key.text)) : NULL;
+}
+
+struct error *names_task(struct names *names, int64_t pid, int64_t tid, uint32_t name,
+			 struct origin *origin)
+{
+	/* Task 0 is an idle CPU, which merely took an interrupt. */
+	if (pid == 0 || tid == 0)
+		return NULL;
+	TRY(names_process(names, &(struct process_key){ pid, name }, &origin->process));
+	origin->submitter = origin->process;
+	origin->attribution = origin->process ? BY_SUBMITTER : ATTRIBUTION_UNKNOWN;
+	return known(tid) ? names_thread(names, tid, name, &origin->thread) : NULL;
+}

@@ -1,0 +1,271 @@
+#include "import/pairing.h"
+
+#include <errno.h>
+
+#include "import/disk.h"
+#include "import/volumes.h"
+#include "store/info_keys.h"
+
+struct device {
+	struct device_census census;
+	bool is_volume;
+	uint32_t volume_id;	  /* 0 until it is named as a volume */
+	struct disk_pairing disk; /* its id is 0 if this is no disk */
+};
+
+struct pairing {
+	struct job *job;
+	struct map devices;    /* number to struct device */
+	struct map task_names; /* tid to text id */
+	struct volumes volumes;
+	/* A task seldom submits just once, so the last one's origin is kept. */
+	struct event last_task;
+	struct origin last_origin;
+};
+
+static struct error *name_device(struct job *job, uint32_t number, bool is_disk, uint32_t *id)
+{
+	struct short_text name;
+	snprintf(name.text, sizeof(name.text), "%u:%u", number >> MINOR_BITS,
+		 number & ((1U << MINOR_BITS) - 1));
+	return names_device(&job->names, span_of(name.text), is_disk, id);
+}
+
+static bool has_own_events(const struct device_census *census)
+{
+	const bool *has = census->has;
+	return has[EVENT_QUEUE] || has[EVENT_INSERT] || has[EVENT_ISSUE] || has[EVENT_COMPLETE] ||
+	       has[EVENT_BIO_COMPLETE];
+}
+
+static struct error *note_gaps(struct job *job, const struct disk_pairing *disk)
+{
+	if (!disk->has_bios && disk->has_inserts)
+		TRY(job_note(
+			job, "init_is_insert",
+			"The file has no init times, so a request begins at its insert, or else its issue. Its process is the task that ran then."));
+	if (!disk->has_bios && !disk->has_inserts && disk->has_issues)
+		TRY(job_note(
+			job, "init_is_issue",
+			"The file has no init times, so a request begins at its issue. Its process is the task that issued it, which can be a kernel worker."));
+	if (!disk->has_completions)
+		return job_warn(
+			job, "no_completions",
+			"A disk has no completions in the file, so its I/Os are partial, with no latency or queue columns.");
+	if (!disk->has_bios && !disk->has_inserts && !disk->has_issues)
+		return job_warn(
+			job, "only_completions",
+			"A disk has only completions in the file, so its I/Os are partial, with no process, latency or queue columns.");
+	return NULL;
+}
+
+/* A device is a volume if what lies beneath it was recorded too; otherwise it must do as a disk. */
+static struct error *add_devices(struct pairing *pairing)
+{
+	struct job *job = pairing->job;
+	const struct map *censuses = &job->events.devices;
+	for (size_t i = 0; i < censuses->count; i++) {
+		const uint32_t *number = map_key_at(censuses, i);
+		const struct device_census *census = map_value_at(censuses, i);
+		const struct device_census *below =
+			census->remaps ? map_get(censuses, &census->remapped_to) : NULL;
+		struct device *device = map_put(&pairing->devices, number, NULL);
+		if (!device)
+			return error_no_memory();
+		device->census = *census;
+		device->is_volume = below && (below->remaps || has_own_events(below));
+		if (device->is_volume || !has_own_events(census))
+			continue;
+		uint32_t id;
+		TRY(name_device(job, *number, true, &id));
+		device->disk = disk_pairing_new(&job->rows, id, census);
+		device->disk.events_lost = job->events.lost;
+		TRY(note_gaps(job, &device->disk));
+	}
+	return NULL;
+}
+
+static struct error *name_volume(struct pairing *pairing, uint32_t number, struct origin *origin)
+{
+	struct device *device = map_get(&pairing->devices, &number);
+	if (!device->volume_id)
+		TRY(name_device(pairing->job, number, false, &device->volume_id));
+	origin->volume = device->volume_id;
+	return NULL;
+}
+
+static struct error *find_origin(struct pairing *pairing, const struct event *event,
+				 struct origin *origin)
+{
+	const uint32_t *noted =
+		event->task_name ? NULL : map_get(&pairing->task_names, &event->tid);
+	uint32_t name = noted ? *noted : event->task_name;
+	struct event *last = &pairing->last_task;
+	if (event->tid != last->tid || event->pid != last->pid || name != last->task_name) {
+		*last = *event;
+		last->task_name = name;
+		/* Most tracers give only the thread's id, which then stands for the process too. */
+		int64_t tid = event->tid == NO_TASK ? UNKNOWN : event->tid;
+		pairing->last_origin = (struct origin){ 0 };
+		TRY(names_task(&pairing->job->names, event->pid == NO_TASK ? tid : event->pid, tid,
+			       name, &pairing->last_origin));
+	}
+	uint8_t io_mode = origin->io_mode;
+	*origin = pairing->last_origin;
+	origin->io_mode = io_mode;
+	origin->stack = event->stack;
+	return NULL;
+}
+
+static struct request describe(const struct event *event)
+{
+	struct request seen = request_blank();
+	seen.io_type = event->io_type;
+	seen.offset_bytes = event->io_type == IO_PASSTHROUGH ? UNKNOWN : event->offset_bytes;
+	seen.size_bytes = event->size_bytes;
+	seen.flags = event->flags;
+	seen.priority = event->priority;
+	seen.error = event->error;
+	if (event->io_type == IO_READ && event->flags & 1 << FLAG_READAHEAD)
+		seen.origin.io_mode = MODE_READAHEAD;
+	return seen;
+}
+
+static struct error *queue(struct pairing *pairing, struct device *device,
+			   const struct event *event)
+{
+	struct request seen = describe(event);
+	seen.init_ns = event->time_ns;
+	TRY(find_origin(pairing, event, &seen.origin));
+	volumes_trace_back(&pairing->volumes, event, &seen);
+	if (!device->is_volume)
+		return device->disk.id ? disk_queue(&device->disk, &seen) : NULL;
+	if (!seen.origin.volume)
+		TRY(name_volume(pairing, event->device, &seen.origin));
+	return volumes_queue(&pairing->volumes, event, &seen);
+}
+
+static struct error *remap(struct pairing *pairing, struct device *device,
+			   const struct event *event)
+{
+	struct request seen = describe(event);
+	if (event->other_device != event->device)
+		TRY(name_volume(pairing, event->other_device, &seen.origin));
+	TRY(volumes_remap(&pairing->volumes, event, &seen));
+	/* dm-multipath sends down whole requests, which the disk never sees as bios. */
+	return event->kind == EVENT_REQUEST_REMAP ? queue(pairing, device, event) : NULL;
+}
+
+static struct error *pair_on_disk(struct pairing *pairing, struct device *device,
+				  const struct event *event)
+{
+	struct disk_pairing *disk = &device->disk;
+	struct request seen = describe(event);
+	switch (event->kind) {
+	case EVENT_SPLIT:
+		return disk_split(disk, &seen, event->other_offset_bytes);
+	case EVENT_INSERT:
+		return disk->has_bios ? NULL : queue(pairing, device, event);
+	case EVENT_ISSUE:
+		seen.issue_ns = event->time_ns;
+		if (!disk->has_bios || seen.io_type == IO_PASSTHROUGH)
+			TRY(find_origin(pairing, event, &seen.origin));
+		return disk_issue(disk, &seen);
+	case EVENT_REQUEUE:
+		disk_requeue(disk, &seen);
+		return NULL;
+	default:
+		break;
+	}
+	/* blkparse writes a bio's completion as a request's, but no request fails with EAGAIN. */
+	bool of_bio = event->kind == EVENT_BIO_COMPLETE && device->census.has[EVENT_COMPLETE];
+	if (of_bio || (event->error == EAGAIN &&
+		       pending_at(&disk->queued, seen.io_type, seen.offset_bytes, NULL))) {
+		if (event->error)
+			disk_withdraw(disk, &seen);
+		return NULL;
+	}
+	seen.complete_ns = event->time_ns;
+	return disk_complete(disk, &seen);
+}
+
+static struct error *pair_event(struct pairing *pairing, const struct event *event)
+{
+	if (event->kind == EVENT_TASK_NAME) {
+		uint32_t *name = map_put(&pairing->task_names, &event->tid, NULL);
+		if (!name)
+			return error_no_memory();
+		*name = event->task_name;
+		return NULL;
+	}
+	struct device *device = map_get(&pairing->devices, &event->device);
+	if (event->kind == EVENT_QUEUE)
+		return queue(pairing, device, event);
+	if (event->kind == EVENT_REMAP || event->kind == EVENT_REQUEST_REMAP)
+		return remap(pairing, device, event);
+	if (device->is_volume &&
+	    (event->kind == EVENT_COMPLETE || event->kind == EVENT_BIO_COMPLETE))
+		return volumes_complete(&pairing->volumes, event, &pairing->job->rows);
+	return device->disk.id ? pair_on_disk(pairing, device, event) : NULL;
+}
+
+static struct error *finish(struct pairing *pairing)
+{
+	struct job *job = pairing->job;
+	const struct events *events = &job->events;
+	int64_t empty_writes = 0, unpaired = 0;
+	for (size_t i = 0; i < pairing->devices.count; i++) {
+		struct device *device = map_value_at(&pairing->devices, i);
+		TRY(disk_finish(&device->disk, events->last_ns - events->first_ns));
+		empty_writes += device->disk.empty_writes;
+		unpaired += device->disk.unpaired;
+	}
+	if (events->lost)
+		TRY(job_warn(
+			job, "lost_events",
+			"The tracer says that it dropped events, so some I/Os are missing or partial."));
+	if (unpaired)
+		TRY(job_warn(
+			job, "unpaired",
+			"Later I/Os completed, but no end was found for %s: either events were lost, or they were stuck. Their state is partial.",
+			format_count(unpaired).text));
+	if (known(events->wall_clock_offset_ns))
+		TRY(store_put_info_number(job->store, INFO_STARTED,
+					  events->first_ns + events->wall_clock_offset_ns));
+	return store_put_info_number(job->store, INFO_EMPTY_WRITES, empty_writes);
+}
+
+static struct error *pair_all(struct pairing *pairing)
+{
+	struct events *events = &pairing->job->events;
+	TRY(add_devices(pairing));
+	TRY(spool_sort(&events->spool));
+	while (events->spool.taken < events->spool.added) {
+		struct event event;
+		TRY(job_take(pairing->job, "pairing", &events->spool, &event));
+		event.time_ns -= events->first_ns;
+		TRY(pair_event(pairing, &event));
+	}
+	spool_free(&events->spool);
+	return finish(pairing);
+}
+
+struct error *pair_events(struct job *job)
+{
+	struct pairing pairing = {
+		.job = job,
+		.devices = MAP_OF(uint32_t, struct device),
+		.task_names = MAP_OF(int32_t, uint32_t),
+		.volumes = volumes_new(),
+		.last_task = event_blank(),
+	};
+	struct error *error = pair_all(&pairing);
+	for (size_t i = 0; i < pairing.devices.count; i++) {
+		struct device *device = map_value_at(&pairing.devices, i);
+		disk_pairing_free(&device->disk);
+	}
+	map_free(&pairing.devices);
+	map_free(&pairing.task_names);
+	volumes_free(&pairing.volumes);
+	return error;
+}

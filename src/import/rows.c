@@ -1,0 +1,155 @@
+#include "import/rows.h"
+
+#include "import/job.h"
+#include "store/info_keys.h"
+
+#define LONGEST_TRACE_DAYS 1000
+#define MOST_PIECES 65536
+/* The ledger holds at most LAG_STEPS * STEP_ROWS rows; a slower request corrects stored ones. */
+#define STEP_ROWS 4096
+#define LAG_STEPS 32
+
+struct row {
+	int64_t time_ns; /* UNKNOWN, and so first, if unfinished: the ledger must know of it early
+			  */
+	int64_t order;	 /* doubled, plus 1 for a merged piece */
+	struct request request;
+};
+
+struct drain {
+	struct job *job;
+	struct ledger *ledger;
+	int64_t shift_ns;
+	struct request request; /* being put together */
+	int64_t order;
+	VECTOR(struct part) pieces;
+	int64_t step_times_ns[LAG_STEPS];
+};
+
+static bool row_before(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->order < b->order;
+}
+
+struct rows rows_new(const char *trace_path)
+{
+	return (struct rows){ spool_new(sizeof(struct row), row_before, trace_path), UNKNOWN,
+			      UNKNOWN };
+}
+
+struct error *rows_add_piece(struct rows *rows, const struct request *piece, int64_t order,
+			     bool merged)
+{
+	int64_t last_ns = request_time_ns(piece);
+	int64_t first_ns = known(piece->init_ns)  ? piece->init_ns :
+			   known(piece->issue_ns) ? piece->issue_ns :
+						    last_ns;
+	if (!known(last_ns))
+		return error_new("the I/O has no time");
+	if (first_ns > last_ns || piece->issue_ns > last_ns ||
+	    (known(piece->issue_ns) && piece->issue_ns < first_ns))
+		return error_new("the I/O's times run backwards");
+	rows->first_ns = known(rows->first_ns) ? MIN(rows->first_ns, first_ns) : first_ns;
+	rows->last_ns = MAX(rows->last_ns, last_ns);
+	rows->longest_ns = MAX(rows->longest_ns, last_ns - first_ns);
+	struct row row = { piece->state == STATE_UNFINISHED ? UNKNOWN : last_ns, 2 * order + merged,
+			   *piece };
+	return spool_add(&rows->spool, &row);
+}
+
+struct error *rows_add(struct rows *rows, const struct request *request)
+{
+	return rows_add_piece(rows, request, rows->next_order++, false);
+}
+
+/* Stays behind the longest request where memory allows, so that no row needs correcting. */
+static struct error *advance(struct drain *drain, int64_t now_ns)
+{
+	int64_t step = drain->job->result->requests / STEP_ROWS;
+	int64_t *oldest_ns = &drain->step_times_ns[step % LAG_STEPS];
+	int64_t horizon_ns = MAX(now_ns - drain->job->rows.longest_ns, *oldest_ns) - 1;
+	*oldest_ns = now_ns;
+	return ledger_advance(drain->ledger, horizon_ns);
+}
+
+static struct error *pass_on(struct drain *drain)
+{
+	struct request request = drain->request;
+	struct import_result *result = drain->job->result;
+	if (drain->pieces.count > 1)
+		TRY(request_set_parts(&request, drain->pieces.items, drain->pieces.count));
+	drain->pieces.count = 0;
+	TRY(ledger_add(drain->ledger, &request));
+	result->unfinished += request.state == STATE_UNFINISHED;
+	result->partial += request.state == STATE_PARTIAL;
+	if (++result->requests % STEP_ROWS || request.state == STATE_UNFINISHED)
+		return NULL;
+	return advance(drain, request_time_ns(&request));
+}
+
+static bool joins(const struct drain *drain, const struct row *row)
+{
+	const struct request *whole = &drain->request, *piece = &row->request;
+	return drain->pieces.count && drain->pieces.count < MOST_PIECES &&
+	       row->order == (drain->order | 1) && piece->disk == whole->disk &&
+	       piece->init_ns == whole->init_ns && piece->complete_ns == whole->complete_ns &&
+	       piece->size_bytes > 0 && whole->size_bytes > 0;
+}
+
+static struct error *take_row(struct drain *drain, struct row *row)
+{
+	struct request *piece = &row->request;
+	int64_t *times[] = { &piece->init_ns, &piece->issue_ns, &piece->complete_ns };
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++)
+		*times[i] = difference_if_known(*times[i], -drain->shift_ns);
+	if (joins(drain, row)) {
+		drain->request.size_bytes += piece->size_bytes;
+		drain->request.offset_bytes = MIN(drain->request.offset_bytes, piece->offset_bytes);
+	} else {
+		if (drain->pieces.count)
+			TRY(pass_on(drain));
+		drain->request = *piece;
+		drain->order = row->order;
+	}
+	return vector_push(&drain->pieces,
+			   (struct part){ piece->origin, piece->size_bytes, piece->offset_bytes,
+					  piece->file_offset_bytes });
+}
+
+static struct error *drain_rows(struct drain *drain, int64_t end_ns)
+{
+	struct spool *spool = &drain->job->rows.spool;
+	TRY(spool_sort(spool));
+	while (spool->taken < spool->added) {
+		struct row row;
+		TRY(job_take(drain->job, "writing", spool, &row));
+		TRY(take_row(drain, &row));
+	}
+	if (drain->pieces.count)
+		TRY(pass_on(drain));
+	return ledger_finish(drain->ledger, end_ns);
+}
+
+struct error *rows_store(struct job *job, int64_t end_ns)
+{
+	const struct rows *rows = &job->rows;
+	struct drain drain = { job,
+			       .shift_ns = known(rows->first_ns) ? MAX(0, -rows->first_ns) : 0 };
+	end_ns = MAX(end_ns, rows->last_ns) + drain.shift_ns;
+	if (end_ns > NS_PER_S * 86400 * LONGEST_TRACE_DAYS)
+		return error_new(
+			"the times span more than %d days, so some are wrong, or the files are of different traces",
+			LONGEST_TRACE_DAYS);
+	if (drain.shift_ns)
+		TRY(job_note(
+			job, "shifted",
+			"The first I/O began before the file's time 0, so every time is %lld ns later than in the file.",
+			(long long)drain.shift_ns));
+	struct ledger_sink sink = store_ledger_sink(job->store);
+	TRY(ledger_new(&sink, &drain.ledger));
+	struct error *error = drain_rows(&drain, end_ns);
+	ledger_free(drain.ledger);
+	vector_free(&drain.pieces);
+	return error ? error : store_put_info_number(job->store, INFO_DURATION, end_ns);
+}

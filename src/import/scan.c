@@ -1,0 +1,119 @@
+#include "import/scan.h"
+
+#include <string.h>
+#include <strings.h>
+
+struct span span_of(const char *text)
+{
+	return (struct span){ text, strlen(text) };
+}
+
+struct span span_trimmed(const char *start, const char *end)
+{
+	while (start < end && is_blank(*start))
+		start++;
+	while (end > start && is_blank(end[-1]))
+		end--;
+	return (struct span){ start, end - start };
+}
+
+bool span_is(struct span span, const char *text)
+{
+	return span.length == strlen(text) &&
+	       (!span.length || !strncasecmp(span.start, text, span.length));
+}
+
+struct span span_take_last_word(struct span *span)
+{
+	const char *end = span->start + span->length, *start = end;
+	while (start > span->start && !is_blank(start[-1]))
+		start--;
+	*span = span_trimmed(span->start, start);
+	return (struct span){ start, end - start };
+}
+
+bool span_number(struct span span, int64_t most, int64_t *value)
+{
+	const char *at = span.start;
+	int64_t number;
+	if (!span.length || !scan_number(&at, most, &number) || at != span.start + span.length)
+		return false;
+	*value = number;
+	return true;
+}
+
+bool scan_text(const char **at, const char *text)
+{
+	const char *start = skip_blanks(*at);
+	size_t length = strlen(text);
+	if (strncasecmp(start, text, length) != 0)
+		return false;
+	*at = start + length;
+	return true;
+}
+
+bool scan_word(const char **at, struct span *word)
+{
+	const char *start = skip_blanks(*at), *end = start;
+	while (*end && !is_blank(*end))
+		end++;
+	*word = (struct span){ start, end - start };
+	if (end > start)
+		*at = end;
+	return end > start;
+}
+
+bool scan_unsigned(const char **at, uint64_t *value)
+{
+	const char *next = skip_blanks(*at);
+	if (!is_digit(*next))
+		return false;
+	for (*value = 0; is_digit(*next); next++) {
+		if (__builtin_mul_overflow(*value, 10, value) ||
+		    __builtin_add_overflow(*value, *next - '0', value))
+			return false;
+	}
+	*at = next;
+	return true;
+}
+
+bool scan_number(const char **at, int64_t most, int64_t *value)
+{
+	const char *next = *at;
+	uint64_t number;
+	if (!scan_unsigned(&next, &number) || number > (uint64_t)most)
+		return false;
+	*value = (int64_t)number;
+	*at = next;
+	return true;
+}
+
+bool scan_time(const char **at, int64_t unit_ns, int64_t *ns)
+{
+	if (!scan_number(at, LARGEST_TIME_NS / unit_ns - 1, ns))
+		return false;
+	*ns *= unit_ns;
+	if ((**at == '.' || **at == ',') && is_digit((*at)[1])) {
+		for (++*at; is_digit(**at); ++*at) {
+			unit_ns /= 10;
+			*ns += (**at - '0') * unit_ns;
+		}
+	}
+	return true;
+}
+
+bool sector_offset(uint64_t sector, int64_t *offset_bytes)
+{
+	bool none = sector == UINT64_MAX || sector == UINT32_MAX;
+	if (!none && sector > LARGEST_OFFSET_BYTES / SECTOR_BYTES)
+		return false;
+	*offset_bytes = none ? UNKNOWN : (int64_t)sector * SECTOR_BYTES;
+	return true;
+}
+
+bool scan_sector(const char **at, int64_t *offset_bytes)
+{
+	uint64_t sector = UINT64_MAX;
+	return (scan_unsigned(at, &sector) || scan_text(at, "-1")) &&
+	       sector_offset(sector, offset_bytes);
+}

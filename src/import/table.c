@@ -1,0 +1,217 @@
+#include "import/table.h"
+
+#include "import/decimal.h"
+
+/* Rows wait, up to this many, for a number that shows which mark is the decimal one. */
+#define MOST_UNDECIDED_ROWS 1000
+#define LONGEST_SHOWN 60
+
+struct reading {
+	struct table table;
+	struct lines *lines;
+	const struct table_dialect *dialect;
+	VECTOR(struct csv_record) undecided;
+	size_t last_cell_decimals; /* in the row before; SIZE_MAX once rows have differed */
+	int64_t rows;
+};
+
+static struct span cell_of(const struct table *table, int field)
+{
+	return table_has(table, field) ? csv_cell(table->row, table->columns[field].position) :
+					 span_of("");
+}
+
+static struct span trimmed(struct span cell)
+{
+	return span_trimmed(cell.start, cell.start + cell.length);
+}
+
+struct span table_text(const struct table *table, int field)
+{
+	struct span cell = cell_of(table, field);
+	return *cell.start == '\'' ? span_of(cell.start + 1) : cell;
+}
+
+struct span table_word(const struct table *table, int field)
+{
+	return trimmed(table_text(table, field));
+}
+
+struct error *table_bad_cell(const struct table *table, int field, const char *complaint)
+{
+	return error_new("%s is '%.*s', %s",
+			 csv_cell(&table->header, table->columns[field].position).start,
+			 LONGEST_SHOWN, cell_of(table, field).start, complaint);
+}
+
+struct error *table_number(const struct table *table, int field, int64_t most, int64_t *value)
+{
+	const struct table_column *column = &table->columns[field];
+	struct span cell = table_word(table, field);
+	*value = UNKNOWN;
+	if (!cell.length)
+		return NULL;
+	if (!column->scale)
+		return table_bad_cell(
+			table, field,
+			"in no known unit; add one to its title, such as (us) or (ms)");
+	char mark = table->decimal_mark ? table->decimal_mark : '.';
+	if (!decimal_parse(cell, mark, column->scale, most, value)) {
+		char shown = decimal_mark_shown(cell);
+		return table_bad_cell(table, field,
+				      !shown || shown == mark ? "which is not a number in range" :
+				      mark == '.' ? "but this file's decimal mark is a point" :
+						    "but this file's decimal mark is a comma");
+	}
+	if (*value < 0 && column->title->measure != MEASURE_INSTANT)
+		return table_bad_cell(table, field, "which is negative");
+	int64_t thousandths;
+	if (column->scale == 1 && column->title->measure != MEASURE_INSTANT &&
+	    column->title->measure != MEASURE_DURATION && memchr(cell.start, mark, cell.length) &&
+	    decimal_parse(cell, mark, 1000, INT64_MAX, &thousandths) && thousandths % 1000)
+		return table_bad_cell(table, field, "which is not a whole number");
+	return NULL;
+}
+
+/* Looks for the decimal mark in the current row. Returns a field that needs it, or -1. */
+static int find_undecided(struct table *table)
+{
+	int undecided = -1;
+	for (int field = 0; field < MOST_FIELDS && !table->decimal_mark; field++) {
+		if (!table_has(table, field) ||
+		    table->columns[field].title->measure == MEASURE_TEXT)
+			continue;
+		table->decimal_mark = decimal_mark_shown(table_word(table, field));
+		if (undecided < 0 && decimal_ambiguous(table_word(table, field)))
+			undecided = field;
+	}
+	return table->decimal_mark ? -1 : undecided;
+}
+
+static struct error *read_undecided(struct reading *reading)
+{
+	struct table *table = &reading->table;
+	vector_for_each(record, &reading->undecided) {
+		table->row = record;
+		reading->lines->blamed = record->line;
+		int field = find_undecided(table);
+		if (field >= 0)
+			return table_bad_cell(
+				table, field,
+				"and no number shows whether that mark is the decimal one; say which is with --decimal-point or --decimal-comma");
+		TRY(reading->dialect->read_row(table));
+		csv_record_free(record);
+	}
+	reading->undecided.count = 0;
+	return NULL;
+}
+
+static size_t filled_cells(const struct csv_record *record)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < record->starts.count; i++)
+		count += trimmed(csv_cell(record, i)).length > 0;
+	return count;
+}
+
+/* The number of cells up to the last that is not empty. */
+static size_t width_of(const struct csv_record *record)
+{
+	size_t width = record->starts.count;
+	while (width && !trimmed(csv_cell(record, width - 1)).length)
+		width--;
+	return width;
+}
+
+static bool repeats_header(const struct table *table)
+{
+	for (int field = 0; field < MOST_FIELDS; field++) {
+		if (table_has(table, field) &&
+		    !span_is(cell_of(table, field),
+			     csv_cell(&table->header, table->columns[field].position).start))
+			return false;
+	}
+	return true;
+}
+
+/* A last cell that was cut is still a number, but has fewer decimals than every one above it. */
+static bool lacks_digits(struct reading *reading, const struct csv_record *record)
+{
+	struct span cell = csv_cell(record, width_of(&reading->table.header) - 1);
+	const char *mark = strrchr(cell.start,
+				   reading->table.decimal_mark ? reading->table.decimal_mark : '.');
+	size_t decimals = mark && is_digit(*cell.start) ? strspn(mark + 1, "0123456789") : 0;
+	size_t above = reading->last_cell_decimals;
+	reading->last_cell_decimals = !reading->rows || decimals == above ? decimals : SIZE_MAX;
+	return record->unended && reading->rows > 1 && above != SIZE_MAX && decimals < above;
+}
+
+static struct error *take_record(struct reading *reading, struct csv_record *record)
+{
+	struct table *table = &reading->table;
+	size_t wanted = width_of(&table->header);
+	table->row = record;
+	if (!width_of(record) || repeats_header(table))
+		return NULL;
+	/* A remark under the table: words in the first cell, and nothing else. */
+	if (!record->unended && filled_cells(record) == 1 &&
+	    strchr(csv_cell(record, 0).start, ' ')) {
+		lines_pass_over(reading->lines);
+		return NULL;
+	}
+	if (record->open || record->starts.count < wanted)
+		return lines_forgive_cut(reading->lines,
+					 error_new("the row has %zu cells, but the header has %zu",
+						   record->starts.count, wanted));
+	if (width_of(record) > table->header.starts.count)
+		return error_new(
+			"the row has %zu cells, but the header has %zu; a cell that holds '%c' needs quotes",
+			width_of(record), table->header.starts.count, table->delimiter);
+	bool waits = find_undecided(table) >= 0;
+	if (lacks_digits(reading, record))
+		return lines_forgive_cut(reading->lines, error_new("the last cell lacks digits"));
+	reading->rows++;
+	if (!waits && !reading->undecided.count)
+		return reading->dialect->read_row(table);
+	TRY(vector_push(&reading->undecided, TAKE_VALUE(*record, (struct csv_record){ 0 })));
+	if (table->decimal_mark || reading->undecided.count == MOST_UNDECIDED_ROWS)
+		return read_undecided(reading);
+	return NULL;
+}
+
+static struct error *read_rows(struct reading *reading)
+{
+	struct table *table = &reading->table;
+	struct lines *lines = reading->lines;
+	AUTO_CSV_RECORD struct csv_record record = { 0 };
+	TRY(table_read_header(table, reading->dialect->titles, lines->text));
+	TRY(reading->dialect->check(table));
+	for (;;) {
+		TRY(lines_next(lines));
+		if (!lines->text)
+			return read_undecided(reading);
+		/* A name in the first column can begin like a comment; its row has all its cells.
+		 */
+		if (*skip_blanks(lines->text) == '#' || *lines->text == '\x1a') {
+			TRY(csv_split(&record, lines->text, table->delimiter));
+			if (record.starts.count < width_of(&table->header) ||
+			    filled_cells(&record) < 2)
+				continue;
+		}
+		TRY(csv_read(&record, lines, table->delimiter));
+		TRY(take_record(reading, &record));
+	}
+}
+
+struct error *table_read(struct lines *lines, const struct table_dialect *dialect)
+{
+	struct reading reading = {
+		{ lines->job, .decimal_mark = lines->job->options->decimal_mark }, lines, dialect
+	};
+	struct error *error = read_rows(&reading);
+	vector_for_each(record, &reading.undecided)
+		csv_record_free(record);
+	vector_free(&reading.undecided);
+	csv_record_free(&reading.table.header);
+	return error;
+}

@@ -1,0 +1,67 @@
+/* A CSV table whose columns are found by their titles, in any order, locale and unit. */
+#pragma once
+
+#include "import/csv.h"
+
+#define MOST_FIELDS 40
+
+enum measure {
+	MEASURE_TEXT,
+	MEASURE_COUNT,	 /* a whole number with no unit */
+	MEASURE_INSTANT, /* in seconds, unless its title has a unit */
+	MEASURE_DURATION,
+	MEASURE_BYTES,
+};
+
+/* Titles are matched without their unit, case, blanks and punctuation. */
+struct table_title {
+	const char *text; /* in small letters; NULL ends a list */
+	int field;	  /* an index below MOST_FIELDS, which several titles can share */
+	enum measure measure;
+};
+
+struct table_column {
+	const struct table_title *title; /* NULL if the file lacks the field */
+	size_t position;
+	int64_t scale; /* nanoseconds or bytes in one unit; 0 if the title names none */
+};
+
+struct table {
+	struct job *job;
+	struct csv_record header;
+	struct table_column columns[MOST_FIELDS];
+	char delimiter, decimal_mark;
+	const struct csv_record *row;
+};
+
+struct table_dialect {
+	const struct table_title *titles;
+	/* Refuses a header that lacks what is needed. */
+	struct error *(*check)(struct table *table);
+	struct error *(*read_row)(struct table *table);
+};
+
+/* Finds the columns of a header line. Free table->header afterwards. */
+MUST_CHECK struct error *table_read_header(struct table *table, const struct table_title *titles,
+					   const char *line);
+/* How many fields a line would name, were it a header. */
+int table_count_fields(const struct table_title *titles, const char *line);
+/* Reads the header, which is the current line, and all rows. */
+MUST_CHECK struct error *table_read(struct lines *lines, const struct table_dialect *dialect);
+
+static inline bool table_has(const struct table *table, int field)
+{
+	return table->columns[field].title;
+}
+
+/* Of the current row. Both are empty where the file lacks the field. */
+
+/* Without the apostrophe that keeps a spreadsheet from taking a name for a formula. */
+struct span table_text(const struct table *table, int field);
+/* Without blanks around it. */
+struct span table_word(const struct table *table, int field);
+/* In nanoseconds or bytes. UNKNOWN for an empty cell. Only an instant may be negative. */
+MUST_CHECK struct error *table_number(const struct table *table, int field, int64_t most,
+				      int64_t *value);
+/* "TITLE is 'VALUE', " and then the complaint. */
+NEW_ERROR struct error *table_bad_cell(const struct table *table, int field, const char *complaint);
