@@ -6,6 +6,8 @@ cli_sources = []
 subdir('base')
 subdir('ledger')
 subdir('store')
+subdir('query')
+subdir('output')
 subdir('import')
 
 subdir('cli')

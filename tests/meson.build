@@ -5,6 +5,13 @@ brute_force = declare_dependency(
 )
 executable('check-derived', 'lib/check_derived.c', dependencies: brute_force)
 
+random_trace = declare_dependency(
+  link_with: static_library('random-trace', 'lib/random_trace.c', dependencies: core),
+  include_directories: 'lib',
+  dependencies: core,
+)
+executable('make-random-trace', 'lib/make_random_trace.c', dependencies: random_trace)
+
 check = dependency('check', required: false)
 if check.found()
   subdir('unit')

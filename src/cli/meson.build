@@ -8,6 +8,17 @@ cli_sources += files(
 # Recording
 
 # Analysis
+cli_sources += files(
+  'analysis.c',
+  'annotate.c',
+  'columns.c',
+  'export.c',
+  'info.c',
+  'presets.c',
+  'results.c',
+  'sql.c',
+  'summary.c',
+)
 
 # Other tools' traces
 cli_sources += files('import.c')

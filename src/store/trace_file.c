@@ -18,7 +18,7 @@ static struct error *already_exists(const char *path)
 }
 
 /* A writer of a live trace holds a shared lock on it throughout. */
-static bool in_use(const char *path)
+bool trace_file_in_use(const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	AUTO_FREE char *log_path = text_format("%s-wal", path);
@@ -54,7 +54,7 @@ struct error *trace_file_check(const char *path, bool replace)
 		return error_new("%s is not a regular file; name a file for the trace", path);
 	} else if (!replace) {
 		return already_exists(path);
-	} else if (in_use(path)) {
+	} else if (trace_file_in_use(path)) {
 		return error_new(
 			"%s is in use, perhaps by a recording; choose another name with -o", path);
 	}

@@ -11,6 +11,8 @@ struct trace_file {
 	ino_t inode;
 };
 
+/* Whether a recording, or a reader of one, has the trace open. */
+bool trace_file_in_use(const char *path);
 MUST_CHECK struct error *trace_file_check(const char *path, bool replace);
 MUST_CHECK struct error *trace_file_draft(struct trace_file *file, const char *path, bool replace);
 MUST_CHECK struct error *trace_file_open(const struct trace_file *file, sqlite3 **db);

@@ -1,0 +1,109 @@
+#include "cli/analysis.h"
+
+#include "base/text.h"
+#include "cli/messages.h"
+#include "query/health.h"
+
+static struct error *add_process(void *selection, const char *value)
+{
+	return selection_add(selection, SELECT_PROCESS, value);
+}
+
+static struct error *add_pid(void *selection, const char *value)
+{
+	return selection_add(selection, SELECT_PID, value);
+}
+
+/* A path that begins at "." or ".." can only mean this machine's current folder. */
+static struct error *add_path(void *selection, const char *value)
+{
+	size_t dots = strspn(value, ".");
+	if (dots < 1 || dots > 2 || (value[dots] && value[dots] != '/'))
+		return selection_add(selection, SELECT_PATH, value);
+	AUTO_FREE char *path = realpath(value, NULL);
+	if (!path) {
+		AUTO_FREE char *folder = realpath(dots == 1 ? "." : "..", NULL);
+		if (!folder)
+			return error_usage("the current folder is gone; give an absolute path");
+		path = text_format("%s%s", folder[1] ? folder : "", value + dots);
+	}
+	return path ? selection_add(selection, SELECT_PATH, path) : error_no_memory();
+}
+
+static struct error *add_disk(void *selection, const char *value)
+{
+	return selection_add(selection, SELECT_DISK, value);
+}
+
+static struct error *add_type(void *selection, const char *value)
+{
+	return selection_add(selection, SELECT_TYPE, value);
+}
+
+static struct error *add_cgroup(void *selection, const char *value)
+{
+	return selection_add(selection, SELECT_CGROUP, value);
+}
+
+static struct error *add_condition(void *selection, const char *value)
+{
+	return selection_add_condition(selection, value);
+}
+
+const struct option_spec selecting_options[] = {
+	{ "from", 0, "TIME", "only I/O that completed at or after this time or mark",
+	  option_set_text, offsetof(struct selection, from) },
+	{ "to", 0, "TIME", "only I/O that completed before this time or mark", option_set_text,
+	  offsetof(struct selection, to) },
+	{ "process", 0, "NAME", "only this process; names take globs, and options may repeat",
+	  add_process },
+	{ "pid", 0, "PID,...", "only these process ids", add_pid },
+	{ "path", 0, "PATH", "only this file, or all beneath this folder", add_path },
+	{ "disk", 0, "NAME,...", "only these disks or volumes", add_disk },
+	{ "type", 0, "TYPE,...", "only read, write, flush, discard, zeroes, passthrough or other",
+	  add_type },
+	{ "cgroup", 0, "PATH", "only this control group and those beneath it", add_cgroup },
+	{ "where", 0, "SQL", "only where this is true, such as 'io_time_ns > 1e6'", add_condition },
+	{ NULL },
+};
+
+#define ARRANGES(member) offsetof(struct arrangement, member)
+
+const struct option_spec arranging_options[] = {
+	{ "by", 0, "COLUMN,...", "group by these, outermost first; 'none' gives only the total",
+	  option_set_text, ARRANGES(by) },
+	{ "columns", 0, "LIST",
+	  "show these, each as COLUMN or COLUMN:AGGREGATE, where AGGREGATE is sum, min, max, avg, "
+	  "count, distinct, stddev, share, rate, same or a percentile such as p99",
+	  option_set_text, ARRANGES(columns) },
+	{ "sort", 0, "LIST", "order each level by these; -size is largest first", option_set_text,
+	  ARRANGES(sort) },
+	{ "top", 0, "N", "keep N groups beneath each parent, and one row for the rest",
+	  option_set_count, ARRANGES(top) },
+	{ "depth", 0, "N", "cut path_tree at N names; without a tree, keep N levels",
+	  option_set_count, ARRANGES(depth) },
+	{ "interval", 0, "TIME", "group by time as well, in steps such as 1s", option_set_duration,
+	  ARRANGES(interval_ns) },
+	{ "ios", 0, NULL, "open each group to its single I/Os", option_set_true,
+	  ARRANGES(single_ios) },
+	{ NULL },
+};
+
+struct error *open_traces(char *const *paths, size_t count, bool for_annotating,
+			  struct dataset **dataset)
+{
+	AUTO_FREE char *newest = NULL;
+	if (!count) {
+		TRY(find_newest_trace(&newest));
+		say("Reading %s, the newest trace in this folder.", newest);
+		paths = &newest;
+		count = 1;
+	}
+	TRY(dataset_open((const char *const *)paths, count, for_annotating, dataset));
+	AUTO_REMARKS struct remarks warnings = { 0 };
+	vector_for_each(source, &(*dataset)->sources)
+		TRY(health_warnings(source->trace, &warnings));
+	vector_for_each(warning, &warnings.list)
+		say_warning("%s", *warning);
+	return NULL;
+}

@@ -1,0 +1,13 @@
+/* What the commands that read traces share: their options, and opening what the user named. */
+#pragma once
+
+#include "cli/command.h"
+#include "query/plan.h"
+#include "query/selection.h"
+
+extern const struct option_spec selecting_options[]; /* fill a struct selection */
+extern const struct option_spec arranging_options[]; /* fill a struct arrangement */
+
+/* Opens the traces, or with none the newest in this folder, and warns of what they lack. */
+MUST_CHECK struct error *open_traces(char *const *paths, size_t count, bool for_annotating,
+				     struct dataset **dataset);

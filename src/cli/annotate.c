@@ -1,0 +1,38 @@
+#include "query/annotate.h"
+#include "cli/analysis.h"
+#include "cli/messages.h"
+
+static struct error *run(struct invocation *invocation)
+{
+	const char *text = invocation->operands.words[1];
+	AUTO(dataset_close) struct dataset *dataset = NULL;
+	int64_t count;
+	TRY(open_traces(invocation->operands.words, 1, true, &dataset));
+	TRY(annotate_selection(dataset, invocation->settings, *text ? text : NULL, &count));
+	if (!count)
+		return error_new("no I/O matches the selection, so nothing was annotated; try it "
+				 "with 'ioledger summary' first");
+	say("%s %s I/O%s.", *text ? "Annotated" : "Cleared the annotation of",
+	    format_count(count).text, count == 1 ? "" : "s");
+	return NULL;
+}
+
+static void free_settings(void *selection)
+{
+	selection_free(selection);
+}
+
+const struct command annotate_command = {
+	.name = "annotate",
+	.summary = "Attach text to the selected I/Os, to group or select them by",
+	.operands = "TRACE TEXT",
+	.least_operands = 2,
+	.most_operands = 2,
+	.details = "An I/O has one annotation: a new one replaces it, and '' clears it. Example:\n"
+		   "  ioledger annotate t.db slow --where 'io_time_ns > 50e6'\n"
+		   "  ioledger summary t.db --by annotation,process\n",
+	.groups = (const struct option_group[]){ { "Selecting", selecting_options }, { NULL } },
+	.settings_size = sizeof(struct selection),
+	.run = run,
+	.free_settings = free_settings,
+};

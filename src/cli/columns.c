@@ -1,0 +1,66 @@
+#include "cli/analysis.h"
+#include "cli/results.h"
+
+static const char *unit_name(enum unit unit)
+{
+	switch (unit) {
+	case UNIT_TEXT:
+		return "text";
+	case UNIT_BYTES:
+	case UNIT_OFFSET:
+		return "bytes";
+	case UNIT_INSTANT:
+		return "time";
+	case UNIT_DURATION:
+		return "duration";
+	default:
+		return "number";
+	}
+}
+
+static struct error *produce(void *source, const struct row_sink *sink)
+{
+	static const struct field fields[] = {
+		{ "name", "Name" },
+		{ "wpa_title", "In WPA", .null_text = "" },
+		{ "unit", "Unit" },
+		{ "aggregate", "Default", .null_text = "" },
+		{ "meaning", "Meaning", .is_prose = true },
+	};
+	const struct result_settings *settings = source;
+	TRY(sink->begin(sink->target, fields, ARRAY_SIZE(fields)));
+	for (const struct column *column = columns; column < columns + column_count; column++) {
+		/* Two of WPA's titles go on to explain themselves, as the meaning does here. */
+		const char *title = column->field.wpa_title;
+		if (title && strstr(title, " - ") && format_is_for_people(settings->style.format))
+			title = column->field.title;
+		const struct cell cells[] = {
+			text_cell(column->field.name),
+			text_cell(title),
+			text_cell(unit_name(column->field.unit)),
+			text_cell(column->traits & COLUMN_ONLY_GROUPS ?
+					  NULL :
+					  aggregate_name(column->aggregate)),
+			text_cell(column->meaning),
+		};
+		TRY(sink->row(sink->target, &(struct row){ cells }));
+	}
+	return NULL;
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	TRY(results_choose_format(invocation->settings, FORMAT_TABLE));
+	return results_write(invocation->settings, produce, invocation->settings);
+}
+
+const struct command columns_command = {
+	.name = "columns",
+	.summary = "List every column, with its WPA title, unit, default aggregate and meaning",
+	.details = "In SQL and JSON, times and durations end in _ns, and bytes in _bytes. In CSV,\n"
+		   "times end in _s and durations in _us. The aggregate 'same' shows a value only\n"
+		   "where all the I/Os of a group have it.\n",
+	.groups = (const struct option_group[]){ { "Output", result_options }, { NULL } },
+	.settings_size = sizeof(struct result_settings),
+	.run = run,
+};

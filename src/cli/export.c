@@ -1,0 +1,66 @@
+#include "query/export.h"
+#include "cli/analysis.h"
+#include "cli/results.h"
+
+/* All the columns would make a table several screens wide. */
+#define COLUMNS_FOR_PEOPLE "io_id,init_time,process,io_type,path,size,min_offset,io_time"
+
+struct settings {
+	struct export_options export;
+	struct selection selection;
+	struct result_settings results;
+	struct dataset *dataset;
+};
+
+static const struct option_spec column_options[] = {
+	{ "columns", 0, "LIST", "only these columns, in this order", option_set_text,
+	  offsetof(struct export_options, columns) },
+	{ NULL },
+};
+
+static struct error *produce(void *source, const struct row_sink *sink)
+{
+	struct settings *settings = source;
+	return export_rows(settings->dataset, &settings->selection, &settings->export, sink);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	struct settings *settings = invocation->settings;
+	TRY(results_choose_format(&settings->results, FORMAT_CSV));
+	settings->export.for_people = format_is_for_people(settings->results.style.format);
+	settings->export.only_wpa = settings->results.style.format == FORMAT_WPA;
+	if (settings->export.for_people && !settings->export.columns)
+		settings->export.columns = COLUMNS_FOR_PEOPLE;
+	TRY(open_traces(invocation->operands.words, invocation->operands.count, false,
+			&settings->dataset));
+	return results_write(&settings->results, produce, settings);
+}
+
+static void free_settings(void *target)
+{
+	struct settings *settings = target;
+	selection_free(&settings->selection);
+	dataset_close(settings->dataset);
+}
+
+const struct command export_command = {
+	.name = "export",
+	.summary = "Write one row for each I/O, as CSV or another format",
+	.operands = "[TRACE]",
+	.most_operands = 1,
+	.details =
+		"A request that served several processes or files has a row for each. Examples:\n"
+		"  ioledger export t.db -o t.csv\n"
+		"  ioledger export t.db --type write --columns init_time,path,size --format json\n",
+	.groups =
+		(const struct option_group[]){
+			{ "Columns", column_options, offsetof(struct settings, export) },
+			{ "Selecting", selecting_options, offsetof(struct settings, selection) },
+			{ "Output", result_options, offsetof(struct settings, results) },
+			{ NULL },
+		},
+	.settings_size = sizeof(struct settings),
+	.run = run,
+	.free_settings = free_settings,
+};

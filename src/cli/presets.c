@@ -1,0 +1,78 @@
+#include "query/presets.h"
+#include "cli/analysis.h"
+#include "cli/messages.h"
+#include "cli/results.h"
+
+struct settings {
+	const char *save, *remove;
+	struct arrangement arrangement;
+	struct result_settings results;
+};
+
+static const struct option_spec change_options[] = {
+	{ "save", 0, "NAME", "save the arranging options under this name", option_set_text,
+	  offsetof(struct settings, save) },
+	{ "remove", 0, "NAME", "remove a saved preset", option_set_text,
+	  offsetof(struct settings, remove) },
+	{ NULL },
+};
+
+static struct error *produce(void *source, const struct row_sink *sink)
+{
+	static const struct field fields[] = {
+		{ "name", "Name" },
+		{ "view", "View", .null_text = "[saved]" },
+		{ "options", "Options", .is_prose = true },
+	};
+	const struct presets *presets = source;
+	TRY(sink->begin(sink->target, fields, ARRAY_SIZE(fields)));
+	vector_for_each(preset, &presets->list) {
+		AUTO_FREE char *options = arrangement_as_options(&preset->arrangement, ' ');
+		if (!options)
+			return error_no_memory();
+		const struct cell cells[] = { text_cell(preset->name),
+					      text_cell(preset->description), text_cell(options) };
+		TRY(sink->row(sink->target, &(struct row){ cells }));
+	}
+	return NULL;
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	struct settings *settings = invocation->settings;
+	if (settings->save && settings->remove)
+		return error_usage("give --save or --remove, not both");
+	if (settings->save) {
+		TRY(preset_save(settings->save, &settings->arrangement));
+		say("Saved. Use it with: ioledger summary --preset %s", settings->save);
+		return NULL;
+	}
+	AUTO_FREE char *options = arrangement_as_options(&settings->arrangement, ' ');
+	if (!options)
+		return error_no_memory();
+	if (*options)
+		return error_usage("name the preset for these options with --save NAME");
+	if (settings->remove)
+		return preset_remove(settings->remove);
+	AUTO_PRESETS struct presets presets = { 0 };
+	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
+	TRY(presets_load(&presets, NULL));
+	return results_write(&settings->results, produce, &presets);
+}
+
+const struct command presets_command = {
+	.name = "presets",
+	.summary = "List the ready-made summaries, or save one of your own",
+	.details = "Saved presets are files in ~/.config/ioledger/presets. Example:\n"
+		   "  ioledger presets --save tails --by process --columns count,io_time:p99\n"
+		   "  ioledger summary t.db --preset tails\n",
+	.groups =
+		(const struct option_group[]){
+			{ "Changing", change_options, 0 },
+			{ "Arranging", arranging_options, offsetof(struct settings, arrangement) },
+			{ "Output", result_options, offsetof(struct settings, results) },
+			{ NULL },
+		},
+	.settings_size = sizeof(struct settings),
+	.run = run,
+};

@@ -1,0 +1,175 @@
+#include "cli/results.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+static struct error *set_format(void *field, const char *value)
+{
+	return format_by_name(value, field);
+}
+
+static struct error *set_delimiter(void *field, const char *value)
+{
+	if (strcmp(value, "tab") == 0 || strcmp(value, "\\t") == 0)
+		value = "\t";
+	if (strlen(value) != 1 || !strchr(",;:|\t ^~!#", *value))
+		return error_usage("'%s' cannot separate cells; use one of , ; : | ^ ~ ! # or a "
+				   "space, or 'tab'",
+				   value);
+	*(char *)field = *value;
+	return NULL;
+}
+
+#define STYLE(member) offsetof(struct result_settings, style.member)
+
+const struct option_spec result_options[] = {
+	{ "format", 0, "FORMAT", "table, csv, tsv, json, markdown or wpa", set_format,
+	  STYLE(format) },
+	{ "output", 'o', "FILE", "write to FILE, whose ending picks the format", option_set_text,
+	  offsetof(struct result_settings, path) },
+	{ "delimiter", 0, "CHAR", "separate the cells of CSV with this", set_delimiter,
+	  STYLE(delimiter) },
+	{ "decimal-comma", 0, NULL, "write 1,5 in CSV, and separate cells with ';'",
+	  option_set_true, STYLE(decimal_comma) },
+	{ "bom", 0, NULL, "begin CSV with a byte order mark, which Excel needs to see UTF-8",
+	  option_set_true, STYLE(bom) },
+	{ NULL },
+};
+
+/* 0 where the output is no terminal and COLUMNS is not set. */
+static int terminal_width(void)
+{
+	const char *columns = getenv("COLUMNS");
+	int64_t width = 0;
+	struct error *error = columns ? parse_integer(columns, 1, INT32_MAX, &width) : NULL;
+	if (columns && !error)
+		return width;
+	error_free(error);
+	struct winsize size;
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+static bool terminal_takes_bold(void)
+{
+	const char *type = getenv("TERM"), *no_color = getenv("NO_COLOR");
+	return isatty(STDOUT_FILENO) && type && strcmp(type, "dumb") != 0 &&
+	       !(no_color && *no_color);
+}
+
+struct error *results_choose_format(struct result_settings *settings, enum format fallback)
+{
+	struct sheet_style *style = &settings->style;
+	bool wants_csv = style->delimiter || style->decimal_comma || style->bom;
+	if (settings->path && strcmp(settings->path, "-") == 0)
+		settings->path = NULL;
+	if (!style->format && settings->path)
+		style->format = format_by_ending(settings->path);
+	if (!style->format)
+		style->format = wants_csv ? FORMAT_CSV : fallback;
+	if (wants_csv && !format_is_delimited(style->format))
+		return error_usage("--delimiter, --decimal-comma and --bom are for CSV; add "
+				   "--format csv");
+	if (style->delimiter && style->delimiter != '\t' && style->format == FORMAT_TSV)
+		return error_usage("TSV is separated by tabs; use --format csv with --delimiter");
+	if (!settings->path) {
+		style->width = terminal_width();
+		style->bold = terminal_takes_bold();
+	}
+	return NULL;
+}
+
+struct destination {
+	FILE *file;
+	char *draft_path; /* NULL when writing in place */
+};
+
+static void destination_release(struct destination *destination)
+{
+	if (destination->file)
+		fclose(destination->file);
+	if (destination->draft_path)
+		unlink(destination->draft_path);
+	free(destination->draft_path);
+}
+
+/*
+ * Closing any descriptor of a file drops the locks that this process holds on it, but only a
+ * database has locks, and then the command fails.
+ */
+static struct error *refuse_database(const char *path)
+{
+	static const char magic[] = "SQLite format 3";
+	char start[sizeof(magic)];
+	AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC);
+	if (fd < 0)
+		return error_system(errno, "cannot write %s", path);
+	if ((read(fd, start, sizeof(start)) == sizeof(start) &&
+	     !memcmp(start, magic, sizeof(magic))) ||
+	    text_ends_with(path, "-wal") || text_ends_with(path, "-shm"))
+		return error_usage("%s is a trace or another database, and -o would destroy it; "
+				   "name another file",
+				   path);
+	return NULL;
+}
+
+static struct error *open_in_place(struct destination *destination, const char *path)
+{
+	destination->file = fopen(path, "we");
+	return destination->file ? NULL : error_system(errno, "cannot write %s", path);
+}
+
+static struct error *destination_open(struct destination *destination, const char *path)
+{
+	struct stat status, link;
+	bool exists = stat(path, &status) == 0;
+	if (exists && S_ISREG(status.st_mode))
+		TRY(refuse_database(path));
+	/* Devices, pipes and links are written through, as a shell's > would. */
+	if (lstat(path, &link) == 0 &&
+	    (!S_ISREG(link.st_mode) || link.st_nlink > 1 || link.st_uid != geteuid()))
+		return open_in_place(destination, path);
+	const char *slash = strrchr(path, '/');
+	AUTO_FREE char *draft_path =
+		text_format("%.*s.ioledger-XXXXXX", slash ? (int)(slash - path + 1) : 0, path);
+	if (!draft_path)
+		return error_no_memory();
+	AUTO_CLOSE int fd = mkostemp(draft_path, O_CLOEXEC);
+	if (fd < 0)
+		return open_in_place(destination, path);
+	destination->draft_path = TAKE(draft_path);
+	mode_t mask = umask(0);
+	umask(mask);
+	/* Some file systems have no modes; the file is wanted all the same. */
+	fchmod(fd, exists ? status.st_mode & 0777 : 0666 & ~mask);
+	destination->file = fdopen(fd, "w");
+	if (!destination->file)
+		return error_no_memory();
+	fd = -1;
+	return NULL;
+}
+
+struct error *results_write(const struct result_settings *settings,
+			    struct error *(*produce)(void *source, const struct row_sink *sink),
+			    void *source)
+{
+	__attribute__((cleanup(destination_release))) struct destination destination = { 0 };
+	if (settings->path)
+		TRY(destination_open(&destination, settings->path));
+	AUTO(sheet_free) struct sheet *sheet = NULL;
+	TRY(sheet_new(&settings->style, settings->path ? destination.file : stdout, &sheet));
+	struct row_sink sink = sheet_sink(sheet);
+	TRY(produce(source, &sink));
+	TRY(sheet_finish(sheet));
+	if (settings->path &&
+	    (fclose(TAKE(destination.file)) != 0 ||
+	     (destination.draft_path && rename(destination.draft_path, settings->path) != 0)))
+		return error_system(errno, "cannot write %s", settings->path);
+	free(TAKE(destination.draft_path));
+	return NULL;
+}

@@ -1,0 +1,42 @@
+#include "cli/analysis.h"
+#include "cli/results.h"
+
+struct query {
+	struct trace *trace;
+	const char *sql;
+};
+
+static struct error *produce(void *source, const struct row_sink *sink)
+{
+	const struct query *query = source;
+	return trace_run_sql(query->trace, query->sql, sink);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	const struct operands *operands = &invocation->operands;
+	AUTO(dataset_close) struct dataset *dataset = NULL;
+	if (operands->count == 1 && access(operands->words[0], F_OK) == 0)
+		return error_usage("the query is missing; the usage is: ioledger sql TRACE QUERY");
+	TRY(results_choose_format(invocation->settings, FORMAT_TABLE));
+	TRY(open_traces(operands->words, operands->count - 1, false, &dataset));
+	return results_write(invocation->settings, produce,
+			     &(struct query){ dataset->sources.items[0].trace,
+					      operands->words[operands->count - 1] });
+}
+
+const struct command sql_command = {
+	.name = "sql",
+	.summary = "Run a read-only SQL query on a trace",
+	.operands = "[TRACE] QUERY",
+	.least_operands = 1,
+	.most_operands = 2,
+	.details =
+		"The views are disk_io, disk_io_part and trace_info. The dialect is SQLite's, with\n"
+		"percentile(value, percent) and REGEXP added. Example:\n"
+		"  ioledger sql t.db \"SELECT path, percentile(io_time_ns, 99) FROM disk_io_part\n"
+		"                     WHERE path REGEXP '\\.(db|wal)$' GROUP BY path\"\n",
+	.groups = (const struct option_group[]){ { "Output", result_options }, { NULL } },
+	.settings_size = sizeof(struct result_settings),
+	.run = run,
+};

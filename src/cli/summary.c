@@ -1,0 +1,120 @@
+#include "cli/analysis.h"
+#include "cli/messages.h"
+#include "cli/results.h"
+#include "query/health.h"
+#include "query/pivot.h"
+#include "query/presets.h"
+
+struct settings {
+	struct arrangement arrangement;
+	struct selection selection;
+	struct result_settings results;
+	const char *preset;
+	bool subtotals;
+};
+
+static const struct option_spec view_options[] = {
+	{ "preset", 0, "NAME", "begin from this arrangement; 'ioledger presets' lists them",
+	  option_set_text, offsetof(struct settings, preset) },
+	{ "subtotals", 0, NULL,
+	  "in CSV, TSV and JSON, add the total, the subtotals and their level", option_set_true,
+	  offsetof(struct settings, subtotals) },
+	{ NULL },
+};
+
+/* With nothing to group by, the overview. Only a table with no options at all is cut to fit. */
+static void apply_overview(struct arrangement *arrangement, bool for_people, bool several_traces)
+{
+	if (arrangement->by || arrangement->interval_ns || arrangement->single_ios)
+		return;
+	arrangement->by = several_traces ? "trace,process,path" : overview_arrangement.by;
+	if (!for_people)
+		return;
+	if (!arrangement->columns)
+		arrangement->columns = overview_arrangement.columns;
+	if (!arrangement->top) {
+		arrangement->top = overview_arrangement.top;
+		arrangement->inner_top = overview_arrangement.inner_top;
+	}
+}
+
+struct shown_pivot {
+	const struct pivot *pivot;
+	enum layout layout;
+};
+
+static struct error *produce(void *source, const struct row_sink *sink)
+{
+	const struct shown_pivot *shown = source;
+	return pivot_emit(shown->pivot, shown->layout, sink);
+}
+
+static struct error *add_notes(struct dataset *dataset, const struct selection *selection,
+			       const struct pivot *pivot)
+{
+	if (pivot_is_empty(pivot)) {
+		bool has_io = false;
+		vector_for_each(source, &dataset->sources)
+			has_io |= source->facts->last_io_id > 0;
+		say(has_io ? "No I/O matches the selection." : "The trace holds no I/O.");
+		return NULL;
+	}
+	AUTO_REMARKS struct remarks notes = { 0 };
+	TRY(loop_device_notes(dataset, selection, &notes));
+	vector_for_each(note, &notes.list)
+		say("ioledger: note: %s", *note);
+	return NULL;
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	struct settings *settings = invocation->settings;
+	struct arrangement arrangement = settings->arrangement;
+	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
+	bool for_people = format_is_for_people(settings->results.style.format);
+	AUTO_PRESETS struct presets presets = { 0 };
+	if (settings->preset) {
+		TRY(presets_load(&presets, settings->preset));
+		arrangement_inherit(&arrangement, &presets.list.items[0].arrangement);
+	}
+	apply_overview(&arrangement, for_people, invocation->operands.count > 1);
+
+	AUTO(dataset_close) struct dataset *dataset = NULL;
+	AUTO(pivot_free) struct pivot *pivot = NULL;
+	TRY(open_traces(invocation->operands.words, invocation->operands.count, false, &dataset));
+	TRY(pivot_make(dataset, &settings->selection, &arrangement, for_people, &pivot));
+	struct shown_pivot shown = { pivot, for_people		? LAYOUT_OUTLINE :
+					    settings->subtotals ? LAYOUT_SUBTOTALS :
+								  LAYOUT_LEAVES };
+	TRY(results_write(&settings->results, produce, &shown));
+	return add_notes(dataset, &settings->selection, pivot);
+}
+
+static void free_settings(void *settings)
+{
+	selection_free(&((struct settings *)settings)->selection);
+}
+
+const struct command summary_command = {
+	.name = "summary",
+	.summary = "Group a trace's I/O by any columns, with subtotals",
+	.operands = "[TRACE...]",
+	.most_operands = ANY_NUMBER,
+	.details = "With no options: the busiest processes, and the files of each.\n"
+		   "'ioledger columns' lists the columns. Examples:\n"
+		   "  ioledger summary t.db --by process,path_tree --depth 3 --top 10\n"
+		   "  ioledger summary t.db --by disk,io_type --columns count,io_time:p99\n"
+		   "  ioledger summary t.db --interval 1s --columns size,busy_time:rate -o t.csv\n"
+		   "  ioledger summary t.db --ios --sort -io_time --top 10\n",
+	.groups =
+		(const struct option_group[]){
+			{ "Arranging", arranging_options, offsetof(struct settings, arrangement) },
+			{ "Views", view_options, 0 },
+			{ "Selecting", selecting_options, offsetof(struct settings, selection) },
+			{ "Output", result_options, offsetof(struct settings, results) },
+			{ NULL },
+		},
+	.settings_size = sizeof(struct settings),
+	.run = run,
+	.free_settings = free_settings,
+};

@@ -1,0 +1,66 @@
+/* An array of objects, one to a line. */
+#include "base/text.h"
+#include "output/formats.h"
+
+/* Markup is escaped as well, so that the text is safe within a page. */
+static void put_escaped(FILE *file, const char *text)
+{
+	for (size_t left = strlen(text), length; left; left -= length, text += length) {
+		uint32_t code_point;
+		length = utf8_decode(text, left, &code_point);
+		if (!length) {
+			length = 1;
+			fprintf(file, "\\\\x%02x", (unsigned char)*text);
+		} else if (*text == '"' || *text == '\\') {
+			fprintf(file, "\\%c", *text);
+		} else if (steers_terminal(code_point) || *text == '<' || *text == '>' ||
+			   *text == '&') {
+			fprintf(file, "\\u%04x", code_point);
+		} else {
+			for (size_t i = 0; i < length; i++)
+				putc_unlocked(text[i], file);
+		}
+	}
+}
+
+static struct error *begin(struct sheet *sheet)
+{
+	fputs("[", sheet->file);
+	return NULL;
+}
+
+static struct error *put_row(struct sheet *sheet, const struct row *row)
+{
+	FILE *file = sheet->file;
+	fputs_unlocked(sheet->row_count ? ",\n{" : "\n{", file);
+	for (size_t i = 0; i < sheet->field_count; i++) {
+		const struct field *field = &sheet->fields[i];
+		const struct cell *cell = &row->cells[i];
+		fputs_unlocked(i ? ", \"" : "\"", file);
+		put_escaped(file, field->name);
+		fputs_unlocked(unit_suffix(field->unit, false), file);
+		fputs_unlocked("\": ", file);
+		if (cell_is_number(cell)) {
+			char text[NUMBER_ROOM];
+			fwrite_unlocked(text, 1,
+					put_plain_number(text, cell, field->unit, false) - text,
+					file);
+		} else if (cell->type == CELL_TEXT) {
+			putc_unlocked('"', file);
+			put_escaped(file, cell->text);
+			putc_unlocked('"', file);
+		} else {
+			fputs_unlocked("null", file);
+		}
+	}
+	putc_unlocked('}', file);
+	return NULL;
+}
+
+static struct error *end(struct sheet *sheet)
+{
+	fputs(sheet->row_count ? "\n]\n" : "]\n", sheet->file);
+	return NULL;
+}
+
+const struct format_writer json_writer = { begin, put_row, end };

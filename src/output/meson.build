@@ -1,0 +1,7 @@
+core_sources += files(
+  'delimited.c',
+  'json.c',
+  'numbers.c',
+  'sheet.c',
+  'table.c',
+)

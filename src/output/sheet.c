@@ -1,0 +1,106 @@
+#include <errno.h>
+#include <strings.h>
+
+#include "base/suggest.h"
+#include "output/formats.h"
+
+static const struct {
+	const char *name, *ending;
+	const struct format_writer *writer;
+} formats[FORMAT_COUNT] = {
+	[FORMAT_TABLE] = { "table", ".txt", &table_writer },
+	[FORMAT_CSV] = { "csv", ".csv", &delimited_writer },
+	[FORMAT_TSV] = { "tsv", ".tsv", &delimited_writer },
+	[FORMAT_JSON] = { "json", ".json", &json_writer },
+	[FORMAT_MARKDOWN] = { "markdown", ".md", &markdown_writer },
+	[FORMAT_WPA] = { "wpa", NULL, &delimited_writer },
+};
+
+struct error *format_by_name(const char *name, enum format *format)
+{
+	struct suggestion suggestion = { .typed = name };
+	for (*format = FORMAT_TABLE; *format < FORMAT_COUNT; ++*format) {
+		if (strcmp(name, formats[*format].name) == 0)
+			return NULL;
+		suggestion_offer(&suggestion, formats[*format].name);
+	}
+	return suggestion_error(&suggestion, "format",
+				"use table, csv, tsv, json, markdown or wpa");
+}
+
+enum format format_by_ending(const char *path)
+{
+	const char *ending = strrchr(path, '.');
+	for (enum format format = FORMAT_TABLE; ending && format < FORMAT_COUNT; format++) {
+		if (formats[format].ending && strcasecmp(ending, formats[format].ending) == 0)
+			return format;
+	}
+	return FORMAT_UNSET;
+}
+
+struct error *sheet_new(const struct sheet_style *style, FILE *file, struct sheet **result)
+{
+	*result = calloc(1, sizeof(**result));
+	if (!*result)
+		return error_no_memory();
+	**result = (struct sheet){ .style = *style, .file = file };
+	return NULL;
+}
+
+static struct error *check_file(const struct sheet *sheet)
+{
+	return ferror_unlocked(sheet->file) ? error_system(errno, "cannot write the output") : NULL;
+}
+
+static struct error *begin(void *target, const struct field *fields, size_t count)
+{
+	struct sheet *sheet = target;
+	sheet->fields = calloc(count, sizeof(*fields));
+	sheet->has_numbers = calloc(count, sizeof(*sheet->has_numbers));
+	if (!sheet->fields || !sheet->has_numbers)
+		return error_no_memory();
+	sheet->field_count = count;
+	for (size_t i = 0; i < count; i++) {
+		struct field *field = &sheet->fields[i];
+		*field = fields[i];
+		TRY(pool_keep(&sheet->texts, field->name, &field->name));
+		TRY(pool_keep(&sheet->texts, field->title, &field->title));
+		TRY(pool_keep(&sheet->texts, field->wpa_title, &field->wpa_title));
+		TRY(pool_keep(&sheet->texts, field->null_text, &field->null_text));
+	}
+	return formats[sheet->style.format].writer->begin(sheet);
+}
+
+static struct error *add_row(void *target, const struct row *row)
+{
+	struct sheet *sheet = target;
+	TRY(formats[sheet->style.format].writer->row(sheet, row));
+	sheet->row_count++;
+	return check_file(sheet);
+}
+
+struct row_sink sheet_sink(struct sheet *sheet)
+{
+	return (struct row_sink){ sheet, begin, add_row };
+}
+
+struct error *sheet_finish(struct sheet *sheet)
+{
+	const struct format_writer *writer = formats[sheet->style.format].writer;
+	if (writer->end && sheet->field_count)
+		TRY(writer->end(sheet));
+	fflush(sheet->file);
+	return check_file(sheet);
+}
+
+void sheet_free(struct sheet *sheet)
+{
+	if (!sheet)
+		return;
+	free(sheet->fields);
+	free(sheet->has_numbers);
+	pool_free(&sheet->texts);
+	vector_free(&sheet->held_rows);
+	vector_free(&sheet->held_cells);
+	free(sheet);
+}

@@ -1,0 +1,68 @@
+/* Every column, described once for grouping, export, help and each output format. */
+#pragma once
+
+#include "query/dataset.h"
+
+enum aggregate {
+	AGGREGATE_SAME, /* the value, if every row has the same */
+	AGGREGATE_SUM,
+	AGGREGATE_MIN,
+	AGGREGATE_MAX,
+	AGGREGATE_AVG,
+	AGGREGATE_COUNT,
+	AGGREGATE_DISTINCT,
+	AGGREGATE_STDDEV,
+	AGGREGATE_SHARE, /* the sum, as a share of the total's */
+	AGGREGATE_RATE,	 /* the sum, for each second that passed */
+	AGGREGATE_PERCENTILE,
+};
+
+enum column_trait {
+	COLUMN_OF_CONTEXT = 1,	/* the same for all rows of a context */
+	COLUMN_VARIES = 2,	/* between the parts of a request */
+	COLUMN_NOT_IN_SQL = 4,	/* the views do not have it */
+	COLUMN_ONLY_GROUPS = 8, /* it cannot be aggregated or exported */
+	COLUMN_IN_TOTALS = 16,	/* its sum for each context is stored */
+};
+
+struct column {
+	struct field field;
+	enum aggregate aggregate; /* its default */
+	const char *meaning;
+	/* A number, the id of a text, or UNKNOWN. */
+	int64_t (*get)(const struct column *column, const struct source *source,
+		       const struct io_row *row);
+	int slot; /* the getter's own: which label or field */
+	struct needs needs;
+	unsigned traits;
+};
+
+/* The views' columns in their order, then the others. */
+extern const struct column columns[];
+extern const size_t column_count;
+
+/* Takes the name with or without its unit. NULL if there is no such column. */
+const struct column *column_named(const char *name);
+MUST_CHECK struct error *column_find(const char *name, const struct column **column);
+/* For people, `path` says what I/O with no path was for. Any other column is returned as it is. */
+const struct column *column_for_people(const struct column *column);
+/* Adds what reading the column takes. */
+void column_add_needs(const struct column *column, struct needs *needs);
+
+static inline int64_t column_value(const struct column *column, const struct source *source,
+				   const struct io_row *row)
+{
+	return column->get(column, source, row);
+}
+
+static inline struct cell column_cell(const struct column *column, const struct pool *texts,
+				      int64_t value)
+{
+	return column->field.unit == UNIT_TEXT ? text_cell(pool_text(texts, value)) :
+						 integer_cell(value);
+}
+
+static inline bool column_is(const struct column *column, const char *name)
+{
+	return strcmp(column->field.name, name) == 0;
+}

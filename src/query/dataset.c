@@ -1,0 +1,124 @@
+#include "query/dataset.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include "store/info_keys.h"
+
+static struct error *add_source(struct dataset *dataset, const struct trace_options *options)
+{
+	TRY(vector_push(&dataset->sources, (struct source){ .notes = MAP_OF(int64_t, int64_t) }));
+	struct source *source = &dataset->sources.items[dataset->sources.count - 1];
+	TRY(trace_open(options, &source->trace));
+	const struct trace_facts *facts = source->facts = trace_facts(source->trace);
+	dataset->end_ns = MAX(dataset->end_ns, facts->end_ns);
+	source->mark_texts = calloc(facts->marks.count + 1, sizeof(*source->mark_texts));
+	if (!source->mark_texts)
+		return error_no_memory();
+	for (size_t i = 0; i < facts->marks.count; i++)
+		TRY(pool_add(&dataset->texts, facts->marks.items[i].text, &source->mark_texts[i]));
+	return NULL;
+}
+
+/* Traces from several hosts often have one name. Then all go by their paths. */
+static struct error *name_sources(struct dataset *dataset)
+{
+	bool clash = false;
+	vector_for_each(source, &dataset->sources) {
+		TRY(pool_add(&dataset->texts, trace_info_text(source->trace, INFO_NAME),
+			     &source->name));
+		for (const struct source *other = dataset->sources.items; other < source; other++)
+			clash |= other->name == source->name;
+	}
+	vector_for_each(source, &dataset->sources) {
+		if (clash)
+			TRY(pool_add(&dataset->texts, source->facts->path, &source->name));
+	}
+	return NULL;
+}
+
+static struct error *refuse_repeats(const char *const *paths, size_t count)
+{
+	AUTO_MAP struct map seen = MAP_OF(uint64_t[2], size_t);
+	for (size_t i = 0; i < count; i++) {
+		struct stat status;
+		if (stat(paths[i], &status) != 0)
+			continue;
+		bool added;
+		size_t *first =
+			map_put(&seen, (uint64_t[]){ status.st_dev, status.st_ino }, &added);
+		if (!first)
+			return error_no_memory();
+		if (!added)
+			return error_usage("%s and %s are the same file, which would be counted "
+					   "twice; name it once",
+					   paths[*first], paths[i]);
+		*first = i;
+	}
+	return NULL;
+}
+
+struct error *dataset_open(const char *const *paths, size_t count, bool for_annotating,
+			   struct dataset **result)
+{
+	TRY(refuse_repeats(paths, count));
+	AUTO(dataset_close) struct dataset *dataset = calloc(1, sizeof(*dataset));
+	if (!dataset)
+		return error_no_memory();
+	for (size_t i = 0; i < count; i++)
+		TRY(add_source(dataset, &(struct trace_options){ paths[i], for_annotating }));
+	TRY(name_sources(dataset));
+	vector_for_each(source, &dataset->sources) {
+		TRY(pool_add(&dataset->texts, io_type_names[IO_READ], &source->read_word));
+		TRY(pool_add(&dataset->texts, io_type_names[IO_WRITE], &source->write_word));
+		TRY(trace_load_notes(source->trace, &dataset->texts, &source->notes));
+	}
+	*result = TAKE(dataset);
+	return NULL;
+}
+
+void dataset_close(struct dataset *dataset)
+{
+	if (!dataset)
+		return;
+	vector_for_each(source, &dataset->sources) {
+		trace_close(source->trace);
+		labels_free(&source->labels);
+		map_free(&source->notes);
+		free(source->mark_texts);
+	}
+	vector_free(&dataset->sources);
+	pool_free(&dataset->texts);
+	free(dataset);
+}
+
+struct error *dataset_load_labels(struct dataset *dataset, uint32_t labels)
+{
+	vector_for_each(source, &dataset->sources)
+		TRY(trace_load_labels(source->trace, labels, &dataset->texts, &source->labels));
+	return NULL;
+}
+
+/* By the time in the name, since copying or annotating a trace changes the file's own. */
+struct error *find_newest_trace(char **path)
+{
+	AUTO(closedir) DIR *folder = opendir(".");
+	if (!folder)
+		return error_system(errno, "cannot look for a trace in the current folder");
+	char newest[NAME_MAX + 1] = "";
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		/* Without the ending, so that a name with a serial number added counts as later. */
+		if (fnmatch("ioledger-[0-9]*-[0-9]*.db", entry->d_name, 0) != 0)
+			continue;
+		char stem[NAME_MAX + 1];
+		snprintf(stem, sizeof(stem), "%.*s", (int)strlen(entry->d_name) - 3, entry->d_name);
+		if (strverscmp(stem, newest) > 0)
+			memcpy(newest, stem, sizeof(newest));
+	}
+	if (!*newest)
+		return error_new(
+			"there is no ioledger-*.db in the current folder; name a trace, or "
+			"make one with 'sudo ioledger record'");
+	return asprintf(path, "%s.db", newest) < 0 ? error_no_memory() : NULL;
+}

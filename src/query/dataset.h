@@ -1,0 +1,38 @@
+/* One or more open traces, whose text shares one set of ids so that it can be grouped together. */
+#pragma once
+
+#include "store/scan.h"
+
+/* What a query reads of a trace. */
+struct needs {
+	uint32_t fields; /* bits of enum io_field */
+	uint32_t labels; /* bits of enum label */
+};
+
+struct source {
+	struct trace *trace;
+	const struct trace_facts *facts;
+	struct labels labels;
+	struct map notes;
+	/* The rest are ids of text. */
+	int64_t name;
+	int64_t *mark_texts; /* beside facts->marks; within a trace, first uses rise with time */
+	int64_t read_word, write_word;
+};
+
+struct dataset {
+	VECTOR(struct source) sources;
+	struct pool texts;
+	int64_t end_ns; /* of the longest trace */
+};
+
+MUST_CHECK struct error *dataset_open(const char *const *paths, size_t count, bool for_annotating,
+				      struct dataset **result);
+void dataset_close(struct dataset *dataset);
+DEFINE_CLEANUP(struct dataset *, dataset_close)
+
+/* Makes these labels of every source available. */
+MUST_CHECK struct error *dataset_load_labels(struct dataset *dataset, uint32_t labels);
+
+/* The most recent ioledger-*.db in the current folder, in a new string. */
+MUST_CHECK struct error *find_newest_trace(char **path);

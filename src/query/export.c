@@ -1,0 +1,94 @@
+#include "query/export.h"
+
+#include "query/columns.h"
+#include "query/list.h"
+
+struct exporter {
+	const struct export_options *options;
+	const struct row_sink *sink;
+	const struct pool *texts;
+	const struct filter *filter;
+	struct needs needs;
+	VECTOR(const struct column *) columns;
+	VECTOR(struct field) fields;
+	VECTOR(struct cell) cells;
+};
+
+static void exporter_free(struct exporter *exporter)
+{
+	vector_free(&exporter->columns);
+	vector_free(&exporter->fields);
+	vector_free(&exporter->cells);
+}
+
+static struct error *add_column(struct exporter *exporter, const struct column *column)
+{
+	if (exporter->options->for_people)
+		column = column_for_people(column);
+	column_add_needs(column, &exporter->needs);
+	TRY(vector_push(&exporter->columns, column));
+	TRY(vector_push(&exporter->fields, column->field));
+	return vector_push(&exporter->cells, (struct cell){ 0 });
+}
+
+static struct error *add_named_column(void *target, char *name)
+{
+	const struct column *column;
+	if (strchr(name, ':'))
+		return error_usage("'%s' is an aggregate, and an export has single I/Os; use "
+				   "'ioledger summary'",
+				   name);
+	TRY(column_find(name, &column));
+	if (column->traits & COLUMN_ONLY_GROUPS)
+		return error_usage("%s is only for grouping; use 'ioledger summary --by %s'", name,
+				   name);
+	return add_column(target, column);
+}
+
+static struct error *choose_columns(struct exporter *exporter)
+{
+	if (exporter->options->columns)
+		return list_each(exporter->options->columns, add_named_column, exporter);
+	for (const struct column *column = columns; column < columns + column_count; column++) {
+		if (!(column->traits & COLUMN_NOT_IN_SQL) &&
+		    (column->field.wpa_title || !exporter->options->only_wpa))
+			TRY(add_column(exporter, column));
+	}
+	return NULL;
+}
+
+static struct error *export_row(void *target, const struct io_row *row)
+{
+	struct exporter *exporter = target;
+	if (!filter_admits(exporter->filter, row))
+		return NULL;
+	for (size_t i = 0; i < exporter->columns.count; i++) {
+		const struct column *column = exporter->columns.items[i];
+		exporter->cells.items[i] =
+			column_cell(column, exporter->texts,
+				    column_value(column, exporter->filter->source, row));
+	}
+	return exporter->sink->row(exporter->sink->target, &(struct row){ exporter->cells.items });
+}
+
+struct error *export_rows(struct dataset *dataset, const struct selection *selection,
+			  const struct export_options *options, const struct row_sink *sink)
+{
+	__attribute__((cleanup(exporter_free))) struct exporter exporter = { options, sink,
+									     &dataset->texts };
+	AUTO_FILTERS struct filters filters = { 0 };
+	TRY(choose_columns(&exporter));
+	TRY(filters_make(dataset, selection, &filters));
+	TRY(dataset_load_labels(dataset, exporter.needs.labels));
+	TRY(sink->begin(sink->target, exporter.fields.items, exporter.fields.count));
+	vector_for_each(filter, &filters.list) {
+		struct scan scan = filter_scan(filter);
+		scan.fields = exporter.needs.fields;
+		scan.parts = PARTS_AS_ROWS;
+		scan.visit = export_row;
+		scan.target = &exporter;
+		exporter.filter = filter;
+		TRY(trace_scan(filter->source->trace, &scan));
+	}
+	return NULL;
+}

@@ -1,0 +1,16 @@
+/* How each column's value follows from a stored row. These mirror the views of the schema. */
+#pragma once
+
+#include "query/columns.h"
+
+typedef int64_t column_getter(const struct column *column, const struct source *source,
+			      const struct io_row *row);
+
+/* These read the label or field that the column's slot names. */
+column_getter get_label, get_field, get_time_before, get_field_if_completed;
+
+column_getter get_count, get_merged, get_max_offset, get_queue_time, get_qd_complete, get_ibcb;
+column_getter get_annotation, get_trace, get_mark, get_read_size, get_write_size;
+
+const char *wpa_io_type(const char *word);
+const char *wpa_priority(const char *word);

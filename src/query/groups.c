@@ -1,0 +1,265 @@
+#include "query/groups.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#define MOST_THREADS 8
+/* Fewer rows than this do not repay a thread's connection and its own set of groups. */
+#define LEAST_ROWS_PER_THREAD 20000
+
+struct error *group_absorb(const struct plan *plan, struct group *group, struct group *other)
+{
+	group->row_count += other->row_count;
+	for (size_t i = 0; i < plan->measures.count; i++)
+		TRY(tally_absorb(&group->tallies[i], &plan->measures.items[i], &other->tallies[i]));
+	return NULL;
+}
+
+void group_release(const struct plan *plan, struct group *group)
+{
+	for (size_t i = 0; i < plan->measures.count; i++)
+		tally_free(&group->tallies[i], &plan->measures.items[i]);
+}
+
+struct map groups_new(const struct plan *plan)
+{
+	return (struct map){ plan->level_count * sizeof(int64_t), group_size(plan) };
+}
+
+void groups_free(const struct plan *plan, struct map *groups)
+{
+	for (size_t i = 0; i < groups->count; i++)
+		group_release(plan, map_value_at(groups, i));
+	map_free(groups);
+}
+
+void make_key(const struct pivot_pass *pass, const struct io_row *row, int64_t *key)
+{
+	const struct plan *plan = pass->plan;
+	for (size_t i = 0; i < plan->level_count; i++) {
+		key[i] = column_value(plan->levels[i].column, pass->filter->source, row);
+		if (plan->levels[i].is_interval)
+			key[i] = interval_start(key[i], plan->interval_ns);
+	}
+}
+
+/* Gathers one range of ids into groups of its own. */
+struct worker {
+	const struct pivot_pass *pass;
+	struct trace *trace;
+	struct scan scan;
+	struct map groups;
+	/* Where the context alone decides the group: by context, its offset in the map, or 0. */
+	size_t *group_offsets;
+	int64_t key[MOST_LEVELS];
+	pthread_t thread;
+	bool has_thread;
+	struct error *error;
+};
+
+static bool context_decides_group(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->level_count; i++) {
+		if (!(plan->levels[i].column->traits & COLUMN_OF_CONTEXT))
+			return false;
+	}
+	return true;
+}
+
+static struct group *find_group(struct worker *worker, const struct io_row *row)
+{
+	size_t *offset =
+		worker->group_offsets ? &worker->group_offsets[row->field[IO_CONTEXT]] : NULL;
+	if (offset && *offset)
+		return (struct group *)(worker->groups.entries + *offset - 1);
+	make_key(worker->pass, row, worker->key);
+	char *group = map_put(&worker->groups, worker->key, NULL);
+	if (group && offset)
+		*offset = group - worker->groups.entries + 1;
+	return (struct group *)group;
+}
+
+/* A request that served several files counts for each, though its own path is NULL. */
+static struct error *add_each_part(const struct source *source, const struct io_row *row,
+				   const struct measure *measure, struct tally *tally)
+{
+	struct io_row part = *row;
+	part.part_count = 0;
+	for (size_t i = 0; i < row->part_count; i++) {
+		part.field[IO_CONTEXT] = row->parts[i].context;
+		TRY(tally_add(tally, measure, column_value(measure->column, source, &part)));
+	}
+	return NULL;
+}
+
+static struct error *add_row(void *target, const struct io_row *row)
+{
+	struct worker *worker = target;
+	const struct filter *filter = worker->pass->filter;
+	if (!filter_admits(filter, row))
+		return NULL;
+	struct group *group = find_group(worker, row);
+	if (!group)
+		return error_no_memory();
+	group->row_count++;
+	const struct plan *plan = worker->pass->plan;
+	for (size_t i = 0; i < plan->measures.count; i++) {
+		const struct measure *measure = &plan->measures.items[i];
+		if (row->part_count && measure->aggregate == AGGREGATE_DISTINCT)
+			TRY(add_each_part(filter->source, row, measure, &group->tallies[i]));
+		else if (!measure->is_spread)
+			TRY(tally_add(&group->tallies[i], measure,
+				      column_value(measure->column, filter->source, row)));
+	}
+	return NULL;
+}
+
+static bool totals_hold(const struct pivot_pass *pass, const struct measure *measure)
+{
+	const struct column *column = measure->column;
+	/* Totals are over parts, each of which repeats its request's latency and names. */
+	bool rows_agree = pass->parts == PARTS_AS_ROWS || !pass->filter->source->facts->has_parts;
+	if (column->traits & COLUMN_OF_CONTEXT)
+		return measure->aggregate == AGGREGATE_DISTINCT ||
+		       (measure->aggregate == AGGREGATE_SAME && rows_agree);
+	if (column_is(column, "io_time"))
+		return rows_agree &&
+		       (measure_is_sum(measure) || measure->aggregate == AGGREGATE_AVG ||
+			measure->aggregate == AGGREGATE_MAX);
+	return column->traits & COLUMN_IN_TOTALS && measure_is_sum(measure) &&
+	       (rows_agree || !(column->traits & COLUMN_VARIES));
+}
+
+static bool totals_suffice(const struct pivot_pass *pass)
+{
+	vector_for_each(measure, &pass->plan->measures) {
+		if (!totals_hold(pass, measure))
+			return false;
+	}
+	return context_decides_group(pass->plan) && !filter_limits_time(pass->filter) &&
+	       !pass->filter->condition;
+}
+
+static struct error *add_total(void *target, const struct context_total *total)
+{
+	struct worker *worker = target;
+	const struct filter *filter = worker->pass->filter;
+	const struct io_row row = {
+		.field = { [IO_CONTEXT] = total->context,
+			   [IO_SIZE] = total->size_bytes,
+			   [IO_SERVICE] = total->service_ns,
+			   [IO_BUSY] = total->busy_ns },
+		.meets_condition = true,
+	};
+	if (!filter_admits(filter, &row))
+		return NULL;
+	struct group *group = find_group(worker, &row);
+	if (!group)
+		return error_no_memory();
+	group->row_count++;
+	const struct plan *plan = worker->pass->plan;
+	for (size_t i = 0; i < plan->measures.count; i++) {
+		const struct measure *measure = &plan->measures.items[i];
+		const struct column *column = measure->column;
+		struct tally *tally = &group->tallies[i];
+		if (!column_is(column, "io_time")) {
+			TRY(tally_add(tally, measure,
+				      column_is(column, "count") ?
+					      total->count :
+				      column_is(column, "merged") ?
+					      total->merged :
+					      column_value(column, filter->source, &row)));
+		} else if (measure->aggregate == AGGREGATE_MAX) {
+			TRY(tally_add(tally, measure, total->io_time_max_ns));
+		} else if (known(total->io_time_ns)) {
+			tally->count += total->timed;
+			tally->sum += total->io_time_ns;
+		}
+	}
+	return NULL;
+}
+
+static void *work(void *target)
+{
+	struct worker *worker = target;
+	size_t context_count = worker->pass->filter->source->labels.context_count;
+	if (context_decides_group(worker->pass->plan) &&
+	    !(worker->group_offsets = calloc(context_count, sizeof(*worker->group_offsets))))
+		worker->error = error_no_memory();
+	else
+		worker->error = trace_scan(worker->trace, &worker->scan);
+	free(TAKE(worker->group_offsets));
+	return NULL;
+}
+
+static size_t choose_thread_count(int64_t row_count)
+{
+	cpu_set_t cpus;
+	int64_t count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+	count = MIN(count, row_count / LEAST_ROWS_PER_THREAD);
+	return MAX(1, MIN(count, MOST_THREADS));
+}
+
+/* Empties `other`, even on failure. */
+static struct error *merge_groups(const struct plan *plan, struct map *groups, struct map *other)
+{
+	if (!groups->count) {
+		struct map empty = *groups;
+		*groups = *other;
+		*other = empty;
+	}
+	struct error *error = NULL;
+	for (size_t i = 0; !error && i < other->count; i++) {
+		struct group *group = map_put(groups, map_key_at(other, i), NULL);
+		error = group ? group_absorb(plan, group, map_value_at(other, i)) :
+				error_no_memory();
+	}
+	groups_free(plan, other);
+	return error;
+}
+
+static struct error *scan_in_parallel(const struct pivot_pass *pass, struct map *groups)
+{
+	const struct filter *filter = pass->filter;
+	int64_t row_count = filter->last_id - filter->first_id + 1;
+	struct trace *traces[MOST_THREADS] = { filter->source->trace };
+	size_t count = 1, wanted = choose_thread_count(row_count);
+	while (count < wanted && (traces[count] = trace_twin(traces[0])))
+		count++;
+
+	struct worker workers[MOST_THREADS];
+	for (size_t i = 0; i < count; i++) {
+		struct worker *worker = &workers[i];
+		*worker = (struct worker){ pass, traces[i], filter_scan(filter),
+					   groups_new(pass->plan) };
+		worker->scan.first_id = filter->first_id + row_count * (int64_t)i / (int64_t)count;
+		worker->scan.last_id =
+			filter->first_id + row_count * (int64_t)(i + 1) / (int64_t)count - 1;
+		worker->scan.fields = pass->plan->needs.fields;
+		worker->scan.parts = pass->parts;
+		worker->scan.visit = add_row;
+		worker->scan.target = worker;
+		worker->has_thread = i && pthread_create(&worker->thread, NULL, work, worker) == 0;
+	}
+	struct error *error = NULL;
+	for (size_t i = 0; i < count; i++) {
+		if (workers[i].has_thread)
+			pthread_join(workers[i].thread, NULL);
+		else
+			work(&workers[i]);
+		error = error_first(error, workers[i].error);
+		error = error_first(error, merge_groups(pass->plan, groups, &workers[i].groups));
+		if (i)
+			trace_close(traces[i]);
+	}
+	return error;
+}
+
+struct error *gather_rows(const struct pivot_pass *pass, struct map *groups)
+{
+	if (!totals_suffice(pass))
+		return scan_in_parallel(pass, groups);
+	struct worker worker = { pass, .groups = groups_new(pass->plan) };
+	struct error *error = trace_scan_totals(pass->filter->source->trace, add_total, &worker);
+	return error_first(error, merge_groups(pass->plan, groups, &worker.groups));
+}

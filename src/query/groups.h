@@ -1,0 +1,36 @@
+/* A pivot's first step: one group for each distinct key, where a key has a value for each level. */
+#pragma once
+
+#include "query/selection.h"
+#include "query/tally.h"
+
+struct group {
+	int64_t row_count;
+	struct tally tallies[]; /* beside the plan's measures */
+};
+
+static inline size_t group_size(const struct plan *plan)
+{
+	return sizeof(struct group) + plan->measures.count * sizeof(struct tally);
+}
+
+MUST_CHECK struct error *group_absorb(const struct plan *plan, struct group *group,
+				      struct group *other);
+void group_release(const struct plan *plan, struct group *group);
+
+/* Groups are kept in a map from an array of int64_t to a struct group. */
+struct map groups_new(const struct plan *plan);
+void groups_free(const struct plan *plan, struct map *groups);
+
+/* One trace's part in a pivot. */
+struct pivot_pass {
+	const struct plan *plan;
+	const struct filter *filter;
+	enum part_handling parts;
+};
+
+void make_key(const struct pivot_pass *pass, const struct io_row *row, int64_t *key);
+/* Adds the selected rows to their groups, except for the measures that are spread. */
+MUST_CHECK struct error *gather_rows(const struct pivot_pass *pass, struct map *groups);
+/* Adds to those measures the busy time that accrued in each group's interval. */
+MUST_CHECK struct error *spread_busy_time(const struct pivot_pass *pass, struct map *groups);

@@ -1,0 +1,144 @@
+#include "query/health.h"
+
+#include "base/text.h"
+#include "store/info_keys.h"
+#include "store/losses.h"
+
+void remarks_free(struct remarks *remarks)
+{
+	vector_for_each(remark, &remarks->list)
+		free(*remark);
+	vector_free(&remarks->list);
+}
+
+/* Takes over `text`, which is NULL if making it failed. */
+static struct error *remark(struct remarks *remarks, char *text)
+{
+	struct error *error = text ? vector_push(&remarks->list, text) : error_no_memory();
+	if (error)
+		free(text);
+	return error;
+}
+
+enum verdict figure_verdict(const struct reconciled_figure *figure)
+{
+	if (!known(figure->kernel))
+		return VERDICT_NOT_COUNTED;
+	__int128 difference = (__int128)figure->traced - figure->kernel;
+	if (!difference)
+		return VERDICT_EQUAL;
+	return MAX(difference, -difference) <= figure->slack ? VERDICT_WITHIN_SLACK :
+							       VERDICT_DIFFERS;
+}
+
+static bool lost_details(const struct trace *trace)
+{
+	for (int loss = 0; loss < LOSS_COUNT; loss++) {
+		if (loss_counters[loss].effect == LOSES_DETAILS &&
+		    trace_info_number(trace, loss_counters[loss].key) > 0)
+			return true;
+	}
+	return false;
+}
+
+static bool differs_from_kernel(const struct trace_facts *facts)
+{
+	vector_for_each(figure, &facts->figures) {
+		if (figure_verdict(figure) == VERDICT_DIFFERS)
+			return true;
+	}
+	return false;
+}
+
+struct error *health_warnings(const struct trace *trace, struct remarks *remarks)
+{
+	const struct trace_facts *facts = trace_facts(trace);
+	bool is_complete = trace_info_number(trace, INFO_COMPLETE) == 1;
+	int64_t lost_ios = trace_info_number(trace, INFO_LOST_IOS);
+	if (!is_complete)
+		TRY(remark(remarks,
+			   text_format("%s is incomplete: %s, and holds the first %s", facts->path,
+				       facts->in_use ? "it is still being recorded" :
+						       "its recording was cut short",
+				       format_duration(facts->end_ns).text)));
+	if (lost_ios > 0)
+		TRY(remark(remarks, text_format("%s lost %s I/O%s, so its totals are too low; "
+						"'ioledger info' says why",
+						facts->path, format_count(lost_ios).text,
+						lost_ios == 1 ? "" : "s")));
+	else if (is_complete && differs_from_kernel(facts))
+		TRY(remark(remarks, text_format("the totals of %s differ from the kernel's; "
+						"'ioledger info' compares them",
+						facts->path)));
+	if (lost_details(trace))
+		TRY(remark(remarks, text_format("%s lost some names or times, which show as "
+						"unknown; 'ioledger info' says why",
+						facts->path)));
+	return NULL;
+}
+
+struct disk_census {
+	const struct filter *filter;
+	struct map used; /* ids of the names of disks */
+};
+
+static struct error *note_disk(void *target, const struct context_total *total)
+{
+	struct disk_census *census = target;
+	const struct filter *filter = census->filter;
+	if (filter->admits && !filter->admits[total->context])
+		return NULL;
+	const int64_t *disk = &filter->source->labels.values[LABEL_DISK][total->context];
+	return map_put(&census->used, disk, NULL) ? NULL : error_no_memory();
+}
+
+static struct error *note_loops(struct dataset *dataset, struct disk_census *census,
+				struct remarks *remarks)
+{
+	const struct source *source = census->filter->source;
+	TRY(trace_scan_totals(source->trace, note_disk, census));
+	vector_for_each(device, &source->facts->devices) {
+		int64_t loop, backing;
+		TRY(pool_add(&dataset->texts, device->name, &loop));
+		TRY(pool_add(&dataset->texts, device->backing_disk, &backing));
+		if (known(backing) && map_get(&census->used, &loop) &&
+		    map_get(&census->used, &backing))
+			TRY(remark(
+				remarks,
+				text_format("%s is a file on %s, so the same data may be counted "
+					    "on both; choose one with --disk",
+					    device->name, device->backing_disk)));
+	}
+	return NULL;
+}
+
+static bool has_loop_and_backing_disk(const struct dataset *dataset)
+{
+	vector_for_each(source, &dataset->sources) {
+		vector_for_each(loop, &source->facts->devices) {
+			vector_for_each(disk, &source->facts->devices) {
+				if (loop->backing_disk &&
+				    strcmp(loop->backing_disk, disk->name) == 0)
+					return true;
+			}
+		}
+	}
+	return false;
+}
+
+struct error *loop_device_notes(struct dataset *dataset, const struct selection *selection,
+				struct remarks *remarks)
+{
+	if (!has_loop_and_backing_disk(dataset))
+		return NULL;
+	AUTO_FILTERS struct filters filters = { 0 };
+	TRY(filters_make(dataset, selection, &filters));
+	TRY(dataset_load_labels(dataset, BIT(LABEL_DISK)));
+	vector_for_each(filter, &filters.list) {
+		struct disk_census census = { filter, MAP_OF(int64_t, bool) };
+		struct error *error = note_loops(dataset, &census, remarks);
+		map_free(&census.used);
+		TRY(error);
+	}
+	return NULL;
+}

@@ -1,0 +1,28 @@
+/* Whether a trace's figures can be trusted, in sentences for its reader. */
+#pragma once
+
+#include "query/selection.h"
+
+struct remarks {
+	VECTOR(char *) list;
+};
+
+void remarks_free(struct remarks *remarks);
+#define AUTO_REMARKS __attribute__((cleanup(remarks_free)))
+
+/* Adds a warning for each way in which the trace is incomplete, lossy or at odds with the kernel.
+ */
+MUST_CHECK struct error *health_warnings(const struct trace *trace, struct remarks *remarks);
+/* Adds a note for each loop device whose I/O is selected together with its backing disk's. */
+MUST_CHECK struct error *loop_device_notes(struct dataset *dataset,
+					   const struct selection *selection,
+					   struct remarks *remarks);
+
+enum verdict {
+	VERDICT_EQUAL,
+	VERDICT_WITHIN_SLACK,
+	VERDICT_DIFFERS,
+	VERDICT_NOT_COUNTED, /* by the kernel */
+};
+
+enum verdict figure_verdict(const struct reconciled_figure *figure);

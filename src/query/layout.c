@@ -1,0 +1,119 @@
+/* Turns a pivot's tree into rows. */
+#include "base/text.h"
+#include "query/pivot.h"
+
+/* In a flat layout, the key of the row that stands for the groups that --top cut. */
+#define REST_KEY "[rest]"
+
+struct emitter {
+	const struct plan *plan;
+	const struct row_sink *sink;
+	struct cell *cells;
+	size_t key_count; /* the cells before the measures */
+	bool subtotals;
+};
+
+static struct error *emit(const struct emitter *emitter, const struct pivot_node *node,
+			  struct row row)
+{
+	memcpy(emitter->cells + emitter->key_count, node->cells,
+	       emitter->plan->shown_count * sizeof(struct cell));
+	row.cells = emitter->cells;
+	return emitter->sink->row(emitter->sink->target, &row);
+}
+
+static struct error *emit_flat(const struct emitter *emitter, const struct pivot_node *node,
+			       int depth)
+{
+	struct cell *keys = emitter->cells + emitter->subtotals;
+	if (node->level >= 0)
+		keys[node->level] = node->rest_count ? text_cell(REST_KEY) : node->key;
+	for (size_t level = node->level + 1; level < emitter->plan->level_count; level++)
+		keys[level] = (struct cell){ CELL_BLANK };
+	if (emitter->subtotals)
+		emitter->cells[0] = integer_cell(depth);
+	bool is_leaf = !node->first_child && (depth || !emitter->plan->level_count);
+	if (is_leaf || emitter->subtotals)
+		TRY(emit(emitter, node, (struct row){ 0 }));
+	for (const struct pivot_node *child = node->first_child; child; child = child->next_sibling)
+		TRY(emit_flat(emitter, child, depth + 1));
+	return NULL;
+}
+
+/* A name within its folder, with a slash after it if it is a folder itself. */
+static char *path_label(const struct pivot_node *node, const struct pivot_node *parent)
+{
+	const char *path = node->key.text;
+	if (parent->is_folder) {
+		path += strlen(parent->key.text);
+		path += strspn(path, "/");
+	}
+	return text_format("%s%s", path, node->is_folder || node->is_cut ? "/" : "");
+}
+
+static struct error *emit_outline(const struct emitter *emitter, const struct pivot_node *parent,
+				  int indent)
+{
+	for (const struct pivot_node *next = parent->first_child; next; next = next->next_sibling) {
+		/* A folder with one thing in it would only repeat that thing's figures. */
+		const struct pivot_node *node = next;
+		while (node->is_folder && !node->first_child->next_sibling)
+			node = node->first_child;
+		const struct level *level = &emitter->plan->levels[node->level];
+		AUTO_FREE char *label = NULL;
+		emitter->cells[0] = node->key;
+		if (node->rest_count || (level->is_tree && node->key.type == CELL_TEXT)) {
+			label = node->rest_count ?
+					text_format("[%s more]",
+						    format_count(node->rest_count).text) :
+					path_label(node, parent);
+			if (!label)
+				return error_no_memory();
+			emitter->cells[0] = text_cell(label);
+		}
+		TRY(emit(emitter, node,
+			 (struct row){ .label = &level->column->field,
+				       .indent = indent,
+				       .is_heading = !indent && emitter->plan->level_count > 1 }));
+		TRY(emit_outline(emitter, node, indent + 1));
+	}
+	return NULL;
+}
+
+static struct error *begin(const struct emitter *emitter, enum layout layout)
+{
+	const struct plan *plan = emitter->plan;
+	AUTO_VECTOR VECTOR(struct field) fields = { 0 };
+	char title[MOST_LEVELS * 24] = "", *end = title;
+	if (layout == LAYOUT_SUBTOTALS)
+		TRY(vector_push(&fields, (struct field){ "level", "Level", .unit = UNIT_NONE }));
+	for (size_t i = 0; i < plan->level_count; i++) {
+		const struct field *field = &plan->levels[i].column->field;
+		if (layout == LAYOUT_OUTLINE)
+			end = stpcpy(stpcpy(end, i ? " / " : ""), field->title);
+		else
+			TRY(vector_push(&fields, *field));
+	}
+	if (layout == LAYOUT_OUTLINE)
+		TRY(vector_push(&fields, (struct field){ "group", title }));
+	for (size_t i = 0; i < plan->shown_count; i++)
+		TRY(vector_push(&fields, plan->measures.items[i].field));
+	return emitter->sink->begin(emitter->sink->target, fields.items, fields.count);
+}
+
+struct error *pivot_emit(const struct pivot *pivot, enum layout layout, const struct row_sink *sink)
+{
+	const struct plan *plan = &pivot->plan;
+	bool subtotals = layout == LAYOUT_SUBTOTALS;
+	size_t key_count = layout == LAYOUT_OUTLINE ? 1 : plan->level_count + subtotals;
+	AUTO_FREE struct cell *cells = calloc(key_count + plan->shown_count, sizeof(*cells));
+	if (!cells)
+		return error_no_memory();
+	const struct emitter emitter = { plan, sink, cells, key_count, subtotals };
+	TRY(begin(&emitter, layout));
+	if (layout != LAYOUT_OUTLINE)
+		return emit_flat(&emitter, pivot->total, 0);
+	TRY(emit_outline(&emitter, pivot->total, 0));
+	cells[0] = text_cell("Total");
+	return emit(&emitter, pivot->total, (struct row){ .is_total = true });
+}

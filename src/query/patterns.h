@@ -1,0 +1,9 @@
+/* How the patterns of a selection match names. */
+#pragma once
+
+#include "query/selection.h"
+
+/* As a shell glob, or to the letter. */
+bool name_matches(const char *pattern, const char *name);
+/* A folder takes all beneath it. A relative pattern may begin at any folder. */
+bool path_matches(const char *pattern, const char *path);

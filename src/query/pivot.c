@@ -1,0 +1,70 @@
+#include "query/pivot.h"
+
+#include "query/tree.h"
+
+static enum part_handling choose_part_handling(const struct plan *plan,
+					       const struct filters *filters)
+{
+	if (plan->by_part || filters->by_part)
+		return PARTS_AS_ROWS;
+	vector_for_each(measure, &plan->measures) {
+		if (measure->column->traits & COLUMN_VARIES)
+			return PARTS_LISTED;
+	}
+	return PARTS_IGNORED;
+}
+
+static bool spreads_busy_time(const struct plan *plan)
+{
+	vector_for_each(measure, &plan->measures) {
+		if (measure->is_spread)
+			return true;
+	}
+	return false;
+}
+
+struct error *pivot_make(struct dataset *dataset, const struct selection *selection,
+			 const struct arrangement *arrangement, bool for_people,
+			 struct pivot **result)
+{
+	AUTO(pivot_free) struct pivot *pivot = calloc(1, sizeof(*pivot));
+	if (!pivot)
+		return error_no_memory();
+	struct plan *plan = &pivot->plan;
+	TRY(plan_make(arrangement,
+		      &(struct plan_options){ for_people, dataset->sources.count > 1,
+					      selection->from || selection->to },
+		      plan));
+	AUTO_FILTERS struct filters filters = { 0 };
+	TRY(filters_make(dataset, selection, &filters));
+	TRY(dataset_load_labels(dataset, plan->needs.labels));
+
+	pivot->groups = groups_new(plan);
+	struct span span = { dataset->end_ns, 0 };
+	vector_for_each(filter, &filters.list) {
+		struct pivot_pass pass = { plan, filter, choose_part_handling(plan, &filters) };
+		TRY(gather_rows(&pass, &pivot->groups));
+		if (spreads_busy_time(plan))
+			TRY(spread_busy_time(&pass, &pivot->groups));
+		span.from_ns = MIN(span.from_ns, MAX(filter->from_ns, 0));
+		span.to_ns = MAX(span.to_ns, MIN(filter->to_ns, filter->source->facts->end_ns));
+	}
+	TRY(tree_build(pivot, &dataset->texts));
+	TRY(tree_finish(pivot, &dataset->texts, span));
+	*result = TAKE(pivot);
+	return NULL;
+}
+
+void pivot_free(struct pivot *pivot)
+{
+	if (!pivot)
+		return;
+	vector_for_each(node, &pivot->nodes) {
+		group_release(&pivot->plan, (*node)->group);
+		free(*node);
+	}
+	vector_free(&pivot->nodes);
+	groups_free(&pivot->plan, &pivot->groups);
+	plan_free(&pivot->plan);
+	free(pivot);
+}

@@ -1,0 +1,45 @@
+/* The pivot table: a tree of groups, each with its aggregates, sorted and cut. */
+#pragma once
+
+#include "query/groups.h"
+
+struct pivot_node {
+	struct pivot_node *first_child, *next_sibling; /* in the order shown */
+	struct group *group;			       /* the pivot's own */
+	struct cell key;			       /* in a path tree, the whole path so far */
+	int64_t key_value;
+	int64_t rest_count;  /* above 0 in a node that stands for the groups that --top cut */
+	int level;	     /* an index into the plan's levels; -1 for the total */
+	bool is_folder;	     /* of a path tree: its children are on the same level */
+	bool is_cut;	     /* a folder at the tree's full depth */
+	struct cell cells[]; /* beside the plan's measures */
+};
+
+struct pivot {
+	struct plan plan;
+	struct pivot_node *total;
+	/* The rest is storage. */
+	struct map groups;
+	VECTOR(struct pivot_node *) nodes;
+};
+
+/* The pivot refers to the dataset's text, so it must be freed first. */
+MUST_CHECK struct error *pivot_make(struct dataset *dataset, const struct selection *selection,
+				    const struct arrangement *arrangement, bool for_people,
+				    struct pivot **result);
+void pivot_free(struct pivot *pivot);
+DEFINE_CLEANUP(struct pivot *, pivot_free)
+
+static inline bool pivot_is_empty(const struct pivot *pivot)
+{
+	return !pivot->groups.count;
+}
+
+enum layout {
+	LAYOUT_OUTLINE,	  /* for people: one indented column of labels, and the total last */
+	LAYOUT_LEAVES,	  /* a column for each level, and only rows that add up */
+	LAYOUT_SUBTOTALS, /* the same with every node, and a `level` column */
+};
+
+MUST_CHECK struct error *pivot_emit(const struct pivot *pivot, enum layout layout,
+				    const struct row_sink *sink);

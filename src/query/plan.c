@@ -1,0 +1,226 @@
+#include "query/plan.h"
+
+#include "query/list.h"
+
+/* A table has room for fewer than a spreadsheet has. */
+#define COLUMNS_FOR_PEOPLE "count,size,size:share,io_time:avg,busy_time"
+#define COLUMNS_FOR_PROGRAMS "count,size,size:share,io_time,io_time:avg,service_time,busy_time"
+#define SINGLE_IO_COLUMNS "process,path,io_type,size,init_time,io_time"
+/* Deeper paths are cut here, which bounds the recursion over a tree. */
+#define DEEPEST_TREE 256
+
+struct planner {
+	const struct plan_options *options;
+	struct plan *plan;
+};
+
+void arrangement_inherit(struct arrangement *arrangement, const struct arrangement *base)
+{
+#define INHERIT(member) \
+	arrangement->member = arrangement->member ? arrangement->member : base->member
+	INHERIT(by);
+	INHERIT(columns);
+	INHERIT(sort);
+	INHERIT(top);
+	INHERIT(depth);
+	INHERIT(interval_ns);
+	INHERIT(single_ios);
+#undef INHERIT
+}
+
+static const struct level *find_level(const struct plan *plan, const char *name)
+{
+	for (size_t i = 0; i < plan->level_count; i++) {
+		if (column_is(plan->levels[i].column, name))
+			return &plan->levels[i];
+	}
+	return NULL;
+}
+
+static struct error *add_level(struct planner *planner, const char *name)
+{
+	struct plan *plan = planner->plan;
+	const struct column *column;
+	if (strchr(name, ':'))
+		return error_usage("'%s' is an aggregate; put it in --columns", name);
+	TRY(column_find(name, &column));
+	if (find_level(plan, column->field.name))
+		return error_usage("%s is named twice; group by it once", name);
+	/* Each trace numbers its own I/Os. */
+	if (column_is(column, "io_id") && planner->options->several_traces &&
+	    !find_level(plan, "trace"))
+		TRY(add_level(planner, "trace"));
+	if (plan->level_count == MOST_LEVELS)
+		return error_usage("there are more than %d columns to group by", MOST_LEVELS);
+	plan->levels[plan->level_count++] = (struct level){
+		.column = planner->options->for_people ? column_for_people(column) : column,
+		.is_tree = column_is(column, "path_tree"),
+		.is_interval = column_is(column, "interval"),
+		.is_chronological = column_is(column, "mark"),
+	};
+	return NULL;
+}
+
+static struct error *take_level(void *planner, char *name)
+{
+	return add_level(planner, name);
+}
+
+static struct error *add_levels(struct planner *planner, const struct arrangement *arrangement)
+{
+	struct plan *plan = planner->plan;
+	if (arrangement->by && strcmp(arrangement->by, "none") != 0)
+		TRY(list_each(arrangement->by, take_level, planner));
+	if (arrangement->depth && !find_level(plan, "path_tree"))
+		plan->level_count = MIN(plan->level_count, (size_t)arrangement->depth);
+	if (find_level(plan, "interval") && !plan->interval_ns)
+		return error_usage("grouping by interval needs its length; add --interval 1s");
+	if (plan->interval_ns && !find_level(plan, "interval")) {
+		TRY(add_level(planner, "interval"));
+		struct level interval = plan->levels[plan->level_count - 1];
+		memmove(plan->levels + 1, plan->levels, (plan->level_count - 1) * sizeof(interval));
+		plan->levels[0] = interval;
+	}
+	if (!find_level(plan, "interval"))
+		plan->interval_ns = 0;
+	if (arrangement->single_ios && !find_level(plan, "io_id"))
+		TRY(add_level(planner, "io_id"));
+	return NULL;
+}
+
+static struct error *add_measure(struct planner *planner, char *text, size_t *index)
+{
+	struct plan *plan = planner->plan;
+	struct measure measure;
+	TRY(measure_parse(text, &measure));
+	if (planner->options->for_people && measure.aggregate == AGGREGATE_SAME)
+		measure.column = column_for_people(measure.column);
+	for (*index = 0; *index < plan->measures.count; ++*index) {
+		const struct measure *other = &plan->measures.items[*index];
+		if (other->column == measure.column && other->aggregate == measure.aggregate &&
+		    other->percentile == measure.percentile)
+			return NULL;
+	}
+	measure.is_spread = column_is(measure.column, "busy_time") && measure_is_sum(&measure) &&
+			    (plan->interval_ns || (measure.aggregate == AGGREGATE_RATE &&
+						   planner->options->limits_time));
+	bool is_also_key = find_level(plan, measure.column->field.name);
+	TRY(measure_describe(&measure, is_also_key, &plan->texts));
+	return vector_push(&plan->measures, measure);
+}
+
+static struct error *take_measure(void *planner, char *text)
+{
+	return add_measure(planner, text, &(size_t){ 0 });
+}
+
+static struct error *take_unless_key(void *target, char *name)
+{
+	struct planner *planner = target;
+	bool is_key = find_level(planner->plan, name) ||
+		      (strcmp(name, "path") == 0 && find_level(planner->plan, "path_tree"));
+	/* There is always at least one measure. */
+	return is_key && strcmp(name, "io_time") != 0 ? NULL : take_measure(planner, name);
+}
+
+static struct error *add_shown_measures(struct planner *planner, const char *list)
+{
+	if (list)
+		return list_each(list, take_measure, planner);
+	if (find_level(planner->plan, "io_id"))
+		return list_each(SINGLE_IO_COLUMNS, take_unless_key, planner);
+	return list_each(planner->options->for_people ? COLUMNS_FOR_PEOPLE : COLUMNS_FOR_PROGRAMS,
+			 take_measure, planner);
+}
+
+static struct error *take_sort_term(void *target, char *text)
+{
+	struct planner *planner = target;
+	struct plan *plan = planner->plan;
+	struct sort_term term = { .descending = *text == '-' };
+	text += *text == '-' || *text == '+';
+	const struct column *column = column_named(text);
+	const struct level *level = column ? find_level(plan, column->field.name) : NULL;
+	if (!level && column && column_is(column, "path"))
+		level = find_level(plan, "path_tree");
+	if (level) {
+		term.key = level->column;
+		return vector_push(&plan->sort, term);
+	}
+	/* A bare name means the column as it is shown, whatever its aggregate. */
+	size_t matches = 0;
+	for (size_t i = 0; i < plan->shown_count; i++) {
+		if (plan->measures.items[i].column == column &&
+		    plan->measures.items[i].aggregate != AGGREGATE_SHARE) {
+			term.measure = i;
+			matches++;
+		}
+	}
+	if (matches != 1)
+		TRY(add_measure(planner, text, &term.measure));
+	return vector_push(&plan->sort, term);
+}
+
+/* Largest first: by size if that is shown, else by the first amount that is. */
+static struct error *add_default_sort(struct plan *plan)
+{
+	const struct measure *chosen = NULL;
+	vector_for_each(measure, &plan->measures) {
+		enum unit unit = measure->field.unit;
+		bool is_amount = unit > UNIT_NONE && unit != UNIT_INSTANT && unit != UNIT_OFFSET;
+		if ((is_amount && !chosen) ||
+		    (column_is(measure->column, "size") && measure->aggregate == AGGREGATE_SUM))
+			chosen = measure;
+	}
+	if (!chosen)
+		return NULL;
+	return vector_push(&plan->sort,
+			   (struct sort_term){ NULL, chosen - plan->measures.items, true });
+}
+
+static void settle_level(struct plan *plan, const struct arrangement *arrangement, size_t index)
+{
+	struct level *level = &plan->levels[index];
+	const struct column *column = level->column;
+	bool is_time = level->is_interval || level->is_chronological;
+	bool is_scale = column->field.unit != UNIT_TEXT && !(column->traits & COLUMN_OF_CONTEXT);
+	level->top = index && arrangement->inner_top ? arrangement->inner_top : arrangement->top;
+	/* Time stays whole and in order, unless nothing else is there to be sorted or cut. */
+	if (is_time && plan->level_count > 1)
+		level->top = 0;
+	level->by_key = (is_time && plan->level_count > 1) ||
+			((is_time || is_scale) && !arrangement->sort && !level->top);
+	column_add_needs(column, &plan->needs);
+	plan->by_part |= column->traits & COLUMN_VARIES;
+}
+
+static struct error *blame(struct error *error, const char *option)
+{
+	return error ? error_wrap(error, "%s", option) : NULL;
+}
+
+struct error *plan_make(const struct arrangement *arrangement, const struct plan_options *options,
+			struct plan *plan)
+{
+	struct planner planner = { options, plan };
+	plan->interval_ns = MIN(arrangement->interval_ns, INT64_MAX / 4);
+	plan->depth = arrangement->depth ? MIN(arrangement->depth, DEEPEST_TREE) : DEEPEST_TREE;
+	TRY(blame(add_levels(&planner, arrangement), "--by"));
+	TRY(blame(add_shown_measures(&planner, arrangement->columns), "--columns"));
+	plan->shown_count = plan->measures.count;
+	TRY(arrangement->sort ?
+		    blame(list_each(arrangement->sort, take_sort_term, &planner), "--sort") :
+		    add_default_sort(plan));
+	for (size_t i = 0; i < plan->level_count; i++)
+		settle_level(plan, arrangement, i);
+	vector_for_each(measure, &plan->measures)
+		column_add_needs(measure->column, &plan->needs);
+	return NULL;
+}
+
+void plan_free(struct plan *plan)
+{
+	vector_free(&plan->measures);
+	vector_free(&plan->sort);
+	pool_free(&plan->texts);
+}

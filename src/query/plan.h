@@ -1,0 +1,85 @@
+/* How a pivot is arranged: as the user put it, and as it is then carried out. */
+#pragma once
+
+#include "query/columns.h"
+
+/* NULL and 0 leave a default. */
+struct arrangement {
+	const char *by, *columns, *sort; /* lists, as on the command line */
+	int64_t top;			 /* groups kept beneath each parent */
+	int64_t inner_top;		 /* the same below the first level, if it differs */
+	int64_t depth;
+	int64_t interval_ns;
+	bool single_ios; /* open each group to its I/Os */
+};
+
+/* Fills in what `arrangement` leaves unset. */
+void arrangement_inherit(struct arrangement *arrangement, const struct arrangement *base);
+
+struct measure {
+	const struct column *column;
+	enum aggregate aggregate;
+	int64_t percentile; /* see base/percentile.h */
+	bool is_spread;	    /* busy time, counted when it accrued and not at the completion */
+	struct field field;
+};
+
+struct sort_term {
+	const struct column *key; /* sorts the level that groups by it; NULL for a measure */
+	size_t measure;
+	bool descending;
+};
+
+struct level {
+	const struct column *column;
+	bool is_tree, is_interval;
+	bool is_chronological; /* its text is ordered by id */
+	bool by_key;	       /* measures play no part in its order */
+	int64_t top;	       /* 0 keeps all */
+};
+
+#define MOST_LEVELS 64
+
+struct plan {
+	struct level levels[MOST_LEVELS];
+	size_t level_count;
+	VECTOR(struct measure) measures;
+	size_t shown_count; /* the measures after these are only for sorting */
+	VECTOR(struct sort_term) sort;
+	int64_t depth; /* of a path tree */
+	int64_t interval_ns;
+	struct needs needs;
+	bool by_part; /* it groups by something on which parts can differ */
+	struct pool texts;
+};
+
+struct plan_options {
+	bool for_people; /* see column_for_people() */
+	bool several_traces;
+	bool limits_time;
+};
+
+MUST_CHECK struct error *plan_make(const struct arrangement *arrangement,
+				   const struct plan_options *options, struct plan *plan);
+void plan_free(struct plan *plan);
+
+/* Reads "column" or "column:aggregate". */
+MUST_CHECK struct error *measure_parse(char *text, struct measure *measure);
+/* Sets measure->field, with its text in `texts`. `spelt_out` names even a default aggregate. */
+MUST_CHECK struct error *measure_describe(struct measure *measure, bool spelt_out,
+					  struct pool *texts);
+const char *aggregate_name(enum aggregate aggregate);
+
+static inline bool measure_is_sum(const struct measure *measure)
+{
+	return measure->aggregate == AGGREGATE_SUM || measure->aggregate == AGGREGATE_SHARE ||
+	       measure->aggregate == AGGREGATE_RATE;
+}
+
+/* The start of the interval that holds an instant. */
+static inline int64_t interval_start(int64_t time_ns, int64_t interval_ns)
+{
+	int64_t into_ns = time_ns % interval_ns;
+	return time_ns < INT64_MIN / 4 ? UNKNOWN :
+					 time_ns - into_ns - (into_ns < 0 ? interval_ns : 0);
+}

@@ -1,0 +1,272 @@
+/* A saved preset is a file in ~/.config/ioledger/presets, with one option to a line. */
+#include "query/presets.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/suggest.h"
+#include "base/text.h"
+
+#define UTILIZATION "busy_time:rate,busy_time,service_time,count,size"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+const struct arrangement overview_arrangement = { "process,path",
+						  "count,size,read_size,write_size,io_time:avg",
+						  .top = 5, .inner_top = 3 };
+
+/* clang-format off */
+static const struct preset built_in[] = {
+	{ "utilization-by-disk", "Utilization by disk",
+	  { "disk", UTILIZATION, "-busy_time" } },
+	{ "utilization-by-priority", "Utilization by disk and priority",
+	  { "disk,priority", UTILIZATION, "-busy_time" } },
+	{ "utilization-by-type", "Utilization by type and priority",
+	  { "io_type,priority", UTILIZATION, "-busy_time" } },
+	{ "utilization-by-process", "Utilization by process, path and stack",
+	  { "process,path,stack", UTILIZATION, "-busy_time" } },
+	{ "counts-by-type", "Counts by type and priority",
+	  { "io_type,priority", "count,count:share,count:rate,size", "-count" } },
+	{ "counts-by-process", "Counts by process and type",
+	  { "process,io_type", "count,count:share,count:rate,size", "-count" } },
+	{ "io-time-by-process", "IO time by process and type",
+	  { "process,io_type", "count,io_time,io_time:avg,io_time:p99,io_time:max", "-io_time" } },
+	{ "throughput-by-process", "Throughput by process and type",
+	  { "process,io_type", "size:rate,size,size:avg,count", "-size" } },
+	{ "activity-by-process", "Activity by process and type",
+	  { "process,io_type", "count,size,init_time,complete_time,qd_init", "init_time" } },
+	{ "service-time-by-process", "Service time by process, path and stack",
+	  { "process,path,stack", "service_time,service_time:share,service_time:avg,count,size",
+	    "-service_time" } },
+	{ "size-by-process", "Size by process, path and stack",
+	  { "process,path,stack", "size,size:share,size:avg,count", "-size" } },
+	{ "disk-offset", "Disk offset: each I/O's place, in order of completion",
+	  { "disk", "complete_time,io_type,min_offset,size,seek_distance", .single_ios = true } },
+};
+/* clang-format on */
+
+static const struct preset *find_built_in(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(built_in); i++) {
+		if (strcmp(name, built_in[i].name) == 0)
+			return &built_in[i];
+	}
+	return NULL;
+}
+
+static bool is_preset_name(const char *name)
+{
+	return *name && *name != '-' && strlen(name) < 64 && !name[strspn(name, NAME_CHARACTERS)];
+}
+
+/* *path is NULL if the user has no home. With an empty name, it is the folder. */
+static struct error *preset_path(const char *name, char **path)
+{
+	const char *config = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+	if (config && *config == '/')
+		*path = text_format("%s/ioledger/presets/%s", config, name);
+	else if (home && *home)
+		*path = text_format("%s/.config/ioledger/presets/%s", home, name);
+	else
+		return NULL;
+	return *path ? NULL : error_no_memory();
+}
+
+char *arrangement_as_options(const struct arrangement *arrangement, char joint)
+{
+	char *text = NULL;
+	size_t length;
+	FILE *file = open_memstream(&text, &length);
+	if (!file)
+		return NULL;
+	if (arrangement->by)
+		fprintf(file, "--by %s%c", arrangement->by, joint);
+	if (arrangement->columns)
+		fprintf(file, "--columns %s%c", arrangement->columns, joint);
+	if (arrangement->sort)
+		fprintf(file, "--sort %s%c", arrangement->sort, joint);
+	if (arrangement->top)
+		fprintf(file, "--top %" PRId64 "%c", arrangement->top, joint);
+	if (arrangement->depth)
+		fprintf(file, "--depth %" PRId64 "%c", arrangement->depth, joint);
+	if (arrangement->interval_ns) {
+		bool in_ms = arrangement->interval_ns % NS_PER_MS == 0;
+		fprintf(file, "--interval %" PRId64 "%s%c",
+			arrangement->interval_ns / (in_ms ? NS_PER_MS : 1), in_ms ? "ms" : "ns",
+			joint);
+	}
+	if (arrangement->single_ios)
+		fprintf(file, "--ios%c", joint);
+	bool failed = ferror(file);
+	if (fclose(file) != 0 || failed) {
+		free(text);
+		return NULL;
+	}
+	if (length)
+		text[length - 1] = '\0';
+	return text;
+}
+
+static struct error *read_line(struct pool *texts, char *line, struct arrangement *arrangement)
+{
+	line[strcspn(line, "\r\n")] = '\0';
+	char *value = line + strspn(line, " \t");
+	const char *option = strsep(&value, " =");
+	if (!*option || *option == '#')
+		return NULL;
+	if (strcmp(option, "--ios") == 0) {
+		arrangement->single_ios = true;
+		return NULL;
+	}
+	const char *text = value ? value : "";
+	if (strcmp(option, "--by") == 0)
+		return pool_keep(texts, text, &arrangement->by);
+	if (strcmp(option, "--columns") == 0)
+		return pool_keep(texts, text, &arrangement->columns);
+	if (strcmp(option, "--sort") == 0)
+		return pool_keep(texts, text, &arrangement->sort);
+	if (strcmp(option, "--top") == 0)
+		return parse_integer(text, 1, INT32_MAX, &arrangement->top);
+	if (strcmp(option, "--depth") == 0)
+		return parse_integer(text, 1, INT32_MAX, &arrangement->depth);
+	if (strcmp(option, "--interval") == 0)
+		return parse_duration(text, &arrangement->interval_ns);
+	return error_new("'%s' is not an arranging option; mend the line, or remove the preset",
+			 option);
+}
+
+static struct error *load_saved(struct presets *presets, const char *folder, const char *name)
+{
+	AUTO_FREE char *path = text_format("%s%s", folder, name);
+	if (!path)
+		return error_no_memory();
+	AUTO(fclose) FILE *file = fopen(path, "re");
+	if (!file)
+		return error_system(errno, "cannot read %s", path);
+	struct preset preset = { 0 };
+	TRY(pool_keep(&presets->texts, name, &preset.name));
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	for (int number = 1; getline(&line, &capacity, file) >= 0; number++) {
+		struct error *error = read_line(&presets->texts, line, &preset.arrangement);
+		if (error)
+			return error_wrap(error, "%s, line %d", path, number);
+	}
+	if (ferror(file))
+		return error_system(errno, "cannot read %s", path);
+	return vector_push(&presets->list, preset);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static struct error *load_folder(struct presets *presets, const char *wanted,
+				 struct suggestion *suggestion)
+{
+	AUTO_FREE char *path = NULL;
+	TRY(preset_path("", &path));
+	if (!path)
+		return NULL;
+	AUTO(closedir) DIR *folder = opendir(path);
+	if (!folder)
+		return errno == ENOENT ? NULL : error_system(errno, "cannot read %s", path);
+	AUTO_VECTOR VECTOR(const char *) names = { 0 };
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		const char *name;
+		if (!is_preset_name(entry->d_name) || find_built_in(entry->d_name))
+			continue;
+		TRY(pool_keep(&presets->texts, entry->d_name, &name));
+		TRY(vector_push(&names, name));
+	}
+	vector_sort(&names, compare_names);
+	vector_for_each(name, &names) {
+		if (!wanted || strcmp(*name, wanted) == 0)
+			TRY(load_saved(presets, path, *name));
+		else
+			suggestion_offer(suggestion, *name);
+	}
+	return NULL;
+}
+
+struct error *presets_load(struct presets *presets, const char *name)
+{
+	if (name && find_built_in(name))
+		return vector_push(&presets->list, *find_built_in(name));
+	struct suggestion suggestion = { .typed = name };
+	for (size_t i = 0; i < ARRAY_SIZE(built_in); i++) {
+		if (name)
+			suggestion_offer(&suggestion, built_in[i].name);
+		else
+			TRY(vector_push(&presets->list, built_in[i]));
+	}
+	TRY(load_folder(presets, name, &suggestion));
+	if (!presets->list.count)
+		return suggestion_error(&suggestion, "preset", "'ioledger presets' lists them");
+	return NULL;
+}
+
+void presets_free(struct presets *presets)
+{
+	vector_free(&presets->list);
+	pool_free(&presets->texts);
+}
+
+static struct error *own_preset_path(const char *name, char **path)
+{
+	if (find_built_in(name))
+		return error_usage("the preset '%s' is built in and cannot be changed", name);
+	if (!is_preset_name(name))
+		return error_usage(
+			"'%s' cannot name a preset; use up to 63 letters, digits, - and _", name);
+	TRY(preset_path(name, path));
+	return *path ? NULL :
+		       error_new("there is no place for presets; set HOME or XDG_CONFIG_HOME");
+}
+
+static struct error *make_folders(char *path)
+{
+	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		if (mkdir(path, 0700) != 0 && errno != EEXIST)
+			return error_system(errno, "cannot create %s", path);
+	}
+	return NULL;
+}
+
+struct error *preset_save(const char *name, const struct arrangement *arrangement)
+{
+	AUTO_FREE char *path = NULL;
+	TRY(own_preset_path(name, &path));
+	AUTO_FREE char *options = arrangement_as_options(arrangement, '\n');
+	AUTO_FREE char *draft = text_format("%s.XXXXXX", path);
+	if (!options || !draft)
+		return error_no_memory();
+	if (!*options)
+		return error_usage("there is nothing to save; give --by, --columns or the like");
+	struct plan plan = { 0 };
+	struct error *error = plan_make(arrangement, &(struct plan_options){ 0 }, &plan);
+	plan_free(&plan);
+	TRY(error);
+	TRY(make_folders(draft));
+	AUTO_CLOSE int fd = mkstemp(draft);
+	if (fd < 0)
+		return error_system(errno, "cannot create %s", path);
+	if (dprintf(fd, "%s\n", options) >= 0 && rename(draft, path) == 0)
+		return NULL;
+	error = error_system(errno, "cannot write %s", path);
+	unlink(draft);
+	return error;
+}
+
+struct error *preset_remove(const char *name)
+{
+	AUTO_FREE char *path = NULL;
+	TRY(own_preset_path(name, &path));
+	if (unlink(path) == 0)
+		return NULL;
+	if (errno == ENOENT)
+		return error_usage("no preset '%s' is saved; 'ioledger presets' lists them", name);
+	return error_system(errno, "cannot remove %s", path);
+}

@@ -1,0 +1,30 @@
+/* Named arrangements: WPA's stock views, and those that a user saved. */
+#pragma once
+
+#include "query/plan.h"
+
+struct preset {
+	const char *name;
+	const char *description; /* NULL for a saved one */
+	struct arrangement arrangement;
+};
+
+struct presets {
+	VECTOR(struct preset) list; /* the built-in ones, then the saved ones by name */
+	struct pool texts;
+};
+
+/* What `summary` shows when it is given no arrangement: who used the disk, and on which files. */
+extern const struct arrangement overview_arrangement;
+
+/* Loads every preset, or only the one named. */
+MUST_CHECK struct error *presets_load(struct presets *presets, const char *name);
+void presets_free(struct presets *presets);
+#define AUTO_PRESETS __attribute__((cleanup(presets_free)))
+
+/* Replaces a saved preset of the same name. */
+MUST_CHECK struct error *preset_save(const char *name, const struct arrangement *arrangement);
+MUST_CHECK struct error *preset_remove(const char *name);
+
+/* The options that give an arrangement, joined by `joint`, in a new string. */
+char *arrangement_as_options(const struct arrangement *arrangement, char joint);

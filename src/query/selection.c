@@ -1,0 +1,158 @@
+/* Turns a selection into a range of ids and a verdict on each context. */
+#include "query/selection.h"
+
+#include "base/suggest.h"
+#include "query/columns.h"
+#include "query/patterns.h"
+
+static bool pid_matches(const char *pattern, int64_t pid)
+{
+	return strtoll(pattern, NULL, 10) == pid;
+}
+
+static const struct {
+	uint32_t labels;					/* any of which may match */
+	bool varies;						/* between the parts of a request */
+	bool (*matches)(const char *pattern, const char *text); /* NULL for a pid */
+} criteria[CRITERION_COUNT] = {
+	[SELECT_PROCESS] = { BIT(LABEL_PROCESS_NAME) | BIT(LABEL_PROCESS), true, name_matches },
+	[SELECT_PID] = { BIT(LABEL_PID), true, NULL },
+	[SELECT_PATH] = { BIT(LABEL_PLACE), true, path_matches },
+	[SELECT_DISK] = { BIT(LABEL_DISK) | BIT(LABEL_VOLUME), false, name_matches },
+	[SELECT_TYPE] = { BIT(LABEL_IO_TYPE), false, name_matches },
+	[SELECT_CGROUP] = { BIT(LABEL_CGROUP), true, path_matches },
+};
+
+static bool context_meets(const struct dataset *dataset, const struct labels *labels,
+			  size_t context, enum criterion criterion, const struct patterns *patterns)
+{
+	for (uint32_t left = criteria[criterion].labels; left; left &= left - 1) {
+		int64_t value = labels->values[__builtin_ctz(left)][context];
+		if (!known(value))
+			continue;
+		vector_for_each(pattern, &patterns->list) {
+			if (criteria[criterion].matches ?
+				    criteria[criterion].matches(*pattern,
+								pool_text(&dataset->texts, value)) :
+				    pid_matches(*pattern, value))
+				return true;
+		}
+	}
+	return false;
+}
+
+static struct error *apply_criterion(struct dataset *dataset, struct filter *filter,
+				     enum criterion criterion, const struct patterns *patterns)
+{
+	TRY(dataset_load_labels(dataset, criteria[criterion].labels));
+	const struct labels *labels = &filter->source->labels;
+	bool is_first = !filter->admits;
+	if (is_first && !(filter->admits = calloc(labels->context_count, sizeof(bool))))
+		return error_no_memory();
+	for (size_t context = 0; context < labels->context_count; context++) {
+		if (is_first || filter->admits[context])
+			filter->admits[context] =
+				context_meets(dataset, labels, context, criterion, patterns);
+	}
+	return NULL;
+}
+
+/* A mark's text may repeat: the first that is later than after_ns is meant. */
+static struct error *find_time(const struct source *source, const char *text, int64_t after_ns,
+			       int64_t *time_ns)
+{
+	struct suggestion suggestion = { .typed = text };
+	*time_ns = UNKNOWN;
+	vector_for_each(mark, &source->facts->marks) {
+		suggestion_offer(&suggestion, mark->text);
+		if (strcmp(mark->text, text) == 0 && *time_ns <= after_ns)
+			*time_ns = mark->time_ns;
+	}
+	if (known(*time_ns))
+		return NULL;
+	struct error *error = parse_duration(text, time_ns);
+	if (!error)
+		return NULL;
+	error_free(error);
+	return error_wrap(suggestion_error(&suggestion, "mark",
+					   "give seconds, such as 1.5, or the text of a mark that "
+					   "'ioledger info' lists"),
+			  "%s", source->facts->path);
+}
+
+static struct error *apply_times(const struct selection *selection, struct filter *filter)
+{
+	const struct source *source = filter->source;
+	if (selection->from) {
+		TRY(find_time(source, selection->from, UNKNOWN, &filter->from_ns));
+		TRY(trace_find_time(source->trace, filter->from_ns, &filter->first_id));
+	}
+	if (selection->to) {
+		TRY(find_time(source, selection->to, filter->from_ns, &filter->to_ns));
+		TRY(trace_find_time(source->trace, filter->to_ns, &filter->last_id));
+		filter->last_id--;
+	}
+	if (filter->to_ns < filter->from_ns)
+		return error_usage("--to %s is before --from %s; swap them", selection->to,
+				   selection->from);
+	return NULL;
+}
+
+static struct error *check_disk(const struct dataset *dataset, const char *pattern, bool *by_part)
+{
+	struct suggestion suggestion = { .typed = pattern };
+	bool found = false;
+	vector_for_each(source, &dataset->sources) {
+		vector_for_each(device, &source->facts->devices) {
+			suggestion_offer(&suggestion, device->name);
+			if (!name_matches(pattern, device->name))
+				continue;
+			found = true;
+			*by_part |= !device->is_disk;
+		}
+	}
+	return found ? NULL :
+		       suggestion_error(&suggestion, "disk",
+					"'ioledger info' lists the trace's disks and volumes");
+}
+
+static void note_column(void *by_part, const char *name)
+{
+	const struct column *column = column_named(name);
+	*(bool *)by_part |= column && column->traits & COLUMN_VARIES;
+}
+
+struct error *filters_make(struct dataset *dataset, const struct selection *selection,
+			   struct filters *filters)
+{
+	vector_for_each(pattern, &selection->patterns[SELECT_DISK].list)
+		TRY(check_disk(dataset, *pattern, &filters->by_part));
+	vector_for_each(source, &dataset->sources) {
+		TRY(vector_push(&filters->list, (struct filter){ source, INT64_MIN, INT64_MAX, 1,
+								 source->facts->last_io_id, NULL,
+								 selection->where }));
+		struct filter *filter = &filters->list.items[filters->list.count - 1];
+		TRY(apply_times(selection, filter));
+		struct error *error = !selection->where ?
+					      NULL :
+					      trace_check_condition(source->trace, selection->where,
+								    note_column, &filters->by_part);
+		if (error)
+			return error_wrap(error, "--where");
+		for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
+			const struct patterns *patterns = &selection->patterns[criterion];
+			if (!patterns->list.count)
+				continue;
+			filters->by_part |= criteria[criterion].varies;
+			TRY(apply_criterion(dataset, filter, criterion, patterns));
+		}
+	}
+	return NULL;
+}
+
+void filters_free(struct filters *filters)
+{
+	vector_for_each(filter, &filters->list)
+		free(filter->admits);
+	vector_free(&filters->list);
+}

@@ -1,0 +1,70 @@
+/* Which I/Os a command is about. */
+#pragma once
+
+#include "query/dataset.h"
+
+enum criterion {
+	SELECT_PROCESS,
+	SELECT_PID,
+	SELECT_PATH,
+	SELECT_DISK,
+	SELECT_TYPE,
+	SELECT_CGROUP,
+	CRITERION_COUNT,
+};
+
+struct patterns {
+	VECTOR(char *) list;
+};
+
+/* As the user put it. An I/O must meet every criterion, by any one of its patterns. */
+struct selection {
+	const char *from, *to; /* a time or a mark's text; NULL for no limit */
+	struct patterns patterns[CRITERION_COUNT];
+	char *where; /* SQL over the views' columns, or NULL */
+};
+
+/* Checks and adds a pattern, or for pids, disks and types a list of them. */
+MUST_CHECK struct error *selection_add(struct selection *selection, enum criterion criterion,
+				       const char *text);
+MUST_CHECK struct error *selection_add_condition(struct selection *selection, const char *sql);
+void selection_free(struct selection *selection);
+
+/* A selection, worked out for one trace. */
+struct filter {
+	struct source *source;
+	int64_t from_ns, to_ns;	   /* INT64_MIN and INT64_MAX for no limit */
+	int64_t first_id, last_id; /* of the I/Os in that range */
+	bool *admits;		   /* by context; NULL admits all */
+	const char *condition;
+};
+
+struct filters {
+	VECTOR(struct filter) list; /* beside the dataset's sources */
+	bool by_part;		    /* the parts of a request may fare differently */
+};
+
+/* The selection must outlive the filters. */
+MUST_CHECK struct error *filters_make(struct dataset *dataset, const struct selection *selection,
+				      struct filters *filters);
+void filters_free(struct filters *filters);
+#define AUTO_FILTERS __attribute__((cleanup(filters_free)))
+
+static inline bool filter_limits_time(const struct filter *filter)
+{
+	return filter->from_ns != INT64_MIN || filter->to_ns != INT64_MAX;
+}
+
+/* A scan of the filter's range of time, to be completed by the caller. */
+static inline struct scan filter_scan(const struct filter *filter)
+{
+	return (struct scan){ .first_id = filter->first_id,
+			      .last_id = filter->last_id,
+			      .condition = filter->condition };
+}
+
+/* Everything but the range of time. */
+static inline bool filter_admits(const struct filter *filter, const struct io_row *row)
+{
+	return row->meets_condition && (!filter->admits || filter->admits[row->field[IO_CONTEXT]]);
+}

@@ -1,0 +1,253 @@
+/*
+ * Spreads each I/O's busy time over the intervals in which it accrued.
+ *
+ * Rows are stored by completion, so going backwards each I/O appears just when its flight begins,
+ * and only those in flight are held. A disk's clock of shares advances by the time that passes
+ * divided by the number in flight; an I/O's part of an interval is how far that clock moved. What
+ * rounding leaves is settled so that each I/O's parts add up to its stored busy time, and each
+ * interval's to the time that the disk was busy in it.
+ */
+#include "query/groups.h"
+
+/* The most intervals that one pivot may have. */
+#define MOST_INTERVALS 10000000
+#define NOT_SELECTED SIZE_MAX
+
+struct flight {
+	int64_t init_ns;
+	int64_t left_ns; /* of its busy time, not yet given to an interval */
+	int64_t due_ns;	 /* of that, to the interval being closed */
+	double shares_at_start;
+	double weight;
+	size_t key;	 /* an index into the sweep's keys */
+	bool is_request; /* and not a later part of one */
+};
+
+struct disk_sweep {
+	VECTOR(struct flight) heap; /* the latest init on top */
+	int64_t request_count;
+	int64_t now_ns;
+	int64_t start_ns;  /* of the stretch that holds the instant just before now_ns */
+	double shares;	   /* since the stretch was entered */
+	int64_t unpaid_ns; /* busy time of the stretch that no flight has been given yet */
+};
+
+struct sweep {
+	const struct pivot_pass *pass;
+	struct map *groups;
+	struct map disks; /* by id */
+	struct map keys;  /* with no interval */
+	int64_t earliest_ns;
+	int64_t key[MOST_LEVELS];
+};
+
+/* Stretches end at the bounds of intervals and of the selected range. */
+static int64_t stretch_start(const struct sweep *sweep, int64_t end_ns)
+{
+	const struct filter *filter = sweep->pass->filter;
+	int64_t interval_ns = sweep->pass->plan->interval_ns;
+	if (end_ns > filter->to_ns)
+		return filter->to_ns;
+	if (end_ns <= filter->from_ns)
+		return INT64_MIN;
+	return MAX(filter->from_ns,
+		   interval_ns ? interval_start(end_ns - 1, interval_ns) : INT64_MIN);
+}
+
+static struct error *give(struct sweep *sweep, size_t key, int64_t time_ns, int64_t amount_ns)
+{
+	const struct plan *plan = sweep->pass->plan;
+	const struct filter *filter = sweep->pass->filter;
+	if (key == NOT_SELECTED || time_ns < filter->from_ns || time_ns >= filter->to_ns)
+		return NULL;
+	memcpy(sweep->key, map_key_at(&sweep->keys, key), sweep->keys.key_size);
+	for (size_t i = 0; i < plan->level_count; i++) {
+		if (plan->levels[i].is_interval)
+			sweep->key[i] = interval_start(time_ns, plan->interval_ns);
+	}
+	struct group *group = amount_ns ? map_put(sweep->groups, sweep->key, NULL) :
+					  map_get(sweep->groups, sweep->key);
+	if (!group)
+		return amount_ns ? error_no_memory() : NULL;
+	for (size_t i = 0; i < plan->measures.count; i++) {
+		if (plan->measures.items[i].is_spread)
+			TRY(tally_add(&group->tallies[i], &plan->measures.items[i], amount_ns));
+	}
+	return NULL;
+}
+
+static struct error *heap_push(struct disk_sweep *disk, struct flight flight)
+{
+	TRY(vector_push(&disk->heap, flight));
+	struct flight *items = disk->heap.items;
+	size_t at = disk->heap.count - 1;
+	for (; at && items[(at - 1) / 2].init_ns < flight.init_ns; at = (at - 1) / 2)
+		items[at] = items[(at - 1) / 2];
+	items[at] = flight;
+	return NULL;
+}
+
+static struct flight heap_pop(struct disk_sweep *disk)
+{
+	struct flight *items = disk->heap.items;
+	size_t count = --disk->heap.count, at = 0;
+	struct flight top = items[0], moved = items[count];
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && items[child + 1].init_ns > items[child].init_ns;
+		if (items[child].init_ns <= moved.init_ns)
+			break;
+		items[at] = items[child];
+	}
+	items[at] = moved;
+	return top;
+}
+
+static struct error *close_stretch(struct sweep *sweep, struct disk_sweep *disk)
+{
+	vector_for_each(flight, &disk->heap) {
+		double due_ns = (disk->shares - flight->shares_at_start) * flight->weight;
+		flight->due_ns =
+			due_ns < (double)flight->left_ns ? (int64_t)due_ns : flight->left_ns;
+		disk->unpaid_ns -= flight->due_ns;
+	}
+	/* First a nanosecond each, as rounding took; then the rest to whichever has room. */
+	for (int round = 0; round < 2; round++) {
+		vector_for_each(flight, &disk->heap) {
+			int64_t change_ns = round ? disk->unpaid_ns : COMPARE(disk->unpaid_ns, 0);
+			change_ns = MIN(MAX(change_ns, -flight->due_ns),
+					flight->left_ns - flight->due_ns);
+			flight->due_ns += change_ns;
+			disk->unpaid_ns -= change_ns;
+		}
+	}
+	vector_for_each(flight, &disk->heap) {
+		TRY(give(sweep, flight->key, disk->start_ns, flight->due_ns));
+		flight->left_ns -= flight->due_ns;
+		flight->shares_at_start = 0;
+	}
+	disk->shares = 0;
+	disk->unpaid_ns = 0;
+	disk->start_ns = stretch_start(sweep, disk->now_ns);
+	return NULL;
+}
+
+static struct error *go_back_to(struct sweep *sweep, struct disk_sweep *disk, int64_t time_ns)
+{
+	while (disk->heap.count) {
+		int64_t init_ns = disk->heap.items[0].init_ns;
+		int64_t next_ns = MAX(MAX(init_ns, disk->start_ns), time_ns);
+		disk->shares +=
+			(double)(disk->now_ns - next_ns) / (double)MAX(disk->request_count, 1);
+		disk->unpaid_ns += disk->now_ns - next_ns;
+		disk->now_ns = next_ns;
+		if (next_ns == init_ns) {
+			struct flight flight = heap_pop(disk);
+			disk->request_count -= flight.is_request;
+			disk->unpaid_ns -= flight.left_ns;
+			TRY(give(sweep, flight.key, init_ns, flight.left_ns));
+		} else if (next_ns == disk->start_ns) {
+			TRY(close_stretch(sweep, disk));
+		} else {
+			return NULL;
+		}
+	}
+	disk->now_ns = time_ns;
+	disk->shares = 0;
+	disk->unpaid_ns = 0;
+	return NULL;
+}
+
+static struct error *find_key(struct sweep *sweep, const struct io_row *row, size_t *key)
+{
+	const struct plan *plan = sweep->pass->plan;
+	make_key(sweep->pass, row, sweep->key);
+	for (size_t i = 0; i < plan->level_count; i++) {
+		if (plan->levels[i].is_interval)
+			sweep->key[i] = 0;
+	}
+	bool added;
+	size_t *index = map_put(&sweep->keys, sweep->key, &added);
+	if (!index)
+		return error_no_memory();
+	if (added)
+		*index = sweep->keys.count - 1;
+	*key = *index;
+	return NULL;
+}
+
+static struct error *take_row(void *target, const struct io_row *row)
+{
+	struct sweep *sweep = target;
+	const int64_t *field = row->field;
+	int64_t time_ns = field[IO_TIME];
+	/* The bounds hold in any sound trace, and keep a damaged one from overflowing. */
+	if (field[IO_BUSY] < 0 || field[IO_SINCE_INIT] < 0 || time_ns < sweep->earliest_ns ||
+	    time_ns > sweep->pass->filter->source->facts->end_ns)
+		return NULL;
+	bool added;
+	struct disk_sweep *disk = map_put(&sweep->disks, &field[IO_DISK], &added);
+	if (!disk)
+		return error_no_memory();
+	time_ns = added ? time_ns : MIN(time_ns, disk->now_ns);
+	TRY(go_back_to(sweep, disk, time_ns));
+	if (!disk->heap.count)
+		disk->start_ns = stretch_start(sweep, time_ns);
+
+	int64_t length_ns = MIN(field[IO_SINCE_INIT], time_ns - sweep->earliest_ns);
+	struct flight flight = {
+		.init_ns = time_ns - length_ns,
+		.left_ns = MIN(field[IO_BUSY], field[IO_SINCE_INIT]),
+		.shares_at_start = disk->shares,
+		.weight = row->weight,
+		.key = NOT_SELECTED,
+		.is_request = !row->merged,
+	};
+	if (filter_admits(sweep->pass->filter, row)) {
+		TRY(find_key(sweep, row, &flight.key));
+		/* Its own interval has a known busy time, even if all of it accrued earlier. */
+		if (stretch_start(sweep, time_ns + 1) == time_ns)
+			TRY(give(sweep, flight.key, time_ns, 0));
+	}
+	disk->request_count += flight.is_request;
+	return heap_push(disk, flight);
+}
+
+struct error *spread_busy_time(const struct pivot_pass *pass, struct map *groups)
+{
+	const struct filter *filter = pass->filter;
+	const struct trace_facts *facts = filter->source->facts;
+	int64_t interval_ns = pass->plan->interval_ns;
+	int64_t span_ns = MIN(facts->end_ns, filter->to_ns) - MAX(filter->from_ns, 0);
+	if (interval_ns && span_ns / interval_ns > MOST_INTERVALS)
+		return error_usage("--interval %s makes more than %s intervals; lengthen it, or "
+				   "narrow the range with --from and --to",
+				   format_duration(interval_ns).text,
+				   format_count(MOST_INTERVALS).text);
+	struct sweep sweep = {
+		pass,
+		groups,
+		MAP_OF(int64_t, struct disk_sweep),
+		{ groups->key_size, sizeof(size_t) },
+		.earliest_ns = -(int64_t)MIN((__int128)MOST_INTERVALS *
+						     (interval_ns ? interval_ns : NS_PER_S),
+					     INT64_MAX / 4),
+	};
+	/* To the trace's end: an I/O that completed after the range may have begun within it. */
+	struct scan scan = filter_scan(filter);
+	scan.last_id = facts->last_io_id;
+	scan.backwards = true;
+	scan.fields = pass->plan->needs.fields | BIT(IO_DISK) | BIT(IO_TIME) | BIT(IO_SINCE_INIT);
+	scan.parts = pass->parts;
+	scan.visit = take_row;
+	scan.target = &sweep;
+	struct error *error = trace_scan(filter->source->trace, &scan);
+	for (size_t i = 0; i < sweep.disks.count; i++) {
+		struct disk_sweep *disk = map_value_at(&sweep.disks, i);
+		if (!error)
+			error = go_back_to(&sweep, disk, sweep.earliest_ns);
+		vector_free(&disk->heap);
+	}
+	map_free(&sweep.disks);
+	map_free(&sweep.keys);
+	return error;
+}

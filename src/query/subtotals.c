@@ -1,0 +1,163 @@
+/* Finishes a tree from the leaves up: each node's cells, the order of its children, the rest. */
+#include "query/tree.h"
+
+struct finisher {
+	struct pivot *pivot;
+	const struct pool *texts;
+	struct span span;
+};
+
+static struct cell rate_cell(const struct cell *sum, const struct measure *measure, int64_t span_ns)
+{
+	if (span_ns <= 0)
+		return integer_cell(UNKNOWN);
+	double scale = measure->field.unit == UNIT_PERCENT ? 100 : NS_PER_S;
+	return real_cell(cell_number(sum) * scale / (double)span_ns);
+}
+
+static void fill_cells(const struct finisher *finisher, struct pivot_node *node, int64_t span_ns)
+{
+	const struct plan *plan = &finisher->pivot->plan;
+	for (size_t i = 0; i < plan->measures.count; i++) {
+		const struct measure *measure = &plan->measures.items[i];
+		struct cell cell = tally_result(&node->group->tallies[i], measure);
+		/* With no rows there is nothing to be unknown. */
+		if (cell.type == CELL_NULL && !node->group->row_count)
+			cell = measure_is_sum(measure) ? integer_cell(0) :
+							 (struct cell){ CELL_BLANK };
+		if (cell.type == CELL_INTEGER && measure->field.unit == UNIT_TEXT)
+			cell = text_cell(pool_text(finisher->texts, cell.integer));
+		if (cell_is_number(&cell) && measure->aggregate == AGGREGATE_RATE)
+			cell = rate_cell(&cell, measure, span_ns);
+		node->cells[i] = cell;
+	}
+}
+
+static bool has_value(const struct cell *cell)
+{
+	return cell->type != CELL_NULL && cell->type != CELL_BLANK;
+}
+
+/* What is unknown comes last, whichever the direction. */
+static int compare_cells(const struct cell *a, const struct cell *b, bool descending)
+{
+	if (!has_value(a) || !has_value(b))
+		return has_value(b) - has_value(a);
+	int order = a->type == CELL_TEXT ? strcmp(a->text, b->text) :
+		    a->type == CELL_REAL || b->type == CELL_REAL ?
+					   COMPARE(cell_number(a), cell_number(b)) :
+					   COMPARE(a->integer, b->integer);
+	return descending ? -order : order;
+}
+
+static int compare_keys(const struct level *level, const struct pivot_node *a,
+			const struct pivot_node *b, bool descending)
+{
+	if (level->is_chronological)
+		return COMPARE(a->key_value, b->key_value) * (descending ? -1 : 1);
+	int order = compare_cells(&a->key, &b->key, descending);
+	return order ? order : a->is_folder - b->is_folder;
+}
+
+static int compare_nodes(const void *left, const void *right, void *target)
+{
+	const struct plan *plan = target;
+	const struct pivot_node *a = *(struct pivot_node *const *)left;
+	const struct pivot_node *b = *(struct pivot_node *const *)right;
+	const struct level *level = &plan->levels[a->level];
+	vector_for_each(term, &plan->sort) {
+		if (term->key == level->column)
+			return compare_keys(level, a, b, term->descending);
+		if (term->key || level->by_key)
+			continue;
+		int order = compare_cells(&a->cells[term->measure], &b->cells[term->measure],
+					  term->descending);
+		if (order)
+			return order;
+	}
+	return compare_keys(level, a, b, false);
+}
+
+/* The time that a node covers, given its parent's. */
+static int64_t span_of(const struct finisher *finisher, const struct pivot_node *node,
+		       int64_t parent_span_ns)
+{
+	const struct plan *plan = &finisher->pivot->plan;
+	if (!plan->levels[node->level].is_interval || !known(node->key_value))
+		return parent_span_ns;
+	int64_t from_ns = MAX(node->key_value, finisher->span.from_ns);
+	int64_t to_ns = MIN(node->key_value, finisher->span.to_ns) + plan->interval_ns;
+	return MAX(MIN(to_ns, finisher->span.to_ns) - from_ns, 0);
+}
+
+static struct error *make_rest(const struct finisher *finisher, struct pivot_node **nodes,
+			       size_t count, int64_t parent_span_ns)
+{
+	const struct plan *plan = &finisher->pivot->plan;
+	struct pivot_node *rest = tree_new_node(finisher->pivot, nodes[0]->level, NULL);
+	if (!rest)
+		return error_no_memory();
+	int64_t span_ns = 0;
+	for (size_t i = 0; i < count; i++) {
+		TRY(group_absorb(plan, rest->group, nodes[i]->group));
+		span_ns =
+			MIN(span_ns + span_of(finisher, nodes[i], parent_span_ns), parent_span_ns);
+	}
+	rest->rest_count = count;
+	fill_cells(finisher, rest, span_ns);
+	nodes[0] = rest;
+	return NULL;
+}
+
+static struct error *finish_node(const struct finisher *finisher, struct pivot_node *node,
+				 int64_t span_ns)
+{
+	struct plan *plan = &finisher->pivot->plan;
+	AUTO_VECTOR VECTOR(struct pivot_node *) children = { 0 };
+	for (struct pivot_node *child = node->first_child; child; child = child->next_sibling) {
+		TRY(finish_node(finisher, child, span_of(finisher, child, span_ns)));
+		TRY(vector_push(&children, child));
+	}
+	if (children.count) {
+		qsort_r(children.items, children.count, sizeof(*children.items), compare_nodes,
+			plan);
+		size_t top = plan->levels[children.items[0]->level].top;
+		if (top && children.count > top) {
+			TRY(make_rest(finisher, children.items + top, children.count - top,
+				      span_ns));
+			children.count = top + 1;
+		}
+	}
+	struct pivot_node **link = &node->first_child;
+	vector_for_each(child, &children) {
+		TRY(group_absorb(plan, node->group, (*child)->group));
+		*link = *child;
+		link = &(*child)->next_sibling;
+	}
+	*link = NULL;
+	fill_cells(finisher, node, span_ns);
+	return NULL;
+}
+
+static void turn_sums_to_shares(struct pivot *pivot, size_t measure)
+{
+	const struct cell *total = &pivot->total->cells[measure];
+	double whole = cell_is_number(total) ? cell_number(total) : 0;
+	vector_for_each(node, &pivot->nodes) {
+		struct cell *cell = &(*node)->cells[measure];
+		if (cell_is_number(cell))
+			*cell = whole ? real_cell(100 * cell_number(cell) / whole) :
+					(struct cell){ CELL_BLANK };
+	}
+}
+
+struct error *tree_finish(struct pivot *pivot, const struct pool *texts, struct span span)
+{
+	TRY(finish_node(&(struct finisher){ pivot, texts, span }, pivot->total,
+			MAX(span.to_ns - span.from_ns, 0)));
+	for (size_t i = 0; i < pivot->plan.measures.count; i++) {
+		if (pivot->plan.measures.items[i].aggregate == AGGREGATE_SHARE)
+			turn_sums_to_shares(pivot, i);
+	}
+	return NULL;
+}

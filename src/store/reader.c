@@ -1,0 +1,304 @@
+/* Opening a trace: telling what the file is, and taking a snapshot that is safe to query. */
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "store/reader_private.h"
+#include "store/schema.h"
+#include "store/trace_file.h"
+
+#define LOCK_WAIT_MS 5000
+
+/* The parts of SQLite's file header that are needed before SQLite is let at the file. */
+struct header {
+	char magic[16];
+	uint16_t page_bytes;
+	uint8_t write_version;
+	uint8_t unused[49];
+	uint32_t application_id;
+};
+#define LOG_MODE_VERSION 2
+
+struct error *trace_damaged(const struct trace *trace, const char *how)
+{
+	return error_new("%s is damaged or cut short (%s); copy it again from where it was made",
+			 trace->facts.path, how);
+}
+
+struct error *trace_blame(const struct trace *trace, struct error *error)
+{
+	if (!error)
+		return NULL;
+	if (strcmp(error->message, sqlite3_errstr(SQLITE_CORRUPT)) != 0 &&
+	    strcmp(error->message, sqlite3_errstr(SQLITE_NOTADB)) != 0 &&
+	    !text_starts_with(error->message, "malformed database schema"))
+		return error_wrap(error, "cannot read %s", trace->facts.path);
+	struct error *explained = trace_damaged(trace, error->message);
+	error_free(error);
+	return explained;
+}
+
+struct error *trace_each_row(const struct trace *trace, const char *sql,
+			     struct error *(*take)(void *target, sqlite3_stmt *row), void *target)
+{
+	AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
+	TRY(trace_blame(trace, database_prepare(trace->db, sql, &statement)));
+	for (bool has_row;;) {
+		TRY(trace_blame(trace, statement_step(statement, &has_row)));
+		if (!has_row)
+			return NULL;
+		TRY(take(target, statement));
+	}
+}
+
+static struct error *read_header(const struct trace *trace, struct header *header)
+{
+	const char *path = trace->facts.path;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+	if (fd < 0 && errno == EACCES)
+		return error_new(
+			"cannot open %s: Permission denied; a trace is private to the user "
+			"who made it, so read it as that user or with sudo",
+			path);
+	if (fd < 0 || fstat(fd, &status) != 0)
+		return error_system(errno, "cannot open %s", path);
+	if (!S_ISREG(status.st_mode))
+		return error_new("%s is not a trace: it is not a regular file", path);
+	ssize_t length = read(fd, header, sizeof(*header));
+	if (length < 0)
+		return error_system(errno, "cannot read %s", path);
+	if (!length)
+		return error_new("%s is not a trace: it is empty", path);
+	if (memcmp(header->magic, "SQLite format 3", sizeof(header->magic)) != 0)
+		return error_new("%s is not a trace; if another tool made it, convert it with "
+				 "'ioledger import'",
+				 path);
+	if (length < (ssize_t)sizeof(*header))
+		return trace_damaged(trace, "it ends within its header");
+	if (be32toh(header->application_id) != TRACE_APPLICATION_ID)
+		return error_new("%s is not a trace: it is another program's SQLite database",
+				 path);
+	/* SQLite would fill out a cut page with zeros. In log mode, the log may hold the rest. */
+	int page_bytes = be16toh(header->page_bytes);
+	if (header->write_version != LOG_MODE_VERSION && page_bytes && status.st_size % page_bytes)
+		return trace_damaged(trace, "it ends within a page");
+	return NULL;
+}
+
+static struct error *harden(sqlite3 *db)
+{
+	if (sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL) != SQLITE_OK ||
+	    sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL) != SQLITE_OK ||
+	    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL) != SQLITE_OK ||
+	    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL) != SQLITE_OK ||
+	    sqlite3_drop_modules(db, (const char *[]){ "json_each", "json_tree", NULL }) !=
+		    SQLITE_OK)
+		return database_error(db);
+	TRY(database_execute(db, "PRAGMA cell_size_check = ON"));
+	return add_sql_functions(db);
+}
+
+/* Each way to open a file: the end of its URI, and how to take the snapshot. */
+struct way_in {
+	const char *parameters, *begin;
+	int flags;
+};
+
+#define SNAPSHOT "BEGIN; SELECT count(*) FROM sqlite_schema"
+
+static const struct way_in reading = { "", SNAPSHOT, SQLITE_OPEN_READONLY };
+static const struct way_in writing = { "", "BEGIN IMMEDIATE", SQLITE_OPEN_READWRITE };
+/* For log mode on read-only media, where SQLite can make neither the log's index nor the log. */
+static const struct way_in reading_bare_log = { "?vfs=unix-none",
+						"PRAGMA locking_mode = EXCLUSIVE;" SNAPSHOT,
+						SQLITE_OPEN_READONLY };
+static const struct way_in reading_without_log = { "?immutable=1", SNAPSHOT, SQLITE_OPEN_READONLY };
+
+static char *file_uri(const char *path, const char *parameters)
+{
+	char *uri = malloc(sizeof("file://") + 3 * strlen(path) + strlen(parameters));
+	if (!uri)
+		return NULL;
+	char *end = stpcpy(uri, *path == '/' ? "file://" : "file:./");
+	for (; *path; path++)
+		end += sprintf(end, strchr("%?#", *path) ? "%%%02x" : "%c", *path);
+	stpcpy(end, parameters);
+	return uri;
+}
+
+static struct error *connect(struct trace *trace, const struct way_in *way, int wait_ms)
+{
+	sqlite3_close_v2(TAKE(trace->db));
+	AUTO_FREE char *uri = file_uri(trace->facts.path, way->parameters);
+	if (!uri)
+		return error_no_memory();
+	if (sqlite3_open_v2(uri, &trace->db, way->flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
+			    NULL) != SQLITE_OK)
+		return database_error(trace->db);
+	sqlite3_busy_timeout(trace->db, wait_ms);
+	TRY(harden(trace->db));
+	return database_execute(trace->db, way->begin);
+}
+
+static struct error *connect_to_read(struct trace *trace, bool in_log_mode)
+{
+	struct error *error = connect(trace, &reading, LOCK_WAIT_MS);
+	int status = error && trace->db ? sqlite3_errcode(trace->db) : SQLITE_OK;
+	if (!in_log_mode || trace->facts.in_use ||
+	    (status != SQLITE_CANTOPEN && status != SQLITE_READONLY))
+		return error;
+	error_free(error);
+	const char *log_path = sqlite3_filename_wal(sqlite3_db_filename(trace->db, "main"));
+	return connect(trace, access(log_path, F_OK) ? &reading_without_log : &reading_bare_log, 0);
+}
+
+struct schema_check {
+	const struct trace *trace;
+	sqlite3_stmt *find;
+};
+
+static struct error *check_object(void *target, sqlite3_stmt *expected)
+{
+	struct schema_check *check = target;
+	bool found;
+	sqlite3_reset(check->find);
+	for (int i = 0; i < 2; i++)
+		sqlite3_bind_value(check->find, i + 1, sqlite3_column_value(expected, i));
+	TRY(trace_blame(check->trace, statement_step(check->find, &found)));
+	if (found && sqlite3_column_int(check->find, 0))
+		return NULL;
+	return error_new(
+		"%s is not a trace as ioledger writes them: its '%s' is missing or altered",
+		check->trace->facts.path, column_text(expected, 0));
+}
+
+/* Every table and view must be ours to the letter. What a user has added is never run. */
+static struct error *verify_schema(const struct trace *trace, const char *const *steps)
+{
+	AUTO(sqlite3_close_v2) sqlite3 *model = NULL;
+	AUTO(sqlite3_finalize) sqlite3_stmt *find = NULL;
+	if (sqlite3_open(":memory:", &model) != SQLITE_OK)
+		return database_error(model);
+	for (int i = 0; i < trace->facts.format; i++)
+		TRY(database_execute(model, steps[i]));
+	TRY(trace_blame(trace, database_prepare(trace->db,
+						"SELECT min(sql IS ?2) FROM sqlite_schema "
+						"WHERE name = ?1 COLLATE NOCASE",
+						&find)));
+	return trace_each_row(&(struct trace){ model, .facts.path = "the built-in schema" },
+			      "SELECT name, sql FROM sqlite_schema", check_object,
+			      &(struct schema_check){ trace, find });
+}
+
+/* Reading never changes the user's file, so the migration runs on a temporary copy. */
+static struct error *switch_to_copy(struct trace *trace)
+{
+	AUTO(sqlite3_close_v2) sqlite3 *copy = NULL;
+	if (sqlite3_open_v2("", &copy, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
+	    SQLITE_OK)
+		return database_error(copy);
+	sqlite3_backup *backup = sqlite3_backup_init(copy, "main", trace->db, "main");
+	if (!backup)
+		return database_error(copy);
+	int status = sqlite3_backup_step(backup, -1);
+	sqlite3_backup_finish(backup);
+	if (status != SQLITE_DONE)
+		return error_new("%s", sqlite3_errstr(status));
+	sqlite3_close_v2(trace->db);
+	trace->db = TAKE(copy);
+	return harden(trace->db);
+}
+
+static struct error *migrate(struct trace *trace, const char *const *steps, bool in_place)
+{
+	trace->can_have_twins = false;
+	TRY(in_place ? database_execute(trace->db, "COMMIT") : switch_to_copy(trace));
+	TRY(schema_migrate(trace->db, steps, trace->facts.format));
+	return database_execute(trace->db, in_place ? writing.begin : reading.begin);
+}
+
+static struct error *reach_newest_format(struct trace *trace, const struct trace_options *options)
+{
+	const char *const *steps = options->schema ? options->schema : schema_steps;
+	int newest = 0;
+	while (steps[newest])
+		newest++;
+	int64_t format;
+	TRY(trace_blame(trace, database_number(trace->db, "PRAGMA user_version", &format)));
+	if (format < 1)
+		return trace_damaged(trace, "it names no format");
+	if (format > newest)
+		return error_new("%s has format %d, and this ioledger reads up to format %d; "
+				 "use a newer ioledger",
+				 options->path, (int)format, newest);
+	trace->facts.format = format;
+	TRY(verify_schema(trace, steps));
+	if (format < newest)
+		TRY(trace_blame(trace, migrate(trace, steps, options->for_annotating)));
+	return NULL;
+}
+
+static struct error *connect_to_annotate(struct trace *trace)
+{
+	const char *path = trace->facts.path;
+	if (trace->facts.in_use)
+		return error_new(
+			"%s is still being recorded; annotate it after 'ioledger stop', or "
+			"use 'ioledger mark' now",
+			path);
+	if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
+		return error_system(errno, "cannot change %s", path);
+	return trace_blame(trace, connect(trace, &writing, LOCK_WAIT_MS));
+}
+
+struct error *trace_open(const struct trace_options *options, struct trace **result)
+{
+	AUTO(trace_close) struct trace *trace = calloc(1, sizeof(*trace));
+	if (!trace)
+		return error_no_memory();
+	TRY(pool_keep(&trace->texts, options->path, &trace->facts.path));
+	struct header header = { 0 };
+	TRY(read_header(trace, &header));
+	bool in_log_mode = header.write_version == LOG_MODE_VERSION;
+	AUTO_FREE char *real_path = realpath(options->path, NULL);
+	if (!real_path)
+		return error_system(errno, "cannot open %s", options->path);
+	trace->facts.in_use = in_log_mode && trace_file_in_use(real_path);
+	trace->can_have_twins = !in_log_mode && !options->for_annotating;
+	TRY(options->for_annotating ? connect_to_annotate(trace) :
+				      trace_blame(trace, connect_to_read(trace, in_log_mode)));
+	TRY(reach_newest_format(trace, options));
+	TRY(trace_load_facts(trace));
+	*result = TAKE(trace);
+	return NULL;
+}
+
+void trace_close(struct trace *trace)
+{
+	if (!trace)
+		return;
+	sqlite3_close_v2(trace->db);
+	trace_free_facts(trace);
+	free(trace);
+}
+
+/* Outside log mode, the first handle's lock keeps the file as it is for the others. */
+struct trace *trace_twin(const struct trace *trace)
+{
+	AUTO(trace_close)
+	struct trace *twin = trace->can_have_twins ? calloc(1, sizeof(*twin)) : NULL;
+	if (!twin)
+		return NULL;
+	twin->facts.path = trace->facts.path;
+	twin->facts.has_parts = trace->facts.has_parts;
+	twin->context_limit = trace->context_limit;
+	struct error *error = connect(twin, &reading, 0);
+	int moved = 1;
+	if (!error)
+		sqlite3_file_control(trace->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+	error_free(error);
+	return moved ? NULL : TAKE(twin);
+}

@@ -1,0 +1,67 @@
+/* Reads a trace, as it was at the moment it was opened. Nothing in the file is trusted. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/pool.h"
+#include "base/rows.h"
+#include "store/writer.h"
+
+struct info_entry {
+	const char *key;
+	const char *text; /* the value, whatever its type; may be NULL */
+	int64_t number;	  /* UNKNOWN unless the value is an integer */
+};
+
+struct mark {
+	int64_t time_ns;
+	const char *text;
+};
+
+/* The small tables of a trace, which are read when it is opened. */
+struct trace_facts {
+	const char *path; /* as it was given */
+	int format;	  /* of the file; an older one is read through a migrated copy */
+	bool in_use;	  /* by a recording, or another reader of one that was cut short */
+	int64_t last_io_id;
+	int64_t end_ns; /* the trace's last instant */
+	bool has_parts; /* some request has several */
+	VECTOR(struct info_entry) info;
+	VECTOR(struct mark) marks; /* in order of time */
+	VECTOR(struct device_name) devices;
+	VECTOR(struct reconciled_figure) figures;
+};
+
+struct trace_options {
+	const char *path;
+	bool for_annotating;
+	const char *const *schema; /* the steps of the format; NULL for this version's */
+};
+
+struct trace;
+
+MUST_CHECK struct error *trace_open(const struct trace_options *options, struct trace **result);
+void trace_close(struct trace *trace);
+DEFINE_CLEANUP(struct trace *, trace_close)
+
+/*
+ * Another handle on the same rows, for another thread to scan. It has no facts of its own.
+ * NULL where that cannot be had, as while the trace is growing.
+ */
+struct trace *trace_twin(const struct trace *trace);
+
+const struct trace_facts *trace_facts(const struct trace *trace);
+/* Values of trace_info: NULL or UNKNOWN where the key is absent. */
+const char *trace_info_text(const struct trace *trace, const char *key);
+int64_t trace_info_number(const struct trace *trace, const char *key);
+
+/* Gives the I/Os this annotation in place of any other, or with NULL none, and saves the trace. */
+MUST_CHECK struct error *trace_annotate(struct trace *trace, const int64_t *io_ids, size_t count,
+					const char *text);
+
+/* Runs one statement of a user's, which may only read. percentile() and REGEXP are added. */
+MUST_CHECK struct error *trace_run_sql(struct trace *trace, const char *sql,
+				       const struct row_sink *sink);
+/* Checks a user's condition over disk_io_part, and reports each column of it that is used. */
+MUST_CHECK struct error *trace_check_condition(struct trace *trace, const char *condition,
+					       void (*uses)(void *target, const char *column),
+					       void *target);

@@ -1,0 +1,145 @@
+#include "random_trace.h"
+
+#include "base/hash.h"
+#include "store/info_keys.h"
+
+enum {
+	SDA = 1,
+	SDB,
+	SDA1,
+	PROCESS_COUNT = 7,
+	STEP_NS = 50000, /* between completions, on average */
+};
+
+struct maker {
+	struct store_writer *store;
+	const struct random_trace *recipe;
+	uint64_t draws;
+};
+
+static int64_t below(struct maker *maker, uint64_t bound)
+{
+	return hash_mix(hash_mix(maker->recipe->seed + 1, ++maker->draws), 77) % bound;
+}
+
+static struct error *put_names(struct maker *maker)
+{
+	/* One process is stored twice, and two share a name. */
+	static const struct process_name processes[PROCESS_COUNT] = {
+		{ 1, 811, "postgres", "postgres -D /var/db", "systemd (1)", "postgres",
+		  "/system/db" },
+		{ 2, 812, "postgres", "postgres: writer", "postgres (811)", "postgres",
+		  "/system/db" },
+		{ 3, 4100, "rsync", "rsync -a a b", "bash (900)", "ann", "/user/ann" },
+		{ 4, 4100, "rsync", "rsync -a a b", "bash (900)", "ann", "/user/ann" },
+		{ 5, 77, "kworker/u4:1" },
+		{ 6, 5002, NULL },
+		{ 7, 6001, "cc1", "cc1 x.c", "make (5990)", "ann", "/user/ann/build", "3f2a" },
+	};
+	struct store_writer *store = maker->store;
+	TRY(store_put_device(store, &(struct device_name){ SDA, "sda", true, 500 * GIB }));
+	TRY(store_put_device(store, &(struct device_name){ SDB, "sdb", true, UNKNOWN }));
+	TRY(store_put_device(store, &(struct device_name){ SDA1, "sda1", false, UNKNOWN }));
+	for (uint32_t i = 0; i < PROCESS_COUNT; i++) {
+		TRY(store_put_process(store, &processes[i]));
+		TRY(store_put_thread(store, &(struct thread_name){ i + 1, 9000 + i, "worker" }));
+	}
+	for (uint32_t id = 1; id <= maker->recipe->file_count; id++) {
+		char path[96];
+		int length = snprintf(path, sizeof(path), "/%s/d%u/e%u", id % 3 ? "var/db" : "home",
+				      id % 4, id / 12 % 1000);
+		/* Every tenth is a folder, whose own blocks are read. */
+		if (id % 10)
+			snprintf(path + length, sizeof(path) - length, "/f%u.%s", id,
+				 id % 2 ? "log" : "dat");
+		TRY(store_put_file(store, &(struct file_name){ id, id, path, "/" }));
+	}
+	return store_put_deletion(store, 2);
+}
+
+static struct origin random_origin(struct maker *maker)
+{
+	uint32_t file = below(maker, 12) ? 1 + below(maker, maker->recipe->file_count) : 0;
+	/* A file has mostly one user, as on a real machine. */
+	uint32_t process = (file + !below(maker, 9)) % (PROCESS_COUNT + 1);
+	return (struct origin){
+		.process = process,
+		.thread = process,
+		.submitter = file % 2 ? process : 5,
+		.file = file,
+		.volume = file % 5 ? SDA1 : 0,
+		.attribution = file % 2 ? BY_SUBMITTER : BY_DIRTIER,
+		.kind = file ? KIND_DATA : KIND_METADATA + below(maker, 2),
+		.io_mode = file % 2 ? MODE_DIRECT : MODE_WRITEBACK,
+	};
+}
+
+static struct error *random_request(struct maker *maker, int64_t now_ns, struct request *request)
+{
+	int64_t length_ns = 1000 + below(maker, below(maker, 300) ? 6 * STEP_NS : 400 * STEP_NS);
+	*request = request_blank();
+	request->complete_ns = now_ns;
+	request->init_ns = MAX(now_ns - length_ns, 0);
+	request->issue_ns = request->init_ns + below(maker, now_ns - request->init_ns + 1) / 4;
+	request->origin = random_origin(maker);
+	request->disk = request->origin.volume ? SDA : SDB;
+	request->io_type =
+		below(maker, 30) ? IO_READ + !!((request->origin.file + 1) % 3) : IO_FLUSH;
+	request->priority = request->origin.file % 7 ? 0 : 2 << PRIORITY_CLASS_SHIFT | 4;
+	if (request->io_type == IO_FLUSH) {
+		request->origin = (struct origin){ .process = 1, .attribution = BY_FSYNC };
+		request->size_bytes = 0;
+		return NULL;
+	}
+	request->size_bytes = 4096 << below(maker, 4);
+	request->offset_bytes = below(maker, 100000000) * 4096;
+	request->file_offset_bytes = below(maker, 1000) * 4096;
+	if (!below(maker, 200)) {
+		request->state = STATE_PARTIAL;
+		request->init_ns = UNKNOWN;
+	}
+	if (below(maker, 25))
+		return NULL;
+	struct part pieces[] = {
+		{ request->origin, 1024, request->offset_bytes + 512, 0 },
+		{ random_origin(maker), 512, request->offset_bytes, 8192 },
+		{ random_origin(maker), request->size_bytes - 1536, request->offset_bytes + 1536,
+		  0 },
+	};
+	return request_set_parts(request, pieces, ARRAY_SIZE(pieces));
+}
+
+struct error *fill_random_trace(struct store_writer *store, const struct random_trace *recipe)
+{
+	struct maker maker = { store, recipe };
+	AUTO(ledger_free) struct ledger *ledger = NULL;
+	struct ledger_sink sink = store_ledger_sink(store);
+	TRY(put_names(&maker));
+	TRY(ledger_new(&sink, &ledger));
+	int64_t now_ns = STEP_NS;
+	for (int64_t left = recipe->io_count; left > 0; left--) {
+		struct request request;
+		now_ns += below(&maker, 2 * STEP_NS / 1000 + 1) * 1000;
+		TRY(random_request(&maker, now_ns, &request));
+		if (left <= 2 && request.state == STATE_COMPLETE) {
+			request.state = STATE_UNFINISHED;
+			request.complete_ns = UNKNOWN;
+		}
+		TRY(ledger_add(ledger, &request));
+		if (left % 65536 == 0)
+			TRY(ledger_advance(ledger, now_ns - 500 * STEP_NS));
+	}
+	TRY(ledger_finish(ledger, now_ns + 777));
+	TRY(store_put_mark(store, now_ns / 4, "warm"));
+	TRY(store_put_mark(store, now_ns / 2, "load"));
+	TRY(store_put_info_number(store, INFO_DURATION, now_ns + 777));
+	return store_commit(store);
+}
+
+struct error *make_random_trace(const char *path, const struct random_trace *recipe)
+{
+	AUTO(store_close) struct store_writer *store = NULL;
+	TRY(store_create(&(struct store_options){ .path = path }, &store));
+	TRY(fill_random_trace(store, recipe));
+	return store_finish(store);
+}

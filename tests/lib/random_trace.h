@@ -1,0 +1,15 @@
+/* A seeded trace with some of everything: merges, flushes, unknowns, marks and slow requests. */
+#pragma once
+
+#include "store/writer.h"
+
+struct random_trace {
+	uint64_t seed;
+	int64_t io_count;
+	uint32_t file_count;
+};
+
+/* Fills the trace and commits it, but leaves it unfinished. */
+MUST_CHECK struct error *fill_random_trace(struct store_writer *store,
+					   const struct random_trace *recipe);
+MUST_CHECK struct error *make_random_trace(const char *path, const struct random_trace *recipe);
