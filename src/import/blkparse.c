@@ -79,7 +79,7 @@ struct error *blkparse_read_action(struct lines *lines, const char *at, struct e
 	bool whole = scan_word(&at, &letters) && scan_place(&at, event, &passthrough) &&
 		     event_set_letters(event, letters);
 	if (whole && event->kind == EVENT_REMAP) {
-		whole = scan_remap_source(&at, event) && *lines->ending;
+		whole = scan_remap_source(&at, event);
 	} else if (whole) {
 		while (skip_parentheses(&at))
 			;

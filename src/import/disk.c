@@ -14,7 +14,7 @@ struct disk_pairing disk_pairing_new(struct rows *rows, uint32_t id,
 	return (struct disk_pairing){
 		.rows = rows,
 		.id = id,
-		.has_bios = has[EVENT_QUEUE] || has[EVENT_REQUEST_REMAP],
+		.has_bios = has[EVENT_QUEUE],
 		.has_inserts = has[EVENT_INSERT],
 		.has_issues = has[EVENT_ISSUE],
 		.has_completions = has[EVENT_COMPLETE] || has[EVENT_BIO_COMPLETE],

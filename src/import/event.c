@@ -47,6 +47,7 @@ static struct error *take_census(struct events *events, const struct event *even
 	if ((event->kind != EVENT_REMAP && event->kind != EVENT_REQUEST_REMAP) ||
 	    event->other_device == event->device)
 		return NULL;
+	census->remapped_from = event->other_device;
 	census = map_put(&events->devices, &event->other_device, NULL);
 	if (!census)
 		return error_no_memory();

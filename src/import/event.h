@@ -34,7 +34,6 @@ struct event {
 	uint32_t device, other_device; /* major << MINOR_BITS | minor */
 	int32_t pid, tid;
 	uint32_t task_name; /* from names_text() */
-	uint32_t stack;
 	uint16_t flags, priority, error;
 	uint8_t kind, io_type;
 };
@@ -45,6 +44,7 @@ struct device_census {
 	bool has_flush_commands;
 	bool remaps; /* it is the source of a remap, to remapped_to */
 	uint32_t remapped_to;
+	uint32_t remapped_from; /* the source of the last remap to it, or 0 */
 };
 
 struct events {

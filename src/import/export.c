@@ -83,12 +83,13 @@ static const struct table_title titles[] = {
 	{ 0 },
 };
 
-/* WPA's titles are the same words, but never with an underscore. */
+/* WPA's titles are the same words, but never with an underscore, and with units in parentheses. */
 static bool recognises(const char *line)
 {
-	return (strcasestr(line, "io_id") || strcasestr(line, "_time_") ||
-		strcasestr(line, "size_bytes")) &&
-	       table_count_fields(titles, line) >= 3;
+	bool ours = strcasestr(line, "io_id") || strcasestr(line, "_time_") ||
+		    strcasestr(line, "size_bytes") ||
+		    (strcasestr(line, "io id") && !strchr(line, '('));
+	return ours && table_count_fields(titles, line) >= 3;
 }
 
 static struct error *check(struct table *table)
@@ -238,7 +239,7 @@ static struct error *read_row(struct table *table)
 	TRY(table_number(table, SIZE, LARGEST_SIZE_BYTES, &request.size_bytes));
 	TRY(table_number(table, MIN_OFFSET, LARGEST_OFFSET_BYTES, &request.offset_bytes));
 	TRY(table_number(table, FILE_OFFSET, INT64_MAX, &request.file_offset_bytes));
-	TRY(names_device(&job->names, table_text(table, DISK), true, &request.disk));
+	TRY(names_device(&job->names, table_word(table, DISK), true, &request.disk));
 	if (table_text(table, ANNOTATION).length)
 		TRY(job_warn(job, "annotations", "The file's annotations were left out."));
 	return known(io_id) ? rows_add_piece(&job->rows, &request, io_id, merged == 1) :

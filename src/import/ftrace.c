@@ -57,9 +57,12 @@ static struct error *read_line(struct lines *lines, void *unused __attribute__((
 	if (scan_device(&at, &event.device))
 		return blkparse_read_action(lines, at, &event);
 	name = (struct span){ at, strcspn(at, ": \t") };
-	at += name.length + (at[name.length] == ':');
-	TRY(tracepoint_read(lines, name, at, task_name, &event));
-	return events_add(&lines->job->events, &event);
+	if (at[name.length] != ':') {
+		lines_pass_over(lines);
+		return NULL;
+	}
+	at += name.length + 1;
+	return tracepoint_read(lines, name, at, task_name, &event);
 }
 
 static struct error *read_lines(struct lines *lines)

@@ -29,18 +29,41 @@ struct error *lines_next(struct lines *lines)
 	lines->blamed = ++lines->number;
 	if (lines->number % LINES_PER_REPORT == 0)
 		TRY(job_report_reading(lines->job, input));
-	TRY(find_ending(input, &lines->length));
+	size_t length;
+	TRY(find_ending(input, &length));
 	if (!input_available(input)) {
 		lines->text = NULL;
 		lines->blamed = 0;
 		return NULL;
 	}
 	lines->text = input_bytes(input);
-	char *end = lines->text + lines->length;
+	char *end = lines->text + length;
 	lines->ending = !*end ? "" : *end == '\n' ? "\n" : end[1] == '\n' ? "\r\n" : "\r";
 	*end = '\0';
-	input->next += lines->length + strlen(lines->ending);
+	input->next += length + strlen(lines->ending);
 	return NULL;
+}
+
+/* Text copied from a web page has no-break spaces, and from a terminal, colours. */
+static void undo_decoration(char *text)
+{
+	char *out = strpbrk(text, "\xc2\x1b");
+	if (!out)
+		return;
+	for (const char *at = out; *at;) {
+		const char *colour_end = at[0] == '\x1b' && at[1] == '[' ?
+						 at + 2 + strspn(at + 2, "0123456789;") :
+						 NULL;
+		if (colour_end && *colour_end == 'm') {
+			at = colour_end + 1;
+		} else if (at[0] == '\xc2' && at[1] == '\xa0') {
+			*out++ = ' ';
+			at += 2;
+		} else {
+			*out++ = *at++;
+		}
+	}
+	*out = '\0';
 }
 
 struct error *lines_next_content(struct lines *lines)
@@ -49,6 +72,7 @@ struct error *lines_next_content(struct lines *lines)
 		TRY(lines_next(lines));
 		if (!lines->text)
 			return NULL;
+		undo_decoration(lines->text);
 		const char *start = skip_blanks(lines->text);
 		/* DOS programs end a file with Ctrl-Z. */
 		if (*start && *start != '#' && strcmp(start, "\x1a") != 0)

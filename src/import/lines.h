@@ -8,15 +8,14 @@
 struct lines {
 	struct job *job;
 	struct input *input;
-	char *text; /* the current line, which may be written to; NULL at the end */
-	size_t length;
+	char *text;	    /* the current line, which may be written to; NULL at the end */
 	const char *ending; /* "" for a last line that has none, and so may be cut short */
 	int64_t number;
 	int64_t blamed; /* the line that an error is about; 0 for the file as a whole */
 };
 
 MUST_CHECK struct error *lines_next(struct lines *lines);
-/* Skips blank lines and comments. */
+/* Skips blank lines and comments, and takes colours and no-break spaces out of the line. */
 MUST_CHECK struct error *lines_next_content(struct lines *lines);
 /* Counts the current line as not understood. */
 void lines_pass_over(struct lines *lines);

@@ -9,6 +9,7 @@
 struct device {
 	struct device_census census;
 	bool is_volume;
+	bool queued_by_remap;
 	uint32_t volume_id;	  /* 0 until it is named as a volume */
 	struct disk_pairing disk; /* its id is 0 if this is no disk */
 };
@@ -79,6 +80,12 @@ static struct error *add_devices(struct pairing *pairing)
 		uint32_t id;
 		TRY(name_device(job, *number, true, &id));
 		device->disk = disk_pairing_new(&job->rows, id, census);
+		/* Multipath, of NVMe or dm, hands I/O down without queueing it again. */
+		const struct device_census *above = map_get(censuses, &census->remapped_from);
+		device->queued_by_remap =
+			!census->has[EVENT_QUEUE] &&
+			(census->has[EVENT_REQUEST_REMAP] || (above && above->has[EVENT_QUEUE]));
+		device->disk.has_bios |= device->queued_by_remap;
 		device->disk.events_lost = job->events.lost;
 		TRY(note_gaps(job, &device->disk));
 	}
@@ -113,7 +120,6 @@ static struct error *find_origin(struct pairing *pairing, const struct event *ev
 	uint8_t io_mode = origin->io_mode;
 	*origin = pairing->last_origin;
 	origin->io_mode = io_mode;
-	origin->stack = event->stack;
 	return NULL;
 }
 
@@ -152,8 +158,9 @@ static struct error *remap(struct pairing *pairing, struct device *device,
 	if (event->other_device != event->device)
 		TRY(name_volume(pairing, event->other_device, &seen.origin));
 	TRY(volumes_remap(&pairing->volumes, event, &seen));
-	/* dm-multipath sends down whole requests, which the disk never sees as bios. */
-	return event->kind == EVENT_REQUEST_REMAP ? queue(pairing, device, event) : NULL;
+	return device->queued_by_remap || event->kind == EVENT_REQUEST_REMAP ?
+		       queue(pairing, device, event) :
+		       NULL;
 }
 
 static struct error *pair_on_disk(struct pairing *pairing, struct device *device,

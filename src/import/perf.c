@@ -67,8 +67,7 @@ static struct error *read_line(struct lines *lines, void *unused __attribute__((
 	struct event event = event_blank();
 	event.time_ns = parts.time_ns;
 	struct span task_name = read_task(parts.task, &event);
-	TRY(tracepoint_read(lines, name, parts.rest, task_name, &event));
-	return events_add(&lines->job->events, &event);
+	return tracepoint_read(lines, name, parts.rest, task_name, &event);
 }
 
 static struct error *read_lines(struct lines *lines)

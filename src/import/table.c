@@ -29,7 +29,11 @@ static struct span trimmed(struct span cell)
 struct span table_text(const struct table *table, int field)
 {
 	struct span cell = cell_of(table, field);
-	return *cell.start == '\'' ? span_of(cell.start + 1) : cell;
+	if (table->padded)
+		cell = trimmed(cell);
+	return cell.length && *cell.start == '\'' ?
+		       (struct span){ cell.start + 1, cell.length - 1 } :
+		       cell;
 }
 
 struct span table_word(const struct table *table, int field)
@@ -106,14 +110,6 @@ static struct error *read_undecided(struct reading *reading)
 	return NULL;
 }
 
-static size_t filled_cells(const struct csv_record *record)
-{
-	size_t count = 0;
-	for (size_t i = 0; i < record->starts.count; i++)
-		count += trimmed(csv_cell(record, i)).length > 0;
-	return count;
-}
-
 /* The number of cells up to the last that is not empty. */
 static size_t width_of(const struct csv_record *record)
 {
@@ -146,6 +142,14 @@ static bool lacks_digits(struct reading *reading, const struct csv_record *recor
 	return record->unended && reading->rows > 1 && above != SIZE_MAX && decimals < above;
 }
 
+/* What people add under a table: a few words by themselves, or a row of totals. */
+static bool is_remark(const struct csv_record *record)
+{
+	struct span first = trimmed(csv_cell(record, 0));
+	return span_is(first, "Total") || span_is(first, "Grand Total") ||
+	       (!record->unended && width_of(record) == 1 && !is_digit(*first.start));
+}
+
 static struct error *take_record(struct reading *reading, struct csv_record *record)
 {
 	struct table *table = &reading->table;
@@ -153,9 +157,7 @@ static struct error *take_record(struct reading *reading, struct csv_record *rec
 	table->row = record;
 	if (!width_of(record) || repeats_header(table))
 		return NULL;
-	/* A remark under the table: words in the first cell, and nothing else. */
-	if (!record->unended && filled_cells(record) == 1 &&
-	    strchr(csv_cell(record, 0).start, ' ')) {
+	if (is_remark(record)) {
 		lines_pass_over(reading->lines);
 		return NULL;
 	}
@@ -194,8 +196,7 @@ static struct error *read_rows(struct reading *reading)
 		 */
 		if (*skip_blanks(lines->text) == '#' || *lines->text == '\x1a') {
 			TRY(csv_split(&record, lines->text, table->delimiter));
-			if (record.starts.count < width_of(&table->header) ||
-			    filled_cells(&record) < 2)
+			if (record.starts.count < width_of(&table->header) || width_of(&record) < 2)
 				continue;
 		}
 		TRY(csv_read(&record, lines, table->delimiter));

@@ -31,6 +31,7 @@ struct table {
 	struct csv_record header;
 	struct table_column columns[MOST_FIELDS];
 	char delimiter, decimal_mark;
+	bool padded; /* with blanks after the delimiter, which are then no part of a name */
 	const struct csv_record *row;
 };
 

@@ -27,13 +27,16 @@ static void simplify(struct span text, char simple[LONGEST_TITLE])
 	simple[length] = '\0';
 }
 
-/* Whatever bytes µ has become, they are not ASCII, or are a question mark. */
+/*
+ * Whatever bytes µ has become, they are not ASCII, or are a question mark. But 0x88 ends a
+ * full-width parenthesis, and 0xa0 a no-break space.
+ */
 static bool has_micro_sign(struct span title)
 {
 	for (size_t i = 0; i < title.length; i++) {
-		char next = title.start[i + 1];
-		if ((title.start[i] & 0x80 || title.start[i] == '?') &&
-		    (next == 's' || next == 'S'))
+		unsigned char byte = title.start[i];
+		if (((byte > 0x7f && byte != 0x88 && byte != 0xa0) || byte == '?') &&
+		    tolower((unsigned char)title.start[i + 1]) == 's')
 			return true;
 	}
 	return false;
@@ -99,6 +102,7 @@ struct error *table_read_header(struct table *table, const struct table_title *t
 	}
 	TRY(csv_split(&table->header, line, table->delimiter));
 	find_columns(table, titles);
+	table->padded = is_blank(*csv_cell(&table->header, 1).start);
 	return NULL;
 }
 

@@ -129,14 +129,12 @@ struct error *tracepoint_read(struct lines *lines, struct span name, const char 
 		if (span_is(name, tracepoints[i].name))
 			event->kind = tracepoints[i].kind;
 	}
-	if (event->kind != EVENT_OTHER && !scan_fields(fields, event, &task_name)) {
-		event->kind = EVENT_OTHER;
+	if (event->kind != EVENT_OTHER && !scan_fields(fields, event, &task_name))
 		return lines_forgive_cut(
 			lines, error_new("the fields of %.*s are not as the kernel prints them",
 					 (int)name.length, name.start));
-	}
 	if (event->kind == EVENT_QUEUE || event->kind == EVENT_INSERT ||
 	    event->kind == EVENT_ISSUE || event->kind == EVENT_REQUEST_REMAP)
 		TRY(names_text(&lines->job->names, task_name, &event->task_name));
-	return NULL;
+	return events_add(&lines->job->events, event);
 }

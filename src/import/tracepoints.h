@@ -17,8 +17,8 @@ bool split_trace_line(const char *line, struct trace_line *parts);
 bool drop_cpu(struct span *task);
 
 /*
- * Reads the fields of the tracepoint `name` into an event that has its time and task. Its kind
- * stays EVENT_OTHER if pairing has no use for it. Lines of other subsystems are passed over.
+ * Reads the fields of the tracepoint `name` into an event that has its time and task, and adds it.
+ * Lines of other subsystems are passed over.
  */
 MUST_CHECK struct error *tracepoint_read(struct lines *lines, struct span name, const char *fields,
 					 struct span task_name, struct event *event);

@@ -118,6 +118,11 @@ static struct error *read_type(const struct table *table, struct request *reques
 		if (span_is(priority, priorities[i].name))
 			request->priority = priorities[i].priority;
 	}
+	if (priority.length && request->priority == PRIORITY_UNKNOWN)
+		return job_warn(table->job, "priority",
+				"The priority '%.*s' is none of WPA's, and was left unknown.",
+				(int)priority.length, priority.start);
+
 	return NULL;
 }
 

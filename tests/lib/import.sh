@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 
 DATA=$ROOT/../shared/data
+export SEEDS=$ROOT/tests/fuzz/seeds
 
 needs_data() {
 	[[ -d $DATA ]] || skip "other people's traces are not in $DATA"

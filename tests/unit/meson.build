@@ -8,6 +8,7 @@ unit_sources = files(
 # Queries and output
 
 # Importers
+unit_sources += files('test_import.c', 'test_import_blktrace.c')
 
 unit_tests = executable('unit-tests', unit_sources, dependencies: [core, check, brute_force])
 test('unit', unit_tests, timeout: 600)

@@ -1,0 +1,199 @@
+# Files as people save them, tables in any locale, and input that must be refused.
+# shellcheck shell=bash
+# shellcheck source=tests/lib/import.sh
+source "$ROOT/tests/lib/import.sh"
+
+WPA=$SEEDS/wpa/english.csv
+TIMES="Disk,Init Time (s),Complete Time (s)"
+
+test_wpa_columns() {
+	import "$WPA"
+	expect_output rows "process, submitter, tid, io_type, priority, disk, path, min_offset_bytes, size_bytes,
+		init_time_ns, issue_time_ns, complete_time_ns, qd_init" <<-'EOF'
+			System (4) System (4) 8 write idle 0 C:/Data, old/$LogFile 1048576 512 1499200000 - 1499500000 1
+			backup.exe (4120) backup.exe (4120) 77 read be/4 0 C:/Users/Zoë/notes.txt 4096 16384 1498749500 - 1500000000 0
+			- - 9 flush be/4 1 - - 0 2249954300 - 2250000000 0
+		EOF
+	expect_sql t.db "SELECT value FROM trace_info WHERE key IN ('duration_ns', 'source') ORDER BY key" \
+		"2250000000 WPA CSV"
+}
+
+test_every_text_format_however_it_was_saved() {
+	local file saved
+	for file in "$SEEDS"/*/*.{csv,txt}; do
+		import "$file"
+		printf '\xef\xbb\xbf' | cat - "$file" >bom
+		iconv -f UTF-8 -t UTF-16 "$file" >utf16
+		iconv -f UTF-8 -t UTF-16BE "$file" >utf16-no-bom
+		gzip -c utf16 >gzip
+		head -c -1 "$file" >no-last-newline
+		printf 'Disk I/O, Tuesday\n\n# a comment\n' | cat - "$file" - <(printf '\n\n# the end\n') >titled
+		sed '1s/[a-z]/\U&/g' "$file" >capitals
+		for saved in bom utf16 utf16-no-bom gzip no-last-newline titled; do
+			expect_same_import "$saved"
+		done
+		expect_same_import - <gzip
+		[[ $file != *.csv ]] || expect_same_import capitals
+		# A line break within a quoted name would change with the rest.
+		[[ $file != */export/* ]] || continue
+		sed 's/$/\r/' "$file" >crlf
+		tr '\n' '\r' <"$file" >cr
+		expect_same_import crlf
+		expect_same_import cr
+	done
+}
+
+test_text_copied_from_a_page_or_a_terminal() {
+	import "$SEEDS/biosnoop/queued.txt"
+	sed 's/ /\xc2\xa0/g; s/.*/\x1b[1;32m&\x1b[0m/' "$SEEDS/biosnoop/queued.txt" >copied.txt
+	expect_same_import copied.txt
+}
+
+test_any_locale_delimiter_unit_and_order() {
+	local table
+	while IFS= read -r table; do
+		printf '%b\n' "$table" >t.csv
+		import t.csv
+		expect_equal "$table" "$(rows 'init_time_ns, complete_time_ns, size_bytes')" "1500000000 1501234500 1048576"
+	done <<-'EOF'
+		Disk,Complete Time (s),IO Time (µs),Size (B)\n0,1.5012345,"1,234.500","1,048,576"
+		Size (B);IO Time (\xb5s);Complete Time (s);Disk\n1.048.576;1.234,500;1,5012345;0
+		sep=;\nDisk;Init Time (ms);IO Time (us);Size (KB)\n0;1\xc2\xa0500,0;1\xe2\x80\xaf234,5;1 024
+		Disk\tInit Time (ns)\tIO Time (ms)\tSize (MB)\n0\t1'500'000'000\t1.2345\t1.000
+		disk | init time [s] | io time [?s] | size\n0 | 1.5 | 1.2345E+03 | 10,48,576
+		"Disk","Init Time (s)","IO Time (μs)","Size (B)"\n"0","1,5","1234,5","1048576"
+		Disk,Init Time（s）,Complete Time (s),Min Offset,Max Offset,\n0,1.5,1.5012345,0x100000,0x1FFFFF,\nTotal,,,,
+		Disk,Init Time (s),Complete Time (s),IO Time (µs),Disk Service Time (µs),Size (B)\n0,1.5,1.5012345,9,9,1048576
+	EOF
+}
+
+test_a_later_row_settles_the_decimal_mark() {
+	printf '%s\n' "${TIMES//,/;}" "0;1,500;2,500" "0;3,000;3,25" >t.csv
+	import t.csv
+	expect_output rows "io_time_ns" <<<$'1000000000\n250000000'
+}
+
+test_an_ambiguous_decimal_mark_is_not_guessed() {
+	printf '%s\n' "${TIMES//,/;}" "0;1,500;2,500" >t.csv
+	expect_refusal "t.csv, line 2: Init Time (s) is '1,500', and no number shows" t.csv
+	import --decimal-comma t.csv
+	expect_output rows "io_time_ns" <<<1000000000
+	import --decimal-point t.csv
+	expect_output rows "io_time_ns" <<<1000000000000
+}
+
+test_a_cut_last_line_is_passed_over_and_told() {
+	local file cut lines
+	for file in "$WPA" "$SEEDS"/{biosnoop,blkparse,ftrace}/*; do
+		head -n -1 "$file" >whole
+		lines=$(wc -l <"$file")
+		for cut in 3 9; do
+			import whole
+			head -c -$cut "$file" >short
+			expect_same_import short
+			expect_contains "what was said" "$(cat said)" "Line $lines, the last of short, is cut short"
+		done
+	done
+	printf '%s\n%s\n%s\n%s' "$TIMES" 0,1.0000,1.2500 0,2.0000,2.2500 0,3.0000,3.2 >digits.csv
+	import digits.csv
+	expect_output rows "io_time_ns" <<<$'250000000\n250000000'
+	head -c -5 "$SEEDS/blktrace/split.bin" >short.bin
+	import short.bin
+	expect_contains "what was said" "$(cat said)" "The last record of short.bin is cut short"
+}
+
+test_lines_passed_over_are_counted() {
+	import "$SEEDS/ftrace/stacked.txt"
+	sed -e '2a sh-1 [000] .... 10.000020: sched_wakeup: comm=cat pid=55' -e '5a rubbish' \
+		-e '6a CPU:1 [LOST 12 EVENTS]' "$SEEDS/ftrace/stacked.txt" >mixed.txt
+	expect_same_import mixed.txt
+	expect_contains "what was said" "$(cat said)" "Passed over 2 lines that hold no disk I/O, beginning with line 3 of mixed.txt"
+	expect_contains "what was said" "$(cat said)" "dropped events"
+	expect_sql t.db "SELECT key FROM trace_info WHERE key LIKE 'note.%'" "note.lost_events note.passed_over"
+}
+
+test_bad_content_is_refused_with_line_and_cause() {
+	local content message
+	while IFS='|' read -r content message; do
+		printf '%b\n' "$content" >bad
+		expect_refusal "$message" bad
+	done <<-EOF
+		$TIMES\n0,1.5,2.5\n0,soon,2.5|bad, line 3: Init Time (s) is 'soon', which is not a number
+		$TIMES\n0,2.5,1.5|bad, line 2: the I/O's times run backwards
+		$TIMES\n0,,|bad, line 2: the I/O has no time
+		$TIMES\n0,1.5\n0,1.5,2.5|bad, line 2: the row has 2 cells, but the header has 3
+		$TIMES\n0,1,5,2,5|bad, line 2: the row has 5 cells
+		$TIMES\n0,1.5,"2,5"|but this file's decimal mark is a point
+		$TIMES\n0,"1.5,2.5\n0,1.5,2.5|bad, line 2: a quote is not closed
+		$TIMES\n0,1.5,99999999.5|the times span more than 1000 days
+		$TIMES,Size (B)\n0,1.5,2.5,-512|Size (B) is '-512', which is negative
+		$TIMES,Size (B)\n0,1.5,2.5,16.384|Size (B) is '16.384', which is not a whole number
+		$TIMES,IO Type\n0,1.5,2.5,Seek|IO Type is 'Seek', not Read, Write or Flush
+		$TIMES,Count\n0,1.5,2.5,40|Count is '40', so the row is a group
+		Disk,Init Time (s),IO Time\n0,1.5,2.5|IO Time is '2.5', in no known unit
+		Disk,Process,Size (B)\n0,a,512|bad, line 1: the table has neither Init Time nor Complete Time
+		process,size_bytes,io_time_us\na,512,1.5|not a summary
+		a-1 [0] 1.5: block_rq_issue: 8,0 R many|bad, line 1: the fields of block_rq_issue are not
+		a-1 [0] 15000: block_rq_issue: 8,0 R 0 () 0 + 8 [a]|the time is a counter's
+		a-1 [0] 1.5: sched_switch: prev_comm=a|ftrace output without block I/O events
+		8,0 0 1 0.5 1 Q R many [a]|bad, line 1: the Q event is not in blkparse's default format
+		TIME(s) COMM PID DISK T SECTOR BYTES LAT(ms)\n0.5 a 1 sda R 8 4k 0.5|bad, line 2: the size is
+		Dear reader|bad: its format is none of those known
+		# nothing|bad is empty
+		\x01\x02\x00\x00\x00\x03|neither text nor a blktrace file
+		PERFILE2 and so on|use: perf script
+		\x06tae$(printf '%060d' 0)|version 6
+	EOF
+}
+
+test_damaged_files_are_refused() {
+	gzip -c "$WPA" | head -c -20 >short.gz
+	expect_refusal "short.gz: the gzip data is cut short" short.gz
+	printf '%070d' 0 | cat "$SEEDS/blktrace/split.bin" - >tail.bin
+	expect_refusal "tail.bin: the record at byte $(wc -c <"$SEEDS/blktrace/split.bin"): it lacks" tail.bin
+	expect_refusal "absent: cannot open it: No such file" absent
+	expect_refusal "it is a folder" .
+	expect_refusal "its format is blkparse, but an earlier file's is WPA CSV" "$WPA" "$SEEDS/blkparse/commit.txt"
+}
+
+test_endless_input_is_refused_at_once() {
+	expect_refusal "line 1: the line is longer than the limit of 1 MiB" - < <(tr '\0' x </dev/zero)
+	expect_refusal "none of those known" - < <(yes)
+	expect_refusal "line 2: the row is longer than the limit" - < <(printf '%s\n"' "$TIMES" && yes)
+	expect_refusal "limit of 1024 cells" - < <(echo "$TIMES" && printf ',%.0s' {1..2000})
+}
+
+test_usage() {
+	cp "$WPA" in.csv
+	expect_failure 2 "with -o TRACE" ioledger import in.csv
+	expect_failure 2 "named twice" ioledger import in.csv ./in.csv -o t.db
+	expect_failure 2 "both a file to import and the trace" ioledger import in.csv -o in.csv --force
+	import in.csv
+	expect_failure 1 "t.db already exists" ioledger import in.csv -o t.db
+	echo "Dear reader" >bad
+	expect_failure 1 "none of those known" ioledger import bad -o t.db --force
+	expect_sql t.db "SELECT count(*) FROM disk_io" 3
+}
+
+test_a_long_import_shows_progress_and_can_be_interrupted() {
+	mkdir out
+	mkfifo pipe
+	ioledger import pipe -o out/t.db 2>said &
+	local importer=$! status=0
+	exec 3>pipe
+	sleep 1.5
+	{
+		echo "$TIMES"
+		seq -f '0,%.1f,99999.5' 30000
+	} >&3
+	for _ in {1..100}; do
+		grep -q "Importing: reading" said || sleep 0.1
+	done
+	kill -TERM "$importer"
+	exec 3>&-
+	wait "$importer" || status=$?
+	expect_equal "exit status" "$status" 1
+	expect_contains "what was said" "$(cat said)" "Importing: reading"
+	expect_contains "what was said" "$(cat said)" "interrupted; no trace was made"
+	expect_equal "files left behind" "$(ls -A out)" ""
+}
