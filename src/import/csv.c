@@ -28,20 +28,21 @@ static struct error *append_line(struct csv_record *record, const char *at, cons
 			"the row is longer than the limit of 1 MiB; is a quote not closed?");
 	TRY(vector_reserve(&record->text, record->text.count + length + 3));
 	char *out = record->text.items + record->text.count;
+	const char *padding = delimiter == ' ' ? "" : " "; /* around quotes */
 	for (;; at++) {
 		if (!record->open) {
 			if (record->starts.count == MOST_CELLS)
 				return error_new("the row has more than the limit of %d cells",
 						 MOST_CELLS);
 			TRY(vector_push(&record->starts, out - record->text.items));
-			const char *start = at + strspn(at, " ");
+			const char *start = at + strspn(at, padding);
 			record->open = *start == '"';
 			if (record->open)
 				at = start + 1;
 		}
 		if (record->open) {
 			at = copy_quoted(record, at, &out);
-			at += strspn(at, " ");
+			at += strspn(at, padding);
 		}
 		if (record->open) {
 			out = stpcpy(out, ending);

@@ -86,7 +86,8 @@ static struct error *emit(struct disk_pairing *disk, struct pending *pending, bo
 		request.origin = piece->origin;
 		request.offset_bytes = piece->offset_bytes;
 		request.size_bytes = piece->size_bytes;
-		TRY(rows_add_piece(disk->rows, &request, order, piece != pending->pieces.items));
+		TRY(rows_add_piece(disk->rows, &request,
+				   (struct row_tag){ order, piece != pending->pieces.items }));
 	}
 	return NULL;
 }

@@ -228,7 +228,7 @@ static struct error *read_row(struct table *table)
 	struct request request = request_blank();
 	struct job *job = table->job;
 	int64_t io_id, merged;
-	TRY(table_number(table, IO_ID, INT64_MAX / 4, &io_id));
+	TRY(table_number(table, IO_ID, INT64_MAX, &io_id));
 	TRY(table_number(table, MERGED, 1, &merged));
 	TRY(read_times(table, &request));
 	TRY(read_origin(table, &request.origin));
@@ -240,10 +240,9 @@ static struct error *read_row(struct table *table)
 	TRY(table_number(table, MIN_OFFSET, LARGEST_OFFSET_BYTES, &request.offset_bytes));
 	TRY(table_number(table, FILE_OFFSET, INT64_MAX, &request.file_offset_bytes));
 	TRY(names_device(&job->names, table_word(table, DISK), true, &request.disk));
-	if (table_text(table, ANNOTATION).length)
-		TRY(job_warn(job, "annotations", "The file's annotations were left out."));
-	return known(io_id) ? rows_add_piece(&job->rows, &request, io_id, merged == 1) :
-			      rows_add(&job->rows, &request);
+	struct row_tag tag = { known(io_id) ? io_id : job->rows.next_order++, merged == 1 };
+	TRY(names_text(&job->names, table_text(table, ANNOTATION), &tag.annotation));
+	return rows_add_piece(&job->rows, &request, tag);
 }
 
 static struct error *read_lines(struct lines *lines)

@@ -167,7 +167,12 @@ static struct error *run(struct job *job)
 	TRY(rows_store(job, end_ns));
 	TRY(report_passed_over(job));
 	TRY(store_put_info_text(job->store, INFO_SOURCE, format->name));
-	return store_finish(job->store);
+	TRY(store_finish(job->store));
+	struct error *error =
+		annotations_attach(&job->rows.annotated, &job->names, job->options->trace_path);
+	if (error)
+		unlink(job->options->trace_path);
+	return error;
 }
 
 struct error *import_files(const struct import_options *options, struct import_result *result)
@@ -181,7 +186,7 @@ struct error *import_files(const struct import_options *options, struct import_r
 	job.events = events_new(options->trace_path);
 	job.rows = rows_new(options->trace_path);
 	struct error *error = run(&job);
-	spool_free(&job.rows.spool);
+	rows_free(&job.rows);
 	events_free(&job.events);
 	names_free(&job.names);
 	map_free(&job.noted);

@@ -1,5 +1,6 @@
 core_dependencies += dependency('zlib')
 core_sources += files(
+  'annotations.c',
   'biosnoop.c',
   'blkparse.c',
   'blktrace.c',

@@ -35,7 +35,7 @@ void names_free(struct names *names)
 	map_free(&names->stacks);
 }
 
-static const char *text_of(const struct names *names, uint32_t id)
+const char *names_text_of(const struct names *names, uint32_t id)
 {
 	return id ? names->texts.items[id - 1] : NULL;
 }
@@ -62,12 +62,12 @@ struct error *names_text(struct names *names, struct span text, uint32_t *id)
 		TRY(find_id(&names->text_ids, &hash, id, &added));
 		if (added)
 			break;
-		const char *held = text_of(names, *id);
+		const char *held = names_text_of(names, *id);
 		if (strncmp(held, text.start, text.length) == 0 && !held[text.length])
 			return NULL;
 	}
 	TRY(vector_push(&names->texts, strndup(text.start, text.length)));
-	return text_of(names, *id) ? NULL : error_no_memory();
+	return names_text_of(names, *id) ? NULL : error_no_memory();
 }
 
 struct error *names_device(struct names *names, struct span name, bool is_disk, uint32_t *id)
@@ -80,8 +80,9 @@ struct error *names_device(struct names *names, struct span name, bool is_disk, 
 		TRY(find_id(&names->devices, &key, id, &added));
 	if (!added)
 		return NULL;
-	return store_put_device(names->store, &(struct device_name){ *id, text_of(names, key.text),
-								     is_disk, UNKNOWN });
+	return store_put_device(
+		names->store,
+		&(struct device_name){ *id, names_text_of(names, key.text), is_disk, UNKNOWN });
 }
 
 struct error *names_process(struct names *names, const struct process_key *key, uint32_t *id)
@@ -95,12 +96,12 @@ struct error *names_process(struct names *names, const struct process_key *key, 
 	struct process_name process = {
 		.id = *id,
 		.pid = key->pid,
-		.name = text_of(names, key->name),
-		.command_line = text_of(names, key->command_line),
-		.parent = text_of(names, key->parent),
-		.user = text_of(names, key->user),
-		.cgroup = text_of(names, key->cgroup),
-		.container = text_of(names, key->container),
+		.name = names_text_of(names, key->name),
+		.command_line = names_text_of(names, key->command_line),
+		.parent = names_text_of(names, key->parent),
+		.user = names_text_of(names, key->user),
+		.cgroup = names_text_of(names, key->cgroup),
+		.container = names_text_of(names, key->container),
 	};
 	return store_put_process(names->store, &process);
 }
@@ -126,7 +127,7 @@ struct error *names_thread(struct names *names, int64_t tid, uint32_t name, uint
 	if (!added)
 		return NULL;
 	return store_put_thread(names->store,
-				&(struct thread_name){ *id, tid, text_of(names, name) });
+				&(struct thread_name){ *id, tid, names_text_of(names, name) });
 }
 
 struct error *names_file(struct names *names, struct span path, struct span mount, int64_t deleted,
@@ -141,8 +142,8 @@ struct error *names_file(struct names *names, struct span path, struct span moun
 		TRY(find_id(&names->files, &key, id, &added));
 	if (!added)
 		return NULL;
-	struct file_name file = { *id, known(deleted) ? *id : 0, text_of(names, key.text),
-				  text_of(names, key.other_text) };
+	struct file_name file = { *id, known(deleted) ? *id : 0, names_text_of(names, key.text),
+				  names_text_of(names, key.other_text) };
 	TRY(store_put_file(names->store, &file));
 	return deleted == 1 ? store_put_deletion(names->store, *id) : NULL;
 }
@@ -155,7 +156,7 @@ struct error *names_stack(struct names *names, struct span text, uint32_t *id)
 	*id = 0;
 	if (key.text)
 		TRY(find_id(&names->stacks, &key, id, &added));
-	return added ? store_put_stack(names->store, *id, text_of(names, key.text)) : NULL;
+	return added ? store_put_stack(names->store, *id, names_text_of(names, key.text)) : NULL;
 }
 
 struct error *names_task(struct names *names, int64_t pid, int64_t tid, uint32_t name,

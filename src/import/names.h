@@ -24,6 +24,7 @@ void names_free(struct names *names);
 
 /* Empty text is unknown. */
 MUST_CHECK struct error *names_text(struct names *names, struct span text, uint32_t *id);
+const char *names_text_of(const struct names *names, uint32_t id);
 MUST_CHECK struct error *names_device(struct names *names, struct span name, bool is_disk,
 				      uint32_t *id);
 MUST_CHECK struct error *names_process(struct names *names, const struct process_key *key,

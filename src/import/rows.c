@@ -10,9 +10,8 @@
 #define LAG_STEPS 32
 
 struct row {
-	int64_t time_ns; /* UNKNOWN, and so first, if unfinished: the ledger must know of it early
-			  */
-	int64_t order;	 /* doubled, plus 1 for a merged piece */
+	int64_t time_ns; /* INT64_MAX if unfinished */
+	struct row_tag tag;
 	struct request request;
 };
 
@@ -21,15 +20,21 @@ struct drain {
 	struct ledger *ledger;
 	int64_t shift_ns;
 	struct request request; /* being put together */
-	int64_t order;
+	struct row_tag tag;
 	VECTOR(struct part) pieces;
 	int64_t step_times_ns[LAG_STEPS];
 };
 
+/* The order of io_id, so that a request's id is known before the ledger gives it. */
 static bool row_before(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
-	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->order < b->order;
+	if (a->time_ns != b->time_ns)
+		return a->time_ns < b->time_ns;
+	if (a->request.init_ns != b->request.init_ns)
+		return a->request.init_ns < b->request.init_ns;
+	return a->tag.order != b->tag.order ? a->tag.order < b->tag.order :
+					      a->tag.merged < b->tag.merged;
 }
 
 struct rows rows_new(const char *trace_path)
@@ -38,8 +43,13 @@ struct rows rows_new(const char *trace_path)
 			      UNKNOWN };
 }
 
-struct error *rows_add_piece(struct rows *rows, const struct request *piece, int64_t order,
-			     bool merged)
+void rows_free(struct rows *rows)
+{
+	spool_free(&rows->spool);
+	vector_free(&rows->annotated);
+}
+
+struct error *rows_add_piece(struct rows *rows, const struct request *piece, struct row_tag tag)
 {
 	int64_t last_ns = request_time_ns(piece);
 	int64_t first_ns = known(piece->init_ns)  ? piece->init_ns :
@@ -53,14 +63,13 @@ struct error *rows_add_piece(struct rows *rows, const struct request *piece, int
 	rows->first_ns = known(rows->first_ns) ? MIN(rows->first_ns, first_ns) : first_ns;
 	rows->last_ns = MAX(rows->last_ns, last_ns);
 	rows->longest_ns = MAX(rows->longest_ns, last_ns - first_ns);
-	struct row row = { piece->state == STATE_UNFINISHED ? UNKNOWN : last_ns, 2 * order + merged,
-			   *piece };
+	struct row row = { piece->state == STATE_UNFINISHED ? INT64_MAX : last_ns, tag, *piece };
 	return spool_add(&rows->spool, &row);
 }
 
 struct error *rows_add(struct rows *rows, const struct request *request)
 {
-	return rows_add_piece(rows, request, rows->next_order++, false);
+	return rows_add_piece(rows, request, (struct row_tag){ rows->next_order++ });
 }
 
 /* Stays behind the longest request where memory allows, so that no row needs correcting. */
@@ -83,7 +92,11 @@ static struct error *pass_on(struct drain *drain)
 	TRY(ledger_add(drain->ledger, &request));
 	result->unfinished += request.state == STATE_UNFINISHED;
 	result->partial += request.state == STATE_PARTIAL;
-	if (++result->requests % STEP_ROWS || request.state == STATE_UNFINISHED)
+	result->requests++;
+	if (drain->tag.annotation)
+		TRY(vector_push(&drain->job->rows.annotated,
+				(struct annotated){ result->requests, drain->tag.annotation }));
+	if (result->requests % STEP_ROWS || request.state == STATE_UNFINISHED)
 		return NULL;
 	return advance(drain, request_time_ns(&request));
 }
@@ -91,8 +104,8 @@ static struct error *pass_on(struct drain *drain)
 static bool joins(const struct drain *drain, const struct row *row)
 {
 	const struct request *whole = &drain->request, *piece = &row->request;
-	return drain->pieces.count && drain->pieces.count < MOST_PIECES &&
-	       row->order == (drain->order | 1) && piece->disk == whole->disk &&
+	return drain->pieces.count && drain->pieces.count < MOST_PIECES && row->tag.merged &&
+	       row->tag.order == drain->tag.order && piece->disk == whole->disk &&
 	       piece->init_ns == whole->init_ns && piece->complete_ns == whole->complete_ns &&
 	       piece->size_bytes > 0 && whole->size_bytes > 0;
 }
@@ -110,7 +123,7 @@ static struct error *take_row(struct drain *drain, struct row *row)
 		if (drain->pieces.count)
 			TRY(pass_on(drain));
 		drain->request = *piece;
-		drain->order = row->order;
+		drain->tag = row->tag;
 	}
 	return vector_push(&drain->pieces,
 			   (struct part){ piece->origin, piece->size_bytes, piece->offset_bytes,

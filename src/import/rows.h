@@ -1,6 +1,7 @@
 /* Takes requests in any order, and at the end passes them through the ledger into the trace. */
 #pragma once
 
+#include "import/annotations.h"
 #include "import/spool.h"
 #include "ledger/request.h"
 
@@ -11,17 +12,23 @@ struct rows {
 	int64_t first_ns, last_ns; /* UNKNOWN while there is no row */
 	int64_t longest_ns;
 	int64_t next_order;
+	annotated_list annotated; /* filled by rows_store() */
+};
+
+/* Pieces that have the same times, disk and `order` are joined into one request. */
+struct row_tag {
+	int64_t order;
+	bool merged;	     /* true of all but the earliest */
+	uint32_t annotation; /* from names_text() */
 };
 
 struct rows rows_new(const char *trace_path);
+void rows_free(struct rows *rows);
 
 /* Adds a whole request. Those that tie on every time keep the order of these calls. */
 MUST_CHECK struct error *rows_add(struct rows *rows, const struct request *request);
-/*
- * Adds one piece of a request, with its own origin, offset and size. Pieces that have the same
- * times, disk and `order` are joined; all but the earliest are `merged`.
- */
+/* Adds one piece of a request, with its own origin, offset and size. */
 MUST_CHECK struct error *rows_add_piece(struct rows *rows, const struct request *piece,
-					int64_t order, bool merged);
+					struct row_tag tag);
 /* The trace lasts at least until end_ns. */
 MUST_CHECK struct error *rows_store(struct job *job, int64_t end_ns);

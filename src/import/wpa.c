@@ -22,6 +22,7 @@ enum field {
 	MIN_OFFSET,
 	MAX_OFFSET,
 	COUNT,
+	ANNOTATION,
 };
 
 static const struct table_title titles[] = {
@@ -46,6 +47,7 @@ static const struct table_title titles[] = {
 	{ "minoffset", MIN_OFFSET, MEASURE_BYTES },
 	{ "maxoffset", MAX_OFFSET, MEASURE_BYTES },
 	{ "count", COUNT, MEASURE_COUNT },
+	{ "annotation", ANNOTATION },
 	{ 0 },
 };
 
@@ -214,9 +216,14 @@ static struct error *read_row(struct table *table)
 	TRY(read_path(table, &request.origin));
 	struct span disk = table_has(table, DISK) ? table_word(table, DISK) : span_of("unknown");
 	TRY(names_device(&table->job->names, disk, true, &request.disk));
+	uint32_t annotation;
+	TRY(names_text(&table->job->names, table_text(table, ANNOTATION), &annotation));
 	/* In our own export, a count of 0 marks a further part of the request above. */
-	return count == 0 ? rows_add_piece(rows, &request, MAX(rows->next_order - 1, 0), true) :
-			    rows_add(rows, &request);
+	if (count == 0)
+		return rows_add_piece(rows, &request,
+				      (struct row_tag){ rows->next_order - 1, true, annotation });
+	return rows_add_piece(rows, &request,
+			      (struct row_tag){ rows->next_order++, false, annotation });
 }
 
 static struct error *read_lines(struct lines *lines)

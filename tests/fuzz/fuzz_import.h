@@ -6,10 +6,14 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/*
- * Imports `start` followed by the data; `start` steers it to one parser. Aborts if the ledger
- * refuses what that parser let through, or if the trace's derived columns are not right.
+#define TRACE_PATH "fuzz.db"
+
+__attribute__((noreturn)) void die(const char *cause);
+/* Dies unless the trace is sound and has that many requests, or for UNKNOWN, unless there is none.
  */
+void check_trace(int64_t requests);
+
+/* Imports `start` and then the data: `start` steers it to one parser. */
 int fuzz_import(const char *start, size_t start_size, const uint8_t *data, size_t size);
 
 #define FUZZ_TARGET(start)                                                \
