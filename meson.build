@@ -19,11 +19,14 @@ add_project_arguments(
 )
 
 sqlite = dependency('sqlite3', version: '>= 3.37')
+libbpf = dependency('libbpf', version: '>= 1.1')
+libelf = dependency('libelf')
 threads = dependency('threads')
 src_include = include_directories('src')
 embed = find_program('scripts/embed')
 
+subdir('bpf')
 subdir('schema')
 subdir('src')
-ioledger = executable('ioledger', cli_sources, dependencies: core, install: true)
+ioledger = executable('ioledger', cli_sources, dependencies: recorder, install: true)
 subdir('tests')

@@ -23,3 +23,19 @@ core = declare_dependency(
   include_directories: src_include,
   dependencies: core_dependencies,
 )
+
+recorder_sources = []
+subdir('capture')
+subdir('daemon')
+
+recorder_include = [src_include, include_directories('../bpf')]
+recorder = declare_dependency(
+  link_with: static_library(
+    'recorder',
+    recorder_sources,
+    include_directories: recorder_include,
+    dependencies: [core, libbpf, libelf],
+  ),
+  include_directories: recorder_include,
+  dependencies: [core, libbpf, libelf],
+)

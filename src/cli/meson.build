@@ -6,6 +6,7 @@ cli_sources += files(
 )
 
 # Recording
+cli_sources += files('doctor.c', 'mark.c', 'record.c', 'recorder.c', 'start.c', 'status.c', 'stop.c')
 
 # Analysis
 cli_sources += files(

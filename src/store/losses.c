@@ -12,7 +12,7 @@ const struct loss_counter loss_counters[LOSS_COUNT] = {
 	[LOSS_REQUEST_TABLE_FULL] = { "loss.request_table_full", LOSES_DETAILS,
 				      "requests whose issue time found no room",
 				      "record fewer disks with --disk" },
-	[LOSS_COMPLETION_MISSED] = { "loss.completion_missed", LOSES_DETAILS,
+	[LOSS_COMPLETION_MISSED] = { "loss.completion_missed", LOSES_ROWS,
 				     "requests whose completion no probe saw", NULL },
 	[LOSS_PARTS] = { "loss.parts", LOSES_DETAILS,
 			 "pieces of merged requests whose process and file were dropped",

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "ledger/ledger.h"
+#include "ledger/names.h"
 
 struct store_options {
 	const char *path;
@@ -12,39 +13,6 @@ struct store_options {
 	 * last commit. Any other appears only when finished, and leaves nothing if it fails.
 	 */
 	bool live;
-};
-
-struct device_name {
-	uint32_t id;
-	const char *name;
-	bool is_disk;
-	int64_t size_bytes;
-	const char *model, *scheduler, *backing_disk;
-};
-
-struct process_name {
-	uint32_t id;
-	int64_t pid;
-	const char *name, *command_line, *parent, *user, *cgroup, *container;
-};
-
-struct thread_name {
-	uint32_t id;
-	int64_t tid;
-	const char *name;
-};
-
-struct file_name {
-	uint32_t id;
-	uint32_t identity; /* shared by the names of one file; 0 leaves `deleted` unknown */
-	const char *path, *mount;
-};
-
-struct reconciled_figure {
-	uint32_t disk;
-	int position; /* among the disk's figures */
-	const char *figure;
-	int64_t kernel, traced, slack;
 };
 
 struct store_writer;

@@ -1,0 +1,197 @@
+/* A bio's life: queued by whoever asked for it, perhaps split or remapped, and on some disks done. */
+#pragma once
+
+#include "content.bpf.h"
+#include "dirtiers.bpf.h"
+#include "journals.bpf.h"
+#include "volumes.bpf.h"
+
+INLINE void attribute_to_current(struct probe_origin *origin)
+{
+	attribute(origin, current_actor(), BY_SUBMITTER);
+	origin->submitter = origin->process;
+	origin->by_kernel_thread = in_kernel_thread();
+}
+
+/* I/O held back by io.max is submitted by a worker. Of its sender only the cgroup is left. */
+VERIFIED_ONCE int attribute_if_held_back(struct probe_origin *origin, __u64 address)
+{
+	struct bio *bio = AS(bio, address);
+	if (!origin || !bpf_core_field_exists(bio->bi_blkg))
+		return 0;
+	struct cgroup *cgroup = READ(bio, bi_blkg, blkcg, css.cgroup);
+	if (cgroup && READ(cgroup, level)) {
+		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
+		origin->process = process_in_cgroup((__u64)cgroup);
+	}
+	return 0;
+}
+
+INLINE void describe_file_io(struct bio_state *state, const struct content *content)
+{
+	struct probe_origin *origin = &state->origin;
+	__u64 key = file_key(content->inode);
+	origin->contiguous = content->contiguous;
+	if (content->kind != KIND_RAW) {
+		origin->file = name_file(content->inode, content->dentry, key);
+		origin->file_offset = content->from_bytes;
+	}
+	bool by_worker = content->io_mode == MODE_DIRECT && is_write(state->opf) && in_kernel_thread() && is_btrfs(READ(AS(inode, content->inode), i_sb));
+	if (content->io_mode != MODE_WRITEBACK && !by_worker)
+		return;
+	/* The daemon divides by file offset, which raw I/O does not keep. */
+	origin->contiguous &= content->kind != KIND_RAW;
+	attribute_to_dirtiers(origin, key, content->from_bytes, content->to_bytes);
+}
+
+VERIFIED_ONCE int describe_bio(struct bio_state *state, __u64 address, enum completer completer)
+{
+	if (!state)
+		return 0;
+	struct probe_origin *origin = &state->origin;
+	struct content content = { .from_bytes = NO_FILE_OFFSET };
+	attribute_to_current(origin);
+	if (state->size && (state->opf & REQ_OP_MASK) <= REQ_OP_WRITE)
+		read_content(&content, address, state->opf, completer);
+	origin->kind = content.kind;
+	origin->io_mode = content.io_mode;
+	if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER && (content.kind == KIND_DATA || content.kind == KIND_RAW) && content.io_mode != MODE_WRITEBACK)
+		attribute_if_held_back(origin, address);
+	if (content.inode)
+		describe_file_io(state, &content);
+	else if (content.io_mode == MODE_WRITEBACK)
+		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
+	else if (completer == COMPLETER_XFS_LOG)
+		attribute_to_log_force(origin, (__u64)READ(AS(bio, address), bi_private), state->opf);
+	else if (attribute_to_commit(origin) && state->size && (state->opf & REQ_OP_MASK) == REQ_OP_WRITE)
+		origin->kind = KIND_JOURNAL;
+	return 0;
+}
+
+/* A slot may be left from an earlier bio at the same address. */
+INLINE struct bio_state *take_bio_slot(__u64 address, int slot)
+{
+	struct bio_state *state = bio_at(slot >= 0 ? slot : claim_bio(address));
+	if (!state)
+		count_loss(LOSS_BIO_TABLE_FULL);
+	return state;
+}
+
+INLINE void bio_queued(const __u64 *arguments, bool twin)
+{
+	struct bio *bio = AS(bio, arguments[0]);
+	struct gendisk *disk = bio->bi_bdev->bd_disk;
+	__u32 device = disk->part0->bd_dev;
+	enum device_role role = role_of(disk);
+	if (!is_watched(device))
+		return;
+	__u64 address = address_of(bio);
+	int slot = find_bio(address);
+	struct bio_state *state = bio_at(slot);
+	if (twin && state && state->sector == bio->bi_iter.bi_sector && state->device == device)
+		return;
+	state = take_bio_slot(address, slot);
+	if (!state)
+		return;
+	__builtin_memset(state, 0, sizeof(*state));
+	state->origin.file_offset = NO_FILE_OFFSET;
+	state->init_ns = bpf_ktime_get_ns();
+	state->sector = bio->bi_iter.bi_sector;
+	state->size = bio->bi_iter.bi_size;
+	state->device = device;
+	state->opf = bio->bi_opf;
+	state->ioprio = bio->bi_ioprio;
+	state->role = role;
+	enum completer completer = completer_of((__u64)READ(bio, bi_end_io));
+	if (inherit_from_volume(state, address, completer))
+		return;
+	if (role == ROLE_VOLUME || bio->bi_bdev->bd_dev != device)
+		state->origin.volume = bio->bi_bdev->bd_dev;
+	describe_bio(state, address, completer);
+}
+
+TWIN_PROBES("tp_btf/block_bio_queue", bio_queue, bio_queued)
+
+/* Neither half is queued again. The front is a new bio, chained to the rest. */
+INLINE void bio_was_split(const __u64 *arguments, bool twin)
+{
+	struct bio *front = AS(bio, arguments[0]);
+	(void)twin;
+	/* dm reports the trimmed original instead, whose private data is its owner's. */
+	if (completer_of((__u64)READ(front, bi_end_io)) != COMPLETER_CHAIN)
+		return;
+	struct bio_state *rest = bio_at(find_bio((__u64)READ(front, bi_private)));
+	__u32 size = front->bi_iter.bi_size;
+	if (!rest || rest->sector != front->bi_iter.bi_sector || size >= rest->size)
+		return;
+	__u64 address = address_of(front);
+	struct bio_state *piece = take_bio_slot(address, find_bio(address));
+	if (piece) {
+		*piece = *rest;
+		piece->size = size;
+	}
+	advance_origin(&rest->origin, rest, rest->sector + (size >> SECTOR_SHIFT));
+	rest->sector += size >> SECTOR_SHIFT;
+	rest->size -= size;
+}
+
+TWIN_PROBES("tp_btf/block_split", bio_split, bio_was_split)
+
+/* Some volumes send the very same bio on, and it is then not queued again. */
+SEC("tp_btf/block_bio_remap")
+int BPF_PROG(bio_remap, struct bio *bio, __u32 from_device, __u64 from_sector)
+{
+	(void)ctx, (void)from_device;
+	int slot = settings.recording ? find_bio(address_of(bio)) : -1;
+	struct bio_state *state = bio_at(slot);
+	if (!state || state->sector != from_sector)
+		return 0;
+	struct gendisk *disk = bio->bi_bdev->bd_disk;
+	__u32 device = disk->part0->bd_dev;
+	if (!is_watched(device)) {
+		release_bio(slot);
+		return 0;
+	}
+	if (device != state->device) {
+		state->entered_ns = state->entered_ns ? state->entered_ns : state->init_ns;
+		state->init_ns = bpf_ktime_get_ns();
+		state->device = device;
+		state->role = role_of(disk);
+	}
+	state->sector = bio->bi_iter.bi_sector;
+	return 0;
+}
+
+INLINE void record_from_bio(struct io_record *record, const struct bio_state *state)
+{
+	record->origin = state->origin;
+	record->init_ns = state->init_ns;
+	record->entered_ns = state->entered_ns;
+	record->ioprio = state->ioprio;
+}
+
+/* Fires for bios that never became a request: on volumes, on disks like zram, and on failure. */
+INLINE void bio_completed(const __u64 *arguments, bool twin)
+{
+	struct bio *bio = AS(bio, arguments[1]);
+	(void)twin;
+	int slot = find_bio(address_of(bio));
+	struct bio_state *state = bio_at(slot);
+	if (!state)
+		return;
+	bool failed_in_volume = state->role == ROLE_VOLUME && bio->bi_status && !state->passed_down;
+	if (state->role == ROLE_BIO_DISK || failed_in_volume) {
+		struct io_record record = { 0 };
+		record_from_bio(&record, state);
+		record.disk = failed_in_volume ? 0 : state->device;
+		record.issue_ns = failed_in_volume ? 0 : state->init_ns;
+		record.sector = state->sector;
+		record.size = state->size;
+		record.opf = state->opf;
+		record.status = bio->bi_status;
+		send_completion(&record, this_cpus_ring());
+	}
+	release_bio(slot);
+}
+
+TWIN_PROBES("tp_btf/block_bio_complete", bio_complete, bio_completed)

@@ -1,0 +1,246 @@
+/* What a bio carries: its kind, and the file and range if it has one. */
+#pragma once
+
+#include "completers.bpf.h"
+
+struct content {
+	__u64 inode;
+	__u64 dentry; /* the link that was opened, if known */
+	__s64 from_bytes, to_bytes;
+	__u8 kind, io_mode;
+	bool contiguous;
+};
+
+INLINE void set_range(struct content *content, __s64 from_bytes, __u32 size)
+{
+	content->from_bytes = from_bytes;
+	content->to_bytes = from_bytes + size;
+	content->contiguous = true;
+}
+
+INLINE bool is_write(__u32 opf)
+{
+	return (opf & REQ_OP_MASK) != REQ_OP_READ;
+}
+
+INLINE enum io_mode cached_mode(__u32 opf)
+{
+	if (is_write(opf))
+		return MODE_WRITEBACK;
+	return opf & REQ_FLAG(RAHEAD) ? MODE_READAHEAD : MODE_BUFFERED;
+}
+
+INLINE void set_direct(struct content *content, __u64 inode)
+{
+	content->inode = inode;
+	content->kind = KIND_DATA;
+	content->io_mode = MODE_DIRECT;
+}
+
+INLINE void set_direct_call(struct content *content, struct kiocb *call)
+{
+	struct file *file = READ(call, ki_filp);
+	set_direct(content, (__u64)READ(file, f_inode));
+	content->dentry = (__u64)READ(file, f_path.dentry);
+}
+
+VERIFIED_ONCE int read_iomap_direct(struct content *content, __u64 address)
+{
+	struct bio *bio = AS(bio, address);
+	__u64 dio = (__u64)READ(bio, bi_private);
+	struct kiocb *call = (void *)READ_LAYOUT(__u64, dio, iomap_dio_iocb);
+	if (!content || !call)
+		return 0;
+	set_direct_call(content, call);
+	/* The running size ends with this bio only while the caller is still submitting. */
+	if (in_kernel_thread())
+		return 0;
+	__u32 size = READ(bio, bi_iter.bi_size);
+	__s64 end = READ(call, ki_pos) + READ_LAYOUT(__s64, dio, iomap_dio_size);
+	__u64 block_mask = READ(AS(inode, content->inode), i_sb, s_blocksize) - 1;
+	/* Zeroes that pad a write out to its last block are not counted in that size. */
+	if (size <= block_mask) {
+		__u64 on_device = (READ(bio, bi_iter.bi_sector) - READ(bio, bi_bdev, bd_start_sect)) << SECTOR_SHIFT;
+		if ((on_device ^ (end - size)) & block_mask)
+			end += size;
+	}
+	set_range(content, end - size, size);
+	return 0;
+}
+
+/* From 7.3 a small direct I/O is one bio, inside a struct that holds the call. */
+VERIFIED_ONCE int read_simple_direct(struct content *content, __u64 address)
+{
+	struct bio *bio = AS(bio, address);
+	struct bio_set *pool = settings.layout.simple_dio_bio >= 0 ? READ(bio, bi_pool) : NULL;
+	if (!content || !pool || READ(pool, front_pad) != (__u32)settings.layout.simple_dio_bio)
+		return false;
+	struct kiocb *call = (void *)READ_LAYOUT(__u64, ENCLOSING(address, simple_dio_bio), simple_dio_iocb);
+	set_direct_call(content, call);
+	if (READ(AS(inode, content->inode), i_sb, s_bdev) != READ(bio, bi_bdev)) {
+		*content = (struct content){ .from_bytes = NO_FILE_OFFSET };
+		return false;
+	}
+	set_range(content, READ(call, ki_pos), READ(bio, bi_iter.bi_size));
+	return true;
+}
+
+struct page_place {
+	__u64 folio, mapping;
+	__s64 file_offset;
+};
+
+/* Where byte `offset` of a bio_vec lies. A bio_vec can span pages, and folios. */
+VERIFIED_ONCE int locate(struct page_place *place, __u64 vector, __u32 offset)
+{
+	if (!place)
+		return 0;
+	const __u64 page_bytes = bpf_core_type_size(struct page);
+	offset += READ(AS(bio_vec, vector), bv_offset);
+	__u64 page = (__u64)READ(AS(bio_vec, vector), bv_page) + (offset >> settings.page_shift) * page_bytes;
+	place->folio = head_page(page);
+	place->mapping = (__u64)READ(AS(page, place->folio), mapping);
+	/* An encrypting file system writes a bounce page, which points to the real one. */
+	if (!place->mapping && READ(AS(page, place->folio), private)) {
+		page = READ(AS(page, place->folio), private);
+		place->folio = head_page(page);
+		place->mapping = page_flags(place->folio) & PAGE_FLAG(writeback) ? (__u64)READ(AS(page, place->folio), mapping) : 0;
+	}
+	__u64 index = page_index(place->folio) + (page - place->folio) / page_bytes;
+	place->file_offset = (index << settings.page_shift) + (offset & ((1U << settings.page_shift) - 1));
+	return 0;
+}
+
+/* A user's buffer may map any file. Only a page that is itself under I/O names the bio's. */
+INLINE bool under_io(__u64 flags, __u32 opf)
+{
+	if (is_write(opf))
+		return flags & PAGE_FLAG(writeback);
+	return (flags & (PAGE_FLAG(locked) | PAGE_FLAG(uptodate))) == PAGE_FLAG(locked);
+}
+
+/* Blocks that are neighbours on the disk need not be in the file, nor be of one file. */
+VERIFIED_ONCE int check_last_page(struct content *content, __u64 address, __u64 mapping)
+{
+	struct bio *bio = AS(bio, address);
+	__u32 vector_count = READ(bio, bi_vcnt);
+	if (!content || !vector_count)
+		return 0;
+	__u64 vector = (__u64)READ(bio, bi_io_vec) + (vector_count - 1) * bpf_core_type_size(struct bio_vec);
+	struct page_place last = { 0 };
+	locate(&last, vector, READ(AS(bio_vec, vector), bv_len) - 1);
+	if (last.mapping != mapping) {
+		content->inode = 0;
+		content->from_bytes = NO_FILE_OFFSET;
+	} else if (last.file_offset + 1 != content->to_bytes) {
+		content->contiguous = false;
+		content->to_bytes = last.file_offset + 1;
+	}
+	return 0;
+}
+
+VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum completer completer)
+{
+	struct bio *bio = AS(bio, address);
+	__u64 vectors = (__u64)READ(bio, bi_io_vec);
+	if (!content || !vectors)
+		return 0;
+	__u32 opf = READ(bio, bi_opf);
+	struct page_place first = { 0 };
+	locate(&first, vectors + READ(bio, bi_iter.bi_idx) * bpf_core_type_size(struct bio_vec), bytes_done_in_bvec(bio));
+	__u64 flags = page_flags(first.folio);
+	if (flags & PAGE_FLAG(swapbacked) && under_io(flags, opf)) {
+		content->kind = KIND_SWAP;
+		content->io_mode = MODE_SWAP;
+		return 0;
+	}
+	struct inode *inode = first.mapping & 3 ? NULL : READ(AS(address_space, first.mapping), host);
+	if (inode && (__u64)READ(inode, i_mapping) != first.mapping)
+		inode = NULL;
+	__u32 type = inode ? READ(inode, i_mode) & S_IFMT : 0;
+	if (type == S_IFBLK && completer != COMPLETER_WAIT) {
+		bool raw = completer == COMPLETER_RAW_CACHED || !device_is_mounted(READ(bio, bi_bdev));
+		content->kind = raw ? KIND_RAW : KIND_METADATA;
+		if (!raw)
+			return 0;
+	} else if (type && (under_io(flags, opf) || completer == COMPLETER_BUFFER_HEAD)) {
+		content->kind = type == S_IFREG ? KIND_DATA : KIND_METADATA;
+	} else {
+		/* A small synchronous transfer to a device node: a bio on the stack, of user pages. */
+		if (completer == COMPLETER_WAIT && first.mapping && !READ(bio, bi_pool)) {
+			content->kind = KIND_RAW;
+			content->io_mode = MODE_DIRECT;
+		}
+		return 0;
+	}
+	content->inode = (__u64)inode;
+	content->io_mode = cached_mode(opf);
+	set_range(content, first.file_offset, READ(bio, bi_iter.bi_size));
+	return check_last_page(content, address, first.mapping);
+}
+
+/* btrfs wraps each bio, and keeps the real completion function in the wrapper. */
+VERIFIED_ONCE int read_btrfs(struct content *content, __u64 address)
+{
+	__u64 wrapper = ENCLOSING(address, btrfs_bio_bio), whole = wrapper;
+	if (!content || !wrapper)
+		return false;
+	/* A piece split off at a stripe's end leaves completion to the whole. */
+	if (!READ_LAYOUT(__u64, wrapper, btrfs_bio_end_io))
+		whole = READ_LAYOUT(__u64, wrapper, btrfs_bio_private);
+	enum completer completer = completer_of(READ_LAYOUT(__u64, whole, btrfs_bio_end_io));
+	/* Before 6.3 the wrapper has no inode, and its private data does. */
+	__u64 private = READ_LAYOUT(__u64, whole, btrfs_bio_private);
+	__u64 inode = READ_LAYOUT(__u64, wrapper, btrfs_bio_inode);
+	inode = inode ? inode + settings.layout.btrfs_vfs_inode : 0;
+	if (completer == COMPLETER_BTRFS_DIRECT) {
+		set_direct(content, inode ? inode : READ_LAYOUT(__u64, private, btrfs_direct_inode));
+		set_range(content, READ_LAYOUT(__s64, wrapper, btrfs_bio_offset), READ(AS(bio, address), bi_iter.bi_size));
+		return true;
+	}
+	if (completer != COMPLETER_BTRFS_COMPRESSED)
+		return false;
+	__u64 extent = inode ? ENCLOSING(whole, btrfs_compressed_bio) : private;
+	content->inode = inode ? inode : READ_LAYOUT(__u64, extent, btrfs_compressed_inode);
+	content->kind = KIND_DATA;
+	content->io_mode = cached_mode(READ(AS(bio, address), bi_opf));
+	set_range(content, READ_LAYOUT(__s64, extent, btrfs_compressed_start), READ_LAYOUT(__u32, extent, btrfs_compressed_length));
+	content->contiguous = false;
+	return true;
+}
+
+/* Direct I/O is tested for first, since its pages say nothing of its file. */
+VERIFIED_ONCE int read_content(struct content *content, __u64 address, __u32 opf, enum completer completer)
+{
+	if (!content)
+		return 0;
+	__u64 private = 0;
+	if (completer != COMPLETER_WAIT && completer != COMPLETER_IOMAP_DIRECT)
+		private = (__u64)READ(AS(bio, address), bi_private);
+	if (completer == COMPLETER_BUFFER_HEAD) {
+		enum completer inner = completer_of(READ_LAYOUT(__u64, private, buffer_end_io));
+		completer = inner == COMPLETER_JBD2 ? inner : completer;
+	} else if (completer == COMPLETER_BTRFS_MIRROR) {
+		address = READ_LAYOUT(__u64, READ_LAYOUT(__u64, private, btrfs_stripe_context), btrfs_context_bio);
+		completer = COMPLETER_BTRFS;
+	}
+	if (completer == COMPLETER_SWAP || opf & REQ_FLAG(SWAP)) {
+		content->kind = KIND_SWAP;
+		content->io_mode = MODE_SWAP;
+	} else if (completer == COMPLETER_JBD2 || completer == COMPLETER_XFS_LOG) {
+		content->kind = KIND_JOURNAL;
+	} else if (completer == COMPLETER_XFS_METADATA || opf & REQ_FLAG(META)) {
+		content->kind = KIND_METADATA;
+	} else if (completer == COMPLETER_IOMAP_DIRECT) {
+		read_iomap_direct(content, address);
+	} else if (completer == COMPLETER_LEGACY_DIRECT) {
+		set_direct(content, READ_LAYOUT(__u64, private, legacy_dio_inode));
+	} else if (completer == COMPLETER_RAW_DIRECT) {
+		content->kind = KIND_RAW;
+		content->io_mode = MODE_DIRECT;
+	} else if (!(completer == COMPLETER_WAIT && read_simple_direct(content, address)) &&
+		   !(completer == COMPLETER_BTRFS && read_btrfs(content, address))) {
+		read_pages(content, address, completer);
+	}
+	return 0;
+}

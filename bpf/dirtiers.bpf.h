@@ -1,0 +1,265 @@
+/* Who dirtied each cached page, so that writeback can be given to them. */
+#pragma once
+
+#include "files.bpf.h"
+#include "tasks.bpf.h"
+
+#define CHUNK_PAGES 16
+#define CHUNK_STRIDE 64 /* squared, the most chunks that one write or bio is followed through */
+#define NAME_CHECK_NS 10000000
+/* The actor wrote to this very page, and did not merely dirty the folio around it. */
+#define ACTOR_WROTE (1ULL << 30)
+
+struct chunk_key {
+	__u64 file, index;
+};
+
+struct chunk {
+	__u64 actors[CHUNK_PAGES];
+};
+
+/* Entries outlive writeback: the next change from clean to dirty overwrites them. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 65536);
+	__type(key, struct chunk_key);
+	__type(value, struct chunk);
+} dirtiers SEC(".maps");
+
+static const struct chunk empty_chunk;
+
+enum dirtying { FOLIO_WAS_CLEAN, BYTES_WRITTEN };
+
+struct marking {
+	__u64 file, page, end_page, actor;
+	enum dirtying how;
+};
+
+VERIFIED_ONCE __u64 next_dirtier(__u64 before, __u64 actor, enum dirtying how)
+{
+	bool same_process = ACTOR_PROCESS(before) == ACTOR_PROCESS(actor);
+	/* A write is announced just before it dirties a clean folio. */
+	if (how == FOLIO_WAS_CLEAN)
+		return actor | (same_process ? before & ACTOR_WROTE : 0);
+	bool several = before & ACTOR_WROTE && (!same_process || before & ACTOR_SEVERAL);
+	return actor | ACTOR_WROTE | (several ? ACTOR_SEVERAL : 0);
+}
+
+/* These return whether there is further to go. */
+VERIFIED_ONCE int mark_chunk(struct marking *marking)
+{
+	if (!marking)
+		return false;
+	struct chunk_key key = { marking->file, marking->page / CHUNK_PAGES };
+	struct chunk *chunk = bpf_map_lookup_elem(&dirtiers, &key);
+	if (!chunk) {
+		bpf_map_update_elem(&dirtiers, &key, &empty_chunk, BPF_NOEXIST);
+		chunk = bpf_map_lookup_elem(&dirtiers, &key);
+	}
+	if (!chunk) {
+		count_loss(LOSS_OWNERS);
+		return false;
+	}
+	BOUNDED_LOOP(step, CHUNK_PAGES) {
+		__u64 *actor = &chunk->actors[marking->page % CHUNK_PAGES];
+		*actor = next_dirtier(*actor, marking->actor, marking->how);
+		if (++marking->page >= marking->end_page)
+			return false;
+		if (marking->page % CHUNK_PAGES == 0)
+			break;
+	}
+	return true;
+}
+
+VERIFIED_ONCE int mark_stride(struct marking *marking)
+{
+	BOUNDED_LOOP(step, CHUNK_STRIDE) {
+		if (!mark_chunk(marking))
+			return false;
+	}
+	return true;
+}
+
+INLINE __u64 pages_up_to(__u64 bytes)
+{
+	return ((bytes - 1) >> settings.page_shift) + 1;
+}
+
+/* Kernel threads are passed over: they redirty what they fail to write, and own none of it. */
+VERIFIED_ONCE int note_dirtier(__u64 inode, __u64 from_bytes, __u64 length, enum dirtying how)
+{
+	if (!length || in_kernel_thread() || !inode_is_watched(inode))
+		return 0;
+	struct marking marking = { file_key(inode), from_bytes >> settings.page_shift, pages_up_to(from_bytes + length), current_actor(), how };
+	struct file_state *file = bpf_map_lookup_elem(&files, &marking.file);
+	if (!file) {
+		__u64 own_pages = how == FOLIO_WAS_CLEAN ? marking.end_page - marking.page : 0;
+		bool fresh = READ(AS(inode, inode), i_mapping, nrpages) <= own_pages;
+		file = meet_file(marking.file, fresh ? marking.actor : 0);
+	}
+	if (file) {
+		__u64 only = marking.actor && file->only_dirtier ? join_actors(file->only_dirtier, marking.actor) : 0;
+		file->only_dirtier = only & ACTOR_SEVERAL ? 0 : only;
+		/* By writeback the dentry may be gone. */
+		__u64 now_ns = bpf_ktime_get_ns();
+		if (now_ns - file->named_ns > NAME_CHECK_NS) {
+			file->named_ns = now_ns;
+			file->name = name_file(inode, 0, marking.file);
+		}
+	}
+	BOUNDED_LOOP(stride, CHUNK_STRIDE) {
+		if (!mark_stride(&marking))
+			break;
+	}
+	return 0;
+}
+
+/* The folio that this CPU's first probe has just dealt with. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} last_dirtied SEC(".maps");
+
+INLINE void folio_dirtied(const __u64 *arguments, bool twin)
+{
+	__u64 folio = arguments[0];
+	__u32 zero = 0;
+	__u64 *last = bpf_map_lookup_elem(&last_dirtied, &zero);
+	if (!last)
+		return;
+	if (!twin || *last != folio)
+		note_dirtier((__u64)READ(AS(address_space, arguments[1]), host), page_index(folio) << settings.page_shift, folio_bytes(folio), FOLIO_WAS_CLEAN);
+	*last = twin ? 0 : folio;
+}
+
+TWIN_PROBES("raw_tp/writeback_dirty_folio", dirty_folio, folio_dirtied)
+
+/* A write to a page that is dirty already is seen only by its file system. */
+OPTIONAL_PROBE(ext4_da_write_begin)
+{
+	note_dirtier(arguments[0], arguments[1], (__u32)arguments[2], BYTES_WRITTEN);
+}
+
+OPTIONAL_PROBE(ext4_write_begin)
+{
+	note_dirtier(arguments[0], arguments[1], (__u32)arguments[2], BYTES_WRITTEN);
+}
+
+OPTIONAL_PROBE(xfs_file_buffered_write)
+{
+	struct kiocb *call = AS(kiocb, arguments[0]);
+	struct iov_iter *data = AS(iov_iter, arguments[1]);
+	note_dirtier((__u64)READ(call, ki_filp, f_inode), READ(call, ki_pos), READ(data, count), BYTES_WRITTEN);
+}
+
+/* btrfs may hand a direct write to a worker, for its checksums. */
+OPTIONAL_PROBE(btrfs_ordered_extent_add)
+{
+	__s32 direct_bit = settings.layout.btrfs_ordered_direct_bit;
+	__u64 extent = arguments[1];
+	if (direct_bit >= 0 && READ_LAYOUT(__u64, extent, btrfs_ordered_flags) >> direct_bit & 1)
+		note_dirtier(arguments[0] + settings.layout.btrfs_vfs_inode, READ_LAYOUT(__u64, extent, btrfs_ordered_offset), READ_LAYOUT(__u64, extent, btrfs_ordered_length), FOLIO_WAS_CLEAN);
+}
+
+/* A pass over the pages of a bio, which joins them into runs of one process. */
+struct survey {
+	__u64 file, page, end_page;
+	__u64 fallback; /* for pages that the map has no word of */
+	__u64 run_page, run_actor;
+	__u32 division;
+	bool divisible; /* else the whole range is one run, and may have holes */
+};
+
+VERIFIED_ONCE int send_run(struct survey *survey)
+{
+	if (!survey)
+		return 0;
+	if (!survey->division)
+		survey->division = NEW_ID(division);
+	struct owner_record *record = bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0);
+	if (!record) {
+		count_loss(LOSS_OWNERS);
+		return 0;
+	}
+	bool several = survey->run_actor & ACTOR_SEVERAL;
+	record->type = RECORD_OWNER;
+	record->attribution = several ? BY_SEVERAL : survey->run_actor ? BY_DIRTIER : ATTRIBUTION_UNKNOWN;
+	record->division = survey->division;
+	record->process = ACTOR_PROCESS(survey->run_actor);
+	record->thread = ACTOR_THREAD(survey->run_actor);
+	record->from_bytes = survey->run_page << settings.page_shift;
+	record->to_bytes = survey->page << settings.page_shift;
+	bpf_ringbuf_submit(record, wakeup_flag(&name_ring));
+	return 0;
+}
+
+VERIFIED_ONCE int survey_page(struct survey *survey, __u64 actor)
+{
+	if (!survey)
+		return false;
+	actor = actor & ACTOR_SEVERAL ? ACTOR_SEVERAL : actor ? actor & ~ACTOR_WROTE : survey->fallback;
+	bool continues = actor == survey->run_actor || (ACTOR_PROCESS(actor) && ACTOR_PROCESS(actor) == ACTOR_PROCESS(survey->run_actor));
+	if (!continues && survey->divisible && survey->page != survey->run_page) {
+		send_run(survey);
+		survey->run_page = survey->page;
+		survey->run_actor = 0;
+	}
+	survey->run_actor = join_actors(survey->run_actor, actor);
+	return ++survey->page < survey->end_page;
+}
+
+VERIFIED_ONCE int survey_chunk(struct survey *survey)
+{
+	if (!survey)
+		return false;
+	struct chunk_key key = { survey->file, survey->page / CHUNK_PAGES };
+	const struct chunk *chunk = bpf_map_lookup_elem(&dirtiers, &key);
+	BOUNDED_LOOP(step, CHUNK_PAGES) {
+		if (!survey_page(survey, chunk ? chunk->actors[survey->page % CHUNK_PAGES] : 0))
+			return false;
+		if (survey->page % CHUNK_PAGES == 0)
+			break;
+	}
+	return true;
+}
+
+VERIFIED_ONCE int survey_stride(struct survey *survey)
+{
+	BOUNDED_LOOP(step, CHUNK_STRIDE) {
+		if (!survey_chunk(survey))
+			return false;
+	}
+	return true;
+}
+
+/* Gives a write to those who dirtied the bytes. Data dirtied before the recording has no process. */
+VERIFIED_ONCE int attribute_to_dirtiers(struct probe_origin *origin, __u64 key, __u64 from_bytes, __u64 to_bytes)
+{
+	if (!origin)
+		return 0;
+	struct file_state *file = bpf_map_lookup_elem(&files, &key);
+	struct survey survey = {
+		.file = key,
+		.page = from_bytes >> settings.page_shift,
+		.end_page = pages_up_to(to_bytes),
+		.fallback = file ? file->only_dirtier : 0,
+		.run_page = from_bytes >> settings.page_shift,
+		.divisible = origin->contiguous,
+	};
+	BOUNDED_LOOP(stride, CHUNK_STRIDE) {
+		if (!survey_stride(&survey))
+			break;
+	}
+	if (survey.page < survey.end_page) {
+		attribute(origin, survey.fallback, BY_DIRTIER);
+	} else if (survey.division) {
+		send_run(&survey);
+		origin->division = survey.division;
+		attribute(origin, ACTOR_SEVERAL, BY_DIRTIER);
+	} else {
+		attribute(origin, survey.run_actor, BY_DIRTIER);
+	}
+	return 0;
+}

@@ -1,0 +1,179 @@
+/* Naming files, and noticing when they are deleted. */
+#pragma once
+
+#include "devices.bpf.h"
+#include "rings.bpf.h"
+
+#define PATH_STRIDE 16
+#define PATH_STRIDES 32 /* so paths are up to 512 deep */
+#define MOST_ALIASES 8
+
+/* A file that the recording has met. */
+struct file_state {
+	__u32 identity;	    /* the id of its first name */
+	__u32 name;	    /* its last, which serves once the kernel has dropped the dentry */
+	__u64 named_ns;	    /* when dirtying last checked the name */
+	__u64 only_dirtier; /* an actor, if every cached page was dirtied while we watched */
+	__u32 deleted;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 131072);
+	__type(key, __u64);
+	__type(value, struct file_state);
+} files SEC(".maps");
+
+VERIFIED_ONCE __u64 file_key(__u64 address)
+{
+	struct inode *inode = AS(inode, address);
+	struct super_block *file_system = READ(inode, i_sb);
+	__u64 key = mix(mix((__u64)file_system, READ(inode, i_ino)), READ(inode, i_generation));
+	/* Snapshots repeat both the number and the generation. */
+	if (is_btrfs(file_system))
+		key = mix(key, READ_LAYOUT(__u64, ENCLOSING(address, btrfs_vfs_inode), btrfs_inode_root));
+	return key;
+}
+
+INLINE struct file_state *meet_file(__u64 key, __u64 only_dirtier)
+{
+	struct file_state fresh = { .only_dirtier = only_dirtier };
+	bpf_map_update_elem(&files, &key, &fresh, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&files, &key);
+}
+
+struct path_walk {
+	__u64 dentry; /* 0 once the walk has failed */
+	__u64 hash;
+	__u32 send_as; /* a file id, or 0 only to hash */
+};
+
+/* Returns whether there is further to go. */
+VERIFIED_ONCE int walk_stride(struct path_walk *walk)
+{
+	if (!walk)
+		return false;
+	BOUNDED_LOOP(step, PATH_STRIDE) {
+		struct dentry *dentry = AS(dentry, walk->dentry), *parent = READ(dentry, d_parent);
+		if (parent == dentry || !parent)
+			return false;
+		__u64 hash_and_length = READ(dentry, d_name.hash_len);
+		walk->hash = mix(mix(walk->hash, hash_and_length), (__u64)parent);
+		if (walk->send_as && !send_text(TEXT_PATH, walk->send_as, (__u64)READ(dentry, d_name.name), hash_and_length >> 32)) {
+			walk->dentry = 0;
+			return false;
+		}
+		walk->dentry = (__u64)parent;
+	}
+	return true;
+}
+
+VERIFIED_ONCE int walk_to_root(struct path_walk *walk)
+{
+	BOUNDED_LOOP(stride, PATH_STRIDES) {
+		if (!walk_stride(walk))
+			break;
+	}
+	return 0;
+}
+
+/* Of a file's links, one that has not been removed, if there is such. */
+VERIFIED_ONCE __u64 best_dentry(__u64 inode)
+{
+	__u64 first = (__u64)READ(AS(inode, inode), i_dentry.first), alias = first;
+	BOUNDED_LOOP(tried, MOST_ALIASES) {
+		if (!alias)
+			break;
+		if (READ(AS(dentry, dentry_of_alias(alias)), d_hash.pprev))
+			return dentry_of_alias(alias);
+		alias = (__u64)READ(AS(hlist_node, alias), next);
+	}
+	return first ? dentry_of_alias(first) : 0;
+}
+
+VERIFIED_ONCE int note_if_deleted(__u64 inode, __u64 key)
+{
+	if (READ(AS(inode, inode), i_nlink))
+		return 0;
+	struct file_state *file = bpf_map_lookup_elem(&files, &key);
+	if (file && file->identity && !file->deleted) {
+		struct deletion_record record = { 0 };
+		record.type = RECORD_DELETION;
+		record.identity = file->identity;
+		file->deleted = send_name(&record, sizeof(record));
+	}
+	return 0;
+}
+
+VERIFIED_ONCE int announce_file(__u64 inode, __u64 dentry, __u64 key, __u64 seed)
+{
+	struct path_walk walk = { dentry, seed, NEW_ID(file) };
+	struct file_state *file = meet_file(key, 0);
+	walk_to_root(&walk);
+	struct file_record *record = walk.dentry ? bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0) : NULL;
+	if (!record) {
+		count_loss(LOSS_NAMES);
+		return 0;
+	}
+	if (file && !file->identity)
+		file->identity = walk.send_as;
+	struct super_block *file_system = READ(AS(inode, inode), i_sb);
+	record->type = RECORD_FILE;
+	/* A file opened by handle, as an NFS server does, may hang from no folder. */
+	record->has_path = walk.dentry == (__u64)READ(file_system, s_root);
+	record->id = walk.send_as;
+	record->identity = file ? file->identity : 0;
+	record->device = READ(file_system, s_dev);
+	record->time_ns = bpf_ktime_get_ns();
+	bpf_ringbuf_submit(record, wakeup_flag(&name_ring));
+	remember_sent(walk.hash, walk.send_as);
+	if (file)
+		file->name = walk.send_as;
+	return walk.send_as;
+}
+
+/*
+ * The id of a file's present name, or 0. `dentry` is the link that was opened, if that is known.
+ * The whole path is hashed each time, since no tracepoint tells of a folder's renaming.
+ */
+VERIFIED_ONCE int name_file(__u64 inode, __u64 dentry, __u64 key)
+{
+	__u32 id;
+	if (!dentry)
+		dentry = best_dentry(inode);
+	if (dentry) {
+		__u64 seed = mix(key, settings.mount_epoch);
+		struct path_walk walk = { dentry, seed };
+		walk_to_root(&walk);
+		id = sent_id(walk.hash);
+		if (!id)
+			id = announce_file(inode, dentry, key, seed);
+	} else {
+		struct file_state *file = bpf_map_lookup_elem(&files, &key);
+		id = file ? file->name : 0;
+	}
+	note_if_deleted(inode, key);
+	return id;
+}
+
+INLINE void inode_evicted(__u64 inode)
+{
+	if (!READ(AS(inode, inode), i_nlink))
+		note_if_deleted(inode, file_key(inode));
+}
+
+OPTIONAL_PROBE(ext4_evict_inode)
+{
+	inode_evicted(arguments[0]);
+}
+
+OPTIONAL_PROBE(btrfs_inode_evict)
+{
+	inode_evicted(arguments[0]);
+}
+
+OPTIONAL_PROBE(xfs_destroy_inode)
+{
+	if (settings.layout.xfs_vfs_inode >= 0)
+		inode_evicted(arguments[0] + settings.layout.xfs_vfs_inode);
+}

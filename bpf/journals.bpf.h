@@ -1,0 +1,186 @@
+/* Who forced a journal commit that a kernel thread carries out. */
+#pragma once
+
+#include "devices.bpf.h"
+#include "tasks.bpf.h"
+
+#define MOST_WAITERS 32
+#define XFS_FORCE_LIFE_NS 1000000000
+
+struct waiter {
+	__u64 task; /* 0 while free */
+	__u64 actor, inode;
+	__u64 data_only;
+};
+
+/* Those inside fsync on one ext4 file system, and the last to sync all of it. */
+struct ext4_waiters {
+	struct waiter waiters[MOST_WAITERS];
+	__u64 sync_actor;
+	__u32 sync_transaction;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u64); /* the superblock */
+	__type(value, struct ext4_waiters);
+} ext4_waiters SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u64);   /* a jbd2 thread that is committing */
+	__type(value, __u64); /* the actor it does so for, or 0 */
+} commits SEC(".maps");
+
+static const struct ext4_waiters no_waiters;
+
+INLINE struct ext4_waiters *waiters_on(__u64 file_system)
+{
+	struct ext4_waiters *found = bpf_map_lookup_elem(&ext4_waiters, &file_system);
+	if (found)
+		return found;
+	bpf_map_update_elem(&ext4_waiters, &file_system, &no_waiters, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&ext4_waiters, &file_system);
+}
+
+OPTIONAL_PROBE(ext4_sync_file_enter)
+{
+	struct inode *inode = READ(AS(file, arguments[0]), f_inode);
+	if (!inode_is_watched((__u64)inode))
+		return;
+	struct ext4_waiters *all = waiters_on((__u64)READ(inode, i_sb));
+	__u64 task = bpf_get_current_pid_tgid(), actor = current_actor();
+	for (int i = 0; all && i < MOST_WAITERS; i++) {
+		struct waiter *waiter = &all->waiters[i];
+		if (waiter->task == task || !__sync_val_compare_and_swap(&waiter->task, 0, task)) {
+			waiter->actor = actor;
+			waiter->data_only = (__u32)arguments[1];
+			waiter->inode = (__u64)inode;
+			return;
+		}
+	}
+	count_loss(LOSS_OWNERS);
+}
+
+OPTIONAL_PROBE(ext4_sync_file_exit)
+{
+	__u64 file_system = (__u64)READ(AS(inode, arguments[0]), i_sb);
+	struct ext4_waiters *all = bpf_map_lookup_elem(&ext4_waiters, &file_system);
+	__u64 task = bpf_get_current_pid_tgid();
+	for (int i = 0; all && i < MOST_WAITERS; i++) {
+		struct waiter *waiter = &all->waiters[i];
+		if (waiter->task == task) {
+			waiter->inode = 0;
+			__sync_lock_test_and_set(&waiter->task, 0);
+		}
+	}
+}
+
+/* sync, syncfs and unmounting force whichever transaction is running. */
+OPTIONAL_PROBE(ext4_sync_fs)
+{
+	struct super_block *file_system = AS(super_block, arguments[0]);
+	__u64 journal = READ_LAYOUT(__u64, READ(file_system, s_fs_info), ext4_journal);
+	__u64 running = READ_LAYOUT(__u64, journal, journal_running);
+	if (!running || !is_watched(READ(file_system, s_bdev, bd_disk, part0, bd_dev)))
+		return;
+	struct ext4_waiters *all = waiters_on(arguments[0]);
+	if (!all)
+		return;
+	__u32 transaction = READ_LAYOUT(__u32, running, transaction_tid);
+	all->sync_actor = join_actors(all->sync_transaction == transaction ? all->sync_actor : 0, current_actor());
+	all->sync_transaction = transaction;
+}
+
+/* Not every fsync needs a commit: only that of a folder, or of a file changed in this one. */
+VERIFIED_ONCE __u64 join_if_forcing(__u64 actors, struct waiter *waiter, __u32 transaction)
+{
+	__u64 inode = waiter ? waiter->inode : 0;
+	if (!inode)
+		return actors;
+	__u64 info = ENCLOSING(inode, ext4_vfs_inode);
+	__u32 needed = waiter->data_only ? READ_LAYOUT(__u32, info, ext4_datasync_tid) : READ_LAYOUT(__u32, info, ext4_sync_tid);
+	if (needed != transaction && (READ(AS(inode, inode), i_mode) & S_IFMT) == S_IFREG)
+		return actors;
+	return join_actors(actors, waiter->actor);
+}
+
+OPTIONAL_PROBE(jbd2_start_commit)
+{
+	__u64 file_system = READ_LAYOUT(__u64, arguments[0], journal_private);
+	__u32 transaction = READ_LAYOUT(__u32, arguments[1], transaction_tid);
+	struct ext4_waiters *all = bpf_map_lookup_elem(&ext4_waiters, &file_system);
+	__u64 task = bpf_get_current_pid_tgid(), actors = 0;
+	if (all) {
+		actors = all->sync_transaction == transaction ? all->sync_actor : 0;
+		BOUNDED_LOOP(i, MOST_WAITERS)
+			actors = join_if_forcing(actors, &all->waiters[i], transaction);
+	}
+	if (bpf_map_update_elem(&commits, &task, &actors, BPF_ANY))
+		count_loss(LOSS_OWNERS);
+}
+
+OPTIONAL_PROBE(jbd2_end_commit)
+{
+	(void)arguments;
+	__u64 task = bpf_get_current_pid_tgid();
+	bpf_map_delete_elem(&commits, &task);
+}
+
+/* Returns whether the current task is a jbd2 thread in mid commit. */
+INLINE bool attribute_to_commit(struct probe_origin *origin)
+{
+	__u64 task = bpf_get_current_pid_tgid();
+	const __u64 *actors = in_kernel_thread() ? bpf_map_lookup_elem(&commits, &task) : NULL;
+	if (actors && *actors)
+		attribute(origin, *actors, BY_FSYNC);
+	return actors;
+}
+
+/* XFS has no tracepoint for the end of a force, so one counts while its task may still be in it. */
+struct log_force {
+	__u64 actor, task, time_ns;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u64); /* the xfs_mount */
+	__type(value, struct log_force);
+} log_forces SEC(".maps");
+
+INLINE __u64 forcing_actor(const struct log_force *force)
+{
+	if (!force || bpf_ktime_get_ns() - force->time_ns > XFS_FORCE_LIFE_NS)
+		return 0;
+	__u32 state = READ(AS(task_struct, force->task), __state);
+	return !state || state & TASK_UNINTERRUPTIBLE ? force->actor : 0;
+}
+
+OPTIONAL_PROBE(xfs_log_force)
+{
+	__u64 mount = arguments[0];
+	__u64 earlier = forcing_actor(bpf_map_lookup_elem(&log_forces, &mount));
+	struct log_force force = { 0, bpf_get_current_task(), bpf_ktime_get_ns() };
+	if (!in_kernel_thread())
+		force.actor = join_actors(earlier, current_actor());
+	if (bpf_map_update_elem(&log_forces, &mount, &force, BPF_ANY))
+		count_loss(LOSS_OWNERS);
+}
+
+VERIFIED_ONCE int attribute_to_log_force(struct probe_origin *origin, __u64 iclog, __u32 opf)
+{
+	__u64 mount = READ_LAYOUT(__u64, READ_LAYOUT(__u64, iclog, xfs_iclog_log), xfs_log_mount);
+	struct log_force *force = bpf_map_lookup_elem(&log_forces, &mount);
+	if (!origin || !force)
+		return 0;
+	__u64 actor = forcing_actor(force);
+	if (actor && in_kernel_thread())
+		attribute(origin, actor, BY_FSYNC);
+	/* This write holds the commit record that the force was waiting for. */
+	if (opf & REQ_FLAG(PREFLUSH))
+		force->actor = 0;
+	return 0;
+}

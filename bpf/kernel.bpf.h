@@ -1,0 +1,175 @@
+/* Reading the kernel. Each difference between versions lies behind one accessor here. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "kernel_types.bpf.h"
+#include "records.h"
+
+struct probe_settings settings;
+
+/*
+ * A global function is verified once, not once for each call and loop turn, which keeps loading
+ * fast without bpf_loop. It takes kernel objects as addresses, and must test pointers for NULL.
+ */
+#define VERIFIED_ONCE __attribute__((noinline))
+#define INLINE static __always_inline
+#define BOUNDED_LOOP(i, turns) _Pragma("clang loop unroll(disable)") for (int i = 0; i < (turns); i++) /* NOLINT: a name */
+
+#define AS(type, address) ((struct type *)(address))
+/* The source is evaluated first, or CO-RE would look for our own structs in the kernel. */
+#define READ(source, ...) \
+	({ \
+		__auto_type source_ = (source); \
+		BPF_CORE_READ(source_, __VA_ARGS__); \
+	})
+#define REQ_FLAG(name) (1U << bpf_core_enum_value(enum req_flag_bits, __REQ_##name))
+#define PAGE_FLAG(name) (1UL << bpf_core_enum_value(enum pageflags, PG_##name))
+#define FIELD_OFFSET(field) __builtin_preserve_field_info(field, BPF_FIELD_BYTE_OFFSET)
+
+/* A member named in LAYOUT_FIELDS; 0 if the kernel has none. */
+#define READ_LAYOUT(type, address, name) \
+	({ \
+		type value_ = 0; /* NOLINT: a type */ \
+		if (settings.layout.name >= 0) \
+			bpf_probe_read_kernel(&value_, sizeof(value_), (void *)((__u64)(address) + settings.layout.name)); \
+		value_; \
+	})
+/* The struct that has `address` as that member; 0 if the kernel has none. */
+#define ENCLOSING(address, name) (settings.layout.name >= 0 ? (__u64)(address) - settings.layout.name : 0)
+
+INLINE __u64 read_word(__u64 address)
+{
+	__u64 word = 0;
+	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+INLINE __u64 mix(__u64 hash, __u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 29;
+}
+
+/* The verifier allows no arithmetic on a typed pointer, and this copy has no type. */
+INLINE __u64 address_of(const void *pointer)
+{
+	return read_word((__u64)&pointer);
+}
+
+/* rq_disk became q->disk after 5.15. */
+INLINE struct gendisk *request_disk(struct request *request)
+{
+	struct request___old *old = (void *)request;
+	return bpf_core_field_exists(old->rq_disk) ? old->rq_disk : request->q->disk;
+}
+
+/* Requests that wait for a flush had a link of their own until 6.5. */
+INLINE __u64 flush_waiter_at(__u64 link)
+{
+	if (bpf_core_field_exists(AS(request___old, 0)->flush.list))
+		return link - FIELD_OFFSET(AS(request___old, 0)->flush.list);
+	return link - FIELD_OFFSET(AS(request, 0)->queuelist);
+}
+
+/* Renamed when it came to be guarded by RCU, in 6.15. */
+INLINE struct kernfs_node *kernfs_parent(struct kernfs_node *node)
+{
+	struct kernfs_node___new *new = (void *)node;
+	return bpf_core_field_exists(new->__parent) ? READ(new, __parent) : READ(node, parent);
+}
+
+/* d_u lost its name in 7.1. */
+INLINE __u64 dentry_of_alias(__u64 alias)
+{
+	if (bpf_core_field_exists(AS(dentry___new, 0)->d_alias))
+		return alias - FIELD_OFFSET(AS(dentry___new, 0)->d_alias);
+	return alias - FIELD_OFFSET(AS(dentry, 0)->d_u.d_alias);
+}
+
+/* bi_bvec_done is bi_offset in 7.3. */
+INLINE __u32 bytes_done_in_bvec(struct bio *bio)
+{
+	struct bvec_iter *iter = &bio->bi_iter;
+	struct bvec_iter___new *new = (void *)iter;
+	return bpf_core_field_exists(new->bi_offset) ? READ(new, bi_offset) : READ(iter, bi_bvec_done);
+}
+
+INLINE __u64 page_index(__u64 page)
+{
+	struct page___new *new = (void *)page;
+	return bpf_core_field_exists(new->__folio_index) ? READ(new, __folio_index) : READ(AS(page, page), index);
+}
+
+/* The first word, whose type and name have both changed. */
+INLINE __u64 page_flags(__u64 page)
+{
+	return read_word(page);
+}
+
+/*
+ * A tail page's second word has its low bit set. The rest is the head's address or, from 7.1 and
+ * on some machines, a mask for the tail's own. No page lies as high as a mask would suggest.
+ */
+INLINE __u64 head_page(__u64 page)
+{
+	__u64 info = read_word(page + sizeof(__u64));
+	if (!(info & 1))
+		return page;
+	return info >> 32 == 0xffffffff ? page & info : info - 1;
+}
+
+INLINE __u64 folio_bytes(__u64 folio)
+{
+	__u8 order = page_flags(folio) & PAGE_FLAG(head) ? READ_LAYOUT(__u8, folio, folio_order) : 0;
+	return 1ULL << (settings.page_shift + order);
+}
+
+/* Until 6.6 a mounted device points to its superblock; since then the superblock holds it. */
+INLINE bool device_is_mounted(struct block_device *device)
+{
+	if (bpf_core_field_exists(device->bd_super))
+		return READ(device, bd_super);
+	struct super_block *holder = READ(device, bd_holder);
+	return holder && READ(holder, s_bdev) == device;
+}
+
+INLINE bool in_kernel_thread(void)
+{
+	return bpf_get_current_task_btf()->flags & PF_KTHREAD;
+}
+
+/*
+ * The kernel skips a program that is already running on this CPU, as when an interrupt nests or
+ * it was preempted. So each probe that matters has a twin, attached after it, whose handler does
+ * only what it finds undone.
+ */
+#define TWIN_PROBES(section, name, handler) \
+	SEC(section) int name(__u64 *arguments) \
+	{ \
+		if (settings.recording) \
+			handler(arguments, false); \
+		return 0; \
+	} \
+	SEC(section) int name##_twin(__u64 *arguments) \
+	{ \
+		if (settings.recording) \
+			handler(arguments, true); \
+		return 0; \
+	}
+
+/* For the tracepoints of modules, which have no types until they load: see src/capture/probes.c. */
+#define OPTIONAL_PROBE(tracepoint) \
+	INLINE void handle_##tracepoint(const __u64 *arguments); \
+	SEC("raw_tp/" #tracepoint) int tracepoint(__u64 *arguments) \
+	{ \
+		if (settings.recording) \
+			handle_##tracepoint(arguments); \
+		return 0; \
+	} \
+	INLINE void handle_##tracepoint(const __u64 *arguments)

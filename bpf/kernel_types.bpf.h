@@ -1,0 +1,131 @@
+/* The few kernel types that the probes use. CO-RE finds the real offsets when they load. */
+#pragma once
+
+#include <linux/types.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct list_head { struct list_head *next; };
+struct hlist_node { struct hlist_node *next; };
+struct hlist_head { struct hlist_node *first; };
+struct hlist_bl_node { struct hlist_bl_node **pprev; };
+
+struct kernfs_node { struct kernfs_node *parent; const char *name; };
+struct kernfs_node___new { struct kernfs_node *__parent; };
+struct cgroup { int level; struct kernfs_node *kn; };
+struct cgroup_subsys_state { struct cgroup *cgroup; };
+struct css_set { struct cgroup_subsys_state *subsys[1]; struct cgroup *dfl_cgrp; };
+struct blkcg { struct cgroup_subsys_state css; };
+struct blkcg_gq { struct blkcg *blkcg; };
+struct mm_struct { unsigned long arg_start, arg_end; };
+
+struct task_struct {
+	unsigned int __state, flags;
+	int pid, tgid;
+	struct mm_struct *mm;
+	struct task_struct *real_parent, *group_leader;
+	__u64 start_time, self_exec_id;
+	char comm[16];
+	struct css_set *cgroups;
+};
+
+struct blk_mq_ops;
+struct request_queue { const struct blk_mq_ops *mq_ops; struct gendisk *disk; };
+struct gendisk { char disk_name[32]; struct block_device *part0; struct request_queue *queue; };
+
+struct block_device {
+	__u64 bd_start_sect;
+	__u32 bd_dev;
+	struct gendisk *bd_disk;
+	void *bd_holder;
+	struct super_block *bd_super;
+};
+
+struct bvec_iter { __u64 bi_sector; unsigned int bi_size, bi_idx, bi_bvec_done; };
+struct bvec_iter___new { unsigned int bi_offset; };
+struct bio_vec { struct page *bv_page; unsigned int bv_len, bv_offset; };
+struct bio_set { unsigned int front_pad; };
+
+struct bio {
+	struct bio *bi_next;
+	struct block_device *bi_bdev;
+	unsigned int bi_opf;
+	unsigned short bi_ioprio;
+	__u8 bi_status;
+	struct bvec_iter bi_iter;
+	void *bi_end_io, *bi_private;
+	struct blkcg_gq *bi_blkg;
+	unsigned short bi_vcnt;
+	struct bio_vec *bi_io_vec;
+	struct bio_set *bi_pool;
+};
+
+struct blk_flush_queue { unsigned int flush_running_idx : 1; struct list_head flush_queue[2]; };
+struct blk_mq_hw_ctx { struct blk_flush_queue *fq; };
+
+struct request {
+	struct request_queue *q;
+	struct blk_mq_hw_ctx *mq_hctx;
+	unsigned int cmd_flags, rq_flags, __data_len;
+	__u64 __sector;
+	struct bio *bio;
+	struct list_head queuelist;
+};
+struct request___old { struct gendisk *rq_disk; struct { struct list_head list; } flush; };
+
+struct page { struct address_space *mapping; unsigned long index, private; };
+struct page___new { unsigned long __folio_index; };
+struct address_space { struct inode *host; unsigned long nrpages; };
+
+struct super_block {
+	__u32 s_dev;
+	unsigned long s_blocksize, s_magic;
+	struct dentry *s_root;
+	struct block_device *s_bdev;
+	void *s_fs_info;
+};
+
+struct inode {
+	unsigned short i_mode;
+	struct super_block *i_sb;
+	struct address_space *i_mapping;
+	unsigned long i_ino;
+	unsigned int i_nlink;
+	__u32 i_rdev, i_generation;
+	struct hlist_head i_dentry;
+};
+
+struct qstr { __u64 hash_len; const unsigned char *name; };
+
+struct dentry {
+	struct hlist_bl_node d_hash;
+	struct dentry *d_parent;
+	struct qstr d_name;
+	union { struct hlist_node d_alias; } d_u;
+};
+struct dentry___new { struct hlist_node d_alias; };
+
+struct path { struct dentry *dentry; };
+struct file { struct path f_path; struct inode *f_inode; };
+struct kiocb { struct file *ki_filp; __s64 ki_pos; };
+struct iov_iter { unsigned long count; };
+
+#pragma clang attribute pop
+
+enum req_flag_bits { __REQ_META, __REQ_FUA, __REQ_PREFLUSH, __REQ_RAHEAD, __REQ_SWAP };
+enum pageflags { PG_locked, PG_uptodate, PG_writeback, PG_head, PG_swapbacked };
+enum cgroup_subsys_id { io_cgrp_id };
+
+/* Macros in the kernel, so absent from BTF, but the same in every supported version. */
+#define PF_WQ_WORKER 0x20
+#define PF_KTHREAD 0x200000
+#define TASK_UNINTERRUPTIBLE 2
+#define S_IFMT 0170000
+#define S_IFREG 0100000
+#define S_IFBLK 0060000
+#define BTRFS_SUPER_MAGIC 0x9123683e
+#define REQ_OP_MASK 0xff
+#define REQ_OP_READ 0
+#define REQ_OP_WRITE 1
+#define REQ_OP_FLUSH 2
+#define REQ_OP_DRV_IN 34

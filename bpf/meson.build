@@ -1,0 +1,37 @@
+clang = find_program('clang')
+bpftool = find_program('bpftool', dirs: ['/usr/sbin', '/sbin'])
+
+bpf_arch = {'x86_64': 'x86', 'aarch64': 'arm64'}.get(host_machine.cpu_family(), 'other')
+bpf_flags = [
+  '-target', 'bpf', '-mcpu=v3', '-std=gnu11', '-O2', '-g', '-fno-strict-aliasing',
+  '-Wall', '-Wextra', '-Wno-missing-field-initializers', '-D__TARGET_ARCH_' + bpf_arch,
+  '-I', meson.project_source_root() / 'src',
+  '-idirafter', libbpf.get_variable('includedir'),
+  # Debian keeps asm/types.h under the machine's triplet.
+  '-idirafter', '/usr/include' / run_command(cc, '-dumpmachine', check: true).stdout().strip(),
+]
+if get_option('werror')
+  bpf_flags += '-Werror'
+endif
+
+probes_compiled = custom_target(
+  'probes-compiled',
+  input: 'probes.bpf.c',
+  output: 'probes.full.o',
+  depfile: 'probes.d',
+  command: [clang, bpf_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+)
+# Linking drops the DWARF.
+probes_object = custom_target(
+  'probes-object',
+  input: probes_compiled,
+  output: 'probes.bpf.o',
+  command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
+)
+probes_skeleton = custom_target(
+  'probes-skeleton',
+  input: probes_object,
+  output: 'probes.skel.h',
+  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'probes_bpf'],
+  capture: true,
+)

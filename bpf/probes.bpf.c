@@ -1,0 +1,4 @@
+/* One translation unit, so that the subjects' small functions inline into each other. */
+#include "requests.bpf.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";

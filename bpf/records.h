@@ -1,0 +1,252 @@
+/* What the probes and src/capture share. Times are the kernel's monotonic clock; 0 is unknown. */
+#pragma once
+
+#include <linux/types.h>
+
+#include "ledger/loss.h"
+#include "ledger/vocabulary.h"
+
+#define SECTOR_SHIFT 9
+#define NO_FILE_OFFSET (-1)
+#define NO_SECTOR (~0ULL)
+
+/* Ids are counted out by the probes, and named in records of their own. Devices are dev_t. */
+struct probe_origin {
+	__u32 process, thread, submitter, file;
+	__u32 volume;
+	__u32 division; /* if set, owner_records say who dirtied which bytes */
+	__s64 file_offset;
+	__u8 attribution, kind, io_mode;
+	__u8 contiguous; /* the file offset rises in step with the sector */
+	__u32 by_kernel_thread;
+};
+
+enum device_role { ROLE_IGNORED, ROLE_DISK, ROLE_BIO_DISK, ROLE_VOLUME };
+
+struct bio_state {
+	struct probe_origin origin;
+	__u64 init_ns;
+	__u64 entered_ns; /* when it was queued on its volume */
+	__u64 sector;
+	__u32 size, device, opf;
+	__u16 ioprio;
+	__u8 role;
+	__u8 passed_down; /* a volume's bio that a lower one stands for */
+};
+
+enum record_type {
+	/* In the I/O rings */
+	RECORD_IO,
+	RECORD_EMPTY_WRITE, /* an io_record too */
+	RECORD_PIECE,
+	/* In the name ring */
+	RECORD_TEXT,
+	RECORD_TASK,
+	RECORD_FILE,
+	RECORD_DELETION,
+	RECORD_OWNER,
+};
+
+struct io_record {
+	__u8 type, requeued;
+	__u16 ioprio;
+	__u32 disk; /* 0 for I/O that never left its volume */
+	__u64 init_ns, issue_ns, complete_ns, entered_ns;
+	__u64 sector;
+	__u64 pieces_key; /* if set, piece_records came before, in the same ring */
+	__u32 size, opf;
+	__s32 status; /* a blk_status_t, or a negative errno */
+	__u32 unused;
+	struct probe_origin origin;
+};
+
+enum request_stage { STAGE_FILLING, STAGE_ISSUED, STAGE_REQUEUED, STAGE_DATA_DONE };
+
+struct request_state {
+	struct io_record record;
+	__u32 stage, ring;
+};
+
+/* Neighbouring bios of one origin, in a request that has several origins. */
+struct piece_record {
+	__u8 type;
+	__u32 size;
+	__u64 pieces_key;
+	__u64 init_ns, sector;
+	struct probe_origin origin;
+};
+
+/* Text travels in pieces, ahead of the record that it belongs to. Paths come leaf first. */
+enum text_field { TEXT_PATH, TEXT_CGROUP, TEXT_COMMAND_LINE };
+#define SHORT_TEXT_BYTES 48
+#define LONG_TEXT_BYTES 256
+#define COMMAND_LINE_BYTES 4096
+
+struct text_record {
+	__u8 type, field;
+	__u16 length;
+	__u32 id; /* of the file or thread */
+	char text[];
+};
+
+struct task_record {
+	__u8 type;
+	__u8 cgroup_only; /* the task itself is not known */
+	__u8 command_line_cut;
+	__u32 process, thread;
+	__u32 pid, tid, parent_pid, uid;
+	char process_name[16], thread_name[16], parent_name[16];
+};
+
+struct file_record {
+	__u8 type;
+	__u8 has_path;
+	__u32 id, identity;
+	__u32 device; /* the file system's */
+	__u64 time_ns;
+};
+
+struct deletion_record {
+	__u8 type;
+	__u32 identity;
+};
+
+struct owner_record {
+	__u8 type, attribution;
+	__u32 division, process, thread;
+	__u64 from_bytes, to_bytes;
+};
+
+/* In-flight state lies in buckets picked by address. A key is the address, or 0 if free. */
+#define BUCKET_SLOTS 8
+#define BIO_BUCKETS 16384
+#define REQUEST_BUCKETS 4096
+
+struct bio_bucket {
+	__u64 keys[BUCKET_SLOTS];
+	struct bio_state states[BUCKET_SLOTS];
+};
+
+struct request_bucket {
+	__u64 keys[BUCKET_SLOTS];
+	struct request_state states[BUCKET_SLOTS];
+};
+
+#define MOST_RINGS 64
+
+/* Who owns a bio, told by the function that it will call when done. */
+enum completer {
+	COMPLETER_OTHER,
+	COMPLETER_CHAIN,
+	COMPLETER_WAIT,
+	COMPLETER_IOMAP_DIRECT,
+	COMPLETER_LEGACY_DIRECT,
+	COMPLETER_RAW_DIRECT,
+	COMPLETER_RAW_CACHED,
+	COMPLETER_BUFFER_HEAD,
+	COMPLETER_SWAP,
+	COMPLETER_JBD2,
+	COMPLETER_XFS_METADATA,
+	COMPLETER_XFS_LOG,
+	COMPLETER_BTRFS,
+	COMPLETER_BTRFS_MIRROR,
+	COMPLETER_BTRFS_DIRECT,
+	COMPLETER_BTRFS_COMPRESSED,
+	COMPLETER_DM,
+	COMPLETER_DM_CRYPT,
+	COMPLETER_DM_REQUEST,
+	COMPLETER_RAID1,
+	COMPLETER_RAID10,
+	COMPLETER_MD,
+};
+
+#define MOST_COMPLETER_NAMES 64
+#define NAME_HASH_STEP(hash, letter) (((hash) ^ (__u8)(letter)) * 0x100000001b3ULL)
+
+/*
+ * Offsets in types that a kernel may lack, or keep in a module that loads later: CO-RE can reach
+ * neither. Each is (name, struct, member), and a name that repeats lists an alternative.
+ */
+#define LAYOUT_FIELDS(FIRST, OR) \
+	FIRST(folio_order, folio, _folio_order) \
+	OR(folio_order, folio, _flags_1) \
+	FIRST(iomap_dio_iocb, iomap_dio, iocb) \
+	FIRST(iomap_dio_size, iomap_dio, size) \
+	FIRST(simple_dio_bio, iomap_dio_simple, bio) \
+	FIRST(simple_dio_iocb, iomap_dio_simple, iocb) \
+	FIRST(legacy_dio_inode, dio, inode) \
+	FIRST(buffer_end_io, buffer_head, b_end_io) \
+	FIRST(ext4_vfs_inode, ext4_inode_info, vfs_inode) \
+	FIRST(ext4_sync_tid, ext4_inode_info, i_sync_tid) \
+	FIRST(ext4_datasync_tid, ext4_inode_info, i_datasync_tid) \
+	FIRST(ext4_journal, ext4_sb_info, s_journal) \
+	FIRST(journal_private, journal_s, j_private) \
+	FIRST(journal_running, journal_s, j_running_transaction) \
+	FIRST(transaction_tid, transaction_s, t_tid) \
+	FIRST(xfs_vfs_inode, xfs_inode, i_vnode) \
+	FIRST(xfs_iclog_log, xlog_in_core, ic_log) \
+	FIRST(xfs_log_mount, xlog, l_mp) \
+	FIRST(btrfs_vfs_inode, btrfs_inode, vfs_inode) \
+	FIRST(btrfs_inode_root, btrfs_inode, root) \
+	FIRST(btrfs_bio_bio, btrfs_bio, bio) \
+	FIRST(btrfs_bio_inode, btrfs_bio, inode) \
+	FIRST(btrfs_bio_offset, btrfs_bio, file_offset) \
+	FIRST(btrfs_bio_end_io, btrfs_bio, end_io) \
+	FIRST(btrfs_bio_private, btrfs_bio, private) \
+	FIRST(btrfs_direct_inode, btrfs_dio_private, inode) \
+	FIRST(btrfs_compressed_bio, compressed_bio, bbio) \
+	FIRST(btrfs_compressed_inode, compressed_bio, inode) \
+	FIRST(btrfs_compressed_start, compressed_bio, start) \
+	FIRST(btrfs_compressed_length, compressed_bio, len) \
+	FIRST(btrfs_stripe_context, btrfs_io_stripe, bioc) \
+	FIRST(btrfs_context_bio, btrfs_io_context, orig_bio) \
+	FIRST(btrfs_ordered_offset, btrfs_ordered_extent, file_offset) \
+	FIRST(btrfs_ordered_length, btrfs_ordered_extent, num_bytes) \
+	FIRST(btrfs_ordered_flags, btrfs_ordered_extent, flags) \
+	FIRST(btrfs_info_devices, btrfs_fs_info, fs_devices) \
+	FIRST(btrfs_device_count, btrfs_fs_devices, num_devices) \
+	FIRST(btrfs_latest_device, btrfs_fs_devices, latest_dev) \
+	FIRST(btrfs_device_bdev, btrfs_device, bdev) \
+	FIRST(dm_clone, dm_target_io, clone) \
+	FIRST(dm_clone_io, dm_target_io, io) \
+	FIRST(dm_clone_sector, dm_target_io, old_sector) \
+	FIRST(dm_io_bio, dm_io, orig_bio) \
+	FIRST(dm_crypt_bio, dm_crypt_io, base_bio) \
+	FIRST(dm_request_bio, dm_rq_clone_bio_info, orig) \
+	FIRST(raid1_bio, r1bio, master_bio) \
+	FIRST(raid1_sector, r1bio, sector) \
+	FIRST(raid10_bio, r10bio, master_bio) \
+	FIRST(raid10_sector, r10bio, sector) \
+	FIRST(md_clone_bio, md_io_clone, orig_bio) \
+	OR(md_clone_bio, md_io_acct, orig_bio)
+
+#define LAYOUT_MEMBER(name, type, member) __s32 name;
+#define LAYOUT_NOTHING(name, type, member)
+
+/* -1 where the kernel has no such thing. */
+struct kernel_layout {
+	LAYOUT_FIELDS(LAYOUT_MEMBER, LAYOUT_NOTHING)
+	__s32 btrfs_ordered_direct_bit;
+	__s32 flush_sequence_bit;
+};
+
+#define MOST_WATCHED 256
+
+/* Written by the daemon, also while the probes run. */
+struct probe_settings {
+	__u32 recording;
+	__u32 watch_all;
+	__u32 ring_mask;
+	__u32 page_shift;
+	__u64 wake_bytes;  /* a ring this full wakes the daemon early */
+	__u64 mount_epoch; /* changes whenever a file's path may have */
+	/* Whole devices, by open addressing from WATCHED_SLOT(); at most half full. */
+	__u32 watched[2 * MOST_WATCHED];
+	struct kernel_layout layout;
+	__u64 completer_hashes[MOST_COMPLETER_NAMES];
+	__u8 completers[MOST_COMPLETER_NAMES];
+};
+
+#define WATCHED_SLOT(device) ((__u32)((device) * 0x9e3779b1U) >> 23)
+#define WATCHED_PROBES 16
+#define COMPLETER_CACHE_SLOTS 1024

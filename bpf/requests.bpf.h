@@ -1,0 +1,371 @@
+/* A request's life. It takes over its bios' state when issued, and is sent once, when complete. */
+#pragma once
+
+#include "bios.bpf.h"
+
+#define BIO_STRIDE 64 /* squared, the most bios followed in one request */
+#define MOST_FLUSH_WAITERS 256
+
+struct gathering {
+	struct piece_record run; /* the latest bios, while they have one origin */
+	__u64 bio;
+	__u64 request;
+	__u64 next_sector;
+};
+
+INLINE bool continues_run(const struct piece_record *run, const struct probe_origin *next)
+{
+	const __u64 *a = (const __u64 *)&run->origin, *b = (const __u64 *)next;
+	return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] && run->origin.attribution == next->attribution && run->origin.kind == next->kind && run->origin.io_mode == next->io_mode && !next->division;
+}
+
+INLINE void send_run_as_piece(struct gathering *gathering, struct request_state *request)
+{
+	if (!request->record.pieces_key)
+		request->record.pieces_key = mix(gathering->request, bpf_ktime_get_ns()) | 1;
+	gathering->run.type = RECORD_PIECE;
+	gathering->run.pieces_key = request->record.pieces_key;
+	send_piece(&gathering->run, request->ring);
+}
+
+/* Request-based dm copies whole requests, and their bios are never queued. */
+VERIFIED_ONCE int slot_for_copied_bio(__u64 address, __u64 sector, __u32 size)
+{
+	struct bio *bio = AS(bio, address);
+	if (completer_of((__u64)READ(bio, bi_end_io)) != COMPLETER_DM_REQUEST)
+		return -1;
+	int slot = find_bio(READ_LAYOUT(__u64, READ(bio, bi_private), dm_request_bio));
+	struct bio_state *state = bio_at(slot);
+	if (!state || state->sector != sector || state->size != size)
+		return -1;
+	state->entered_ns = state->entered_ns ? state->entered_ns : state->init_ns;
+	state->init_ns = bpf_ktime_get_ns();
+	return slot;
+}
+
+/* These return whether there is further to go. */
+VERIFIED_ONCE int gather_bio(struct gathering *gathering, struct request_state *request)
+{
+	static const struct bio_state unseen = { .origin.file_offset = NO_FILE_OFFSET };
+	if (!gathering || !request)
+		return false;
+	struct bio *bio = AS(bio, gathering->bio);
+	__u64 sector = READ(bio, bi_iter.bi_sector);
+	__u32 size = READ(bio, bi_iter.bi_size);
+	int slot = find_bio(gathering->bio);
+	if (slot < 0)
+		slot = slot_for_copied_bio(gathering->bio, sector, size);
+	const struct bio_state *state = bio_at(slot);
+	bool seen = state && state->sector == sector;
+	if (!seen)
+		state = &unseen;
+
+	struct io_record *record = &request->record;
+	struct piece_record *run = &gathering->run;
+	/* One bio that began unseen leaves the whole request without an init. */
+	if (!run->size || state->init_ns < record->init_ns)
+		record_from_bio(record, state);
+	if (run->size && (sector != gathering->next_sector || !continues_run(run, &state->origin))) {
+		send_run_as_piece(gathering, request);
+		run->size = 0;
+	}
+	if (!run->size) {
+		run->origin = state->origin;
+		run->sector = sector;
+		run->init_ns = state->init_ns;
+	} else if (state->init_ns < run->init_ns) {
+		run->init_ns = state->init_ns;
+	}
+	run->size += size;
+	/* The flush sequence strips these from the request. */
+	record->opf |= state->opf & (REQ_FLAG(PREFLUSH) | REQ_FLAG(FUA));
+	release_bio(slot);
+	gathering->next_sector = sector + (size >> SECTOR_SHIFT);
+	gathering->bio = (__u64)READ(bio, bi_next);
+	return gathering->bio != 0;
+}
+
+VERIFIED_ONCE int gather_stride(struct gathering *gathering, struct request_state *request)
+{
+	BOUNDED_LOOP(step, BIO_STRIDE) {
+		if (!gather_bio(gathering, request))
+			return false;
+	}
+	return true;
+}
+
+VERIFIED_ONCE int gather_bios(struct request_state *request, __u64 address, __u64 first_bio)
+{
+	if (!request)
+		return 0;
+	struct gathering gathering;
+	__builtin_memset(&gathering, 0, sizeof(gathering));
+	gathering.bio = first_bio;
+	gathering.request = address;
+	BOUNDED_LOOP(stride, BIO_STRIDE) {
+		if (!gather_stride(&gathering, request))
+			break;
+	}
+	if (request->record.pieces_key || gathering.bio)
+		send_run_as_piece(&gathering, request);
+	else
+		request->record.origin = gathering.run.origin;
+	return 0;
+}
+
+INLINE __u64 flush_waiter_list(__u64 flush)
+{
+	struct blk_flush_queue *queue = READ(AS(request, flush), mq_hctx, fq);
+	__u64 running = BPF_CORE_READ_BITFIELD_PROBED(queue, flush_running_idx);
+	return (__u64)queue + FIELD_OFFSET(queue->flush_queue) + running * bpf_core_type_size(struct list_head);
+}
+
+INLINE void join_flush(struct io_record *flush, const struct probe_origin *waiter)
+{
+	if (waiter->process == flush->origin.process && waiter->attribution != BY_SEVERAL) {
+		if (waiter->thread != flush->origin.thread)
+			flush->origin.thread = 0;
+	} else {
+		attribute(&flush->origin, ACTOR_SEVERAL, BY_SEVERAL);
+	}
+}
+
+/*
+ * A waiter has either data still to write, or none, or has written it and wants it made durable.
+ * When the flush is done, the next step of each begins 1 ns later.
+ */
+VERIFIED_ONCE int visit_flush_waiter(struct io_record *flush, __u64 waiter, bool first)
+{
+	if (!flush)
+		return 0;
+	struct request_state *written = request_at(find_request(waiter));
+	struct bio_state *waiting = bio_at(find_bio((__u64)READ(AS(request, waiter), bio)));
+	if (written && written->stage != STAGE_DATA_DONE)
+		written = NULL;
+	if (flush->complete_ns) {
+		if (waiting && !written && waiting->size) {
+			waiting->entered_ns += waiting->entered_ns ? flush->complete_ns + 1 - waiting->init_ns : 0;
+			waiting->init_ns = flush->complete_ns + 1;
+		}
+	} else if (!first) {
+		if (written || waiting)
+			join_flush(flush, written ? &written->record.origin : &waiting->origin);
+	} else if (written) {
+		flush->origin = written->record.origin;
+		flush->ioprio = written->record.ioprio;
+		flush->init_ns = written->record.complete_ns + 1;
+	} else if (waiting) {
+		record_from_bio(flush, waiting);
+	}
+	return 0;
+}
+
+VERIFIED_ONCE int visit_flush_waiters(struct io_record *flush, __u64 address)
+{
+	__u64 list = flush_waiter_list(address), link = list;
+	BOUNDED_LOOP(i, MOST_FLUSH_WAITERS) {
+		link = (__u64)READ(AS(list_head, link), next);
+		if (link == list || !link)
+			break;
+		visit_flush_waiter(flush, flush_waiter_at(link), i == 0);
+	}
+	return 0;
+}
+
+INLINE __u32 watched_disk(struct request *request)
+{
+	struct gendisk *disk = request_disk(request);
+	__u32 device = disk->part0->bd_dev;
+	return is_watched(device) && role_of(disk) == ROLE_DISK ? device : 0;
+}
+
+INLINE void describe_request(struct request_state *state, struct request *request, __u64 address, __u32 disk, __u64 issue_ns)
+{
+	struct io_record *record = &state->record;
+	__builtin_memset(state, 0, sizeof(*state));
+	state->ring = this_cpus_ring();
+	record->disk = disk;
+	record->issue_ns = issue_ns;
+	record->sector = request->__sector;
+	record->size = request->__data_len;
+	record->opf = request->cmd_flags;
+	record->ioprio = PRIORITY_UNKNOWN;
+	record->origin.file_offset = NO_FILE_OFFSET;
+	__u32 operation = record->opf & REQ_OP_MASK;
+	if (operation == REQ_OP_FLUSH)
+		visit_flush_waiters(record, address);
+	else if (operation < REQ_OP_DRV_IN)
+		gather_bios(state, address, (__u64)READ(request, bio));
+}
+
+/* A passthrough command has no bio_queue: it begins when inserted, or else when issued. */
+INLINE struct bio_state *begin_passthrough(__u64 address, __u32 disk)
+{
+	struct bio_state *state = take_bio_slot(address, find_bio(address));
+	if (state) {
+		__builtin_memset(state, 0, sizeof(*state));
+		state->origin.file_offset = NO_FILE_OFFSET;
+		state->init_ns = bpf_ktime_get_ns();
+		state->device = disk;
+		state->opf = REQ_OP_DRV_IN;
+		state->ioprio = PRIORITY_UNKNOWN;
+		state->role = ROLE_DISK;
+		attribute_to_current(&state->origin);
+	}
+	return state;
+}
+
+SEC("tp_btf/block_rq_insert")
+int BPF_PROG(request_insert, struct request *request)
+{
+	(void)ctx;
+	if ((request->cmd_flags & REQ_OP_MASK) < REQ_OP_DRV_IN || !settings.recording)
+		return 0;
+	__u32 disk = watched_disk(request);
+	__u64 address = address_of(request);
+	if (disk && find_request(address) < 0)
+		begin_passthrough(address, disk);
+	return 0;
+}
+
+/* Newer kernels insert a passthrough command with no tracepoint, but have this one. */
+SEC("raw_tp/block_io_start")
+int request_start(const __u64 *arguments)
+{
+	struct request *request = AS(request, arguments[0]);
+	if ((READ(request, cmd_flags) & REQ_OP_MASK) < REQ_OP_DRV_IN || !settings.recording)
+		return 0;
+	__u32 disk = READ(request, q, disk, part0, bd_dev);
+	if (is_watched(disk))
+		begin_passthrough(arguments[0], disk);
+	return 0;
+}
+
+INLINE void describe_passthrough(struct io_record *record, __u64 address)
+{
+	int slot = find_bio(address);
+	struct bio_state *begun = bio_at(slot);
+	if (begun) {
+		record_from_bio(record, begun);
+		release_bio(slot);
+	} else if (record->issue_ns) {
+		record->init_ns = record->issue_ns;
+		/* A worker that runs the queue is not the sender. */
+		if (!(bpf_get_current_task_btf()->flags & PF_WQ_WORKER))
+			attribute_to_current(&record->origin);
+	}
+}
+
+INLINE void request_issued(const __u64 *arguments, bool twin)
+{
+	struct request *request = AS(request, arguments[0]);
+	__u32 disk = watched_disk(request);
+	if (!disk)
+		return;
+	__u64 address = address_of(request);
+	int slot = find_request(address);
+	struct request_state *state = request_at(slot);
+	if (state && state->stage == STAGE_REQUEUED) {
+		state->record.issue_ns = bpf_ktime_get_ns();
+		state->record.requeued = true;
+		/* More may have been merged into it meanwhile. */
+		if (request->__data_len > state->record.size) {
+			state->record.size = request->__data_len;
+			state->record.sector = request->__sector;
+			gather_bios(state, address, (__u64)READ(request, bio));
+		}
+		state->stage = STAGE_ISSUED;
+		return;
+	}
+	if (state && twin)
+		return;
+	if (state && state->stage == STAGE_ISSUED)
+		count_loss(LOSS_COMPLETION_MISSED);
+	if (!state)
+		state = request_at(claim_request(address));
+	if (!state) {
+		if (!twin)
+			count_loss(LOSS_REQUEST_TABLE_FULL);
+		return;
+	}
+	describe_request(state, request, address, disk, bpf_ktime_get_ns());
+	if ((request->cmd_flags & REQ_OP_MASK) >= REQ_OP_DRV_IN)
+		describe_passthrough(&state->record, address);
+	barrier();
+	state->stage = STAGE_ISSUED;
+}
+
+TWIN_PROBES("tp_btf/block_rq_issue", request_issue, request_issued)
+
+INLINE void request_requeued(const __u64 *arguments, bool twin)
+{
+	struct request_state *state = request_at(find_request(address_of((void *)arguments[0])));
+	(void)twin;
+	if (state)
+		state->stage = STAGE_REQUEUED;
+}
+
+TWIN_PROBES("tp_btf/block_rq_requeue", request_requeue, request_requeued)
+
+/* The empty write that carries a flush is never issued and is no row, but diskstats counts it. */
+VERIFIED_ONCE int count_empty_write(__u64 bio, __u32 disk, bool twin)
+{
+	int slot = find_bio(bio);
+	if (slot < 0 && twin)
+		return 0;
+	struct io_record record = { 0 };
+	record.type = RECORD_EMPTY_WRITE;
+	record.disk = disk;
+	send_completion(&record, this_cpus_ring());
+	release_bio(slot);
+	return 0;
+}
+
+INLINE void request_completed(const __u64 *arguments, bool twin)
+{
+	struct request *request = AS(request, arguments[0]);
+	__u32 disk = watched_disk(request);
+	if (!disk)
+		return;
+	__u64 address = address_of(request);
+	__u32 operation = request->cmd_flags & REQ_OP_MASK;
+	bool more_steps = operation != REQ_OP_FLUSH && request->rq_flags >> settings.layout.flush_sequence_bit & 1;
+	bool last_bytes = (__u32)arguments[2] >= request->__data_len;
+	int slot = find_request(address);
+	struct request_state spare, *state = request_at(slot);
+	if (state && state->stage == STAGE_DATA_DONE) {
+		if (!more_steps)
+			release_request(slot);
+		return;
+	}
+	if (!state) {
+		if (operation == REQ_OP_WRITE && !request->__data_len) {
+			if (!more_steps)
+				count_empty_write((__u64)READ(request, bio), disk, twin);
+			return;
+		}
+		if (twin)
+			return;
+		/* Its issue was not seen: it came before the recording, or never. */
+		slot = claim_request(address);
+		state = request_at(slot);
+		if (!state)
+			state = &spare;
+		describe_request(state, request, address, disk, 0);
+		if (operation >= REQ_OP_DRV_IN)
+			describe_passthrough(&state->record, address);
+		state->stage = STAGE_ISSUED;
+	}
+	if ((__s32)arguments[1] && !state->record.status)
+		state->record.status = arguments[1];
+	if (!last_bytes)
+		return;
+	send_completion(&state->record, state->ring);
+	if (operation == REQ_OP_FLUSH)
+		visit_flush_waiters(&state->record, address);
+	state->stage = more_steps ? STAGE_DATA_DONE : STAGE_FILLING;
+	if (!more_steps)
+		release_request(slot);
+}
+
+TWIN_PROBES("tp_btf/block_rq_complete", request_complete, request_completed)

@@ -1,0 +1,148 @@
+/* The way to the daemon: rings for I/O, one for names, and counters for what is lost. */
+#pragma once
+
+#include "kernel.bpf.h"
+
+struct ring {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 65536); /* the daemon makes the real ones */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, MOST_RINGS);
+	__type(key, __u32);
+	__array(values, struct ring);
+} io_rings SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 65536);
+} name_ring SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, LOSS_COUNT);
+	__type(key, __u32);
+	__type(value, __u64);
+} losses SEC(".maps");
+
+INLINE void count_loss(__u32 loss)
+{
+	__u64 *counter = bpf_map_lookup_elem(&losses, &loss);
+	if (counter)
+		__sync_fetch_and_add(counter, 1);
+}
+
+INLINE __u32 this_cpus_ring(void)
+{
+	return bpf_get_smp_processor_id() & settings.ring_mask;
+}
+
+/* A wakeup costs more than all the probes, so only the record that fills a ring to the mark sends one. */
+INLINE __u64 wakeup_flag(void *ring)
+{
+	__u64 past_mark = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) - settings.wake_bytes;
+	return past_mark < 4 * sizeof(struct io_record) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+/* Sets complete_ns, in *record too. */
+INLINE void send_completion(struct io_record *record, __u32 ring_index)
+{
+	void *ring = bpf_map_lookup_elem(&io_rings, &ring_index);
+	struct io_record *sent = ring ? bpf_ringbuf_reserve(ring, sizeof(*sent), 0) : NULL;
+	/* After reserving: a daemon that finds a ring empty knows that all to come is later. */
+	record->complete_ns = bpf_ktime_get_ns();
+	if (!sent) {
+		count_loss(LOSS_RING_FULL);
+		return;
+	}
+	*sent = *record;
+	bpf_ringbuf_submit(sent, wakeup_flag(ring));
+}
+
+INLINE void send_piece(struct piece_record *piece, __u32 ring_index)
+{
+	void *ring = bpf_map_lookup_elem(&io_rings, &ring_index);
+	if (!ring || bpf_ringbuf_output(ring, piece, sizeof(*piece), wakeup_flag(ring)))
+		count_loss(LOSS_PARTS);
+}
+
+INLINE bool send_name(void *record, __u64 size)
+{
+	if (!bpf_ringbuf_output(&name_ring, record, size, wakeup_flag(&name_ring)))
+		return true;
+	count_loss(LOSS_NAMES);
+	return false;
+}
+
+INLINE bool send_text_within(__u32 field, __u32 id, __u64 address, __u64 length, const __u32 room)
+{
+	struct text_record *record = bpf_ringbuf_reserve(&name_ring, sizeof(*record) + room, 0);
+	if (!record) {
+		count_loss(LOSS_NAMES);
+		return false;
+	}
+	long copied;
+	if (field != TEXT_COMMAND_LINE)
+		copied = bpf_probe_read_kernel_str(record->text, room, (void *)address) - 1;
+	else if (length <= room)
+		copied = bpf_probe_read_user(record->text, length, (void *)address) ? -1 : length;
+	else
+		copied = -1;
+	*record = (struct text_record){ RECORD_TEXT, field, copied < 0 ? 0 : copied, id };
+	bpf_ringbuf_submit(record, wakeup_flag(&name_ring));
+	return copied >= 0;
+}
+
+/* A command line is `length` bytes of user memory. Other text is a kernel string that long at most. */
+VERIFIED_ONCE int send_text(__u32 field, __u32 id, __u64 address, __u64 length)
+{
+	if (length < SHORT_TEXT_BYTES)
+		return send_text_within(field, id, address, length, SHORT_TEXT_BYTES);
+	return send_text_within(field, id, address, length, LONG_TEXT_BYTES);
+}
+
+/*
+ * Remembers which id each name was sent under: half of the name's hash, and the id. A name that is
+ * pushed out is sent again under a new id, so the daemon has nothing to remember.
+ */
+#define SENT_NAME_SLOTS (1 << 18)
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, SENT_NAME_SLOTS / 2);
+	__type(key, __u32);
+	__type(value, __u64[2]);
+} sent_names SEC(".maps");
+
+INLINE volatile __u64 *sent_name_pair(__u64 hash)
+{
+	__u32 index = hash & (SENT_NAME_SLOTS / 2 - 1);
+	return bpf_map_lookup_elem(&sent_names, &index);
+}
+
+INLINE __u32 sent_id(__u64 hash)
+{
+	volatile __u64 *pair = sent_name_pair(hash);
+	if (!pair)
+		return 0;
+	__u64 newer = pair[0], older = pair[1];
+	return newer >> 32 == hash >> 32 ? newer : older >> 32 == hash >> 32 ? older : 0;
+}
+
+INLINE void remember_sent(__u64 hash, __u32 id)
+{
+	volatile __u64 *pair = sent_name_pair(hash);
+	if (pair) {
+		pair[1] = pair[0];
+		pair[0] = hash >> 32 << 32 | id;
+	}
+}
+
+/* Apart from the settings, which every probe reads. */
+struct {
+	__u32 process, thread, file, division;
+} __attribute__((aligned(64))) last_id;
+
+#define NEW_ID(kind) (__sync_fetch_and_add(&last_id.kind, 1) + 1)

@@ -1,0 +1,89 @@
+/* Following a bio that dm or md made back to the one that entered the volume. */
+#pragma once
+
+#include "completers.bpf.h"
+#include "tables.bpf.h"
+
+#define MOST_HOPS 6
+
+struct ascent {
+	__u64 bio;
+	__u64 sector; /* on the upper device, of the lowest bio's first byte */
+};
+
+/* Moves to the bio that this one was made for, or to 0. */
+VERIFIED_ONCE int ascend(struct ascent *ascent, enum completer completer)
+{
+	if (!ascent)
+		return 0;
+	__u64 private = (__u64)READ(AS(bio, ascent->bio), bi_private);
+	__u64 clone = ENCLOSING(ascent->bio, dm_clone);
+	switch (completer) {
+	case COMPLETER_DM:
+		ascent->bio = READ_LAYOUT(__u64, READ_LAYOUT(__u64, clone, dm_clone_io), dm_io_bio);
+		if (settings.layout.dm_clone_sector >= 0)
+			ascent->sector = READ_LAYOUT(__u64, clone, dm_clone_sector);
+		break;
+	case COMPLETER_DM_CRYPT:
+		ascent->bio = READ_LAYOUT(__u64, private, dm_crypt_bio);
+		break;
+	case COMPLETER_DM_REQUEST:
+		ascent->bio = READ_LAYOUT(__u64, private, dm_request_bio);
+		break;
+	case COMPLETER_RAID1:
+		ascent->bio = READ_LAYOUT(__u64, private, raid1_bio);
+		ascent->sector = READ_LAYOUT(__u64, private, raid1_sector);
+		break;
+	case COMPLETER_RAID10:
+		ascent->bio = READ_LAYOUT(__u64, private, raid10_bio);
+		ascent->sector = READ_LAYOUT(__u64, private, raid10_sector);
+		break;
+	case COMPLETER_MD:
+		ascent->bio = READ_LAYOUT(__u64, private, md_clone_bio);
+		break;
+	case COMPLETER_CHAIN:
+		ascent->bio = private;
+		break;
+	default:
+		ascent->bio = 0;
+	}
+	return 0;
+}
+
+/* Moves an origin on to the piece of its bio that begins at `sector`. */
+INLINE void advance_origin(struct probe_origin *origin, const struct bio_state *whole, __u64 sector)
+{
+	__u64 skipped = (sector - whole->sector) << SECTOR_SHIFT;
+	if (!skipped)
+		return;
+	if (origin->contiguous && sector > whole->sector && skipped <= whole->size) {
+		origin->file_offset += skipped;
+	} else {
+		origin->file_offset = NO_FILE_OFFSET;
+		origin->contiguous = false;
+	}
+}
+
+/* Gives `state` the origin of the volume's bio that `address` stands for. False if there is none. */
+VERIFIED_ONCE int inherit_from_volume(struct bio_state *state, __u64 address, enum completer completer)
+{
+	struct ascent ascent = { address, NO_SECTOR };
+	if (!state || completer < COMPLETER_DM)
+		return false;
+	BOUNDED_LOOP(hop, MOST_HOPS) {
+		ascend(&ascent, completer);
+		if (!ascent.bio)
+			return false;
+		struct bio_state *upper = bio_at(find_bio(ascent.bio));
+		if (upper && upper->role == ROLE_VOLUME) {
+			upper->passed_down = true;
+			state->origin = upper->origin;
+			state->entered_ns = upper->entered_ns ? upper->entered_ns : upper->init_ns;
+			if (state->size != upper->size)
+				advance_origin(&state->origin, upper, ascent.sector);
+			return true;
+		}
+		completer = completer_of((__u64)READ(AS(bio, ascent.bio), bi_end_io));
+	}
+	return false;
+}

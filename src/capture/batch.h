@@ -1,0 +1,55 @@
+/* What one draining of the rings yields. */
+#pragma once
+
+#include "base/vector.h"
+#include "ledger/loss.h"
+#include "ledger/names.h"
+#include "ledger/request.h"
+
+struct captured_process {
+	struct process_name name;
+	int64_t uid; /* left to the receiver to name, since that can block */
+};
+
+struct captured_mark {
+	int64_t time_ns;
+	const char *text;
+};
+
+struct capture_counters {
+	int64_t losses[LOSS_COUNT];
+	int64_t empty_writes;
+	int64_t requests, read_bytes, written_bytes;
+};
+
+struct batch {
+	VECTOR(struct request) requests;
+	/* Slow requests, seen just before the rings were drained. Valid only with a horizon. */
+	VECTOR(struct request) in_flight;
+	int64_t horizon_ns; /* every request up to here has been yielded; may be UNKNOWN */
+	/* It holds more than the recorder's own writes and what they stir up in the kernel. */
+	bool eventful;
+	struct capture_counters counters; /* since the start */
+
+	VECTOR(struct device_name) devices;
+	VECTOR(struct captured_process) processes;
+	VECTOR(struct thread_name) threads;
+	VECTOR(struct file_name) files;
+	VECTOR(uint32_t) deletions;
+	VECTOR(struct captured_mark) marks;
+	VECTOR(struct reconciled_figure) figures;
+	VECTOR(char *) texts; /* owns the text of all those */
+	size_t extra_bytes;   /* of texts and parts */
+
+	struct batch *next; /* for the holder's use */
+};
+
+/* Takes over `text`, which is NULL if it could not be allocated. */
+MUST_CHECK struct error *batch_own_text(struct batch *batch, char *text, const char **kept);
+/* NULL and "" are kept as NULL. */
+MUST_CHECK struct error *batch_copy_text(struct batch *batch, const char *text, const char **kept);
+
+size_t batch_bytes(const struct batch *batch);
+/* Empties it for another use. */
+void batch_clear(struct batch *batch);
+void batch_free(struct batch *batch);

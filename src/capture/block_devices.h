@@ -1,0 +1,44 @@
+/* The machine's block devices, as /proc/diskstats and sysfs describe them. */
+#pragma once
+
+#include <sys/sysmacros.h>
+
+#include "base/numbers.h"
+#include "base/vector.h"
+
+/* The probes give device numbers in the kernel's own encoding. */
+#define KERNEL_DEVICE(major, minor) ((uint32_t)(major) << 20 | (uint32_t)(minor))
+
+enum disk_figure {
+	FIGURE_READS,
+	FIGURE_READ_BYTES,
+	FIGURE_WRITES,
+	FIGURE_WRITTEN_BYTES,
+	FIGURE_DISCARDS,
+	FIGURE_DISCARDED_BYTES,
+	FIGURE_FLUSHES,
+	FIGURE_COUNT,
+};
+
+struct block_device {
+	uint32_t number;
+	char name[40];
+	int64_t figures[FIGURE_COUNT];
+	int64_t in_flight;
+};
+
+typedef VECTOR(struct block_device) block_device_list;
+
+MUST_CHECK struct error *block_devices_read(block_device_list *list);
+const struct block_device *block_device_numbered(const block_device_list *list, uint32_t number);
+const struct block_device *block_device_named(const block_device_list *list, const char *name);
+
+struct attribute_text {
+	char text[4096];
+};
+
+/* The first line of a file in the device's sysfs folder; "" if there is none. */
+struct attribute_text block_attribute(const char *name, const char *attribute);
+/* The device's folder in sysfs, or something in it. */
+struct attribute_text block_path(const char *name, const char *entry);
+bool block_is_partition(const char *name);

@@ -1,0 +1,230 @@
+#include "capture/capture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/netlink.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "capture/in_flight.h"
+
+/* A request this old is reported while in flight. The receiver must hold rows back for longer. */
+#define SLOW_NS (20 * NS_PER_MS)
+/* Covers the nanoseconds by which the probes' clock may differ from ours. */
+#define CLOCK_MARGIN_NS NS_PER_MS
+/* Time for a probe that is running to finish, once they are switched off. */
+#define SETTLE_US 20000
+
+struct capture {
+	struct probes probes;
+	struct decoder decoder;
+	int64_t clock_offset_ns; /* of our time namespace */
+	int rings_fd;		 /* an epoll set of them all */
+	/* Polling mountinfo reports a change once, so waking and checking need a descriptor each. */
+	int mounts_wake_fd, mounts_check_fd;
+	int uevent_fd; /* -1 if there is none; mounts then hint at new devices and modules */
+};
+
+static int64_t kernel_now_ns(const struct capture *capture)
+{
+	return monotonic_ns() - capture->clock_offset_ns;
+}
+
+int64_t capture_now_ns(const struct capture *capture)
+{
+	return kernel_now_ns(capture) - capture->decoder.start_ns;
+}
+
+static int64_t time_namespace_offset_ns(void)
+{
+	AUTO(fclose) FILE *file = fopen("/proc/self/timens_offsets", "re");
+	char line[80], *rest = line + strlen("monotonic");
+	if (!file || !fgets(line, sizeof(line), file) || !text_starts_with(line, "monotonic"))
+		return 0;
+	int64_t seconds = strtoll(rest, &rest, 10);
+	return seconds * NS_PER_S + strtoll(rest, NULL, 10);
+}
+
+static struct error *read_mounts(struct capture *capture)
+{
+	AUTO(fclose) FILE *file = fopen(MOUNTINFO_PATH, "re");
+	AUTO_FREE char *text = NULL;
+	size_t size = 0;
+	if (!file || getdelim(&text, &size, '\0', file) < 0)
+		return error_system(errno, "cannot read " MOUNTINFO_PATH);
+	TRY(mounts_update(&capture->decoder.namer.mounts, text, kernel_now_ns(capture)));
+	capture->probes.settings->mount_epoch++;
+	return NULL;
+}
+
+static bool devices_or_modules_changed(const struct capture *capture)
+{
+	bool changed = false;
+	char event[256];
+	ssize_t length;
+	while ((length = recv(capture->uevent_fd, event, sizeof(event) - 1, 0)) > 0) {
+		event[length] = '\0';
+		changed = changed || strstr(event, "/block/") || strstr(event, "@/module/");
+	}
+	return changed || errno == ENOBUFS;
+}
+
+static struct error *follow_the_machine(struct capture *capture)
+{
+	int64_t now_ns = kernel_now_ns(capture);
+	struct pollfd check = { capture->mounts_check_fd, POLLPRI };
+	bool mounts_changed = poll(&check, 1, 0) != 0;
+	if (mounts_changed)
+		TRY(read_mounts(capture));
+	else
+		mounts_confirm(&capture->decoder.namer.mounts, now_ns);
+	if (!devices_or_modules_changed(capture) && !mounts_changed)
+		return NULL;
+	TRY(devices_refresh(&capture->decoder.devices, capture->probes.settings));
+	probes_follow_modules(&capture->probes);
+	return NULL;
+}
+
+static int open_uevents(void)
+{
+	AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_KOBJECT_UEVENT);
+	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = 1 };
+	return fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0 ? TAKE_FD(fd) : -1;
+}
+
+/* By edge: a ring is ready whenever it holds anything, and only its wakeups matter. */
+static struct error *watch_ring(const struct capture *capture, const struct ring *ring)
+{
+	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
+	if (epoll_ctl(capture->rings_fd, EPOLL_CTL_ADD, ring->fd, &event) != 0)
+		return error_system(errno, "cannot watch a ring buffer");
+	return NULL;
+}
+
+static struct error *open_watches(struct capture *capture)
+{
+	capture->uevent_fd = open_uevents();
+	capture->mounts_wake_fd = open(MOUNTINFO_PATH, O_RDONLY | O_CLOEXEC);
+	capture->mounts_check_fd = open(MOUNTINFO_PATH, O_RDONLY | O_CLOEXEC);
+	capture->rings_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (capture->mounts_wake_fd < 0 || capture->mounts_check_fd < 0 || capture->rings_fd < 0)
+		return error_system(errno, "cannot watch the rings and " MOUNTINFO_PATH);
+	for (size_t i = 0; i < capture->probes.io_ring_count; i++)
+		TRY(watch_ring(capture, &capture->probes.io_rings[i]));
+	return watch_ring(capture, &capture->probes.name_ring);
+}
+
+struct error *capture_open(const struct capture_options *options, struct capture **result)
+{
+	AUTO(capture_close) struct capture *capture = calloc(1, sizeof(*capture));
+	if (!capture)
+		return error_no_memory();
+	capture->rings_fd = capture->mounts_wake_fd = capture->mounts_check_fd = capture->uevent_fd = -1;
+	capture->clock_offset_ns = time_namespace_offset_ns();
+	struct decoder *decoder = &capture->decoder;
+	decoder->types = &capture->probes.types;
+	namer_init(&decoder->namer);
+	divider_init(&decoder->divider);
+	TRY(devices_choose(&decoder->devices, options->disks, options->disk_count));
+	if (options->trace_folder)
+		error_free(add_disks_beneath(&decoder->devices.present, options->trace_folder, &decoder->trace_disks));
+	TRY(probes_load(&capture->probes, options->buffer_bytes));
+	TRY(open_watches(capture));
+	TRY(devices_refresh(&decoder->devices, capture->probes.settings));
+	TRY(read_mounts(capture));
+	*result = TAKE(capture);
+	return NULL;
+}
+
+void capture_close(struct capture *capture)
+{
+	if (!capture)
+		return;
+	close_cleanup(&capture->rings_fd);
+	close_cleanup(&capture->mounts_wake_fd);
+	close_cleanup(&capture->mounts_check_fd);
+	close_cleanup(&capture->uevent_fd);
+	probes_unload(&capture->probes);
+	devices_free(&capture->decoder.devices);
+	namer_free(&capture->decoder.namer);
+	divider_free(&capture->decoder.divider);
+	vector_free(&capture->decoder.trace_disks);
+	free(capture);
+}
+
+struct error *capture_start(struct capture *capture)
+{
+	struct bracket *readings = &capture->decoder.devices.start;
+	TRY(block_devices_read(&readings->before));
+	capture->decoder.start_ns = kernel_now_ns(capture);
+	capture->probes.settings->recording = true;
+	return block_devices_read(&readings->after);
+}
+
+void capture_poll_fds(const struct capture *capture, struct pollfd fds[CAPTURE_POLL_COUNT])
+{
+	fds[0] = (struct pollfd){ capture->rings_fd, POLLIN };
+	fds[1] = (struct pollfd){ capture->mounts_wake_fd, POLLPRI };
+	fds[2] = (struct pollfd){ capture->uevent_fd, POLLIN };
+}
+
+/* Goals are set first and mounts read next, so that all that a record refers to is known by its turn. */
+static struct error *read_rings(struct capture *capture, bool *reached)
+{
+	struct probes *probes = &capture->probes;
+	struct epoll_event wakeups[MOST_RINGS + 1];
+	epoll_wait(capture->rings_fd, wakeups, ARRAY_SIZE(wakeups), 0);
+	for (size_t i = 0; i < probes->io_ring_count; i++)
+		ring_set_goal(&probes->io_rings[i]);
+	ring_set_goal(&probes->name_ring);
+	TRY(follow_the_machine(capture));
+	bool names_reached = true;
+	TRY(ring_read(&probes->name_ring, decode_name_record, &capture->decoder, &names_reached));
+	*reached = true;
+	for (size_t i = 0; i < probes->io_ring_count; i++)
+		TRY(ring_read(&probes->io_rings[i], decode_io_record, &capture->decoder, reached));
+	return NULL;
+}
+
+static struct error *copy_counters(struct capture *capture, struct batch *batch)
+{
+	batch->counters = capture->decoder.counters;
+	TRY(probes_read_losses(&capture->probes, batch->counters.losses));
+	batch->counters.losses[LOSS_PARTS] += capture->decoder.divider.dropped_pieces;
+	return NULL;
+}
+
+struct error *capture_drain(struct capture *capture, struct batch *batch)
+{
+	capture->decoder.batch = batch;
+	int64_t now_ns = kernel_now_ns(capture);
+	bool reached;
+	TRY(report_slow_requests(&capture->probes, &capture->decoder, now_ns - SLOW_NS));
+	TRY(read_rings(capture, &reached));
+	batch->horizon_ns = reached ? now_ns - capture->decoder.start_ns - CLOCK_MARGIN_NS : UNKNOWN;
+	return copy_counters(capture, batch);
+}
+
+struct error *capture_stop(struct capture *capture, struct batch *batch)
+{
+	struct devices *devices = &capture->decoder.devices;
+	capture->decoder.batch = batch;
+	struct error *error = block_devices_read(&devices->stop.before);
+	capture->probes.settings->recording = false;
+	int64_t end_ns = capture_now_ns(capture);
+	TRY(error);
+	TRY(block_devices_read(&devices->stop.after));
+	for (bool reached = false; !reached;) {
+		usleep(SETTLE_US);
+		TRY(read_rings(capture, &reached));
+	}
+	TRY(take_unfinished(&capture->probes, &capture->decoder));
+	vector_for_each(request, &batch->requests)
+		end_ns = MAX(end_ns, request_time_ns(request));
+	batch->horizon_ns = end_ns;
+	TRY(devices_refresh(devices, capture->probes.settings));
+	TRY(devices_reconcile(devices, batch));
+	return copy_counters(capture, batch);
+}

@@ -1,0 +1,33 @@
+/* Disk I/O from the running kernel, as batches of plain requests and names. */
+#pragma once
+
+#include <poll.h>
+
+#include "base/cleanup.h"
+#include "capture/batch.h"
+
+struct capture_options {
+	const char *const *disks; /* as the user named them; none means all */
+	size_t disk_count;
+	int64_t buffer_bytes;	  /* 0 for the default */
+	const char *trace_folder; /* where the recorder's own writes will go; may be NULL */
+};
+
+struct capture;
+
+/* Loads and attaches the probes, which stay idle until capture_start(). */
+MUST_CHECK struct error *capture_open(const struct capture_options *options, struct capture **result);
+void capture_close(struct capture *capture);
+DEFINE_CLEANUP(struct capture *, capture_close)
+
+MUST_CHECK struct error *capture_start(struct capture *capture);
+/* Nanoseconds since the start. */
+int64_t capture_now_ns(const struct capture *capture);
+
+#define CAPTURE_POLL_COUNT 3
+/* These become ready when capture_drain() should not wait for its next turn. */
+void capture_poll_fds(const struct capture *capture, struct pollfd fds[CAPTURE_POLL_COUNT]);
+MUST_CHECK struct error *capture_drain(struct capture *capture, struct batch *batch);
+
+/* Idles the probes and yields the rest: unfinished requests too. The batch's horizon is the end. */
+MUST_CHECK struct error *capture_stop(struct capture *capture, struct batch *batch);

@@ -1,0 +1,195 @@
+#include "capture/decoder.h"
+
+#include <errno.h>
+
+enum operation {
+	OPERATION_READ = 0,
+	OPERATION_WRITE = 1,
+	OPERATION_FLUSH = 2,
+	OPERATION_DISCARD = 3,
+	OPERATION_SECURE_ERASE = 5,
+	OPERATION_WRITE_ZEROES = 9,
+	OPERATION_DRIVER_IN = 34,
+	OPERATION_DRIVER_OUT = 35,
+};
+
+static enum io_type io_type_of(const struct decoder *decoder, const struct io_record *record)
+{
+	int operation = record->opf & 0xff;
+	switch (operation) {
+	case OPERATION_READ:
+		return IO_READ;
+	case OPERATION_WRITE:
+		/* Volumes and bio-based disks take the flush's carrier itself. */
+		return record->size ? IO_WRITE : IO_FLUSH;
+	case OPERATION_FLUSH:
+		return IO_FLUSH;
+	case OPERATION_DISCARD:
+	case OPERATION_SECURE_ERASE:
+		return IO_DISCARD;
+	case OPERATION_WRITE_ZEROES:
+		return IO_ZEROES;
+	case OPERATION_DRIVER_IN:
+	case OPERATION_DRIVER_OUT:
+		return IO_PASSTHROUGH;
+	default:
+		return operation == decoder->types->zone_append_operation ? IO_WRITE : IO_OTHER;
+	}
+}
+
+/* Only the statuses whose numbers have never moved; the kernel reports an unknown one as EIO too. */
+static uint16_t errno_of(int32_t status)
+{
+	static const uint16_t errnos[] = {
+		0, EOPNOTSUPP, ETIMEDOUT, ENOSPC, ENOLINK, EREMOTEIO, EBADE, ENODATA, EILSEQ, ENOMEM, EIO, EREMCHG, EAGAIN, EBUSY,
+	};
+	if (status < 0)
+		return -status;
+	return (size_t)status < ARRAY_SIZE(errnos) ? errnos[status] : EIO;
+}
+
+static int64_t trace_time(const struct decoder *decoder, uint64_t kernel_ns)
+{
+	return kernel_ns ? MAX((int64_t)kernel_ns - decoder->start_ns, 0) : UNKNOWN;
+}
+
+/* Everything but the disk and the origin. */
+static struct request request_of(const struct decoder *decoder, const struct io_record *record)
+{
+	struct request request = {
+		.init_ns = trace_time(decoder, record->init_ns),
+		.issue_ns = trace_time(decoder, record->issue_ns),
+		.complete_ns = trace_time(decoder, record->complete_ns),
+		.offset_bytes = (int64_t)(record->sector << SECTOR_SHIFT),
+		.size_bytes = record->size,
+		.file_offset_bytes = UNKNOWN,
+		.volume_time_ns = record->entered_ns && record->init_ns ? MAX((int64_t)(record->init_ns - record->entered_ns), 0) : UNKNOWN,
+		.flags = record->requeued << FLAG_REQUEUED,
+		.priority = record->ioprio,
+		.error = errno_of(record->status),
+		.io_type = io_type_of(decoder, record),
+		.state = !record->complete_ns ? STATE_UNFINISHED : record->init_ns ? STATE_COMPLETE : STATE_PARTIAL,
+	};
+	/* The clock that probes may read can step back a few nanoseconds between CPUs. */
+	if (known(request.issue_ns))
+		request.issue_ns = MAX(request.issue_ns, request.init_ns);
+	if (known(request.complete_ns))
+		request.complete_ns = MAX(request.complete_ns, MAX(request.issue_ns, request.init_ns));
+	if (!record->disk || request.io_type == IO_FLUSH || request.io_type == IO_PASSTHROUGH)
+		request.offset_bytes = UNKNOWN;
+	for (int flag = 0; flag < FLAG_COUNT; flag++)
+		request.flags |= !!(record->opf & decoder->types->opf_masks[flag]) << flag;
+	/* The kernel sets it on every flush, where it says nothing. */
+	if (request.io_type == IO_FLUSH)
+		request.flags &= ~(1 << FLAG_PREFLUSH);
+	return request;
+}
+
+/* As the kernel sorts them: an odd operation is a write. */
+static void tally(struct decoder *decoder, struct seen_device *disk, const struct io_record *record)
+{
+	int operation = record->opf & 0xff;
+	if (operation >= OPERATION_DRIVER_IN)
+		return;
+	if (operation == OPERATION_FLUSH) {
+		disk->traced[FIGURE_FLUSHES]++;
+		return;
+	}
+	int figure = operation == OPERATION_DISCARD ? FIGURE_DISCARDS : operation & 1 ? FIGURE_WRITES : FIGURE_READS;
+	disk->traced[figure]++;
+	disk->traced[figure + 1] += record->size;
+	if (operation <= OPERATION_WRITE)
+		*(operation ? &decoder->counters.written_bytes : &decoder->counters.read_bytes) += record->size;
+}
+
+static struct error *identify_volume(struct decoder *decoder, struct probe_origin *origin)
+{
+	struct seen_device *volume;
+	if (origin->volume) {
+		TRY(devices_find(&decoder->devices, origin->volume, false, decoder->batch, &volume));
+		origin->volume = volume->id;
+	}
+	return NULL;
+}
+
+/* Storing these at once would cause more of them, for ever. */
+static bool echoes_recorder(const struct decoder *decoder, const struct io_record *record, enum io_type io_type)
+{
+	const struct probe_origin *origin = &record->origin;
+	if (!device_numbers_contain(&decoder->trace_disks, record->disk))
+		return false;
+	if (origin->process && origin->process == decoder->namer.own_process)
+		return true;
+	return origin->by_kernel_thread && origin->attribution == BY_SUBMITTER && io_type != IO_READ && origin->io_mode == MODE_UNKNOWN;
+}
+
+static struct error *take_request(struct decoder *decoder, const struct io_record *record)
+{
+	struct batch *batch = decoder->batch;
+	struct request request = request_of(decoder, record);
+	if (record->disk) {
+		struct seen_device *disk;
+		TRY(devices_find(&decoder->devices, record->disk, true, batch, &disk));
+		request.disk = disk->id;
+		if (record->complete_ns)
+			tally(decoder, disk, record);
+	}
+	struct probe_origin origin = record->origin;
+	if (request.io_type == IO_FLUSH) {
+		origin = (struct probe_origin){ origin.process, origin.thread, origin.submitter, .volume = origin.volume, .file_offset = NO_FILE_OFFSET, .attribution = origin.attribution };
+	} else if (!record->disk) {
+		origin.division = 0;
+	}
+	TRY(identify_volume(decoder, &origin));
+	TRY(vector_reserve(&batch->requests, batch->requests.count + 1));
+	TRY(divider_divide(&decoder->divider, &request, &origin, record->pieces_key));
+	batch->requests.items[batch->requests.count++] = request;
+	batch->extra_bytes += request.part_count * sizeof(struct part);
+	batch->eventful = batch->eventful || !echoes_recorder(decoder, record, request.io_type);
+	decoder->counters.requests++;
+	return NULL;
+}
+
+struct error *decode_io_record(void *context, const void *bytes)
+{
+	struct decoder *decoder = context;
+	const struct io_record *record = bytes;
+	if (record->type == RECORD_IO)
+		return take_request(decoder, record);
+	if (record->type == RECORD_PIECE) {
+		struct piece_record piece = *(const struct piece_record *)bytes;
+		TRY(identify_volume(decoder, &piece.origin));
+		return divider_take_piece(&decoder->divider, &piece);
+	}
+	struct seen_device *disk;
+	TRY(devices_find(&decoder->devices, record->disk, true, decoder->batch, &disk));
+	disk->traced[FIGURE_WRITES]++;
+	decoder->counters.empty_writes++;
+	return NULL;
+}
+
+struct error *decode_in_flight(struct decoder *decoder, const struct io_record *record)
+{
+	struct request request = request_of(decoder, record);
+	struct seen_device *disk;
+	TRY(devices_find(&decoder->devices, record->disk, true, decoder->batch, &disk));
+	request.disk = disk->id;
+	return vector_push(&decoder->batch->in_flight, request);
+}
+
+struct error *decode_name_record(void *context, const void *record)
+{
+	struct decoder *decoder = context;
+	switch (*(const __u8 *)record) {
+	case RECORD_TEXT:
+		return namer_take_text(&decoder->namer, record);
+	case RECORD_TASK:
+		return namer_take_task(&decoder->namer, record, decoder->batch);
+	case RECORD_FILE:
+		return namer_take_file(&decoder->namer, record, decoder->batch);
+	case RECORD_DELETION:
+		return vector_push(&decoder->batch->deletions, ((const struct deletion_record *)record)->identity);
+	default:
+		return divider_take_owner(&decoder->divider, record);
+	}
+}

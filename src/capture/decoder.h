@@ -1,0 +1,24 @@
+/* Turns the probes' records into a batch of plain requests and names. */
+#pragma once
+
+#include "capture/devices.h"
+#include "capture/divider.h"
+#include "capture/kernel_types.h"
+#include "capture/namer.h"
+
+struct decoder {
+	const struct kernel_types *types;
+	struct devices devices;
+	struct namer namer;
+	struct divider divider;
+	device_numbers trace_disks; /* those that the recorder itself writes to */
+	int64_t start_ns;	    /* the kernel's clock at time 0 */
+	struct capture_counters counters;
+	struct batch *batch; /* being filled */
+};
+
+/* These two are ring visitors, with the decoder as their context. */
+MUST_CHECK struct error *decode_name_record(void *decoder, const void *record);
+MUST_CHECK struct error *decode_io_record(void *decoder, const void *record);
+/* Adds a slow request to the batch's in_flight. */
+MUST_CHECK struct error *decode_in_flight(struct decoder *decoder, const struct io_record *record);

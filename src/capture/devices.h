@@ -1,0 +1,35 @@
+/* The devices of one recording: which are watched, their ids and names, and their reconciliation. */
+#pragma once
+
+#include "base/map.h"
+#include "capture/batch.h"
+#include "capture/stacking.h"
+#include "records.h"
+
+struct seen_device {
+	uint32_t id;
+	char name[40];
+	int64_t traced[FIGURE_COUNT];
+};
+
+/* /proc/diskstats on both sides of the instant when the probes were switched. */
+struct bracket {
+	block_device_list before, after;
+};
+
+struct devices {
+	block_device_list present;
+	device_numbers chosen; /* whole disks; none means all */
+	struct map seen;       /* number to struct seen_device */
+	uint32_t last_id;
+	struct bracket start, stop;
+};
+
+MUST_CHECK struct error *devices_choose(struct devices *devices, const char *const *targets, size_t count);
+/* Takes note of devices that have come, and tells the probes of new volumes on the chosen disks. */
+MUST_CHECK struct error *devices_refresh(struct devices *devices, volatile struct probe_settings *settings);
+/* Names the device in `batch` if it is new. The pointer lasts until the next call. */
+MUST_CHECK struct error *devices_find(struct devices *devices, uint32_t number, bool is_disk,
+				      struct batch *batch, struct seen_device **result);
+MUST_CHECK struct error *devices_reconcile(struct devices *devices, struct batch *batch);
+void devices_free(struct devices *devices);

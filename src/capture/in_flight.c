@@ -1,0 +1,65 @@
+#include "capture/in_flight.h"
+
+/* The probes go on writing, so a copy counts only if the slot held the same request throughout. */
+static bool copy_request(const struct request_bucket *bucket, int place, struct io_record *record)
+{
+	const struct request_state *state = &bucket->states[place];
+	if (!__atomic_load_n(&bucket->keys[place], __ATOMIC_ACQUIRE))
+		return false;
+	__u64 issue_ns = __atomic_load_n(&state->record.issue_ns, __ATOMIC_ACQUIRE);
+	__u32 stage = __atomic_load_n(&state->stage, __ATOMIC_ACQUIRE);
+	*record = state->record;
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return (stage == STAGE_ISSUED || stage == STAGE_REQUEUED) && !record->complete_ns &&
+	       __atomic_load_n(&state->record.issue_ns, __ATOMIC_ACQUIRE) == issue_ns &&
+	       __atomic_load_n(&state->stage, __ATOMIC_ACQUIRE) == stage;
+}
+
+struct error *report_slow_requests(const struct probes *probes, struct decoder *decoder, int64_t before_ns)
+{
+	struct io_record record;
+	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
+		if (copy_request(&probes->requests[slot / BUCKET_SLOTS], slot % BUCKET_SLOTS, &record) &&
+		    record.init_ns && (int64_t)record.init_ns < before_ns)
+			TRY(decode_in_flight(decoder, &record));
+	}
+	return NULL;
+}
+
+/* A bio that is not yet issued is a row of its own: what it would have merged with is unknown. */
+static struct error *take_bio(struct decoder *decoder, const struct bio_state *bio)
+{
+	bool in_volume = bio->role == ROLE_VOLUME;
+	bool carries_flush = bio->role == ROLE_DISK && !bio->size && (bio->opf & 0xff) == 1;
+	if (!bio->init_ns || (in_volume && bio->passed_down) || carries_flush)
+		return NULL;
+	struct io_record record = {
+		.ioprio = bio->ioprio,
+		.disk = in_volume ? 0 : bio->device,
+		.init_ns = bio->init_ns,
+		.entered_ns = bio->entered_ns,
+		.sector = bio->sector,
+		.size = bio->size,
+		.opf = bio->opf,
+		.origin = bio->origin,
+	};
+	return decode_io_record(decoder, &record);
+}
+
+struct error *take_unfinished(const struct probes *probes, struct decoder *decoder)
+{
+	struct io_record record;
+	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
+		if (!copy_request(&probes->requests[slot / BUCKET_SLOTS], slot % BUCKET_SLOTS, &record))
+			continue;
+		/* With neither end seen, all that is known is that it was in flight just now. */
+		if (record.init_ns || record.issue_ns)
+			TRY(decode_io_record(decoder, &record));
+	}
+	for (int slot = 0; slot < BIO_BUCKETS * BUCKET_SLOTS; slot++) {
+		const struct bio_bucket *bucket = &probes->bios[slot / BUCKET_SLOTS];
+		if (bucket->keys[slot % BUCKET_SLOTS])
+			TRY(take_bio(decoder, &bucket->states[slot % BUCKET_SLOTS]));
+	}
+	return NULL;
+}

@@ -1,0 +1,121 @@
+#include "capture/kernel_types.h"
+
+#include <bpf/btf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/numbers.h"
+
+static const char *const modules[] = {
+	"ext4", "jbd2", "xfs", "btrfs", "dm_mod", "dm_crypt", "md_mod", "raid1", "raid10",
+};
+
+static const struct layout_field {
+	size_t place;
+	const char *type, *member;
+} layout_fields[] = {
+#define FIELD(name, type, member) { offsetof(struct kernel_layout, name), #type, #member },
+	LAYOUT_FIELDS(FIELD, FIELD)
+#undef FIELD
+};
+
+/* Looks inside members that have no name, as C does. -1 if absent. */
+static int member_offset(const struct btf *btf, const struct btf_type *type, const char *name)
+{
+	const struct btf_member *members = btf_members(type);
+	for (int i = 0; btf_is_composite(type) && i < btf_vlen(type); i++) {
+		int offset = btf_member_bit_offset(type, i) / 8;
+		const char *member = btf__name_by_offset(btf, members[i].name_off);
+		if (strcmp(member, name) == 0)
+			return offset;
+		int inner = *member ? -1 : member_offset(btf, btf__type_by_id(btf, members[i].type), name);
+		if (inner >= 0)
+			return offset + inner;
+	}
+	return -1;
+}
+
+static void read_struct(struct kernel_types *types, const struct btf *btf, const struct btf_type *type)
+{
+	const char *name = btf__name_by_offset(btf, type->name_off);
+	for (size_t i = 0; i < ARRAY_SIZE(layout_fields); i++) {
+		__s32 *offset = (__s32 *)((char *)&types->layout + layout_fields[i].place);
+		if (*offset < 0 && *name == *layout_fields[i].type && strcmp(name, layout_fields[i].type) == 0)
+			*offset = member_offset(btf, type, layout_fields[i].member);
+	}
+}
+
+static void read_enumerator(struct kernel_types *types, const char *name, int value)
+{
+	static const char *const flag_bits[FLAG_COUNT] = {
+		[FLAG_SYNC] = "SYNC", [FLAG_META] = "META", [FLAG_PRIO] = "PRIO", [FLAG_FUA] = "FUA",
+		[FLAG_PREFLUSH] = "PREFLUSH", [FLAG_READAHEAD] = "RAHEAD",
+		[FLAG_BACKGROUND] = "BACKGROUND", [FLAG_NOWAIT] = "NOWAIT", [FLAG_POLLED] = "POLLED",
+	};
+	if (strncmp(name, "__REQ_", 6) == 0) {
+		for (int flag = 0; flag < FLAG_COUNT; flag++) {
+			if (flag_bits[flag] && strcmp(name + 6, flag_bits[flag]) == 0)
+				types->opf_masks[flag] = 1U << value;
+		}
+	} else if (strcmp(name, "__RQF_FLUSH_SEQ") == 0) {
+		types->layout.flush_sequence_bit = value;
+	} else if (strcmp(name, "REQ_OP_ZONE_APPEND") == 0) {
+		types->zone_append_operation = value;
+	} else if (strcmp(name, "BTRFS_ORDERED_DIRECT") == 0) {
+		types->layout.btrfs_ordered_direct_bit = value;
+	}
+}
+
+/* One pass over all types: libbpf's search by name is linear, and misses enums that have none. */
+static void read_types(struct kernel_types *types, const struct btf *btf, __u32 first_id)
+{
+	for (__u32 id = first_id; id < btf__type_cnt(btf); id++) {
+		const struct btf_type *type = btf__type_by_id(btf, id);
+		if (btf_is_struct(type))
+			read_struct(types, btf, type);
+		for (int i = 0; btf_is_enum(type) && i < btf_vlen(type); i++)
+			read_enumerator(types, btf__name_by_offset(btf, btf_enum(type)[i].name_off), btf_enum(type)[i].val);
+	}
+}
+
+struct error *kernel_types_load(struct kernel_types *types)
+{
+	if (access(KERNEL_BTF_PATH, R_OK) != 0)
+		return error_new("this kernel offers no BTF (%s: %s); recording needs Linux 5.15 or later built with CONFIG_DEBUG_INFO_BTF, and /sys mounted",
+				 KERNEL_BTF_PATH, strerror(errno));
+	types->vmlinux = btf__parse_raw(KERNEL_BTF_PATH);
+	if (!types->vmlinux)
+		return error_system(errno, "cannot read the kernel's BTF, %s", KERNEL_BTF_PATH);
+	memset(&types->layout, -1, sizeof(types->layout));
+	/* Its place before it became an enumerator. */
+	types->layout.flush_sequence_bit = 4;
+	types->zone_append_operation = -1;
+	read_types(types, types->vmlinux, 1);
+	kernel_types_refresh(types);
+	return NULL;
+}
+
+bool kernel_types_refresh(struct kernel_types *types)
+{
+	unsigned before = types->modules_read;
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++) {
+		char path[64];
+		snprintf(path, sizeof(path), "/sys/kernel/btf/%s", modules[i]);
+		if (types->modules_read & 1U << i || access(path, R_OK) != 0)
+			continue;
+		struct btf *btf = btf__parse_raw_split(path, types->vmlinux);
+		if (!btf)
+			continue;
+		read_types(types, btf, btf__type_cnt(types->vmlinux));
+		btf__free(btf);
+		types->modules_read |= 1U << i;
+	}
+	return types->modules_read != before;
+}
+
+void kernel_types_free(struct kernel_types *types)
+{
+	btf__free(types->vmlinux);
+}

@@ -1,0 +1,18 @@
+recorder_sources += probes_skeleton
+recorder_sources += files(
+  'batch.c',
+  'block_devices.c',
+  'capture.c',
+  'checkup.c',
+  'completer_names.c',
+  'decoder.c',
+  'devices.c',
+  'divider.c',
+  'in_flight.c',
+  'kernel_types.c',
+  'mounts.c',
+  'namer.c',
+  'probes.c',
+  'ring.c',
+  'stacking.c',
+)

@@ -1,0 +1,141 @@
+#include "capture/namer.h"
+
+#include <unistd.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+/* A few are being sent at any time. The rest lost their record to a full ring. */
+#define MOST_WAITING_TEXTS 4096
+#define CONTAINER_ID_DIGITS 64
+
+struct text_key {
+	uint32_t field, id;
+};
+
+typedef VECTOR(char) text_buffer;
+
+void namer_init(struct namer *namer)
+{
+	*namer = (struct namer){ .texts = MAP_OF(struct text_key, text_buffer) };
+}
+
+static void drop_texts(struct namer *namer)
+{
+	for (size_t i = 0; i < namer->texts.count; i++)
+		vector_free(map_value_at(&namer->texts, i));
+	map_clear(&namer->texts);
+}
+
+void namer_free(struct namer *namer)
+{
+	drop_texts(namer);
+	map_free(&namer->texts);
+	mounts_free(&namer->mounts);
+}
+
+struct error *namer_take_text(struct namer *namer, const struct text_record *record)
+{
+	struct text_key key = { record->field, record->id };
+	/* The oldest, by id, so that none that is still being sent loses its start. */
+	if (namer->texts.count >= MOST_WAITING_TEXTS) {
+		for (size_t i = namer->texts.count; i--;) {
+			struct text_key old = *(const struct text_key *)map_key_at(&namer->texts, i);
+			if (old.field == key.field && (int32_t)(key.id - old.id) > MOST_WAITING_TEXTS / 8) {
+				vector_free(map_value_at(&namer->texts, i));
+				map_remove(&namer->texts, &old);
+			}
+		}
+	}
+	text_buffer *text = map_put(&namer->texts, &key, NULL);
+	if (!text)
+		return error_no_memory();
+	TRY(vector_reserve(text, text->count + record->length + 2));
+	if (record->field == TEXT_COMMAND_LINE) {
+		memcpy(text->items + text->count, record->text, record->length);
+	} else {
+		memmove(text->items + record->length + 1, text->items, text->count++);
+		text->items[0] = '/';
+		memcpy(text->items + 1, record->text, record->length);
+	}
+	text->count += record->length;
+	text->items[text->count] = '\0';
+	return NULL;
+}
+
+/* The caller frees it. Its items are NULL if no piece came. */
+static text_buffer take_text(struct namer *namer, enum text_field field, uint32_t id)
+{
+	struct text_key key = { field, id };
+	const text_buffer *found = map_get(&namer->texts, &key);
+	text_buffer text = found ? *found : (text_buffer){ 0 };
+	map_remove(&namer->texts, &key);
+	return text;
+}
+
+struct short_text container_of_cgroup(const char *cgroup)
+{
+	struct short_text id = { "" };
+	for (const char *at = cgroup; at && *at;) {
+		size_t digits = strspn(at, "0123456789abcdef");
+		if (digits == CONTAINER_ID_DIGITS)
+			snprintf(id.text, sizeof(id.text), "%.12s", at);
+		at += digits ? digits : 1;
+	}
+	return id;
+}
+
+static struct error *keep_command_line(struct batch *batch, text_buffer *text, bool cut, const char **kept)
+{
+	while (text->count && !text->items[text->count - 1])
+		text->count--;
+	for (size_t i = 0; i < text->count; i++)
+		text->items[i] = text->items[i] ? text->items[i] : ' ';
+	return text->count ? batch_own_text(batch, text_format("%s%s", text->items, cut ? "…" : ""), kept) : NULL;
+}
+
+/* A whole path begins with the root's empty name. */
+static const char *whole_cgroup(const char *pieces)
+{
+	if (!pieces || (pieces[1] && pieces[1] != '/'))
+		return NULL;
+	return pieces[1] ? pieces + 1 : pieces;
+}
+
+struct error *namer_take_task(struct namer *namer, const struct task_record *record, struct batch *batch)
+{
+	AUTO_VECTOR text_buffer cgroup = take_text(namer, TEXT_CGROUP, record->thread);
+	AUTO_VECTOR text_buffer command_line = take_text(namer, TEXT_COMMAND_LINE, record->thread);
+	struct captured_process process = { { record->process, UNKNOWN }, UNKNOWN };
+	TRY(batch_copy_text(batch, whole_cgroup(cgroup.items), &process.name.cgroup));
+	TRY(batch_copy_text(batch, container_of_cgroup(process.name.cgroup).text, &process.name.container));
+	if (!record->cgroup_only) {
+		struct thread_name thread = { record->thread, record->tid };
+		TRY(batch_copy_text(batch, record->thread_name, &thread.name));
+		TRY(vector_push(&batch->threads, thread));
+		process.name.pid = record->pid;
+		process.uid = record->uid;
+		TRY(batch_copy_text(batch, record->process_name, &process.name.name));
+		TRY(keep_command_line(batch, &command_line, record->command_line_cut, &process.name.command_line));
+		if (record->parent_pid)
+			TRY(batch_own_text(batch, text_format("%s (%u)", record->parent_name, record->parent_pid), &process.name.parent));
+		if (record->pid == (uint32_t)getpid())
+			namer->own_process = record->process;
+	}
+	return vector_push(&batch->processes, process);
+}
+
+struct error *namer_take_file(struct namer *namer, const struct file_record *record, struct batch *batch)
+{
+	AUTO_VECTOR text_buffer pieces = take_text(namer, TEXT_PATH, record->id);
+	const char *path = pieces.items ? pieces.items : "";
+	struct file_name file = { record->id, record->identity };
+	const struct mount *mount = record->has_path ? mounts_find(&namer->mounts, record->device, path, record->time_ns) : NULL;
+	if (mount) {
+		const char *rest = path + strlen(mount->root);
+		bool at_top = *rest && strcmp(mount->point, "/") == 0;
+		TRY(batch_own_text(batch, text_format("%s%s", at_top ? "" : mount->point, rest), &file.path));
+		TRY(batch_copy_text(batch, mount->point, &file.mount));
+	}
+	return vector_push(&batch->files, file);
+}

@@ -1,0 +1,207 @@
+#include "capture/probes.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "capture/completer_names.h"
+#include "probes.skel.h"
+
+#define DEFAULT_BUFFER_BYTES (16 * MIB)
+#define LEAST_NAME_RING_BYTES (256 * KIB)
+
+struct error *probes_check_privilege(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[2] = { 0 };
+	if (syscall(SYS_capget, &header, sets) != 0)
+		return error_system(errno, "cannot read this process's capabilities");
+#define HAS(capability) (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability))
+	if (HAS(CAP_SYS_ADMIN) || (HAS(CAP_BPF) && HAS(CAP_PERFMON)))
+		return NULL;
+#undef HAS
+	return error_new("recording needs privilege; run it with sudo, or with CAP_BPF and CAP_PERFMON");
+}
+
+static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	if (level == LIBBPF_DEBUG || !secure_getenv("IOLEDGER_DEBUG"))
+		return 0;
+	return vfprintf(stderr, format, arguments);
+}
+
+static size_t ring_size_within(int64_t bytes)
+{
+	size_t size = getpagesize();
+	while ((int64_t)size * 2 <= bytes && size < GIB)
+		size *= 2;
+	return size;
+}
+
+static struct error *load_failure(int errno_value)
+{
+	if (errno_value == EPERM)
+		return error_new("the kernel does not permit the probes; privilege inside a container, or under lockdown=confidentiality, is not enough");
+	return error_system(errno_value, "the kernel refused the probes (IOLEDGER_DEBUG=1 shows its reasons)");
+}
+
+static struct error *make_io_rings(struct probes *probes, size_t count, size_t size)
+{
+	__u32 indexes[MOST_RINGS], fds[MOST_RINGS], listed = count;
+	for (size_t i = 0; i < count; i++) {
+		int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "ioledger_ring", 0, 0, size, NULL);
+		if (fd < 0)
+			return error_system(errno, "cannot make the ring buffers; try a smaller --buffer");
+		probes->io_rings[probes->io_ring_count++] = (struct ring){ fd, size };
+		TRY(ring_map(&probes->io_rings[i]));
+		indexes[i] = i;
+		fds[i] = fd;
+	}
+	/* Each single update would wait for an RCU grace period. */
+	int list = bpf_map__fd(probes->skeleton->maps.io_rings);
+	if (bpf_map_update_batch(list, indexes, fds, &listed, NULL) == 0)
+		return NULL;
+	for (size_t i = 0; i < count; i++) {
+		if (bpf_map_update_elem(list, &indexes[i], &fds[i], BPF_ANY) != 0)
+			return error_system(errno, "cannot hand the ring buffers to the probes");
+	}
+	return NULL;
+}
+
+static const void *map_table(const struct bpf_map *map)
+{
+	void *table = mmap(NULL, (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map), PROT_READ, MAP_SHARED, bpf_map__fd(map), 0);
+	return table == MAP_FAILED ? NULL : table;
+}
+
+static bool is_optional(const struct bpf_program *program)
+{
+	return bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT;
+}
+
+static struct bpf_link *attach(const struct bpf_program *program)
+{
+	struct bpf_link *link = bpf_program__attach(program);
+	/* Before folios, in 5.15. */
+	if (!link && text_starts_with(bpf_program__name(program), "dirty_folio"))
+		link = bpf_program__attach_raw_tracepoint(program, "writeback_dirty_page");
+	return link;
+}
+
+/* A tracepoint runs its programs in the order attached, and a twin must come second. */
+static struct error *attach_missing(struct probes *probes)
+{
+	for (int twins = 0; twins < 2; twins++) {
+		struct bpf_link **link = probes->links.items;
+		struct bpf_program *program = NULL;
+		for (; (program = bpf_object__next_program(probes->skeleton->obj, program)); link++) {
+			if (*link || text_ends_with(bpf_program__name(program), "_twin") != twins)
+				continue;
+			*link = attach(program);
+			if (!*link && !(is_optional(program) && errno == ENOENT))
+				return error_system(errno, "cannot attach the probe %s", bpf_program__section_name(program));
+		}
+	}
+	return NULL;
+}
+
+static struct error *load_programs(struct probes *probes, size_t name_ring_bytes)
+{
+	struct probes_bpf *skeleton = probes->skeleton = probes_bpf__open();
+	if (!skeleton)
+		return error_system(errno, "cannot open the probes");
+	bpf_map__set_max_entries(skeleton->maps.name_ring, name_ring_bytes);
+	if (probes_bpf__load(skeleton) != 0)
+		return load_failure(errno);
+	probes->name_ring = (struct ring){ bpf_map__fd(skeleton->maps.name_ring), name_ring_bytes };
+	TRY(ring_map(&probes->name_ring));
+	probes->bios = map_table(skeleton->maps.bios);
+	probes->requests = map_table(skeleton->maps.requests);
+	if (!probes->bios || !probes->requests)
+		return error_system(errno, "cannot map the probes' tables");
+	for (int i = 0; i < skeleton->skeleton->prog_cnt; i++)
+		TRY(vector_push(&probes->links, NULL));
+	return NULL;
+}
+
+struct error *probes_load(struct probes *probes, int64_t buffer_bytes)
+{
+	libbpf_set_print(print_if_debugging);
+	TRY(probes_check_privilege());
+	TRY(kernel_types_load(&probes->types));
+
+	size_t ring_count = 1;
+	while ((long)ring_count < sysconf(_SC_NPROCESSORS_ONLN) && ring_count < MOST_RINGS)
+		ring_count *= 2;
+	if (!buffer_bytes)
+		buffer_bytes = MAX(DEFAULT_BUFFER_BYTES, (int64_t)ring_count * MIB / 2);
+	size_t ring_bytes = ring_size_within(buffer_bytes / (int64_t)ring_count);
+	size_t name_ring_bytes = ring_size_within(MAX(buffer_bytes / 2, LEAST_NAME_RING_BYTES));
+	TRY(load_programs(probes, name_ring_bytes));
+	TRY(make_io_rings(probes, ring_count, ring_bytes));
+
+	probes->settings = &probes->skeleton->bss->settings;
+	probes->settings->ring_mask = ring_count - 1;
+	probes->settings->wake_bytes = MIN(MIN(ring_bytes, name_ring_bytes) / 4, MIB);
+	probes->settings->page_shift = __builtin_ctz(getpagesize());
+	probes->settings->layout = probes->types.layout;
+	list_completers(probes->settings);
+	return attach_missing(probes);
+}
+
+void probes_follow_modules(struct probes *probes)
+{
+	if (kernel_types_refresh(&probes->types))
+		probes->settings->layout = probes->types.layout;
+	/* A new module's functions may lie where an old one's did. */
+	volatile __u64 *cache = probes->skeleton->bss->completer_cache;
+	for (size_t i = 0; i < COMPLETER_CACHE_SLOTS; i++)
+		cache[i] = 0;
+	/* Only optional probes are left, and without them a column is less often known. */
+	error_free(attach_missing(probes));
+}
+
+struct error *probes_read_losses(const struct probes *probes, int64_t losses[LOSS_COUNT])
+{
+	int cpu_count = libbpf_num_possible_cpus();
+	AUTO_FREE __u64 *per_cpu = calloc(MAX(cpu_count, 1), sizeof(*per_cpu));
+	if (!per_cpu)
+		return error_no_memory();
+	for (__u32 loss = 0; loss < LOSS_COUNT; loss++) {
+		if (bpf_map_lookup_elem(bpf_map__fd(probes->skeleton->maps.losses), &loss, per_cpu) != 0)
+			return error_system(errno, "cannot read the loss counters");
+		losses[loss] = 0;
+		for (int cpu = 0; cpu < cpu_count; cpu++)
+			losses[loss] += per_cpu[cpu];
+	}
+	struct bpf_program *program;
+	bpf_object__for_each_program(program, probes->skeleton->obj) {
+		struct bpf_prog_info info = { 0 };
+		__u32 size = sizeof(info);
+		if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+			losses[LOSS_PROBE_REENTRIES] += info.recursion_misses;
+	}
+	return NULL;
+}
+
+void probes_unload(struct probes *probes)
+{
+	vector_for_each(link, &probes->links)
+		bpf_link__destroy(*link);
+	vector_free(&probes->links);
+	for (size_t i = 0; i < probes->io_ring_count; i++) {
+		ring_unmap(&probes->io_rings[i]);
+		close(probes->io_rings[i].fd);
+	}
+	ring_unmap(&probes->name_ring);
+	if (probes->bios)
+		munmap((void *)probes->bios, BIO_BUCKETS * sizeof(*probes->bios));
+	if (probes->requests)
+		munmap((void *)probes->requests, REQUEST_BUCKETS * sizeof(*probes->requests));
+	probes_bpf__destroy(probes->skeleton);
+	kernel_types_free(&probes->types);
+}

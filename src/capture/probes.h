@@ -1,0 +1,26 @@
+/* The probes in the kernel, and the memory shared with them. They go when the process does. */
+#pragma once
+
+#include "base/numbers.h"
+#include "base/vector.h"
+#include "capture/kernel_types.h"
+#include "capture/ring.h"
+
+struct probes {
+	struct probes_bpf *skeleton;
+	struct kernel_types types;
+	VECTOR(struct bpf_link *) links; /* by program; NULL while it is not attached */
+	volatile struct probe_settings *settings;
+	struct ring io_rings[MOST_RINGS], name_ring;
+	size_t io_ring_count;
+	const struct bio_bucket *bios;
+	const struct request_bucket *requests;
+};
+
+MUST_CHECK struct error *probes_check_privilege(void);
+/* They stay idle until settings->recording is set. buffer_bytes is 0 for the default. */
+MUST_CHECK struct error *probes_load(struct probes *probes, int64_t buffer_bytes);
+/* Attaches to the file systems, and learns the types, of modules that have been loaded since. */
+void probes_follow_modules(struct probes *probes);
+MUST_CHECK struct error *probes_read_losses(const struct probes *probes, int64_t losses[LOSS_COUNT]);
+void probes_unload(struct probes *probes);

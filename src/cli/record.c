@@ -1,0 +1,101 @@
+#include <signal.h>
+
+#include "base/units.h"
+#include "cli/messages.h"
+#include "cli/recorder.h"
+#include "daemon/workload.h"
+
+#define REDRAW_EVERY_NS (200 * NS_PER_MS)
+#define NOTABLE_UNWRITTEN_BYTES (256 * KIB)
+
+struct foreground {
+	bool has_workload, shows_count;
+	struct workload workload;
+	int64_t drawn_ns;
+};
+
+/* A terminal that is paused must not hold up the draining. */
+static void draw_count(struct foreground *foreground, const struct recording_status *status)
+{
+	struct pollfd terminal = { STDERR_FILENO, POLLOUT };
+	if (status->elapsed_ns - foreground->drawn_ns < REDRAW_EVERY_NS || poll(&terminal, 1, 0) != 1)
+		return;
+	foreground->drawn_ns = status->elapsed_ns;
+	fprintf(stderr, "\r\033[K%s%s\r", describe_progress(status).text, status->lost_ios ? "; some lost" : "");
+}
+
+static const char *watch(void *context, const struct recording_status *status)
+{
+	struct foreground *foreground = context;
+	if (foreground->shows_count)
+		draw_count(foreground, status);
+	return foreground->has_workload && workload_ended(&foreground->workload, false) ? "the command ended" : NULL;
+}
+
+static const char *give_up(void *context, const struct recording_status *status)
+{
+	(void)context, (void)status;
+	return "the command could not be run";
+}
+
+static void finish_workload(struct workload *workload, const struct recording *recording)
+{
+	/* A terminal sends its signals to the command too. */
+	if (workload->pid && recording_ending_signal(recording) == SIGTERM)
+		kill(workload->pid, SIGTERM);
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (!workload_ended(workload, false)) {
+		say("Waiting for the command to end.");
+		workload_ended(workload, true);
+		return;
+	}
+	int64_t unwritten_bytes = workload_unwritten_bytes(workload, recording_status(recording)->written_bytes);
+	if (unwritten_bytes >= NOTABLE_UNWRITTEN_BYTES)
+		say_warning("about %s that the command wrote is still to be written back, and is not in the trace; end the command with sync to record it", format_size(unwritten_bytes).text);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	struct recording_options *options = invocation->settings;
+	const struct operands *operands = &invocation->operands;
+	if (operands->before_separator)
+		return error_usage("unexpected argument '%s'; put -- before a command, and -o before a trace's name", operands->words[0]);
+	options->name_optional = true;
+	AUTO(recording_free) struct recording *recording = NULL;
+	TRY(recording_start(options, &recording));
+	const struct recording_status *status = recording_status(recording);
+	struct foreground foreground = { operands->count > 0, isatty(STDERR_FILENO) };
+	say("Recording to %s%s.", status->path, foreground.has_workload ? "" : ", until Ctrl-C");
+	struct error *error = foreground.has_workload ? workload_start(&foreground.workload, operands->words) : NULL;
+	if (error) {
+		error_free(recording_run(recording, give_up, NULL));
+		if (!options->force)
+			unlink(status->path);
+		return error;
+	}
+	error = recording_run(recording, watch, &foreground);
+	if (foreground.drawn_ns)
+		fputs("\r\033[K", stderr);
+	if (!error)
+		say_recording_ended(status);
+	if (foreground.has_workload)
+		finish_workload(&foreground.workload, recording);
+	invocation->exit_status = foreground.workload.exit_status;
+	return error;
+}
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "Record in the foreground, until Ctrl-C or the end of a command",
+	.operands = "[-- COMMAND...]",
+	.most_operands = ANY_NUMBER,
+	.details = "Every process is recorded, not only COMMAND. Under sudo, COMMAND runs as the\n"
+		   "calling user. Its exit status is passed on. Example:\n"
+		   "  sudo ioledger record -o t.db -- sh -c 'make && sync'\n",
+	.groups = recording_option_groups,
+	.settings_size = sizeof(struct recording_options),
+	.run = run,
+	.free_settings = free_recording_options,
+};

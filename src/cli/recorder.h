@@ -1,0 +1,20 @@
+/* What the recording commands share. */
+#pragma once
+
+#include "cli/command.h"
+#include "daemon/recording.h"
+
+/* Both fill a struct recording_options: the first all of it, the second only the name. */
+extern const struct option_group recording_option_groups[], naming_option_groups[];
+void free_recording_options(void *options);
+
+MUST_CHECK struct error *ask_recording(const struct invocation *invocation, enum control_verb verb, const char *text, struct recording_status *status);
+
+struct progress_text {
+	char text[160];
+};
+
+/* "1,200 I/Os in 3.10 s: 4.00 MiB read, 1.00 MiB written" */
+struct progress_text describe_progress(const struct recording_status *status);
+void warn_of_recording_losses(const struct recording_status *status);
+void say_recording_ended(const struct recording_status *status);

@@ -1,0 +1,23 @@
+#include "cli/messages.h"
+#include "cli/recorder.h"
+#include "daemon/background.h"
+
+static struct error *run(struct invocation *invocation)
+{
+	const struct recording_options *options = invocation->settings;
+	struct recording_status status;
+	TRY(recording_start_in_background(options, &status));
+	say("Recording to %s. End it with: ioledger stop%s%s", status.path, options->name ? " --name " : "", options->name ? options->name : "");
+	return NULL;
+}
+
+const struct command start_command = {
+	.name = "start",
+	.summary = "Start recording in the background",
+	.details = "Returns once the probes are live. Example:\n"
+		   "  sudo ioledger start -o t.db --disk /var/lib/postgresql\n",
+	.groups = recording_option_groups,
+	.settings_size = sizeof(struct recording_options),
+	.run = run,
+	.free_settings = free_recording_options,
+};

@@ -1,0 +1,33 @@
+/* A thread that runs the scribe, behind a bounded queue, so that draining never waits for SQLite. */
+#pragma once
+
+#include <pthread.h>
+
+#include "daemon/scribe.h"
+
+struct backlog_state {
+	bool full;		 /* leave the rings to fill, and count what they lose */
+	const char *stop_reason; /* set once the scribe can take little or nothing more */
+	int64_t trace_bytes;
+};
+
+struct backlog {
+	struct scribe *scribe; /* the thread's alone while it runs */
+	pthread_t thread;
+	bool running;
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct batch *first, *last, *spare;
+	size_t queued_bytes, queued_requests;
+	bool closing;
+	struct backlog_state state;
+	struct error *error;
+};
+
+MUST_CHECK struct error *backlog_start(struct backlog *backlog, struct scribe *scribe);
+/* An empty batch, to be handed to backlog_push() or freed. NULL when out of memory. */
+struct batch *backlog_new_batch(struct backlog *backlog);
+void backlog_push(struct backlog *backlog, struct batch *batch);
+struct backlog_state backlog_state(struct backlog *backlog);
+/* Waits until all is written, and returns the scribe's error. Safe to repeat. */
+MUST_CHECK struct error *backlog_finish(struct backlog *backlog);

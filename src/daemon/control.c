@@ -1,0 +1,157 @@
+#include "daemon/control.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "base/caller.h"
+#include "base/cleanup.h"
+
+#define LONGEST_NAME 64
+
+static struct error *address_of(const char *name, struct sockaddr_un *address, socklen_t *size)
+{
+	if (!*name || strlen(name) > LONGEST_NAME)
+		return error_usage("a recording's name takes 1 to %d bytes", LONGEST_NAME);
+	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	int length = snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "ioledger/%s", name);
+	*size = offsetof(struct sockaddr_un, sun_path) + 1 + length;
+	return NULL;
+}
+
+struct error *control_receive_status(int fd, struct recording_status *status)
+{
+	ssize_t length;
+	do /* A refusal comes before the request is read, which the kernel reports first, as a reset. */
+		length = recv(fd, status, sizeof(*status), MSG_TRUNC);
+	while (length < 0 && (errno == EINTR || errno == ECONNRESET));
+	if (length <= 0)
+		return error_new("the recorder ended without answering; if it left a trace, that is incomplete");
+	if (length != sizeof(*status))
+		return error_new("the recorder is another version of ioledger; end it with kill");
+	status->path[sizeof(status->path) - 1] = '\0';
+	status->stop_reason[sizeof(status->stop_reason) - 1] = '\0';
+	status->failure[sizeof(status->failure) - 1] = '\0';
+	return *status->failure ? error_new("%s", status->failure) : NULL;
+}
+
+void control_send_status(int fd, const struct recording_status *status)
+{
+	send(fd, status, sizeof(*status), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+struct error *control_ask(const char *name, enum control_verb verb, const char *text, struct recording_status *status)
+{
+	struct control_request request = { verb };
+	if (text && (!*text || strlen(text) > LONGEST_MARK))
+		return error_usage("a mark takes 1 to %d bytes of text", LONGEST_MARK);
+	snprintf(request.text, sizeof(request.text), "%s", text ? text : "");
+	struct sockaddr_un address;
+	socklen_t size = 0;
+	TRY(address_of(name, &address, &size));
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	if (fd < 0 || connect(fd, (struct sockaddr *)&address, size) != 0) {
+		if (errno != ECONNREFUSED)
+			return error_system(errno, "cannot reach the recording");
+		if (strcmp(name, DEFAULT_RECORDING_NAME) == 0)
+			return error_new("no recording is running; 'ioledger info' says why the last one ended, and --name reaches a named one");
+		return error_new("no recording named '%s' is running", name);
+	}
+	/* Should this fail, the answer says why. */
+	send(fd, &request, sizeof(request), MSG_NOSIGNAL);
+	return control_receive_status(fd, status);
+}
+
+struct error *control_listen(struct control_server *server, const char *name)
+{
+	memset(server, 0, sizeof(*server));
+	memset(server->clients, -1, sizeof(server->clients));
+	server->listener = -1;
+	struct sockaddr_un address;
+	socklen_t size = 0;
+	TRY(address_of(name, &address, &size));
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (fd >= 0 && bind(fd, (struct sockaddr *)&address, size) == 0 && listen(fd, MOST_CLIENTS) == 0) {
+		server->listener = TAKE_FD(fd);
+		return NULL;
+	}
+	if (errno != EADDRINUSE)
+		return error_system(errno, "cannot make the control socket");
+	struct error *error = error_new("a recording named '%s' is already running; stop it, or give this one another --name", name);
+	if (!error->errno_value)
+		error->errno_value = EADDRINUSE;
+	return error;
+}
+
+void control_poll_fds(const struct control_server *server, struct pollfd fds[CONTROL_POLL_COUNT])
+{
+	fds[0] = (struct pollfd){ server->listener, POLLIN };
+	for (int i = 0; i < MOST_CLIENTS; i++)
+		fds[1 + i] = (struct pollfd){ server->awaits_stop[i] ? -1 : server->clients[i], POLLIN };
+}
+
+static void refuse(int client, const char *why)
+{
+	struct recording_status status = { 0 };
+	snprintf(status.failure, sizeof(status.failure), "%s", why);
+	control_send_status(client, &status);
+}
+
+static void accept_client(struct control_server *server)
+{
+	AUTO_CLOSE int client = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+	if (client < 0 || getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+		return;
+	if (peer.uid != 0 && peer.uid != calling_user().uid) {
+		refuse(client, "only root, or the user who started the recording, can control it");
+		return;
+	}
+	for (int i = 0; i < MOST_CLIENTS; i++) {
+		if (server->clients[i] < 0) {
+			server->clients[i] = TAKE_FD(client);
+			return;
+		}
+	}
+	refuse(client, "too many commands are waiting for the recording; try again");
+}
+
+bool control_next(struct control_server *server, const struct recording_status *status, struct control_request *request)
+{
+	accept_client(server);
+	for (int i = 0; i < MOST_CLIENTS; i++) {
+		if (server->clients[i] < 0 || server->awaits_stop[i])
+			continue;
+		ssize_t length = recv(server->clients[i], request, sizeof(*request), MSG_TRUNC);
+		if (length < 0 && errno == EAGAIN)
+			continue;
+		bool valid = length == sizeof(*request);
+		request->text[LONGEST_MARK] = '\0';
+		server->awaits_stop[i] = valid && request->verb == CONTROL_STOP;
+		if (!server->awaits_stop[i]) {
+			control_send_status(server->clients[i], status);
+			close(TAKE_FD(server->clients[i]));
+		}
+		if (valid)
+			return true;
+	}
+	return false;
+}
+
+void control_close(struct control_server *server, const struct recording_status *status)
+{
+	/* Those who asked while the trace was being finished get the answer too. */
+	for (int i = 0; server->listener >= 0 && i < MOST_CLIENTS; i++)
+		accept_client(server);
+	close_cleanup(&server->listener);
+	server->listener = -1;
+	for (int i = 0; i < MOST_CLIENTS; i++) {
+		if (server->clients[i] < 0)
+			continue;
+		if (status)
+			control_send_status(server->clients[i], status);
+		close(TAKE_FD(server->clients[i]));
+	}
+}

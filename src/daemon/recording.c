@@ -1,0 +1,254 @@
+#include "daemon/recording.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <time.h>
+
+#include "base/text.h"
+#include "capture/capture.h"
+#include "capture/probes.h"
+#include "daemon/backlog.h"
+#include "store/losses.h"
+
+#define DRAIN_EVERY_MS 100
+
+struct recording {
+	struct control_server control;
+	struct capture *capture;
+	struct scribe scribe;
+	struct backlog backlog;
+	struct batch *batch; /* being filled */
+	char *folder;
+	int signal_fd, ending_signal;
+	int64_t duration_ns;
+	struct recording_status status;
+};
+
+static struct error *describe_options(const struct recording_options *options, char **text)
+{
+	size_t size;
+	FILE *stream = open_memstream(text, &size);
+	if (!stream)
+		return error_no_memory();
+	vector_for_each(disk, &options->disks)
+		fprintf(stream, " --disk %s", *disk);
+	if (options->duration_ns)
+		fprintf(stream, " --duration %gs", (double)options->duration_ns / NS_PER_S);
+	if (options->max_bytes)
+		fprintf(stream, " --max-size %gM", (double)options->max_bytes / MIB);
+	if (options->buffer_bytes)
+		fprintf(stream, " --buffer %gM", (double)options->buffer_bytes / MIB);
+	return fclose(stream) == 0 && *text ? NULL : error_no_memory();
+}
+
+static struct error *take_name(struct recording *recording, const struct recording_options *options)
+{
+	struct error *error = control_listen(&recording->control, options->name ? options->name : DEFAULT_RECORDING_NAME);
+	if (!error || error->errno_value != EADDRINUSE || options->name || !options->name_optional)
+		return error;
+	error_free(error);
+	char name[32];
+	snprintf(name, sizeof(name), "%d", getpid());
+	return control_listen(&recording->control, name);
+}
+
+static struct error *choose_path(struct recording *recording, const struct recording_options *options)
+{
+	char dated[64];
+	time_t now = time(NULL);
+	struct tm local;
+	strftime(dated, sizeof(dated), "ioledger-%Y%m%d-%H%M%S.db", localtime_r(&now, &local));
+	const char *path = options->output ? options->output : dated;
+	TRY(store_check_target(&(struct store_options){ path, options->force }));
+	AUTO_FREE char *copy = strdup(path);
+	recording->folder = copy ? realpath(dirname(copy), NULL) : NULL;
+	if (!recording->folder)
+		return error_system(errno, "cannot create %s", path);
+	const char *slash = strrchr(path, '/');
+	if (snprintf(recording->status.path, PATH_MAX, "%s/%s", recording->folder[1] ? recording->folder : "", slash ? slash + 1 : path) >= PATH_MAX)
+		return error_system(ENAMETOOLONG, "cannot create %s", path);
+	return NULL;
+}
+
+static struct error *catch_signals(struct recording *recording)
+{
+	sigset_t signals;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	/* A closed terminal or a file size limit must end in an error, not in death. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	recording->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	return recording->signal_fd < 0 ? error_system(errno, "cannot catch signals") : NULL;
+}
+
+/* The trace is made last, so that no other failure leaves one, or costs the one it replaces. */
+struct error *recording_start(const struct recording_options *options, struct recording **result)
+{
+	TRY(probes_check_privilege());
+	AUTO(recording_free) struct recording *recording = calloc(1, sizeof(*recording));
+	if (!recording)
+		return error_no_memory();
+	recording->signal_fd = -1;
+	recording->duration_ns = options->duration_ns;
+	recording->status.pid = getpid();
+	TRY(take_name(recording, options));
+	TRY(choose_path(recording, options));
+	struct capture_options capture_options = { options->disks.items, options->disks.count, options->buffer_bytes, recording->folder };
+	TRY(capture_open(&capture_options, &recording->capture));
+	TRY(catch_signals(recording));
+
+	AUTO_FREE char *options_text = NULL;
+	TRY(describe_options(options, &options_text));
+	recording->scribe = (struct scribe){ .folder = recording->folder, .max_bytes = options->max_bytes };
+	struct store_options target = { recording->status.path, options->force, .live = true };
+	TRY(scribe_open(&recording->scribe, &target, *options_text ? options_text + 1 : NULL));
+	TRY(backlog_start(&recording->backlog, &recording->scribe));
+	TRY(capture_start(recording->capture));
+	*result = TAKE(recording);
+	return NULL;
+}
+
+void recording_free(struct recording *recording)
+{
+	if (!recording)
+		return;
+	error_free(backlog_finish(&recording->backlog));
+	scribe_close(&recording->scribe);
+	capture_close(recording->capture);
+	batch_free(recording->batch);
+	control_close(&recording->control, NULL);
+	close_cleanup(&recording->signal_fd);
+	free(recording->folder);
+	free(recording);
+}
+
+const struct recording_status *recording_status(const struct recording *recording)
+{
+	return &recording->status;
+}
+
+int recording_ending_signal(const struct recording *recording)
+{
+	return recording->ending_signal;
+}
+
+static struct error *need_batch(struct recording *recording)
+{
+	if (!recording->batch)
+		recording->batch = backlog_new_batch(&recording->backlog);
+	return recording->batch ? NULL : error_no_memory();
+}
+
+static void note_counters(struct recording_status *status, const struct capture_counters *counters)
+{
+	status->requests = counters->requests;
+	status->read_bytes = counters->read_bytes;
+	status->written_bytes = counters->written_bytes;
+	status->lost_ios = lost_ios(counters);
+	status->lost_details = 0;
+	for (int loss = 0; loss < LOSS_COUNT; loss++)
+		status->lost_details += loss_counters[loss].effect == LOSES_DETAILS ? counters->losses[loss] : 0;
+}
+
+static struct error *drain(struct recording *recording)
+{
+	TRY(need_batch(recording));
+	TRY(capture_drain(recording->capture, recording->batch));
+	note_counters(&recording->status, &recording->batch->counters);
+	backlog_push(&recording->backlog, TAKE(recording->batch));
+	return NULL;
+}
+
+static struct error *serve_commands(struct recording *recording, const char **stop_reason)
+{
+	struct control_request request;
+	while (control_next(&recording->control, &recording->status, &request)) {
+		if (request.verb == CONTROL_STOP)
+			*stop_reason = "stopped";
+		if (request.verb != CONTROL_MARK || !*request.text)
+			continue;
+		struct captured_mark mark = { recording->status.elapsed_ns };
+		TRY(need_batch(recording));
+		TRY(batch_copy_text(recording->batch, request.text, &mark.text));
+		TRY(vector_push(&recording->batch->marks, mark));
+	}
+	struct signalfd_siginfo signal;
+	while (read(recording->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
+		if (signal.ssi_signo != SIGCHLD) {
+			recording->ending_signal = signal.ssi_signo;
+			*stop_reason = signal.ssi_signo == SIGINT ? "interrupted" : "ended by a signal";
+		}
+	}
+	return NULL;
+}
+
+static void wait_for_work(const struct recording *recording, bool may_drain)
+{
+	struct pollfd fds[1 + CONTROL_POLL_COUNT + CAPTURE_POLL_COUNT] = { { recording->signal_fd, POLLIN } };
+	control_poll_fds(&recording->control, fds + 1);
+	capture_poll_fds(recording->capture, fds + 1 + CONTROL_POLL_COUNT);
+	int64_t wait_ms = may_drain ? DRAIN_EVERY_MS : DRAIN_EVERY_MS / 10;
+	if (recording->duration_ns)
+		wait_ms = MIN(wait_ms, (recording->duration_ns - capture_now_ns(recording->capture)) / NS_PER_MS + 1);
+	poll(fds, ARRAY_SIZE(fds) - (may_drain ? 0 : CAPTURE_POLL_COUNT), MAX(wait_ms, 0));
+}
+
+static struct error *record_until_stop(struct recording *recording, recording_watcher watch, void *context, const char **stop_reason)
+{
+	struct recording_status *status = &recording->status;
+	for (bool may_drain = true; !*stop_reason;) {
+		wait_for_work(recording, may_drain);
+		struct backlog_state backlog = backlog_state(&recording->backlog);
+		may_drain = !backlog.full;
+		if (may_drain)
+			TRY(drain(recording));
+		status->trace_bytes = backlog.trace_bytes;
+		status->elapsed_ns = capture_now_ns(recording->capture);
+		*stop_reason = backlog.stop_reason;
+		if (recording->duration_ns && status->elapsed_ns >= recording->duration_ns)
+			*stop_reason = "--duration passed";
+		TRY(serve_commands(recording, stop_reason));
+		if (watch && !*stop_reason)
+			*stop_reason = watch(context, status);
+	}
+	return NULL;
+}
+
+static struct error *finish(struct recording *recording, const char *stop_reason)
+{
+	TRY(need_batch(recording));
+	TRY(capture_stop(recording->capture, recording->batch));
+	capture_close(TAKE(recording->capture));
+	note_counters(&recording->status, &recording->batch->counters);
+	recording->status.elapsed_ns = recording->batch->horizon_ns;
+	TRY(backlog_finish(&recording->backlog));
+	TRY(scribe_finish(&recording->scribe, recording->batch, stop_reason));
+	recording->status.trace_bytes = recording->scribe.trace_bytes;
+	return NULL;
+}
+
+struct error *recording_run(struct recording *recording, recording_watcher watch, void *context)
+{
+	struct recording_status *status = &recording->status;
+	const char *stop_reason = NULL;
+	struct error *error = record_until_stop(recording, watch, context, &stop_reason);
+	if (!error)
+		error = finish(recording, stop_reason);
+	capture_close(TAKE(recording->capture));
+	error = error_first(error, backlog_finish(&recording->backlog));
+	scribe_close(&recording->scribe);
+	if (error) {
+		error = error_wrap(error, "the recording failed, and %s holds only its earlier part", status->path);
+		snprintf(status->failure, sizeof(status->failure), "%s", error->message);
+	}
+	snprintf(status->stop_reason, sizeof(status->stop_reason), "%s", error ? "failed" : stop_reason);
+	control_close(&recording->control, status);
+	return error;
+}

@@ -1,0 +1,30 @@
+/* One recording, from loading the probes to a whole trace. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/vector.h"
+#include "daemon/control.h"
+
+struct recording_options {
+	const char *name; /* NULL for the default */
+	bool name_optional; /* if the default is taken, go by another */
+	const char *output; /* NULL for a name made from the time */
+	bool force;
+	VECTOR(const char *) disks;
+	int64_t duration_ns, max_bytes, buffer_bytes; /* 0 if not given */
+};
+
+/* Called a few times a second. Returns a reason to stop, or NULL. */
+typedef const char *(*recording_watcher)(void *context, const struct recording_status *status);
+
+struct recording;
+
+/* On success the probes are live. Blocks SIGINT, SIGTERM, SIGHUP and SIGCHLD, to read them itself. */
+MUST_CHECK struct error *recording_start(const struct recording_options *options, struct recording **result);
+/* Records until a stop, a signal, a limit or the watcher, which may be NULL; finishes the trace. */
+MUST_CHECK struct error *recording_run(struct recording *recording, recording_watcher watch, void *context);
+const struct recording_status *recording_status(const struct recording *recording);
+/* The signal that ended it, or 0. */
+int recording_ending_signal(const struct recording *recording);
+void recording_free(struct recording *recording);
+DEFINE_CLEANUP(struct recording *, recording_free)

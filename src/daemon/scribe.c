@@ -1,0 +1,167 @@
+#include "daemon/scribe.h"
+
+#include <pwd.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "store/info_keys.h"
+#include "store/losses.h"
+
+/* Rows wait this long for requests that began before them, since a late one costs a correction. */
+#define HOLD_NS (500 * NS_PER_MS)
+/* At high rates they wait less, to bound memory. */
+#define BRIEF_HOLD_NS (50 * NS_PER_MS)
+#define MANY_WAITING 16384
+#define COMMIT_EVERY_NS NS_PER_S
+#define ROW_BYTES 64
+/* The log, folding it back, and the last batches all need room. */
+#define RESERVE_BYTES (6 * MIB)
+
+struct error *scribe_open(struct scribe *scribe, const struct store_options *target, const char *options_text)
+{
+	scribe->users = MAP_OF(int64_t, char *);
+	scribe->last_event_ns = UNKNOWN;
+	TRY(store_create(target, &scribe->store));
+	struct ledger_sink sink = store_ledger_sink(scribe->store);
+	TRY(ledger_new(&sink, &scribe->ledger));
+	struct utsname system;
+	uname(&system);
+	TRY(store_put_info_text(scribe->store, INFO_SOURCE, "recording"));
+	TRY(store_put_info_text(scribe->store, INFO_HOST, system.nodename));
+	TRY(store_put_info_text(scribe->store, INFO_KERNEL, system.release));
+	TRY(store_put_info_text(scribe->store, INFO_OPTIONS, options_text));
+	TRY(store_put_info_number(scribe->store, INFO_STARTED, clock_ns(CLOCK_REALTIME)));
+	return store_commit(scribe->store);
+}
+
+void scribe_close(struct scribe *scribe)
+{
+	ledger_free(TAKE(scribe->ledger));
+	store_close(TAKE(scribe->store));
+	for (size_t i = 0; i < scribe->users.count; i++)
+		free(*(char **)map_value_at(&scribe->users, i));
+	map_free(&scribe->users);
+}
+
+static struct error *name_user(struct scribe *scribe, int64_t uid, const char **result)
+{
+	char **name = map_put(&scribe->users, &uid, NULL);
+	if (name && !*name) {
+		struct passwd entry, *found = NULL;
+		char buffer[4096];
+		getpwuid_r(uid, &entry, buffer, sizeof(buffer), &found);
+		*name = found ? strdup(found->pw_name) : text_format("%u", (unsigned)uid);
+	}
+	if (!name || !*name)
+		return error_no_memory();
+	*result = *name;
+	return NULL;
+}
+
+static struct error *write_names(struct scribe *scribe, struct batch *batch)
+{
+	vector_for_each(device, &batch->devices)
+		TRY(store_put_device(scribe->store, device));
+	vector_for_each(process, &batch->processes) {
+		if (known(process->uid))
+			TRY(name_user(scribe, process->uid, &process->name.user));
+		TRY(store_put_process(scribe->store, &process->name));
+	}
+	vector_for_each(thread, &batch->threads)
+		TRY(store_put_thread(scribe->store, thread));
+	vector_for_each(file, &batch->files)
+		TRY(store_put_file(scribe->store, file));
+	vector_for_each(identity, &batch->deletions)
+		TRY(store_put_deletion(scribe->store, *identity));
+	vector_for_each(mark, &batch->marks)
+		TRY(store_put_mark(scribe->store, mark->time_ns, mark->text));
+	vector_for_each(figure, &batch->figures)
+		TRY(store_put_figure(scribe->store, figure));
+	return NULL;
+}
+
+int64_t lost_ios(const struct capture_counters *counters)
+{
+	int64_t lost = 0;
+	for (int loss = 0; loss < LOSS_COUNT; loss++)
+		lost += loss_counters[loss].effect == LOSES_ROWS ? counters->losses[loss] : 0;
+	return lost;
+}
+
+static struct error *write_counters(struct scribe *scribe, const struct capture_counters *counters, int64_t duration_ns)
+{
+	for (int loss = 0; loss < LOSS_COUNT; loss++)
+		TRY(store_put_info_number(scribe->store, loss_counters[loss].key, counters->losses[loss]));
+	struct rusage usage;
+	getrusage(RUSAGE_SELF, &usage);
+	TRY(store_put_info_number(scribe->store, INFO_RECORDER_CPU, clock_ns(CLOCK_PROCESS_CPUTIME_ID)));
+	TRY(store_put_info_number(scribe->store, INFO_RECORDER_MEMORY, usage.ru_maxrss * KIB));
+	TRY(store_put_info_number(scribe->store, INFO_EMPTY_WRITES, counters->empty_writes));
+	TRY(store_put_info_number(scribe->store, INFO_LOST_IOS, lost_ios(counters)));
+	return store_put_info_number(scribe->store, INFO_DURATION, duration_ns);
+}
+
+static struct error *add_requests(struct scribe *scribe, struct batch *batch)
+{
+	vector_for_each(request, &batch->requests) {
+		struct error *error = ledger_add(scribe->ledger, request);
+		request->parts = NULL;
+		TRY(error);
+	}
+	batch->requests.count = 0;
+	return NULL;
+}
+
+struct error *scribe_write(struct scribe *scribe, struct batch *batch)
+{
+	TRY(write_names(scribe, batch));
+	if (batch->eventful || batch->marks.count)
+		scribe->last_event_ns = INT64_MAX;
+	if (!known(batch->horizon_ns))
+		return add_requests(scribe, batch);
+	TRY(ledger_report_in_flight(scribe->ledger, batch->in_flight.items, batch->in_flight.count));
+	TRY(add_requests(scribe, batch));
+	ledger_settle_in_flight(scribe->ledger);
+	if (scribe->last_event_ns == INT64_MAX)
+		scribe->last_event_ns = batch->horizon_ns + BRIEF_HOLD_NS;
+
+	int64_t horizon_ns = batch->horizon_ns - (ledger_waiting(scribe->ledger) > MANY_WAITING ? BRIEF_HOLD_NS : HOLD_NS);
+	if (horizon_ns > scribe->stored_ns) {
+		TRY(ledger_advance(scribe->ledger, horizon_ns));
+		scribe->stored_ns = horizon_ns;
+	}
+	/* By the clock, so that catching up after a stall is not slowed by a sync for each second. */
+	if (scribe->last_event_ns <= scribe->committed_ns || monotonic_ns() - scribe->last_commit_clock_ns < COMMIT_EVERY_NS)
+		return NULL;
+	TRY(write_counters(scribe, &batch->counters, scribe->stored_ns));
+	TRY(store_commit(scribe->store));
+	scribe->committed_ns = scribe->stored_ns;
+	scribe->last_commit_clock_ns = monotonic_ns();
+	return NULL;
+}
+
+struct error *scribe_check_room(struct scribe *scribe, size_t queued_requests, const char **reason)
+{
+	int64_t coming_bytes = (ledger_waiting(scribe->ledger) + queued_requests) * ROW_BYTES;
+	TRY(store_size(scribe->store, &scribe->trace_bytes));
+	struct statvfs space;
+	if (scribe->max_bytes && scribe->trace_bytes + coming_bytes >= scribe->max_bytes)
+		*reason = "the trace reached --max-size";
+	else if (statvfs(scribe->folder, &space) == 0 && space.f_blocks && (int64_t)(space.f_bavail * space.f_frsize) < RESERVE_BYTES + 4 * coming_bytes)
+		*reason = "the trace's disk is nearly full";
+	return NULL;
+}
+
+struct error *scribe_finish(struct scribe *scribe, struct batch *batch, const char *stop_reason)
+{
+	TRY(write_names(scribe, batch));
+	TRY(add_requests(scribe, batch));
+	TRY(ledger_finish(scribe->ledger, batch->horizon_ns));
+	TRY(write_counters(scribe, &batch->counters, batch->horizon_ns));
+	TRY(store_put_info_text(scribe->store, INFO_STOP_REASON, stop_reason));
+	TRY(store_size(scribe->store, &scribe->trace_bytes));
+	return store_finish(scribe->store);
+}

@@ -1,0 +1,99 @@
+#include "daemon/workload.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/caller.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#define MOST_GROUPS 1024
+
+struct identity {
+	struct caller caller;
+	gid_t groups[MOST_GROUPS];
+	int group_count;
+};
+
+/* Looked up before the fork: the recorder has threads, so its child may do next to nothing. */
+static void prepare_identity(struct identity *identity)
+{
+	identity->caller = calling_user();
+	const struct passwd *user = identity->caller.uid != getuid() ? getpwuid(identity->caller.uid) : NULL;
+	identity->group_count = MOST_GROUPS;
+	if (!user || getgrouplist(user->pw_name, identity->caller.gid, identity->groups, &identity->group_count) < 0)
+		identity->group_count = 0;
+	if (user) {
+		setenv("HOME", user->pw_dir, true);
+		setenv("USER", user->pw_name, true);
+		setenv("LOGNAME", user->pw_name, true);
+	}
+}
+
+/* Returns only on failure. */
+static void become_command(const struct identity *identity, char *const *words)
+{
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	signal(SIGPIPE, SIG_DFL);
+	signal(SIGXFSZ, SIG_DFL);
+	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
+	if (identity->caller.uid != getuid() && (setgroups(identity->group_count, identity->groups) != 0 || setgid(identity->caller.gid) != 0 || setuid(identity->caller.uid) != 0))
+		return;
+	execvp(words[0], words);
+}
+
+struct error *workload_start(struct workload *workload, char *const *words)
+{
+	struct identity identity;
+	prepare_identity(&identity);
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return error_system(errno, "cannot run %s", words[0]);
+	AUTO_CLOSE int failures = ends[0];
+	pid_t pid = fork();
+	if (pid == 0) {
+		become_command(&identity, words);
+		_exit(write(ends[1], &errno, sizeof(errno)) < 0 ? 126 : 127);
+	}
+	int failure = errno;
+	close(ends[1]);
+	*workload = (struct workload){ MAX(pid, 0) };
+	if (pid > 0 && read(failures, &failure, sizeof(failure)) <= 0)
+		return NULL;
+	workload_ended(workload, true);
+	return error_system(failure, "cannot run %s", words[0]);
+}
+
+bool workload_ended(struct workload *workload, bool wait)
+{
+	int status;
+	struct rusage usage;
+	if (workload->pid && wait4(workload->pid, &status, wait ? 0 : WNOHANG, &usage) > 0) {
+		workload->pid = 0;
+		workload->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+		workload->dirtied_bytes = usage.ru_oublock * 512;
+	}
+	return !workload->pid;
+}
+
+int64_t workload_unwritten_bytes(const struct workload *workload, int64_t written_bytes)
+{
+	AUTO(fclose) FILE *file = fopen("/proc/meminfo", "re");
+	char line[128];
+	while (file && fgets(line, sizeof(line), file)) {
+		if (text_starts_with(line, "Dirty:")) {
+			int64_t dirty_bytes = strtoll(line + strlen("Dirty:"), NULL, 10) * KIB;
+			return MIN(dirty_bytes, workload->dirtied_bytes - written_bytes);
+		}
+	}
+	return 0;
+}

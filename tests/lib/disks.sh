@@ -1,0 +1,178 @@
+# Scratch disks and recordings, for the tests that do real I/O. Each is removed when its test ends.
+# shellcheck shell=bash
+
+((EUID == 0)) || fail "the live tests need root; run them with sudo"
+RECORDING=test-$BASHPID
+
+in_guest() {
+	[[ ${IOLEDGER_GUEST-} ]]
+}
+
+# await WHAT COMMAND...: until it succeeds.
+await() {
+	local what=$1 deadline=$((SECONDS + 90))
+	shift
+	until "$@" >/dev/null 2>&1; do
+		((SECONDS < deadline)) || fail "gave up waiting for $what"
+		sleep 0.1
+	done
+}
+
+# new_loop [SIZE]: sets DISK.
+new_loop() {
+	local image
+	image=$(mktemp /dev/shm/ioledger-disk-XXXXXX)
+	truncate -s "${1:-512M}" "$image"
+	DISK=$(losetup --find --show --partscan "$image")
+	rm "$image"
+	defer losetup --detach "$DISK"
+}
+
+# nvme_disk SERIAL: sets DISK to the guest's.
+nvme_disk() {
+	local folder
+	for folder in /sys/block/nvme*; do
+		if [[ -e $folder/dev && $(<"$folder/device/serial") == "$1"* ]]; then
+			DISK=/dev/${folder##*/}
+			return
+		fi
+	done
+	fail "no NVMe disk has the serial number $1"
+}
+
+# Sets DISK: a loop device, or in a guest its NVMe disk.
+new_disk() {
+	if in_guest; then
+		nvme_disk plain
+		wipefs --quiet --all "$DISK"
+	else
+		new_loop
+	fi
+}
+
+# set_queue ATTRIBUTE VALUE: on DISK, until the test ends.
+set_queue() {
+	local file=/sys/block/${DISK##*/}/queue/$1 before
+	before=$(sed 's/.*\[\(.*\)\].*/\1/' "$file")
+	defer write_file "$file" "$before"
+	write_file "$file" "$2"
+}
+
+write_file() {
+	echo "$2" >"$1"
+}
+
+# make_fs TYPE DEVICE
+make_fs() {
+	case $1 in
+	ext4) mkfs.ext4 -q -F -b 4096 -E lazy_itable_init=0,lazy_journal_init=0,nodiscard "$2" ;;
+	xfs) mkfs.xfs -q -f -K "$2" ;;
+	btrfs) mkfs.btrfs -q -f -K "$2" >/dev/null ;;
+	esac
+}
+
+# mount_at FOLDER ARGUMENT...
+mount_at() {
+	mkdir -p "$1"
+	mount "${@:2}" "$1"
+	defer umount --quiet "$1"
+}
+
+# new_fs TYPE [OPTIONS]: on DEVICE if set, else on a new disk. Mounts it at MNT.
+new_fs() {
+	[[ ${DEVICE-} ]] || new_disk
+	MNT=$WORK/mnt
+	MOUNT_ARGUMENTS=(-t "$1" -o "noatime${2:+,$2}" "${DEVICE:-$DISK}")
+	make_fs "$1" "${DEVICE:-$DISK}"
+	mount_at "$MNT" "${MOUNT_ARGUMENTS[@]}"
+}
+
+# Empties the caches of this file system alone.
+remount() {
+	umount "$MNT"
+	mount "${MOUNT_ARGUMENTS[@]}" "$MNT"
+}
+
+# fill FILE MEBIBYTES [DD-OPERAND...]: with data that does not compress.
+fill() {
+	dd if=/dev/urandom of="$1" bs=1M count="$2" iflag=fullblock status=none "${@:3}"
+}
+
+# Reads, bytes, writes, bytes, discards, bytes and flushes of the recorded disks.
+kernel_figures() {
+	awk -v disks=" ${RECORDED[*]##*/} " 'index(disks, " " $3 " ") {
+		r += $4; rs += $6; w += $8; ws += $10; d += $15; ds += $17; f += $19
+	} END { printf "%.0f %.0f %.0f %.0f %.0f %.0f %.0f\n", r, rs * 512, w, ws * 512, d, ds * 512, f }' /proc/diskstats
+}
+
+# start_recording [OPTION...]: of the disks in RECORDED, or else DISK, into t.db.
+start_recording() {
+	local disk disks=()
+	[[ ${RECORDED-} ]] || RECORDED=("$DISK")
+	for disk in "${RECORDED[@]}"; do
+		disks+=(--disk "$disk")
+	done
+	[[ ${TARGET-} ]] && disks=(--disk "$TARGET")
+	[[ ${TARGET-} == all ]] && disks=()
+	read -ra before_start < <(kernel_figures)
+	ioledger start --name "$RECORDING" -o "$WORK/t.db" --force "${disks[@]}" "$@"
+	defer ioledger stop --name "$RECORDING"
+	read -ra after_start < <(kernel_figures)
+}
+
+recorder_pid() {
+	ioledger status --name "$RECORDING" | sed -n 's/^Pid *//p'
+}
+
+trace_figures() {
+	sqlite3 -readonly -separator ' ' "$WORK/t.db" "
+		WITH io AS (SELECT iif(io_type = 'zeroes', 'write', io_type) AS type, size_bytes AS size
+			FROM disk_io WHERE disk NOT NULL AND state != 'unfinished')
+		SELECT count(*) FILTER (WHERE type = 'read'), coalesce(sum(size) FILTER (WHERE type = 'read'), 0),
+			count(*) FILTER (WHERE type = 'write') + (SELECT value FROM trace_info WHERE key = 'empty_writes'),
+			coalesce(sum(size) FILTER (WHERE type = 'write'), 0),
+			count(*) FILTER (WHERE type = 'discard'), coalesce(sum(size) FILTER (WHERE type = 'discard'), 0),
+			count(*) FILTER (WHERE type = 'flush') FROM io"
+}
+
+# Stops, and checks what must hold of every trace. Totals must equal the kernel's: only I/O that a
+# file system did by itself while start or stop was running may fall on either side.
+stop_recording() {
+	local i traced before_stop after_stop
+	read -ra before_stop < <(kernel_figures)
+	ioledger stop --name "$RECORDING"
+	read -ra after_stop < <(kernel_figures)
+	read -ra traced < <(trace_figures)
+	for i in {0..6}; do
+		((before_stop[i] - after_start[i] <= traced[i] && traced[i] <= after_stop[i] - before_start[i])) ||
+			fail "figure $i of '${traced[*]}' is not the kernel's $((after_stop[i] - before_start[i]))"
+	done
+	expect "SELECT sum(value) FROM trace_info WHERE key = 'lost_ios' OR key GLOB 'loss.*' AND key != 'loss.probe_reentries'" 0
+	expect "SELECT value FROM trace_info WHERE key = 'complete'" 1
+	check-derived "$WORK/t.db"
+}
+
+# expect QUERY RESULT, of t.db. In the query, ~ stands for the mount point.
+expect() {
+	expect_sql "$WORK/t.db" "${1//\~/${MNT-}}" "$2"
+}
+
+query() {
+	sqlite3 -readonly "$WORK/t.db" "${1//\~/${MNT-}}"
+}
+
+# expect_data COLUMNS RESULT [CONDITION]: file data by those columns, with KiB; `file` is under MNT.
+expect_data() {
+	expect "SELECT $1, sum(size_bytes) / 1024 FROM (SELECT *, replace(path, '~/', '') AS file FROM disk_io_part)
+		WHERE kind = 'data' AND ${3:-1} GROUP BY $1 ORDER BY $1" "$2"
+}
+
+# as NAME PROGRAM ARGUMENT...: runs it under another process name.
+as() {
+	[[ -e $WORK/$1 ]] || ln -s "$(type -P "$2")" "$WORK/$1"
+	"$WORK/$1" "${@:3}"
+}
+
+quiet_fio() {
+	as "$1" fio --name="$1" --output=/dev/null --fallocate=none --invalidate=0 "${@:2}"
+}

@@ -1,0 +1,132 @@
+# Totals against the kernel's and fio's.
+# shellcheck shell=bash source=tests/lib/disks.sh
+source "$ROOT/tests/lib/disks.sh"
+
+# The file system is mounted only inside the recording, so nothing can fall on either side.
+fio_reconciles() {
+	new_fs ext4
+	set_queue scheduler "$1"
+	fill "$MNT/f" 16
+	umount "$MNT"
+	start_recording
+	mount "${MOUNT_ARGUMENTS[@]}" "$MNT"
+	local pattern depth jobs=()
+	for pattern in randrw rw; do
+		for depth in 1 32; do
+			jobs+=(--name="$pattern$depth" --stonewall --rw="$pattern" --iodepth="$depth" --iodepth_batch="$depth")
+		done
+	done
+	fio --output-format=terse --output=fio.out --filename="$MNT/f" --size=16M --ioengine=libaio \
+		--direct=1 --bsrange=4k-128k --fsync=16 --group_reporting "${jobs[@]}"
+	umount "$MNT"
+	stop_recording
+	expect "SELECT count(*) FROM disk_io WHERE state != 'complete' OR process IS NULL AND attribution IS NOT 'shared'" 0
+	expect "SELECT count(*) > 0 FROM disk_io WHERE io_type = 'flush'" 1
+	expect "SELECT max(qd_init) > 4 FROM disk_io" 1
+	expect_data process_name,file,io_type "$(awk -F';' '{ r += $6; w += $47 } END { print "fio|f|read|" r, "fio|f|write|" w }' fio.out)"
+	expect "SELECT count(*), sum(kernel != traced) FROM reconciliation" "7|0"
+}
+
+test_fio_reconciles_with_no_scheduler() {
+	fio_reconciles none
+}
+
+test_fio_reconciles_with_mq_deadline() {
+	fio_reconciles mq-deadline
+}
+
+test_a_cached_file_gives_no_rows() {
+	new_fs ext4
+	fill "$MNT/f" 4 conv=fsync
+	sync -f "$MNT"
+	start_recording
+	cat "$MNT/f" >/dev/null
+	stop_recording
+	expect "SELECT count(*) FROM disk_io WHERE io_type = 'read' OR path NOT NULL" 0
+}
+
+test_other_disks_are_left_out() {
+	new_loop
+	local other=$DISK
+	new_loop
+	start_recording
+	fill "$other" 1 oflag=direct
+	fill "$DISK" 2 oflag=direct
+	stop_recording
+	expect "SELECT disk, kind, io_mode, process_name, sum(size_bytes) FROM disk_io WHERE io_type = 'write' GROUP BY 1, 2, 3, 4" \
+		"${DISK##*/}|raw|direct|dd|2097152"
+}
+
+test_split_writes_keep_owner_path_and_offset() {
+	new_fs ext4
+	set_queue max_sectors_kb 64
+	start_recording
+	fill "$MNT/f" 1 oflag=direct
+	stop_recording
+	expect "SELECT count(*) >= 16, max(size_bytes) <= 65536 FROM disk_io WHERE kind = 'data'" "1|1"
+	expect_data process_name,file "dd|f|1024"
+	expect "SELECT count(*) FROM (SELECT file_offset_bytes AS at, coalesce(lag(file_offset_bytes + size_bytes)
+		OVER (ORDER BY file_offset_bytes), 0) AS expected FROM disk_io WHERE kind = 'data') WHERE at IS NOT expected" 0
+}
+
+test_offsets_priority_and_types() {
+	new_disk
+	start_recording
+	ionice -c 2 -n 6 dd if="$DISK" of=/dev/null bs=4k skip=10 count=1 iflag=direct status=none
+	ionice -c 3 dd if=/dev/zero of="$DISK" bs=8k seek=100 count=1 oflag=direct status=none
+	as discarder blkdiscard --force --offset 4M --length 1M "$DISK" 2>/dev/null
+	as zeroer blkdiscard --force --zeroout --offset 8M --length 1M "$DISK" 2>/dev/null
+	stop_recording
+	expect "SELECT io_type, priority, min_offset_bytes, max_offset_bytes, error FROM disk_io WHERE process_name = 'dd'" \
+		"read|be/6|40960|45055|NULL write|idle|819200|827391|NULL"
+	expect "SELECT process_name, io_type, min(min_offset_bytes), sum(size_bytes) FROM disk_io
+		WHERE io_type IN ('discard', 'zeroes') GROUP BY 1, 2" "discarder|discard|4194304|1048576 zeroer|zeroes|8388608|1048576"
+}
+
+test_a_failed_write_has_its_error() {
+	mount_at "$WORK/small" -t tmpfs -o size=1M small
+	truncate -s 8M small/image
+	DISK=$(losetup --find --show small/image)
+	defer losetup --detach "$DISK"
+	start_recording
+	if fill "$DISK" 4 oflag=direct 2>/dev/null; then fail "the disk did not fill"; fi
+	stop_recording
+	expect "SELECT DISTINCT process_name, io_type FROM disk_io WHERE error IN ('EIO', 'ENOSPC')" "dd|write"
+}
+
+test_a_partition_is_a_volume_of_its_disk() {
+	new_loop
+	echo 'start=2048' | sfdisk --quiet "$DISK"
+	await "the partition" test -b "${DISK}p1"
+	DEVICE=${DISK}p1 new_fs ext4
+	TARGET=$MNT start_recording
+	fill "$MNT/f" 2 oflag=direct
+	stop_recording
+	expect_data "disk,volume,mount = '~',file" "${DISK##*/}|${DISK##*/}p1|1|f|2048"
+	local first_block
+	first_block=$(filefrag -b512 -e "$MNT/f" | awk '$1 == "0:" { print $4 + 0 }')
+	expect "SELECT min_offset_bytes FROM disk_io WHERE file_offset_bytes = 0" $(((2048 + first_block) * 512))
+}
+
+test_io_in_flight_at_start_and_stop_is_kept() {
+	new_fs ext4
+	fill "$MNT/image" 8
+	DISK=$(losetup --find --show "$MNT/image")
+	defer losetup --detach "$DISK"
+	defer fsfreeze --unfreeze "$MNT"
+	# Writes to a loop device stick while the file system beneath it is frozen.
+	fsfreeze --freeze "$MNT"
+	as early dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none &
+	await "the first write" grep -q '[1-9]' "/sys/block/${DISK##*/}/inflight"
+	start_recording
+	fsfreeze --unfreeze "$MNT"
+	wait
+	fsfreeze --freeze "$MNT"
+	as late dd if=/dev/zero of="$DISK" bs=8k count=1 oflag=direct status=none &
+	await "the second write" grep -q '[1-9]' "/sys/block/${DISK##*/}/inflight"
+	stop_recording
+	fsfreeze --unfreeze "$MNT"
+	wait
+	expect "SELECT state, size_bytes, process_name, init_time_ns NOT NULL, complete_time_ns NOT NULL, qd_init FROM disk_io WHERE io_type = 'write'" \
+		"partial|4096|NULL|0|1|NULL unfinished|8192|late|1|0|0"
+}
