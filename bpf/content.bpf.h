@@ -44,6 +44,9 @@ INLINE void set_direct_call(struct content *content, struct kiocb *call)
 	content->dentry = (__u64)READ(file, f_path.dentry);
 }
 
+/* Newer kernels add a bio to its call's size only after submitting it. No type shows which do. */
+bool direct_size_lags;
+
 VERIFIED_ONCE int read_iomap_direct(struct content *content, __u64 address)
 {
 	struct bio *bio = AS(bio, address);
@@ -52,19 +55,22 @@ VERIFIED_ONCE int read_iomap_direct(struct content *content, __u64 address)
 	if (!content || !call)
 		return 0;
 	set_direct_call(content, call);
-	/* The running size ends with this bio only while the caller is still submitting. */
+	/* The running size marks this bio only while the caller is still submitting. */
 	if (in_kernel_thread())
 		return 0;
 	__u32 size = READ(bio, bi_iter.bi_size);
-	__s64 end = READ(call, ki_pos) + READ_LAYOUT(__s64, dio, iomap_dio_size);
+	__s64 done = READ_LAYOUT(__s64, dio, iomap_dio_size), mark = READ(call, ki_pos) + done;
 	__u64 block_mask = READ(AS(inode, content->inode), i_sb, s_blocksize) - 1;
-	/* Zeroes that pad a write out to its last block are not counted in that size. */
+	if (size > block_mask && done < size)
+		direct_size_lags = true;
+	bool begins_at_mark = direct_size_lags || settings.layout.simple_dio_bio >= 0;
+	/* Zeroes that pad a write out to whole blocks are never counted, and lie on either side. */
 	if (size <= block_mask) {
 		__u64 on_device = (READ(bio, bi_iter.bi_sector) - READ(bio, bi_bdev, bd_start_sect)) << SECTOR_SHIFT;
-		if ((on_device ^ (end - size)) & block_mask)
-			end += size;
+		if ((on_device ^ (begins_at_mark ? mark : mark - size)) & block_mask)
+			begins_at_mark = !begins_at_mark;
 	}
-	set_range(content, end - size, size);
+	set_range(content, begins_at_mark ? mark : mark - size, size);
 	return 0;
 }
 

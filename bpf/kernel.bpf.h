@@ -130,13 +130,12 @@ INLINE __u64 folio_bytes(__u64 folio)
 	return 1ULL << (settings.page_shift + order);
 }
 
-/* Until 6.6 a mounted device points to its superblock; since then the superblock holds it. */
+/* Until 6.6 a mounted device points to its superblock; since then, to callbacks into it. */
 INLINE bool device_is_mounted(struct block_device *device)
 {
 	if (bpf_core_field_exists(device->bd_super))
 		return READ(device, bd_super);
-	struct super_block *holder = READ(device, bd_holder);
-	return holder && READ(holder, s_bdev) == device;
+	return READ(device, bd_holder_ops);
 }
 
 INLINE bool in_kernel_thread(void)

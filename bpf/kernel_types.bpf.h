@@ -29,6 +29,7 @@ struct task_struct {
 	struct css_set *cgroups;
 };
 
+struct blk_holder_ops;
 struct blk_mq_ops;
 struct request_queue { const struct blk_mq_ops *mq_ops; struct gendisk *disk; };
 struct gendisk { char disk_name[32]; struct block_device *part0; struct request_queue *queue; };
@@ -37,7 +38,7 @@ struct block_device {
 	__u64 bd_start_sect;
 	__u32 bd_dev;
 	struct gendisk *bd_disk;
-	void *bd_holder;
+	const struct blk_holder_ops *bd_holder_ops;
 	struct super_block *bd_super;
 };
 

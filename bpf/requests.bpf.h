@@ -29,14 +29,14 @@ INLINE void send_run_as_piece(struct gathering *gathering, struct request_state 
 }
 
 /* Request-based dm copies whole requests, and their bios are never queued. */
-VERIFIED_ONCE int slot_for_copied_bio(__u64 address, __u64 sector, __u32 size)
+INLINE int slot_for_copied_bio(struct bio *bio, __u64 sector, __u32 size)
 {
-	struct bio *bio = AS(bio, address);
-	if (completer_of((__u64)READ(bio, bi_end_io)) != COMPLETER_DM_REQUEST)
+	if (settings.layout.dm_request_bio < 0)
 		return -1;
+	/* Whatever else the private data is, it will not lead to a volume's bio of this very range. */
 	int slot = find_bio(READ_LAYOUT(__u64, READ(bio, bi_private), dm_request_bio));
 	struct bio_state *state = bio_at(slot);
-	if (!state || state->sector != sector || state->size != size)
+	if (!state || state->role != ROLE_VOLUME || state->sector != sector || state->size != size)
 		return -1;
 	state->entered_ns = state->entered_ns ? state->entered_ns : state->init_ns;
 	state->init_ns = bpf_ktime_get_ns();
@@ -54,7 +54,7 @@ VERIFIED_ONCE int gather_bio(struct gathering *gathering, struct request_state *
 	__u32 size = READ(bio, bi_iter.bi_size);
 	int slot = find_bio(gathering->bio);
 	if (slot < 0)
-		slot = slot_for_copied_bio(gathering->bio, sector, size);
+		slot = slot_for_copied_bio(bio, sector, size);
 	const struct bio_state *state = bio_at(slot);
 	bool seen = state && state->sector == sector;
 	if (!seen)
@@ -241,14 +241,14 @@ int request_start(const __u64 *arguments)
 	return 0;
 }
 
-INLINE void describe_passthrough(struct io_record *record, __u64 address)
+INLINE void describe_passthrough(struct io_record *record, __u64 address, bool issuing)
 {
 	int slot = find_bio(address);
 	struct bio_state *begun = bio_at(slot);
 	if (begun) {
 		record_from_bio(record, begun);
 		release_bio(slot);
-	} else if (record->issue_ns) {
+	} else if (issuing) {
 		record->init_ns = record->issue_ns;
 		/* A worker that runs the queue is not the sender. */
 		if (!(bpf_get_current_task_btf()->flags & PF_WQ_WORKER))
@@ -290,7 +290,7 @@ INLINE void request_issued(const __u64 *arguments, bool twin)
 	}
 	describe_request(state, request, address, disk, bpf_ktime_get_ns());
 	if ((request->cmd_flags & REQ_OP_MASK) >= REQ_OP_DRV_IN)
-		describe_passthrough(&state->record, address);
+		describe_passthrough(&state->record, address, true);
 	barrier();
 	state->stage = STAGE_ISSUED;
 }
@@ -353,7 +353,7 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 			state = &spare;
 		describe_request(state, request, address, disk, 0);
 		if (operation >= REQ_OP_DRV_IN)
-			describe_passthrough(&state->record, address);
+			describe_passthrough(&state->record, address, false);
 		state->stage = STAGE_ISSUED;
 	}
 	if ((__s32)arguments[1] && !state->record.status)

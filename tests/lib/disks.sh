@@ -142,12 +142,12 @@ stop_recording() {
 	read -ra before_stop < <(kernel_figures)
 	ioledger stop --name "$RECORDING"
 	read -ra after_stop < <(kernel_figures)
+	expect "SELECT key, value FROM trace_info WHERE value AND (key = 'lost_ios' OR key GLOB 'loss.*') AND key != 'loss.probe_reentries'" ""
 	read -ra traced < <(trace_figures)
 	for i in {0..6}; do
 		((before_stop[i] - after_start[i] <= traced[i] && traced[i] <= after_stop[i] - before_start[i])) ||
 			fail "figure $i of '${traced[*]}' is not the kernel's $((after_stop[i] - before_start[i]))"
 	done
-	expect "SELECT sum(value) FROM trace_info WHERE key = 'lost_ios' OR key GLOB 'loss.*' AND key != 'loss.probe_reentries'" 0
 	expect "SELECT value FROM trace_info WHERE key = 'complete'" 1
 	check-derived "$WORK/t.db"
 }

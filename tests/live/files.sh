@@ -40,7 +40,7 @@ test_a_tree_adds_up_on_btrfs() {
 }
 
 small_files_keep_their_bytes() {
-	new_fs "$1"
+	new_fs "$@"
 	set_queue scheduler mq-deadline
 	fill data 8
 	truncate -s 8000K data
@@ -55,7 +55,8 @@ small_files_keep_their_bytes() {
 }
 
 test_small_files_keep_their_bytes_on_ext4() {
-	small_files_keep_their_bytes ext4
+	# Or each file is written as it is closed, and nothing merges.
+	small_files_keep_their_bytes ext4 noauto_da_alloc
 }
 
 test_small_files_keep_their_bytes_on_xfs() {
@@ -168,16 +169,16 @@ test_btrfs_subvolumes_and_compression() {
 	btrfs -q subvolume create "$MNT/one"
 	fill "$MNT/one/f" 1
 	btrfs -q subvolume snapshot "$MNT/one" "$MNT/two"
-	head -c 4M <(yes compressible) >"$MNT/text"
+	head -c 4M /dev/zero | tr '\0' x >"$MNT/text"
 	remount
 	start_recording
 	as first dd if="$MNT/one/f" of=/dev/null bs=1M status=none
-	as second dd if="$MNT/two/f" of=/dev/null bs=512k count=1 iflag=direct status=none
+	as second dd if="$MNT/two/f" of=/dev/null bs=1M iflag=direct status=none
 	as inflater cat "$MNT/text" >/dev/null
 	as deflater cp --reflink=never "$MNT/text" "$MNT/two/text"
 	sync -f "$MNT"
 	stop_recording
-	expect_data file,process_name "one/f|first|1024 two/f|second|512" "file GLOB '*/f'"
+	expect_data file,process_name "one/f|first|1024 two/f|second|1024" "file GLOB '*/f'"
 	expect "SELECT replace(path, '~/', ''), io_type, process_name, sum(size_bytes) < 1048576 FROM disk_io_part
 		WHERE kind = 'data' AND coalesce(path, '') NOT GLOB '*/f' GROUP BY 1, 2, 3" "text|read|inflater|1 two/text|write|deflater|1"
 }

@@ -96,7 +96,7 @@ test_a_failed_write_has_its_error() {
 
 test_a_partition_is_a_volume_of_its_disk() {
 	new_loop
-	echo 'start=2048' | sfdisk --quiet "$DISK"
+	addpart "$DISK" 1 2048 500000
 	await "the partition" test -b "${DISK}p1"
 	DEVICE=${DISK}p1 new_fs ext4
 	TARGET=$MNT start_recording
