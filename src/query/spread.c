@@ -7,6 +7,8 @@
  * rounding leaves is settled so that each I/O's parts add up to its stored busy time, and each
  * interval's to the time that the disk was busy in it.
  */
+#include <math.h>
+
 #include "query/groups.h"
 
 /* The most intervals that one pivot may have. */
@@ -15,9 +17,9 @@
 
 struct flight {
 	int64_t init_ns;
-	int64_t left_ns; /* of its busy time, not yet given to an interval */
-	int64_t due_ns;	 /* of that, to the interval being closed */
-	double shares_at_start;
+	int64_t left_ns;	/* of its busy time, not yet given to an interval */
+	int64_t due_ns;		/* of that, to the interval being closed */
+	double shares_at_start; /* less what rounding has kept from it so far */
 	double weight;
 	size_t key;	 /* an index into the sweep's keys */
 	bool is_request; /* and not a later part of one */
@@ -106,8 +108,8 @@ static struct error *close_stretch(struct sweep *sweep, struct disk_sweep *disk)
 {
 	vector_for_each(flight, &disk->heap) {
 		double due_ns = (disk->shares - flight->shares_at_start) * flight->weight;
-		flight->due_ns =
-			due_ns < (double)flight->left_ns ? (int64_t)due_ns : flight->left_ns;
+		flight->due_ns = due_ns < (double)flight->left_ns ? llround(MAX(due_ns, 0)) :
+								    flight->left_ns;
 		disk->unpaid_ns -= flight->due_ns;
 	}
 	/* First a nanosecond each, as rounding took; then the rest to whichever has room. */
@@ -123,7 +125,7 @@ static struct error *close_stretch(struct sweep *sweep, struct disk_sweep *disk)
 	vector_for_each(flight, &disk->heap) {
 		TRY(give(sweep, flight->key, disk->start_ns, flight->due_ns));
 		flight->left_ns -= flight->due_ns;
-		flight->shares_at_start = 0;
+		flight->shares_at_start += (double)flight->due_ns / flight->weight - disk->shares;
 	}
 	disk->shares = 0;
 	disk->unpaid_ns = 0;

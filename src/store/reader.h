@@ -39,6 +39,7 @@ struct trace_options {
 
 struct trace;
 
+/* Not for a trace that this process is writing: looking at the file drops the writer's locks. */
 MUST_CHECK struct error *trace_open(const struct trace_options *options, struct trace **result);
 void trace_close(struct trace *trace);
 DEFINE_CLEANUP(struct trace *, trace_close)

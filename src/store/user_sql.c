@@ -45,8 +45,15 @@ static struct error *unknown_column(struct trace *trace, const char *name)
 	struct suggestion suggestion = { .typed = name };
 	for (int i = 0; i < sqlite3_column_count(all); i++) {
 		const char *candidate = sqlite3_column_name(all, i);
-		if (candidate && strcmp(candidate, name) != 0)
-			suggestion_offer(&suggestion, candidate);
+		if (!candidate || strcmp(candidate, name) == 0)
+			continue;
+		suggestion_offer(&suggestion, candidate);
+		/* The likeliest slip is to leave the unit off, as the command line does. */
+		if (text_starts_with(candidate, name) &&
+		    candidate + strlen(name) == strrchr(candidate, '_')) {
+			suggestion.best = candidate;
+			break;
+		}
 	}
 	return suggestion_error(&suggestion, "column",
 				"'ioledger columns' lists them, and text goes in single quotes");

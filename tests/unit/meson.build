@@ -6,9 +6,10 @@ unit_sources = files(
 )
 
 # Queries and output
+unit_sources += files('test_pivot.c', 'test_reader.c')
 
 # Importers
 unit_sources += files('test_import.c', 'test_import_blktrace.c')
 
-unit_tests = executable('unit-tests', unit_sources, dependencies: [core, check, brute_force])
+unit_tests = executable('unit-tests', unit_sources, dependencies: [core, check, brute_force, random_trace])
 test('unit', unit_tests, timeout: 600)

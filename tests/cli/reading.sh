@@ -1,0 +1,145 @@
+# Opening traces, what is said about their health, and SQL.
+# shellcheck shell=bash
+# shellcheck source=tests/lib/analysis.sh
+source "$ROOT/tests/lib/analysis.sh"
+
+test_what_is_no_trace_is_refused() {
+	make_sample
+	: >empty.db
+	sqlite3 other.db "CREATE TABLE t (x)"
+	head -c 40 t.db >header.db
+	head -c 16384 t.db >pages.db
+	head -c -100 t.db >tail.db
+	for name in newer altered dropped; do cp t.db $name.db; done
+	sqlite3 newer.db "PRAGMA user_version = 99"
+	sqlite3 altered.db "DROP VIEW trace_info; CREATE VIEW trace_info AS SELECT 'complete' AS key, 1 AS value"
+	sqlite3 dropped.db "DROP TABLE part"
+	expect_failure 1 "cannot open missing.db: No such file" ioledger summary missing.db
+	expect_failure 1 "not a regular file" ioledger info .
+	expect_failure 1 "it is empty" ioledger export empty.db
+	expect_failure 1 "ioledger import" ioledger summary rows.csv
+	expect_failure 1 "another program's SQLite database" ioledger sql other.db "SELECT 1"
+	for name in header pages tail; do
+		expect_failure 1 "$name.db is damaged or cut short" ioledger summary $name.db
+	done
+	expect_failure 1 "has format 99" ioledger annotate newer.db x
+	expect_failure 1 "'trace_info' is missing or altered" ioledger summary altered.db
+	expect_failure 1 "'part' is missing or altered" ioledger summary dropped.db
+}
+
+test_what_a_user_added_is_allowed_but_never_run() {
+	make_sample
+	sqlite3 t.db "CREATE INDEX mine ON io (size_bytes); ANALYZE;
+		CREATE TRIGGER trap AFTER INSERT ON annotation BEGIN DELETE FROM io; END"
+	ioledger annotate t.db seen --where 'size_bytes > 5000'
+	expect_sql t.db "SELECT count(*), count(annotation) FROM disk_io" "6|4"
+}
+
+test_any_file_name_will_do_and_reading_changes_nothing() {
+	make_sample
+	cp t.db 'file:a b?mode=rw#%41.db'
+	expect_output ioledger sql 'file:a b?mode=rw#%41.db' "SELECT count(*) n FROM disk_io" --format csv <<<$'n\n6'
+	cmp t.db file:*
+	expect_equal "files" "$(find . -name '*.db*' | wc -l)" 2
+}
+
+test_the_newest_trace_is_the_default() {
+	expect_failure 1 "there is no ioledger-*.db" ioledger summary
+	make_sample ioledger-20250102-080000.db
+	make-random-trace ioledger-20241231-235959.db 10 3
+	ioledger summary --by none --columns count --format csv >out 2>said
+	expect_equal "summary" "$(cat out)" $'count\n6'
+	expect_contains "stderr" "$(cat said)" ioledger-20250102-080000.db
+}
+
+test_a_trace_with_no_io() {
+	make-random-trace t.db 0 1
+	expect_contains "note" "$(ioledger summary t.db 2>&1)" "holds no I/O"
+	expect_output csv --by disk --columns count,size --interval 1s <<<"interval_s,disk,count,size_bytes"
+	expect_output csv --by none --columns count,size,io_time:p99 <<<$'count,size_bytes,io_time_p99_us\n0,0,'
+}
+
+spoil_sample() {
+	sqlite3 t.db "INSERT OR REPLACE INTO info VALUES ('complete', 0), ('lost_ios', 1200),
+		('loss.ring_full', 1200), ('loss.names', 3), ('loss.owners', 0), ('host', 'vega')"
+}
+
+test_every_command_warns_of_a_lossy_or_incomplete_trace() {
+	make_sample
+	expect_equal "a sound trace" "$(ioledger summary t.db 2>&1 >/dev/null)" ""
+	spoil_sample
+	for command in "summary t.db" "export t.db" "info t.db" "sql t.db VALUES(1)" "annotate t.db x"; do
+		read -ra words <<<"$command"
+		said=$(ioledger "${words[@]}" 2>&1 >/dev/null)
+		expect_contains "$command" "$said" "t.db is incomplete: its recording was cut short"
+		expect_contains "$command" "$said" "t.db lost 1,200 I/Os"
+		expect_contains "$command" "$said" "t.db lost some names or times"
+	done
+}
+
+test_info_explains_losses_and_judges_the_reconciliation() {
+	make_sample
+	sqlite3 t.db "INSERT INTO reconciliation SELECT id, column1, column2, column3, column4, column5
+		FROM device, (VALUES (1, 'reads', 7, 7, 0), (2, 'writes', 9, 7, 2), (3, 'flushes', 4, 7, 2),
+		(4, 'discards', NULL, 7, 0)) WHERE name = 'sda';
+		INSERT INTO info VALUES ('note.x', 'Times are rounded.'), ('unheard_of', 'kept')"
+	expect_contains "warning" "$(ioledger summary t.db 2>&1)" "differ from the kernel's"
+	spoil_sample
+	said=$(ioledger info t.db | tr -s ' ')
+	for line in "Host vega" "Span 20.0 s" "I/Os 6" "State incomplete" "Note Times are rounded." \
+		"unheard_of kept" " sdb disk" " 8.000000 s load" " lost_ios 1,200" $' loss.owners 0\n' \
+		" loss.ring_full 1,200 I/Os that completed while the ring buffer was full; raise --buffer" \
+		" reads 7: equal" " writes 7: within slack; the kernel counted 9" \
+		" flushes 7: differs; the kernel counted 4" " discards 7: not counted by the kernel"; do
+		expect_contains "info" "$said" $'\n'"$line"
+	done
+	said=$(ioledger info t.db --format csv)
+	for line in lost_ios,1200 diskstats.sda.flushes.verdict,differs mark.2.text,idle; do
+		expect_contains "info as CSV" "$said" $'\n'"$line"
+	done
+}
+
+test_sql_has_percentile_and_regexp() {
+	make_sample
+	expect_output ioledger sql t.db --format csv "SELECT disk, percentile(io_time_ns, 75) AS p75,
+		percentile(size_bytes / 1e4, 0) AS least, percentile(NULL, 5) AS none,
+		total(path REGEXP '(?i)\.JPG$|/\d+$') AS n FROM disk_io_part GROUP BY 1;" <<'EOF'
+disk,p75,least,none,n
+sda,5000000000,0,,2
+sdb,4000000000,0.2048,,1
+EOF
+	expect_failure 1 "from 0 to 100" ioledger sql t.db "SELECT percentile(size_bytes, 101) FROM disk_io"
+	expect_failure 1 "must be a number" ioledger sql t.db "SELECT percentile(path, 50) FROM disk_io"
+	expect_failure 2 "did you mean 'io_time_ns'" ioledger sql t.db "SELECT io_time FROM disk_io"
+	expect_failure 2 "the views are disk_io" ioledger sql t.db "SELECT * FROM diskio"
+	expect_failure 2 "the query is missing" ioledger sql t.db
+	expect_failure 2 "the query is empty" ioledger sql t.db " "
+}
+
+test_sql_only_reads() {
+	make_sample
+	cp t.db before
+	for query in "DELETE FROM io" "DELETE FROM disk_io" "CREATE TEMP TABLE x (y)" "ATTACH 'new.db' AS n" \
+		"VACUUM INTO 'new.db'" "PRAGMA user_version = 2" "COMMIT"; do
+		expect_failure 2 "may only read" ioledger sql t.db "$query"
+	done
+	expect_failure 2 "one SQL statement" ioledger sql t.db "SELECT 1; DELETE FROM io"
+	cmp t.db before
+	[[ ! -e new.db ]]
+}
+
+test_the_manual_lists_every_column() {
+	while read -r name; do
+		grep -qF "| \`$name\` |" "$ROOT/docs/columns.md" || fail "docs/columns.md lacks $name"
+	done < <(ioledger columns --format tsv | tail -n +2 | cut -f 1)
+}
+
+# Every example of the manual runs, on a trace with the names that the examples use.
+test_the_manuals_examples_run() {
+	export XDG_CONFIG_HOME=$PWD/config
+	make-random-trace t.db 3000 30
+	make-random-trace u.db 100 30
+	awk '/^```/ { inside = $0 == "```sh"; next } inside' "$ROOT"/docs/{analysis,sql}.md >examples.sh
+	(($(grep -c '^ioledger' examples.sh) > 20)) || fail "the examples were not found"
+	bash -eu examples.sh >/dev/null
+}

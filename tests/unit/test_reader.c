@@ -1,0 +1,231 @@
+/* Opening traces in every state, and the columns against the views. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "query/export.h"
+#include "query/pivot.h"
+#include "random_trace.h"
+#include "store/schema.h"
+#include "support.h"
+
+#define NOBODY 65534
+
+static const char *make_trace(int64_t io_count)
+{
+	const char *path = scratch_path("t.db");
+	OK(make_random_trace(path, &(struct random_trace){ 1, io_count, 30 }));
+	return path;
+}
+
+static int64_t stock_number(const char *path, const char *sql)
+{
+	AUTO(sqlite3_close_v2) sqlite3 *db = NULL;
+	int64_t value;
+	EXPECT_EQUAL(sqlite3_open(path, &db), SQLITE_OK);
+	OK(database_number(db, sql, &value));
+	return value;
+}
+
+static struct error *ignore_fields(void *target, const struct field *fields, size_t count)
+{
+	(void)target;
+	(void)fields;
+	return count == 1 ? NULL : error_new("%zu fields", count);
+}
+
+static struct error *keep_number(void *target, const struct row *row)
+{
+	*(int64_t *)target = row->cells[0].integer;
+	return NULL;
+}
+
+static int64_t ask(struct trace *trace, const char *sql)
+{
+	int64_t value = UNKNOWN;
+	OK(trace_run_sql(trace, sql, &(struct row_sink){ &value, ignore_fields, keep_number }));
+	return value;
+}
+
+/* Over the same tables, so that a later format's steps can be tried before there are any. */
+LOOP_TEST(an_older_format_is_migrated_and_the_file_is_changed_only_to_annotate, 2)
+{
+	const char *path = make_trace(100);
+	const char *steps[16] = { 0 };
+	int current = schema_newest_version();
+	memcpy(steps, schema_steps, current * sizeof(*steps));
+	steps[current] = "ALTER TABLE mark ADD COLUMN colour DEFAULT 7";
+	struct trace *trace = NULL;
+	OK(trace_open(&(struct trace_options){ path, _i, steps }, &trace));
+	EXPECT_EQUAL(ask(trace, "SELECT sum(colour) FROM mark"), 14);
+	EXPECT_EQUAL(ask(trace, "SELECT count(*) FROM disk_io"), 100);
+	trace_close(TAKE(trace));
+	EXPECT_EQUAL(stock_number(path, "PRAGMA user_version"), current + _i);
+	EXPECT_EQUAL(stock_number(path, "SELECT count(*) FROM pragma_table_info('mark')"), 3 + _i);
+	if (_i)
+		FAILS(trace_open(&(struct trace_options){ path }, &trace), "use a newer ioledger");
+	OK(trace_open(&(struct trace_options){ path, false, steps }, &trace));
+	trace_close(trace);
+}
+
+/* A process that commits 500 I/Os and two marks, and adds a mark each time it is continued. */
+static pid_t start_recorder(const char *path)
+{
+	pid_t child = fork();
+	if (child)
+		return child;
+	struct store_writer *store = NULL;
+	OK(store_create(&(struct store_options){ path, .live = true }, &store));
+	OK(fill_random_trace(store, &(struct random_trace){ 1, 500, 30 }));
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (;;) {
+		OK(store_put_mark(store, 5, "committed a step later"));
+		raise(SIGSTOP);
+		OK(store_commit(store));
+	}
+}
+
+static void await_step(pid_t recorder)
+{
+	int status;
+	EXPECT_EQUAL(waitpid(recorder, &status, WUNTRACED), recorder);
+	ck_assert(WIFSTOPPED(status));
+}
+
+static void kill_recorder(pid_t recorder)
+{
+	kill(recorder, SIGKILL);
+	EXPECT_EQUAL(waitpid(recorder, NULL, 0), recorder);
+}
+
+TEST(a_live_trace_is_read_as_one_snapshot)
+{
+	const char *path = scratch_path("t.db");
+	AUTO(trace_close) struct trace *early = NULL;
+	AUTO(trace_close) struct trace *late = NULL;
+	pid_t recorder = start_recorder(path);
+	await_step(recorder);
+	FAILS(trace_open(&(struct trace_options){ path, true }, &late), "still being recorded");
+	OK(trace_open(&(struct trace_options){ path }, &early));
+	kill(recorder, SIGCONT);
+	await_step(recorder);
+	OK(trace_open(&(struct trace_options){ path }, &late));
+	EXPECT_EQUAL(ask(early, "SELECT count(*) FROM mark"), 2);
+	EXPECT_EQUAL(ask(late, "SELECT count(*) FROM mark"), 3);
+	ck_assert(trace_facts(late)->in_use && !trace_twin(late));
+	kill_recorder(recorder);
+}
+
+/* Run 0 may write. The rest may not, and find the log and its index, the log alone, or neither. */
+LOOP_TEST(a_killed_recording_opens_even_where_nothing_can_be_written, 4)
+{
+	const char *path = scratch_path("t.db"), *folder = scratch_path("");
+	const char *files[] = { path, scratch_path("t.db-wal"), scratch_path("t.db-shm") };
+	pid_t recorder = start_recorder(path);
+	await_step(recorder);
+	kill_recorder(recorder);
+	if (_i == 2)
+		EXPECT_EQUAL(unlink(files[2]), 0);
+	if (_i == 3)
+		stock_number(path, "PRAGMA wal_checkpoint");
+	for (int i = 0; _i && i < 4 - _i; i++)
+		EXPECT_EQUAL(chmod(files[i], 0444), 0);
+	EXPECT_EQUAL(chmod(folder, _i ? 0555 : 0700), 0);
+	bool drops_root = _i && !geteuid();
+	EXPECT_EQUAL(drops_root ? seteuid(NOBODY) : 0, 0);
+
+	AUTO(trace_close) struct trace *trace = NULL;
+	struct error *error = trace_open(&(struct trace_options){ path }, &trace);
+	EXPECT_EQUAL(drops_root ? seteuid(0) : 0, 0);
+	EXPECT_EQUAL(chmod(folder, 0700), 0);
+	OK(error);
+	EXPECT_EQUAL(ask(trace, "SELECT count(*) FROM disk_io"), 500);
+	EXPECT_EQUAL(trace_facts(trace)->marks.count, 2);
+	EXPECT_EQUAL(trace_info_number(trace, "complete"), 0);
+	ck_assert(!trace_facts(trace)->in_use);
+}
+
+static struct error *compare_fields(void *target, const struct field *fields, size_t count)
+{
+	EXPECT_EQUAL(count, sqlite3_column_count(target));
+	for (size_t i = 0; i < count; i++)
+		ck_assert_ptr_eq(column_named(sqlite3_column_name(target, i)),
+				 column_named(fields[i].name));
+	return NULL;
+}
+
+static struct error *compare_row(void *target, const struct row *row)
+{
+	sqlite3_stmt *view = target;
+	EXPECT_EQUAL(sqlite3_step(view), SQLITE_ROW);
+	for (int i = 0; i < sqlite3_column_count(view); i++) {
+		const struct cell *cell = &row->cells[i];
+		if (sqlite3_column_type(view, i) == SQLITE_TEXT)
+			EXPECT_EQUAL(strcmp(cell->text, (const char *)sqlite3_column_text(view, i)),
+				     0);
+		else
+			EXPECT_EQUAL(cell->type == CELL_NULL ? UNKNOWN : cell->integer,
+				     column_number(view, i));
+	}
+	return NULL;
+}
+
+TEST(an_export_is_the_view_disk_io_part)
+{
+	const char *path = make_trace(3000);
+	AUTO(dataset_close) struct dataset *dataset = NULL;
+	AUTO(sqlite3_close_v2) sqlite3 *db = NULL;
+	AUTO(sqlite3_finalize) sqlite3_stmt *view = NULL;
+	OK(dataset_open(&path, 1, false, &dataset));
+	EXPECT_EQUAL(sqlite3_open(path, &db), SQLITE_OK);
+	OK(database_prepare(db, "SELECT * FROM disk_io_part", &view));
+	OK(export_rows(dataset, &(struct selection){ 0 }, &(struct export_options){ 0 },
+		       &(struct row_sink){ view, compare_fields, compare_row }));
+	EXPECT_EQUAL(sqlite3_step(view), SQLITE_DONE);
+}
+
+static struct error *summarise(const char *path)
+{
+	static const struct arrangement arrangements[] = {
+		{ "process,path_tree", .top = 2 },
+		{ "mark,path", "busy_time:rate,max_offset:stddev,queue_time:p50",
+		  .interval_ns = NS_PER_MS },
+	};
+	AUTO(dataset_close) struct dataset *dataset = NULL;
+	TRY(dataset_open(&path, 1, false, &dataset));
+	for (size_t i = 0; i < ARRAY_SIZE(arrangements); i++) {
+		AUTO(pivot_free) struct pivot *pivot = NULL;
+		TRY(pivot_make(dataset, &(struct selection){ 0 }, &arrangements[i], true, &pivot));
+	}
+	return NULL;
+}
+
+/* Some damage only changes a figure, which nothing can notice. None may crash or hang. */
+TEST(random_damage_gives_an_error_that_names_the_trace)
+{
+	const char *path = make_trace(600);
+	struct stat status;
+	EXPECT_EQUAL(stat(path, &status), 0);
+	AUTO_FREE char *sound = malloc(status.st_size);
+	AUTO_CLOSE int fd = open(path, O_RDWR);
+	EXPECT_EQUAL(read(fd, sound, status.st_size), status.st_size);
+	uint64_t seed = 9;
+	int refusals = 0;
+	for (int round = 0; round < 300; round++) {
+		EXPECT_EQUAL(pwrite(fd, sound, status.st_size, 0), status.st_size);
+		for (int i = 0; i < 12; i++) {
+			char byte = random_below(&seed, 256);
+			EXPECT_EQUAL(pwrite(fd, &byte, 1, random_below(&seed, status.st_size)), 1);
+		}
+		struct error *error = summarise(path);
+		ck_assert_msg(!error || strstr(error->message, "t.db") ||
+				      text_starts_with(error->message, "--interval"),
+			      "%s", error->message);
+		refusals += !!error;
+		error_free(error);
+	}
+	ck_assert_int_gt(refusals, 30);
+}
