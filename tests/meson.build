@@ -12,6 +12,8 @@ random_trace = declare_dependency(
 )
 executable('make-random-trace', 'lib/make_random_trace.c', dependencies: random_trace)
 
+subdir('fuzz')
+
 check = dependency('check', required: false)
 if check.found()
   subdir('unit')

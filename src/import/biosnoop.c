@@ -173,8 +173,9 @@ static struct error *read_place(const struct header *header, const struct span *
 		return NULL;
 	/* bcc has only R and W, for flushes and passthrough commands too. */
 	request->offset_bytes = UNKNOWN;
-	if (event.io_type != IO_FLUSH)
-		request->io_type = event.flags & 1 << FLAG_PREFLUSH ? IO_FLUSH : IO_TYPE_UNKNOWN;
+	bool flush = event.io_type == IO_FLUSH || event.flags & 1 << FLAG_PREFLUSH;
+	request->io_type = flush ? IO_FLUSH : IO_TYPE_UNKNOWN;
+	request->flags = 0;
 	return NULL;
 }
 
@@ -202,7 +203,7 @@ static size_t decimals_of(struct span number)
 static struct error *read_line(struct lines *lines, void *state)
 {
 	struct header *header = state;
-	struct span cells[FIELD_COUNT] = { 0 };
+	struct span cells[FIELD_COUNT] = { [FIELD_DISK] = span_of("all") };
 	struct request request = request_blank();
 	split_line(header, lines->text, cells);
 	if (!read_end(header, cells, &request.complete_ns)) {
@@ -229,7 +230,8 @@ static struct error *read_lines(struct lines *lines)
 	if (!header.titles[FIELD_TIME] && !header.titles[FIELD_CLOCK])
 		return error_new("there is no column of times; iosnoop prints one with -t");
 	if (!header.titles[FIELD_DISK])
-		return error_new("there is no DISK column");
+		TRY(job_warn(lines->job, "no_disk",
+			     "There is no DISK column, so all I/O is taken to be of one disk."));
 	if (!header.titles[FIELD_QUEUED])
 		TRY(job_note(
 			lines->job, "init_is_issue",

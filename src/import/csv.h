@@ -14,7 +14,6 @@ struct csv_record {
 };
 
 void csv_record_free(struct csv_record *record);
-#define AUTO_CSV_RECORD __attribute__((cleanup(csv_record_free)))
 
 /* Splits one line by itself. */
 MUST_CHECK struct error *csv_split(struct csv_record *record, const char *line, char delimiter);

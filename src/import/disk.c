@@ -1,12 +1,5 @@
 #include "import/disk.h"
 
-#define MOST_AT_ONE_PLACE 4096
-#define FIRST_SWEEP 65536
-/* See looks_lost(). */
-#define SLOWEST_MULTIPLE 4
-#define PATIENCE_NS NS_PER_S
-#define SHORT_PATIENCE_NS (100 * NS_PER_MS)
-
 struct disk_pairing disk_pairing_new(struct rows *rows, uint32_t id,
 				     const struct device_census *census)
 {
@@ -18,10 +11,9 @@ struct disk_pairing disk_pairing_new(struct rows *rows, uint32_t id,
 		.has_inserts = has[EVENT_INSERT],
 		.has_issues = has[EVENT_ISSUE],
 		.has_completions = has[EVENT_COMPLETE] || has[EVENT_BIO_COMPLETE],
-		.has_flush_commands = has[EVENT_ISSUE] || census->has_flush_commands,
+		.has_flush_commands = census->has_flush_commands,
 		.queued = pending_table_new(),
 		.issued = pending_table_new(),
-		.next_sweep = FIRST_SWEEP,
 		.newest_completed_ns = UNKNOWN,
 		.split_rest = request_blank(),
 	};
@@ -43,114 +35,10 @@ static struct request as_flush(const struct request *seen)
 {
 	struct request flush = *seen;
 	flush.io_type = IO_FLUSH;
-	flush.flags = 1 << FLAG_PREFLUSH;
+	flush.flags = 0;
 	flush.offset_bytes = UNKNOWN;
 	flush.size_bytes = 0;
 	return flush;
-}
-
-static struct pending *pending_new(const struct request *request)
-{
-	struct pending *pending = malloc(sizeof(*pending));
-	if (pending)
-		*pending = (struct pending){ NULL, *request, request->offset_bytes,
-					     request->size_bytes };
-	return pending;
-}
-
-/* Makes the row. `in_flight` says what to call a request whose completion was not seen. */
-static struct error *emit(struct disk_pairing *disk, struct pending *pending, bool in_flight)
-{
-	struct request request = pending->request;
-	if (request.io_type == IO_FLUSH && disk->has_flush_commands) {
-		if (!disk->has_bios)
-			request.init_ns = request.issue_ns;
-		else
-			request.origin = (struct origin){ 0 };
-		flushes_find_first_waiter(&disk->flushes, &request);
-		/* With no completion to wait for, every waiter so far has had its flush. */
-		if (!disk->has_completions)
-			disk->flushes.waiters.count = 0;
-	}
-	request.disk = disk->id;
-	if (!known(request.init_ns))
-		request.state = STATE_PARTIAL;
-	else if (known(request.complete_ns))
-		request.state = STATE_COMPLETE;
-	else
-		request.state = in_flight ? STATE_UNFINISHED : STATE_PARTIAL;
-	if (pending->pieces.count < 2)
-		return rows_add(disk->rows, &request);
-	int64_t order = disk->rows->next_order++;
-	vector_for_each(piece, &pending->pieces) {
-		request.origin = piece->origin;
-		request.offset_bytes = piece->offset_bytes;
-		request.size_bytes = piece->size_bytes;
-		TRY(rows_add_piece(disk->rows, &request,
-				   (struct row_tag){ order, piece != pending->pieces.items }));
-	}
-	return NULL;
-}
-
-/*
- * A lost event cannot be told from a stuck request for certain. But taken as stuck, it would keep
- * the disk busy to the end and pair every later I/O at its place with the wrong event. So one that
- * later requests overtook, and that is far slower than any that completed, is given up as partial.
- */
-static bool looks_lost(const struct disk_pairing *disk, const struct pending *pending,
-		       int64_t now_ns, int64_t patience_ns)
-{
-	int64_t seen_ns = request_time_ns(&pending->request), age_ns = now_ns - seen_ns;
-	return seen_ns < disk->newest_completed_ns &&
-	       age_ns / SLOWEST_MULTIPLE > disk->longest_ns &&
-	       (disk->events_lost || age_ns > patience_ns);
-}
-
-static struct error *give_up(struct disk_pairing *disk, struct pending_table *table,
-			     struct pending *pending)
-{
-	AUTO(pending_free) struct pending *taken = pending_take(table, pending);
-	disk->unpaired++;
-	return emit(disk, taken, false);
-}
-
-static struct error *sweep(struct disk_pairing *disk, struct pending_table *table, int64_t now_ns)
-{
-	for (size_t i = table->places.count; i--;) {
-		for (struct pending *pending = pending_at_index(table, i), *next; pending;
-		     pending = next) {
-			next = pending->next;
-			if (looks_lost(disk, pending, now_ns, PATIENCE_NS))
-				TRY(give_up(disk, table, pending));
-		}
-	}
-	return NULL;
-}
-
-/* Takes over `added`. */
-static struct error *hold(struct disk_pairing *disk, struct pending_table *table,
-			  struct pending *added)
-{
-	AUTO(pending_free) struct pending *pending = added;
-	int64_t now_ns = request_time_ns(&pending->request);
-	for (;;) {
-		size_t count;
-		struct pending *oldest =
-			pending_at(table, pending->request.io_type, pending->offset_bytes, &count);
-		/* Flushes all share one place, so a new one says nothing of the last. */
-		int64_t patience_ns =
-			known(pending->offset_bytes) ? SHORT_PATIENCE_NS : PATIENCE_NS;
-		if (!oldest ||
-		    (count < MOST_AT_ONE_PLACE && !looks_lost(disk, oldest, now_ns, patience_ns)))
-			break;
-		TRY(give_up(disk, table, oldest));
-	}
-	if (disk->queued.count + disk->issued.count >= disk->next_sweep) {
-		TRY(sweep(disk, &disk->queued, now_ns));
-		TRY(sweep(disk, &disk->issued, now_ns));
-		disk->next_sweep = FIRST_SWEEP + 2 * (disk->queued.count + disk->issued.count);
-	}
-	return pending_put(table, TAKE(pending));
 }
 
 /* The oldest issued request at the event's place; one of the same size if there is one. */
@@ -196,7 +84,7 @@ struct error *disk_queue(struct disk_pairing *disk, const struct request *seen)
 					    disk->has_bios ? WAIT_EMPTY_WRITE : WAIT_INSERTED,
 					    seen->init_ns, seen);
 		}
-		/* On a device that makes no requests, the bio is the flush. */
+		/* A volume sends none, and blktrace on old kernels leaves them out. */
 		bio = as_flush(seen);
 	} else if (disk->has_bios ? repeats_split(disk, seen) : find_requeued(disk, seen) != NULL) {
 		return NULL;
@@ -206,9 +94,9 @@ struct error *disk_queue(struct disk_pairing *disk, const struct request *seen)
 	AUTO(pending_free) struct pending *pending = pending_new(&bio);
 	if (!pending)
 		return error_no_memory();
-	if (!disk->has_issues && !disk->has_completions)
-		return emit(disk, pending, false);
-	return hold(disk, &disk->queued, TAKE(pending));
+	if (!disk->has_completions && (!disk->has_issues || bio.io_type == IO_FLUSH))
+		return disk_emit(disk, pending, false);
+	return disk_hold(disk, &disk->queued, TAKE(pending));
 }
 
 struct error *disk_split(struct disk_pairing *disk, const struct request *seen, int64_t at_bytes)
@@ -223,44 +111,6 @@ struct error *disk_split(struct disk_pairing *disk, const struct request *seen, 
 	}
 	return newest && front_bytes > 0 && disk->has_bios ? disk_cut(disk, newest, front_bytes) :
 							     NULL;
-}
-
-/* Where requeues were not recorded, a second issue that has no bio of its own gives one away. */
-static struct pending *find_reissued(const struct disk_pairing *disk, const struct request *seen)
-{
-	struct pending *pending = find_requeued(disk, seen);
-	if (pending || !disk->has_bios || !known(seen->offset_bytes) || !disk->issued.count ||
-	    pending_at(&disk->queued, seen->io_type, seen->offset_bytes, NULL))
-		return pending;
-	pending = find_issued(disk, seen);
-	return pending && pending->size_bytes == seen->size_bytes ? pending : NULL;
-}
-
-struct error *disk_issue(struct disk_pairing *disk, const struct request *seen)
-{
-	if (is_empty_write(seen)) {
-		disk->flushes_look_like_writes = true;
-		/* Some of those kernels trace one completion for both a flush and its waiter. */
-		while (flushes_completion_due(&disk->flushes))
-			flushes_end_wait(&disk->flushes, 0);
-	}
-	struct request request =
-		is_empty_write(seen) || seen->io_type == IO_FLUSH ? as_flush(seen) : *seen;
-	struct pending *again = find_reissued(disk, &request);
-	if (again) {
-		again->requeued = false;
-		again->request.issue_ns = request.issue_ns;
-		again->request.flags |= 1 << FLAG_REQUEUED;
-		return NULL;
-	}
-	AUTO(pending_free) struct pending *pending = pending_new(&request);
-	if (!pending)
-		return error_no_memory();
-	if (request.io_type != IO_FLUSH)
-		TRY(disk_gather(disk, pending));
-	if (!disk->has_completions)
-		return emit(disk, pending, false);
-	return hold(disk, &disk->issued, TAKE(pending));
 }
 
 void disk_requeue(struct disk_pairing *disk, const struct request *seen)
@@ -304,7 +154,7 @@ static struct error *finish_request(struct disk_pairing *disk, struct pending *p
 	request->complete_ns = seen->complete_ns;
 	if (pending->flush_follows && !request->error && disk->has_flush_commands)
 		TRY(flushes_wait(&disk->flushes, WAIT_AFTER_DATA, seen->complete_ns, request));
-	return emit(disk, pending, false);
+	return disk_emit(disk, pending, false);
 }
 
 static struct error *complete_issued(struct disk_pairing *disk, struct pending *issued,
@@ -330,19 +180,79 @@ static struct error *complete_unissued(struct disk_pairing *disk, const struct r
 	return finish_request(disk, pending, seen);
 }
 
+/* Where requeues were not recorded, a second issue that has no bio of its own gives one away. */
+static struct pending *find_reissued(const struct disk_pairing *disk, const struct request *seen)
+{
+	struct pending *pending = find_requeued(disk, seen);
+	if (pending || !disk->has_bios || !known(seen->offset_bytes) || !disk->issued.count ||
+	    pending_at(&disk->queued, seen->io_type, seen->offset_bytes, NULL))
+		return pending;
+	pending = find_issued(disk, seen);
+	return pending && pending->size_bytes == seen->size_bytes ? pending : NULL;
+}
+
+/* Before Linux 3.15 a flush's completion is not traced, but what is issued next can show it. */
+static struct error *end_untraced_flush(struct disk_pairing *disk, const struct request *seen)
+{
+	struct pending *flush = pending_at(&disk->issued, IO_FLUSH, UNKNOWN, NULL);
+	if (!flush || flush->requeued)
+		return NULL;
+	/* Those kernels have one flush in flight at a time. */
+	if (is_empty_write(seen))
+		return disk_give_up(disk, &disk->issued, flush);
+	if (!flushes_hold_data(&disk->flushes, seen->offset_bytes))
+		return NULL;
+	struct request end = flush->request;
+	end.complete_ns = seen->issue_ns;
+	return complete_issued(disk, flush, &end);
+}
+
+struct error *disk_issue(struct disk_pairing *disk, const struct request *seen)
+{
+	disk->flushes_look_like_writes |= is_empty_write(seen);
+	if (disk->flushes_look_like_writes)
+		TRY(end_untraced_flush(disk, seen));
+	struct request request =
+		is_empty_write(seen) || seen->io_type == IO_FLUSH ? as_flush(seen) : *seen;
+	struct pending *again = find_reissued(disk, &request);
+	if (again) {
+		again->requeued = false;
+		again->request.issue_ns = request.issue_ns;
+		again->request.flags |= 1 << FLAG_REQUEUED;
+		return NULL;
+	}
+	AUTO(pending_free) struct pending *pending = pending_new(&request);
+	if (!pending)
+		return error_no_memory();
+	if (request.io_type != IO_FLUSH)
+		TRY(disk_gather(disk, pending));
+	if (!disk->has_completions)
+		return disk_emit(disk, pending, false);
+	return disk_hold(disk, &disk->issued, TAKE(pending));
+}
+
 /* A flush, or else a waiter being let go. Only the first is a request. */
 static struct error *complete_empty(struct disk_pairing *disk, const struct request *seen)
 {
 	struct request flush = as_flush(seen);
 	struct pending *issued = find_issued(disk, &flush);
 	bool at_start = seen->offset_bytes <= 0;
-	if (issued && (seen->io_type == IO_FLUSH || (disk->flushes_look_like_writes && at_start &&
-						     !flushes_completion_due(&disk->flushes))))
-		return complete_issued(disk, issued, &flush);
-	if (disk->has_flush_commands ?
-		    seen->io_type == IO_FLUSH && !flushes_completion_due(&disk->flushes) :
-		    pending_at(&disk->queued, IO_FLUSH, UNKNOWN, NULL) != NULL)
-		return complete_unissued(disk, &flush);
+	if (!disk->has_flush_commands) {
+		bool asked = pending_at(&disk->queued, IO_FLUSH, UNKNOWN, NULL);
+		return asked && (at_start || seen->flags & 1 << FLAG_PREFLUSH) ?
+			       complete_unissued(disk, &flush) :
+			       NULL;
+	}
+	if (seen->io_type == IO_FLUSH && (issued || !flushes_completion_due(&disk->flushes)))
+		return issued ? complete_issued(disk, issued, &flush) :
+				complete_unissued(disk, &flush);
+	/* On old kernels this is the flush's own completion if it has no sector, else its waiter's.
+	 */
+	if (issued && disk->flushes_look_like_writes) {
+		TRY(complete_issued(disk, issued, &flush));
+		if (!known(seen->offset_bytes))
+			return NULL;
+	}
 	disk->empty_writes += !disk->has_bios && at_start;
 	flushes_end_wait(&disk->flushes, seen->offset_bytes);
 	return NULL;
@@ -359,22 +269,4 @@ struct error *disk_complete(struct disk_pairing *disk, const struct request *see
 	if (issued)
 		return complete_issued(disk, issued, seen);
 	return complete_unissued(disk, seen);
-}
-
-static struct error *emit_all(struct disk_pairing *disk, struct pending_table *table,
-			      int64_t end_ns)
-{
-	TRY(sweep(disk, table, end_ns));
-	for (size_t i = 0; i < table->places.count; i++) {
-		for (struct pending *pending = pending_at_index(table, i); pending;
-		     pending = pending->next)
-			TRY(emit(disk, pending, disk->has_completions));
-	}
-	return NULL;
-}
-
-struct error *disk_finish(struct disk_pairing *disk, int64_t end_ns)
-{
-	TRY(emit_all(disk, &disk->issued, end_ns));
-	return emit_all(disk, &disk->queued, end_ns);
 }

@@ -15,7 +15,7 @@ struct disk_pairing {
 	bool flushes_look_like_writes; /* as they do before Linux 4.8 */
 	struct pending_table queued, issued;
 	struct flushes flushes;
-	size_t next_sweep;			 /* a number of pending I/Os */
+	size_t left_by_sweep; /* how many were pending after the last search for lost ones */
 	int64_t longest_ns, newest_completed_ns; /* of completed requests: duration, and start */
 	struct request split_rest;		 /* the second half of the last split */
 	int64_t empty_writes;
@@ -45,3 +45,14 @@ MUST_CHECK struct error *disk_gather(struct disk_pairing *disk, struct pending *
 /* Cuts a queued bio down to size_bytes, and queues the rest. */
 MUST_CHECK struct error *disk_cut(struct disk_pairing *disk, struct pending *bio,
 				  int64_t size_bytes);
+
+/* From disk_rows.c: makes the row. `in_flight` says whether one with no completion is unfinished.
+ */
+MUST_CHECK struct error *disk_emit(struct disk_pairing *disk, struct pending *pending,
+				   bool in_flight);
+/* Puts `added` in the table, first giving up on older ones that look lost. Takes it over. */
+MUST_CHECK struct error *disk_hold(struct disk_pairing *disk, struct pending_table *table,
+				   struct pending *added);
+/* Takes a request out of its table, and makes it a partial row. */
+MUST_CHECK struct error *disk_give_up(struct disk_pairing *disk, struct pending_table *table,
+				      struct pending *pending);

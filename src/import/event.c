@@ -42,8 +42,15 @@ static struct error *take_census(struct events *events, const struct event *even
 	struct device_census *census = map_put(&events->devices, &event->device, NULL);
 	if (!census)
 		return error_no_memory();
-	census->has[event->kind] = true;
-	census->has_flush_commands |= event->kind == EVENT_COMPLETE && event->io_type == IO_FLUSH;
+	bool empty_write = event->io_type == IO_WRITE && !event->size_bytes;
+	bool completes = event->kind == EVENT_COMPLETE || event->kind == EVENT_BIO_COMPLETE;
+	/* Old md devices complete every bio with no size, which names no request. */
+	census->has[event->kind] |= !(completes && empty_write && event->offset_bytes > 0);
+	census->has_flush_commands |=
+		(event->kind == EVENT_ISSUE && empty_write) ||
+		((event->kind == EVENT_ISSUE || event->kind == EVENT_COMPLETE) &&
+		 event->io_type == IO_FLUSH);
+	census->has_empty_writes |= event->kind == EVENT_QUEUE && empty_write;
 	if ((event->kind != EVENT_REMAP && event->kind != EVENT_REQUEST_REMAP) ||
 	    event->other_device == event->device)
 		return NULL;

@@ -41,7 +41,7 @@ struct event {
 /* What was recorded of one device. */
 struct device_census {
 	bool has[EVENT_KIND_COUNT];
-	bool has_flush_commands;
+	bool has_flush_commands, has_empty_writes;
 	bool remaps; /* it is the source of a remap, to remapped_to */
 	uint32_t remapped_to;
 	uint32_t remapped_from; /* the source of the last remap to it, or 0 */

@@ -64,6 +64,15 @@ void flushes_find_first_waiter(struct flushes *flushes, struct request *flush)
 	}
 }
 
+bool flushes_hold_data(const struct flushes *flushes, int64_t offset_bytes)
+{
+	vector_for_each(waiter, &flushes->waiters) {
+		if (waiter->kind == WAIT_BEFORE_DATA && waiter->offset_bytes == offset_bytes)
+			return !known(waiter->passed_ns);
+	}
+	return false;
+}
+
 int64_t flushes_release_data(struct flushes *flushes, int64_t offset_bytes)
 {
 	vector_for_each(waiter, &flushes->waiters) {

@@ -146,6 +146,8 @@ static struct error *report_passed_over(struct job *job)
 static struct error *run(struct job *job)
 {
 	const char *const *paths = job->options->paths;
+	if (!paths[0])
+		return error_usage("name a file to import");
 	const struct format *format = NULL;
 	for (const char *const *path = paths; *path; path++)
 		TRY(read_file(job, *path, &format));

@@ -8,6 +8,7 @@ core_sources += files(
   'decimal.c',
   'disk.c',
   'disk_gather.c',
+  'disk_rows.c',
   'event.c',
   'export.c',
   'flushes.c',

@@ -88,6 +88,10 @@ static struct error *add_devices(struct pairing *pairing)
 		device->disk.has_bios |= device->queued_by_remap;
 		device->disk.events_lost = job->events.lost;
 		TRY(note_gaps(job, &device->disk));
+		if (census->has_empty_writes && !census->has_flush_commands)
+			TRY(job_note(
+				job, "flushes",
+				"The file shows requests for a flush but no flush commands, so each request is a flush row, though one command can serve several."));
 	}
 	return NULL;
 }

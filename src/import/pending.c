@@ -85,3 +85,12 @@ struct pending *pending_take(struct pending_table *table, struct pending *pendin
 		map_remove(&table->places, &place);
 	return pending;
 }
+
+struct pending *pending_new(const struct request *request)
+{
+	struct pending *pending = malloc(sizeof(*pending));
+	if (pending)
+		*pending = (struct pending){ NULL, *request, request->offset_bytes,
+					     request->size_bytes };
+	return pending;
+}

@@ -21,6 +21,8 @@ struct pending_table {
 	size_t count;
 };
 
+/* NULL when out of memory. */
+struct pending *pending_new(const struct request *request);
 void pending_free(struct pending *pending);
 DEFINE_CLEANUP(struct pending *, pending_free)
 

@@ -10,6 +10,7 @@ struct reading {
 	struct table table;
 	struct lines *lines;
 	const struct table_dialect *dialect;
+	struct csv_record record;
 	VECTOR(struct csv_record) undecided;
 	size_t last_cell_decimals; /* in the row before; SIZE_MAX once rows have differed */
 	int64_t rows;
@@ -185,7 +186,7 @@ static struct error *read_rows(struct reading *reading)
 {
 	struct table *table = &reading->table;
 	struct lines *lines = reading->lines;
-	AUTO_CSV_RECORD struct csv_record record = { 0 };
+	struct csv_record *record = &reading->record;
 	TRY(table_read_header(table, reading->dialect->titles, lines->text));
 	TRY(reading->dialect->check(table));
 	for (;;) {
@@ -195,12 +196,12 @@ static struct error *read_rows(struct reading *reading)
 		/* A name in the first column can begin like a comment; its row has all its cells.
 		 */
 		if (*skip_blanks(lines->text) == '#' || *lines->text == '\x1a') {
-			TRY(csv_split(&record, lines->text, table->delimiter));
-			if (record.starts.count < width_of(&table->header) || width_of(&record) < 2)
+			TRY(csv_split(record, lines->text, table->delimiter));
+			if (record->starts.count < width_of(&table->header) || width_of(record) < 2)
 				continue;
 		}
-		TRY(csv_read(&record, lines, table->delimiter));
-		TRY(take_record(reading, &record));
+		TRY(csv_read(record, lines, table->delimiter));
+		TRY(take_record(reading, record));
 	}
 }
 
@@ -213,6 +214,7 @@ struct error *table_read(struct lines *lines, const struct table_dialect *dialec
 	vector_for_each(record, &reading.undecided)
 		csv_record_free(record);
 	vector_free(&reading.undecided);
+	csv_record_free(&reading.record);
 	csv_record_free(&reading.table.header);
 	return error;
 }

@@ -214,7 +214,7 @@ static struct error *read_row(struct table *table)
 	TRY(read_range(table, &request));
 	TRY(read_process(table, &request.origin));
 	TRY(read_path(table, &request.origin));
-	struct span disk = table_has(table, DISK) ? table_word(table, DISK) : span_of("unknown");
+	struct span disk = table_has(table, DISK) ? table_word(table, DISK) : span_of("all");
 	TRY(names_device(&table->job->names, disk, true, &request.disk));
 	uint32_t annotation;
 	TRY(names_text(&table->job->names, table_text(table, ANNOTATION), &annotation));

@@ -25,14 +25,14 @@ test_every_text_format_however_it_was_saved() {
 		printf '\xef\xbb\xbf' | cat - "$file" >bom
 		iconv -f UTF-8 -t UTF-16 "$file" >utf16
 		iconv -f UTF-8 -t UTF-16BE "$file" >utf16-no-bom
-		gzip -c utf16 >gzip
+		gzip -c utf16 >gzipped
 		head -c -1 "$file" >no-last-newline
 		printf 'Disk I/O, Tuesday\n\n# a comment\n' | cat - "$file" - <(printf '\n\n# the end\n') >titled
 		sed '1s/[a-z]/\U&/g' "$file" >capitals
-		for saved in bom utf16 utf16-no-bom gzip no-last-newline titled; do
+		for saved in bom utf16 utf16-no-bom gzipped no-last-newline titled; do
 			expect_same_import "$saved"
 		done
-		expect_same_import - <gzip
+		expect_same_import - <gzipped
 		[[ $file != *.csv ]] || expect_same_import capitals
 		# A line break within a quoted name would change with the rest.
 		[[ $file != */export/* ]] || continue

@@ -22,9 +22,9 @@ test_merges_flushes_splits_and_requeues() {
 	expect_output rows "$SHAPE, count, volume, flags, error" disk_io_part <<-EOF
 		300 write 3048 8 1.0 5.0 50.0 complete 1 8:1 sync -
 		301 write 3056 16 1.0 5.0 50.0 complete 0 - sync -
-		200 flush - 0 60.0 61.0 70.0 complete 1 - preflush -
+		200 flush - 0 60.0 61.0 70.0 complete 1 - - -
 		200 write 9000 8 70.001 71.0 80.0 complete 1 - sync,fua,preflush -
-		200 flush - 0 80.001 81.0 90.0 complete 1 - preflush -
+		200 flush - 0 80.001 81.0 90.0 complete 1 - - -
 		300 read 20016 8 100.0 102.0 110.0 complete 1 - - EIO
 		300 read 20000 16 100.0 105.0 111.0 complete 1 - requeued -
 		500 passthrough - 0 120.0 120.0 130.0 complete 1 - - -
@@ -142,6 +142,45 @@ test_kernels_of_2015() {
 		2 flush - 0 10.0 11.0 12.0 complete
 		3 passthrough - 0 20.0 20.0 21.0 complete
 	EOF
+}
+
+test_kernels_that_trace_no_completion_of_a_flush() {
+	import_events <<-EOF
+		0 1 bio_queue 8,0 FWFS 100 + 8 [a]
+		1 1 rq_insert 8,0 FWFS 0 () 100 + 8 [a]
+		2 1 rq_issue 8,0 FWS 0 () 18446744073709551615 + 0 [a]
+		40 0 rq_issue 8,0 WS 0 () 100 + 8 [swapper/0]
+		41 0 rq_complete 8,0 WS () 100 + 8 [0]
+		42 0 rq_issue 8,0 FWS 0 () 18446744073709551615 + 0 [swapper/0]
+		60 0 rq_complete 8,0 WS () 100 + 0 [0]
+		70 2 bio_queue 8,0 FWS 0 + 0 [b]
+		71 2 rq_issue 8,0 FWS 0 () 18446744073709551615 + 0 [b]
+		80 0 rq_complete 8,0 WS () 0 + 0 [0]
+	EOF
+	expect_output rows "$SHAPE" <<-EOF
+		1 flush - 0 0.0 2.0 40.0 complete
+		1 write 100 8 40.0 40.0 41.0 complete
+		1 flush - 0 41.001 42.0 60.0 complete
+		2 flush - 0 70.0 71.0 80.0 complete
+	EOF
+}
+
+test_blktrace_that_left_out_the_flush_commands() {
+	cat >old.txt <<-EOF
+		8,0 0 1 0.000000000 5 Q FWFS 100 + 8 [a]
+		8,0 0 2 0.000010000 0 D WS 100 + 8 [swapper]
+		8,0 0 3 0.000011000 6 Q FWS [b]
+		8,0 0 4 0.000012000 6 I FWS (     852) [b]
+		8,0 0 5 0.000013000 0 C WS 100 + 8 [0]
+		8,0 0 6 0.000020000 0 C WS 100 [0]
+		8,0 0 7 0.000030000 0 C WS 0 (   18000) [0]
+	EOF
+	import old.txt
+	expect_output rows "$SHAPE" <<-EOF
+		5 write 100 8 0.0 10.0 13.0 complete
+		6 flush - 0 11.0 - 30.0 complete
+	EOF
+	expect_sql t.db "SELECT key FROM trace_info WHERE key LIKE 'note.%'" note.flushes
 }
 
 test_both_ends_of_the_trace() {

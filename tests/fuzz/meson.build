@@ -1,0 +1,8 @@
+# tests/fuzz/run links the targets. This only keeps what they share compiling, with every warning on.
+static_library(
+  'fuzz-support',
+  'checking_store.c',
+  'fuzz_import.c',
+  'real_store.c',
+  dependencies: [core, brute_force],
+)
