@@ -209,8 +209,8 @@ static struct error *end_untraced_flush(struct disk_pairing *disk, const struct 
 
 struct error *disk_issue(struct disk_pairing *disk, const struct request *seen)
 {
-	disk->flushes_look_like_writes |= is_empty_write(seen);
-	if (disk->flushes_look_like_writes)
+	disk->flushes.look_like_writes |= is_empty_write(seen);
+	if (disk->flushes.look_like_writes)
 		TRY(end_untraced_flush(disk, seen));
 	struct request request =
 		is_empty_write(seen) || seen->io_type == IO_FLUSH ? as_flush(seen) : *seen;
@@ -248,7 +248,7 @@ static struct error *complete_empty(struct disk_pairing *disk, const struct requ
 				complete_unissued(disk, &flush);
 	/* On old kernels this is the flush's own completion if it has no sector, else its waiter's.
 	 */
-	if (issued && disk->flushes_look_like_writes) {
+	if (issued && disk->flushes.look_like_writes) {
 		TRY(complete_issued(disk, issued, &flush));
 		if (!known(seen->offset_bytes))
 			return NULL;

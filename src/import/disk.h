@@ -12,7 +12,6 @@ struct disk_pairing {
 	/* Which events were recorded. */
 	bool has_bios, has_inserts, has_issues, has_completions, has_flush_commands;
 	bool events_lost;
-	bool flushes_look_like_writes; /* as they do before Linux 4.8 */
 	struct pending_table queued, issued;
 	struct flushes flushes;
 	size_t left_by_sweep; /* how many were pending after the last search for lost ones */

@@ -39,12 +39,22 @@ static bool overdue(const struct waiter *waiter, int64_t now_ns)
 		now_ns - waiter->passed_ns > LONGEST_WAIT_AFTER_MISS_NS);
 }
 
+/* A task can be held up between asking and joining the queue, and so miss a flush taken for its
+ * own. */
+static bool still_waits(const struct flushes *flushes, const struct waiter *waiter, int64_t sent_ns)
+{
+	bool would_have_completed =
+		waiter->kind == WAIT_EMPTY_WRITE || waiter->kind == WAIT_AFTER_DATA;
+	return !waiter->first || (would_have_completed && !flushes->look_like_writes &&
+				  known(waiter->passed_ns) && waiter->passed_ns < sent_ns);
+}
+
 void flushes_find_first_waiter(struct flushes *flushes, struct request *flush)
 {
 	int64_t sent_ns = known(flush->issue_ns) ? flush->issue_ns : flush->complete_ns;
 	struct waiter *first = NULL;
 	vector_for_each(waiter, &flushes->waiters) {
-		if (waiter->first || waiter->asked_ns > sent_ns)
+		if (!still_waits(flushes, waiter, sent_ns) || waiter->asked_ns > sent_ns)
 			continue;
 		if (!first || (overdue(first, sent_ns) && !overdue(waiter, sent_ns)))
 			first = waiter;

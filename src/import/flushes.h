@@ -26,6 +26,7 @@ struct waiter {
 
 struct flushes {
 	VECTOR(struct waiter) waiters; /* oldest first */
+	bool look_like_writes;	       /* as flush commands do before Linux 4.8 */
 };
 
 /* `bio` gives the waiter's origin and offset. */

@@ -197,3 +197,24 @@ test_a_long_import_shows_progress_and_can_be_interrupted() {
 	expect_contains "what was said" "$(cat said)" "interrupted; no trace was made"
 	expect_equal "files left behind" "$(ls -A out)" ""
 }
+
+# Too many rows for memory, backwards, under one request that outlasts the ledger's window.
+long_table() {
+	echo "$TIMES"
+	awk 'BEGIN { for (i = 300000; i > 0; i--) printf "0,%d.25,%d.75\n", i, i }'
+	echo 0,0.5,300001.5
+}
+
+test_a_long_table_in_any_order() {
+	long_table | ioledger import - -o t.db 2>/dev/null
+	expect_sql t.db "SELECT count(*), min(qd_init), max(qd_init), min(busy_time_ns), max(busy_time_ns),
+		sum(complete_time_ns = io_id * 1000000000 + 750000000) FROM disk_io WHERE io_id <= 300000" \
+		"300000|1|1|250000000|250000000|300000"
+	expect_sql t.db "SELECT iacb, busy_time_ns FROM disk_io WHERE io_id > 300000" "300000|225001000000000"
+}
+
+test_a_full_disk_is_a_failure() {
+	long_table >long.csv
+	ulimit -f 2048
+	expect_refusal "cannot write a working file beside refused/t.db: File too large" long.csv
+}

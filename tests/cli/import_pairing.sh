@@ -277,6 +277,22 @@ test_a_lost_waiter_takes_no_later_flush() {
 	EOF
 }
 
+test_a_waiter_that_was_held_up_gets_the_flush_that_lets_it_go() {
+	import_events <<-EOF
+		0 1 bio_queue 8,0 WFS 100 + 8 [a]
+		1 1 rq_issue 8,0 WS 4096 () 100 + 8 [a]
+		2 2 bio_queue 8,0 FWS 0 + 0 [b]
+		3 0 rq_complete 8,0 WS () 100 + 8 [0]
+		4 9 rq_issue 8,0 FF 0 () 0 + 0 [kworker]
+		5 0 rq_complete 8,0 FF () 18446744073709551615 + 0 [0]
+		6 0 rq_complete 8,0 WS () 100 + 0 [0]
+		7 9 rq_issue 8,0 FF 0 () 0 + 0 [kworker]
+		8 0 rq_complete 8,0 FF () 18446744073709551615 + 0 [0]
+		9 0 rq_complete 8,0 WS () 0 + 0 [0]
+	EOF
+	expect_sql t.db "SELECT io_type, pid, init_time_ns, state FROM disk_io WHERE io_id = 3" "flush|2|2000|complete"
+}
+
 test_a_bio_refused_for_want_of_a_tag_is_no_request() {
 	import_events <<-EOF
 		0 1 bio_queue 8,0 R 20 + 8 [a]
