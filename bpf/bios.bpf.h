@@ -1,4 +1,5 @@
-/* A bio's life: queued by whoever asked for it, perhaps split or remapped, and on some disks done. */
+/* A bio's life: queued by whoever asked for it, perhaps split or remapped, and on some disks done.
+ */
 #pragma once
 
 #include "content.bpf.h"
@@ -36,7 +37,8 @@ INLINE void describe_file_io(struct bio_state *state, const struct content *cont
 		origin->file = name_file(content->inode, content->dentry, key);
 		origin->file_offset = content->from_bytes;
 	}
-	bool by_worker = content->io_mode == MODE_DIRECT && is_write(state->opf) && in_kernel_thread() && is_btrfs(READ(AS(inode, content->inode), i_sb));
+	bool by_worker = content->io_mode == MODE_DIRECT && is_write(state->opf) &&
+			 in_kernel_thread() && is_btrfs(READ(AS(inode, content->inode), i_sb));
 	if (content->io_mode != MODE_WRITEBACK && !by_worker)
 		return;
 	/* The daemon divides by file offset, which raw I/O does not keep. */
@@ -55,15 +57,19 @@ VERIFIED_ONCE int describe_bio(struct bio_state *state, __u64 address, enum comp
 		read_content(&content, address, state->opf, completer);
 	origin->kind = content.kind;
 	origin->io_mode = content.io_mode;
-	if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER && (content.kind == KIND_DATA || content.kind == KIND_RAW) && content.io_mode != MODE_WRITEBACK)
+	if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER &&
+	    (content.kind == KIND_DATA || content.kind == KIND_RAW) &&
+	    content.io_mode != MODE_WRITEBACK)
 		attribute_if_held_back(origin, address);
 	if (content.inode)
 		describe_file_io(state, &content);
 	else if (content.io_mode == MODE_WRITEBACK)
 		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
 	else if (completer == COMPLETER_XFS_LOG)
-		attribute_to_log_force(origin, (__u64)READ(AS(bio, address), bi_private), state->opf);
-	else if (attribute_to_commit(origin) && state->size && (state->opf & REQ_OP_MASK) == REQ_OP_WRITE)
+		attribute_to_log_force(origin, (__u64)READ(AS(bio, address), bi_private),
+				       state->opf);
+	else if (attribute_to_commit(origin) && state->size &&
+		 (state->opf & REQ_OP_MASK) == REQ_OP_WRITE)
 		origin->kind = KIND_JOURNAL;
 	return 0;
 }
@@ -75,6 +81,16 @@ INLINE struct bio_state *take_bio_slot(__u64 address, int slot)
 	if (!state)
 		count_loss(LOSS_BIO_TABLE_FULL);
 	return state;
+}
+
+/* The empty write that carries a flush is never issued and is no row, but diskstats counts it. */
+VERIFIED_ONCE int send_empty_write(__u32 disk)
+{
+	struct io_record record = { 0 };
+	record.type = RECORD_EMPTY_WRITE;
+	record.disk = disk;
+	send_completion(&record, this_cpus_ring());
+	return 0;
 }
 
 INLINE void bio_queued(const __u64 *arguments, bool twin)
@@ -90,6 +106,9 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 	struct bio_state *state = bio_at(slot);
 	if (twin && state && state->sector == bio->bi_iter.bi_sector && state->device == device)
 		return;
+	/* Its completion was missed. */
+	if (state && carries_flush(state))
+		send_empty_write(state->device);
 	state = take_bio_slot(address, slot);
 	if (!state)
 		return;

@@ -13,7 +13,8 @@ VERIFIED_ONCE __u64 hash_function_name(__u64 function)
 	char name[40] = { 0 };
 	bpf_snprintf(name, sizeof(name), format, &function, sizeof(function));
 	__u64 hash = 0;
-	BOUNDED_LOOP(i, (int)sizeof(name)) {
+	BOUNDED_LOOP(i, (int)sizeof(name))
+	{
 		/* A module's name follows a space, and a compiler's suffix a dot. */
 		if (name[i] <= '.')
 			break;
@@ -29,7 +30,8 @@ VERIFIED_ONCE int completer_of(__u64 function)
 	if (cached >> 8 << 8 == function << 8)
 		return cached & 0xff;
 	__u64 hash = hash_function_name(function);
-	BOUNDED_LOOP(i, MOST_COMPLETER_NAMES) {
+	BOUNDED_LOOP(i, MOST_COMPLETER_NAMES)
+	{
 		if (settings.completer_hashes[i] == hash) {
 			*slot = function << 8 | settings.completers[i];
 			return settings.completers[i];

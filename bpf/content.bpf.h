@@ -66,7 +66,8 @@ VERIFIED_ONCE int read_iomap_direct(struct content *content, __u64 address)
 	bool begins_at_mark = direct_size_lags || settings.layout.simple_dio_bio >= 0;
 	/* Zeroes that pad a write out to whole blocks are never counted, and lie on either side. */
 	if (size <= block_mask) {
-		__u64 on_device = (READ(bio, bi_iter.bi_sector) - READ(bio, bi_bdev, bd_start_sect)) << SECTOR_SHIFT;
+		__u64 on_device = (READ(bio, bi_iter.bi_sector) - READ(bio, bi_bdev, bd_start_sect))
+				  << SECTOR_SHIFT;
 		if ((on_device ^ (begins_at_mark ? mark : mark - size)) & block_mask)
 			begins_at_mark = !begins_at_mark;
 	}
@@ -81,7 +82,8 @@ VERIFIED_ONCE int read_simple_direct(struct content *content, __u64 address)
 	struct bio_set *pool = settings.layout.simple_dio_bio >= 0 ? READ(bio, bi_pool) : NULL;
 	if (!content || !pool || READ(pool, front_pad) != (__u32)settings.layout.simple_dio_bio)
 		return false;
-	struct kiocb *call = (void *)READ_LAYOUT(__u64, ENCLOSING(address, simple_dio_bio), simple_dio_iocb);
+	struct kiocb *call =
+		(void *)READ_LAYOUT(__u64, ENCLOSING(address, simple_dio_bio), simple_dio_iocb);
 	set_direct_call(content, call);
 	if (READ(AS(inode, content->inode), i_sb, s_bdev) != READ(bio, bi_bdev)) {
 		*content = (struct content){ .from_bytes = NO_FILE_OFFSET };
@@ -103,17 +105,21 @@ VERIFIED_ONCE int locate(struct page_place *place, __u64 vector, __u32 offset)
 		return 0;
 	const __u64 page_bytes = bpf_core_type_size(struct page);
 	offset += READ(AS(bio_vec, vector), bv_offset);
-	__u64 page = (__u64)READ(AS(bio_vec, vector), bv_page) + (offset >> settings.page_shift) * page_bytes;
+	__u64 page = (__u64)READ(AS(bio_vec, vector), bv_page) +
+		     (offset >> settings.page_shift) * page_bytes;
 	place->folio = head_page(page);
 	place->mapping = (__u64)READ(AS(page, place->folio), mapping);
 	/* An encrypting file system writes a bounce page, which points to the real one. */
 	if (!place->mapping && READ(AS(page, place->folio), private)) {
 		page = READ(AS(page, place->folio), private);
 		place->folio = head_page(page);
-		place->mapping = page_flags(place->folio) & PAGE_FLAG(writeback) ? (__u64)READ(AS(page, place->folio), mapping) : 0;
+		place->mapping = page_flags(place->folio) & PAGE_FLAG(writeback) ?
+					 (__u64)READ(AS(page, place->folio), mapping) :
+					 0;
 	}
 	__u64 index = page_index(place->folio) + (page - place->folio) / page_bytes;
-	place->file_offset = (index << settings.page_shift) + (offset & ((1U << settings.page_shift) - 1));
+	place->file_offset =
+		(index << settings.page_shift) + (offset & ((1U << settings.page_shift) - 1));
 	return 0;
 }
 
@@ -132,7 +138,8 @@ VERIFIED_ONCE int check_last_page(struct content *content, __u64 address, __u64 
 	__u32 vector_count = READ(bio, bi_vcnt);
 	if (!content || !vector_count)
 		return 0;
-	__u64 vector = (__u64)READ(bio, bi_io_vec) + (vector_count - 1) * bpf_core_type_size(struct bio_vec);
+	__u64 vector = (__u64)READ(bio, bi_io_vec) +
+		       (vector_count - 1) * bpf_core_type_size(struct bio_vec);
 	struct page_place last = { 0 };
 	locate(&last, vector, READ(AS(bio_vec, vector), bv_len) - 1);
 	if (last.mapping != mapping) {
@@ -153,26 +160,30 @@ VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum comple
 		return 0;
 	__u32 opf = READ(bio, bi_opf);
 	struct page_place first = { 0 };
-	locate(&first, vectors + READ(bio, bi_iter.bi_idx) * bpf_core_type_size(struct bio_vec), bytes_done_in_bvec(bio));
+	locate(&first, vectors + READ(bio, bi_iter.bi_idx) * bpf_core_type_size(struct bio_vec),
+	       bytes_done_in_bvec(bio));
 	__u64 flags = page_flags(first.folio);
 	if (flags & PAGE_FLAG(swapbacked) && under_io(flags, opf)) {
 		content->kind = KIND_SWAP;
 		content->io_mode = MODE_SWAP;
 		return 0;
 	}
-	struct inode *inode = first.mapping & 3 ? NULL : READ(AS(address_space, first.mapping), host);
+	struct inode *inode =
+		first.mapping & 3 ? NULL : READ(AS(address_space, first.mapping), host);
 	if (inode && (__u64)READ(inode, i_mapping) != first.mapping)
 		inode = NULL;
 	__u32 type = inode ? READ(inode, i_mode) & S_IFMT : 0;
 	if (type == S_IFBLK && completer != COMPLETER_WAIT) {
-		bool raw = completer == COMPLETER_RAW_CACHED || !device_is_mounted(READ(bio, bi_bdev));
+		bool raw =
+			completer == COMPLETER_RAW_CACHED || !device_is_mounted(READ(bio, bi_bdev));
 		content->kind = raw ? KIND_RAW : KIND_METADATA;
 		if (!raw)
 			return 0;
 	} else if (type && (under_io(flags, opf) || completer == COMPLETER_BUFFER_HEAD)) {
 		content->kind = type == S_IFREG ? KIND_DATA : KIND_METADATA;
 	} else {
-		/* A small synchronous transfer to a device node: a bio on the stack, of user pages. */
+		/* A small synchronous transfer to a device node: a bio on the stack, of user pages.
+		 */
 		if (completer == COMPLETER_WAIT && first.mapping && !READ(bio, bi_pool)) {
 			content->kind = KIND_RAW;
 			content->io_mode = MODE_DIRECT;
@@ -200,8 +211,10 @@ VERIFIED_ONCE int read_btrfs(struct content *content, __u64 address)
 	__u64 inode = READ_LAYOUT(__u64, wrapper, btrfs_bio_inode);
 	inode = inode ? inode + settings.layout.btrfs_vfs_inode : 0;
 	if (completer == COMPLETER_BTRFS_DIRECT) {
-		set_direct(content, inode ? inode : READ_LAYOUT(__u64, private, btrfs_direct_inode));
-		set_range(content, READ_LAYOUT(__s64, wrapper, btrfs_bio_offset), READ(AS(bio, address), bi_iter.bi_size));
+		set_direct(content,
+			   inode ? inode : READ_LAYOUT(__u64, private, btrfs_direct_inode));
+		set_range(content, READ_LAYOUT(__s64, wrapper, btrfs_bio_offset),
+			  READ(AS(bio, address), bi_iter.bi_size));
 		return true;
 	}
 	if (completer != COMPLETER_BTRFS_COMPRESSED)
@@ -210,24 +223,27 @@ VERIFIED_ONCE int read_btrfs(struct content *content, __u64 address)
 	content->inode = inode ? inode : READ_LAYOUT(__u64, extent, btrfs_compressed_inode);
 	content->kind = KIND_DATA;
 	content->io_mode = cached_mode(READ(AS(bio, address), bi_opf));
-	set_range(content, READ_LAYOUT(__s64, extent, btrfs_compressed_start), READ_LAYOUT(__u32, extent, btrfs_compressed_length));
+	set_range(content, READ_LAYOUT(__s64, extent, btrfs_compressed_start),
+		  READ_LAYOUT(__u32, extent, btrfs_compressed_length));
 	content->contiguous = false;
 	return true;
 }
 
 /* Direct I/O is tested for first, since its pages say nothing of its file. */
-VERIFIED_ONCE int read_content(struct content *content, __u64 address, __u32 opf, enum completer completer)
+VERIFIED_ONCE int read_content(struct content *content, __u64 address, __u32 opf,
+			       enum completer completer)
 {
 	if (!content)
 		return 0;
 	__u64 private = 0;
 	if (completer != COMPLETER_WAIT && completer != COMPLETER_IOMAP_DIRECT)
-		private = (__u64)READ(AS(bio, address), bi_private);
+	private = (__u64)READ(AS(bio, address), bi_private);
 	if (completer == COMPLETER_BUFFER_HEAD) {
 		enum completer inner = completer_of(READ_LAYOUT(__u64, private, buffer_end_io));
 		completer = inner == COMPLETER_JBD2 ? inner : completer;
 	} else if (completer == COMPLETER_BTRFS_MIRROR) {
-		address = READ_LAYOUT(__u64, READ_LAYOUT(__u64, private, btrfs_stripe_context), btrfs_context_bio);
+		address = READ_LAYOUT(__u64, READ_LAYOUT(__u64, private, btrfs_stripe_context),
+				      btrfs_context_bio);
 		completer = COMPLETER_BTRFS;
 	}
 	if (completer == COMPLETER_SWAP || opf & REQ_FLAG(SWAP)) {

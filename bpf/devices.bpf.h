@@ -5,8 +5,10 @@
 
 VERIFIED_ONCE int is_listed(__u32 device)
 {
-	BOUNDED_LOOP(step, WATCHED_PROBES) {
-		__u32 listed = settings.watched[(WATCHED_SLOT(device) + step) & (2 * MOST_WATCHED - 1)];
+	BOUNDED_LOOP(step, WATCHED_PROBES)
+	{
+		__u32 listed =
+			settings.watched[(WATCHED_SLOT(device) + step) & (2 * MOST_WATCHED - 1)];
 		if (listed == device || !listed)
 			return listed != 0;
 	}
@@ -24,11 +26,13 @@ INLINE bool is_watched(__u32 whole_device)
 INLINE enum device_role role_of(struct gendisk *disk)
 {
 	__u32 name = *(__u32 *)disk->disk_name;
-	if ((name & 0xffffff) == LETTERS('d', 'm', '-', 0) || (name & 0xffff) == LETTERS('m', 'd', 0, 0))
+	if ((name & 0xffffff) == LETTERS('d', 'm', '-', 0) ||
+	    (name & 0xffff) == LETTERS('m', 'd', 0, 0))
 		return ROLE_VOLUME;
 	if (disk->queue->mq_ops)
 		return ROLE_DISK;
-	if (name == LETTERS('n', 'v', 'm', 'e') || name == LETTERS('b', 'c', 'a', 'c') || name == LETTERS('d', 'r', 'b', 'd'))
+	if (name == LETTERS('n', 'v', 'm', 'e') || name == LETTERS('b', 'c', 'a', 'c') ||
+	    name == LETTERS('d', 'r', 'b', 'd'))
 		return ROLE_VOLUME;
 	return ROLE_BIO_DISK;
 }
@@ -44,10 +48,12 @@ VERIFIED_ONCE int inode_is_watched(__u64 inode)
 	struct super_block *file_system = READ(AS(inode, inode), i_sb);
 	struct block_device *device = READ(file_system, s_bdev);
 	if (is_btrfs(file_system)) {
-		__u64 devices = READ_LAYOUT(__u64, READ(file_system, s_fs_info), btrfs_info_devices);
+		__u64 devices =
+			READ_LAYOUT(__u64, READ(file_system, s_fs_info), btrfs_info_devices);
 		if (READ_LAYOUT(__u64, devices, btrfs_device_count) != 1)
 			return true;
-		device = (void *)READ_LAYOUT(__u64, READ_LAYOUT(__u64, devices, btrfs_latest_device), btrfs_device_bdev);
+		device = (void *)READ_LAYOUT(
+			__u64, READ_LAYOUT(__u64, devices, btrfs_latest_device), btrfs_device_bdev);
 	} else if (!device) {
 		/* A device's own inode, which has no name to give away. */
 		return (READ(AS(inode, inode), i_mode) & S_IFMT) == S_IFBLK;

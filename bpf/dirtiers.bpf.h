@@ -28,7 +28,10 @@ struct {
 
 static const struct chunk empty_chunk;
 
-enum dirtying { FOLIO_WAS_CLEAN, BYTES_WRITTEN };
+enum dirtying {
+	FOLIO_WAS_CLEAN,
+	BYTES_WRITTEN
+};
 
 struct marking {
 	__u64 file, page, end_page, actor;
@@ -60,7 +63,8 @@ VERIFIED_ONCE int mark_chunk(struct marking *marking)
 		count_loss(LOSS_OWNERS);
 		return false;
 	}
-	BOUNDED_LOOP(step, CHUNK_PAGES) {
+	BOUNDED_LOOP(step, CHUNK_PAGES)
+	{
 		__u64 *actor = &chunk->actors[marking->page % CHUNK_PAGES];
 		*actor = next_dirtier(*actor, marking->actor, marking->how);
 		if (++marking->page >= marking->end_page)
@@ -73,7 +77,8 @@ VERIFIED_ONCE int mark_chunk(struct marking *marking)
 
 VERIFIED_ONCE int mark_stride(struct marking *marking)
 {
-	BOUNDED_LOOP(step, CHUNK_STRIDE) {
+	BOUNDED_LOOP(step, CHUNK_STRIDE)
+	{
 		if (!mark_chunk(marking))
 			return false;
 	}
@@ -90,7 +95,8 @@ VERIFIED_ONCE int note_dirtier(__u64 inode, __u64 from_bytes, __u64 length, enum
 {
 	if (!length || in_kernel_thread() || !inode_is_watched(inode))
 		return 0;
-	struct marking marking = { file_key(inode), from_bytes >> settings.page_shift, pages_up_to(from_bytes + length), current_actor(), how };
+	struct marking marking = { file_key(inode), from_bytes >> settings.page_shift,
+				   pages_up_to(from_bytes + length), current_actor(), how };
 	struct file_state *file = bpf_map_lookup_elem(&files, &marking.file);
 	if (!file) {
 		__u64 own_pages = how == FOLIO_WAS_CLEAN ? marking.end_page - marking.page : 0;
@@ -98,7 +104,9 @@ VERIFIED_ONCE int note_dirtier(__u64 inode, __u64 from_bytes, __u64 length, enum
 		file = meet_file(marking.file, fresh ? marking.actor : 0);
 	}
 	if (file) {
-		__u64 only = marking.actor && file->only_dirtier ? join_actors(file->only_dirtier, marking.actor) : 0;
+		__u64 only = marking.actor && file->only_dirtier ?
+				     join_actors(file->only_dirtier, marking.actor) :
+				     0;
 		file->only_dirtier = only & ACTOR_SEVERAL ? 0 : only;
 		/* By writeback the dentry may be gone. */
 		__u64 now_ns = bpf_ktime_get_ns();
@@ -107,7 +115,8 @@ VERIFIED_ONCE int note_dirtier(__u64 inode, __u64 from_bytes, __u64 length, enum
 			file->name = name_file(inode, 0, marking.file);
 		}
 	}
-	BOUNDED_LOOP(stride, CHUNK_STRIDE) {
+	BOUNDED_LOOP(stride, CHUNK_STRIDE)
+	{
 		if (!mark_stride(&marking))
 			break;
 	}
@@ -130,7 +139,9 @@ INLINE void folio_dirtied(const __u64 *arguments, bool twin)
 	if (!last)
 		return;
 	if (!twin || *last != folio)
-		note_dirtier((__u64)READ(AS(address_space, arguments[1]), host), page_index(folio) << settings.page_shift, folio_bytes(folio), FOLIO_WAS_CLEAN);
+		note_dirtier((__u64)READ(AS(address_space, arguments[1]), host),
+			     page_index(folio) << settings.page_shift, folio_bytes(folio),
+			     FOLIO_WAS_CLEAN);
 	*last = twin ? 0 : folio;
 }
 
@@ -151,7 +162,8 @@ OPTIONAL_PROBE(xfs_file_buffered_write)
 {
 	struct kiocb *call = AS(kiocb, arguments[0]);
 	struct iov_iter *data = AS(iov_iter, arguments[1]);
-	note_dirtier((__u64)READ(call, ki_filp, f_inode), READ(call, ki_pos), READ(data, count), BYTES_WRITTEN);
+	note_dirtier((__u64)READ(call, ki_filp, f_inode), READ(call, ki_pos), READ(data, count),
+		     BYTES_WRITTEN);
 }
 
 /* btrfs may hand a direct write to a worker, for its checksums. */
@@ -160,7 +172,9 @@ OPTIONAL_PROBE(btrfs_ordered_extent_add)
 	__s32 direct_bit = settings.layout.btrfs_ordered_direct_bit;
 	__u64 extent = arguments[1];
 	if (direct_bit >= 0 && READ_LAYOUT(__u64, extent, btrfs_ordered_flags) >> direct_bit & 1)
-		note_dirtier(arguments[0] + settings.layout.btrfs_vfs_inode, READ_LAYOUT(__u64, extent, btrfs_ordered_offset), READ_LAYOUT(__u64, extent, btrfs_ordered_length), FOLIO_WAS_CLEAN);
+		note_dirtier(arguments[0] + settings.layout.btrfs_vfs_inode,
+			     READ_LAYOUT(__u64, extent, btrfs_ordered_offset),
+			     READ_LAYOUT(__u64, extent, btrfs_ordered_length), FOLIO_WAS_CLEAN);
 }
 
 /* A pass over the pages of a bio, which joins them into runs of one process. */
@@ -185,7 +199,9 @@ VERIFIED_ONCE int send_run(struct survey *survey)
 	}
 	bool several = survey->run_actor & ACTOR_SEVERAL;
 	record->type = RECORD_OWNER;
-	record->attribution = several ? BY_SEVERAL : survey->run_actor ? BY_DIRTIER : ATTRIBUTION_UNKNOWN;
+	record->attribution = several		? BY_SEVERAL :
+			      survey->run_actor ? BY_DIRTIER :
+						  ATTRIBUTION_UNKNOWN;
 	record->division = survey->division;
 	record->process = ACTOR_PROCESS(survey->run_actor);
 	record->thread = ACTOR_THREAD(survey->run_actor);
@@ -199,8 +215,12 @@ VERIFIED_ONCE int survey_page(struct survey *survey, __u64 actor)
 {
 	if (!survey)
 		return false;
-	actor = actor & ACTOR_SEVERAL ? ACTOR_SEVERAL : actor ? actor & ~ACTOR_WROTE : survey->fallback;
-	bool continues = actor == survey->run_actor || (ACTOR_PROCESS(actor) && ACTOR_PROCESS(actor) == ACTOR_PROCESS(survey->run_actor));
+	actor = actor & ACTOR_SEVERAL ? ACTOR_SEVERAL :
+		actor		      ? actor & ~ACTOR_WROTE :
+					survey->fallback;
+	bool continues =
+		actor == survey->run_actor ||
+		(ACTOR_PROCESS(actor) && ACTOR_PROCESS(actor) == ACTOR_PROCESS(survey->run_actor));
 	if (!continues && survey->divisible && survey->page != survey->run_page) {
 		send_run(survey);
 		survey->run_page = survey->page;
@@ -216,7 +236,8 @@ VERIFIED_ONCE int survey_chunk(struct survey *survey)
 		return false;
 	struct chunk_key key = { survey->file, survey->page / CHUNK_PAGES };
 	const struct chunk *chunk = bpf_map_lookup_elem(&dirtiers, &key);
-	BOUNDED_LOOP(step, CHUNK_PAGES) {
+	BOUNDED_LOOP(step, CHUNK_PAGES)
+	{
 		if (!survey_page(survey, chunk ? chunk->actors[survey->page % CHUNK_PAGES] : 0))
 			return false;
 		if (survey->page % CHUNK_PAGES == 0)
@@ -227,15 +248,18 @@ VERIFIED_ONCE int survey_chunk(struct survey *survey)
 
 VERIFIED_ONCE int survey_stride(struct survey *survey)
 {
-	BOUNDED_LOOP(step, CHUNK_STRIDE) {
+	BOUNDED_LOOP(step, CHUNK_STRIDE)
+	{
 		if (!survey_chunk(survey))
 			return false;
 	}
 	return true;
 }
 
-/* Gives a write to those who dirtied the bytes. Data dirtied before the recording has no process. */
-VERIFIED_ONCE int attribute_to_dirtiers(struct probe_origin *origin, __u64 key, __u64 from_bytes, __u64 to_bytes)
+/* Gives a write to those who dirtied the bytes. Data dirtied before the recording has no process.
+ */
+VERIFIED_ONCE int attribute_to_dirtiers(struct probe_origin *origin, __u64 key, __u64 from_bytes,
+					__u64 to_bytes)
 {
 	if (!origin)
 		return 0;
@@ -248,7 +272,8 @@ VERIFIED_ONCE int attribute_to_dirtiers(struct probe_origin *origin, __u64 key, 
 		.run_page = from_bytes >> settings.page_shift,
 		.divisible = origin->contiguous,
 	};
-	BOUNDED_LOOP(stride, CHUNK_STRIDE) {
+	BOUNDED_LOOP(stride, CHUNK_STRIDE)
+	{
 		if (!survey_stride(&survey))
 			break;
 	}

@@ -31,7 +31,8 @@ VERIFIED_ONCE __u64 file_key(__u64 address)
 	__u64 key = mix(mix((__u64)file_system, READ(inode, i_ino)), READ(inode, i_generation));
 	/* Snapshots repeat both the number and the generation. */
 	if (is_btrfs(file_system))
-		key = mix(key, READ_LAYOUT(__u64, ENCLOSING(address, btrfs_vfs_inode), btrfs_inode_root));
+		key = mix(key, READ_LAYOUT(__u64, ENCLOSING(address, btrfs_vfs_inode),
+					   btrfs_inode_root));
 	return key;
 }
 
@@ -53,13 +54,16 @@ VERIFIED_ONCE int walk_stride(struct path_walk *walk)
 {
 	if (!walk)
 		return false;
-	BOUNDED_LOOP(step, PATH_STRIDE) {
+	BOUNDED_LOOP(step, PATH_STRIDE)
+	{
 		struct dentry *dentry = AS(dentry, walk->dentry), *parent = READ(dentry, d_parent);
 		if (parent == dentry || !parent)
 			return false;
 		__u64 hash_and_length = READ(dentry, d_name.hash_len);
 		walk->hash = mix(mix(walk->hash, hash_and_length), (__u64)parent);
-		if (walk->send_as && !send_text(TEXT_PATH, walk->send_as, (__u64)READ(dentry, d_name.name), hash_and_length >> 32)) {
+		if (walk->send_as &&
+		    !send_text(TEXT_PATH, walk->send_as, (__u64)READ(dentry, d_name.name),
+			       hash_and_length >> 32)) {
 			walk->dentry = 0;
 			return false;
 		}
@@ -70,7 +74,8 @@ VERIFIED_ONCE int walk_stride(struct path_walk *walk)
 
 VERIFIED_ONCE int walk_to_root(struct path_walk *walk)
 {
-	BOUNDED_LOOP(stride, PATH_STRIDES) {
+	BOUNDED_LOOP(stride, PATH_STRIDES)
+	{
 		if (!walk_stride(walk))
 			break;
 	}
@@ -81,7 +86,8 @@ VERIFIED_ONCE int walk_to_root(struct path_walk *walk)
 VERIFIED_ONCE __u64 best_dentry(__u64 inode)
 {
 	__u64 first = (__u64)READ(AS(inode, inode), i_dentry.first), alias = first;
-	BOUNDED_LOOP(tried, MOST_ALIASES) {
+	BOUNDED_LOOP(tried, MOST_ALIASES)
+	{
 		if (!alias)
 			break;
 		if (READ(AS(dentry, dentry_of_alias(alias)), d_hash.pprev))
@@ -110,7 +116,8 @@ VERIFIED_ONCE int announce_file(__u64 inode, __u64 dentry, __u64 key, __u64 seed
 	struct path_walk walk = { dentry, seed, NEW_ID(file) };
 	struct file_state *file = meet_file(key, 0);
 	walk_to_root(&walk);
-	struct file_record *record = walk.dentry ? bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0) : NULL;
+	struct file_record *record =
+		walk.dentry ? bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0) : NULL;
 	if (!record) {
 		count_loss(LOSS_NAMES);
 		return 0;

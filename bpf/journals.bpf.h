@@ -90,7 +90,8 @@ OPTIONAL_PROBE(ext4_sync_fs)
 	if (!all)
 		return;
 	__u32 transaction = READ_LAYOUT(__u32, running, transaction_tid);
-	all->sync_actor = join_actors(all->sync_transaction == transaction ? all->sync_actor : 0, current_actor());
+	all->sync_actor = join_actors(all->sync_transaction == transaction ? all->sync_actor : 0,
+				      current_actor());
 	all->sync_transaction = transaction;
 }
 
@@ -101,7 +102,8 @@ VERIFIED_ONCE __u64 join_if_forcing(__u64 actors, struct waiter *waiter, __u32 t
 	if (!inode)
 		return actors;
 	__u64 info = ENCLOSING(inode, ext4_vfs_inode);
-	__u32 needed = waiter->data_only ? READ_LAYOUT(__u32, info, ext4_datasync_tid) : READ_LAYOUT(__u32, info, ext4_sync_tid);
+	__u32 needed = waiter->data_only ? READ_LAYOUT(__u32, info, ext4_datasync_tid) :
+					   READ_LAYOUT(__u32, info, ext4_sync_tid);
 	if (needed != transaction && (READ(AS(inode, inode), i_mode) & S_IFMT) == S_IFREG)
 		return actors;
 	return join_actors(actors, waiter->actor);
@@ -116,7 +118,7 @@ OPTIONAL_PROBE(jbd2_start_commit)
 	if (all) {
 		actors = all->sync_transaction == transaction ? all->sync_actor : 0;
 		BOUNDED_LOOP(i, MOST_WAITERS)
-			actors = join_if_forcing(actors, &all->waiters[i], transaction);
+		actors = join_if_forcing(actors, &all->waiters[i], transaction);
 	}
 	if (bpf_map_update_elem(&commits, &task, &actors, BPF_ANY))
 		count_loss(LOSS_OWNERS);

@@ -19,13 +19,15 @@ struct probe_settings settings;
  */
 #define VERIFIED_ONCE __attribute__((noinline))
 #define INLINE static __always_inline
-#define BOUNDED_LOOP(i, turns) _Pragma("clang loop unroll(disable)") for (int i = 0; i < (turns); i++) /* NOLINT: a name */
+#define BOUNDED_LOOP(i, turns)                                                                    \
+	_Pragma("clang loop unroll(disable)") for (int i = 0; i < (turns); i++) /* NOLINT: a name \
+										 */
 
 #define AS(type, address) ((struct type *)(address))
 /* The source is evaluated first, or CO-RE would look for our own structs in the kernel. */
-#define READ(source, ...) \
-	({ \
-		__auto_type source_ = (source); \
+#define READ(source, ...)                            \
+	({                                           \
+		__auto_type source_ = (source);      \
 		BPF_CORE_READ(source_, __VA_ARGS__); \
 	})
 #define REQ_FLAG(name) (1U << bpf_core_enum_value(enum req_flag_bits, __REQ_##name))
@@ -33,15 +35,17 @@ struct probe_settings settings;
 #define FIELD_OFFSET(field) __builtin_preserve_field_info(field, BPF_FIELD_BYTE_OFFSET)
 
 /* A member named in LAYOUT_FIELDS; 0 if the kernel has none. */
-#define READ_LAYOUT(type, address, name) \
-	({ \
-		type value_ = 0; /* NOLINT: a type */ \
-		if (settings.layout.name >= 0) \
-			bpf_probe_read_kernel(&value_, sizeof(value_), (void *)((__u64)(address) + settings.layout.name)); \
-		value_; \
+#define READ_LAYOUT(type, address, name)                                                          \
+	({                                                                                        \
+		type value_ = 0; /* NOLINT: a type */                                             \
+		if (settings.layout.name >= 0)                                                    \
+			bpf_probe_read_kernel(&value_, sizeof(value_),                            \
+					      (void *)((__u64)(address) + settings.layout.name)); \
+		value_;                                                                           \
 	})
 /* The struct that has `address` as that member; 0 if the kernel has none. */
-#define ENCLOSING(address, name) (settings.layout.name >= 0 ? (__u64)(address) - settings.layout.name : 0)
+#define ENCLOSING(address, name) \
+	(settings.layout.name >= 0 ? (__u64)(address)-settings.layout.name : 0)
 
 INLINE __u64 read_word(__u64 address)
 {
@@ -97,13 +101,15 @@ INLINE __u32 bytes_done_in_bvec(struct bio *bio)
 {
 	struct bvec_iter *iter = &bio->bi_iter;
 	struct bvec_iter___new *new = (void *)iter;
-	return bpf_core_field_exists(new->bi_offset) ? READ(new, bi_offset) : READ(iter, bi_bvec_done);
+	return bpf_core_field_exists(new->bi_offset) ? READ(new, bi_offset) :
+						       READ(iter, bi_bvec_done);
 }
 
 INLINE __u64 page_index(__u64 page)
 {
 	struct page___new *new = (void *)page;
-	return bpf_core_field_exists(new->__folio_index) ? READ(new, __folio_index) : READ(AS(page, page), index);
+	return bpf_core_field_exists(new->__folio_index) ? READ(new, __folio_index) :
+							   READ(AS(page, page), index);
 }
 
 /* The first word, whose type and name have both changed. */
@@ -126,7 +132,8 @@ INLINE __u64 head_page(__u64 page)
 
 INLINE __u64 folio_bytes(__u64 folio)
 {
-	__u8 order = page_flags(folio) & PAGE_FLAG(head) ? READ_LAYOUT(__u8, folio, folio_order) : 0;
+	__u8 order =
+		page_flags(folio) & PAGE_FLAG(head) ? READ_LAYOUT(__u8, folio, folio_order) : 0;
 	return 1ULL << (settings.page_shift + order);
 }
 
@@ -148,27 +155,27 @@ INLINE bool in_kernel_thread(void)
  * it was preempted. So each probe that matters has a twin, attached after it, whose handler does
  * only what it finds undone.
  */
-#define TWIN_PROBES(section, name, handler) \
-	SEC(section) int name(__u64 *arguments) \
-	{ \
-		if (settings.recording) \
-			handler(arguments, false); \
-		return 0; \
-	} \
+#define TWIN_PROBES(section, name, handler)            \
+	SEC(section) int name(__u64 *arguments)        \
+	{                                              \
+		if (settings.recording)                \
+			handler(arguments, false);     \
+		return 0;                              \
+	}                                              \
 	SEC(section) int name##_twin(__u64 *arguments) \
-	{ \
-		if (settings.recording) \
-			handler(arguments, true); \
-		return 0; \
+	{                                              \
+		if (settings.recording)                \
+			handler(arguments, true);      \
+		return 0;                              \
 	}
 
 /* For the tracepoints of modules, which have no types until they load: see src/capture/probes.c. */
-#define OPTIONAL_PROBE(tracepoint) \
-	INLINE void handle_##tracepoint(const __u64 *arguments); \
+#define OPTIONAL_PROBE(tracepoint)                                  \
+	INLINE void handle_##tracepoint(const __u64 *arguments);    \
 	SEC("raw_tp/" #tracepoint) int tracepoint(__u64 *arguments) \
-	{ \
-		if (settings.recording) \
-			handle_##tracepoint(arguments); \
-		return 0; \
-	} \
+	{                                                           \
+		if (settings.recording)                             \
+			handle_##tracepoint(arguments);             \
+		return 0;                                           \
+	}                                                           \
 	INLINE void handle_##tracepoint(const __u64 *arguments)

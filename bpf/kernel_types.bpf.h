@@ -5,19 +5,46 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
-struct list_head { struct list_head *next; };
-struct hlist_node { struct hlist_node *next; };
-struct hlist_head { struct hlist_node *first; };
-struct hlist_bl_node { struct hlist_bl_node **pprev; };
+struct list_head {
+	struct list_head *next;
+};
+struct hlist_node {
+	struct hlist_node *next;
+};
+struct hlist_head {
+	struct hlist_node *first;
+};
+struct hlist_bl_node {
+	struct hlist_bl_node **pprev;
+};
 
-struct kernfs_node { struct kernfs_node *parent; const char *name; };
-struct kernfs_node___new { struct kernfs_node *__parent; };
-struct cgroup { int level; struct kernfs_node *kn; };
-struct cgroup_subsys_state { struct cgroup *cgroup; };
-struct css_set { struct cgroup_subsys_state *subsys[1]; struct cgroup *dfl_cgrp; };
-struct blkcg { struct cgroup_subsys_state css; };
-struct blkcg_gq { struct blkcg *blkcg; };
-struct mm_struct { unsigned long arg_start, arg_end; };
+struct kernfs_node {
+	struct kernfs_node *parent;
+	const char *name;
+};
+struct kernfs_node___new {
+	struct kernfs_node *__parent;
+};
+struct cgroup {
+	int level;
+	struct kernfs_node *kn;
+};
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+};
+struct css_set {
+	struct cgroup_subsys_state *subsys[1];
+	struct cgroup *dfl_cgrp;
+};
+struct blkcg {
+	struct cgroup_subsys_state css;
+};
+struct blkcg_gq {
+	struct blkcg *blkcg;
+};
+struct mm_struct {
+	unsigned long arg_start, arg_end;
+};
 
 struct task_struct {
 	unsigned int __state, flags;
@@ -31,8 +58,15 @@ struct task_struct {
 
 struct blk_holder_ops;
 struct blk_mq_ops;
-struct request_queue { const struct blk_mq_ops *mq_ops; struct gendisk *disk; };
-struct gendisk { char disk_name[32]; struct block_device *part0; struct request_queue *queue; };
+struct request_queue {
+	const struct blk_mq_ops *mq_ops;
+	struct gendisk *disk;
+};
+struct gendisk {
+	char disk_name[32];
+	struct block_device *part0;
+	struct request_queue *queue;
+};
 
 struct block_device {
 	__u64 bd_start_sect;
@@ -42,10 +76,20 @@ struct block_device {
 	struct super_block *bd_super;
 };
 
-struct bvec_iter { __u64 bi_sector; unsigned int bi_size, bi_idx, bi_bvec_done; };
-struct bvec_iter___new { unsigned int bi_offset; };
-struct bio_vec { struct page *bv_page; unsigned int bv_len, bv_offset; };
-struct bio_set { unsigned int front_pad; };
+struct bvec_iter {
+	__u64 bi_sector;
+	unsigned int bi_size, bi_idx, bi_bvec_done;
+};
+struct bvec_iter___new {
+	unsigned int bi_offset;
+};
+struct bio_vec {
+	struct page *bv_page;
+	unsigned int bv_len, bv_offset;
+};
+struct bio_set {
+	unsigned int front_pad;
+};
 
 struct bio {
 	struct bio *bi_next;
@@ -61,8 +105,13 @@ struct bio {
 	struct bio_set *bi_pool;
 };
 
-struct blk_flush_queue { unsigned int flush_running_idx : 1; struct list_head flush_queue[2]; };
-struct blk_mq_hw_ctx { struct blk_flush_queue *fq; };
+struct blk_flush_queue {
+	unsigned int flush_running_idx : 1;
+	struct list_head flush_queue[2];
+};
+struct blk_mq_hw_ctx {
+	struct blk_flush_queue *fq;
+};
 
 struct request {
 	struct request_queue *q;
@@ -72,11 +121,24 @@ struct request {
 	struct bio *bio;
 	struct list_head queuelist;
 };
-struct request___old { struct gendisk *rq_disk; struct { struct list_head list; } flush; };
+struct request___old {
+	struct gendisk *rq_disk;
+	struct {
+		struct list_head list;
+	} flush;
+};
 
-struct page { struct address_space *mapping; unsigned long index, private; };
-struct page___new { unsigned long __folio_index; };
-struct address_space { struct inode *host; unsigned long nrpages; };
+struct page {
+	struct address_space *mapping;
+	unsigned long index, private;
+};
+struct page___new {
+	unsigned long __folio_index;
+};
+struct address_space {
+	struct inode *host;
+	unsigned long nrpages;
+};
 
 struct super_block {
 	__u32 s_dev;
@@ -96,26 +158,57 @@ struct inode {
 	struct hlist_head i_dentry;
 };
 
-struct qstr { __u64 hash_len; const unsigned char *name; };
+struct qstr {
+	__u64 hash_len;
+	const unsigned char *name;
+};
 
 struct dentry {
 	struct hlist_bl_node d_hash;
 	struct dentry *d_parent;
 	struct qstr d_name;
-	union { struct hlist_node d_alias; } d_u;
+	union {
+		struct hlist_node d_alias;
+	} d_u;
 };
-struct dentry___new { struct hlist_node d_alias; };
+struct dentry___new {
+	struct hlist_node d_alias;
+};
 
-struct path { struct dentry *dentry; };
-struct file { struct path f_path; struct inode *f_inode; };
-struct kiocb { struct file *ki_filp; __s64 ki_pos; };
-struct iov_iter { unsigned long count; };
+struct path {
+	struct dentry *dentry;
+};
+struct file {
+	struct path f_path;
+	struct inode *f_inode;
+};
+struct kiocb {
+	struct file *ki_filp;
+	__s64 ki_pos;
+};
+struct iov_iter {
+	unsigned long count;
+};
 
 #pragma clang attribute pop
 
-enum req_flag_bits { __REQ_META, __REQ_FUA, __REQ_PREFLUSH, __REQ_RAHEAD, __REQ_SWAP };
-enum pageflags { PG_locked, PG_uptodate, PG_writeback, PG_head, PG_swapbacked };
-enum cgroup_subsys_id { io_cgrp_id };
+enum req_flag_bits {
+	__REQ_META,
+	__REQ_FUA,
+	__REQ_PREFLUSH,
+	__REQ_RAHEAD,
+	__REQ_SWAP
+};
+enum pageflags {
+	PG_locked,
+	PG_uptodate,
+	PG_writeback,
+	PG_head,
+	PG_swapbacked
+};
+enum cgroup_subsys_id {
+	io_cgrp_id
+};
 
 /* Macros in the kernel, so absent from BTF, but the same in every supported version. */
 #define PF_WQ_WORKER 0x20
@@ -125,8 +218,3 @@ enum cgroup_subsys_id { io_cgrp_id };
 #define S_IFREG 0100000
 #define S_IFBLK 0060000
 #define BTRFS_SUPER_MAGIC 0x9123683e
-#define REQ_OP_MASK 0xff
-#define REQ_OP_READ 0
-#define REQ_OP_WRITE 1
-#define REQ_OP_FLUSH 2
-#define REQ_OP_DRV_IN 34

@@ -10,6 +10,17 @@
 #define NO_FILE_OFFSET (-1)
 #define NO_SECTOR (~0ULL)
 
+/* The operations that have one number in every supported kernel. */
+#define REQ_OP_MASK 0xff
+#define REQ_OP_READ 0
+#define REQ_OP_WRITE 1
+#define REQ_OP_FLUSH 2
+#define REQ_OP_DISCARD 3
+#define REQ_OP_SECURE_ERASE 5
+#define REQ_OP_WRITE_ZEROES 9
+#define REQ_OP_DRV_IN 34
+#define REQ_OP_DRV_OUT 35
+
 /* Ids are counted out by the probes, and named in records of their own. Devices are dev_t. */
 struct probe_origin {
 	__u32 process, thread, submitter, file;
@@ -21,7 +32,12 @@ struct probe_origin {
 	__u32 by_kernel_thread;
 };
 
-enum device_role { ROLE_IGNORED, ROLE_DISK, ROLE_BIO_DISK, ROLE_VOLUME };
+enum device_role {
+	ROLE_IGNORED,
+	ROLE_DISK,
+	ROLE_BIO_DISK,
+	ROLE_VOLUME
+};
 
 struct bio_state {
 	struct probe_origin origin;
@@ -33,6 +49,11 @@ struct bio_state {
 	__u8 role;
 	__u8 passed_down; /* a volume's bio that a lower one stands for */
 };
+
+static inline __attribute__((always_inline)) int carries_flush(const struct bio_state *bio)
+{
+	return bio->role == ROLE_DISK && !bio->size && (bio->opf & REQ_OP_MASK) == REQ_OP_WRITE;
+}
 
 enum record_type {
 	/* In the I/O rings */
@@ -55,12 +76,17 @@ struct io_record {
 	__u64 sector;
 	__u64 pieces_key; /* if set, piece_records came before, in the same ring */
 	__u32 size, opf;
-	__s32 status; /* a blk_status_t, or a negative errno */
-	__u32 unused;
+	__s32 status;		 /* a blk_status_t, or a negative errno */
+	__u32 completion_missed; /* it is over, but nothing saw when it ended */
 	struct probe_origin origin;
 };
 
-enum request_stage { STAGE_FILLING, STAGE_ISSUED, STAGE_REQUEUED, STAGE_DATA_DONE };
+enum request_stage {
+	STAGE_FILLING,
+	STAGE_ISSUED,
+	STAGE_REQUEUED,
+	STAGE_DATA_DONE
+};
 
 struct request_state {
 	struct io_record record;
@@ -77,7 +103,11 @@ struct piece_record {
 };
 
 /* Text travels in pieces, ahead of the record that it belongs to. Paths come leaf first. */
-enum text_field { TEXT_PATH, TEXT_CGROUP, TEXT_COMMAND_LINE };
+enum text_field {
+	TEXT_PATH,
+	TEXT_CGROUP,
+	TEXT_COMMAND_LINE
+};
 #define SHORT_TEXT_BYTES 48
 #define LONG_TEXT_BYTES 256
 #define COMMAND_LINE_BYTES 4096
@@ -167,57 +197,57 @@ enum completer {
  * Offsets in types that a kernel may lack, or keep in a module that loads later: CO-RE can reach
  * neither. Each is (name, struct, member), and a name that repeats lists an alternative.
  */
-#define LAYOUT_FIELDS(FIRST, OR) \
-	FIRST(folio_order, folio, _folio_order) \
-	OR(folio_order, folio, _flags_1) \
-	FIRST(iomap_dio_iocb, iomap_dio, iocb) \
-	FIRST(iomap_dio_size, iomap_dio, size) \
-	FIRST(simple_dio_bio, iomap_dio_simple, bio) \
-	FIRST(simple_dio_iocb, iomap_dio_simple, iocb) \
-	FIRST(legacy_dio_inode, dio, inode) \
-	FIRST(buffer_end_io, buffer_head, b_end_io) \
-	FIRST(ext4_vfs_inode, ext4_inode_info, vfs_inode) \
-	FIRST(ext4_sync_tid, ext4_inode_info, i_sync_tid) \
-	FIRST(ext4_datasync_tid, ext4_inode_info, i_datasync_tid) \
-	FIRST(ext4_journal, ext4_sb_info, s_journal) \
-	FIRST(journal_private, journal_s, j_private) \
-	FIRST(journal_running, journal_s, j_running_transaction) \
-	FIRST(transaction_tid, transaction_s, t_tid) \
-	FIRST(xfs_vfs_inode, xfs_inode, i_vnode) \
-	FIRST(xfs_iclog_log, xlog_in_core, ic_log) \
-	FIRST(xfs_log_mount, xlog, l_mp) \
-	FIRST(btrfs_vfs_inode, btrfs_inode, vfs_inode) \
-	FIRST(btrfs_inode_root, btrfs_inode, root) \
-	FIRST(btrfs_bio_bio, btrfs_bio, bio) \
-	FIRST(btrfs_bio_inode, btrfs_bio, inode) \
-	FIRST(btrfs_bio_offset, btrfs_bio, file_offset) \
-	FIRST(btrfs_bio_end_io, btrfs_bio, end_io) \
-	FIRST(btrfs_bio_private, btrfs_bio, private) \
-	FIRST(btrfs_direct_inode, btrfs_dio_private, inode) \
-	FIRST(btrfs_compressed_bio, compressed_bio, bbio) \
-	FIRST(btrfs_compressed_inode, compressed_bio, inode) \
-	FIRST(btrfs_compressed_start, compressed_bio, start) \
-	FIRST(btrfs_compressed_length, compressed_bio, len) \
-	FIRST(btrfs_stripe_context, btrfs_io_stripe, bioc) \
-	FIRST(btrfs_context_bio, btrfs_io_context, orig_bio) \
+#define LAYOUT_FIELDS(FIRST, OR)                                       \
+	FIRST(folio_order, folio, _folio_order)                        \
+	OR(folio_order, folio, _flags_1)                               \
+	FIRST(iomap_dio_iocb, iomap_dio, iocb)                         \
+	FIRST(iomap_dio_size, iomap_dio, size)                         \
+	FIRST(simple_dio_bio, iomap_dio_simple, bio)                   \
+	FIRST(simple_dio_iocb, iomap_dio_simple, iocb)                 \
+	FIRST(legacy_dio_inode, dio, inode)                            \
+	FIRST(buffer_end_io, buffer_head, b_end_io)                    \
+	FIRST(ext4_vfs_inode, ext4_inode_info, vfs_inode)              \
+	FIRST(ext4_sync_tid, ext4_inode_info, i_sync_tid)              \
+	FIRST(ext4_datasync_tid, ext4_inode_info, i_datasync_tid)      \
+	FIRST(ext4_journal, ext4_sb_info, s_journal)                   \
+	FIRST(journal_private, journal_s, j_private)                   \
+	FIRST(journal_running, journal_s, j_running_transaction)       \
+	FIRST(transaction_tid, transaction_s, t_tid)                   \
+	FIRST(xfs_vfs_inode, xfs_inode, i_vnode)                       \
+	FIRST(xfs_iclog_log, xlog_in_core, ic_log)                     \
+	FIRST(xfs_log_mount, xlog, l_mp)                               \
+	FIRST(btrfs_vfs_inode, btrfs_inode, vfs_inode)                 \
+	FIRST(btrfs_inode_root, btrfs_inode, root)                     \
+	FIRST(btrfs_bio_bio, btrfs_bio, bio)                           \
+	FIRST(btrfs_bio_inode, btrfs_bio, inode)                       \
+	FIRST(btrfs_bio_offset, btrfs_bio, file_offset)                \
+	FIRST(btrfs_bio_end_io, btrfs_bio, end_io)                     \
+	FIRST(btrfs_bio_private, btrfs_bio, private)                   \
+	FIRST(btrfs_direct_inode, btrfs_dio_private, inode)            \
+	FIRST(btrfs_compressed_bio, compressed_bio, bbio)              \
+	FIRST(btrfs_compressed_inode, compressed_bio, inode)           \
+	FIRST(btrfs_compressed_start, compressed_bio, start)           \
+	FIRST(btrfs_compressed_length, compressed_bio, len)            \
+	FIRST(btrfs_stripe_context, btrfs_io_stripe, bioc)             \
+	FIRST(btrfs_context_bio, btrfs_io_context, orig_bio)           \
 	FIRST(btrfs_ordered_offset, btrfs_ordered_extent, file_offset) \
-	FIRST(btrfs_ordered_length, btrfs_ordered_extent, num_bytes) \
-	FIRST(btrfs_ordered_flags, btrfs_ordered_extent, flags) \
-	FIRST(btrfs_info_devices, btrfs_fs_info, fs_devices) \
-	FIRST(btrfs_device_count, btrfs_fs_devices, num_devices) \
-	FIRST(btrfs_latest_device, btrfs_fs_devices, latest_dev) \
-	FIRST(btrfs_device_bdev, btrfs_device, bdev) \
-	FIRST(dm_clone, dm_target_io, clone) \
-	FIRST(dm_clone_io, dm_target_io, io) \
-	FIRST(dm_clone_sector, dm_target_io, old_sector) \
-	FIRST(dm_io_bio, dm_io, orig_bio) \
-	FIRST(dm_crypt_bio, dm_crypt_io, base_bio) \
-	FIRST(dm_request_bio, dm_rq_clone_bio_info, orig) \
-	FIRST(raid1_bio, r1bio, master_bio) \
-	FIRST(raid1_sector, r1bio, sector) \
-	FIRST(raid10_bio, r10bio, master_bio) \
-	FIRST(raid10_sector, r10bio, sector) \
-	FIRST(md_clone_bio, md_io_clone, orig_bio) \
+	FIRST(btrfs_ordered_length, btrfs_ordered_extent, num_bytes)   \
+	FIRST(btrfs_ordered_flags, btrfs_ordered_extent, flags)        \
+	FIRST(btrfs_info_devices, btrfs_fs_info, fs_devices)           \
+	FIRST(btrfs_device_count, btrfs_fs_devices, num_devices)       \
+	FIRST(btrfs_latest_device, btrfs_fs_devices, latest_dev)       \
+	FIRST(btrfs_device_bdev, btrfs_device, bdev)                   \
+	FIRST(dm_clone, dm_target_io, clone)                           \
+	FIRST(dm_clone_io, dm_target_io, io)                           \
+	FIRST(dm_clone_sector, dm_target_io, old_sector)               \
+	FIRST(dm_io_bio, dm_io, orig_bio)                              \
+	FIRST(dm_crypt_bio, dm_crypt_io, base_bio)                     \
+	FIRST(dm_request_bio, dm_rq_clone_bio_info, orig)              \
+	FIRST(raid1_bio, r1bio, master_bio)                            \
+	FIRST(raid1_sector, r1bio, sector)                             \
+	FIRST(raid10_bio, r10bio, master_bio)                          \
+	FIRST(raid10_sector, r10bio, sector)                           \
+	FIRST(md_clone_bio, md_io_clone, orig_bio)                     \
 	OR(md_clone_bio, md_io_acct, orig_bio)
 
 #define LAYOUT_MEMBER(name, type, member) __s32 name;
@@ -247,6 +277,6 @@ struct probe_settings {
 	__u8 completers[MOST_COMPLETER_NAMES];
 };
 
-#define WATCHED_SLOT(device) ((__u32)((device) * 0x9e3779b1U) >> 23)
+#define WATCHED_SLOT(device) ((__u32)((device)*0x9e3779b1U) >> 23)
 #define WATCHED_PROBES 16
 #define COMPLETER_CACHE_SLOTS 1024

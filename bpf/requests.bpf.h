@@ -16,7 +16,9 @@ struct gathering {
 INLINE bool continues_run(const struct piece_record *run, const struct probe_origin *next)
 {
 	const __u64 *a = (const __u64 *)&run->origin, *b = (const __u64 *)next;
-	return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] && run->origin.attribution == next->attribution && run->origin.kind == next->kind && run->origin.io_mode == next->io_mode && !next->division;
+	return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] &&
+	       run->origin.attribution == next->attribution && run->origin.kind == next->kind &&
+	       run->origin.io_mode == next->io_mode && !next->division;
 }
 
 INLINE void send_run_as_piece(struct gathering *gathering, struct request_state *request)
@@ -33,7 +35,8 @@ INLINE int slot_for_copied_bio(struct bio *bio, __u64 sector, __u32 size)
 {
 	if (settings.layout.dm_request_bio < 0)
 		return -1;
-	/* Whatever else the private data is, it will not lead to a volume's bio of this very range. */
+	/* Whatever else the private data is, it will not lead to a volume's bio of this very range.
+	 */
 	int slot = find_bio(READ_LAYOUT(__u64, READ(bio, bi_private), dm_request_bio));
 	struct bio_state *state = bio_at(slot);
 	if (!state || state->role != ROLE_VOLUME || state->sector != sector || state->size != size)
@@ -65,7 +68,8 @@ VERIFIED_ONCE int gather_bio(struct gathering *gathering, struct request_state *
 	/* One bio that began unseen leaves the whole request without an init. */
 	if (!run->size || state->init_ns < record->init_ns)
 		record_from_bio(record, state);
-	if (run->size && (sector != gathering->next_sector || !continues_run(run, &state->origin))) {
+	if (run->size &&
+	    (sector != gathering->next_sector || !continues_run(run, &state->origin))) {
 		send_run_as_piece(gathering, request);
 		run->size = 0;
 	}
@@ -87,7 +91,8 @@ VERIFIED_ONCE int gather_bio(struct gathering *gathering, struct request_state *
 
 VERIFIED_ONCE int gather_stride(struct gathering *gathering, struct request_state *request)
 {
-	BOUNDED_LOOP(step, BIO_STRIDE) {
+	BOUNDED_LOOP(step, BIO_STRIDE)
+	{
 		if (!gather_bio(gathering, request))
 			return false;
 	}
@@ -102,7 +107,8 @@ VERIFIED_ONCE int gather_bios(struct request_state *request, __u64 address, __u6
 	__builtin_memset(&gathering, 0, sizeof(gathering));
 	gathering.bio = first_bio;
 	gathering.request = address;
-	BOUNDED_LOOP(stride, BIO_STRIDE) {
+	BOUNDED_LOOP(stride, BIO_STRIDE)
+	{
 		if (!gather_stride(&gathering, request))
 			break;
 	}
@@ -117,7 +123,8 @@ INLINE __u64 flush_waiter_list(__u64 flush)
 {
 	struct blk_flush_queue *queue = READ(AS(request, flush), mq_hctx, fq);
 	__u64 running = BPF_CORE_READ_BITFIELD_PROBED(queue, flush_running_idx);
-	return (__u64)queue + FIELD_OFFSET(queue->flush_queue) + running * bpf_core_type_size(struct list_head);
+	return (__u64)queue + FIELD_OFFSET(queue->flush_queue) +
+	       running * bpf_core_type_size(struct list_head);
 }
 
 INLINE void join_flush(struct io_record *flush, const struct probe_origin *waiter)
@@ -144,7 +151,8 @@ VERIFIED_ONCE int visit_flush_waiter(struct io_record *flush, __u64 waiter, bool
 		written = NULL;
 	if (flush->complete_ns) {
 		if (waiting && !written && waiting->size) {
-			waiting->entered_ns += waiting->entered_ns ? flush->complete_ns + 1 - waiting->init_ns : 0;
+			waiting->entered_ns +=
+				waiting->entered_ns ? flush->complete_ns + 1 - waiting->init_ns : 0;
 			waiting->init_ns = flush->complete_ns + 1;
 		}
 	} else if (!first) {
@@ -163,7 +171,8 @@ VERIFIED_ONCE int visit_flush_waiter(struct io_record *flush, __u64 waiter, bool
 VERIFIED_ONCE int visit_flush_waiters(struct io_record *flush, __u64 address)
 {
 	__u64 list = flush_waiter_list(address), link = list;
-	BOUNDED_LOOP(i, MOST_FLUSH_WAITERS) {
+	BOUNDED_LOOP(i, MOST_FLUSH_WAITERS)
+	{
 		link = (__u64)READ(AS(list_head, link), next);
 		if (link == list || !link)
 			break;
@@ -179,7 +188,8 @@ INLINE __u32 watched_disk(struct request *request)
 	return is_watched(device) && role_of(disk) == ROLE_DISK ? device : 0;
 }
 
-INLINE void describe_request(struct request_state *state, struct request *request, __u64 address, __u32 disk, __u64 issue_ns)
+INLINE void describe_request(struct request_state *state, struct request *request, __u64 address,
+			     __u32 disk, __u64 issue_ns)
 {
 	struct io_record *record = &state->record;
 	__builtin_memset(state, 0, sizeof(*state));
@@ -279,8 +289,11 @@ INLINE void request_issued(const __u64 *arguments, bool twin)
 	}
 	if (state && twin)
 		return;
-	if (state && state->stage == STAGE_ISSUED)
-		count_loss(LOSS_COMPLETION_MISSED);
+	/* The request is in use again, so its last use is over. */
+	if (state && state->stage == STAGE_ISSUED && state->record.issue_ns) {
+		state->record.completion_missed = true;
+		send_completion(&state->record, state->ring);
+	}
 	if (!state)
 		state = request_at(claim_request(address));
 	if (!state) {
@@ -307,18 +320,12 @@ INLINE void request_requeued(const __u64 *arguments, bool twin)
 
 TWIN_PROBES("tp_btf/block_rq_requeue", request_requeue, request_requeued)
 
-/* The empty write that carries a flush is never issued and is no row, but diskstats counts it. */
-VERIFIED_ONCE int count_empty_write(__u64 bio, __u32 disk, bool twin)
+INLINE void empty_write_completed(__u64 bio, __u32 disk, bool twin)
 {
 	int slot = find_bio(bio);
-	if (slot < 0 && twin)
-		return 0;
-	struct io_record record = { 0 };
-	record.type = RECORD_EMPTY_WRITE;
-	record.disk = disk;
-	send_completion(&record, this_cpus_ring());
+	if (slot >= 0 || !twin)
+		send_empty_write(disk);
 	release_bio(slot);
-	return 0;
 }
 
 INLINE void request_completed(const __u64 *arguments, bool twin)
@@ -329,7 +336,8 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 		return;
 	__u64 address = address_of(request);
 	__u32 operation = request->cmd_flags & REQ_OP_MASK;
-	bool more_steps = operation != REQ_OP_FLUSH && request->rq_flags >> settings.layout.flush_sequence_bit & 1;
+	bool more_steps = operation != REQ_OP_FLUSH &&
+			  request->rq_flags >> settings.layout.flush_sequence_bit & 1;
 	bool last_bytes = (__u32)arguments[2] >= request->__data_len;
 	int slot = find_request(address);
 	struct request_state spare, *state = request_at(slot);
@@ -341,7 +349,7 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 	if (!state) {
 		if (operation == REQ_OP_WRITE && !request->__data_len) {
 			if (!more_steps)
-				count_empty_write((__u64)READ(request, bio), disk, twin);
+				empty_write_completed((__u64)READ(request, bio), disk, twin);
 			return;
 		}
 		if (twin)

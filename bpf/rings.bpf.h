@@ -39,7 +39,8 @@ INLINE __u32 this_cpus_ring(void)
 	return bpf_get_smp_processor_id() & settings.ring_mask;
 }
 
-/* A wakeup costs more than all the probes, so only the record that fills a ring to the mark sends one. */
+/* A wakeup costs more than all the probes, so only the record that fills a ring to the mark sends
+ * one. */
 INLINE __u64 wakeup_flag(void *ring)
 {
 	__u64 past_mark = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) - settings.wake_bytes;
@@ -95,7 +96,8 @@ INLINE bool send_text_within(__u32 field, __u32 id, __u64 address, __u64 length,
 	return copied >= 0;
 }
 
-/* A command line is `length` bytes of user memory. Other text is a kernel string that long at most. */
+/* A command line is `length` bytes of user memory. Other text is a kernel string that long at most.
+ */
 VERIFIED_ONCE int send_text(__u32 field, __u32 id, __u64 address, __u64 length)
 {
 	if (length < SHORT_TEXT_BYTES)

@@ -8,7 +8,7 @@
 /* An actor is a process id and a thread id in one word, with two bits to spare. */
 #define ACTOR(process, thread) ((__u64)(process) << 32 | (thread))
 #define ACTOR_PROCESS(actor) ((__u32)((actor) >> 32))
-#define ACTOR_THREAD(actor) ((__u32)(actor) & 0x3fffffff)
+#define ACTOR_THREAD(actor) ((__u32)(actor)&0x3fffffff)
 #define ACTOR_SEVERAL (1ULL << 31)
 
 /* Two that had a hand in the same I/O, as one. 0 is nobody. */
@@ -33,9 +33,12 @@ INLINE void attribute(struct probe_origin *origin, __u64 actor, enum attribution
 VERIFIED_ONCE int send_cgroup(__u32 thread, __u64 cgroup)
 {
 	struct kernfs_node *node = READ(AS(cgroup, cgroup), kn);
-	BOUNDED_LOOP(depth, DEEPEST_CGROUP) {
+	BOUNDED_LOOP(depth, DEEPEST_CGROUP)
+	{
 		struct kernfs_node *parent = kernfs_parent(node);
-		if (!send_text(TEXT_CGROUP, thread, (__u64)READ(node, name), parent ? LONG_TEXT_BYTES : 0) || !parent)
+		if (!send_text(TEXT_CGROUP, thread, (__u64)READ(node, name),
+			       parent ? LONG_TEXT_BYTES : 0) ||
+		    !parent)
 			break;
 		node = parent;
 	}
@@ -49,14 +52,17 @@ INLINE __u64 task_cgroup(struct task_struct *task)
 	struct cgroup *unified = READ(set, dfl_cgrp);
 	if (READ(unified, level) || !bpf_core_enum_value_exists(enum cgroup_subsys_id, io_cgrp_id))
 		return (__u64)unified;
-	__u64 state = read_word((__u64)set + FIELD_OFFSET(set->subsys) + sizeof(__u64) * bpf_core_enum_value(enum cgroup_subsys_id, io_cgrp_id));
+	__u64 state =
+		read_word((__u64)set + FIELD_OFFSET(set->subsys) +
+			  sizeof(__u64) * bpf_core_enum_value(enum cgroup_subsys_id, io_cgrp_id));
 	return (__u64)READ(AS(cgroup_subsys_state, state), cgroup);
 }
 
 /* Returns whether any was left out. */
 VERIFIED_ONCE int send_command_line(__u32 thread, __u64 start, __u64 end)
 {
-	BOUNDED_LOOP(piece, COMMAND_LINE_BYTES / LONG_TEXT_BYTES) {
+	BOUNDED_LOOP(piece, COMMAND_LINE_BYTES / LONG_TEXT_BYTES)
+	{
 		if (start >= end)
 			return false;
 		__u64 length = end - start < LONG_TEXT_BYTES ? end - start : LONG_TEXT_BYTES;
@@ -89,7 +95,8 @@ VERIFIED_ONCE int announce_current_task(__u64 process_hash, __u64 thread_hash)
 	if (!process)
 		process = NEW_ID(process);
 	send_cgroup(thread, task_cgroup(task));
-	bool cut = !in_kernel_thread() && send_command_line(thread, READ(task, mm, arg_start), READ(task, mm, arg_end));
+	bool cut = !in_kernel_thread() &&
+		   send_command_line(thread, READ(task, mm, arg_start), READ(task, mm, arg_end));
 	struct task_record *record = reserve_task(process, thread);
 	if (!record)
 		return 0;
@@ -121,7 +128,8 @@ VERIFIED_ONCE __u64 current_actor(void)
 	struct task_struct *task = bpf_get_current_task_btf(), *leader = task->group_leader;
 	__u64 process_hash = mix(mix(task->tgid, leader->start_time), task->self_exec_id);
 	process_hash = mix(mix_name(process_hash, leader), (__u32)bpf_get_current_uid_gid());
-	process_hash = mix(mix(process_hash, bpf_get_current_cgroup_id()), (__u64)READ(task, cgroups));
+	process_hash =
+		mix(mix(process_hash, bpf_get_current_cgroup_id()), (__u64)READ(task, cgroups));
 	/* An exec reads its program before it has a command line. */
 	__u64 thread_hash = mix(mix_name(mix(process_hash, task->pid), task), task->mm->arg_end);
 	__u32 process = sent_id(process_hash), thread = sent_id(thread_hash);

@@ -64,13 +64,16 @@ INLINE void advance_origin(struct probe_origin *origin, const struct bio_state *
 	}
 }
 
-/* Gives `state` the origin of the volume's bio that `address` stands for. False if there is none. */
-VERIFIED_ONCE int inherit_from_volume(struct bio_state *state, __u64 address, enum completer completer)
+/* Gives `state` the origin of the volume's bio that `address` stands for. False if there is none.
+ */
+VERIFIED_ONCE int inherit_from_volume(struct bio_state *state, __u64 address,
+				      enum completer completer)
 {
 	struct ascent ascent = { address, NO_SECTOR };
 	if (!state || completer < COMPLETER_DM)
 		return false;
-	BOUNDED_LOOP(hop, MOST_HOPS) {
+	BOUNDED_LOOP(hop, MOST_HOPS)
+	{
 		ascend(&ascent, completer);
 		if (!ascent.bio)
 			return false;

@@ -7,7 +7,9 @@
 static bool parse_line(char *line, struct block_device *device)
 {
 	/* Columns after the name; sectors there are always 512 bytes. */
-	static const struct { int column, scale; } places[FIGURE_COUNT] = {
+	static const struct {
+		int column, scale;
+	} places[FIGURE_COUNT] = {
 		{ 0, 1 }, { 2, 512 }, { 4, 1 }, { 6, 512 }, { 11, 1 }, { 13, 512 }, { 15, 1 },
 	};
 	unsigned long major = strtoul(line, &line, 10), minor = strtoul(line, &line, 10);

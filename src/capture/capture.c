@@ -22,7 +22,8 @@ struct capture {
 	struct decoder decoder;
 	int64_t clock_offset_ns; /* of our time namespace */
 	int rings_fd;		 /* an epoll set of them all */
-	/* Polling mountinfo reports a change once, so waking and checking need a descriptor each. */
+	/* Polling mountinfo reports a change once, so waking and checking need a descriptor each.
+	 */
 	int mounts_wake_fd, mounts_check_fd;
 	int uevent_fd; /* -1 if there is none; mounts then hint at new devices and modules */
 };
@@ -89,9 +90,12 @@ static struct error *follow_the_machine(struct capture *capture)
 
 static int open_uevents(void)
 {
-	AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_KOBJECT_UEVENT);
+	AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC,
+				   NETLINK_KOBJECT_UEVENT);
 	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = 1 };
-	return fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0 ? TAKE_FD(fd) : -1;
+	return fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0 ?
+		       TAKE_FD(fd) :
+		       -1;
 }
 
 /* By edge: a ring is ready whenever it holds anything, and only its wakeups matter. */
@@ -121,7 +125,8 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	AUTO(capture_close) struct capture *capture = calloc(1, sizeof(*capture));
 	if (!capture)
 		return error_no_memory();
-	capture->rings_fd = capture->mounts_wake_fd = capture->mounts_check_fd = capture->uevent_fd = -1;
+	capture->rings_fd = capture->mounts_wake_fd = capture->mounts_check_fd =
+		capture->uevent_fd = -1;
 	capture->clock_offset_ns = time_namespace_offset_ns();
 	struct decoder *decoder = &capture->decoder;
 	decoder->types = &capture->probes.types;
@@ -129,7 +134,8 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	divider_init(&decoder->divider);
 	TRY(devices_choose(&decoder->devices, options->disks, options->disk_count));
 	if (options->trace_folder)
-		error_free(add_disks_beneath(&decoder->devices.present, options->trace_folder, &decoder->trace_disks));
+		error_free(add_disks_beneath(&decoder->devices.present, options->trace_folder,
+					     &decoder->trace_disks));
 	TRY(probes_load(&capture->probes, options->buffer_bytes));
 	TRY(open_watches(capture));
 	TRY(devices_refresh(&decoder->devices, capture->probes.settings));
@@ -170,7 +176,8 @@ void capture_poll_fds(const struct capture *capture, struct pollfd fds[CAPTURE_P
 	fds[2] = (struct pollfd){ capture->uevent_fd, POLLIN };
 }
 
-/* Goals are set first and mounts read next, so that all that a record refers to is known by its turn. */
+/* Goals are set first and mounts read next, so that all that a record refers to is known by its
+ * turn. */
 static struct error *read_rings(struct capture *capture, bool *reached)
 {
 	struct probes *probes = &capture->probes;
@@ -191,7 +198,7 @@ static struct error *read_rings(struct capture *capture, bool *reached)
 static struct error *copy_counters(struct capture *capture, struct batch *batch)
 {
 	batch->counters = capture->decoder.counters;
-	TRY(probes_read_losses(&capture->probes, batch->counters.losses));
+	TRY(probes_add_losses(&capture->probes, batch->counters.losses));
 	batch->counters.losses[LOSS_PARTS] += capture->decoder.divider.dropped_pieces;
 	return NULL;
 }
@@ -203,7 +210,8 @@ struct error *capture_drain(struct capture *capture, struct batch *batch)
 	bool reached;
 	TRY(report_slow_requests(&capture->probes, &capture->decoder, now_ns - SLOW_NS));
 	TRY(read_rings(capture, &reached));
-	batch->horizon_ns = reached ? now_ns - capture->decoder.start_ns - CLOCK_MARGIN_NS : UNKNOWN;
+	batch->horizon_ns =
+		reached ? now_ns - capture->decoder.start_ns - CLOCK_MARGIN_NS : UNKNOWN;
 	return copy_counters(capture, batch);
 }
 
@@ -211,6 +219,7 @@ struct error *capture_stop(struct capture *capture, struct batch *batch)
 {
 	struct devices *devices = &capture->decoder.devices;
 	capture->decoder.batch = batch;
+	int64_t stop_ns = kernel_now_ns(capture);
 	struct error *error = block_devices_read(&devices->stop.before);
 	capture->probes.settings->recording = false;
 	int64_t end_ns = capture_now_ns(capture);
@@ -220,7 +229,7 @@ struct error *capture_stop(struct capture *capture, struct batch *batch)
 		usleep(SETTLE_US);
 		TRY(read_rings(capture, &reached));
 	}
-	TRY(take_unfinished(&capture->probes, &capture->decoder));
+	TRY(take_unfinished(&capture->probes, &capture->decoder, stop_ns));
 	vector_for_each(request, &batch->requests)
 		end_ns = MAX(end_ns, request_time_ns(request));
 	batch->horizon_ns = end_ns;

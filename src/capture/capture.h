@@ -16,7 +16,8 @@ struct capture_options {
 struct capture;
 
 /* Loads and attaches the probes, which stay idle until capture_start(). */
-MUST_CHECK struct error *capture_open(const struct capture_options *options, struct capture **result);
+MUST_CHECK struct error *capture_open(const struct capture_options *options,
+				      struct capture **result);
 void capture_close(struct capture *capture);
 DEFINE_CLEANUP(struct capture *, capture_close)
 

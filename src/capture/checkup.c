@@ -16,10 +16,12 @@ struct checkup {
 	void *context;
 };
 
-static bool report(const struct checkup *checkup, const char *subject, struct error *error, const char *if_fine)
+static bool report(const struct checkup *checkup, const char *subject, struct error *error,
+		   const char *if_fine)
 {
 	bool fine = !error;
-	checkup->receive(checkup->context, fine ? VERDICT_FINE : VERDICT_BLOCKED, subject, fine ? if_fine : error->message);
+	checkup->receive(checkup->context, fine ? VERDICT_FINE : VERDICT_BLOCKED, subject,
+			 fine ? if_fine : error->message);
 	error_free(error);
 	return fine;
 }
@@ -29,14 +31,21 @@ static struct error *check_disks(const struct checkup *checkup)
 	AUTO_VECTOR block_device_list all = { 0 };
 	TRY(block_devices_read(&all));
 	vector_for_each(device, &all) {
-		if (!is_whole_disk(&all, device) || strtoll(block_attribute(device->name, "size").text, NULL, 10) == 0)
+		if (!is_whole_disk(&all, device) ||
+		    strtoll(block_attribute(device->name, "size").text, NULL, 10) == 0)
 			continue;
-		bool counted = strcmp(block_attribute(device->name, "queue/iostats").text, "0") != 0;
-		AUTO_FREE char *text = counted ? strdup("can be recorded, and checked against /proc/diskstats") :
-			text_format("can be recorded, but iostats is off; to check totals, write 1 to %.200s", block_path(device->name, "queue/iostats").text);
+		bool counted =
+			strcmp(block_attribute(device->name, "queue/iostats").text, "0") != 0;
+		AUTO_FREE char *text =
+			counted ?
+				strdup("can be recorded, and checked against /proc/diskstats") :
+				text_format(
+					"can be recorded, but iostats is off; to check totals, write 1 to %.200s",
+					block_path(device->name, "queue/iostats").text);
 		if (!text)
 			return error_no_memory();
-		checkup->receive(checkup->context, counted ? VERDICT_FINE : VERDICT_LIMITED, device->name, text);
+		checkup->receive(checkup->context, counted ? VERDICT_FINE : VERDICT_LIMITED,
+				 device->name, text);
 	}
 	return NULL;
 }
@@ -51,13 +60,15 @@ struct error *check_machine(finding_receiver receive, void *context)
 	struct kernel_types types = { 0 };
 	bool has_types = report(&checkup, "BTF", kernel_types_load(&types), KERNEL_BTF_PATH);
 	kernel_types_free(&types);
-	if (report(&checkup, "privilege", probes_check_privilege(), "enough to record") && has_types) {
+	if (report(&checkup, "privilege", probes_check_privilege(), "enough to record") &&
+	    has_types) {
 		struct probes probes = { 0 };
 		report(&checkup, "probes", probes_load(&probes, 0), "load and attach");
 		probes_unload(&probes);
 	}
 	struct stat status;
 	if (stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE)
-		receive(context, VERDICT_LIMITED, "namespace", "in a container: pids will be the host's, and files mounted only outside will have no path");
+		receive(context, VERDICT_LIMITED, "namespace",
+			"in a container: pids will be the host's, and files mounted only outside will have no path");
 	return check_disks(&checkup);
 }

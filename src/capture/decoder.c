@@ -2,46 +2,37 @@
 
 #include <errno.h>
 
-enum operation {
-	OPERATION_READ = 0,
-	OPERATION_WRITE = 1,
-	OPERATION_FLUSH = 2,
-	OPERATION_DISCARD = 3,
-	OPERATION_SECURE_ERASE = 5,
-	OPERATION_WRITE_ZEROES = 9,
-	OPERATION_DRIVER_IN = 34,
-	OPERATION_DRIVER_OUT = 35,
-};
-
 static enum io_type io_type_of(const struct decoder *decoder, const struct io_record *record)
 {
-	int operation = record->opf & 0xff;
+	int operation = record->opf & REQ_OP_MASK;
 	switch (operation) {
-	case OPERATION_READ:
+	case REQ_OP_READ:
 		return IO_READ;
-	case OPERATION_WRITE:
+	case REQ_OP_WRITE:
 		/* Volumes and bio-based disks take the flush's carrier itself. */
 		return record->size ? IO_WRITE : IO_FLUSH;
-	case OPERATION_FLUSH:
+	case REQ_OP_FLUSH:
 		return IO_FLUSH;
-	case OPERATION_DISCARD:
-	case OPERATION_SECURE_ERASE:
+	case REQ_OP_DISCARD:
+	case REQ_OP_SECURE_ERASE:
 		return IO_DISCARD;
-	case OPERATION_WRITE_ZEROES:
+	case REQ_OP_WRITE_ZEROES:
 		return IO_ZEROES;
-	case OPERATION_DRIVER_IN:
-	case OPERATION_DRIVER_OUT:
+	case REQ_OP_DRV_IN:
+	case REQ_OP_DRV_OUT:
 		return IO_PASSTHROUGH;
 	default:
 		return operation == decoder->types->zone_append_operation ? IO_WRITE : IO_OTHER;
 	}
 }
 
-/* Only the statuses whose numbers have never moved; the kernel reports an unknown one as EIO too. */
+/* Only the statuses whose numbers have never moved; the kernel reports an unknown one as EIO too.
+ */
 static uint16_t errno_of(int32_t status)
 {
 	static const uint16_t errnos[] = {
-		0, EOPNOTSUPP, ETIMEDOUT, ENOSPC, ENOLINK, EREMOTEIO, EBADE, ENODATA, EILSEQ, ENOMEM, EIO, EREMCHG, EAGAIN, EBUSY,
+		0,	 EOPNOTSUPP, ETIMEDOUT, ENOSPC, ENOLINK, EREMOTEIO, EBADE,
+		ENODATA, EILSEQ,     ENOMEM,	EIO,	EREMCHG, EAGAIN,    EBUSY,
 	};
 	if (status < 0)
 		return -status;
@@ -63,18 +54,27 @@ static struct request request_of(const struct decoder *decoder, const struct io_
 		.offset_bytes = (int64_t)(record->sector << SECTOR_SHIFT),
 		.size_bytes = record->size,
 		.file_offset_bytes = UNKNOWN,
-		.volume_time_ns = record->entered_ns && record->init_ns ? MAX((int64_t)(record->init_ns - record->entered_ns), 0) : UNKNOWN,
+		.volume_time_ns = record->entered_ns && record->init_ns ?
+					  MAX((int64_t)(record->init_ns - record->entered_ns), 0) :
+					  UNKNOWN,
 		.flags = record->requeued << FLAG_REQUEUED,
 		.priority = record->ioprio,
 		.error = errno_of(record->status),
 		.io_type = io_type_of(decoder, record),
-		.state = !record->complete_ns ? STATE_UNFINISHED : record->init_ns ? STATE_COMPLETE : STATE_PARTIAL,
+		.state = !record->complete_ns ? STATE_UNFINISHED :
+			 record->init_ns      ? STATE_COMPLETE :
+						STATE_PARTIAL,
 	};
+	if (record->completion_missed) {
+		request.complete_ns = UNKNOWN;
+		request.state = STATE_PARTIAL;
+	}
 	/* The clock that probes may read can step back a few nanoseconds between CPUs. */
 	if (known(request.issue_ns))
 		request.issue_ns = MAX(request.issue_ns, request.init_ns);
 	if (known(request.complete_ns))
-		request.complete_ns = MAX(request.complete_ns, MAX(request.issue_ns, request.init_ns));
+		request.complete_ns =
+			MAX(request.complete_ns, MAX(request.issue_ns, request.init_ns));
 	if (!record->disk || request.io_type == IO_FLUSH || request.io_type == IO_PASSTHROUGH)
 		request.offset_bytes = UNKNOWN;
 	for (int flag = 0; flag < FLAG_COUNT; flag++)
@@ -88,39 +88,45 @@ static struct request request_of(const struct decoder *decoder, const struct io_
 /* As the kernel sorts them: an odd operation is a write. */
 static void tally(struct decoder *decoder, struct seen_device *disk, const struct io_record *record)
 {
-	int operation = record->opf & 0xff;
-	if (operation >= OPERATION_DRIVER_IN)
+	int operation = record->opf & REQ_OP_MASK;
+	if (operation >= REQ_OP_DRV_IN)
 		return;
-	if (operation == OPERATION_FLUSH) {
+	if (operation == REQ_OP_FLUSH) {
 		disk->traced[FIGURE_FLUSHES]++;
 		return;
 	}
-	int figure = operation == OPERATION_DISCARD ? FIGURE_DISCARDS : operation & 1 ? FIGURE_WRITES : FIGURE_READS;
+	int figure = operation == REQ_OP_DISCARD ? FIGURE_DISCARDS :
+		     operation & 1		 ? FIGURE_WRITES :
+						   FIGURE_READS;
 	disk->traced[figure]++;
 	disk->traced[figure + 1] += record->size;
-	if (operation <= OPERATION_WRITE)
-		*(operation ? &decoder->counters.written_bytes : &decoder->counters.read_bytes) += record->size;
+	if (operation <= REQ_OP_WRITE)
+		*(operation ? &decoder->counters.written_bytes : &decoder->counters.read_bytes) +=
+			record->size;
 }
 
 static struct error *identify_volume(struct decoder *decoder, struct probe_origin *origin)
 {
 	struct seen_device *volume;
 	if (origin->volume) {
-		TRY(devices_find(&decoder->devices, origin->volume, false, decoder->batch, &volume));
+		TRY(devices_find(&decoder->devices, origin->volume, false, decoder->batch,
+				 &volume));
 		origin->volume = volume->id;
 	}
 	return NULL;
 }
 
 /* Storing these at once would cause more of them, for ever. */
-static bool echoes_recorder(const struct decoder *decoder, const struct io_record *record, enum io_type io_type)
+static bool echoes_recorder(const struct decoder *decoder, const struct io_record *record,
+			    enum io_type io_type)
 {
 	const struct probe_origin *origin = &record->origin;
 	if (!device_numbers_contain(&decoder->trace_disks, record->disk))
 		return false;
 	if (origin->process && origin->process == decoder->namer.own_process)
 		return true;
-	return origin->by_kernel_thread && origin->attribution == BY_SUBMITTER && io_type != IO_READ && origin->io_mode == MODE_UNKNOWN;
+	return origin->by_kernel_thread && origin->attribution == BY_SUBMITTER &&
+	       io_type != IO_READ && origin->io_mode == MODE_UNKNOWN;
 }
 
 static struct error *take_request(struct decoder *decoder, const struct io_record *record)
@@ -131,12 +137,18 @@ static struct error *take_request(struct decoder *decoder, const struct io_recor
 		struct seen_device *disk;
 		TRY(devices_find(&decoder->devices, record->disk, true, batch, &disk));
 		request.disk = disk->id;
-		if (record->complete_ns)
+		if (request.state != STATE_UNFINISHED)
 			tally(decoder, disk, record);
+		decoder->counters.losses[LOSS_COMPLETION_MISSED] += record->completion_missed;
 	}
 	struct probe_origin origin = record->origin;
 	if (request.io_type == IO_FLUSH) {
-		origin = (struct probe_origin){ origin.process, origin.thread, origin.submitter, .volume = origin.volume, .file_offset = NO_FILE_OFFSET, .attribution = origin.attribution };
+		origin = (struct probe_origin){ origin.process,
+						origin.thread,
+						origin.submitter,
+						.volume = origin.volume,
+						.file_offset = NO_FILE_OFFSET,
+						.attribution = origin.attribution };
 	} else if (!record->disk) {
 		origin.division = 0;
 	}
@@ -188,7 +200,8 @@ struct error *decode_name_record(void *context, const void *record)
 	case RECORD_FILE:
 		return namer_take_file(&decoder->namer, record, decoder->batch);
 	case RECORD_DELETION:
-		return vector_push(&decoder->batch->deletions, ((const struct deletion_record *)record)->identity);
+		return vector_push(&decoder->batch->deletions,
+				   ((const struct deletion_record *)record)->identity);
 	default:
 		return divider_take_owner(&decoder->divider, record);
 	}

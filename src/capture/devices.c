@@ -14,13 +14,15 @@ struct error *devices_choose(struct devices *devices, const char *const *targets
 static struct error *watch(volatile struct probe_settings *settings, uint32_t number)
 {
 	for (uint32_t step = 0; step < WATCHED_PROBES; step++) {
-		volatile __u32 *slot = &settings->watched[(WATCHED_SLOT(number) + step) % (2 * MOST_WATCHED)];
+		volatile __u32 *slot =
+			&settings->watched[(WATCHED_SLOT(number) + step) % (2 * MOST_WATCHED)];
 		if (!*slot || *slot == number) {
 			*slot = number;
 			return NULL;
 		}
 	}
-	return error_new("--disk can follow about %d disks and volumes; leave it out to record all", MOST_WATCHED);
+	return error_new("--disk can follow about %d disks and volumes; leave it out to record all",
+			 MOST_WATCHED);
 }
 
 struct error *devices_refresh(struct devices *devices, volatile struct probe_settings *settings)
@@ -29,7 +31,8 @@ struct error *devices_refresh(struct devices *devices, volatile struct probe_set
 	AUTO_VECTOR block_device_list now = { 0 };
 	TRY(block_devices_read(&now));
 	vector_for_each(device, &now) {
-		struct block_device *listed = (struct block_device *)block_device_numbered(&devices->present, device->number);
+		struct block_device *listed = (struct block_device *)block_device_numbered(
+			&devices->present, device->number);
 		if (!listed) {
 			TRY(vector_push(&devices->present, *device));
 		} else if (strcmp(listed->name, device->name) != 0) {
@@ -47,7 +50,8 @@ struct error *devices_refresh(struct devices *devices, volatile struct probe_set
 	return NULL;
 }
 
-static struct error *find_backing_disk(const struct devices *devices, struct batch *batch, struct device_name *name)
+static struct error *find_backing_disk(const struct devices *devices, struct batch *batch,
+				       struct device_name *name)
 {
 	struct attribute_text file = block_attribute(name->name, "loop/backing_file");
 	AUTO_VECTOR device_numbers disks = { 0 };
@@ -55,10 +59,13 @@ static struct error *find_backing_disk(const struct devices *devices, struct bat
 		error_free(add_disks_beneath(&devices->present, file.text, &disks));
 	if (!disks.count)
 		return NULL;
-	return batch_copy_text(batch, block_device_numbered(&devices->present, disks.items[0])->name, &name->backing_disk);
+	return batch_copy_text(batch,
+			       block_device_numbered(&devices->present, disks.items[0])->name,
+			       &name->backing_disk);
 }
 
-static struct error *describe(const struct devices *devices, const struct seen_device *device, bool is_disk, struct batch *batch)
+static struct error *describe(const struct devices *devices, const struct seen_device *device,
+			      bool is_disk, struct batch *batch)
 {
 	struct device_name name = { .id = device->id, .is_disk = is_disk };
 	struct attribute_text sectors = block_attribute(device->name, "size");
@@ -69,12 +76,15 @@ static struct error *describe(const struct devices *devices, const struct seen_d
 	scheduler[strcspn(scheduler, "]")] = '\0';
 	TRY(batch_copy_text(batch, device->name, &name.name));
 	TRY(batch_copy_text(batch, scheduler, &name.scheduler));
-	TRY(batch_copy_text(batch, block_attribute(device->name, is_disk ? "device/model" : "dm/name").text, &name.model));
+	TRY(batch_copy_text(
+		batch, block_attribute(device->name, is_disk ? "device/model" : "dm/name").text,
+		&name.model));
 	TRY(find_backing_disk(devices, batch, &name));
 	return vector_push(&batch->devices, name);
 }
 
-struct error *devices_find(struct devices *devices, uint32_t number, bool is_disk, struct batch *batch, struct seen_device **result)
+struct error *devices_find(struct devices *devices, uint32_t number, bool is_disk,
+			   struct batch *batch, struct seen_device **result)
 {
 	bool added;
 	struct seen_device *device = *result = map_put(&devices->seen, &number, &added);
@@ -91,7 +101,8 @@ struct error *devices_find(struct devices *devices, uint32_t number, bool is_dis
 	if (listed)
 		memcpy(device->name, listed->name, sizeof(device->name));
 	else
-		snprintf(device->name, sizeof(device->name), "%u:%u", number >> 20, number & 0xfffff);
+		snprintf(device->name, sizeof(device->name), "%u:%u", number >> 20,
+			 number & 0xfffff);
 	return describe(devices, device, is_disk, batch);
 }
 
@@ -103,22 +114,30 @@ static const struct block_device *reading(const block_device_list *list, const c
 	return device ? device : &absent;
 }
 
-static struct error *reconcile_disk(const struct devices *devices, const struct seen_device *disk, struct batch *batch)
+static struct error *reconcile_disk(const struct devices *devices, const struct seen_device *disk,
+				    struct batch *batch)
 {
 	static const char *const figure_names[FIGURE_COUNT] = {
-		"reads", "read_bytes", "writes", "written_bytes", "discards", "discarded_bytes", "flushes",
+		"reads",    "read_bytes",      "writes",  "written_bytes",
+		"discards", "discarded_bytes", "flushes",
 	};
 	const struct block_device *first = reading(&devices->start.before, disk->name);
 	const struct block_device *second = reading(&devices->start.after, disk->name);
 	const struct block_device *third = reading(&devices->stop.before, disk->name);
 	const struct block_device *last = reading(&devices->stop.after, disk->name);
-	bool counted = last->name[0] && strcmp(block_attribute(disk->name, "queue/iostats").text, "0") != 0;
+	bool counted = last->name[0] &&
+		       strcmp(block_attribute(disk->name, "queue/iostats").text, "0") != 0;
 	for (int i = 0; i < FIGURE_COUNT; i++) {
 		int64_t kernel = last->figures[i] - first->figures[i];
 		/* Bio-based disks count their I/O even with iostats off. */
 		bool known_figure = kernel >= 0 && (counted || (last->name[0] && kernel));
-		int64_t slack = second->figures[i] - first->figures[i] + last->figures[i] - third->figures[i];
-		TRY(vector_push(&batch->figures, (struct reconciled_figure){ disk->id, i, figure_names[i], known_figure ? kernel : UNKNOWN, disk->traced[i], known_figure ? slack : 0 }));
+		int64_t slack = second->figures[i] - first->figures[i] + last->figures[i] -
+				third->figures[i];
+		TRY(vector_push(&batch->figures,
+				(struct reconciled_figure){ disk->id, i, figure_names[i],
+							    known_figure ? kernel : UNKNOWN,
+							    disk->traced[i],
+							    known_figure ? slack : 0 }));
 	}
 	return NULL;
 }
@@ -126,10 +145,14 @@ static struct error *reconcile_disk(const struct devices *devices, const struct 
 struct error *devices_reconcile(struct devices *devices, struct batch *batch)
 {
 	vector_for_each(device, &devices->present) {
-		bool moved = memcmp(reading(&devices->start.before, device->name)->figures, reading(&devices->stop.after, device->name)->figures, sizeof(device->figures)) != 0;
-		bool recorded = devices->chosen.count ?
-			device_numbers_contain(&devices->chosen, device->number) :
-			moved && block_device_named(&devices->stop.after, device->name) && is_whole_disk(&devices->present, device);
+		bool moved = memcmp(reading(&devices->start.before, device->name)->figures,
+				    reading(&devices->stop.after, device->name)->figures,
+				    sizeof(device->figures)) != 0;
+		bool recorded =
+			devices->chosen.count ?
+				device_numbers_contain(&devices->chosen, device->number) :
+				moved && block_device_named(&devices->stop.after, device->name) &&
+					is_whole_disk(&devices->present, device);
 		if (!recorded)
 			continue;
 		struct seen_device *disk;

@@ -1,4 +1,5 @@
-/* The devices of one recording: which are watched, their ids and names, and their reconciliation. */
+/* The devices of one recording: which are watched, their ids and names, and their reconciliation.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -25,9 +26,11 @@ struct devices {
 	struct bracket start, stop;
 };
 
-MUST_CHECK struct error *devices_choose(struct devices *devices, const char *const *targets, size_t count);
+MUST_CHECK struct error *devices_choose(struct devices *devices, const char *const *targets,
+					size_t count);
 /* Takes note of devices that have come, and tells the probes of new volumes on the chosen disks. */
-MUST_CHECK struct error *devices_refresh(struct devices *devices, volatile struct probe_settings *settings);
+MUST_CHECK struct error *devices_refresh(struct devices *devices,
+					 volatile struct probe_settings *settings);
 /* Names the device in `batch` if it is new. The pointer lasts until the next call. */
 MUST_CHECK struct error *devices_find(struct devices *devices, uint32_t number, bool is_disk,
 				      struct batch *batch, struct seen_device **result);

@@ -52,10 +52,12 @@ struct error *divider_take_piece(struct divider *divider, const struct piece_rec
 	return pieces ? vector_push(pieces, *record) : error_no_memory();
 }
 
-static struct part part_of(const struct probe_origin *origin, int64_t offset_bytes, int64_t size_bytes)
+static struct part part_of(const struct probe_origin *origin, int64_t offset_bytes,
+			   int64_t size_bytes)
 {
 	return (struct part){
-		.origin = { origin->process, origin->thread, origin->submitter, origin->file, 0, origin->volume, origin->attribution, origin->kind, origin->io_mode },
+		.origin = { origin->process, origin->thread, origin->submitter, origin->file, 0,
+			    origin->volume, origin->attribution, origin->kind, origin->io_mode },
 		.size_bytes = size_bytes,
 		.offset_bytes = offset_bytes,
 		.file_offset_bytes = origin->file_offset < 0 ? UNKNOWN : origin->file_offset,
@@ -63,19 +65,24 @@ static struct part part_of(const struct probe_origin *origin, int64_t offset_byt
 }
 
 /* One bio's worth. Bytes that no kept run covers stay with the bio's own origin: `shared`. */
-static struct error *add_by_owner(struct divider *divider, const struct probe_origin *origin, struct part whole)
+static struct error *add_by_owner(struct divider *divider, const struct probe_origin *origin,
+				  struct part whole)
 {
 	size_t first = divider->parts.count;
 	int64_t left_bytes = whole.size_bytes;
-	bool divided = origin->division && origin->contiguous && divider->newest_runs && known(whole.file_offset_bytes);
+	bool divided = origin->division && origin->contiguous && divider->newest_runs &&
+		       known(whole.file_offset_bytes);
 	uint32_t serial = divided ? divider->newest_runs[origin->division % KEPT_RUNS] : 0;
-	for (; serial && divider->run_count - serial < KEPT_RUNS; serial = divider->runs[serial % KEPT_RUNS].previous) {
+	for (; serial && divider->run_count - serial < KEPT_RUNS;
+	     serial = divider->runs[serial % KEPT_RUNS].previous) {
 		const struct owner_record *run = &divider->runs[serial % KEPT_RUNS].record;
 		int64_t from = MAX((int64_t)run->from_bytes, whole.file_offset_bytes);
-		int64_t to = MIN((int64_t)run->to_bytes, whole.file_offset_bytes + whole.size_bytes);
+		int64_t to =
+			MIN((int64_t)run->to_bytes, whole.file_offset_bytes + whole.size_bytes);
 		if (run->division != origin->division || from >= to)
 			continue;
-		struct part part = { whole.origin, to - from, whole.offset_bytes + from - whole.file_offset_bytes, from };
+		struct part part = { whole.origin, to - from,
+				     whole.offset_bytes + from - whole.file_offset_bytes, from };
 		part.origin.process = run->process;
 		part.origin.thread = run->thread;
 		part.origin.attribution = run->attribution;
@@ -96,7 +103,8 @@ static struct error *add_by_owner(struct divider *divider, const struct probe_or
 static int compare_inits(const void *left, const void *right)
 {
 	const struct piece_record *a = left, *b = right;
-	return a->init_ns != b->init_ns ? COMPARE(a->init_ns, b->init_ns) : COMPARE(a->sector, b->sector);
+	return a->init_ns != b->init_ns ? COMPARE(a->init_ns, b->init_ns) :
+					  COMPARE(a->sector, b->sector);
 }
 
 static struct error *add_pieces(struct divider *divider, uint64_t key, int64_t left_bytes)
@@ -109,13 +117,18 @@ static struct error *add_pieces(struct divider *divider, uint64_t key, int64_t l
 		if (piece->size > left_bytes)
 			break;
 		left_bytes -= piece->size;
-		TRY(add_by_owner(divider, &piece->origin, part_of(&piece->origin, piece->sector << SECTOR_SHIFT, piece->size)));
+		TRY(add_by_owner(
+			divider, &piece->origin,
+			part_of(&piece->origin, piece->sector << SECTOR_SHIFT, piece->size)));
 	}
-	struct part lost = { .size_bytes = left_bytes, .offset_bytes = UNKNOWN, .file_offset_bytes = UNKNOWN };
+	struct part lost = { .size_bytes = left_bytes,
+			     .offset_bytes = UNKNOWN,
+			     .file_offset_bytes = UNKNOWN };
 	return left_bytes ? vector_push(&divider->parts, lost) : NULL;
 }
 
-struct error *divider_divide(struct divider *divider, struct request *request, const struct probe_origin *origin, uint64_t pieces_key)
+struct error *divider_divide(struct divider *divider, struct request *request,
+			     const struct probe_origin *origin, uint64_t pieces_key)
 {
 	struct part whole = part_of(origin, request->offset_bytes, request->size_bytes);
 	if (!pieces_key && !origin->division) {
@@ -124,6 +137,7 @@ struct error *divider_divide(struct divider *divider, struct request *request, c
 		return NULL;
 	}
 	divider->parts.count = 0;
-	TRY(pieces_key ? add_pieces(divider, pieces_key, request->size_bytes) : add_by_owner(divider, origin, whole));
+	TRY(pieces_key ? add_pieces(divider, pieces_key, request->size_bytes) :
+			 add_by_owner(divider, origin, whole));
 	return request_set_parts(request, divider->parts.items, divider->parts.count);
 }

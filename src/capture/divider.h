@@ -23,9 +23,11 @@ struct divider {
 void divider_init(struct divider *divider);
 void divider_free(struct divider *divider);
 
-MUST_CHECK struct error *divider_take_owner(struct divider *divider, const struct owner_record *record);
+MUST_CHECK struct error *divider_take_owner(struct divider *divider,
+					    const struct owner_record *record);
 /* The piece's volume must already be a device id. */
-MUST_CHECK struct error *divider_take_piece(struct divider *divider, const struct piece_record *record);
+MUST_CHECK struct error *divider_take_piece(struct divider *divider,
+					    const struct piece_record *record);
 /* Sets the request's origin, file offset and parts. `origin` serves if it has no pieces_key. */
 MUST_CHECK struct error *divider_divide(struct divider *divider, struct request *request,
 					const struct probe_origin *origin, uint64_t pieces_key);

@@ -1,5 +1,8 @@
 #include "capture/in_flight.h"
 
+/* The kernel counts an I/O as in flight only once it has a request. */
+#define ACCOUNTING_LAG_NS NS_PER_MS
+
 /* The probes go on writing, so a copy counts only if the slot held the same request throughout. */
 static bool copy_request(const struct request_bucket *bucket, int place, struct io_record *record)
 {
@@ -15,25 +18,38 @@ static bool copy_request(const struct request_bucket *bucket, int place, struct 
 	       __atomic_load_n(&state->stage, __ATOMIC_ACQUIRE) == stage;
 }
 
-struct error *report_slow_requests(const struct probes *probes, struct decoder *decoder, int64_t before_ns)
+struct error *report_slow_requests(const struct probes *probes, struct decoder *decoder,
+				   int64_t before_ns)
 {
 	struct io_record record;
 	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
-		if (copy_request(&probes->requests[slot / BUCKET_SLOTS], slot % BUCKET_SLOTS, &record) &&
+		if (copy_request(&probes->requests[slot / BUCKET_SLOTS], slot % BUCKET_SLOTS,
+				 &record) &&
 		    record.init_ns && (int64_t)record.init_ns < before_ns)
 			TRY(decode_in_flight(decoder, &record));
 	}
 	return NULL;
 }
 
+/* If the kernel had nothing in flight on a disk, all that had begun on it was over. */
+static bool was_over(const struct decoder *decoder, uint32_t disk, __u64 begun_ns, int64_t stop_ns)
+{
+	const struct block_device *device =
+		block_device_numbered(&decoder->devices.stop.before, disk);
+	return device && !device->in_flight && (int64_t)begun_ns < stop_ns - ACCOUNTING_LAG_NS &&
+	       strcmp(block_attribute(device->name, "queue/iostats").text, "1") == 0;
+}
+
 /* A bio that is not yet issued is a row of its own: what it would have merged with is unknown. */
-static struct error *take_bio(struct decoder *decoder, const struct bio_state *bio)
+static struct error *take_bio(struct decoder *decoder, const struct bio_state *bio, int64_t stop_ns)
 {
 	bool in_volume = bio->role == ROLE_VOLUME;
-	bool carries_flush = bio->role == ROLE_DISK && !bio->size && (bio->opf & 0xff) == 1;
-	if (!bio->init_ns || (in_volume && bio->passed_down) || carries_flush)
+	if (!bio->init_ns || (in_volume && bio->passed_down))
+		return NULL;
+	if (carries_flush(bio) && !was_over(decoder, bio->device, bio->init_ns, stop_ns))
 		return NULL;
 	struct io_record record = {
+		.type = carries_flush(bio) ? RECORD_EMPTY_WRITE : RECORD_IO,
 		.ioprio = bio->ioprio,
 		.disk = in_volume ? 0 : bio->device,
 		.init_ns = bio->init_ns,
@@ -46,20 +62,22 @@ static struct error *take_bio(struct decoder *decoder, const struct bio_state *b
 	return decode_io_record(decoder, &record);
 }
 
-struct error *take_unfinished(const struct probes *probes, struct decoder *decoder)
+struct error *take_unfinished(const struct probes *probes, struct decoder *decoder, int64_t stop_ns)
 {
 	struct io_record record;
 	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
-		if (!copy_request(&probes->requests[slot / BUCKET_SLOTS], slot % BUCKET_SLOTS, &record))
+		if (!copy_request(&probes->requests[slot / BUCKET_SLOTS], slot % BUCKET_SLOTS,
+				  &record) ||
+		    (!record.init_ns && !record.issue_ns))
 			continue;
-		/* With neither end seen, all that is known is that it was in flight just now. */
-		if (record.init_ns || record.issue_ns)
-			TRY(decode_io_record(decoder, &record));
+		record.completion_missed = (record.opf & REQ_OP_MASK) < REQ_OP_DRV_IN &&
+					   was_over(decoder, record.disk, record.issue_ns, stop_ns);
+		TRY(decode_io_record(decoder, &record));
 	}
 	for (int slot = 0; slot < BIO_BUCKETS * BUCKET_SLOTS; slot++) {
 		const struct bio_bucket *bucket = &probes->bios[slot / BUCKET_SLOTS];
 		if (bucket->keys[slot % BUCKET_SLOTS])
-			TRY(take_bio(decoder, &bucket->states[slot % BUCKET_SLOTS]));
+			TRY(take_bio(decoder, &bucket->states[slot % BUCKET_SLOTS], stop_ns));
 	}
 	return NULL;
 }

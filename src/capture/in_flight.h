@@ -5,6 +5,8 @@
 #include "capture/probes.h"
 
 /* Reports the requests that the drivers hold, if they began before `before_ns` (kernel time). */
-MUST_CHECK struct error *report_slow_requests(const struct probes *probes, struct decoder *decoder, int64_t before_ns);
-/* Once the probes are idle: yields all that is left as unfinished requests. */
-MUST_CHECK struct error *take_unfinished(const struct probes *probes, struct decoder *decoder);
+MUST_CHECK struct error *report_slow_requests(const struct probes *probes, struct decoder *decoder,
+					      int64_t before_ns);
+/* Once the probes are idle: yields all that is left. stop_ns is just before the last diskstats. */
+MUST_CHECK struct error *take_unfinished(const struct probes *probes, struct decoder *decoder,
+					 int64_t stop_ns);

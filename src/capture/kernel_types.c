@@ -30,19 +30,23 @@ static int member_offset(const struct btf *btf, const struct btf_type *type, con
 		const char *member = btf__name_by_offset(btf, members[i].name_off);
 		if (strcmp(member, name) == 0)
 			return offset;
-		int inner = *member ? -1 : member_offset(btf, btf__type_by_id(btf, members[i].type), name);
+		int inner = *member ?
+				    -1 :
+				    member_offset(btf, btf__type_by_id(btf, members[i].type), name);
 		if (inner >= 0)
 			return offset + inner;
 	}
 	return -1;
 }
 
-static void read_struct(struct kernel_types *types, const struct btf *btf, const struct btf_type *type)
+static void read_struct(struct kernel_types *types, const struct btf *btf,
+			const struct btf_type *type)
 {
 	const char *name = btf__name_by_offset(btf, type->name_off);
 	for (size_t i = 0; i < ARRAY_SIZE(layout_fields); i++) {
 		__s32 *offset = (__s32 *)((char *)&types->layout + layout_fields[i].place);
-		if (*offset < 0 && *name == *layout_fields[i].type && strcmp(name, layout_fields[i].type) == 0)
+		if (*offset < 0 && *name == *layout_fields[i].type &&
+		    strcmp(name, layout_fields[i].type) == 0)
 			*offset = member_offset(btf, type, layout_fields[i].member);
 	}
 }
@@ -50,9 +54,15 @@ static void read_struct(struct kernel_types *types, const struct btf *btf, const
 static void read_enumerator(struct kernel_types *types, const char *name, int value)
 {
 	static const char *const flag_bits[FLAG_COUNT] = {
-		[FLAG_SYNC] = "SYNC", [FLAG_META] = "META", [FLAG_PRIO] = "PRIO", [FLAG_FUA] = "FUA",
-		[FLAG_PREFLUSH] = "PREFLUSH", [FLAG_READAHEAD] = "RAHEAD",
-		[FLAG_BACKGROUND] = "BACKGROUND", [FLAG_NOWAIT] = "NOWAIT", [FLAG_POLLED] = "POLLED",
+		[FLAG_SYNC] = "SYNC",
+		[FLAG_META] = "META",
+		[FLAG_PRIO] = "PRIO",
+		[FLAG_FUA] = "FUA",
+		[FLAG_PREFLUSH] = "PREFLUSH",
+		[FLAG_READAHEAD] = "RAHEAD",
+		[FLAG_BACKGROUND] = "BACKGROUND",
+		[FLAG_NOWAIT] = "NOWAIT",
+		[FLAG_POLLED] = "POLLED",
 	};
 	if (strncmp(name, "__REQ_", 6) == 0) {
 		for (int flag = 0; flag < FLAG_COUNT; flag++) {
@@ -76,15 +86,17 @@ static void read_types(struct kernel_types *types, const struct btf *btf, __u32 
 		if (btf_is_struct(type))
 			read_struct(types, btf, type);
 		for (int i = 0; btf_is_enum(type) && i < btf_vlen(type); i++)
-			read_enumerator(types, btf__name_by_offset(btf, btf_enum(type)[i].name_off), btf_enum(type)[i].val);
+			read_enumerator(types, btf__name_by_offset(btf, btf_enum(type)[i].name_off),
+					btf_enum(type)[i].val);
 	}
 }
 
 struct error *kernel_types_load(struct kernel_types *types)
 {
 	if (access(KERNEL_BTF_PATH, R_OK) != 0)
-		return error_new("this kernel offers no BTF (%s: %s); recording needs Linux 5.15 or later built with CONFIG_DEBUG_INFO_BTF, and /sys mounted",
-				 KERNEL_BTF_PATH, strerror(errno));
+		return error_new(
+			"this kernel offers no BTF (%s: %s); recording needs Linux 5.15 or later built with CONFIG_DEBUG_INFO_BTF, and /sys mounted",
+			KERNEL_BTF_PATH, strerror(errno));
 	types->vmlinux = btf__parse_raw(KERNEL_BTF_PATH);
 	if (!types->vmlinux)
 		return error_system(errno, "cannot read the kernel's BTF, %s", KERNEL_BTF_PATH);

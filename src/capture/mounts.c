@@ -13,7 +13,8 @@ static char *unescape(char *text)
 	char *out = text;
 	for (const char *in = text; *in; out++) {
 		bool octal = in[0] == '\\' && strspn(in + 1, "01234567") >= 3;
-		*out = octal ? (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0')) : *in;
+		*out = octal ? (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0')) :
+			       *in;
 		in += octal ? 4 : 1;
 	}
 	*out = '\0';
@@ -42,8 +43,9 @@ static struct mount *find_same(struct mounts *mounts, const struct mount *wanted
 	for (size_t i = 0; i < mounts->all.count; i++) {
 		size_t index = (*hint + i) % mounts->all.count;
 		struct mount *mount = &mounts->all.items[index];
-		if (mount->id == wanted->id && mount->device == wanted->device && mount->absent_from_ns == STILL &&
-		    strcmp(mount->root, wanted->root) == 0 && strcmp(mount->point, wanted->point) == 0) {
+		if (mount->id == wanted->id && mount->device == wanted->device &&
+		    mount->absent_from_ns == STILL && strcmp(mount->root, wanted->root) == 0 &&
+		    strcmp(mount->point, wanted->point) == 0) {
 			*hint = index + 1;
 			return mount;
 		}
@@ -59,7 +61,8 @@ static struct error *add_mount(struct mounts *mounts, struct mount mount, int64_
 		return error_no_memory();
 	TRY(vector_reserve(&mounts->all, mounts->all.count + 1));
 	mounts->all.items[mounts->all.count++] = (struct mount){
-		mount.id, mount.parent_id, mount.device, TAKE(root), TAKE(point), mounts->checked_ns, now_ns, now_ns, STILL,
+		mount.id,	    mount.parent_id, mount.device, TAKE(root), TAKE(point),
+		mounts->checked_ns, now_ns,	     now_ns,	   STILL,
 	};
 	return NULL;
 }
@@ -113,11 +116,13 @@ static bool surely_present(const struct mount *mount, int64_t time_ns)
 }
 
 /* Whether another mount lay over the place where this one would show the path. */
-static bool covered(const struct mounts *mounts, const struct mount *mount, const char *path, int64_t time_ns)
+static bool covered(const struct mounts *mounts, const struct mount *mount, const char *path,
+		    int64_t time_ns)
 {
 	size_t point_length = strcmp(mount->point, "/") == 0 ? 0 : strlen(mount->point);
 	vector_for_each(over, &mounts->all) {
-		if (over->parent_id == mount->id && over != mount && surely_present(over, time_ns) &&
+		if (over->parent_id == mount->id && over != mount &&
+		    surely_present(over, time_ns) &&
 		    strncmp(over->point, mount->point, point_length) == 0 &&
 		    lies_under(path + strlen(mount->root), over->point + point_length))
 			return true;
@@ -126,18 +131,21 @@ static bool covered(const struct mounts *mounts, const struct mount *mount, cons
 }
 
 /* Of several, the one that shows most of the file system and is oldest: one file, one path. */
-const struct mount *mounts_find(const struct mounts *mounts, uint32_t device, const char *path, int64_t time_ns)
+const struct mount *mounts_find(const struct mounts *mounts, uint32_t device, const char *path,
+				int64_t time_ns)
 {
 	const struct mount *sure = NULL, *likely = NULL;
 	bool ambiguous = false;
 	vector_for_each(mount, &mounts->all) {
-		if (mount->device != device || time_ns < mount->absent_until_ns || time_ns > mount->absent_from_ns ||
-		    !lies_under(path, mount->root) || covered(mounts, mount, path, time_ns))
+		if (mount->device != device || time_ns < mount->absent_until_ns ||
+		    time_ns > mount->absent_from_ns || !lies_under(path, mount->root) ||
+		    covered(mounts, mount, path, time_ns))
 			continue;
 		const struct mount **best = surely_present(mount, time_ns) ? &sure : &likely;
 		/* One went and another came between two readings. */
 		if (best == &likely && likely && likely->absent_from_ns <= mount->present_from_ns &&
-		    (strcmp(likely->point, mount->point) != 0 || strcmp(likely->root, mount->root) != 0))
+		    (strcmp(likely->point, mount->point) != 0 ||
+		     strcmp(likely->root, mount->root) != 0))
 			ambiguous = true;
 		if (!*best || strlen(mount->root) < strlen((*best)->root))
 			*best = mount;

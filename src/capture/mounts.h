@@ -25,5 +25,6 @@ MUST_CHECK struct error *mounts_update(struct mounts *mounts, char *mountinfo, i
 /* Notes that nothing has changed since the last reading. */
 void mounts_confirm(struct mounts *mounts, int64_t now_ns);
 /* The mount that showed `path`, which starts at its file system's top. NULL if none is known to. */
-const struct mount *mounts_find(const struct mounts *mounts, uint32_t device, const char *path, int64_t time_ns);
+const struct mount *mounts_find(const struct mounts *mounts, uint32_t device, const char *path,
+				int64_t time_ns);
 void mounts_free(struct mounts *mounts);

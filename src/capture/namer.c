@@ -40,8 +40,10 @@ struct error *namer_take_text(struct namer *namer, const struct text_record *rec
 	/* The oldest, by id, so that none that is still being sent loses its start. */
 	if (namer->texts.count >= MOST_WAITING_TEXTS) {
 		for (size_t i = namer->texts.count; i--;) {
-			struct text_key old = *(const struct text_key *)map_key_at(&namer->texts, i);
-			if (old.field == key.field && (int32_t)(key.id - old.id) > MOST_WAITING_TEXTS / 8) {
+			struct text_key old =
+				*(const struct text_key *)map_key_at(&namer->texts, i);
+			if (old.field == key.field &&
+			    (int32_t)(key.id - old.id) > MOST_WAITING_TEXTS / 8) {
 				vector_free(map_value_at(&namer->texts, i));
 				map_remove(&namer->texts, &old);
 			}
@@ -85,13 +87,16 @@ struct short_text container_of_cgroup(const char *cgroup)
 	return id;
 }
 
-static struct error *keep_command_line(struct batch *batch, text_buffer *text, bool cut, const char **kept)
+static struct error *keep_command_line(struct batch *batch, text_buffer *text, bool cut,
+				       const char **kept)
 {
 	while (text->count && !text->items[text->count - 1])
 		text->count--;
 	for (size_t i = 0; i < text->count; i++)
 		text->items[i] = text->items[i] ? text->items[i] : ' ';
-	return text->count ? batch_own_text(batch, text_format("%s%s", text->items, cut ? "…" : ""), kept) : NULL;
+	return text->count ? batch_own_text(batch, text_format("%s%s", text->items, cut ? "…" : ""),
+					    kept) :
+			     NULL;
 }
 
 /* A whole path begins with the root's empty name. */
@@ -102,13 +107,15 @@ static const char *whole_cgroup(const char *pieces)
 	return pieces[1] ? pieces + 1 : pieces;
 }
 
-struct error *namer_take_task(struct namer *namer, const struct task_record *record, struct batch *batch)
+struct error *namer_take_task(struct namer *namer, const struct task_record *record,
+			      struct batch *batch)
 {
 	AUTO_VECTOR text_buffer cgroup = take_text(namer, TEXT_CGROUP, record->thread);
 	AUTO_VECTOR text_buffer command_line = take_text(namer, TEXT_COMMAND_LINE, record->thread);
 	struct captured_process process = { { record->process, UNKNOWN }, UNKNOWN };
 	TRY(batch_copy_text(batch, whole_cgroup(cgroup.items), &process.name.cgroup));
-	TRY(batch_copy_text(batch, container_of_cgroup(process.name.cgroup).text, &process.name.container));
+	TRY(batch_copy_text(batch, container_of_cgroup(process.name.cgroup).text,
+			    &process.name.container));
 	if (!record->cgroup_only) {
 		struct thread_name thread = { record->thread, record->tid };
 		TRY(batch_copy_text(batch, record->thread_name, &thread.name));
@@ -116,25 +123,33 @@ struct error *namer_take_task(struct namer *namer, const struct task_record *rec
 		process.name.pid = record->pid;
 		process.uid = record->uid;
 		TRY(batch_copy_text(batch, record->process_name, &process.name.name));
-		TRY(keep_command_line(batch, &command_line, record->command_line_cut, &process.name.command_line));
+		TRY(keep_command_line(batch, &command_line, record->command_line_cut,
+				      &process.name.command_line));
 		if (record->parent_pid)
-			TRY(batch_own_text(batch, text_format("%s (%u)", record->parent_name, record->parent_pid), &process.name.parent));
+			TRY(batch_own_text(
+				batch,
+				text_format("%s (%u)", record->parent_name, record->parent_pid),
+				&process.name.parent));
 		if (record->pid == (uint32_t)getpid())
 			namer->own_process = record->process;
 	}
 	return vector_push(&batch->processes, process);
 }
 
-struct error *namer_take_file(struct namer *namer, const struct file_record *record, struct batch *batch)
+struct error *namer_take_file(struct namer *namer, const struct file_record *record,
+			      struct batch *batch)
 {
 	AUTO_VECTOR text_buffer pieces = take_text(namer, TEXT_PATH, record->id);
 	const char *path = pieces.items ? pieces.items : "";
 	struct file_name file = { record->id, record->identity };
-	const struct mount *mount = record->has_path ? mounts_find(&namer->mounts, record->device, path, record->time_ns) : NULL;
+	const struct mount *mount = record->has_path ? mounts_find(&namer->mounts, record->device,
+								   path, record->time_ns) :
+						       NULL;
 	if (mount) {
 		const char *rest = path + strlen(mount->root);
 		bool at_top = *rest && strcmp(mount->point, "/") == 0;
-		TRY(batch_own_text(batch, text_format("%s%s", at_top ? "" : mount->point, rest), &file.path));
+		TRY(batch_own_text(batch, text_format("%s%s", at_top ? "" : mount->point, rest),
+				   &file.path));
 		TRY(batch_copy_text(batch, mount->point, &file.mount));
 	}
 	return vector_push(&batch->files, file);

@@ -24,7 +24,8 @@ struct error *probes_check_privilege(void)
 	if (HAS(CAP_SYS_ADMIN) || (HAS(CAP_BPF) && HAS(CAP_PERFMON)))
 		return NULL;
 #undef HAS
-	return error_new("recording needs privilege; run it with sudo, or with CAP_BPF and CAP_PERFMON");
+	return error_new(
+		"recording needs privilege; run it with sudo, or with CAP_BPF and CAP_PERFMON");
 }
 
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -45,8 +46,10 @@ static size_t ring_size_within(int64_t bytes)
 static struct error *load_failure(int errno_value)
 {
 	if (errno_value == EPERM)
-		return error_new("the kernel does not permit the probes; privilege inside a container, or under lockdown=confidentiality, is not enough");
-	return error_system(errno_value, "the kernel refused the probes (IOLEDGER_DEBUG=1 shows its reasons)");
+		return error_new(
+			"the kernel does not permit the probes; privilege inside a container, or under lockdown=confidentiality, is not enough");
+	return error_system(errno_value,
+			    "the kernel refused the probes (IOLEDGER_DEBUG=1 shows its reasons)");
 }
 
 static struct error *make_io_rings(struct probes *probes, size_t count, size_t size)
@@ -55,7 +58,8 @@ static struct error *make_io_rings(struct probes *probes, size_t count, size_t s
 	for (size_t i = 0; i < count; i++) {
 		int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "ioledger_ring", 0, 0, size, NULL);
 		if (fd < 0)
-			return error_system(errno, "cannot make the ring buffers; try a smaller --buffer");
+			return error_system(errno,
+					    "cannot make the ring buffers; try a smaller --buffer");
 		probes->io_rings[probes->io_ring_count++] = (struct ring){ fd, size };
 		TRY(ring_map(&probes->io_rings[i]));
 		indexes[i] = i;
@@ -74,7 +78,8 @@ static struct error *make_io_rings(struct probes *probes, size_t count, size_t s
 
 static const void *map_table(const struct bpf_map *map)
 {
-	void *table = mmap(NULL, (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map), PROT_READ, MAP_SHARED, bpf_map__fd(map), 0);
+	void *table = mmap(NULL, (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map),
+			   PROT_READ, MAP_SHARED, bpf_map__fd(map), 0);
 	return table == MAP_FAILED ? NULL : table;
 }
 
@@ -98,12 +103,14 @@ static struct error *attach_missing(struct probes *probes)
 	for (int twins = 0; twins < 2; twins++) {
 		struct bpf_link **link = probes->links.items;
 		struct bpf_program *program = NULL;
-		for (; (program = bpf_object__next_program(probes->skeleton->obj, program)); link++) {
+		for (; (program = bpf_object__next_program(probes->skeleton->obj, program));
+		     link++) {
 			if (*link || text_ends_with(bpf_program__name(program), "_twin") != twins)
 				continue;
 			*link = attach(program);
 			if (!*link && !(is_optional(program) && errno == ENOENT))
-				return error_system(errno, "cannot attach the probe %s", bpf_program__section_name(program));
+				return error_system(errno, "cannot attach the probe %s",
+						    bpf_program__section_name(program));
 		}
 	}
 	return NULL;
@@ -165,21 +172,22 @@ void probes_follow_modules(struct probes *probes)
 	error_free(attach_missing(probes));
 }
 
-struct error *probes_read_losses(const struct probes *probes, int64_t losses[LOSS_COUNT])
+struct error *probes_add_losses(const struct probes *probes, int64_t losses[LOSS_COUNT])
 {
 	int cpu_count = libbpf_num_possible_cpus();
 	AUTO_FREE __u64 *per_cpu = calloc(MAX(cpu_count, 1), sizeof(*per_cpu));
 	if (!per_cpu)
 		return error_no_memory();
 	for (__u32 loss = 0; loss < LOSS_COUNT; loss++) {
-		if (bpf_map_lookup_elem(bpf_map__fd(probes->skeleton->maps.losses), &loss, per_cpu) != 0)
+		if (bpf_map_lookup_elem(bpf_map__fd(probes->skeleton->maps.losses), &loss,
+					per_cpu) != 0)
 			return error_system(errno, "cannot read the loss counters");
-		losses[loss] = 0;
 		for (int cpu = 0; cpu < cpu_count; cpu++)
 			losses[loss] += per_cpu[cpu];
 	}
 	struct bpf_program *program;
-	bpf_object__for_each_program(program, probes->skeleton->obj) {
+	bpf_object__for_each_program(program, probes->skeleton->obj)
+	{
 		struct bpf_prog_info info = { 0 };
 		__u32 size = sizeof(info);
 		if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)

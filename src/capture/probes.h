@@ -22,5 +22,5 @@ MUST_CHECK struct error *probes_check_privilege(void);
 MUST_CHECK struct error *probes_load(struct probes *probes, int64_t buffer_bytes);
 /* Attaches to the file systems, and learns the types, of modules that have been loaded since. */
 void probes_follow_modules(struct probes *probes);
-MUST_CHECK struct error *probes_read_losses(const struct probes *probes, int64_t losses[LOSS_COUNT]);
+MUST_CHECK struct error *probes_add_losses(const struct probes *probes, int64_t losses[LOSS_COUNT]);
 void probes_unload(struct probes *probes);

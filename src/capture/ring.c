@@ -17,7 +17,8 @@ struct error *ring_map(struct ring *ring)
 		return error_system(errno, "cannot map a ring buffer");
 	ring->consumer = consumer;
 	/* The data repeats after its end, so that a record that wraps reads straight on. */
-	char *producer = mmap(NULL, page + ring->size + page, PROT_READ, MAP_SHARED, ring->fd, page);
+	char *producer =
+		mmap(NULL, page + ring->size + page, PROT_READ, MAP_SHARED, ring->fd, page);
 	if (producer == MAP_FAILED)
 		return error_system(errno, "cannot map a ring buffer");
 	ring->producer = (const unsigned long *)producer;

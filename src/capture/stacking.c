@@ -42,7 +42,8 @@ static const struct block_device *disk_of_partition(const block_device_list *all
 	return folder ? block_device_named(all, strrchr(folder, '/') + 1) : NULL;
 }
 
-static struct error *add_linked(const block_device_list *all, const char *folder, device_numbers *numbers)
+static struct error *add_linked(const block_device_list *all, const char *folder,
+				device_numbers *numbers)
 {
 	AUTO(closedir) DIR *links = opendir(folder);
 	for (const struct dirent *link; links && (link = readdir(links));) {
@@ -54,7 +55,8 @@ static struct error *add_linked(const block_device_list *all, const char *folder
 }
 
 /* The devices one level down. */
-static struct error *add_lower(const block_device_list *all, const struct block_device *device, device_numbers *lower)
+static struct error *add_lower(const block_device_list *all, const struct block_device *device,
+			       device_numbers *lower)
 {
 	if (block_is_partition(device->name)) {
 		const struct block_device *disk = disk_of_partition(all, device->name);
@@ -67,7 +69,8 @@ static struct error *add_lower(const block_device_list *all, const struct block_
 	return add_linked(all, block_path(device->name, "slaves").text, lower);
 }
 
-static struct error *descend(const block_device_list *all, const device_numbers *from, device_numbers *disks)
+static struct error *descend(const block_device_list *all, const device_numbers *from,
+			     device_numbers *disks)
 {
 	vector_for_each(number, from) {
 		const struct block_device *device = block_device_numbered(all, *number);
@@ -84,11 +87,13 @@ bool is_whole_disk(const block_device_list *all, const struct block_device *devi
 {
 	AUTO_VECTOR device_numbers lower = { 0 };
 	error_free(add_lower(all, device, &lower));
-	return !lower.count && !text_starts_with(device->name, "dm-") && !text_starts_with(device->name, "md");
+	return !lower.count && !text_starts_with(device->name, "dm-") &&
+	       !text_starts_with(device->name, "md");
 }
 
 /* A btrfs has a made-up device number, and may span several real ones. */
-static struct error *add_btrfs_devices(const block_device_list *all, const char *path, device_numbers *numbers)
+static struct error *add_btrfs_devices(const block_device_list *all, const char *path,
+				       device_numbers *numbers)
 {
 	struct btrfs_ioctl_fs_info_args info = { 0 };
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -96,22 +101,26 @@ static struct error *add_btrfs_devices(const block_device_list *all, const char 
 		return NULL;
 	char folder[80], *end = stpcpy(folder, "/sys/fs/btrfs/");
 	for (int i = 0; i < BTRFS_FSID_SIZE; i++)
-		end += sprintf(end, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", info.fsid[i]);
+		end += sprintf(end, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
+			       info.fsid[i]);
 	snprintf(end, folder + sizeof(folder) - end, "/devices");
 	return add_linked(all, folder, numbers);
 }
 
 static struct error *no_such_disk(const block_device_list *all, const char *target)
 {
-	struct suggestion suggestion = { .typed = text_starts_with(target, "/dev/") ? target + 5 : target };
+	struct suggestion suggestion = { .typed = text_starts_with(target, "/dev/") ? target + 5 :
+										      target };
 	vector_for_each(device, all)
 		suggestion_offer(&suggestion, device->name);
 	if (suggestion.best)
-		return error_new("no such disk or path: %s; did you mean %s?", target, suggestion.best);
+		return error_new("no such disk or path: %s; did you mean %s?", target,
+				 suggestion.best);
 	return error_new("no such disk or path: %s; lsblk lists the disks", target);
 }
 
-static struct error *add_named(const block_device_list *all, const char *target, device_numbers *numbers)
+static struct error *add_named(const block_device_list *all, const char *target,
+			       device_numbers *numbers)
 {
 	const struct block_device *device = block_device_named(all, target);
 	if (device)
@@ -127,17 +136,22 @@ static struct error *add_named(const block_device_list *all, const char *target,
 	dev_t number = S_ISBLK(status.st_mode) ? status.st_rdev : status.st_dev;
 	if (major(number))
 		return add_number(numbers, KERNEL_DEVICE(major(number), minor(number)));
-	return S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) ? add_btrfs_devices(all, target, numbers) : NULL;
+	return S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) ?
+		       add_btrfs_devices(all, target, numbers) :
+		       NULL;
 }
 
-struct error *add_disks_beneath(const block_device_list *all, const char *target, device_numbers *disks)
+struct error *add_disks_beneath(const block_device_list *all, const char *target,
+				device_numbers *disks)
 {
 	AUTO_VECTOR device_numbers named = { 0 };
 	AUTO_VECTOR device_numbers found = { 0 };
 	TRY(add_named(all, target, &named));
 	TRY(descend(all, &named, &found));
 	if (!found.count)
-		return error_new("%s is on no disk that can be told (tmpfs, overlay and network file systems have none of their own); name the disk itself", target);
+		return error_new(
+			"%s is on no disk that can be told (tmpfs, overlay and network file systems have none of their own); name the disk itself",
+			target);
 	vector_for_each(number, &found)
 		TRY(add_number(disks, *number));
 	return NULL;
@@ -153,8 +167,11 @@ struct error *add_volumes_above(const block_device_list *all, device_numbers *de
 			if (is_nvme_path_of(lower->name, other->name))
 				TRY(add_number(devices, other->number));
 			/* The device itself, and its partitions. */
-			else if (other == lower || (text_starts_with(other->name, lower->name) && access(block_path(lower->name, other->name).text, F_OK) == 0))
-				TRY(add_linked(all, block_path(other->name, "holders").text, devices));
+			else if (other == lower ||
+				 (text_starts_with(other->name, lower->name) &&
+				  access(block_path(lower->name, other->name).text, F_OK) == 0))
+				TRY(add_linked(all, block_path(other->name, "holders").text,
+					       devices));
 		}
 	}
 	return NULL;

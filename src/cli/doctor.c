@@ -3,7 +3,8 @@
 #include "capture/checkup.h"
 #include "cli/command.h"
 
-static void print_finding(void *blocked, enum verdict verdict, const char *subject, const char *text)
+static void print_finding(void *blocked, enum verdict verdict, const char *subject,
+			  const char *text)
 {
 	static const char *const words[] = { "ok", "limited", "PROBLEM" };
 	AUTO_FREE char *safe = text_for_terminal(text);
@@ -17,7 +18,10 @@ static struct error *run(struct invocation *invocation)
 	bool blocked = false;
 	TRY(check_machine(print_finding, &blocked));
 	fflush(stdout);
-	return blocked ? error_new("recording will not work until each PROBLEM is mended; analysis will") : NULL;
+	return blocked ?
+		       error_new(
+			       "recording will not work until each PROBLEM is mended; analysis will") :
+		       NULL;
 }
 
 const struct command doctor_command = {

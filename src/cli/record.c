@@ -18,10 +18,12 @@ struct foreground {
 static void draw_count(struct foreground *foreground, const struct recording_status *status)
 {
 	struct pollfd terminal = { STDERR_FILENO, POLLOUT };
-	if (status->elapsed_ns - foreground->drawn_ns < REDRAW_EVERY_NS || poll(&terminal, 1, 0) != 1)
+	if (status->elapsed_ns - foreground->drawn_ns < REDRAW_EVERY_NS ||
+	    poll(&terminal, 1, 0) != 1)
 		return;
 	foreground->drawn_ns = status->elapsed_ns;
-	fprintf(stderr, "\r\033[K%s%s\r", describe_progress(status).text, status->lost_ios ? "; some lost" : "");
+	fprintf(stderr, "\r\033[K%s%s\r", describe_progress(status).text,
+		status->lost_ios ? "; some lost" : "");
 }
 
 static const char *watch(void *context, const struct recording_status *status)
@@ -29,7 +31,9 @@ static const char *watch(void *context, const struct recording_status *status)
 	struct foreground *foreground = context;
 	if (foreground->shows_count)
 		draw_count(foreground, status);
-	return foreground->has_workload && workload_ended(&foreground->workload, false) ? "the command ended" : NULL;
+	return foreground->has_workload && workload_ended(&foreground->workload, false) ?
+		       "the command ended" :
+		       NULL;
 }
 
 static const char *give_up(void *context, const struct recording_status *status)
@@ -51,9 +55,12 @@ static void finish_workload(struct workload *workload, const struct recording *r
 		workload_ended(workload, true);
 		return;
 	}
-	int64_t unwritten_bytes = workload_unwritten_bytes(workload, recording_status(recording)->written_bytes);
+	int64_t unwritten_bytes =
+		workload_unwritten_bytes(workload, recording_status(recording)->written_bytes);
 	if (unwritten_bytes >= NOTABLE_UNWRITTEN_BYTES)
-		say_warning("about %s that the command wrote is still to be written back, and is not in the trace; end the command with sync to record it", format_size(unwritten_bytes).text);
+		say_warning(
+			"about %s that the command wrote is still to be written back, and is not in the trace; end the command with sync to record it",
+			format_size(unwritten_bytes).text);
 }
 
 static struct error *run(struct invocation *invocation)
@@ -61,18 +68,22 @@ static struct error *run(struct invocation *invocation)
 	struct recording_options *options = invocation->settings;
 	const struct operands *operands = &invocation->operands;
 	if (operands->before_separator)
-		return error_usage("unexpected argument '%s'; put -- before a command, and -o before a trace's name", operands->words[0]);
+		return error_usage(
+			"unexpected argument '%s'; put -- before a command, and -o before a trace's name",
+			operands->words[0]);
+	if (operands->count)
+		TRY(workload_check(operands->words[0]));
 	options->name_optional = true;
 	AUTO(recording_free) struct recording *recording = NULL;
 	TRY(recording_start(options, &recording));
 	const struct recording_status *status = recording_status(recording);
 	struct foreground foreground = { operands->count > 0, isatty(STDERR_FILENO) };
 	say("Recording to %s%s.", status->path, foreground.has_workload ? "" : ", until Ctrl-C");
-	struct error *error = foreground.has_workload ? workload_start(&foreground.workload, operands->words) : NULL;
+	struct error *error = foreground.has_workload ?
+				      workload_start(&foreground.workload, operands->words) :
+				      NULL;
 	if (error) {
 		error_free(recording_run(recording, give_up, NULL));
-		if (!options->force)
-			unlink(status->path);
 		return error;
 	}
 	error = recording_run(recording, watch, &foreground);

@@ -30,12 +30,18 @@ static const struct option_spec naming_options[] = {
 };
 
 static const struct option_spec recording_options[] = {
-	{ "output", 'o', "TRACE", "Where to write; by default ioledger-YYYYMMDD-HHMMSS.db", option_set_text, FIELD(output) },
+	{ "output", 'o', "TRACE", "Where to write; by default ioledger-YYYYMMDD-HHMMSS.db",
+	  option_set_text, FIELD(output) },
 	{ "force", 0, NULL, "Replace an existing file", option_set_true, FIELD(force) },
-	{ "disk", 0, "DISK", "Record only the whole disks beneath this disk, partition, volume or path; may be repeated", add_disk, 0 },
-	{ "duration", 0, "TIME", "Stop after this long, such as 30s", option_set_duration, FIELD(duration_ns) },
-	{ "max-size", 0, "SIZE", "Stop when the trace reaches about this size, such as 2G", set_max_size, FIELD(max_bytes) },
-	{ "buffer", 0, "SIZE", "Kernel memory for I/Os not yet drained; by default 16M", set_buffer, FIELD(buffer_bytes) },
+	{ "disk", 0, "DISK",
+	  "Record only the whole disks beneath this disk, partition, volume or path; may be repeated",
+	  add_disk, 0 },
+	{ "duration", 0, "TIME", "Stop after this long, such as 30s", option_set_duration,
+	  FIELD(duration_ns) },
+	{ "max-size", 0, "SIZE", "Stop when the trace reaches about this size, such as 2G",
+	  set_max_size, FIELD(max_bytes) },
+	{ "buffer", 0, "SIZE", "Kernel memory for I/Os not yet drained; by default 16M", set_buffer,
+	  FIELD(buffer_bytes) },
 	{ NULL },
 };
 
@@ -55,26 +61,31 @@ void free_recording_options(void *options)
 	vector_free(&((struct recording_options *)options)->disks);
 }
 
-struct error *ask_recording(const struct invocation *invocation, enum control_verb verb, const char *text, struct recording_status *status)
+struct error *ask_recording(const struct invocation *invocation, enum control_verb verb,
+			    const char *text, struct recording_status *status)
 {
 	const struct recording_options *options = invocation->settings;
-	return control_ask(options->name ? options->name : DEFAULT_RECORDING_NAME, verb, text, status);
+	return control_ask(options->name ? options->name : DEFAULT_RECORDING_NAME, verb, text,
+			   status);
 }
 
 struct progress_text describe_progress(const struct recording_status *status)
 {
 	struct progress_text progress;
-	snprintf(progress.text, sizeof(progress.text), "%s I/O%s in %s: %s read, %s written", format_count(status->requests).text, status->requests == 1 ? "" : "s",
-		 format_duration(status->elapsed_ns).text, format_size(status->read_bytes).text, format_size(status->written_bytes).text);
+	snprintf(progress.text, sizeof(progress.text), "%s I/O%s in %s: %s read, %s written",
+		 format_count(status->requests).text, status->requests == 1 ? "" : "s",
+		 format_duration(status->elapsed_ns).text, format_size(status->read_bytes).text,
+		 format_size(status->written_bytes).text);
 	return progress;
 }
 
 void warn_of_recording_losses(const struct recording_status *status)
 {
 	if (status->lost_ios)
-		say_warning("%s I/Os were lost; 'ioledger info' says how, and what to change", format_count(status->lost_ios).text);
+		say_warning("%s I/Os were lost; 'ioledger info' says how, and what to change",
+			    format_count(status->lost_ios).text);
 	else if (status->lost_details)
-		say_warning("some I/Os lost their process or file; 'ioledger info' says how");
+		say_warning("some I/Os lack a time, a process or a file; 'ioledger info' says how");
 }
 
 void say_recording_ended(const struct recording_status *status)

@@ -8,7 +8,8 @@
 extern const struct option_group recording_option_groups[], naming_option_groups[];
 void free_recording_options(void *options);
 
-MUST_CHECK struct error *ask_recording(const struct invocation *invocation, enum control_verb verb, const char *text, struct recording_status *status);
+MUST_CHECK struct error *ask_recording(const struct invocation *invocation, enum control_verb verb,
+				       const char *text, struct recording_status *status);
 
 struct progress_text {
 	char text[160];

@@ -49,7 +49,8 @@ static int be_daemon(const struct recording_options *options, int report_fd)
 	return exit_status;
 }
 
-struct error *recording_start_in_background(const struct recording_options *options, struct recording_status *status)
+struct error *recording_start_in_background(const struct recording_options *options,
+					    struct recording_status *status)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)

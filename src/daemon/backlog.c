@@ -17,7 +17,8 @@ static struct batch *next_batch(struct backlog *backlog)
 	return batch;
 }
 
-static struct error *write_batch(struct backlog *backlog, struct batch *batch, const char **stop_reason)
+static struct error *write_batch(struct backlog *backlog, struct batch *batch,
+				 const char **stop_reason)
 {
 	/* Another batch like this one will come before a stop takes effect. */
 	size_t coming = batch->requests.count;
@@ -38,9 +39,11 @@ static void *write_batches(void *argument)
 		batch_clear(batch);
 		pthread_mutex_lock(&backlog->lock);
 		if (!backlog->state.stop_reason)
-			backlog->state.stop_reason = backlog->error ? "the trace could not be written" : stop_reason;
+			backlog->state.stop_reason =
+				backlog->error ? "the trace could not be written" : stop_reason;
 		backlog->state.trace_bytes = backlog->scribe->trace_bytes;
-		/* Fresh memory for each batch would cost a page fault for every few dozen requests. */
+		/* Fresh memory for each batch would cost a page fault for every few dozen requests.
+		 */
 		if (!backlog->spare && !backlog->first)
 			backlog->spare = TAKE(batch);
 		pthread_mutex_unlock(&backlog->lock);
@@ -51,7 +54,9 @@ static void *write_batches(void *argument)
 
 struct error *backlog_start(struct backlog *backlog, struct scribe *scribe)
 {
-	*backlog = (struct backlog){ .scribe = scribe, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER };
+	*backlog = (struct backlog){ .scribe = scribe,
+				     .lock = PTHREAD_MUTEX_INITIALIZER,
+				     .changed = PTHREAD_COND_INITIALIZER };
 	int failure = pthread_create(&backlog->thread, NULL, write_batches, backlog);
 	backlog->running = !failure;
 	return failure ? error_system(failure, "cannot start the writing thread") : NULL;

@@ -1,4 +1,5 @@
-/* A thread that runs the scribe, behind a bounded queue, so that draining never waits for SQLite. */
+/* A thread that runs the scribe, behind a bounded queue, so that draining never waits for SQLite.
+ */
 #pragma once
 
 #include <pthread.h>

@@ -15,7 +15,8 @@ static struct error *address_of(const char *name, struct sockaddr_un *address, s
 	if (!*name || strlen(name) > LONGEST_NAME)
 		return error_usage("a recording's name takes 1 to %d bytes", LONGEST_NAME);
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
-	int length = snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "ioledger/%s", name);
+	int length =
+		snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "ioledger/%s", name);
 	*size = offsetof(struct sockaddr_un, sun_path) + 1 + length;
 	return NULL;
 }
@@ -23,11 +24,13 @@ static struct error *address_of(const char *name, struct sockaddr_un *address, s
 struct error *control_receive_status(int fd, struct recording_status *status)
 {
 	ssize_t length;
-	do /* A refusal comes before the request is read, which the kernel reports first, as a reset. */
+	do /* A refusal comes before the request is read, which the kernel reports first, as a
+	      reset. */
 		length = recv(fd, status, sizeof(*status), MSG_TRUNC);
 	while (length < 0 && (errno == EINTR || errno == ECONNRESET));
 	if (length <= 0)
-		return error_new("the recorder ended without answering; if it left a trace, that is incomplete");
+		return error_new(
+			"the recorder ended without answering; if it left a trace, that is incomplete");
 	if (length != sizeof(*status))
 		return error_new("the recorder is another version of ioledger; end it with kill");
 	status->path[sizeof(status->path) - 1] = '\0';
@@ -41,7 +44,8 @@ void control_send_status(int fd, const struct recording_status *status)
 	send(fd, status, sizeof(*status), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-struct error *control_ask(const char *name, enum control_verb verb, const char *text, struct recording_status *status)
+struct error *control_ask(const char *name, enum control_verb verb, const char *text,
+			  struct recording_status *status)
 {
 	struct control_request request = { verb };
 	if (text && (!*text || strlen(text) > LONGEST_MARK))
@@ -55,7 +59,8 @@ struct error *control_ask(const char *name, enum control_verb verb, const char *
 		if (errno != ECONNREFUSED)
 			return error_system(errno, "cannot reach the recording");
 		if (strcmp(name, DEFAULT_RECORDING_NAME) == 0)
-			return error_new("no recording is running; 'ioledger info' says why the last one ended, and --name reaches a named one");
+			return error_new(
+				"no recording is running; 'ioledger info' says why the last one ended, and --name reaches a named one");
 		return error_new("no recording named '%s' is running", name);
 	}
 	/* Should this fail, the answer says why. */
@@ -72,13 +77,16 @@ struct error *control_listen(struct control_server *server, const char *name)
 	socklen_t size = 0;
 	TRY(address_of(name, &address, &size));
 	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (fd >= 0 && bind(fd, (struct sockaddr *)&address, size) == 0 && listen(fd, MOST_CLIENTS) == 0) {
+	if (fd >= 0 && bind(fd, (struct sockaddr *)&address, size) == 0 &&
+	    listen(fd, MOST_CLIENTS) == 0) {
 		server->listener = TAKE_FD(fd);
 		return NULL;
 	}
 	if (errno != EADDRINUSE)
 		return error_system(errno, "cannot make the control socket");
-	struct error *error = error_new("a recording named '%s' is already running; stop it, or give this one another --name", name);
+	struct error *error = error_new(
+		"a recording named '%s' is already running; stop it, or give this one another --name",
+		name);
 	if (!error->errno_value)
 		error->errno_value = EADDRINUSE;
 	return error;
@@ -88,7 +96,8 @@ void control_poll_fds(const struct control_server *server, struct pollfd fds[CON
 {
 	fds[0] = (struct pollfd){ server->listener, POLLIN };
 	for (int i = 0; i < MOST_CLIENTS; i++)
-		fds[1 + i] = (struct pollfd){ server->awaits_stop[i] ? -1 : server->clients[i], POLLIN };
+		fds[1 + i] =
+			(struct pollfd){ server->awaits_stop[i] ? -1 : server->clients[i], POLLIN };
 }
 
 static void refuse(int client, const char *why)
@@ -118,7 +127,8 @@ static void accept_client(struct control_server *server)
 	refuse(client, "too many commands are waiting for the recording; try again");
 }
 
-bool control_next(struct control_server *server, const struct recording_status *status, struct control_request *request)
+bool control_next(struct control_server *server, const struct recording_status *status,
+		  struct control_request *request)
 {
 	accept_client(server);
 	for (int i = 0; i < MOST_CLIENTS; i++) {

@@ -27,7 +27,11 @@ struct recording_status {
 	char failure[1024];   /* "" if all went well */
 };
 
-enum control_verb { CONTROL_STATUS, CONTROL_MARK, CONTROL_STOP };
+enum control_verb {
+	CONTROL_STATUS,
+	CONTROL_MARK,
+	CONTROL_STOP
+};
 
 struct control_request {
 	enum control_verb verb;
@@ -35,7 +39,8 @@ struct control_request {
 };
 
 /* Returns once the recording has answered: to a stop, when its trace is whole. */
-MUST_CHECK struct error *control_ask(const char *name, enum control_verb verb, const char *text, struct recording_status *status);
+MUST_CHECK struct error *control_ask(const char *name, enum control_verb verb, const char *text,
+				     struct recording_status *status);
 /* For an answer that came as one message on `fd`. */
 MUST_CHECK struct error *control_receive_status(int fd, struct recording_status *status);
 void control_send_status(int fd, const struct recording_status *status);
@@ -53,6 +58,7 @@ void control_poll_fds(const struct control_server *server, struct pollfd fds[CON
  * Never blocks. Gives the next request from root or the recording's user, if there is one, and
  * answers it with `status`; a stop is answered by control_close().
  */
-bool control_next(struct control_server *server, const struct recording_status *status, struct control_request *request);
+bool control_next(struct control_server *server, const struct recording_status *status,
+		  struct control_request *request);
 /* Frees the name. `status` may be NULL. */
 void control_close(struct control_server *server, const struct recording_status *status);

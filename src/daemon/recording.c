@@ -45,7 +45,8 @@ static struct error *describe_options(const struct recording_options *options, c
 
 static struct error *take_name(struct recording *recording, const struct recording_options *options)
 {
-	struct error *error = control_listen(&recording->control, options->name ? options->name : DEFAULT_RECORDING_NAME);
+	struct error *error = control_listen(
+		&recording->control, options->name ? options->name : DEFAULT_RECORDING_NAME);
 	if (!error || error->errno_value != EADDRINUSE || options->name || !options->name_optional)
 		return error;
 	error_free(error);
@@ -54,7 +55,8 @@ static struct error *take_name(struct recording *recording, const struct recordi
 	return control_listen(&recording->control, name);
 }
 
-static struct error *choose_path(struct recording *recording, const struct recording_options *options)
+static struct error *choose_path(struct recording *recording,
+				 const struct recording_options *options)
 {
 	char dated[64];
 	time_t now = time(NULL);
@@ -67,7 +69,9 @@ static struct error *choose_path(struct recording *recording, const struct recor
 	if (!recording->folder)
 		return error_system(errno, "cannot create %s", path);
 	const char *slash = strrchr(path, '/');
-	if (snprintf(recording->status.path, PATH_MAX, "%s/%s", recording->folder[1] ? recording->folder : "", slash ? slash + 1 : path) >= PATH_MAX)
+	if (snprintf(recording->status.path, PATH_MAX, "%s/%s",
+		     recording->folder[1] ? recording->folder : "",
+		     slash ? slash + 1 : path) >= PATH_MAX)
 		return error_system(ENAMETOOLONG, "cannot create %s", path);
 	return NULL;
 }
@@ -100,13 +104,15 @@ struct error *recording_start(const struct recording_options *options, struct re
 	recording->status.pid = getpid();
 	TRY(take_name(recording, options));
 	TRY(choose_path(recording, options));
-	struct capture_options capture_options = { options->disks.items, options->disks.count, options->buffer_bytes, recording->folder };
+	struct capture_options capture_options = { options->disks.items, options->disks.count,
+						   options->buffer_bytes, recording->folder };
 	TRY(capture_open(&capture_options, &recording->capture));
 	TRY(catch_signals(recording));
 
 	AUTO_FREE char *options_text = NULL;
 	TRY(describe_options(options, &options_text));
-	recording->scribe = (struct scribe){ .folder = recording->folder, .max_bytes = options->max_bytes };
+	recording->scribe =
+		(struct scribe){ .folder = recording->folder, .max_bytes = options->max_bytes };
 	struct store_options target = { recording->status.path, options->force, .live = true };
 	TRY(scribe_open(&recording->scribe, &target, *options_text ? options_text + 1 : NULL));
 	TRY(backlog_start(&recording->backlog, &recording->scribe));
@@ -154,7 +160,8 @@ static void note_counters(struct recording_status *status, const struct capture_
 	status->lost_ios = lost_ios(counters);
 	status->lost_details = 0;
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
-		status->lost_details += loss_counters[loss].effect == LOSES_DETAILS ? counters->losses[loss] : 0;
+		status->lost_details +=
+			loss_counters[loss].effect == LOSES_DETAILS ? counters->losses[loss] : 0;
 }
 
 static struct error *drain(struct recording *recording)
@@ -183,7 +190,8 @@ static struct error *serve_commands(struct recording *recording, const char **st
 	while (read(recording->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
 		if (signal.ssi_signo != SIGCHLD) {
 			recording->ending_signal = signal.ssi_signo;
-			*stop_reason = signal.ssi_signo == SIGINT ? "interrupted" : "ended by a signal";
+			*stop_reason =
+				signal.ssi_signo == SIGINT ? "interrupted" : "ended by a signal";
 		}
 	}
 	return NULL;
@@ -191,16 +199,21 @@ static struct error *serve_commands(struct recording *recording, const char **st
 
 static void wait_for_work(const struct recording *recording, bool may_drain)
 {
-	struct pollfd fds[1 + CONTROL_POLL_COUNT + CAPTURE_POLL_COUNT] = { { recording->signal_fd, POLLIN } };
+	struct pollfd fds[1 + CONTROL_POLL_COUNT + CAPTURE_POLL_COUNT] = { { recording->signal_fd,
+									     POLLIN } };
 	control_poll_fds(&recording->control, fds + 1);
 	capture_poll_fds(recording->capture, fds + 1 + CONTROL_POLL_COUNT);
 	int64_t wait_ms = may_drain ? DRAIN_EVERY_MS : DRAIN_EVERY_MS / 10;
 	if (recording->duration_ns)
-		wait_ms = MIN(wait_ms, (recording->duration_ns - capture_now_ns(recording->capture)) / NS_PER_MS + 1);
+		wait_ms =
+			MIN(wait_ms, (recording->duration_ns - capture_now_ns(recording->capture)) /
+						     NS_PER_MS +
+					     1);
 	poll(fds, ARRAY_SIZE(fds) - (may_drain ? 0 : CAPTURE_POLL_COUNT), MAX(wait_ms, 0));
 }
 
-static struct error *record_until_stop(struct recording *recording, recording_watcher watch, void *context, const char **stop_reason)
+static struct error *record_until_stop(struct recording *recording, recording_watcher watch,
+				       void *context, const char **stop_reason)
 {
 	struct recording_status *status = &recording->status;
 	for (bool may_drain = true; !*stop_reason;) {
@@ -245,10 +258,13 @@ struct error *recording_run(struct recording *recording, recording_watcher watch
 	error = error_first(error, backlog_finish(&recording->backlog));
 	scribe_close(&recording->scribe);
 	if (error) {
-		error = error_wrap(error, "the recording failed, and %s holds only its earlier part", status->path);
+		error = error_wrap(error,
+				   "the recording failed, and %s holds only its earlier part",
+				   status->path);
 		snprintf(status->failure, sizeof(status->failure), "%s", error->message);
 	}
-	snprintf(status->stop_reason, sizeof(status->stop_reason), "%s", error ? "failed" : stop_reason);
+	snprintf(status->stop_reason, sizeof(status->stop_reason), "%s",
+		 error ? "failed" : stop_reason);
 	control_close(&recording->control, status);
 	return error;
 }

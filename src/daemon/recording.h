@@ -6,7 +6,7 @@
 #include "daemon/control.h"
 
 struct recording_options {
-	const char *name; /* NULL for the default */
+	const char *name;   /* NULL for the default */
 	bool name_optional; /* if the default is taken, go by another */
 	const char *output; /* NULL for a name made from the time */
 	bool force;
@@ -19,10 +19,13 @@ typedef const char *(*recording_watcher)(void *context, const struct recording_s
 
 struct recording;
 
-/* On success the probes are live. Blocks SIGINT, SIGTERM, SIGHUP and SIGCHLD, to read them itself. */
-MUST_CHECK struct error *recording_start(const struct recording_options *options, struct recording **result);
+/* On success the probes are live. Blocks SIGINT, SIGTERM, SIGHUP and SIGCHLD, to read them itself.
+ */
+MUST_CHECK struct error *recording_start(const struct recording_options *options,
+					 struct recording **result);
 /* Records until a stop, a signal, a limit or the watcher, which may be NULL; finishes the trace. */
-MUST_CHECK struct error *recording_run(struct recording *recording, recording_watcher watch, void *context);
+MUST_CHECK struct error *recording_run(struct recording *recording, recording_watcher watch,
+				       void *context);
 const struct recording_status *recording_status(const struct recording *recording);
 /* The signal that ended it, or 0. */
 int recording_ending_signal(const struct recording *recording);

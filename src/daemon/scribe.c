@@ -20,7 +20,8 @@
 /* The log, folding it back, and the last batches all need room. */
 #define RESERVE_BYTES (6 * MIB)
 
-struct error *scribe_open(struct scribe *scribe, const struct store_options *target, const char *options_text)
+struct error *scribe_open(struct scribe *scribe, const struct store_options *target,
+			  const char *options_text)
 {
 	scribe->users = MAP_OF(int64_t, char *);
 	scribe->last_event_ns = UNKNOWN;
@@ -91,13 +92,16 @@ int64_t lost_ios(const struct capture_counters *counters)
 	return lost;
 }
 
-static struct error *write_counters(struct scribe *scribe, const struct capture_counters *counters, int64_t duration_ns)
+static struct error *write_counters(struct scribe *scribe, const struct capture_counters *counters,
+				    int64_t duration_ns)
 {
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
-		TRY(store_put_info_number(scribe->store, loss_counters[loss].key, counters->losses[loss]));
+		TRY(store_put_info_number(scribe->store, loss_counters[loss].key,
+					  counters->losses[loss]));
 	struct rusage usage;
 	getrusage(RUSAGE_SELF, &usage);
-	TRY(store_put_info_number(scribe->store, INFO_RECORDER_CPU, clock_ns(CLOCK_PROCESS_CPUTIME_ID)));
+	TRY(store_put_info_number(scribe->store, INFO_RECORDER_CPU,
+				  clock_ns(CLOCK_PROCESS_CPUTIME_ID)));
 	TRY(store_put_info_number(scribe->store, INFO_RECORDER_MEMORY, usage.ru_maxrss * KIB));
 	TRY(store_put_info_number(scribe->store, INFO_EMPTY_WRITES, counters->empty_writes));
 	TRY(store_put_info_number(scribe->store, INFO_LOST_IOS, lost_ios(counters)));
@@ -122,19 +126,24 @@ struct error *scribe_write(struct scribe *scribe, struct batch *batch)
 		scribe->last_event_ns = INT64_MAX;
 	if (!known(batch->horizon_ns))
 		return add_requests(scribe, batch);
-	TRY(ledger_report_in_flight(scribe->ledger, batch->in_flight.items, batch->in_flight.count));
+	TRY(ledger_report_in_flight(scribe->ledger, batch->in_flight.items,
+				    batch->in_flight.count));
 	TRY(add_requests(scribe, batch));
 	ledger_settle_in_flight(scribe->ledger);
 	if (scribe->last_event_ns == INT64_MAX)
 		scribe->last_event_ns = batch->horizon_ns + BRIEF_HOLD_NS;
 
-	int64_t horizon_ns = batch->horizon_ns - (ledger_waiting(scribe->ledger) > MANY_WAITING ? BRIEF_HOLD_NS : HOLD_NS);
+	int64_t horizon_ns =
+		batch->horizon_ns -
+		(ledger_waiting(scribe->ledger) > MANY_WAITING ? BRIEF_HOLD_NS : HOLD_NS);
 	if (horizon_ns > scribe->stored_ns) {
 		TRY(ledger_advance(scribe->ledger, horizon_ns));
 		scribe->stored_ns = horizon_ns;
 	}
-	/* By the clock, so that catching up after a stall is not slowed by a sync for each second. */
-	if (scribe->last_event_ns <= scribe->committed_ns || monotonic_ns() - scribe->last_commit_clock_ns < COMMIT_EVERY_NS)
+	/* By the clock, so that catching up after a stall is not slowed by a sync for each second.
+	 */
+	if (scribe->last_event_ns <= scribe->committed_ns ||
+	    monotonic_ns() - scribe->last_commit_clock_ns < COMMIT_EVERY_NS)
 		return NULL;
 	TRY(write_counters(scribe, &batch->counters, scribe->stored_ns));
 	TRY(store_commit(scribe->store));
@@ -150,7 +159,8 @@ struct error *scribe_check_room(struct scribe *scribe, size_t queued_requests, c
 	struct statvfs space;
 	if (scribe->max_bytes && scribe->trace_bytes + coming_bytes >= scribe->max_bytes)
 		*reason = "the trace reached --max-size";
-	else if (statvfs(scribe->folder, &space) == 0 && space.f_blocks && (int64_t)(space.f_bavail * space.f_frsize) < RESERVE_BYTES + 4 * coming_bytes)
+	else if (statvfs(scribe->folder, &space) == 0 && space.f_blocks &&
+		 (int64_t)(space.f_bavail * space.f_frsize) < RESERVE_BYTES + 4 * coming_bytes)
 		*reason = "the trace's disk is nearly full";
 	return NULL;
 }

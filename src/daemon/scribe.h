@@ -9,20 +9,23 @@ struct scribe {
 	struct store_writer *store;
 	struct ledger *ledger;
 	const char *folder;
-	int64_t max_bytes; /* 0 for no limit */
-	struct map users;  /* uid to name */
+	int64_t max_bytes;		 /* 0 for no limit */
+	struct map users;		 /* uid to name */
 	int64_t stored_ns, committed_ns; /* the horizon, and what it was at the last commit */
 	int64_t last_event_ns;		 /* a commit is owed until it covers this */
 	int64_t last_commit_clock_ns;
 	int64_t trace_bytes;
 };
 
-MUST_CHECK struct error *scribe_open(struct scribe *scribe, const struct store_options *target, const char *options_text);
+MUST_CHECK struct error *scribe_open(struct scribe *scribe, const struct store_options *target,
+				     const char *options_text);
 MUST_CHECK struct error *scribe_write(struct scribe *scribe, struct batch *batch);
 /* Sets *reason if the trace has little more room than for the requests still on their way. */
-MUST_CHECK struct error *scribe_check_room(struct scribe *scribe, size_t queued_requests, const char **reason);
+MUST_CHECK struct error *scribe_check_room(struct scribe *scribe, size_t queued_requests,
+					   const char **reason);
 /* `batch` is the capture's last. */
-MUST_CHECK struct error *scribe_finish(struct scribe *scribe, struct batch *batch, const char *stop_reason);
+MUST_CHECK struct error *scribe_finish(struct scribe *scribe, struct batch *batch,
+				       const char *stop_reason);
 void scribe_close(struct scribe *scribe);
 
 int64_t lost_ios(const struct capture_counters *counters);

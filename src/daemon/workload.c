@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/caller.h"
@@ -26,9 +27,11 @@ struct identity {
 static void prepare_identity(struct identity *identity)
 {
 	identity->caller = calling_user();
-	const struct passwd *user = identity->caller.uid != getuid() ? getpwuid(identity->caller.uid) : NULL;
+	const struct passwd *user =
+		identity->caller.uid != getuid() ? getpwuid(identity->caller.uid) : NULL;
 	identity->group_count = MOST_GROUPS;
-	if (!user || getgrouplist(user->pw_name, identity->caller.gid, identity->groups, &identity->group_count) < 0)
+	if (!user || getgrouplist(user->pw_name, identity->caller.gid, identity->groups,
+				  &identity->group_count) < 0)
 		identity->group_count = 0;
 	if (user) {
 		setenv("HOME", user->pw_dir, true);
@@ -46,9 +49,40 @@ static void become_command(const struct identity *identity, char *const *words)
 	signal(SIGPIPE, SIG_DFL);
 	signal(SIGXFSZ, SIG_DFL);
 	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
-	if (identity->caller.uid != getuid() && (setgroups(identity->group_count, identity->groups) != 0 || setgid(identity->caller.gid) != 0 || setuid(identity->caller.uid) != 0))
+	if (identity->caller.uid != getuid() &&
+	    (setgroups(identity->group_count, identity->groups) != 0 ||
+	     setgid(identity->caller.gid) != 0 || setuid(identity->caller.uid) != 0))
 		return;
 	execvp(words[0], words);
+}
+
+static bool is_runnable(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) != 0)
+		return false;
+	errno = EACCES;
+	return S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+struct error *workload_check(const char *program)
+{
+	if (strchr(program, '/'))
+		return is_runnable(program) ? NULL : error_system(errno, "cannot run %s", program);
+	const char *folders = getenv("PATH");
+	for (folders = folders ? folders : "/bin:/usr/bin";; folders++) {
+		int length = strcspn(folders, ":");
+		char path[PATH_MAX];
+		snprintf(path, sizeof(path), "%.*s%s%s", length, folders, length ? "/" : "",
+			 program);
+		if (is_runnable(path))
+			return NULL;
+		folders += length;
+		if (!*folders)
+			return error_new(
+				"cannot run %s: it is not on the PATH, which sudo may have reset",
+				program);
+	}
 }
 
 struct error *workload_start(struct workload *workload, char *const *words)
@@ -79,7 +113,8 @@ bool workload_ended(struct workload *workload, bool wait)
 	struct rusage usage;
 	if (workload->pid && wait4(workload->pid, &status, wait ? 0 : WNOHANG, &usage) > 0) {
 		workload->pid = 0;
-		workload->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+		workload->exit_status =
+			WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 		workload->dirtied_bytes = usage.ru_oublock * 512;
 	}
 	return !workload->pid;

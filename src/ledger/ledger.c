@@ -202,7 +202,7 @@ static struct error *check_times(const struct ledger *ledger, const struct reque
 	if (!known(time_ns) || request->init_ns > time_ns || request->issue_ns > time_ns ||
 	    (known(request->issue_ns) && request->init_ns > request->issue_ns))
 		return error_new("a request has no times, or they run backwards");
-	if (request->state != STATE_UNFINISHED && time_ns <= ledger->horizon_ns)
+	if (known(request->complete_ns) && time_ns <= ledger->horizon_ns)
 		return error_new("a request came after later ones were stored");
 	if ((request->state == STATE_COMPLETE && !known(request->complete_ns)) ||
 	    (request->state == STATE_UNFINISHED && known(request->complete_ns)))
@@ -219,7 +219,9 @@ struct error *ledger_add(struct ledger *ledger, const struct request *request)
 		TRY(enter(ledger, request, &entry));
 	entry->request = *request;
 	entry->request.parts = TAKE(parts);
-	int64_t time_ns = request->state == STATE_UNFINISHED ? NEVER : request_time_ns(request);
+	int64_t time_ns = request->state == STATE_UNFINISHED ?
+				  NEVER :
+				  MAX(request_time_ns(request), ledger->horizon_ns + 1);
 	return vector_push(&ledger->waiting, (struct waiting){ time_ns, request->init_ns, entry });
 }
 

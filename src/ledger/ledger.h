@@ -54,8 +54,8 @@ DEFINE_CLEANUP(struct ledger *, ledger_free)
 
 /*
  * Adds a request, in any order, and takes over its parts even on failure. Its times must not fall
- * from init to issue to completion, and unless it is unfinished its request_time_ns() must lie past
- * the horizon. Unfinished requests wait for ledger_finish().
+ * from init to issue to completion, and its completion must lie past the horizon. A partial request
+ * with none is stored as soon after its last time as can be. Unfinished ones wait for the finish.
  */
 MUST_CHECK struct error *ledger_add(struct ledger *ledger, const struct request *request);
 

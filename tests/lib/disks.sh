@@ -142,7 +142,11 @@ stop_recording() {
 	read -ra before_stop < <(kernel_figures)
 	ioledger stop --name "$RECORDING"
 	read -ra after_stop < <(kernel_figures)
-	expect "SELECT key, value FROM trace_info WHERE value AND (key = 'lost_ios' OR key GLOB 'loss.*') AND key != 'loss.probe_reentries'" ""
+	expect "SELECT key, value FROM trace_info WHERE value AND (key = 'lost_ios' OR key GLOB 'loss.*')
+		AND key NOT IN ('loss.probe_reentries', 'loss.completion_missed')" ""
+	# A kernel may run no probe for a completion. The row must then be kept, marked and counted.
+	expect "SELECT count(*) - (SELECT value FROM trace_info WHERE key = 'loss.completion_missed'), count(*) <= 10
+		FROM disk_io WHERE state = 'partial' AND complete_time_ns IS NULL" "0|1"
 	read -ra traced < <(trace_figures)
 	for i in {0..6}; do
 		((before_stop[i] - after_start[i] <= traced[i] && traced[i] <= after_stop[i] - before_start[i])) ||

@@ -138,6 +138,23 @@ LOOP_TEST(a_stuck_request_holds_nothing_up, 3)
 	sqlite3_close(fixture.db);
 }
 
+TEST(a_request_whose_completion_was_missed_keeps_its_row)
+{
+	begin();
+	struct request missed = read_between(1, UNKNOWN);
+	missed.state = STATE_UNFINISHED;
+	OK(ledger_report_in_flight(fixture.ledger, &missed, 1));
+	add(read_between(10, 20));
+	ledger_settle_in_flight(fixture.ledger);
+	OK(ledger_advance(fixture.ledger, 30));
+	missed.state = STATE_PARTIAL;
+	add(missed);
+	finish(40);
+	EXPECT_EQUAL(number("SELECT issue_time_ns FROM disk_io WHERE state = 'partial'"), 1);
+	EXPECT_EQUAL(number("SELECT qd_init FROM disk_io WHERE state = 'complete'"), 0);
+	check_and_close();
+}
+
 static struct request random_request(uint64_t *seed, int64_t span, int64_t tick_ns, int64_t serial)
 {
 	int64_t init = random_below(seed, span);

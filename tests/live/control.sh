@@ -1,0 +1,132 @@
+# Starting, steering and stopping a recording, and each way in which that can be refused.
+# shellcheck shell=bash source=tests/lib/disks.sh
+source "$ROOT/tests/lib/disks.sh"
+
+# A copy that other users can reach, wherever the checkout is.
+share_program() {
+	chmod 777 "$WORK"
+	cp "$(type -P ioledger)" "$WORK/ioledger"
+}
+
+as_user() {
+	setpriv --reuid="$1" --regid="$1" --clear-groups "${@:2}"
+}
+
+expect_files() {
+	expect_equal "the files left" "$(find . -mindepth 1 -printf '%P\n' | sort | xargs)" "$1"
+}
+
+test_status_mark_and_stop() {
+	new_loop
+	start_recording
+	fill "$DISK" 1 oflag=direct
+	ioledger mark --name "$RECORDING" "second half"
+	fill "$DISK" 2 oflag=direct
+	status_has() { ioledger status --name "$RECORDING" | grep -q "$1"; }
+	await "the count" status_has "3.00 MiB written"
+	stop_recording
+	expect_output ioledger summary t.db --type write --from "second half" --by process_name --columns size --format csv <<<$'process_name,size_bytes\ndd,2097152'
+	expect_files t.db
+	expect_equal mode "$(stat -c %a t.db)" 600
+	expect_failure 1 "no recording named" ioledger status --name "$RECORDING"
+}
+
+test_record_runs_a_command_as_the_calling_user() {
+	new_fs ext4
+	chmod 777 "$WORK" "$MNT"
+	local status=0
+	SUDO_UID=65534 SUDO_GID=65534 ioledger record --disk "$DISK" -o t.db -- \
+		sh -c "id -u; dd if=/dev/zero of=$MNT/f bs=1M count=4 status=none; exit 7" >said 2>warned || status=$?
+	expect_equal "exit status" "$status" 7
+	expect_equal "the command's user" "$(<said)" 65534
+	expect_equal "the trace's owner" "$(stat -c %u:%a t.db)" 65534:600
+	expect_contains stderr "$(<warned)" "still to be written back"
+}
+
+test_record_ends_by_duration_or_signal() {
+	new_loop
+	ioledger record --disk "$DISK" --duration 300ms
+	expect_sql ioledger-*.db "SELECT value >= 300000000 FROM trace_info WHERE key = 'duration_ns'" 1
+	ioledger record --disk "$DISK" --name "$RECORDING" -o t.db &
+	await "the recording" ioledger status --name "$RECORDING"
+	fill "$DISK" 1 oflag=direct
+	kill -TERM $!
+	wait $!
+	expect "SELECT sum(size_bytes), (SELECT value FROM trace_info WHERE key = 'complete') FROM disk_io WHERE io_type = 'write'" "1048576|1"
+}
+
+test_record_counts_on_a_terminal() {
+	new_loop
+	script --quiet --return --command "ioledger record --disk $DISK -o t.db -- sh -c \
+		'dd if=/dev/zero of=$DISK bs=4k count=5 oflag=direct status=none; until grep -q K[i]B.written screen; do sleep 0.1; done'" --flush screen >/dev/null
+	expect_contains "the screen" "$(<screen)" $'20.0 KiB written\r'
+}
+
+test_refusals_leave_nothing_behind() {
+	new_loop
+	share_program
+	local start=(ioledger start --name "$RECORDING" --disk "$DISK")
+	expect_failure 1 "needs privilege" as_user 65534 "./${start[0]}" "${start[@]:1}"
+	expect_failure 1 "needs privilege" as_user 65534 ./ioledger record --disk "$DISK"
+	expect_failure 1 "no BTF" unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/btf && exec "$@"' - "${start[@]}"
+	expect_failure 1 "no such disk or path: nosuchdisk9" "${start[@]}" --disk nosuchdisk9
+	expect_failure 1 "is on no disk" "${start[@]}" --disk /proc
+	expect_failure 1 "No such file or directory" "${start[@]}" -o missing/t.db
+	mount_at "$WORK/locked" -t tmpfs -o ro none
+	expect_failure 1 "Read-only file system" "${start[@]}" -o locked/t.db
+	expect_failure 1 "not a regular file" "${start[@]}" -o locked --force
+	expect_failure 2 "not a duration" "${start[@]}" --duration soon
+	expect_failure 1 "cannot run nosuchprogram" ioledger record --disk "$DISK" -o t.db -- nosuchprogram
+	expect_failure 1 "no recording named" ioledger stop --name "$RECORDING"
+	expect_failure 1 "no recording named" ioledger mark --name "$RECORDING" text
+	expect_files "ioledger locked"
+}
+
+test_an_existing_file_is_never_harmed() {
+	new_loop
+	echo precious >old
+	ln -s old link
+	local start=(ioledger start --name "$RECORDING" --disk "$DISK")
+	expect_failure 1 "already exists" "${start[@]}" -o old
+	expect_failure 1 "symbolic link" "${start[@]}" -o link --force
+	expect_failure 1 "no such disk" "${start[@]}" -o old --force --disk nosuchdisk9
+	expect_failure 1 "cannot run" ioledger record --disk "$DISK" -o old --force -- nosuchprogram
+	ln -s old t.db-wal
+	ln -s old t.db-shm
+	start_recording
+	expect_failure 1 "already running" "${start[@]}" -o second.db
+	expect_failure 1 "in use" ioledger start --name "other-$RECORDING" --disk "$DISK" -o t.db --force
+	stop_recording
+	expect_equal "the old file" "$(<old)" precious
+	expect_files "link old t.db"
+}
+
+test_only_root_and_the_starter_have_control() {
+	new_loop
+	share_program
+	SUDO_UID=4001 SUDO_GID=4001 start_recording
+	local verb
+	for verb in status stop; do
+		expect_failure 1 "only root, or the user who started" as_user 4002 ./ioledger "$verb" --name "$RECORDING"
+	done
+	expect_failure 1 "Permission denied" as_user 4002 ./ioledger summary t.db
+	as_user 4001 ./ioledger mark --name "$RECORDING" mine
+	as_user 4001 ./ioledger stop --name "$RECORDING"
+	expect_contains info "$(as_user 4001 ./ioledger info t.db)" mine
+}
+
+test_two_capabilities_are_enough() {
+	new_fs ext4
+	share_program
+	as_user 4001 --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon ./ioledger start --name "$RECORDING" --disk "$DISK" -o t.db
+	defer ioledger stop --name "$RECORDING"
+	fill "$MNT/f" 1 conv=fsync
+	as_user 4001 ./ioledger stop --name "$RECORDING"
+	expect_data file,process_name "f|dd|1024"
+}
+
+test_doctor() {
+	share_program
+	expect_contains doctor "$(ioledger doctor)" "load and attach"
+	expect_failure 1 "will not work" as_user 65534 ./ioledger doctor
+}

@@ -1,0 +1,159 @@
+# A recorder on a machine in trouble.
+# shellcheck shell=bash source=tests/lib/disks.sh
+source "$ROOT/tests/lib/disks.sh"
+
+# small_writes COUNT: that many requests, one after another.
+small_writes() {
+	dd if=/dev/zero of="$DISK" bs=512 count="$1" oflag=direct status=none
+}
+
+writes_stored() {
+	[[ $(query "SELECT count(*) FROM disk_io WHERE io_type = 'write'") == "$1" ]]
+}
+
+recorder_gone() {
+	! ioledger status --name "$RECORDING"
+}
+
+test_kill_leaves_an_incomplete_trace_and_no_probes() {
+	new_loop
+	start_recording
+	local pid program programs
+	pid=$(recorder_pid)
+	mapfile -t programs < <(sed -n 's/^prog_id:\s*//p' "/proc/$pid/fdinfo/"* 2>/dev/null | sort -u)
+	((${#programs[@]} > 10)) || fail "the recorder's programs were not found"
+	small_writes 500
+	await "the commit" writes_stored 500
+	expect_contains "a summary of the running recording" "$(ioledger summary t.db 2>&1)" incomplete
+	small_writes 100000 2>/dev/null &
+	kill -KILL "$pid"
+	wait
+	program_gone() { ! bpftool prog show id "$1"; }
+	for program in "${programs[@]}"; do
+		await "probe $program to go" program_gone "$program"
+	done
+	expect_contains "the summary" "$(ioledger summary t.db 2>&1)" incomplete
+	expect "SELECT count(*) >= 500, (SELECT value FROM trace_info WHERE key = 'complete') FROM disk_io" "1|0"
+	expect "PRAGMA integrity_check" ok
+	start_recording
+	small_writes 3
+	stop_recording
+	writes_stored 3
+}
+
+test_a_full_ring_loses_whole_ios_and_counts_them() {
+	new_loop
+	start_recording --buffer 16K
+	local pid
+	pid=$(recorder_pid)
+	kill -STOP "$pid"
+	small_writes 3000
+	kill -CONT "$pid"
+	ioledger mark --name "$RECORDING" resumed
+	ioledger status --name "$RECORDING"
+	as later dd if=/dev/zero of="$DISK" bs=512 count=10 oflag=direct status=none
+	expect_failure 0 "were lost" ioledger stop --name "$RECORDING"
+	local after_stop
+	read -ra after_stop < <(kernel_figures)
+	expect "SELECT count(*) + (SELECT value FROM trace_info WHERE key = 'lost_ios'), count(*) < 3000 FROM disk_io" \
+		"$((after_stop[0] - before_start[0] + after_stop[2] - before_start[2]))|1"
+	expect "SELECT count(*), max(qd_init) FROM disk_io WHERE process_name = 'later'" "10|0"
+	check-derived t.db
+	local command
+	for command in summary export info; do
+		expect_failure 0 lost ioledger "$command" t.db
+	done
+}
+
+test_max_size_stops_cleanly() {
+	new_loop
+	start_recording --max-size 1M
+	until recorder_gone >/dev/null 2>&1; do
+		small_writes 2000
+	done
+	expect "SELECT value FROM trace_info WHERE key IN ('complete', 'stop_reason')" "1 the trace reached --max-size"
+	(($(stat -c %s t.db) < 2 * 1024 * 1024)) || fail "the trace is $(stat -c %s t.db) bytes"
+}
+
+test_a_filling_disk_stops_cleanly() {
+	new_loop
+	mount_at "$WORK/small" -t tmpfs -o size=7M small
+	start_recording -o small/t.db
+	until recorder_gone >/dev/null 2>&1; do
+		small_writes 2000
+	done
+	expect_sql small/t.db "SELECT value FROM trace_info WHERE key IN ('complete', 'stop_reason')" "1 the trace's disk is nearly full"
+}
+
+test_a_failed_write_leaves_the_earlier_part() {
+	new_loop
+	(
+		ulimit -f 400
+		expect_failure 1 "holds only its earlier part" ioledger record --disk "$DISK" -o t.db -- sh -c \
+			"dd if=/dev/zero of=$DISK bs=512 count=10 oflag=direct; sleep 3; dd if=/dev/zero of=$DISK bs=512 count=15000 oflag=direct"
+	)
+	expect "PRAGMA integrity_check" ok
+	expect "SELECT value FROM trace_info WHERE key = 'complete'" 0
+	expect_contains "the summary" "$(ioledger summary t.db 2>&1)" incomplete
+}
+
+# The ring holds about 2,000 I/Os, so only draining can have kept the rest.
+test_draining_goes_on_while_the_trace_is_frozen() {
+	new_fs ext4
+	new_loop
+	ln -s "$MNT/t.db" t.db
+	start_recording -o "$MNT/t.db" --buffer 1M
+	defer fsfreeze --unfreeze "$MNT"
+	fsfreeze --freeze "$MNT"
+	local round
+	for round in {1..20}; do
+		small_writes 1000
+		sleep 0.5
+		ioledger status --name "$RECORDING" >/dev/null || fail "no answer in round $round"
+	done
+	fsfreeze --unfreeze "$MNT"
+	stop_recording
+	writes_stored 20000
+}
+
+test_an_idle_recorder_writes_nothing() {
+	new_fs ext4 commit=1
+	ln -s "$MNT/t.db" t.db
+	start_recording -o "$MNT/t.db"
+	fill "$MNT/f" 1 oflag=direct
+	await "the commit" expect_quietly "SELECT count(*) > 0 FROM disk_io WHERE path = '~/f'" 1
+	settled() {
+		local before
+		before=$(kernel_figures)
+		sleep 4
+		[[ $(kernel_figures) == "$before" ]]
+	}
+	await "the disk to fall idle" settled
+	ioledger stop --name "$RECORDING"
+	expect "SELECT DISTINCT process_name FROM disk_io_part WHERE path = '~/t.db-wal'" ioledger
+}
+
+expect_quietly() (
+	expect "$@"
+)
+
+test_two_recordings_at_once() {
+	new_loop
+	ioledger start --name "other-$RECORDING" --disk "$DISK" -o other.db
+	defer ioledger stop --name "other-$RECORDING"
+	start_recording
+	small_writes 100
+	stop_recording
+	small_writes 50
+	ioledger stop --name "other-$RECORDING"
+	writes_stored 100
+	expect_sql other.db "SELECT count(*) FROM disk_io WHERE process_name = 'dd'" 150
+}
+
+# Its clock is the kernel's, whatever this namespace makes of it.
+test_a_shifted_clock_changes_nothing() {
+	new_loop
+	unshare --time --fork --monotonic 100000 ioledger record --disk "$DISK" -o t.db -- \
+		dd if=/dev/zero of="$DISK" bs=512 count=100 oflag=direct status=none
+	expect "SELECT count(*), min(io_time_ns) > 0, min(init_time_ns) > 0 FROM disk_io WHERE process_name = 'dd'" "100|1|1"
+}

@@ -1,0 +1,47 @@
+# One workload, recorded by ioledger and by other tracers at the same time.
+# shellcheck shell=bash source=tests/lib/disks.sh
+source "$ROOT/tests/lib/disks.sh"
+
+in_guest || fail "this test changes the whole machine; tests/vm/run runs it in a guest"
+
+requests_of() {
+	sqlite3 -readonly "$1" "SELECT io_type, min_offset_bytes, size_bytes, count(*) FROM disk_io GROUP BY 1, 2, 3"
+}
+
+test_blktrace_and_perf_see_the_same_requests() {
+	new_fs ext4
+	set_queue scheduler mq-deadline
+	set_queue max_sectors_kb 64
+	fill "$MNT/f" 4
+	umount "$MNT"
+	mount_at /sys/kernel/debug -t debugfs none
+	mount_at /sys/kernel/tracing -t tracefs none
+	cat >workload <<-EOF
+		mount ${MOUNT_ARGUMENTS[*]} $MNT
+		fio --output=/dev/null --filename=$MNT/f --size=4M --ioengine=libaio --direct=1 --fsync=8 --iodepth=16 \
+			--iodepth_batch=16 --name=merging --rw=rw --bs=4k --io_size=1M --name=splitting --stonewall --rw=randrw --bsrange=4k-256k
+		dd if=/dev/zero of=$MNT/log bs=4k count=5 oflag=dsync status=none
+		umount $MNT
+	EOF
+	start_recording
+	blktrace --dev="$DISK" --output=peer >/dev/null &
+	local blktrace=$!
+	defer kill "$blktrace"
+	await blktrace grep -q 1 "/sys/block/${DISK##*/}/trace/enable"
+	blktrace_started() { [[ -e peer.blktrace.1 ]] && sleep 2; }
+	await blktrace blktrace_started
+	perf record --quiet --all-cpus --no-buildid --no-bpf-event --mmap-pages=1024 --event 'block:block_bio_*' --event 'block:block_rq_*' \
+		--event block:block_split --event block:block_getrq -- sh -e workload
+	sleep 1
+	kill -INT "$blktrace"
+	wait "$blktrace"
+	stop_recording
+
+	ioledger import peer.blktrace.* -o blktrace.db
+	perf script | ioledger import - -o perf.db
+	requests_of t.db >ours
+	(($(wc -l <ours) > 100)) || fail "the workload was too small"
+	diff ours <(requests_of blktrace.db) || fail "blktrace disagrees"
+	diff ours <(requests_of perf.db) || fail "perf disagrees"
+	echo "measured: $(query 'SELECT count(*) FROM disk_io') requests, the same in all three"
+}
