@@ -109,10 +109,10 @@ VERIFIED_ONCE __u64 join_if_forcing(__u64 actors, struct waiter *waiter, __u32 t
 	return join_actors(actors, waiter->actor);
 }
 
-OPTIONAL_PROBE(jbd2_start_commit)
+INLINE void begin_commit(__u64 journal, __u64 committing)
 {
-	__u64 file_system = READ_LAYOUT(__u64, arguments[0], journal_private);
-	__u32 transaction = READ_LAYOUT(__u32, arguments[1], transaction_tid);
+	__u64 file_system = READ_LAYOUT(__u64, journal, journal_private);
+	__u32 transaction = READ_LAYOUT(__u32, committing, transaction_tid);
 	struct ext4_waiters *all = bpf_map_lookup_elem(&ext4_waiters, &file_system);
 	__u64 task = bpf_get_current_pid_tgid(), actors = 0;
 	if (all) {
@@ -122,6 +122,19 @@ OPTIONAL_PROBE(jbd2_start_commit)
 	}
 	if (bpf_map_update_elem(&commits, &task, &actors, BPF_ANY))
 		count_loss(LOSS_OWNERS);
+}
+
+OPTIONAL_PROBE(jbd2_start_commit)
+{
+	begin_commit(arguments[0], arguments[1]);
+}
+
+/* The first commit to an empty journal writes its superblock before it announces itself. */
+OPTIONAL_PROBE(jbd2_write_superblock)
+{
+	__u64 task = bpf_get_current_pid_tgid();
+	if (READ_LAYOUT(__u64, arguments[0], journal_task) == bpf_get_current_task() && !bpf_map_lookup_elem(&commits, &task))
+		begin_commit(arguments[0], READ_LAYOUT(__u64, arguments[0], journal_running));
 }
 
 OPTIONAL_PROBE(jbd2_end_commit)

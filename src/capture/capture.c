@@ -219,7 +219,6 @@ struct error *capture_stop(struct capture *capture, struct batch *batch)
 {
 	struct devices *devices = &capture->decoder.devices;
 	capture->decoder.batch = batch;
-	int64_t stop_ns = kernel_now_ns(capture);
 	struct error *error = block_devices_read(&devices->stop.before);
 	capture->probes.settings->recording = false;
 	int64_t end_ns = capture_now_ns(capture);
@@ -229,7 +228,8 @@ struct error *capture_stop(struct capture *capture, struct batch *batch)
 		usleep(SETTLE_US);
 		TRY(read_rings(capture, &reached));
 	}
-	TRY(take_unfinished(&capture->probes, &capture->decoder, stop_ns));
+	TRY(copy_counters(capture, batch));
+	TRY(take_unfinished(&capture->probes, &capture->decoder, !batch->counters.losses[LOSS_RING_FULL]));
 	vector_for_each(request, &batch->requests)
 		end_ns = MAX(end_ns, request_time_ns(request));
 	batch->horizon_ns = end_ns;

@@ -85,21 +85,15 @@ static struct request request_of(const struct decoder *decoder, const struct io_
 	return request;
 }
 
-/* As the kernel sorts them: an odd operation is a write. */
 static void tally(struct decoder *decoder, struct seen_device *disk, const struct io_record *record)
 {
 	int operation = record->opf & REQ_OP_MASK;
 	if (operation >= REQ_OP_DRV_IN)
 		return;
-	if (operation == REQ_OP_FLUSH) {
-		disk->traced[FIGURE_FLUSHES]++;
-		return;
-	}
-	int figure = operation == REQ_OP_DISCARD ? FIGURE_DISCARDS :
-		     operation & 1		 ? FIGURE_WRITES :
-						   FIGURE_READS;
+	enum disk_figure figure = figure_counting(record->opf);
 	disk->traced[figure]++;
-	disk->traced[figure + 1] += record->size;
+	if (figure != FIGURE_FLUSHES)
+		disk->traced[figure + 1] += record->size;
 	if (operation <= REQ_OP_WRITE)
 		*(operation ? &decoder->counters.written_bytes : &decoder->counters.read_bytes) +=
 			record->size;

@@ -34,5 +34,9 @@ MUST_CHECK struct error *devices_refresh(struct devices *devices,
 /* Names the device in `batch` if it is new. The pointer lasts until the next call. */
 MUST_CHECK struct error *devices_find(struct devices *devices, uint32_t number, bool is_disk,
 				      struct batch *batch, struct seen_device **result);
+/* The figure that counts an operation. That for its bytes comes next, unless it is a flush. */
+enum disk_figure figure_counting(uint32_t opf);
+/* After the stop: the disk was idle, yet the kernel had counted more completions than were seen. */
+bool devices_missed_one(const struct devices *devices, uint32_t number, enum disk_figure figure);
 MUST_CHECK struct error *devices_reconcile(struct devices *devices, struct batch *batch);
 void devices_free(struct devices *devices);

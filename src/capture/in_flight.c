@@ -1,8 +1,5 @@
 #include "capture/in_flight.h"
 
-/* The kernel counts an I/O as in flight only once it has a request. */
-#define ACCOUNTING_LAG_NS NS_PER_MS
-
 /* The probes go on writing, so a copy counts only if the slot held the same request throughout. */
 static bool copy_request(const struct request_bucket *bucket, int place, struct io_record *record)
 {
@@ -31,22 +28,20 @@ struct error *report_slow_requests(const struct probes *probes, struct decoder *
 	return NULL;
 }
 
-/* If the kernel had nothing in flight on a disk, all that had begun on it was over. */
-static bool was_over(const struct decoder *decoder, uint32_t disk, __u64 begun_ns, int64_t stop_ns)
+/* Whether something left in the tables is in fact over, and its completion was missed. */
+static bool was_over(const struct decoder *decoder, uint32_t disk, __u32 opf, bool counts_are_whole)
 {
-	const struct block_device *device =
-		block_device_numbered(&decoder->devices.stop.before, disk);
-	return device && !device->in_flight && (int64_t)begun_ns < stop_ns - ACCOUNTING_LAG_NS &&
-	       strcmp(block_attribute(device->name, "queue/iostats").text, "1") == 0;
+	return counts_are_whole && (opf & REQ_OP_MASK) < REQ_OP_DRV_IN &&
+	       devices_missed_one(&decoder->devices, disk, figure_counting(opf));
 }
 
 /* A bio that is not yet issued is a row of its own: what it would have merged with is unknown. */
-static struct error *take_bio(struct decoder *decoder, const struct bio_state *bio, int64_t stop_ns)
+static struct error *take_bio(struct decoder *decoder, const struct bio_state *bio, bool counts_are_whole)
 {
 	bool in_volume = bio->role == ROLE_VOLUME;
 	if (!bio->init_ns || (in_volume && bio->passed_down))
 		return NULL;
-	if (carries_flush(bio) && !was_over(decoder, bio->device, bio->init_ns, stop_ns))
+	if (carries_flush(bio) && !was_over(decoder, bio->device, bio->opf, counts_are_whole))
 		return NULL;
 	struct io_record record = {
 		.type = carries_flush(bio) ? RECORD_EMPTY_WRITE : RECORD_IO,
@@ -62,7 +57,7 @@ static struct error *take_bio(struct decoder *decoder, const struct bio_state *b
 	return decode_io_record(decoder, &record);
 }
 
-struct error *take_unfinished(const struct probes *probes, struct decoder *decoder, int64_t stop_ns)
+struct error *take_unfinished(const struct probes *probes, struct decoder *decoder, bool counts_are_whole)
 {
 	struct io_record record;
 	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
@@ -70,14 +65,13 @@ struct error *take_unfinished(const struct probes *probes, struct decoder *decod
 				  &record) ||
 		    (!record.init_ns && !record.issue_ns))
 			continue;
-		record.completion_missed = (record.opf & REQ_OP_MASK) < REQ_OP_DRV_IN &&
-					   was_over(decoder, record.disk, record.issue_ns, stop_ns);
+		record.completion_missed = was_over(decoder, record.disk, record.opf, counts_are_whole);
 		TRY(decode_io_record(decoder, &record));
 	}
 	for (int slot = 0; slot < BIO_BUCKETS * BUCKET_SLOTS; slot++) {
 		const struct bio_bucket *bucket = &probes->bios[slot / BUCKET_SLOTS];
 		if (bucket->keys[slot % BUCKET_SLOTS])
-			TRY(take_bio(decoder, &bucket->states[slot % BUCKET_SLOTS], stop_ns));
+			TRY(take_bio(decoder, &bucket->states[slot % BUCKET_SLOTS], counts_are_whole));
 	}
 	return NULL;
 }

@@ -151,12 +151,15 @@ await_child() {
 	pgrep -x "$1"
 }
 
-# Each of its I/Os takes 12 s.
+# Each of its I/Os takes 12 s. It is zoned, which spares it the search for partitions.
 new_slow_disk() {
 	local folder=/sys/kernel/config/nullb/slow
 	mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
 	mkdir "$folder"
 	defer rmdir "$folder"
+	write_file "$folder/zoned" 1
+	write_file "$folder/zone_nr_conv" 1
+	write_file "$folder/size" 1024
 	write_file "$folder/irqmode" 2
 	write_file "$folder/completion_nsec" 12000000000
 	write_file "$folder/power" 1

@@ -1,0 +1,60 @@
+# What the benchmarks share. Samples are lines of a file named after what they measure.
+# shellcheck shell=bash
+
+# bench_fs [SIZE] [MKFS-OPTION...]: ext4 on a new loop device, at MNT.
+bench_fs() {
+	new_loop "${1:-2G}"
+	MNT=$WORK/mnt
+	mkfs.ext4 -q -b 4096 -E lazy_itable_init=0,lazy_journal_init=0,nodiscard "${@:2}" "$DISK"
+	mount_at "$MNT" -o noatime "$DISK"
+}
+
+random_reads() {
+	fio --name=load --filename="$MNT/f" --rw=randread --bs=4k --direct=1 --ioengine=libaio --iodepth=32 \
+		--norandommap --output=/dev/null "$@"
+}
+
+# Microseconds that all CPUs have spent on anything, from the time they have not been idle or stolen.
+machine_cpu_us() {
+	awk -v now="$EPOCHREALTIME" -v cpus="$(nproc)" -v hertz="$(getconf CLK_TCK)" \
+		'$1 == "cpu" { printf "%.0f\n", (now * cpus - ($5 + $6 + $9) / hertz) * 1e6 }' /proc/stat
+}
+
+disk_reads() {
+	awk '{ print $1 }' "/sys/block/${DISK##*/}/stat"
+}
+
+calculate() {
+	awk "BEGIN { printf \"%.6f\\n\", $1 }"
+}
+
+# timed NAME COMMAND...: adds its seconds to the samples of NAME.
+timed() {
+	local began=$EPOCHREALTIME
+	"${@:2}" >/dev/null
+	calculate "$EPOCHREALTIME - $began" >>"$1"
+}
+
+median() {
+	sort -g "$1" | awk '{ value[NR] = $1 } END { print (value[int((NR + 1) / 2)] + value[int(NR / 2) + 1]) / 2 }'
+}
+
+# show WHAT VALUE UNIT [TARGET]: TARGET is a comparison, such as '<= 0.5'.
+show() {
+	awk -v what="$1" -v unit="$3" -v target="${4-}" "BEGIN { value = $2
+		printf \"%-58s %10.\" (value >= 100 ? 0 : value >= 1 ? 2 : 3) \"f %-4s\", what, value, unit
+		print target ? \"  target \" target (value ${4:-> 0} ? \": met\" : \": MISSED\") : \"\" }"
+}
+
+trace_value() {
+	sqlite3 -readonly "$1" "SELECT value FROM trace_info WHERE key = '$2'"
+}
+
+begin_trace() {
+	ioledger start --name "$RECORDING" --disk "$DISK" --force -o "$1" 2>/dev/null
+	defer ioledger stop --name "$RECORDING"
+}
+
+end_trace() {
+	ioledger stop --name "$RECORDING" 2>/dev/null
+}

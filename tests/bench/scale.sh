@@ -1,0 +1,51 @@
+# A long recording, and queries over it, beside stock sqlite3.
+# shellcheck shell=bash
+bench_fs
+fill "$MNT/f" 1024 oflag=direct
+
+# The daemon's peak, less the shared maps that it has touched, plus all of its kernel maps.
+recorder_bytes() {
+	local pid map kernel=0
+	pid=$(recorder_pid)
+	while read -r map; do
+		kernel=$((kernel + map))
+	done < <(grep -l '^map_type' "/proc/$pid/fdinfo/"* | xargs sed -n 's/^memlock:\s*//p')
+	awk -v kernel=$kernel '/^VmHWM/ { peak = $2 } /^Rss(File|Shmem)/ { shared += $2 } END { print (peak - shared) * 1024 + kernel }' "/proc/$pid/status"
+}
+
+# record_reads NAME COUNT [FIO-OPTION...]
+record_reads() {
+	timed "$1.start" ioledger start --name "$RECORDING" --disk "$DISK" -o "$1.db" 2>/dev/null
+	defer ioledger stop --name "$RECORDING"
+	timed "$1.load" random_reads --io_size=$(($2 * 4096)) "${@:3}"
+	show "$1: recorder's memory, kernel maps included" "$(recorder_bytes) / 1e6" MB '<= 128'
+	timed "$1.stop" end_trace
+	show "$1: daemon CPU per I/O, its start included" "$(trace_value "$1.db" recorder_cpu_ns) / 1000 / $2" us
+	show "$1: I/Os lost in $(printf %.0f "$(<"$1.load")") s" "$(trace_value "$1.db" lost_ios)" "" '== 0'
+}
+
+record_reads tenth $((ROWS / 10))
+record_reads whole "$ROWS"
+show "start" "$(<whole.start)" s '< 1'
+show "stop, after $ROWS I/Os" "$(<whole.stop)" s '< 1'
+# A loop device holds 128 requests; the rest wait for one, and are in flight from their init.
+record_reads deep $((ROWS / 10)) --numjobs=128 --thread --io_size=$((ROWS * 4096 / 1280))
+
+sums='sum(count), sum(size_bytes), sum(io_time_ns), sum(service_time_ns)'
+columns=count,size,io_time,service_time
+for ((round = 0; round < (ROUNDS + 1) / 2; round++)); do
+	timed pivot.ioledger ioledger summary whole.db --by io_type,qd_init --columns $columns --format csv
+	timed pivot.tenth ioledger summary tenth.db --by io_type,qd_init --columns $columns --format csv
+	timed pivot.sqlite3 sqlite3 whole.db "SELECT io_type, qd_init, $sums FROM disk_io GROUP BY 1, 2"
+	timed process.ioledger ioledger summary whole.db --by process,path_tree --columns $columns --format csv
+	timed process.sqlite3 sqlite3 whole.db "SELECT process, path, $sums FROM disk_io_part GROUP BY 1, 2"
+	timed export.ioledger ioledger export tenth.db
+	timed export.sqlite3 sqlite3 -csv tenth.db "SELECT * FROM disk_io_part"
+done
+speedup() {
+	echo "$(median "$1.sqlite3") / $(median "$1.ioledger")"
+}
+show "pivot by type and queue depth: sqlite3 / ioledger" "$(speedup pivot)" x '>= 5'
+show "the same pivot: time, whole / tenth" "$(median pivot.ioledger) / $(median pivot.tenth)" x
+show "summary by process and path: sqlite3 / ioledger" "$(speedup process)" x '>= 50'
+show "CSV export of the tenth: sqlite3 / ioledger" "$(speedup export)" x '>= 2'
