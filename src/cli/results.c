@@ -62,12 +62,28 @@ static bool terminal_takes_bold(void)
 	       !(no_color && *no_color);
 }
 
+/* Endings that promise something other than what would be written. */
+static bool has_foreign_ending(const char *path)
+{
+	static const char *const endings[] = { ".xlsx", ".xls", ".ods", ".html", ".pdf", ".gz" };
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+		if (text_ends_with(path, endings[i]))
+			return true;
+	}
+	return false;
+}
+
 struct error *results_choose_format(struct result_settings *settings, enum format fallback)
 {
 	struct sheet_style *style = &settings->style;
 	bool wants_csv = style->delimiter || style->decimal_comma || style->bom;
 	if (settings->path && strcmp(settings->path, "-") == 0)
 		settings->path = NULL;
+	if (!style->format && settings->path && has_foreign_ending(settings->path))
+		return error_usage(
+			"cannot write a %s file; end the name in .csv, which spreadsheets "
+			"open, or in .tsv, .json, .md or .txt",
+			strrchr(settings->path, '.'));
 	if (!style->format && settings->path)
 		style->format = format_by_ending(settings->path);
 	if (!style->format)
@@ -139,7 +155,7 @@ static struct error *destination_open(struct destination *destination, const cha
 		text_format("%.*s.ioledger-XXXXXX", slash ? (int)(slash - path + 1) : 0, path);
 	if (!draft_path)
 		return error_no_memory();
-	AUTO_CLOSE int fd = mkostemp(draft_path, O_CLOEXEC);
+	int fd = mkostemp(draft_path, O_CLOEXEC);
 	if (fd < 0)
 		return open_in_place(destination, path);
 	destination->draft_path = TAKE(draft_path);
@@ -148,10 +164,10 @@ static struct error *destination_open(struct destination *destination, const cha
 	/* Some file systems have no modes; the file is wanted all the same. */
 	fchmod(fd, exists ? status.st_mode & 0777 : 0666 & ~mask);
 	destination->file = fdopen(fd, "w");
-	if (!destination->file)
-		return error_no_memory();
-	fd = -1;
-	return NULL;
+	if (destination->file)
+		return NULL;
+	close(fd);
+	return error_no_memory();
 }
 
 struct error *results_write(const struct result_settings *settings,

@@ -22,12 +22,15 @@ static const struct option_spec view_options[] = {
 	{ NULL },
 };
 
-/* With nothing to group by, the overview. Only a table with no options at all is cut to fit. */
+/* With nothing to group by, the overview. Only a table is cut to fit a screen. */
 static void apply_overview(struct arrangement *arrangement, bool for_people, bool several_traces)
 {
 	if (arrangement->by || arrangement->interval_ns || arrangement->single_ios)
 		return;
-	arrangement->by = several_traces ? "trace,process,path" : overview_arrangement.by;
+	if (arrangement->depth)
+		arrangement->by = several_traces ? "trace,process,path_tree" : "process,path_tree";
+	else
+		arrangement->by = several_traces ? "trace,process,path" : overview_arrangement.by;
 	if (!for_people)
 		return;
 	if (!arrangement->columns)

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "query/spread.h"
+
 #define MOST_THREADS 8
 /* Fewer rows than this do not repay a thread's connection and its own set of groups. */
 #define LEAST_ROWS_PER_THREAD 20000
@@ -43,9 +45,10 @@ void make_key(const struct pivot_pass *pass, const struct io_row *row, int64_t *
 	}
 }
 
-/* Gathers one range of ids into groups of its own. */
+/* Gathers one range of ids, or spreads busy time, into groups of its own. */
 struct worker {
 	const struct pivot_pass *pass;
+	void *(*work)(void *worker);
 	struct trace *trace;
 	struct scan scan;
 	struct map groups;
@@ -107,7 +110,10 @@ static struct error *add_row(void *target, const struct io_row *row)
 		const struct measure *measure = &plan->measures.items[i];
 		if (row->part_count && measure->aggregate == AGGREGATE_DISTINCT)
 			TRY(add_each_part(filter->source, row, measure, &group->tallies[i]));
-		else if (!measure->is_spread)
+		else if (measure->is_spread && known(row->field[IO_BUSY]) &&
+			 straddles(worker->pass, row))
+			TRY(tally_add(&group->tallies[i], measure, 0));
+		else
 			TRY(tally_add(&group->tallies[i], measure,
 				      column_value(measure->column, filter->source, row)));
 	}
@@ -179,7 +185,7 @@ static struct error *add_total(void *target, const struct context_total *total)
 	return NULL;
 }
 
-static void *work(void *target)
+static void *scan_range(void *target)
 {
 	struct worker *worker = target;
 	size_t context_count = worker->pass->filter->source->labels.context_count;
@@ -189,6 +195,13 @@ static void *work(void *target)
 	else
 		worker->error = trace_scan(worker->trace, &worker->scan);
 	free(TAKE(worker->group_offsets));
+	return NULL;
+}
+
+static void *spread(void *target)
+{
+	struct worker *worker = target;
+	worker->error = spread_busy_time(worker->pass, worker->trace, &worker->groups);
 	return NULL;
 }
 
@@ -218,39 +231,47 @@ static struct error *merge_groups(const struct plan *plan, struct map *groups, s
 	return error;
 }
 
+static void assign_range(struct worker *worker, int64_t index, int64_t count)
+{
+	const struct pivot_pass *pass = worker->pass;
+	struct scan *scan = &worker->scan;
+	*scan = filter_scan(pass->filter);
+	int64_t row_count = scan->last_id - scan->first_id + 1;
+	scan->last_id = scan->first_id + row_count * (index + 1) / count - 1;
+	scan->first_id += row_count * index / count;
+	scan->fields = pass->plan->needs.fields;
+	scan->parts = pass->parts;
+	scan->visit = add_row;
+	scan->target = worker;
+}
+
+/* A worker that cannot have a connection or a thread of its own takes its turn on the caller's. */
 static struct error *scan_in_parallel(const struct pivot_pass *pass, struct map *groups)
 {
-	const struct filter *filter = pass->filter;
-	int64_t row_count = filter->last_id - filter->first_id + 1;
-	struct trace *traces[MOST_THREADS] = { filter->source->trace };
-	size_t count = 1, wanted = choose_thread_count(row_count);
-	while (count < wanted && (traces[count] = trace_twin(traces[0])))
-		count++;
-
+	struct trace *trace = pass->filter->source->trace;
+	size_t threads = choose_thread_count(pass->filter->last_id - pass->filter->first_id + 1);
+	size_t ranges = MAX(1, threads - pass->plan->spreads), count = ranges + pass->plan->spreads;
 	struct worker workers[MOST_THREADS];
 	for (size_t i = 0; i < count; i++) {
 		struct worker *worker = &workers[i];
-		*worker = (struct worker){ pass, traces[i], filter_scan(filter),
-					   groups_new(pass->plan) };
-		worker->scan.first_id = filter->first_id + row_count * (int64_t)i / (int64_t)count;
-		worker->scan.last_id =
-			filter->first_id + row_count * (int64_t)(i + 1) / (int64_t)count - 1;
-		worker->scan.fields = pass->plan->needs.fields;
-		worker->scan.parts = pass->parts;
-		worker->scan.visit = add_row;
-		worker->scan.target = worker;
-		worker->has_thread = i && pthread_create(&worker->thread, NULL, work, worker) == 0;
+		struct trace *twin = i && threads > 1 ? trace_twin(trace) : NULL;
+		*worker = (struct worker){ pass, i < ranges ? scan_range : spread,
+					   twin ? twin : trace, .groups = groups_new(pass->plan) };
+		if (i < ranges)
+			assign_range(worker, i, ranges);
+		worker->has_thread =
+			twin && pthread_create(&worker->thread, NULL, worker->work, worker) == 0;
 	}
 	struct error *error = NULL;
-	for (size_t i = 0; i < count; i++) {
-		if (workers[i].has_thread)
-			pthread_join(workers[i].thread, NULL);
+	for (struct worker *worker = workers; worker < workers + count; worker++) {
+		if (worker->has_thread)
+			pthread_join(worker->thread, NULL);
 		else
-			work(&workers[i]);
-		error = error_first(error, workers[i].error);
-		error = error_first(error, merge_groups(pass->plan, groups, &workers[i].groups));
-		if (i)
-			trace_close(traces[i]);
+			worker->work(worker);
+		error = error_first(error, worker->error);
+		error = error_first(error, merge_groups(pass->plan, groups, &worker->groups));
+		if (worker->trace != trace)
+			trace_close(worker->trace);
 	}
 	return error;
 }

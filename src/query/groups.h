@@ -30,7 +30,5 @@ struct pivot_pass {
 };
 
 void make_key(const struct pivot_pass *pass, const struct io_row *row, int64_t *key);
-/* Adds the selected rows to their groups, except for the measures that are spread. */
+/* Adds the selected rows to their groups. */
 MUST_CHECK struct error *gather_rows(const struct pivot_pass *pass, struct map *groups);
-/* Adds to those measures the busy time that accrued in each group's interval. */
-MUST_CHECK struct error *spread_busy_time(const struct pivot_pass *pass, struct map *groups);

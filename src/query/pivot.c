@@ -14,15 +14,6 @@ static enum part_handling choose_part_handling(const struct plan *plan,
 	return PARTS_IGNORED;
 }
 
-static bool spreads_busy_time(const struct plan *plan)
-{
-	vector_for_each(measure, &plan->measures) {
-		if (measure->is_spread)
-			return true;
-	}
-	return false;
-}
-
 struct error *pivot_make(struct dataset *dataset, const struct selection *selection,
 			 const struct arrangement *arrangement, bool for_people,
 			 struct pivot **result)
@@ -44,8 +35,6 @@ struct error *pivot_make(struct dataset *dataset, const struct selection *select
 	vector_for_each(filter, &filters.list) {
 		struct pivot_pass pass = { plan, filter, choose_part_handling(plan, &filters) };
 		TRY(gather_rows(&pass, &pivot->groups));
-		if (spreads_busy_time(plan))
-			TRY(spread_busy_time(&pass, &pivot->groups));
 		span.from_ns = MIN(span.from_ns, MAX(filter->from_ns, 0));
 		span.to_ns = MAX(span.to_ns, MIN(filter->to_ns, filter->source->facts->end_ns));
 	}

@@ -213,8 +213,12 @@ struct error *plan_make(const struct arrangement *arrangement, const struct plan
 		    add_default_sort(plan));
 	for (size_t i = 0; i < plan->level_count; i++)
 		settle_level(plan, arrangement, i);
-	vector_for_each(measure, &plan->measures)
+	vector_for_each(measure, &plan->measures) {
 		column_add_needs(measure->column, &plan->needs);
+		plan->spreads |= measure->is_spread;
+	}
+	if (plan->spreads)
+		plan->needs.fields |= BIT(IO_TIME) | BIT(IO_SINCE_INIT);
 	return NULL;
 }
 

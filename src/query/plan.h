@@ -50,6 +50,7 @@ struct plan {
 	int64_t interval_ns;
 	struct needs needs;
 	bool by_part; /* it groups by something on which parts can differ */
+	bool spreads; /* some measure is spread */
 	struct pool texts;
 };
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 
 #define UTILIZATION "busy_time:rate,busy_time,service_time,count,size"
+#define NO_HOME "there is no place for presets; set HOME or XDG_CONFIG_HOME"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
 const struct arrangement overview_arrangement = { "process,path",
@@ -213,16 +214,14 @@ void presets_free(struct presets *presets)
 	pool_free(&presets->texts);
 }
 
-static struct error *own_preset_path(const char *name, char **path)
+static struct error *check_own_name(const char *name)
 {
 	if (find_built_in(name))
 		return error_usage("the preset '%s' is built in and cannot be changed", name);
 	if (!is_preset_name(name))
 		return error_usage(
 			"'%s' cannot name a preset; use up to 63 letters, digits, - and _", name);
-	TRY(preset_path(name, path));
-	return *path ? NULL :
-		       error_new("there is no place for presets; set HOME or XDG_CONFIG_HOME");
+	return NULL;
 }
 
 static struct error *make_folders(char *path)
@@ -238,7 +237,10 @@ static struct error *make_folders(char *path)
 struct error *preset_save(const char *name, const struct arrangement *arrangement)
 {
 	AUTO_FREE char *path = NULL;
-	TRY(own_preset_path(name, &path));
+	TRY(check_own_name(name));
+	TRY(preset_path(name, &path));
+	if (!path)
+		return error_new(NO_HOME);
 	AUTO_FREE char *options = arrangement_as_options(arrangement, '\n');
 	AUTO_FREE char *draft = text_format("%s.XXXXXX", path);
 	if (!options || !draft)
@@ -263,7 +265,10 @@ struct error *preset_save(const char *name, const struct arrangement *arrangemen
 struct error *preset_remove(const char *name)
 {
 	AUTO_FREE char *path = NULL;
-	TRY(own_preset_path(name, &path));
+	TRY(check_own_name(name));
+	TRY(preset_path(name, &path));
+	if (!path)
+		return error_new(NO_HOME);
 	if (unlink(path) == 0)
 		return NULL;
 	if (errno == ENOENT)

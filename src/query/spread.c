@@ -7,13 +7,14 @@
  * rounding leaves is settled so that each I/O's parts add up to its stored busy time, and each
  * interval's to the time that the disk was busy in it.
  */
-#include <math.h>
+#include "query/spread.h"
 
-#include "query/groups.h"
+#include <math.h>
 
 /* The most intervals that one pivot may have. */
 #define MOST_INTERVALS 10000000
-#define NOT_SELECTED SIZE_MAX
+/* Of a flight that only crowds the others: it is not selected, or is counted whole elsewhere. */
+#define NO_KEY SIZE_MAX
 
 struct flight {
 	int64_t init_ns;
@@ -26,6 +27,7 @@ struct flight {
 };
 
 struct disk_sweep {
+	int64_t id;
 	VECTOR(struct flight) heap; /* the latest init on top */
 	int64_t request_count;
 	int64_t now_ns;
@@ -39,6 +41,7 @@ struct sweep {
 	struct map *groups;
 	struct map disks; /* by id */
 	struct map keys;  /* with no interval */
+	struct disk_sweep *last_disk;
 	int64_t earliest_ns;
 	int64_t key[MOST_LEVELS];
 };
@@ -60,17 +63,16 @@ static struct error *give(struct sweep *sweep, size_t key, int64_t time_ns, int6
 {
 	const struct plan *plan = sweep->pass->plan;
 	const struct filter *filter = sweep->pass->filter;
-	if (key == NOT_SELECTED || time_ns < filter->from_ns || time_ns >= filter->to_ns)
+	if (key == NO_KEY || !amount_ns || time_ns < filter->from_ns || time_ns >= filter->to_ns)
 		return NULL;
 	memcpy(sweep->key, map_key_at(&sweep->keys, key), sweep->keys.key_size);
 	for (size_t i = 0; i < plan->level_count; i++) {
 		if (plan->levels[i].is_interval)
 			sweep->key[i] = interval_start(time_ns, plan->interval_ns);
 	}
-	struct group *group = amount_ns ? map_put(sweep->groups, sweep->key, NULL) :
-					  map_get(sweep->groups, sweep->key);
+	struct group *group = map_put(sweep->groups, sweep->key, NULL);
 	if (!group)
-		return amount_ns ? error_no_memory() : NULL;
+		return error_no_memory();
 	for (size_t i = 0; i < plan->measures.count; i++) {
 		if (plan->measures.items[i].is_spread)
 			TRY(tally_add(&group->tallies[i], &plan->measures.items[i], amount_ns));
@@ -186,13 +188,16 @@ static struct error *take_row(void *target, const struct io_row *row)
 	if (field[IO_BUSY] < 0 || field[IO_SINCE_INIT] < 0 || time_ns < sweep->earliest_ns ||
 	    time_ns > sweep->pass->filter->source->facts->end_ns)
 		return NULL;
-	bool added;
-	struct disk_sweep *disk = map_put(&sweep->disks, &field[IO_DISK], &added);
+	bool added = false;
+	if (!sweep->last_disk || sweep->last_disk->id != field[IO_DISK])
+		sweep->last_disk = map_put(&sweep->disks, &field[IO_DISK], &added);
+	struct disk_sweep *disk = sweep->last_disk;
 	if (!disk)
 		return error_no_memory();
+	disk->id = field[IO_DISK];
 	time_ns = added ? time_ns : MIN(time_ns, disk->now_ns);
 	TRY(go_back_to(sweep, disk, time_ns));
-	if (!disk->heap.count)
+	if (added || (!disk->heap.count && time_ns <= disk->start_ns))
 		disk->start_ns = stretch_start(sweep, time_ns);
 
 	int64_t length_ns = MIN(field[IO_SINCE_INIT], time_ns - sweep->earliest_ns);
@@ -201,20 +206,17 @@ static struct error *take_row(void *target, const struct io_row *row)
 		.left_ns = MIN(field[IO_BUSY], field[IO_SINCE_INIT]),
 		.shares_at_start = disk->shares,
 		.weight = row->weight,
-		.key = NOT_SELECTED,
+		.key = NO_KEY,
 		.is_request = !row->merged,
 	};
-	if (filter_admits(sweep->pass->filter, row)) {
+	if (straddles(sweep->pass, row) && filter_admits(sweep->pass->filter, row))
 		TRY(find_key(sweep, row, &flight.key));
-		/* Its own interval has a known busy time, even if all of it accrued earlier. */
-		if (stretch_start(sweep, time_ns + 1) == time_ns)
-			TRY(give(sweep, flight.key, time_ns, 0));
-	}
 	disk->request_count += flight.is_request;
 	return heap_push(disk, flight);
 }
 
-struct error *spread_busy_time(const struct pivot_pass *pass, struct map *groups)
+struct error *spread_busy_time(const struct pivot_pass *pass, struct trace *trace,
+			       struct map *groups)
 {
 	const struct filter *filter = pass->filter;
 	const struct trace_facts *facts = filter->source->facts;
@@ -238,11 +240,11 @@ struct error *spread_busy_time(const struct pivot_pass *pass, struct map *groups
 	struct scan scan = filter_scan(filter);
 	scan.last_id = facts->last_io_id;
 	scan.backwards = true;
-	scan.fields = pass->plan->needs.fields | BIT(IO_DISK) | BIT(IO_TIME) | BIT(IO_SINCE_INIT);
+	scan.fields = pass->plan->needs.fields | BIT(IO_DISK);
 	scan.parts = pass->parts;
 	scan.visit = take_row;
 	scan.target = &sweep;
-	struct error *error = trace_scan(filter->source->trace, &scan);
+	struct error *error = trace_scan(trace, &scan);
 	for (size_t i = 0; i < sweep.disks.count; i++) {
 		struct disk_sweep *disk = map_value_at(&sweep.disks, i);
 		if (!error)

@@ -131,6 +131,7 @@ test_the_ending_picks_the_format() {
 	done
 	ioledger summary t.db -o forced.csv --format json
 	cmp forced.csv out.json
+	expect_failure 2 "end the name in .csv" ioledger export t.db -o out.xlsx
 }
 
 test_output_never_destroys_a_trace_or_an_earlier_result() {

@@ -45,7 +45,7 @@ test_any_file_name_will_do_and_reading_changes_nothing() {
 
 test_the_newest_trace_is_the_default() {
 	expect_failure 1 "there is no ioledger-*.db" ioledger summary
-	make_sample ioledger-20250102-080000.db
+	make_sample_named ioledger-20250102-080000.db
 	make-random-trace ioledger-20241231-235959.db 10 3
 	ioledger summary --by none --columns count --format csv >out 2>said
 	expect_equal "summary" "$(cat out)" $'count\n6'

@@ -41,6 +41,7 @@ Path Tree    Count      Size
 -----------  -----  --------
 Total            6  1.04 MiB
 EOF
+	expect_output csv --depth 1 --columns size --pid 10 <<<$'process,path_tree,size_bytes\ndb (10),/var,26624\ndb (10),,0'
 	expect_output csv --by path_tree --columns size --depth 3 --subtotals <<'EOF'
 level,path_tree,size_bytes
 0,,1085440
@@ -149,7 +150,7 @@ test_marks_and_annotations_group() {
 
 test_several_traces_are_told_apart() {
 	make_sample
-	make_sample u.db
+	make_sample_named u.db
 	expect_output csv u.db --by trace --columns count,size <<'EOF'
 trace,count,size_bytes
 t.db,6,1085440

@@ -6,7 +6,7 @@ unit_sources = files(
 )
 
 # Queries and output
-unit_sources += files('test_pivot.c', 'test_reader.c')
+unit_sources += files('pivot_fixture.c', 'test_pivot.c', 'test_reader.c', 'test_spread.c')
 
 # Importers
 unit_sources += files('test_import.c', 'test_import_blktrace.c')

@@ -1,108 +1,7 @@
-/* Pivots against plain SQL over the public views, on a connection with nothing of ours added. */
-#include <math.h>
-#include <stdarg.h>
-
-#include "query/pivot.h"
-#include "random_trace.h"
-#include "store/database.h"
-#include "support.h"
+/* Pivots against plain SQL over the public views. */
+#include "pivot_fixture.h"
 
 #define PICK(seed, array) (&(array)[random_below((seed), ARRAY_SIZE(array))])
-
-static struct {
-	const char *path;
-	sqlite3 *db;
-	struct dataset *dataset;
-	sqlite3_stmt *insert;
-} fixture;
-
-static void begin(uint64_t seed, int64_t io_count)
-{
-	fixture.path = scratch_path("t.db");
-	OK(make_random_trace(fixture.path, &(struct random_trace){ seed, io_count, 30 }));
-	EXPECT_EQUAL(sqlite3_open(fixture.path, &fixture.db), SQLITE_OK);
-	OK(database_execute(
-		fixture.db,
-		"INSERT INTO note VALUES (1, 'third'), (2, 'odd'), (3, 'third');"
-		"INSERT INTO annotation SELECT id, 1 + id % 3 FROM io WHERE id % 7 < 3"));
-	OK(dataset_open(&fixture.path, 1, false, &fixture.dataset));
-}
-
-static void end(void)
-{
-	dataset_close(fixture.dataset);
-	EXPECT_EQUAL(sqlite3_close(fixture.db), SQLITE_OK);
-}
-
-PRINTF_LIKE(1) static int64_t number(const char *format, ...)
-{
-	AUTO_FREE char *sql = NULL;
-	va_list arguments;
-	va_start(arguments, format);
-	EXPECT_EQUAL(vasprintf(&sql, format, arguments) > 0, true);
-	va_end(arguments);
-	int64_t value;
-	OK(database_number(fixture.db, sql, &value));
-	return value;
-}
-
-struct text {
-	char text[4096];
-};
-
-PRINTF_LIKE(2) static void append(struct text *text, const char *format, ...)
-{
-	size_t length = strlen(text->text);
-	va_list arguments;
-	va_start(arguments, format);
-	vsnprintf(text->text + length, sizeof(text->text) - length, format, arguments);
-	va_end(arguments);
-}
-
-/* The sink fills a table `got`, whose columns are c0, c1 and so on. */
-static struct error *create_table(void *target, const struct field *fields, size_t count)
-{
-	(void)target;
-	(void)fields;
-	struct text names = { "" }, values = { "" };
-	for (size_t i = 0; i < count; i++) {
-		append(&names, "%sc%zu", i ? ", " : "", i);
-		append(&values, "%s", i ? ", ?" : "INSERT INTO got VALUES (?");
-	}
-	append(&values, ")");
-	number("DROP TABLE IF EXISTS temp.got");
-	number("CREATE TEMP TABLE got (%s)", names.text);
-	return database_prepare(fixture.db, values.text, &fixture.insert);
-}
-
-static struct error *insert_row(void *target, const struct row *row)
-{
-	(void)target;
-	for (int i = 0; i < sqlite3_bind_parameter_count(fixture.insert); i++) {
-		const struct cell *cell = &row->cells[i];
-		if (cell->type == CELL_INTEGER)
-			sqlite3_bind_int64(fixture.insert, i + 1, cell->integer);
-		else if (cell->type == CELL_REAL)
-			sqlite3_bind_double(fixture.insert, i + 1, cell->real);
-		else
-			sqlite3_bind_text(fixture.insert, i + 1,
-					  cell->type == CELL_TEXT ? cell->text : NULL, -1,
-					  SQLITE_STATIC);
-	}
-	return statement_run(fixture.insert, NULL, 0);
-}
-
-static void pivot_into_table(const struct selection *selection,
-			     const struct arrangement *arrangement, enum layout layout)
-{
-	AUTO(pivot_free) struct pivot *pivot = NULL;
-	OK(pivot_make(fixture.dataset, selection, arrangement, false, &pivot));
-	OK(pivot_emit(pivot, layout, &(struct row_sink){ NULL, create_table, insert_row }));
-	sqlite3_finalize(fixture.insert);
-}
-
-#define INSTANT \
-	"coalesce(complete_time_ns, (SELECT value FROM trace_info WHERE key = 'duration_ns'))"
 #define MARK_TIME(text) "(SELECT time_ns FROM mark WHERE text = '" text "')"
 
 static const struct key {
@@ -309,10 +208,10 @@ static void run_trial(uint64_t *seed)
 LOOP_TEST(any_pivot_equals_plain_sql, 16)
 {
 	uint64_t seed = _i;
-	begin(_i, _i ? 300 + random_below(&seed, 700) : 41000);
+	fixture_begin(_i, _i ? 300 + random_below(&seed, 700) : 41000);
 	for (int trial = 0; trial < (_i ? 40 : 5); trial++)
 		run_trial(&seed);
-	end();
+	fixture_end();
 }
 
 static void expect_children_add_up(const struct pivot_node *node, size_t top)
@@ -345,7 +244,7 @@ LOOP_TEST(children_add_up_to_their_parent_and_all_to_the_trace, 8)
 	static const char *const sums[] = { "count", "size_bytes", "service_time_ns",
 					    "busy_time_ns" };
 	uint64_t seed = _i;
-	begin(_i, 1500);
+	fixture_begin(_i, 1500);
 	for (int trial = 0; trial < 25; trial++) {
 		struct arrangement arrangement = {
 			*PICK(&seed, groupings),
@@ -356,19 +255,19 @@ LOOP_TEST(children_add_up_to_their_parent_and_all_to_the_trace, 8)
 				random_below(&seed, 2) * (30000 + random_below(&seed, 9000000)),
 		};
 		AUTO(pivot_free) struct pivot *pivot = NULL;
-		OK(pivot_make(fixture.dataset, &(struct selection){ 0 }, &arrangement, trial % 2,
+		OK(pivot_make(fixture_dataset, &(struct selection){ 0 }, &arrangement, trial % 2,
 			      &pivot));
 		expect_children_add_up(pivot->total, arrangement.top);
 		for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
 			EXPECT_EQUAL(pivot->total->cells[i].integer,
 				     number("SELECT sum(%s) FROM disk_io", sums[i]));
 	}
-	end();
+	fixture_end();
 }
 
 LOOP_TEST(a_cut_path_tree_holds_all_beneath_each_folder, 4)
 {
-	begin(_i, 1000);
+	fixture_begin(_i, 1000);
 	pivot_into_table(&(struct selection){ 0 },
 			 &(struct arrangement){ "path_tree", "size,io_time:max", .depth = _i + 1 },
 			 LAYOUT_LEAVES);
@@ -380,12 +279,12 @@ LOOP_TEST(a_cut_path_tree_holds_all_beneath_each_folder, 4)
 		       "AND length(c0) - length(replace(c0, '/', '')) = %d)",
 		       _i + 1),
 		0);
-	end();
+	fixture_end();
 }
 
 TEST(the_rest_row_aggregates_the_rows_of_the_groups_it_stands_for)
 {
-	begin(3, 1000);
+	fixture_begin(3, 1000);
 	pivot_into_table(&(struct selection){ 0 },
 			 &(struct arrangement){ "path", "size,io_time:p50,pid:distinct,size:share",
 						.top = 3 },
@@ -405,12 +304,12 @@ TEST(the_rest_row_aggregates_the_rows_of_the_groups_it_stands_for)
 	EXPECT_EQUAL(number("SELECT c2 FROM got WHERE c0 = '[rest]'"),
 		     number("SELECT " RANKED("0.5")));
 	EXPECT_EQUAL(number("SELECT round(1000 * sum(c4)) FROM got"), 100000);
-	end();
+	fixture_end();
 }
 
 TEST(distinct_counts_every_part_of_a_merged_request)
 {
-	begin(1, 400);
+	fixture_begin(1, 400);
 	struct selection selection = { .to = "load" };
 	pivot_into_table(&selection, &(struct arrangement){ "io_id", "path:distinct,count" },
 			 LAYOUT_LEAVES);
@@ -419,64 +318,5 @@ TEST(distinct_counts_every_part_of_a_merged_request)
 		number("SELECT count(*) FROM got WHERE c2 != 1 OR c1 != (SELECT count(DISTINCT path) "
 		       "FROM disk_io_part WHERE io_id = c0)"),
 		0);
-	end();
-}
-
-/* Cuts time at every init, completion and bound, and shares each piece among those in flight. */
-static void spread_by_brute_force(int64_t interval_ns, int64_t from_ns, int64_t to_ns)
-{
-	number("CREATE TEMP TABLE flight AS SELECT io_id, disk, process, count, init_time_ns AS a, " INSTANT
-	       " AS b, coalesce(1.0 * size_bytes / (SELECT size_bytes FROM disk_io d WHERE d.io_id = p.io_id), 1) "
-	       "AS weight FROM disk_io_part p WHERE state != 'partial'");
-	number("CREATE TEMP TABLE piece AS WITH RECURSIVE bound(t) AS (SELECT 0 UNION ALL SELECT t + %ld "
-	       "FROM bound WHERE t < (SELECT max(b) FROM flight)), cut AS (SELECT disk, a AS t FROM flight "
-	       "UNION SELECT disk, b FROM flight UNION SELECT disk, t FROM (SELECT DISTINCT disk FROM flight), "
-	       "(SELECT t FROM bound UNION VALUES (%ld), (%ld))) SELECT *, (SELECT sum(count) FROM flight f "
-	       "WHERE f.disk = p.disk AND a <= t AND t < b) AS n FROM (SELECT disk, t, lead(t) OVER "
-	       "(PARTITION BY disk ORDER BY t) - t AS length FROM cut) p WHERE t >= %ld AND t < %ld",
-	       interval_ns, from_ns, to_ns, from_ns, to_ns);
-	number("CREATE TEMP TABLE wanted AS SELECT t - t %% %ld AS start, p.disk AS disk, process, "
-	       "sum(length * weight / n) AS busy, count(DISTINCT io_id) AS ios FROM piece p JOIN flight f "
-	       "ON f.disk = p.disk AND a <= t AND t < b GROUP BY 1, 2, 3",
-	       interval_ns);
-}
-
-LOOP_TEST(busy_time_falls_in_the_intervals_where_it_accrued, 8)
-{
-	uint64_t seed = _i;
-	int64_t interval_ns = (int64_t[]){ 100000, 333333, 2000000, 17000 }[_i / 2];
-	int64_t from_ns = _i % 2 ? 3141592 : 0, to_ns = _i % 2 ? 15000001 : NS_PER_S;
-	begin(_i, 400 + random_below(&seed, 100));
-	pivot_into_table(
-		&(struct selection){ _i % 2 ? "3141592ns" : NULL, _i % 2 ? "15000001ns" : NULL },
-		&(struct arrangement){ "disk,process", "busy_time,busy_time:rate",
-				       .interval_ns = interval_ns },
-		LAYOUT_SUBTOTALS);
-	spread_by_brute_force(interval_ns, from_ns, to_ns);
-	ck_assert_int_gt(number("SELECT count(*) FROM wanted"), 40);
-	/* Stored busy times are rounded, and dividing one among parts rounds again. */
-	EXPECT_EQUAL(
-		number("SELECT count(*) FROM (SELECT start, disk, process, busy, ios FROM wanted UNION ALL "
-		       "SELECT c1, c2, c3, -c4, 0 FROM got WHERE c0 = 3) GROUP BY start, disk, process "
-		       "HAVING abs(total(busy)) > 3 * sum(ios) + 20"),
-		UNKNOWN);
-	EXPECT_EQUAL(
-		number("SELECT count(*) FROM got WHERE c0 = 2 AND coalesce(c4, 0) != (SELECT total(length) "
-		       "FROM piece WHERE n AND disk = c2 AND t >= c1 AND t < c1 + %ld)",
-		       interval_ns),
-		0);
-	EXPECT_EQUAL(number("SELECT count(*) FROM got WHERE c0 = 2 AND c5 > 100"), 0);
-	end();
-}
-
-TEST(utilization_of_a_range_counts_only_the_time_within_it)
-{
-	begin(5, 400);
-	pivot_into_table(&(struct selection){ "5ms", "5.2ms" },
-			 &(struct arrangement){ "disk", "busy_time:rate" }, LAYOUT_LEAVES);
-	spread_by_brute_force(NS_PER_S, 5000000, 5200000);
-	EXPECT_EQUAL(number("SELECT count(*) FROM got WHERE abs(c1 - (SELECT total(length) / 2000 "
-			    "FROM piece WHERE n AND disk = c0)) < 1e-9"),
-		     2);
-	end();
+	fixture_end();
 }

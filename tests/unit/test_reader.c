@@ -131,7 +131,7 @@ LOOP_TEST(a_killed_recording_opens_even_where_nothing_can_be_written, 4)
 		EXPECT_EQUAL(unlink(files[2]), 0);
 	if (_i == 3)
 		stock_number(path, "PRAGMA wal_checkpoint");
-	for (int i = 0; _i && i < 4 - _i; i++)
+	for (int i = 0; _i && i < MIN(3, 4 - _i); i++)
 		EXPECT_EQUAL(chmod(files[i], 0444), 0);
 	EXPECT_EQUAL(chmod(folder, _i ? 0555 : 0700), 0);
 	bool drops_root = _i && !geteuid();
