@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "query/getters.h"
 #include "query/spread.h"
 
 #define MOST_THREADS 8
@@ -146,6 +147,7 @@ static bool totals_suffice(const struct pivot_pass *pass)
 	       !pass->filter->condition;
 }
 
+/* Of the measures that totals_hold() passes, what is left for the last two branches is io_time. */
 static struct error *add_total(void *target, const struct context_total *total)
 {
 	struct worker *worker = target;
@@ -168,13 +170,11 @@ static struct error *add_total(void *target, const struct context_total *total)
 		const struct measure *measure = &plan->measures.items[i];
 		const struct column *column = measure->column;
 		struct tally *tally = &group->tallies[i];
-		if (!column_is(column, "io_time")) {
+		if (column->get == get_count || column->get == get_merged) {
 			TRY(tally_add(tally, measure,
-				      column_is(column, "count") ?
-					      total->count :
-				      column_is(column, "merged") ?
-					      total->merged :
-					      column_value(column, filter->source, &row)));
+				      column->get == get_count ? total->count : total->merged));
+		} else if (column->traits & (COLUMN_IN_TOTALS | COLUMN_OF_CONTEXT)) {
+			TRY(tally_add(tally, measure, column_value(column, filter->source, &row)));
 		} else if (measure->aggregate == AGGREGATE_MAX) {
 			TRY(tally_add(tally, measure, total->io_time_max_ns));
 		} else if (known(total->io_time_ns)) {

@@ -149,7 +149,7 @@ static struct error *take_sort_term(void *target, char *text)
 	}
 	/* A bare name means the column as it is shown, whatever its aggregate. */
 	size_t matches = 0;
-	for (size_t i = 0; i < plan->shown_count; i++) {
+	for (size_t i = 0; column && i < plan->shown_count; i++) {
 		if (plan->measures.items[i].column == column &&
 		    plan->measures.items[i].aggregate != AGGREGATE_SHARE) {
 			term.measure = i;

@@ -23,20 +23,41 @@ static const struct {
 	[SELECT_CGROUP] = { BIT(LABEL_CGROUP), true, path_matches },
 };
 
-static bool context_meets(const struct dataset *dataset, const struct labels *labels,
-			  size_t context, enum criterion criterion, const struct patterns *patterns)
+enum outcome {
+	UNTRIED,
+	MATCHES,
+	FAILS,
+};
+
+struct matcher {
+	enum criterion criterion;
+	const struct patterns *patterns;
+	const struct pool *texts;
+	uint8_t *outcomes; /* by the id of a text, since many contexts share each */
+};
+
+static bool value_matches(const struct matcher *matcher, int64_t value)
 {
-	for (uint32_t left = criteria[criterion].labels; left; left &= left - 1) {
+	bool (*matches)(const char *pattern, const char *text) =
+		criteria[matcher->criterion].matches;
+	if (matches && matcher->outcomes[value] != UNTRIED)
+		return matcher->outcomes[value] == MATCHES;
+	bool found = false;
+	vector_for_each(pattern, &matcher->patterns->list)
+		found = found || (matches ? matches(*pattern, pool_text(matcher->texts, value)) :
+					    pid_matches(*pattern, value));
+	if (matches)
+		matcher->outcomes[value] = found ? MATCHES : FAILS;
+	return found;
+}
+
+static bool context_meets(const struct matcher *matcher, const struct labels *labels,
+			  size_t context)
+{
+	for (uint32_t left = criteria[matcher->criterion].labels; left; left &= left - 1) {
 		int64_t value = labels->values[__builtin_ctz(left)][context];
-		if (!known(value))
-			continue;
-		vector_for_each(pattern, &patterns->list) {
-			if (criteria[criterion].matches ?
-				    criteria[criterion].matches(*pattern,
-								pool_text(&dataset->texts, value)) :
-				    pid_matches(*pattern, value))
-				return true;
-		}
+		if (known(value) && value_matches(matcher, value))
+			return true;
 	}
 	return false;
 }
@@ -47,12 +68,15 @@ static struct error *apply_criterion(struct dataset *dataset, struct filter *fil
 	TRY(dataset_load_labels(dataset, criteria[criterion].labels));
 	const struct labels *labels = &filter->source->labels;
 	bool is_first = !filter->admits;
-	if (is_first && !(filter->admits = calloc(labels->context_count, sizeof(bool))))
+	if (is_first)
+		filter->admits = calloc(labels->context_count, sizeof(*filter->admits));
+	AUTO_FREE uint8_t *outcomes = calloc(dataset->texts.texts.count, sizeof(*outcomes));
+	if (!filter->admits || !outcomes)
 		return error_no_memory();
+	const struct matcher matcher = { criterion, patterns, &dataset->texts, outcomes };
 	for (size_t context = 0; context < labels->context_count; context++) {
 		if (is_first || filter->admits[context])
-			filter->admits[context] =
-				context_meets(dataset, labels, context, criterion, patterns);
+			filter->admits[context] = context_meets(&matcher, labels, context);
 	}
 	return NULL;
 }
