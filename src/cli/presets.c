@@ -17,21 +17,31 @@ static const struct option_spec change_options[] = {
 	{ NULL },
 };
 
+struct listing {
+	const struct presets *presets;
+	bool for_people;
+};
+
+/* People are shown the options only of a saved preset, which has no other description. */
 static struct error *produce(void *source, const struct row_sink *sink)
 {
 	static const struct field fields[] = {
 		{ "name", "Name" },
-		{ "view", "View", .null_text = "[saved]" },
-		{ "options", "Options", .is_prose = true },
+		{ "view", "View", .is_prose = true },
+		{ "options", "Options" },
 	};
-	const struct presets *presets = source;
-	TRY(sink->begin(sink->target, fields, ARRAY_SIZE(fields)));
-	vector_for_each(preset, &presets->list) {
+	const struct listing *listing = source;
+	TRY(sink->begin(sink->target, fields, ARRAY_SIZE(fields) - listing->for_people));
+	vector_for_each(preset, &listing->presets->list) {
 		AUTO_FREE char *options = arrangement_as_options(&preset->arrangement, ' ');
 		if (!options)
 			return error_no_memory();
-		const struct cell cells[] = { text_cell(preset->name),
-					      text_cell(preset->description), text_cell(options) };
+		bool shows_options = listing->for_people && !preset->description;
+		const struct cell cells[] = {
+			text_cell(preset->name),
+			text_cell(shows_options ? options : preset->description),
+			text_cell(options),
+		};
 		TRY(sink->row(sink->target, &(struct row){ cells }));
 	}
 	return NULL;
@@ -57,13 +67,17 @@ static struct error *run(struct invocation *invocation)
 	AUTO_PRESETS struct presets presets = { 0 };
 	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
 	TRY(presets_load(&presets, NULL));
-	return results_write(&settings->results, produce, &presets);
+	return results_write(
+		&settings->results, produce,
+		&(struct listing){ &presets,
+				   format_is_for_people(settings->results.style.format) });
 }
 
 const struct command presets_command = {
 	.name = "presets",
 	.summary = "List the ready-made summaries, or save one of your own",
-	.details = "Saved presets are files in ~/.config/ioledger/presets. Example:\n"
+	.details = "--format csv shows the options of every preset. Saved ones are files in\n"
+		   "~/.config/ioledger/presets. Example:\n"
 		   "  ioledger presets --save tails --by process --columns count,io_time:p99\n"
 		   "  ioledger summary t.db --preset tails\n",
 	.groups =

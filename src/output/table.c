@@ -8,6 +8,7 @@
 #define GAP 2
 #define INDENT 2
 #define NARROWEST_TEXT 16
+#define PROSE_RULE 40
 
 DEFINE_CLEANUP(locale_t, freelocale)
 
@@ -203,7 +204,11 @@ static void put_rule(const struct sheet *sheet, const int *widths)
 {
 	for (size_t column = 0; column < sheet->field_count; column++) {
 		fprintf(sheet->file, "%*s", column ? GAP : 0, "");
-		for (int i = 0; i < widths[column]; i++)
+		/* Unwrapped prose can be far wider than the screen on which it ends up. */
+		int length = wraps(sheet, column) && !sheet->style.width ?
+				     MIN(widths[column], PROSE_RULE) :
+				     widths[column];
+		for (int i = 0; i < length; i++)
 			putc('-', sheet->file);
 	}
 	putc('\n', sheet->file);
