@@ -196,7 +196,7 @@ static struct error *read_names(struct job *job, const struct span *cells, struc
 
 static size_t decimals_of(struct span number)
 {
-	const char *point = number.length ? memchr(number.start, '.', number.length) : NULL;
+	const char *point = span_find_last(number, '.');
 	return point ? number.start + number.length - point : 0;
 }
 

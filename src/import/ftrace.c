@@ -12,14 +12,14 @@ static bool read_task(struct span task, struct event *event, struct span *name)
 	int64_t id;
 	if (!drop_cpu(&task) || !task.length)
 		return false;
+	const char *open = span_find_last(task, '(');
 	const char *last = task.start + task.length - 1;
-	const char *open = *last == ')' ? memrchr(task.start, '(', task.length) : NULL;
-	if (open) {
+	if (open && *last == ')') {
 		if (span_number(span_trimmed(open + 1, last), INT32_MAX, &id))
 			event->pid = (int32_t)id;
 		task = span_trimmed(task.start, open);
 	}
-	const char *dash = memrchr(task.start, '-', task.length);
+	const char *dash = span_find_last(task, '-');
 	if (!dash || !span_number(span_trimmed(dash + 1, task.start + task.length), INT32_MAX, &id))
 		return false;
 	event->tid = (int32_t)id;

@@ -109,7 +109,7 @@ struct error *names_process(struct names *names, const struct process_key *key, 
 struct error *names_labelled_process(struct names *names, struct span label,
 				     struct process_key *key)
 {
-	const char *open = label.length ? memrchr(label.start, '(', label.length) : NULL;
+	const char *open = span_find_last(label, '(');
 	const char *last = label.start + label.length - !!label.length;
 	key->pid = UNKNOWN;
 	if (open && *last == ')' && (open == label.start || open[-1] == ' ') &&

@@ -23,6 +23,11 @@ bool span_is(struct span span, const char *text)
 	       (!span.length || !strncasecmp(span.start, text, span.length));
 }
 
+const char *span_find_last(struct span span, char wanted)
+{
+	return span.length ? memrchr(span.start, wanted, span.length) : NULL;
+}
+
 struct span span_take_last_word(struct span *span)
 {
 	const char *end = span->start + span->length, *start = end;

@@ -37,6 +37,8 @@ struct span span_of(const char *text);
 struct span span_trimmed(const char *start, const char *end);
 /* Ignores letter case, as does scan_text(). */
 bool span_is(struct span span, const char *text);
+/* NULL if there is none. */
+const char *span_find_last(struct span span, char wanted);
 /* Removes the last word of `span` and returns it. */
 struct span span_take_last_word(struct span *span);
 /* Whether the span is a number from 0 to `most`, and nothing else. */

@@ -40,7 +40,7 @@ bool split_trace_line(const char *line, struct trace_line *parts)
 
 bool drop_cpu(struct span *task)
 {
-	const char *close = memrchr(task->start, ']', task->length);
+	const char *close = span_find_last(*task, ']');
 	const char *open = close ? memrchr(task->start, '[', close - task->start) : NULL;
 	int64_t cpu;
 	if (!open || !(span_number((struct span){ open + 1, close - open - 1 }, INT32_MAX, &cpu) ||

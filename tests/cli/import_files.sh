@@ -177,10 +177,8 @@ test_usage() {
 
 test_a_long_import_shows_progress_and_can_be_interrupted() {
 	mkdir out
-	mkfifo pipe
-	ioledger import pipe -o out/t.db 2>said &
+	exec 3> >(exec ioledger import - -o out/t.db 2>said)
 	local importer=$! status=0
-	exec 3>pipe
 	sleep 1.5
 	{
 		echo "$TIMES"
