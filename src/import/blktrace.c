@@ -1,5 +1,4 @@
-/* blktrace's binary records: the per-CPU files, or a dump of them, from a machine of either order.
- */
+/* blktrace's binary records, in either byte order: the per-CPU files, or a dump of them. */
 #include "import/format.h"
 
 #define MAGIC 0x65617400

@@ -246,8 +246,7 @@ static struct error *complete_empty(struct disk_pairing *disk, const struct requ
 	if (seen->io_type == IO_FLUSH && (issued || !flushes_completion_due(&disk->flushes)))
 		return issued ? complete_issued(disk, issued, &flush) :
 				complete_unissued(disk, &flush);
-	/* On old kernels this is the flush's own completion if it has no sector, else its waiter's.
-	 */
+	/* On old kernels this ends the flush; if it has a sector, it ends a waiter too. */
 	if (issued && disk->flushes.look_like_writes) {
 		TRY(complete_issued(disk, issued, &flush));
 		if (!known(seen->offset_bytes))

@@ -45,8 +45,7 @@ MUST_CHECK struct error *disk_gather(struct disk_pairing *disk, struct pending *
 MUST_CHECK struct error *disk_cut(struct disk_pairing *disk, struct pending *bio,
 				  int64_t size_bytes);
 
-/* From disk_rows.c: makes the row. `in_flight` says whether one with no completion is unfinished.
- */
+/* From disk_rows.c: makes the row. With no completion, it is unfinished only if `in_flight`. */
 MUST_CHECK struct error *disk_emit(struct disk_pairing *disk, struct pending *pending,
 				   bool in_flight);
 /* Puts `added` in the table, first giving up on older ones that look lost. Takes it over. */

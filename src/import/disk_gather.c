@@ -33,8 +33,7 @@ struct error *disk_cut(struct disk_pairing *disk, struct pending *bio, int64_t s
 	return NULL;
 }
 
-/* Of several bios at one place: one that fits exactly, else the oldest that fits, else the oldest.
- */
+/* Of the bios at one place: an exact fit, else the oldest that fits, else the oldest. */
 static struct pending *best_fit(struct pending *oldest, int64_t room_bytes)
 {
 	struct pending *best = oldest;

@@ -193,8 +193,7 @@ static struct error *read_rows(struct reading *reading)
 		TRY(lines_next(lines));
 		if (!lines->text)
 			return read_undecided(reading);
-		/* A name in the first column can begin like a comment; its row has all its cells.
-		 */
+		/* A name can begin like a comment, but its row has all its cells. */
 		if (*skip_blanks(lines->text) == '#' || *lines->text == '\x1a') {
 			TRY(csv_split(record, lines->text, table->delimiter));
 			if (record->starts.count < width_of(&table->header) || width_of(record) < 2)

@@ -15,8 +15,7 @@ struct volume_bio {
 
 struct remap {
 	int64_t offset_bytes, size_bytes;
-	int64_t entered_ns; /* UNKNOWN, and the origin too, unless the volume's own events were seen
-			     */
+	int64_t entered_ns; /* UNKNOWN, as is the task, unless the volume was recorded */
 	struct origin origin;
 };
 
@@ -51,8 +50,7 @@ struct error *volumes_remap(struct volumes *volumes, const struct event *event,
 	struct remap *remap = map_put(&volumes->remaps, &event->tid, &added);
 	if (!remap)
 		return error_no_memory();
-	/* From a volume onto a partition, and from there onto its disk, with no queueing between.
-	 */
+	/* From a volume to a partition, and on to its disk, with no queueing between. */
 	bool chained = !added && remap->offset_bytes == event->other_offset_bytes &&
 		       remap->size_bytes == event->size_bytes;
 	remap->offset_bytes = event->offset_bytes;

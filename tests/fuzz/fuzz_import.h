@@ -9,8 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 #define TRACE_PATH "fuzz.db"
 
 __attribute__((noreturn)) void die(const char *cause);
-/* Dies unless the trace is sound and has that many requests, or for UNKNOWN, unless there is none.
- */
+/* Dies unless there is a sound trace of that many requests, or for UNKNOWN, no trace. */
 void check_trace(int64_t requests);
 
 /* Imports `start` and then the data: `start` steers it to one parser. */

@@ -74,8 +74,7 @@ static void expect(const char *type, int pid, int64_t sector, int64_t sectors, i
 			 SQL_NUMBER(init_ns), SQL_NUMBER(issue_ns), SQL_NUMBER(world.now_ns)));
 }
 
-/* Issues a request, perhaps twice, and completes it, perhaps in two steps. Returns the last issue.
- */
+/* Issues a request and completes it, each perhaps in two steps. Returns the last issue. */
 static int64_t serve(uint32_t direction, int64_t sector, int64_t sectors)
 {
 	direction |= OF_REQUEST;
