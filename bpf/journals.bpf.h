@@ -133,7 +133,8 @@ OPTIONAL_PROBE(jbd2_start_commit)
 OPTIONAL_PROBE(jbd2_write_superblock)
 {
 	__u64 task = bpf_get_current_pid_tgid();
-	if (READ_LAYOUT(__u64, arguments[0], journal_task) == bpf_get_current_task() && !bpf_map_lookup_elem(&commits, &task))
+	if (READ_LAYOUT(__u64, arguments[0], journal_task) == bpf_get_current_task() &&
+	    !bpf_map_lookup_elem(&commits, &task))
 		begin_commit(arguments[0], READ_LAYOUT(__u64, arguments[0], journal_running));
 }
 

@@ -210,7 +210,7 @@ enum completer {
 	FIRST(ext4_sync_tid, ext4_inode_info, i_sync_tid)              \
 	FIRST(ext4_datasync_tid, ext4_inode_info, i_datasync_tid)      \
 	FIRST(ext4_journal, ext4_sb_info, s_journal)                   \
-	FIRST(journal_task, journal_s, j_task) \
+	FIRST(journal_task, journal_s, j_task)                         \
 	FIRST(journal_private, journal_s, j_private)                   \
 	FIRST(journal_running, journal_s, j_running_transaction)       \
 	FIRST(transaction_tid, transaction_s, t_tid)                   \

@@ -2,7 +2,9 @@
 
 struct error *batch_own_text(struct batch *batch, char *text, const char **kept)
 {
-	struct error *error = text ? vector_push(&batch->texts, text) : error_no_memory();
+	if (!text)
+		return error_no_memory();
+	struct error *error = vector_push(&batch->texts, text);
 	if (error) {
 		free(text);
 		return error;

@@ -229,7 +229,8 @@ struct error *capture_stop(struct capture *capture, struct batch *batch)
 		TRY(read_rings(capture, &reached));
 	}
 	TRY(copy_counters(capture, batch));
-	TRY(take_unfinished(&capture->probes, &capture->decoder, !batch->counters.losses[LOSS_RING_FULL]));
+	TRY(take_unfinished(&capture->probes, &capture->decoder,
+			    !batch->counters.losses[LOSS_RING_FULL]));
 	vector_for_each(request, &batch->requests)
 		end_ns = MAX(end_ns, request_time_ns(request));
 	batch->horizon_ns = end_ns;

@@ -120,7 +120,9 @@ enum disk_figure figure_counting(uint32_t opf)
 	int operation = opf & REQ_OP_MASK;
 	if (operation == REQ_OP_FLUSH)
 		return FIGURE_FLUSHES;
-	return operation == REQ_OP_DISCARD ? FIGURE_DISCARDS : operation & 1 ? FIGURE_WRITES : FIGURE_READS;
+	return operation == REQ_OP_DISCARD ? FIGURE_DISCARDS :
+	       operation & 1		   ? FIGURE_WRITES :
+					     FIGURE_READS;
 }
 
 bool devices_missed_one(const struct devices *devices, uint32_t number, enum disk_figure figure)
@@ -128,7 +130,8 @@ bool devices_missed_one(const struct devices *devices, uint32_t number, enum dis
 	const struct block_device *last = block_device_numbered(&devices->stop.before, number);
 	const struct seen_device *seen = map_get(&devices->seen, &number);
 	return last && !last->in_flight &&
-	       last->figures[figure] - reading(&devices->start.after, last->name)->figures[figure] > (seen ? seen->traced[figure] : 0);
+	       last->figures[figure] - reading(&devices->start.after, last->name)->figures[figure] >
+		       (seen ? seen->traced[figure] : 0);
 }
 
 static struct error *reconcile_disk(const struct devices *devices, const struct seen_device *disk,

@@ -36,7 +36,8 @@ static bool was_over(const struct decoder *decoder, uint32_t disk, __u32 opf, bo
 }
 
 /* A bio that is not yet issued is a row of its own: what it would have merged with is unknown. */
-static struct error *take_bio(struct decoder *decoder, const struct bio_state *bio, bool counts_are_whole)
+static struct error *take_bio(struct decoder *decoder, const struct bio_state *bio,
+			      bool counts_are_whole)
 {
 	bool in_volume = bio->role == ROLE_VOLUME;
 	if (!bio->init_ns || (in_volume && bio->passed_down))
@@ -57,7 +58,8 @@ static struct error *take_bio(struct decoder *decoder, const struct bio_state *b
 	return decode_io_record(decoder, &record);
 }
 
-struct error *take_unfinished(const struct probes *probes, struct decoder *decoder, bool counts_are_whole)
+struct error *take_unfinished(const struct probes *probes, struct decoder *decoder,
+			      bool counts_are_whole)
 {
 	struct io_record record;
 	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
@@ -65,13 +67,15 @@ struct error *take_unfinished(const struct probes *probes, struct decoder *decod
 				  &record) ||
 		    (!record.init_ns && !record.issue_ns))
 			continue;
-		record.completion_missed = was_over(decoder, record.disk, record.opf, counts_are_whole);
+		record.completion_missed =
+			was_over(decoder, record.disk, record.opf, counts_are_whole);
 		TRY(decode_io_record(decoder, &record));
 	}
 	for (int slot = 0; slot < BIO_BUCKETS * BUCKET_SLOTS; slot++) {
 		const struct bio_bucket *bucket = &probes->bios[slot / BUCKET_SLOTS];
 		if (bucket->keys[slot % BUCKET_SLOTS])
-			TRY(take_bio(decoder, &bucket->states[slot % BUCKET_SLOTS], counts_are_whole));
+			TRY(take_bio(decoder, &bucket->states[slot % BUCKET_SLOTS],
+				     counts_are_whole));
 	}
 	return NULL;
 }

@@ -32,16 +32,14 @@ static void print_help(const struct command *command)
 		printf("\n%s", command->details);
 }
 
-static struct error *find_command(const char *name, const struct command **result)
+static const struct command *find_command(struct suggestion *suggestion)
 {
-	struct suggestion suggestion = { .typed = name };
 	for (const struct command *const *command = commands; *command; command++) {
-		*result = *command;
-		if (strcmp(name, (*command)->name) == 0)
-			return NULL;
-		suggestion_offer(&suggestion, (*command)->name);
+		if (strcmp(suggestion->typed, (*command)->name) == 0)
+			return *command;
+		suggestion_offer(suggestion, (*command)->name);
 	}
-	return suggestion_error(&suggestion, "command", "'ioledger --help' lists the commands");
+	return NULL;
 }
 
 static struct error *parse_and_run(const struct command *command, char **words,
@@ -73,17 +71,19 @@ struct error *command_dispatch(char **words, int *exit_status)
 		printf("ioledger %s\n", IOLEDGER_VERSION);
 		return NULL;
 	}
-	const struct command *command;
-	if (!strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help")) {
-		if (!words[1]) {
-			print_overview();
-			return NULL;
-		}
-		TRY(find_command(words[1], &command));
+	bool asks_help = !strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help");
+	if (asks_help && !words[1]) {
+		print_overview();
+		return NULL;
+	}
+	struct suggestion suggestion = { .typed = words[asks_help] };
+	const struct command *command = find_command(&suggestion);
+	if (!command)
+		return suggestion_error(&suggestion, "command", "'ioledger --help' lists the commands");
+	if (asks_help) {
 		print_help(command);
 		return NULL;
 	}
-	TRY(find_command(words[0], &command));
 	AUTO_FREE void *settings = calloc(1, command->settings_size + 1);
 	if (!settings)
 		return error_no_memory();

@@ -2,6 +2,8 @@ unit_sources = files(
   'main.c',
   'support.c',
   'test_base.c',
+  'test_capture.c',
+  'test_faults.c',
   'test_ledger.c',
 )
 
@@ -11,5 +13,11 @@ unit_sources += files('pivot_fixture.c', 'test_pivot.c', 'test_reader.c', 'test_
 # Importers
 unit_sources += files('test_import.c', 'test_import_blktrace.c')
 
-unit_tests = executable('unit-tests', unit_sources, dependencies: [core, check, brute_force, random_trace])
+# test_faults.c stands between the product and these.
+wrapped = []
+foreach function : ['malloc', 'calloc', 'reallocarray', 'strdup', 'vasprintf']
+  wrapped += '-Wl,--wrap=' + function
+endforeach
+
+unit_tests = executable('unit-tests', unit_sources, link_args: wrapped, dependencies: [recorder, check, brute_force, random_trace])
 test('unit', unit_tests, timeout: 600)

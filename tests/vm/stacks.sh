@@ -243,3 +243,17 @@ test_a_disk_and_a_module_that_come_mid_recording() {
 	expect_data disk,file,process_name,deleted "nullb0|f|dd|0|1024 nullb0|gone|dd|1|1024"
 	expect "SELECT count(*), sum(kernel != traced) FROM reconciliation" "7|0"
 }
+
+test_a_disk_removed_and_the_clock_stepped_mid_recording() {
+	new_scsi_disk
+	start_recording
+	fill "$DISK" 1 oflag=direct
+	date --set='1 hour ago' >/dev/null
+	defer date --set='1 hour'
+	fill "$DISK" 1 oflag=direct
+	write_file "/sys/block/${DISK##*/}/device/delete" 1
+	ioledger stop --name "$RECORDING"
+	expect "SELECT disk, sum(size_bytes), max(complete_time_ns) < 600e9 FROM disk_io WHERE io_type = 'write'" "sda|2097152|1"
+	expect "SELECT count(*), count(kernel) FROM reconciliation" "7|0"
+	check-derived t.db
+}
