@@ -26,6 +26,20 @@ NEW_ERROR struct error *error_no_memory(void);
 /* Puts "prefix: " before the message. Takes over `cause`. */
 NEW_ERROR PRINTF_LIKE(2) struct error *error_wrap(struct error *cause, const char *format, ...);
 
+/* clang 14's analyzer ignores returns_nonnull, and would follow failures as if they succeeded. */
+#if defined(__clang_analyzer__) && !defined(DEFINES_ERRORS)
+static inline struct error *surely_an_error(struct error *error)
+{
+	if (!error)
+		__builtin_unreachable();
+	return error;
+}
+#define error_new(...) surely_an_error(error_new(__VA_ARGS__))
+#define error_usage(...) surely_an_error(error_usage(__VA_ARGS__))
+#define error_system(...) surely_an_error(error_system(__VA_ARGS__))
+#define error_no_memory() surely_an_error(error_no_memory())
+#endif
+
 void error_free(struct error *error);
 /* Keeps the earlier of two errors, either of which may be NULL, and frees the other. */
 MUST_CHECK struct error *error_first(struct error *first, struct error *second);

@@ -28,7 +28,7 @@ test_blktrace_and_perf_see_the_same_requests() {
 	local blktrace=$!
 	defer kill "$blktrace"
 	await blktrace grep -q 1 "/sys/block/${DISK##*/}/trace/enable"
-	blktrace_started() { [[ -e peer.blktrace.1 ]] && sleep 2; }
+	blktrace_started() { [[ -e peer.blktrace.0 ]] && sleep 2; }
 	await blktrace blktrace_started
 	perf record --quiet --all-cpus --no-buildid --no-bpf-event --mmap-pages=1024 --event 'block:block_bio_*' --event 'block:block_rq_*' \
 		--event block:block_split --event block:block_getrq -- sh -e workload
