@@ -41,7 +41,9 @@ INLINE void set_direct_call(struct content *content, struct kiocb *call)
 {
 	struct file *file = READ(call, ki_filp);
 	set_direct(content, (__u64)READ(file, f_inode));
-	content->dentry = (__u64)READ(file, f_path.dentry);
+	/* Until 6.5, a file that overlayfs opens has the overlay's path and the real inode. */
+	struct dentry *opened = READ(file, f_path.dentry);
+	content->dentry = (__u64)READ(opened, d_inode) == content->inode ? (__u64)opened : 0;
 }
 
 /* Newer kernels add a bio to its call's size only after submitting it. No type shows which do. */
@@ -61,7 +63,7 @@ VERIFIED_ONCE int read_iomap_direct(struct content *content, __u64 address)
 	__u32 size = READ(bio, bi_iter.bi_size);
 	__s64 done = READ_LAYOUT(__s64, dio, iomap_dio_size), mark = READ(call, ki_pos) + done;
 	__u64 block_mask = READ(AS(inode, content->inode), i_sb, s_blocksize) - 1;
-	if (size > block_mask && done < size)
+	if (!direct_size_lags && size > block_mask && done < size)
 		direct_size_lags = true;
 	bool begins_at_mark = direct_size_lags || settings.layout.simple_dio_bio >= 0;
 	/* Zeroes that pad a write out to whole blocks are never counted, and lie on either side. */

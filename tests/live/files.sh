@@ -3,7 +3,7 @@
 source "$ROOT/tests/lib/disks.sh"
 
 tree_adds_up() {
-	new_fs "$1"
+	new_fs "$@"
 	mkdir -p "$MNT"/{a/b,c}
 	fill "$MNT/a/x" 8
 	fill "$MNT/a/b/y" 4
@@ -36,7 +36,8 @@ test_a_tree_adds_up_on_xfs() {
 }
 
 test_a_tree_adds_up_on_btrfs() {
-	tree_adds_up btrfs
+	# With checksums, some kernels turn a direct write into a buffered one.
+	tree_adds_up btrfs nodatasum
 }
 
 small_files_keep_their_bytes() {
@@ -50,17 +51,23 @@ small_files_keep_their_bytes() {
 	stop_recording
 	expect "SELECT count(*), count(path), min(bytes), max(bytes), group_concat(DISTINCT process_name) FROM (SELECT path, process_name,
 		sum(size_bytes) AS bytes FROM disk_io_part WHERE kind = 'data' GROUP BY 1, 2)" "2000|2000|4096|4096|split"
-	expect "SELECT sum(merged) > 0 FROM disk_io_part WHERE kind = 'data'" 1
 	expect "SELECT count(*) FROM disk_io WHERE path NOT NULL AND size_bytes > 4096" 0
+}
+
+# Not asked of btrfs, which on 6.1 hands the files to the disk one by one.
+expect_merged_data() {
+	expect "SELECT sum(merged) > 0 FROM disk_io_part WHERE kind = 'data'" 1
 }
 
 test_small_files_keep_their_bytes_on_ext4() {
 	# Or each file is written as it is closed, and nothing merges.
 	small_files_keep_their_bytes ext4 noauto_da_alloc
+	expect_merged_data
 }
 
 test_small_files_keep_their_bytes_on_xfs() {
 	small_files_keep_their_bytes xfs
+	expect_merged_data
 }
 
 test_small_files_keep_their_bytes_on_btrfs() {

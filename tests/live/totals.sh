@@ -130,3 +130,23 @@ test_io_in_flight_at_start_and_stop_is_kept() {
 	expect "SELECT state, size_bytes, process_name, init_time_ns NOT NULL, complete_time_ns NOT NULL, qd_init FROM disk_io WHERE io_type = 'write'" \
 		"partial|4096|NULL|0|1|NULL unfinished|8192|late|1|0|0"
 }
+
+# Each block of the file is written once, in calls that are cut into several bios, or padded.
+direct_offsets_match_the_extents() {
+	new_fs "$1"
+	start_recording
+	xfs_io -d -f -c 'pwrite -q -b 8m 0 8m' -c 'pwrite -q -b 1k 8193k 1k' "$MNT/f"
+	stop_recording
+	filefrag -s -b512 -e "$MNT/f" | awk -F '[:. ]+' '/^ *[0-9]+:/ { print "(" $3 * 512 "," $5 * 512 "," $7 * 512 ")" }' >extents
+	expect "WITH extent (file, disk, size) AS (VALUES $(paste -sd, extents)) SELECT sum(size_bytes) / 1024 FROM disk_io_part JOIN extent
+		ON min_offset_bytes BETWEEN extent.disk AND extent.disk + size - 1 AND min_offset_bytes - extent.disk = file_offset_bytes - file
+		WHERE kind = 'data'" 8196
+}
+
+test_direct_offsets_match_the_extents_on_ext4() {
+	direct_offsets_match_the_extents ext4
+}
+
+test_direct_offsets_match_the_extents_on_xfs() {
+	direct_offsets_match_the_extents xfs
+}
