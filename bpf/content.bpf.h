@@ -154,6 +154,15 @@ VERIFIED_ONCE int check_last_page(struct content *content, __u64 address, __u64 
 	return 0;
 }
 
+/* ext4 reads folders ahead just as a reader of the device node does, if there is one. */
+INLINE enum io_kind device_cache_kind(struct block_device *device, enum completer completer)
+{
+	if (!device_is_mounted(device))
+		return KIND_RAW;
+	return completer == COMPLETER_READAHEAD && device_openers(device) > 1 ? KIND_UNKNOWN :
+										KIND_METADATA;
+}
+
 VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum completer completer)
 {
 	struct bio *bio = AS(bio, address);
@@ -176,10 +185,8 @@ VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum comple
 		inode = NULL;
 	__u32 type = inode ? READ(inode, i_mode) & S_IFMT : 0;
 	if (type == S_IFBLK && completer != COMPLETER_WAIT) {
-		bool raw =
-			completer == COMPLETER_RAW_CACHED || !device_is_mounted(READ(bio, bi_bdev));
-		content->kind = raw ? KIND_RAW : KIND_METADATA;
-		if (!raw)
+		content->kind = device_cache_kind(READ(bio, bi_bdev), completer);
+		if (content->kind != KIND_RAW)
 			return 0;
 	} else if (type && (under_io(flags, opf) || completer == COMPLETER_BUFFER_HEAD)) {
 		content->kind = type == S_IFREG ? KIND_DATA : KIND_METADATA;

@@ -137,12 +137,24 @@ INLINE __u64 folio_bytes(__u64 folio)
 	return 1ULL << (settings.page_shift + order);
 }
 
-/* Until 6.6 a mounted device points to its superblock; since then, to callbacks into it. */
+/* A file system's device has callbacks into it. Until 6.5 it was held by the file system's type. */
 INLINE bool device_is_mounted(struct block_device *device)
 {
-	if (bpf_core_field_exists(device->bd_super))
-		return READ(device, bd_super);
-	return READ(device, bd_holder_ops);
+	if (bpf_core_field_exists(device->bd_holder_ops))
+		return READ(device, bd_holder_ops);
+	struct file_system_type *holder = READ(device, bd_holder);
+	__u64 instance = (__u64)READ(holder, fs_supers.first);
+	return instance &&
+	       READ(AS(super_block, instance - FIELD_OFFSET(AS(super_block, 0)->s_instances)),
+		    s_type) == holder;
+}
+
+/* An int, and later an atomic_t. */
+INLINE __u32 device_openers(struct block_device *device)
+{
+	if (bpf_core_field_exists(AS(block_device___old, 0)->bd_openers))
+		return READ(AS(block_device___old, device), bd_openers);
+	return READ(device, bd_openers.counter);
 }
 
 INLINE bool in_kernel_thread(void)

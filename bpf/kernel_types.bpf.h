@@ -73,7 +73,13 @@ struct block_device {
 	__u32 bd_dev;
 	struct gendisk *bd_disk;
 	const struct blk_holder_ops *bd_holder_ops;
-	struct super_block *bd_super;
+	void *bd_holder;
+	struct {
+		int counter;
+	} bd_openers;
+};
+struct block_device___old {
+	int bd_openers;
 };
 
 struct bvec_iter {
@@ -140,7 +146,13 @@ struct address_space {
 	unsigned long nrpages;
 };
 
+struct file_system_type {
+	struct hlist_head fs_supers;
+};
+
 struct super_block {
+	struct file_system_type *s_type;
+	struct hlist_node s_instances;
 	__u32 s_dev;
 	unsigned long s_blocksize, s_magic;
 	struct dentry *s_root;

@@ -71,7 +71,8 @@ struct error *command_dispatch(char **words, int *exit_status)
 		printf("ioledger %s\n", IOLEDGER_VERSION);
 		return NULL;
 	}
-	bool asks_help = !strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help");
+	bool asks_help =
+		!strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help");
 	if (asks_help && !words[1]) {
 		print_overview();
 		return NULL;
@@ -79,7 +80,8 @@ struct error *command_dispatch(char **words, int *exit_status)
 	struct suggestion suggestion = { .typed = words[asks_help] };
 	const struct command *command = find_command(&suggestion);
 	if (!command)
-		return suggestion_error(&suggestion, "command", "'ioledger --help' lists the commands");
+		return suggestion_error(&suggestion, "command",
+					"'ioledger --help' lists the commands");
 	if (asks_help) {
 		print_help(command);
 		return NULL;

@@ -185,6 +185,8 @@ static void settle_level(struct plan *plan, const struct arrangement *arrangemen
 	bool is_time = level->is_interval || level->is_chronological;
 	bool is_scale = column->field.unit != UNIT_TEXT && !(column->traits & COLUMN_OF_CONTEXT);
 	level->top = index && arrangement->inner_top ? arrangement->inner_top : arrangement->top;
+	/* Only the overview has an inner top. A --top that the user gave is kept to. */
+	level->spares_last = arrangement->inner_top;
 	/* Time stays whole and in order, unless nothing else is there to be sorted or cut. */
 	if (is_time && plan->level_count > 1)
 		level->top = 0;

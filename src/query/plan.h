@@ -36,6 +36,7 @@ struct level {
 	bool is_chronological; /* its text is ordered by id */
 	bool by_key;	       /* measures play no part in its order */
 	int64_t top;	       /* 0 keeps all */
+	bool spares_last; /* a lone group past the top is shown, since its rest row is as long */
 };
 
 #define MOST_LEVELS 64

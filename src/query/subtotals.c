@@ -121,8 +121,9 @@ static struct error *finish_node(const struct finisher *finisher, struct pivot_n
 	if (children.count) {
 		qsort_r(children.items, children.count, sizeof(*children.items), compare_nodes,
 			plan);
-		size_t top = plan->levels[children.items[0]->level].top;
-		if (top && children.count > top) {
+		const struct level *level = &plan->levels[children.items[0]->level];
+		size_t top = level->top;
+		if (top && children.count > top + level->spares_last) {
 			TRY(make_rest(finisher, children.items + top, children.count - top,
 				      span_ns));
 			children.count = top + 1;

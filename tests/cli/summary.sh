@@ -15,7 +15,7 @@ db (10)                    4  26.0 KiB  4.00 KiB  22.0 KiB       4.00 s
   /var/db/wal/001          1  16.0 KiB       0 B  16.0 KiB       4.00 s
   /var/db/wal/002          1  6.00 KiB       0 B  6.00 KiB       4.00 s
   /var/db/index            1  4.00 KiB  4.00 KiB       0 B       3.00 s
-  [1 more]                 1       0 B       0 B       0 B       5.00 s
+  [flush]                  1       0 B       0 B       0 B       5.00 s
 jbd2 (30)                  1  8.00 KiB       0 B  8.00 KiB       500 ms
   [journal]                1  8.00 KiB       0 B  8.00 KiB       500 ms
 ---------------------  -----  --------  --------  --------  -----------

@@ -53,8 +53,10 @@ TEST(container_ids_are_found_in_each_runtimes_cgroups)
 {
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 	ck_assert_str_eq(container_of_cgroup("/docker/" ID).text, "0123456789ab");
-	ck_assert_str_eq(container_of_cgroup("/machine.slice/libpod-" ID ".scope/container").text, "0123456789ab");
-	ck_assert_str_eq(container_of_cgroup("/kubepods/pod1f-2e/cri-containerd-" ID ".scope").text, "0123456789ab");
+	ck_assert_str_eq(container_of_cgroup("/machine.slice/libpod-" ID ".scope/container").text,
+			 "0123456789ab");
+	ck_assert_str_eq(container_of_cgroup("/kubepods/pod1f-2e/cri-containerd-" ID ".scope").text,
+			 "0123456789ab");
 	ck_assert_str_eq(container_of_cgroup("/user.slice/" ID "0").text, "");
 }
 
@@ -63,14 +65,23 @@ TEST(a_request_is_divided_and_keeps_its_lost_bytes)
 {
 	struct divider divider;
 	divider_init(&divider);
-	OK(divider_take_owner(&divider, &(struct owner_record){ RECORD_OWNER, BY_DIRTIER, 7, 1, 1, 0, 12288 }));
-	OK(divider_take_owner(&divider, &(struct owner_record){ RECORD_OWNER, BY_DIRTIER, 7, 2, 2, 12288, 65536 }));
-	struct probe_origin origin = { .file = 3, .division = 7, .file_offset = 8192, .attribution = BY_SEVERAL, .contiguous = true };
-	OK(divider_take_piece(&divider, &(struct piece_record){ RECORD_PIECE, 16384, 99, 1, 100, origin }));
+	OK(divider_take_owner(
+		&divider, &(struct owner_record){ RECORD_OWNER, BY_DIRTIER, 7, 1, 1, 0, 12288 }));
+	OK(divider_take_owner(&divider, &(struct owner_record){ RECORD_OWNER, BY_DIRTIER, 7, 2, 2,
+								12288, 65536 }));
+	struct probe_origin origin = { .file = 3,
+				       .division = 7,
+				       .file_offset = 8192,
+				       .attribution = BY_SEVERAL,
+				       .contiguous = true };
+	OK(divider_take_piece(&divider,
+			      &(struct piece_record){ RECORD_PIECE, 16384, 99, 1, 100, origin }));
 	struct request request = request_blank();
 	request.size_bytes = 20480;
 	OK(divider_divide(&divider, &request, &origin, 99));
-	const int64_t expected[][4] = { { 1, 4096, 51200, 8192 }, { 2, 12288, 55296, 12288 }, { 0, 4096, UNKNOWN, UNKNOWN } };
+	const int64_t expected[][4] = { { 1, 4096, 51200, 8192 },
+					{ 2, 12288, 55296, 12288 },
+					{ 0, 4096, UNKNOWN, UNKNOWN } };
 	EXPECT_EQUAL(request.part_count, ARRAY_SIZE(expected));
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
 		EXPECT_EQUAL(request.parts[i].origin.process, expected[i][0]);

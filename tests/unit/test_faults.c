@@ -11,7 +11,12 @@
 
 #define REQUESTS 300
 
-enum fault { OUR_ALLOCATION, SQLITE_ALLOCATION, WRITE, FAULT_KINDS };
+enum fault {
+	OUR_ALLOCATION,
+	SQLITE_ALLOCATION,
+	WRITE,
+	FAULT_KINDS
+};
 
 static enum fault fault_kind;
 static int64_t countdown; /* the operation that takes it to 0 fails */
@@ -23,14 +28,14 @@ static bool strikes(enum fault kind)
 
 /* The linker sends the product's calls here: see meson.build. */
 #define WRAP(type, name, failure, parameters, arguments) \
-	type __real_##name parameters; \
-	type __wrap_##name parameters; \
-	type __wrap_##name parameters \
-	{ \
-		if (!strikes(OUR_ALLOCATION)) \
-			return __real_##name arguments; \
-		errno = ENOMEM; \
-		return failure; \
+	type __real_##name parameters;                   \
+	type __wrap_##name parameters;                   \
+	type __wrap_##name parameters                    \
+	{                                                \
+		if (!strikes(OUR_ALLOCATION))            \
+			return __real_##name arguments;  \
+		errno = ENOMEM;                          \
+		return failure;                          \
 	}
 
 WRAP(void *, malloc, NULL, (size_t size), (size))
@@ -67,7 +72,8 @@ static void install_faults(void)
 	faulty.xRealloc = faulty_realloc;
 	EXPECT_EQUAL(sqlite3_config(SQLITE_CONFIG_MALLOC, &faulty), SQLITE_OK);
 	sqlite3_vfs *files = sqlite3_vfs_find(NULL);
-	EXPECT_EQUAL(files->xSetSystemCall(files, "pwrite64", (sqlite3_syscall_ptr)faulty_pwrite), SQLITE_OK);
+	EXPECT_EQUAL(files->xSetSystemCall(files, "pwrite64", (sqlite3_syscall_ptr)faulty_pwrite),
+		     SQLITE_OK);
 }
 
 static struct error *add_request(struct ledger *ledger, int64_t index)
@@ -119,7 +125,10 @@ static void check_what_is_left(const char *path, bool succeeded, int64_t committ
 {
 	AUTO(sqlite3_close_v2) sqlite3 *db = NULL;
 	EXPECT_EQUAL(sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL), SQLITE_OK);
-	EXPECT_EQUAL(number(db, "SELECT count(*) FROM pragma_integrity_check WHERE integrity_check != 'ok'"), 0);
+	EXPECT_EQUAL(
+		number(db,
+		       "SELECT count(*) FROM pragma_integrity_check WHERE integrity_check != 'ok'"),
+		0);
 	int64_t rows = number(db, "SELECT count(*) FROM io");
 	bool complete = number(db, "SELECT value FROM info WHERE key = 'complete'");
 	EXPECT_EQUAL(complete || !succeeded, true);
