@@ -220,6 +220,9 @@ static struct error *read_times(const struct table *table, struct request *reque
 		return table_bad_cell(table, STATE, "but the row has a complete time");
 	if (request->state == STATE_COMPLETE && !whole)
 		return table_bad_cell(table, STATE, "but the row lacks its init or complete time");
+	/* With no beginning it has no place in the queue, whatever became of it. */
+	if (!known(request->init_ns))
+		request->state = STATE_PARTIAL;
 	return NULL;
 }
 

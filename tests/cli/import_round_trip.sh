@@ -17,6 +17,12 @@ test_an_export_is_read_cell_for_cell() {
 	expect_sql t.db "SELECT stack = 'main' || char(10) || 'write' FROM disk_io_part WHERE tid = 8 AND io_id = 1" 1
 }
 
+test_an_io_with_neither_end_is_partial() {
+	printf '%s\n' disk,issue_time_s,state sda,1.5,unfinished >t.csv
+	import t.csv
+	expect_output rows "state, issue_time_ns, qd_init" <<<"partial 1500000000 -"
+}
+
 test_every_style_of_export() {
 	local seed style
 	for seed in "$SEEDS"/*/*; do
