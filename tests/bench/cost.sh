@@ -31,7 +31,7 @@ for ((round = 0; round < ROUNDS; round++)); do
 	calculate "$(stat -c %s t.db) / $(<reads)" >>ioledger.bytes
 	calculate "$(trace_value t.db recorder_cpu_ns) / 1000 / $(<reads)" >>daemon.cpu
 	unshare --mount sh -c 'mount -t tracefs none /sys/kernel/tracing && exec "$@"' - \
-		perf record --quiet --all-cpus --no-buildid --no-bpf-event "${events[@]}" -- bash load perf
+		perf record --output=perf.data --quiet --all-cpus --no-buildid --no-bpf-event "${events[@]}" -- bash load perf
 	calculate "$(stat -c %s perf.data) / $(<reads)" >>perf.bytes
 	rm t.db perf.data
 done

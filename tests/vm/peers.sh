@@ -30,7 +30,7 @@ test_blktrace_and_perf_see_the_same_requests() {
 	await blktrace grep -q 1 "/sys/block/${DISK##*/}/trace/enable"
 	blktrace_started() { [[ -e peer.blktrace.0 ]] && sleep 2; }
 	await blktrace blktrace_started
-	perf record --quiet --all-cpus --no-buildid --no-bpf-event --mmap-pages=1024 --event 'block:block_bio_*' --event 'block:block_rq_*' \
+	perf record --output=perf.data --quiet --all-cpus --no-buildid --no-bpf-event --mmap-pages=1024 --event 'block:block_bio_*' --event 'block:block_rq_*' \
 		--event block:block_split --event block:block_getrq -- sh -e workload
 	sleep 1
 	kill -INT "$blktrace"
@@ -38,7 +38,7 @@ test_blktrace_and_perf_see_the_same_requests() {
 	stop_recording
 
 	ioledger import peer.blktrace.* -o blktrace.db
-	perf script | ioledger import - -o perf.db
+	perf script --input=perf.data | ioledger import - -o perf.db
 	requests_of t.db >ours
 	(($(wc -l <ours) > 100)) || fail "the workload was too small"
 	diff ours <(requests_of blktrace.db) || fail "blktrace disagrees"
