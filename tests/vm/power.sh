@@ -3,7 +3,7 @@
 
 test_a_power_cut_leaves_a_trace_that_opens() {
 	# The recorder is given three seconds after the writes, and no warning.
-	cat >cut <<-'EOF'
+	cat >job <<-'EOF'
 		set -e
 		source "$1/tests/lib/disks.sh"
 		nvme_disk plain
@@ -17,7 +17,7 @@ test_a_power_cut_leaves_a_trace_that_opens() {
 		echo cutting the power
 		echo b >/proc/sysrq-trigger
 	EOF
-	KEEP_DISK=$WORK/disk.img "$ROOT/tests/vm/boot" "$KERNEL" bash cut "$ROOT" >console || true
+	KEEP_DISK=$WORK/disk.img "$ROOT/tests/vm/boot" "$KERNEL" bash job "$ROOT" >console || true
 	expect_contains "the console" "$(<console)" "cutting the power"
 	# This replays the journal, as mounting would, and says so with 1.
 	e2fsck -p disk.img || (($? == 1))
