@@ -244,9 +244,7 @@ VERIFIED_ONCE int read_content(struct content *content, __u64 address, __u32 opf
 {
 	if (!content)
 		return 0;
-	__u64 private = 0;
-	if (completer != COMPLETER_WAIT && completer != COMPLETER_IOMAP_DIRECT)
-	private = (__u64)READ(AS(bio, address), bi_private);
+	__u64 private = (__u64)READ(AS(bio, address), bi_private);
 	if (completer == COMPLETER_BUFFER_HEAD) {
 		enum completer inner = completer_of(READ_LAYOUT(__u64, private, buffer_end_io));
 		completer = inner == COMPLETER_JBD2 ? inner : completer;

@@ -120,6 +120,11 @@ start_recording() {
 	read -ra after_start < <(kernel_figures)
 }
 
+# The recorder reads its rings and the mount table before it answers.
+let_recorder_catch_up() {
+	ioledger status --name "$RECORDING" >/dev/null
+}
+
 recorder_pid() {
 	ioledger status --name "$RECORDING" | sed -n 's/^Pid *//p'
 }

@@ -152,7 +152,9 @@ test_bind_and_overlay_mounts_name_the_real_file() {
 	cat merged/old >/dev/null
 	fill merged/new 2 conv=fsync
 	put merged/direct 2
+	let_recorder_catch_up
 	umount merged "$MNT"
+	let_recorder_catch_up
 	put "bound here/g" 3
 	stop_recording
 	expect_data file,process_name "$WORK/bound here/g|dd|12 inner/f|dd|4 lower/old|cat|1024 upper/direct|dd|8 upper/new|dd|2048"
@@ -164,8 +166,10 @@ test_a_file_system_mounted_and_moved_mid_recording() {
 	start_recording
 	mount_at "$WORK/first" "$DISK"
 	fill first/f 1
+	let_recorder_catch_up
 	umount first
 	mount_at "$WORK/second" "$DISK"
+	let_recorder_catch_up
 	cat second/f >/dev/null
 	stop_recording
 	expect_data path,process_name "$WORK/first/f|dd|1024 $WORK/second/f|cat|1024"

@@ -75,6 +75,7 @@ LOOP_TEST(an_older_format_is_migrated_and_the_file_is_changed_only_to_annotate, 
 static pid_t start_recorder(const char *path)
 {
 	pid_t child = fork();
+	ck_assert(child >= 0);
 	if (child)
 		return child;
 	struct store_writer *store = NULL;
