@@ -46,32 +46,28 @@ INLINE void describe_file_io(struct bio_state *state, const struct content *cont
 	attribute_to_dirtiers(origin, key, content->from_bytes, content->to_bytes);
 }
 
-VERIFIED_ONCE int describe_bio(struct bio_state *state, __u64 address, enum completer completer)
+INLINE void describe_bio(struct bio_state *state, struct bio *bio, enum completer completer)
 {
-	if (!state)
-		return 0;
 	struct probe_origin *origin = &state->origin;
 	struct content content = { .from_bytes = NO_FILE_OFFSET };
 	attribute_to_current(origin);
 	if (state->size && (state->opf & REQ_OP_MASK) <= REQ_OP_WRITE)
-		read_content(&content, address, state->opf, completer);
+		read_content(&content, bio, completer);
 	origin->kind = content.kind;
 	origin->io_mode = content.io_mode;
 	if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER &&
 	    (content.kind == KIND_DATA || content.kind == KIND_RAW) &&
 	    content.io_mode != MODE_WRITEBACK)
-		attribute_if_held_back(origin, address);
+		attribute_if_held_back(origin, address_of(bio));
 	if (content.inode)
 		describe_file_io(state, &content);
 	else if (content.io_mode == MODE_WRITEBACK)
 		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
 	else if (completer == COMPLETER_XFS_LOG)
-		attribute_to_log_force(origin, (__u64)READ(AS(bio, address), bi_private),
-				       state->opf);
+		attribute_to_log_force(origin, address_of(bio->bi_private), state->opf);
 	else if (attribute_to_commit(origin) && state->size &&
 		 (state->opf & REQ_OP_MASK) == REQ_OP_WRITE)
 		origin->kind = KIND_JOURNAL;
-	return 0;
 }
 
 /* A slot may be left from an earlier bio at the same address. */
@@ -121,12 +117,12 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 	state->opf = bio->bi_opf;
 	state->ioprio = bio->bi_ioprio;
 	state->role = role;
-	enum completer completer = completer_of((__u64)READ(bio, bi_end_io));
-	if (inherit_from_volume(state, address, completer))
+	enum completer completer = completer_of(address_of(bio->bi_end_io));
+	if (completer >= COMPLETER_DM && inherit_from_volume(state, address, completer))
 		return;
 	if (role == ROLE_VOLUME || bio->bi_bdev->bd_dev != device)
 		state->origin.volume = bio->bi_bdev->bd_dev;
-	describe_bio(state, address, completer);
+	describe_bio(state, bio, completer);
 }
 
 TWIN_PROBES("tp_btf/block_bio_queue", bio_queue, bio_queued)

@@ -23,12 +23,14 @@ VERIFIED_ONCE __u64 hash_function_name(__u64 function)
 	return hash;
 }
 
-VERIFIED_ONCE int completer_of(__u64 function)
+INLINE __u64 *completer_slot(__u64 function)
 {
-	__u64 *slot = &completer_cache[mix(0, function) >> 40 & (COMPLETER_CACHE_SLOTS - 1)];
-	__u64 cached = *slot;
-	if (cached >> 8 << 8 == function << 8)
-		return cached & 0xff;
+	return &completer_cache[mix(0, function) >> 40 & (COMPLETER_CACHE_SLOTS - 1)];
+}
+
+VERIFIED_ONCE int learn_completer(__u64 function)
+{
+	__u64 *slot = completer_slot(function);
 	__u64 hash = hash_function_name(function);
 	BOUNDED_LOOP(i, MOST_COMPLETER_NAMES)
 	{
@@ -39,4 +41,10 @@ VERIFIED_ONCE int completer_of(__u64 function)
 	}
 	*slot = function << 8 | COMPLETER_OTHER;
 	return COMPLETER_OTHER;
+}
+
+INLINE enum completer completer_of(__u64 function)
+{
+	__u64 cached = *completer_slot(function);
+	return cached >> 8 << 8 == function << 8 ? (int)(cached & 0xff) : learn_completer(function);
 }

@@ -37,31 +37,32 @@ INLINE void set_direct(struct content *content, __u64 inode)
 	content->io_mode = MODE_DIRECT;
 }
 
-INLINE void set_direct_call(struct content *content, struct kiocb *call)
+/* Returns the file offset at which the call began. */
+INLINE __s64 set_direct_call(struct content *content, __u64 kiocb)
 {
-	struct file *file = READ(call, ki_filp);
-	set_direct(content, (__u64)READ(file, f_inode));
+	struct word_pair call = READ_PAIR(kiocb, kiocb, ki_filp, ki_pos);
+	struct word_pair file = READ_PAIR(file, call.first, f_inode, f_path.dentry);
+	set_direct(content, file.first);
 	/* Until 6.5, a file that overlayfs opens has the overlay's path and the real inode. */
-	struct dentry *opened = READ(file, f_path.dentry);
-	content->dentry = (__u64)READ(opened, d_inode) == content->inode ? (__u64)opened : 0;
+	content->dentry =
+		(__u64)READ(AS(dentry, file.second), d_inode) == content->inode ? file.second : 0;
+	return call.second;
 }
 
 /* Newer kernels add a bio to its call's size only after submitting it. No type shows which do. */
 bool direct_size_lags;
 
-VERIFIED_ONCE int read_iomap_direct(struct content *content, __u64 address)
+VERIFIED_ONCE int read_iomap_direct(struct content *content, __u64 address, __u64 dio, __u32 size)
 {
 	struct bio *bio = AS(bio, address);
-	__u64 dio = (__u64)READ(bio, bi_private);
-	struct kiocb *call = (void *)READ_LAYOUT(__u64, dio, iomap_dio_iocb);
+	__u64 call = READ_LAYOUT(__u64, dio, iomap_dio_iocb);
 	if (!content || !call)
 		return 0;
-	set_direct_call(content, call);
+	__s64 began = set_direct_call(content, call);
 	/* The running size marks this bio only while the caller is still submitting. */
 	if (in_kernel_thread())
 		return 0;
-	__u32 size = READ(bio, bi_iter.bi_size);
-	__s64 done = READ_LAYOUT(__s64, dio, iomap_dio_size), mark = READ(call, ki_pos) + done;
+	__s64 done = READ_LAYOUT(__s64, dio, iomap_dio_size), mark = began + done;
 	__u64 block_mask = READ(AS(inode, content->inode), i_sb, s_blocksize) - 1;
 	if (!direct_size_lags && size > block_mask && done < size)
 		direct_size_lags = true;
@@ -78,21 +79,24 @@ VERIFIED_ONCE int read_iomap_direct(struct content *content, __u64 address)
 }
 
 /* From 7.3 a small direct I/O is one bio, inside a struct that holds the call. */
-VERIFIED_ONCE int read_simple_direct(struct content *content, __u64 address)
+INLINE void read_simple_direct(struct content *content, struct bio *bio)
 {
-	struct bio *bio = AS(bio, address);
-	struct bio_set *pool = settings.layout.simple_dio_bio >= 0 ? READ(bio, bi_pool) : NULL;
-	if (!content || !pool || READ(pool, front_pad) != (__u32)settings.layout.simple_dio_bio)
+	__u64 call =
+		READ_LAYOUT(__u64, ENCLOSING(address_of(bio), simple_dio_bio), simple_dio_iocb);
+	set_range(content, set_direct_call(content, call), bio->bi_iter.bi_size);
+}
+
+/* One that is waited for has the completion function of many others, and a raw one its padding. */
+INLINE bool read_awaited_direct(struct content *content, struct bio *bio)
+{
+	if (settings.layout.simple_dio_bio < 0 ||
+	    bio->bi_pool->front_pad != (__u32)settings.layout.simple_dio_bio)
 		return false;
-	struct kiocb *call =
-		(void *)READ_LAYOUT(__u64, ENCLOSING(address, simple_dio_bio), simple_dio_iocb);
-	set_direct_call(content, call);
-	if (READ(AS(inode, content->inode), i_sb, s_bdev) != READ(bio, bi_bdev)) {
-		*content = (struct content){ .from_bytes = NO_FILE_OFFSET };
-		return false;
-	}
-	set_range(content, READ(call, ki_pos), READ(bio, bi_iter.bi_size));
-	return true;
+	read_simple_direct(content, bio);
+	if ((__u64)READ(AS(inode, content->inode), i_sb, s_bdev) == address_of(bio->bi_bdev))
+		return true;
+	*content = (struct content){ .from_bytes = NO_FILE_OFFSET };
+	return false;
 }
 
 struct page_place {
@@ -239,12 +243,10 @@ VERIFIED_ONCE int read_btrfs(struct content *content, __u64 address)
 }
 
 /* Direct I/O is tested for first, since its pages say nothing of its file. */
-VERIFIED_ONCE int read_content(struct content *content, __u64 address, __u32 opf,
-			       enum completer completer)
+INLINE void read_content(struct content *content, struct bio *bio, enum completer completer)
 {
-	if (!content)
-		return 0;
-	__u64 private = (__u64)READ(AS(bio, address), bi_private);
+	__u64 address = address_of(bio), private = address_of(bio->bi_private);
+	__u32 opf = bio->bi_opf;
 	if (completer == COMPLETER_BUFFER_HEAD) {
 		enum completer inner = completer_of(READ_LAYOUT(__u64, private, buffer_end_io));
 		completer = inner == COMPLETER_JBD2 ? inner : completer;
@@ -261,15 +263,16 @@ VERIFIED_ONCE int read_content(struct content *content, __u64 address, __u32 opf
 	} else if (completer == COMPLETER_XFS_METADATA || opf & REQ_FLAG(META)) {
 		content->kind = KIND_METADATA;
 	} else if (completer == COMPLETER_IOMAP_DIRECT) {
-		read_iomap_direct(content, address);
+		read_iomap_direct(content, address, private, bio->bi_iter.bi_size);
+	} else if (completer == COMPLETER_SIMPLE_DIRECT) {
+		read_simple_direct(content, bio);
 	} else if (completer == COMPLETER_LEGACY_DIRECT) {
 		set_direct(content, READ_LAYOUT(__u64, private, legacy_dio_inode));
 	} else if (completer == COMPLETER_RAW_DIRECT) {
 		content->kind = KIND_RAW;
 		content->io_mode = MODE_DIRECT;
-	} else if (!(completer == COMPLETER_WAIT && read_simple_direct(content, address)) &&
+	} else if (!(completer == COMPLETER_WAIT && read_awaited_direct(content, bio)) &&
 		   !(completer == COMPLETER_BTRFS && read_btrfs(content, address))) {
 		read_pages(content, address, completer);
 	}
-	return 0;
 }

@@ -17,7 +17,9 @@ VERIFIED_ONCE int is_listed(__u32 device)
 
 INLINE bool is_watched(__u32 whole_device)
 {
-	return whole_device && (settings.watch_all || is_listed(whole_device));
+	__u32 first = settings.watched[WATCHED_SLOT(whole_device) & (2 * MOST_WATCHED - 1)];
+	return whole_device &&
+	       (settings.watch_all || first == whole_device || (first && is_listed(whole_device)));
 }
 
 #define LETTERS(a, b, c, d) ((a) | (b) << 8 | (c) << 16 | (d) << 24)

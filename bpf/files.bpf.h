@@ -24,13 +24,12 @@ struct {
 	__type(value, struct file_state);
 } files SEC(".maps");
 
-VERIFIED_ONCE __u64 file_key(__u64 address)
+INLINE __u64 file_key(__u64 address)
 {
-	struct inode *inode = AS(inode, address);
-	struct super_block *file_system = READ(inode, i_sb);
-	__u64 key = mix(mix((__u64)file_system, READ(inode, i_ino)), READ(inode, i_generation));
+	struct word_pair home = READ_PAIR(inode, address, i_sb, i_ino);
+	__u64 key = mix(mix(home.first, home.second), READ(AS(inode, address), i_generation));
 	/* Snapshots repeat both the number and the generation. */
-	if (is_btrfs(file_system))
+	if (settings.layout.btrfs_vfs_inode >= 0 && is_btrfs(AS(super_block, home.first)))
 		key = mix(key, READ_LAYOUT(__u64, ENCLOSING(address, btrfs_vfs_inode),
 					   btrfs_inode_root));
 	return key;
@@ -56,30 +55,30 @@ VERIFIED_ONCE int walk_stride(struct path_walk *walk)
 		return false;
 	BOUNDED_LOOP(step, PATH_STRIDE)
 	{
-		struct dentry *dentry = AS(dentry, walk->dentry), *parent = READ(dentry, d_parent);
-		if (parent == dentry || !parent)
+		struct dentry *dentry = AS(dentry, walk->dentry);
+		struct word_pair link = READ_PAIR(dentry, dentry, d_parent, d_name.hash_len);
+		__u64 parent = link.first, hash_and_length = link.second;
+		if (parent == walk->dentry || !parent)
 			return false;
-		__u64 hash_and_length = READ(dentry, d_name.hash_len);
-		walk->hash = mix(mix(walk->hash, hash_and_length), (__u64)parent);
+		walk->hash = mix(mix(walk->hash, hash_and_length), parent);
 		if (walk->send_as &&
 		    !send_text(TEXT_PATH, walk->send_as, (__u64)READ(dentry, d_name.name),
 			       hash_and_length >> 32)) {
 			walk->dentry = 0;
 			return false;
 		}
-		walk->dentry = (__u64)parent;
+		walk->dentry = parent;
 	}
 	return true;
 }
 
-VERIFIED_ONCE int walk_to_root(struct path_walk *walk)
+INLINE void walk_to_root(struct path_walk *walk)
 {
 	BOUNDED_LOOP(stride, PATH_STRIDES)
 	{
 		if (!walk_stride(walk))
 			break;
 	}
-	return 0;
 }
 
 /* Of a file's links, one that has not been removed, if there is such. */
@@ -97,10 +96,8 @@ VERIFIED_ONCE __u64 best_dentry(__u64 inode)
 	return first ? dentry_of_alias(first) : 0;
 }
 
-VERIFIED_ONCE int note_if_deleted(__u64 inode, __u64 key)
+VERIFIED_ONCE int note_deletion(__u64 key)
 {
-	if (READ(AS(inode, inode), i_nlink))
-		return 0;
 	struct file_state *file = bpf_map_lookup_elem(&files, &key);
 	if (file && file->identity && !file->deleted) {
 		struct deletion_record record = { 0 };
@@ -159,14 +156,15 @@ VERIFIED_ONCE int name_file(__u64 inode, __u64 dentry, __u64 key)
 		struct file_state *file = bpf_map_lookup_elem(&files, &key);
 		id = file ? file->name : 0;
 	}
-	note_if_deleted(inode, key);
+	if (!READ(AS(inode, inode), i_nlink))
+		note_deletion(key);
 	return id;
 }
 
 INLINE void inode_evicted(__u64 inode)
 {
 	if (!READ(AS(inode, inode), i_nlink))
-		note_if_deleted(inode, file_key(inode));
+		note_deletion(file_key(inode));
 }
 
 OPTIONAL_PROBE(ext4_evict_inode)

@@ -16,6 +16,8 @@ struct probe_settings settings;
 /*
  * A global function is verified once, not once for each call and loop turn, which keeps loading
  * fast without bpf_loop. It takes kernel objects as addresses, and must test pointers for NULL.
+ * But with return thunks a call costs 20 ns, and a READ is three calls. So what every I/O needs is
+ * INLINE, and uses plain loads through the tracepoint's typed pointers.
  */
 #define VERIFIED_ONCE __attribute__((noinline))
 #define INLINE static __always_inline
@@ -60,10 +62,39 @@ INLINE __u64 mix(__u64 hash, __u64 value)
 	return hash ^ hash >> 29;
 }
 
-/* The verifier allows no arithmetic on a typed pointer, and this copy has no type. */
+struct word_pair {
+	__u64 first, second;
+};
+
+/* In one call if they lie near each other, which the verifier works out. */
+INLINE struct word_pair read_pair(__u64 address, __u64 first, __u64 second)
+{
+	__u64 words[7];
+	__u64 low = first < second ? first : second;
+	__u64 bytes = (first < second ? second : first) - low + sizeof(__u64);
+	if (bytes > sizeof(words))
+		return (struct word_pair){ read_word(address + first),
+					   read_word(address + second) };
+	bpf_probe_read_kernel(words, bytes, (void *)(address + low));
+	first -= low;
+	second -= low;
+	barrier_var(first); /* or the offsets may be added to the stack pointer one by one */
+	barrier_var(second);
+	return (struct word_pair){ *(__u64 *)((char *)words + first),
+				   *(__u64 *)((char *)words + second) };
+}
+
+/* Two members of 8 bytes each. */
+#define READ_PAIR(type, address, first, second)                       \
+	read_pair((__u64)(address), FIELD_OFFSET(AS(type, 0)->first), \
+		  FIELD_OFFSET(AS(type, 0)->second))
+
+/* A typed pointer allows no arithmetic. A byte swap that swaps nothing makes it a number. */
 INLINE __u64 address_of(const void *pointer)
 {
-	return read_word((__u64)&pointer);
+	__u64 address = (__u64)pointer;
+	asm volatile("%0 = le64 %0" : "+r"(address));
+	return address;
 }
 
 /* rq_disk became q->disk after 5.15. */

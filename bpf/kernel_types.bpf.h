@@ -21,6 +21,7 @@ struct hlist_bl_node {
 struct kernfs_node {
 	struct kernfs_node *parent;
 	const char *name;
+	__u64 id;
 };
 struct kernfs_node___new {
 	struct kernfs_node *__parent;
@@ -45,6 +46,11 @@ struct blkcg_gq {
 struct mm_struct {
 	unsigned long arg_start, arg_end;
 };
+struct cred {
+	struct {
+		__u32 val;
+	} uid;
+};
 
 struct task_struct {
 	unsigned int __state, flags;
@@ -54,6 +60,7 @@ struct task_struct {
 	__u64 start_time, self_exec_id;
 	char comm[16];
 	struct css_set *cgroups;
+	const struct cred *cred;
 };
 
 struct blk_holder_ops;

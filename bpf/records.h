@@ -91,7 +91,7 @@ enum request_stage {
 struct request_state {
 	struct io_record record;
 	__u32 stage, ring;
-};
+} __attribute__((aligned(64))); /* two cache lines pass to the CPU that completes it, not three */
 
 /* Neighbouring bios of one origin, in a request that has several origins. */
 struct piece_record {
@@ -170,6 +170,7 @@ enum completer {
 	COMPLETER_CHAIN,
 	COMPLETER_WAIT,
 	COMPLETER_IOMAP_DIRECT,
+	COMPLETER_SIMPLE_DIRECT,
 	COMPLETER_LEGACY_DIRECT,
 	COMPLETER_RAW_DIRECT,
 	COMPLETER_READAHEAD,

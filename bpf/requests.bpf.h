@@ -46,6 +46,12 @@ INLINE int slot_for_copied_bio(struct bio *bio, __u64 sector, __u32 size)
 	return slot;
 }
 
+/* The flush sequence strips these from the request. */
+INLINE __u32 flush_flags(const struct bio_state *bio)
+{
+	return bio->opf & (REQ_FLAG(PREFLUSH) | REQ_FLAG(FUA));
+}
+
 /* These return whether there is further to go. */
 VERIFIED_ONCE int gather_bio(struct gathering *gathering, struct request_state *request)
 {
@@ -81,8 +87,7 @@ VERIFIED_ONCE int gather_bio(struct gathering *gathering, struct request_state *
 		run->init_ns = state->init_ns;
 	}
 	run->size += size;
-	/* The flush sequence strips these from the request. */
-	record->opf |= state->opf & (REQ_FLAG(PREFLUSH) | REQ_FLAG(FUA));
+	record->opf |= flush_flags(state);
 	release_bio(slot);
 	gathering->next_sector = sector + (size >> SECTOR_SHIFT);
 	gathering->bio = (__u64)READ(bio, bi_next);
@@ -117,6 +122,19 @@ VERIFIED_ONCE int gather_bios(struct request_state *request, __u64 address, __u6
 	else
 		request->record.origin = gathering.run.origin;
 	return 0;
+}
+
+/* Most requests are one bio, whose state needs only copying. */
+INLINE bool adopt_sole_bio(struct io_record *record, struct bio *bio)
+{
+	int slot = bio && !bio->bi_next ? find_bio(address_of(bio)) : -1;
+	const struct bio_state *state = bio_at(slot);
+	if (!state || state->sector != bio->bi_iter.bi_sector)
+		return false;
+	record_from_bio(record, state);
+	record->opf |= flush_flags(state);
+	release_bio(slot);
+	return true;
 }
 
 INLINE __u64 flush_waiter_list(__u64 flush)
@@ -204,8 +222,8 @@ INLINE void describe_request(struct request_state *state, struct request *reques
 	__u32 operation = record->opf & REQ_OP_MASK;
 	if (operation == REQ_OP_FLUSH)
 		visit_flush_waiters(record, address);
-	else if (operation < REQ_OP_DRV_IN)
-		gather_bios(state, address, (__u64)READ(request, bio));
+	else if (operation < REQ_OP_DRV_IN && !adopt_sole_bio(record, request->bio))
+		gather_bios(state, address, address_of(request->bio));
 }
 
 /* A passthrough command has no bio_queue: it begins when inserted, or else when issued. */
@@ -239,15 +257,15 @@ int BPF_PROG(request_insert, struct request *request)
 }
 
 /* Newer kernels insert a passthrough command with no tracepoint, but have this one. */
-SEC("raw_tp/block_io_start")
-int request_start(const __u64 *arguments)
+SEC("tp_btf/block_io_start")
+int BPF_PROG(request_start, struct request *request)
 {
-	struct request *request = AS(request, arguments[0]);
-	if ((READ(request, cmd_flags) & REQ_OP_MASK) < REQ_OP_DRV_IN || !settings.recording)
+	(void)ctx;
+	if ((request->cmd_flags & REQ_OP_MASK) < REQ_OP_DRV_IN || !settings.recording)
 		return 0;
-	__u32 disk = READ(request, q, disk, part0, bd_dev);
-	if (is_watched(disk))
-		begin_passthrough(arguments[0], disk);
+	__u32 disk = watched_disk(request);
+	if (disk)
+		begin_passthrough(address_of(request), disk);
 	return 0;
 }
 

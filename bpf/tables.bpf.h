@@ -19,55 +19,110 @@ struct {
 	__type(value, struct request_bucket);
 } requests SEC(".maps");
 
-/* A slot is bucket * BUCKET_SLOTS + place, or negative for none. An address has two buckets. */
+/*
+ * A slot is bucket * BUCKET_SLOTS + place, or negative for none. An address has two buckets, and in
+ * the first a home, where it nearly always lies.
+ */
+INLINE __u32 slot_choice(__u64 address, __u32 bucket_count, int choice)
+{
+	return (address * 0x9e3779b97f4a7c15) >> (44 - 20 * choice) &
+	       (bucket_count * BUCKET_SLOTS - 1);
+}
+
+INLINE __u64 *bucket_keys(void *table, __u32 slot)
+{
+	__u32 bucket = slot / BUCKET_SLOTS;
+	return bpf_map_lookup_elem(table, &bucket);
+}
+
+INLINE bool take_key(__u64 *key, __u64 address)
+{
+	return !*key && !__sync_val_compare_and_swap(key, 0, address);
+}
+
 INLINE int search_table(void *table, __u32 bucket_count, __u64 address, bool claim)
 {
-	__u64 hash = address * 0x9e3779b97f4a7c15;
 #pragma unroll
 	for (int choice = 0; choice < 2; choice++) {
-		__u32 bucket = (hash >> (48 - 16 * choice)) & (bucket_count - 1);
-		__u64 *keys = bpf_map_lookup_elem(table, &bucket);
+		__u32 first_slot = slot_choice(address, bucket_count, choice) & -BUCKET_SLOTS;
+		__u64 *keys = bucket_keys(table, first_slot);
 		if (!keys)
 			return -1;
 #pragma unroll
 		for (int place = 0; place < BUCKET_SLOTS; place++) {
-			if (claim ? !keys[place] &&
-					    !__sync_val_compare_and_swap(&keys[place], 0, address) :
-				    keys[place] == address)
-				return bucket * BUCKET_SLOTS + place;
+			if (claim ? take_key(&keys[place], address) : keys[place] == address)
+				return first_slot + place;
 		}
 	}
 	return -1;
 }
 
-#define DEFINE_TABLE(name, table, bucket_count)                                             \
-	VERIFIED_ONCE int find_##name(__u64 address)                                        \
-	{                                                                                   \
-		return address ? search_table(&(table), bucket_count, address, false) : -1; \
-	}                                                                                   \
-	/* The address must not have a slot yet. */                                         \
-	VERIFIED_ONCE int claim_##name(__u64 address)                                       \
-	{                                                                                   \
-		return search_table(&(table), bucket_count, address, true);                 \
-	}                                                                                   \
-	INLINE struct name##_bucket *name##_bucket_at(int slot)                             \
-	{                                                                                   \
-		__u32 bucket = (__u32)slot / BUCKET_SLOTS;                                  \
-		return bpf_map_lookup_elem(&(table), &bucket);                              \
-	}                                                                                   \
-	INLINE struct name##_state *name##_at(int slot)                                     \
-	{                                                                                   \
-		struct name##_bucket *bucket = name##_bucket_at(slot);                      \
-		if (!bucket)                                                                \
-			return NULL;                                                        \
-		barrier_var(bucket); /* or the sum may be moved above the test */           \
-		return &bucket->states[slot & (BUCKET_SLOTS - 1)];                          \
-	}                                                                                   \
-	INLINE void release_##name(int slot)                                                \
-	{                                                                                   \
-		struct name##_bucket *bucket = name##_bucket_at(slot);                      \
-		if (bucket)                                                                 \
-			RELEASE_KEY(&bucket->keys[slot & (BUCKET_SLOTS - 1)]);              \
+INLINE bool bucket_holds(const __u64 *keys, __u64 address)
+{
+#pragma unroll
+	for (int place = 0; keys && place < BUCKET_SLOTS; place++) {
+		if (keys[place] == address)
+			return true;
+	}
+	return false;
+}
+
+#define AWAY_FROM_HOME (-2)
+
+/* Settles the usual cases with no call, and with few paths for the verifier to follow. */
+INLINE int search_home(void *table, __u32 bucket_count, __u64 address, bool claim)
+{
+	__u32 home = slot_choice(address, bucket_count, 0);
+	__u64 *keys = bucket_keys(table, home);
+	if (!keys)
+		return -1;
+	barrier_var(keys); /* or the sum may be moved above the test */
+	__u64 *key = &keys[home % BUCKET_SLOTS];
+	if (claim)
+		return take_key(key, address) ? (int)home : AWAY_FROM_HOME;
+	if (*key == address)
+		return home;
+	if (bucket_holds(keys, address) ||
+	    bucket_holds(bucket_keys(table, slot_choice(address, bucket_count, 1)), address))
+		return AWAY_FROM_HOME;
+	return -1;
+}
+
+#define DEFINE_TABLE(name, table, bucket_count)                                                \
+	VERIFIED_ONCE int search_##name##s(__u64 address, bool claim)                          \
+	{                                                                                      \
+		return claim ? search_table(&(table), bucket_count, address, true) :           \
+			       search_table(&(table), bucket_count, address, false);           \
+	}                                                                                      \
+	INLINE int find_##name(__u64 address)                                                  \
+	{                                                                                      \
+		int slot = address ? search_home(&(table), bucket_count, address, false) : -1; \
+		return slot == AWAY_FROM_HOME ? search_##name##s(address, false) : slot;       \
+	}                                                                                      \
+	/* The address must not have a slot yet. */                                            \
+	INLINE int claim_##name(__u64 address)                                                 \
+	{                                                                                      \
+		int slot = search_home(&(table), bucket_count, address, true);                 \
+		return slot == AWAY_FROM_HOME ? search_##name##s(address, true) : slot;        \
+	}                                                                                      \
+	INLINE struct name##_bucket *name##_bucket_at(int slot)                                \
+	{                                                                                      \
+		__u32 bucket = (__u32)slot / BUCKET_SLOTS;                                     \
+		return bpf_map_lookup_elem(&(table), &bucket);                                 \
+	}                                                                                      \
+	INLINE struct name##_state *name##_at(int slot)                                        \
+	{                                                                                      \
+		struct name##_bucket *bucket = name##_bucket_at(slot);                         \
+		if (!bucket)                                                                   \
+			return NULL;                                                           \
+		barrier_var(bucket); /* or the sum may be moved above the test */              \
+		return &bucket->states[slot & (BUCKET_SLOTS - 1)];                             \
+	}                                                                                      \
+	INLINE void release_##name(int slot)                                                   \
+	{                                                                                      \
+		struct name##_bucket *bucket = name##_bucket_at(slot);                         \
+		if (bucket)                                                                    \
+			RELEASE_KEY(&bucket->keys[slot & (BUCKET_SLOTS - 1)]);                 \
 	}
 
 /* The slot's next user must not overtake our reads of it. On x86 no store can. */

@@ -123,13 +123,13 @@ INLINE __u64 mix_name(__u64 hash, struct task_struct *task)
 }
 
 /* Whatever a row shows of a task is in its hash, so a change of any of it is announced anew. */
-VERIFIED_ONCE __u64 current_actor(void)
+INLINE __u64 current_actor(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf(), *leader = task->group_leader;
 	__u64 process_hash = mix(mix(task->tgid, leader->start_time), task->self_exec_id);
-	process_hash = mix(mix_name(process_hash, leader), (__u32)bpf_get_current_uid_gid());
-	process_hash =
-		mix(mix(process_hash, bpf_get_current_cgroup_id()), (__u64)READ(task, cgroups));
+	struct css_set *groups = task->cgroups;
+	process_hash = mix(mix_name(process_hash, leader), task->cred->uid.val);
+	process_hash = mix(mix(process_hash, groups->dfl_cgrp->kn->id), address_of(groups));
 	/* An exec reads its program before it has a command line. */
 	__u64 thread_hash = mix(mix_name(mix(process_hash, task->pid), task), task->mm->arg_end);
 	__u32 process = sent_id(process_hash), thread = sent_id(thread_hash);

@@ -70,7 +70,7 @@ VERIFIED_ONCE int inherit_from_volume(struct bio_state *state, __u64 address,
 				      enum completer completer)
 {
 	struct ascent ascent = { address, NO_SECTOR };
-	if (!state || completer < COMPLETER_DM)
+	if (!state)
 		return false;
 	BOUNDED_LOOP(hop, MOST_HOPS)
 	{

@@ -10,7 +10,7 @@ static const struct {
 	{ "bio_chain_endio", COMPLETER_CHAIN },
 	{ "submit_bio_wait_endio", COMPLETER_WAIT },
 	{ "bio_wait_end_io", COMPLETER_WAIT },
-	{ "iomap_dio_simple_end_io", COMPLETER_WAIT },
+	{ "iomap_dio_simple_end_io", COMPLETER_SIMPLE_DIRECT },
 	{ "iomap_dio_bio_end_io", COMPLETER_IOMAP_DIRECT },
 	{ "dio_bio_end_io", COMPLETER_LEGACY_DIRECT },
 	{ "dio_bio_end_aio", COMPLETER_LEGACY_DIRECT },

@@ -1,6 +1,7 @@
 #include "capture/probes.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <sys/mman.h>
@@ -105,7 +106,8 @@ static struct error *attach_missing(struct probes *probes)
 		struct bpf_program *program = NULL;
 		for (; (program = bpf_object__next_program(probes->skeleton->obj, program));
 		     link++) {
-			if (*link || text_ends_with(bpf_program__name(program), "_twin") != twins)
+			if (*link || !bpf_program__autoload(program) ||
+			    text_ends_with(bpf_program__name(program), "_twin") != twins)
 				continue;
 			*link = attach(program);
 			if (!*link && !(is_optional(program) && errno == ENOENT))
@@ -122,6 +124,10 @@ static struct error *load_programs(struct probes *probes, size_t name_ring_bytes
 	if (!skeleton)
 		return error_system(errno, "cannot open the probes");
 	bpf_map__set_max_entries(skeleton->maps.name_ring, name_ring_bytes);
+	bpf_program__set_autoload(skeleton->progs.request_start,
+				  btf__find_by_name_kind(probes->types.vmlinux,
+							 "btf_trace_block_io_start",
+							 BTF_KIND_TYPEDEF) > 0);
 	if (probes_bpf__load(skeleton) != 0)
 		return load_failure(errno);
 	probes->name_ring = (struct ring){ bpf_map__fd(skeleton->maps.name_ring), name_ring_bytes };
