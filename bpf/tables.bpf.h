@@ -19,6 +19,9 @@ struct {
 	__type(value, struct request_bucket);
 } requests SEC(".maps");
 
+/* Until a bucket has been full, none needs a look at the second, which is on another page. */
+bool second_bucket_used;
+
 /*
  * A slot is bucket * BUCKET_SLOTS + place, or negative for none. An address has two buckets, and in
  * the first a home, where it nearly always lies.
@@ -48,6 +51,8 @@ INLINE int search_table(void *table, __u32 bucket_count, __u64 address, bool cla
 		__u64 *keys = bucket_keys(table, first_slot);
 		if (!keys)
 			return -1;
+		if (claim && choice && !second_bucket_used)
+			second_bucket_used = true;
 #pragma unroll
 		for (int place = 0; place < BUCKET_SLOTS; place++) {
 			if (claim ? take_key(&keys[place], address) : keys[place] == address)
@@ -83,7 +88,8 @@ INLINE int search_home(void *table, __u32 bucket_count, __u64 address, bool clai
 	if (*key == address)
 		return home;
 	if (bucket_holds(keys, address) ||
-	    bucket_holds(bucket_keys(table, slot_choice(address, bucket_count, 1)), address))
+	    (second_bucket_used &&
+	     bucket_holds(bucket_keys(table, slot_choice(address, bucket_count, 1)), address)))
 		return AWAY_FROM_HOME;
 	return -1;
 }
