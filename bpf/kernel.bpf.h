@@ -196,7 +196,7 @@ INLINE bool in_kernel_thread(void)
 /*
  * The kernel skips a program that is already running on this CPU, as when an interrupt nests or
  * it was preempted. So each probe that matters has a twin, attached after it, whose handler does
- * only what it finds undone.
+ * only what it finds undone. src/capture/probes.c leaves out the twins that a kernel cannot need.
  */
 #define TWIN_PROBES(section, name, handler)            \
 	SEC(section) int name(__u64 *arguments)        \

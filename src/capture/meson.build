@@ -12,6 +12,7 @@ recorder_sources += files(
   'kernel_types.c',
   'mounts.c',
   'namer.c',
+  'preemption.c',
   'probes.c',
   'ring.c',
   'stacking.c',

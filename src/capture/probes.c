@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "capture/completer_names.h"
+#include "capture/preemption.h"
 #include "probes.skel.h"
 
 #define DEFAULT_BUFFER_BYTES (16 * MIB)
@@ -98,6 +99,15 @@ static struct bpf_link *attach(const struct bpf_program *program)
 	return link;
 }
 
+/* No interrupt re-enters these tracepoints, and even a twin with nothing to do costs a call. */
+static bool goes_without_twin(const struct probes *probes, const struct bpf_program *program)
+{
+	const char *name = bpf_program__name(program);
+	return !probes->all_twins &&
+	       (text_starts_with(name, "bio_queue") || text_starts_with(name, "request_issue") ||
+		text_starts_with(name, "dirty_folio"));
+}
+
 /* A tracepoint runs its programs in the order attached, and a twin must come second. */
 static struct error *attach_missing(struct probes *probes)
 {
@@ -106,8 +116,9 @@ static struct error *attach_missing(struct probes *probes)
 		struct bpf_program *program = NULL;
 		for (; (program = bpf_object__next_program(probes->skeleton->obj, program));
 		     link++) {
-			if (*link || !bpf_program__autoload(program) ||
-			    text_ends_with(bpf_program__name(program), "_twin") != twins)
+			bool is_twin = text_ends_with(bpf_program__name(program), "_twin");
+			if (*link || !bpf_program__autoload(program) || is_twin != twins ||
+			    (is_twin && goes_without_twin(probes, program)))
 				continue;
 			*link = attach(program);
 			if (!*link && !(is_optional(program) && errno == ENOENT))
@@ -163,6 +174,7 @@ struct error *probes_load(struct probes *probes, int64_t buffer_bytes)
 	probes->settings->page_shift = __builtin_ctz(getpagesize());
 	probes->settings->layout = probes->types.layout;
 	list_completers(probes->settings);
+	probes->all_twins = this_kernel_preempts_probes();
 	return attach_missing(probes);
 }
 
@@ -178,7 +190,29 @@ void probes_follow_modules(struct probes *probes)
 	error_free(attach_missing(probes));
 }
 
-struct error *probes_add_losses(const struct probes *probes, int64_t losses[LOSS_COUNT])
+static struct error *add_skipped_runs(struct probes *probes, int64_t losses[LOSS_COUNT])
+{
+	int64_t skipped = 0;
+	struct bpf_program *program;
+	bpf_object__for_each_program(program, probes->skeleton->obj)
+	{
+		struct bpf_prog_info info = { 0 };
+		__u32 size = sizeof(info);
+		if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) != 0)
+			continue;
+		skipped += info.recursion_misses;
+		if (goes_without_twin(probes, program))
+			probes->skipped_without_twin += info.recursion_misses;
+	}
+	losses[LOSS_PROBE_SKIPPED] += probes->skipped_without_twin;
+	losses[LOSS_PROBE_REENTRIES] += skipped - probes->skipped_without_twin;
+	if (probes->all_twins || !probes->skipped_without_twin)
+		return NULL;
+	probes->all_twins = true;
+	return attach_missing(probes);
+}
+
+struct error *probes_add_losses(struct probes *probes, int64_t losses[LOSS_COUNT])
 {
 	int cpu_count = libbpf_num_possible_cpus();
 	AUTO_FREE __u64 *per_cpu = calloc(MAX(cpu_count, 1), sizeof(*per_cpu));
@@ -191,15 +225,7 @@ struct error *probes_add_losses(const struct probes *probes, int64_t losses[LOSS
 		for (int cpu = 0; cpu < cpu_count; cpu++)
 			losses[loss] += per_cpu[cpu];
 	}
-	struct bpf_program *program;
-	bpf_object__for_each_program(program, probes->skeleton->obj)
-	{
-		struct bpf_prog_info info = { 0 };
-		__u32 size = sizeof(info);
-		if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
-			losses[LOSS_PROBE_REENTRIES] += info.recursion_misses;
-	}
-	return NULL;
+	return add_skipped_runs(probes, losses);
 }
 
 void probes_unload(struct probes *probes)

@@ -10,6 +10,8 @@ struct probes {
 	struct probes_bpf *skeleton;
 	struct kernel_types types;
 	VECTOR(struct bpf_link *) links; /* by program; NULL while it is not attached */
+	bool all_twins; /* also those that matter only if a probe can be preempted */
+	int64_t skipped_without_twin;
 	volatile struct probe_settings *settings;
 	struct ring io_rings[MOST_RINGS], name_ring;
 	size_t io_ring_count;
@@ -22,5 +24,6 @@ MUST_CHECK struct error *probes_check_privilege(void);
 MUST_CHECK struct error *probes_load(struct probes *probes, int64_t buffer_bytes);
 /* Attaches to the file systems, and learns the types, of modules that have been loaded since. */
 void probes_follow_modules(struct probes *probes);
-MUST_CHECK struct error *probes_add_losses(const struct probes *probes, int64_t losses[LOSS_COUNT]);
+/* Also attaches the remaining twins, if the counts show that they are needed. */
+MUST_CHECK struct error *probes_add_losses(struct probes *probes, int64_t losses[LOSS_COUNT]);
 void probes_unload(struct probes *probes);

@@ -41,6 +41,34 @@ test_kill_leaves_an_incomplete_trace_and_no_probes() {
 	writes_stored 3
 }
 
+# Before the trace exists, between commits, and while it is being finished.
+test_a_kill_at_any_moment_leaves_a_whole_file_or_none() {
+	new_loop
+	local round recorder load
+	RANDOM=7
+	for round in {1..16}; do
+		ioledger record --name "$RECORDING" --disk "$DISK" -o t.db --force 2>/dev/null &
+		recorder=$!
+		((round <= 4)) || await "the recording" let_recorder_catch_up
+		dd if=/dev/zero of="$DISK" bs=512 count=500000 oflag=direct status=none &
+		load=$!
+		sleep "$((round > 4 ? RANDOM % 2 : 0)).$((RANDOM % 10))$((RANDOM % 10))"
+		if ((round > 10)); then
+			kill -TERM "$recorder"
+			sleep "0.$((RANDOM % 2))$((RANDOM % 10))"
+		fi
+		kill -KILL "$recorder" "$load" 2>/dev/null || true
+		wait
+		[[ -e t.db || $round -gt 4 ]] || continue
+		expect "PRAGMA integrity_check" ok
+		expect_equal "the rows, by the stored totals" \
+			"$(ioledger summary t.db --by disk --columns count --format csv 2>said | awk -F, 'NR > 1 { n += $2 } END { print n + 0 }')" \
+			"$(query "SELECT count(*) FROM disk_io")"
+		((round <= 10)) || [[ $(query "SELECT value FROM trace_info WHERE key = 'complete'") == 0 ]] || continue
+		expect_contains "the warning in round $round" "$(<said)" incomplete
+	done
+}
+
 test_a_full_ring_loses_whole_ios_and_counts_them() {
 	new_loop
 	start_recording --buffer 16K

@@ -150,3 +150,18 @@ test_direct_offsets_match_the_extents_on_ext4() {
 test_direct_offsets_match_the_extents_on_xfs() {
 	direct_offsets_match_the_extents xfs
 }
+
+# A recorder that cannot read the kernel's command line assumes that probes can be preempted.
+test_twin_probes_count_nothing_twice() {
+	new_fs ext4
+	unshare --mount sh -c 'mount --bind /dev/null /proc/cmdline && exec "$@"' - \
+		ioledger start --name "$RECORDING" --disk "$DISK" -o t.db
+	defer ioledger stop --name "$RECORDING"
+	expect_equal "probes and twins on queue and issue" \
+		"$(cat "/proc/$(recorder_pid)/fdinfo/"* 2>/dev/null | grep -c '^tp_name:\s*block_\(bio_queue\|rq_issue\)$')" 4
+	fill "$MNT/buffered" 3 conv=fsync
+	fill "$MNT/direct" 2 oflag=direct
+	ioledger stop --name "$RECORDING"
+	expect_data file,process_name "buffered|dd|3072 direct|dd|2048"
+	expect "SELECT count(*), sum(abs(kernel - traced) > slack) FROM reconciliation" "7|0"
+}

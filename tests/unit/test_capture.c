@@ -3,6 +3,7 @@
 #include "capture/block_devices.h"
 #include "capture/divider.h"
 #include "capture/namer.h"
+#include "capture/preemption.h"
 #include "support.h"
 
 static void read_mounts(struct mounts *mounts, const char *mountinfo, int64_t now_ns)
@@ -91,4 +92,17 @@ TEST(a_request_is_divided_and_keeps_its_lost_bytes)
 	}
 	free(request.parts);
 	divider_free(&divider);
+}
+
+TEST(only_some_kernels_preempt_probes)
+{
+	const char *dynamic = "#1 SMP PREEMPT_DYNAMIC Debian";
+	ck_assert(!preempts_probes("6.12.1-amd64", dynamic, "preempt=full"));
+	ck_assert(preempts_probes("6.12.1-rt-amd64", "#1 SMP PREEMPT_RT Debian", "preempt=none"));
+	ck_assert(preempts_probes("7.0.0", dynamic, "quiet\n"));
+	ck_assert(preempts_probes("10.1.0", "#1 SMP PREEMPT Tue", "preempt=none"));
+	ck_assert(!preempts_probes("7.3.0", dynamic, "quiet preempt=none\n"));
+	ck_assert(!preempts_probes("7.3.0", dynamic, "preempt=voluntary -- preempt=full"));
+	ck_assert(preempts_probes("7.3.0", dynamic, "preempt=none preempt=lazy"));
+	ck_assert(preempts_probes("7.3.0", dynamic, "x.preempt=none -- preempt=none"));
 }
