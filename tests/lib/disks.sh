@@ -149,8 +149,12 @@ stop_recording() {
 	read -ra after_stop < <(kernel_figures)
 	expect "SELECT key, value FROM trace_info WHERE value AND (key = 'lost_ios' OR key GLOB 'loss.*')
 		AND key NOT IN ('loss.probe_reentries', 'loss.completion_missed')" ""
-	# A kernel may run no probe for a completion. The row must then be kept, marked and counted.
-	expect "SELECT count(*) - (SELECT value FROM trace_info WHERE key = 'loss.completion_missed'), count(*) <= 10
+	# Some kernels now and then hide one interrupt's completions from every tracer, perf too. Those
+	# rows must be kept, marked and counted. The guests' kernels never do it.
+	local most_moments=4
+	! in_guest || most_moments=0
+	expect "SELECT count(*) - (SELECT value FROM trace_info WHERE key = 'loss.completion_missed'),
+			count(DISTINCT coalesce(issue_time_ns, init_time_ns) / 10000000) <= $most_moments
 		FROM disk_io WHERE state = 'partial' AND complete_time_ns IS NULL" "0|1"
 	read -ra traced < <(trace_figures)
 	for i in {0..6}; do
