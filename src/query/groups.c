@@ -36,14 +36,18 @@ void groups_free(const struct plan *plan, struct map *groups)
 	map_free(groups);
 }
 
-void make_key(const struct pivot_pass *pass, const struct io_row *row, int64_t *key)
+bool make_key(const struct pivot_pass *pass, const struct io_row *row, int64_t *key)
 {
 	const struct plan *plan = pass->plan;
+	bool changed = false;
 	for (size_t i = 0; i < plan->level_count; i++) {
-		key[i] = column_value(plan->levels[i].column, pass->filter->source, row);
+		int64_t value = column_value(plan->levels[i].column, pass->filter->source, row);
 		if (plan->levels[i].is_interval)
-			key[i] = interval_start(key[i], plan->interval_ns);
+			value = interval_start(value, plan->interval_ns);
+		changed |= key[i] != value;
+		key[i] = value;
 	}
+	return changed;
 }
 
 /* Gathers one range of ids, or spreads busy time, into groups of its own. */
@@ -56,6 +60,7 @@ struct worker {
 	/* Where the context alone decides the group: by context, its offset in the map, or 0. */
 	size_t *group_offsets;
 	int64_t key[MOST_LEVELS];
+	struct group *last_group; /* of that key: neighbouring rows often share one */
 	pthread_t thread;
 	bool has_thread;
 	struct error *error;
@@ -76,11 +81,11 @@ static struct group *find_group(struct worker *worker, const struct io_row *row)
 		worker->group_offsets ? &worker->group_offsets[row->field[IO_CONTEXT]] : NULL;
 	if (offset && *offset)
 		return (struct group *)(worker->groups.entries + *offset - 1);
-	make_key(worker->pass, row, worker->key);
-	char *group = map_put(&worker->groups, worker->key, NULL);
-	if (group && offset)
-		*offset = group - worker->groups.entries + 1;
-	return (struct group *)group;
+	if (make_key(worker->pass, row, worker->key) || !worker->last_group)
+		worker->last_group = map_put(&worker->groups, worker->key, NULL);
+	if (worker->last_group && offset)
+		*offset = (char *)worker->last_group - worker->groups.entries + 1;
+	return worker->last_group;
 }
 
 /* A request that served several files counts for each, though its own path is NULL. */

@@ -29,6 +29,7 @@ struct pivot_pass {
 	enum part_handling parts;
 };
 
-void make_key(const struct pivot_pass *pass, const struct io_row *row, int64_t *key);
+/* Returns whether `key` held another before. */
+bool make_key(const struct pivot_pass *pass, const struct io_row *row, int64_t *key);
 /* Adds the selected rows to their groups. */
 MUST_CHECK struct error *gather_rows(const struct pivot_pass *pass, struct map *groups);

@@ -31,7 +31,7 @@ calculate() {
 # timed NAME COMMAND...: adds its seconds to the samples of NAME.
 timed() {
 	local began=$EPOCHREALTIME
-	"${@:2}" >/dev/null
+	"${@:2}" >/dev/null 2>said || fail "$(<said)"
 	calculate "$EPOCHREALTIME - $began" >>"$1"
 }
 

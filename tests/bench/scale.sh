@@ -28,15 +28,30 @@ record_reads tenth $((ROWS / 10))
 record_reads whole "$ROWS"
 show "start" "$(<whole.start)" s '< 1'
 show "stop, after $ROWS I/Os" "$(<whole.stop)" s '< 1'
-# A loop device holds 128 requests; the rest wait for one, and are in flight from their init.
-record_reads deep $((ROWS / 10)) --numjobs=128 --thread --io_size=$((ROWS * 4096 / 1280))
+# Some of these wait so long to be issued that stored rows have to be corrected.
+record_reads crowded $((ROWS / 10)) --numjobs=128 --thread --io_size=$((ROWS * 4096 / 1280))
+
+# A loop device cannot hold 4,096 requests. An import runs the same ledger and store.
+for depth in 32 4096; do
+	awk -v rows=$((ROWS / 10)) -v depth=$depth 'BEGIN {
+		print "Disk,IO Type,Init Time (us),Complete Time (us)"
+		for (i = 0; i < rows; i++)
+			printf "0,Read,%d,%d\n", i * 10, i * 10 + 1 + rand() * 20 * depth
+	}' >"$depth.csv"
+done
 
 sums='sum(count), sum(size_bytes), sum(io_time_ns), sum(service_time_ns)'
 columns=count,size,io_time,service_time
 for ((round = 0; round < (ROUNDS + 1) / 2; round++)); do
+	timed depth.32 ioledger import 32.csv -o depth.db --force
+	timed depth.4096 ioledger import 4096.csv -o depth.db --force
 	timed pivot.ioledger ioledger summary whole.db --by io_type,qd_init --columns $columns --format csv
 	timed pivot.tenth ioledger summary tenth.db --by io_type,qd_init --columns $columns --format csv
 	timed pivot.sqlite3 sqlite3 whole.db "SELECT io_type, qd_init, $sums FROM disk_io GROUP BY 1, 2"
+	timed size.ioledger ioledger summary whole.db --by size --columns $columns --format csv
+	timed size.sqlite3 sqlite3 whole.db "SELECT size_bytes, $sums FROM disk_io GROUP BY 1"
+	timed second.ioledger ioledger summary whole.db --by interval --interval 1s --columns $columns --format csv
+	timed second.sqlite3 sqlite3 whole.db "SELECT complete_time_ns / 1000000000, $sums FROM disk_io GROUP BY 1"
 	timed process.ioledger ioledger summary whole.db --by process,path_tree --columns $columns --format csv
 	timed process.sqlite3 sqlite3 whole.db "SELECT process, path, $sums FROM disk_io_part GROUP BY 1, 2"
 	timed export.ioledger ioledger export tenth.db
@@ -45,7 +60,10 @@ done
 speedup() {
 	echo "$(median "$1.sqlite3") / $(median "$1.ioledger")"
 }
+show "import at depth $(sqlite3 depth.db 'SELECT round(avg(qd_init)) FROM disk_io'): time / that at 32" "$(median depth.4096) / $(median depth.32)" x
 show "pivot by type and queue depth: sqlite3 / ioledger" "$(speedup pivot)" x '>= 5'
 show "the same pivot: time, whole / tenth" "$(median pivot.ioledger) / $(median pivot.tenth)" x
+show "pivot by size: sqlite3 / ioledger" "$(speedup size)" x '>= 5'
+show "pivot by second: sqlite3 / ioledger" "$(speedup second)" x '>= 5'
 show "summary by process and path: sqlite3 / ioledger" "$(speedup process)" x '>= 50'
 show "CSV export of the tenth: sqlite3 / ioledger" "$(speedup export)" x '>= 2'
