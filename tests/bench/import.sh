@@ -13,7 +13,7 @@ mount -t debugfs none /sys/kernel/debug
 blktrace --dev=/dev/nullb0 --output=peer --num-sub-buffers=16 >/dev/null &
 sleep 3
 fio --name=load --filename=/dev/nullb0 --rw=randrw --direct=1 --ioengine=libaio --iodepth=32 --norandommap \
-	--number_ios=200000 --output=/dev/null
+	--number_ios=200000 --eta=never --output=/dev/null
 kill -INT $!
 wait
 tar -c peer.blktrace.* | dd of="$DISK" bs=1M conv=fsync status=none

@@ -11,7 +11,7 @@ bench_fs() {
 
 random_reads() {
 	fio --name=load --filename="$MNT/f" --rw=randread --bs=4k --direct=1 --ioengine=libaio --iodepth=32 \
-		--norandommap --output=/dev/null "$@"
+		--norandommap --eta=never --output=/dev/null "$@"
 }
 
 # Microseconds that all CPUs have spent on anything, from the time they have not been idle or stolen.
