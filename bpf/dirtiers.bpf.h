@@ -4,7 +4,7 @@
 #include "files.bpf.h"
 #include "tasks.bpf.h"
 
-#define CHUNK_PAGES 16
+#define CHUNK_PAGES 32
 #define CHUNK_STRIDE 64 /* squared, the most chunks that one write or bio is followed through */
 #define NAME_CHECK_NS 10000000
 /* The actor wrote to this very page, and did not merely dirty the folio around it. */
@@ -63,16 +63,23 @@ VERIFIED_ONCE int mark_chunk(struct marking *marking)
 		count_loss(LOSS_OWNERS);
 		return false;
 	}
+	__u64 page = marking->page, before = 0, after = 0;
 	BOUNDED_LOOP(step, CHUNK_PAGES)
 	{
-		__u64 *actor = &chunk->actors[marking->page % CHUNK_PAGES];
-		*actor = next_dirtier(*actor, marking->actor, marking->how);
-		if (++marking->page >= marking->end_page)
-			return false;
-		if (marking->page % CHUNK_PAGES == 0)
+		barrier_var(
+			page); /* or the index is counted on, where the verifier sees no bound */
+		__u64 *actor = &chunk->actors[page % CHUNK_PAGES];
+		/* Neighbours mostly had the same dirtier. */
+		if (!step || *actor != before) {
+			before = *actor;
+			after = next_dirtier(before, marking->actor, marking->how);
+		}
+		*actor = after;
+		if (++page >= marking->end_page || page % CHUNK_PAGES == 0)
 			break;
 	}
-	return true;
+	marking->page = page;
+	return page < marking->end_page;
 }
 
 VERIFIED_ONCE int mark_stride(struct marking *marking)

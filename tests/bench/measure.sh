@@ -51,7 +51,7 @@ trace_value() {
 }
 
 begin_trace() {
-	ioledger start --name "$RECORDING" --disk "$DISK" --force -o "$1" 2>/dev/null
+	ioledger start --name "$RECORDING" --disk "$DISK" --force -o "$1" 2>said || fail "$(<said)"
 	defer ioledger stop --name "$RECORDING"
 }
 

@@ -60,7 +60,7 @@ done
 speedup() {
 	echo "$(median "$1.sqlite3") / $(median "$1.ioledger")"
 }
-show "import at depth $(sqlite3 depth.db 'SELECT round(avg(qd_init)) FROM disk_io'): time / that at 32" "$(median depth.4096) / $(median depth.32)" x
+show "import at depth $(sqlite3 depth.db 'SELECT CAST(avg(qd_init) AS INT) FROM disk_io'): time / that at 32" "$(median depth.4096) / $(median depth.32)" x
 show "pivot by type and queue depth: sqlite3 / ioledger" "$(speedup pivot)" x '>= 5'
 show "the same pivot: time, whole / tenth" "$(median pivot.ioledger) / $(median pivot.tenth)" x
 show "pivot by size: sqlite3 / ioledger" "$(speedup size)" x '>= 5'

@@ -14,6 +14,9 @@ fork_and_exec() {
 }
 
 measure() {
+	# A hypervisor takes back memory that lay free, and fetching it again dwarfs the probes.
+	buffered_write 1M 1536
+	rm "$MNT/f"
 	timed "large.$1" buffered_write 1M 1024
 	rm "$MNT/f"
 	timed "small.$1" buffered_write 4k 262144
@@ -21,7 +24,6 @@ measure() {
 	timed "exec.$1" fork_and_exec
 }
 
-measure warm-up
 for ((round = 0; round < 2 * ROUNDS; round++)); do
 	measure untraced
 	begin_trace t.db
