@@ -31,14 +31,15 @@ VERIFIED_ONCE int attribute_if_held_back(struct probe_origin *origin, __u64 addr
 INLINE void describe_file_io(struct bio_state *state, const struct content *content)
 {
 	struct probe_origin *origin = &state->origin;
-	__u64 key = file_key(content->inode);
+	struct inode_place place = place_of(content->inode);
+	__u64 key = file_key(&place);
 	origin->contiguous = content->contiguous;
 	if (content->kind != KIND_RAW) {
 		origin->file = name_file(content->inode, content->dentry, key);
 		origin->file_offset = content->from_bytes;
 	}
 	bool by_worker = content->io_mode == MODE_DIRECT && is_write(state->opf) &&
-			 in_kernel_thread() && is_btrfs(READ(AS(inode, content->inode), i_sb));
+			 in_kernel_thread() && is_btrfs(AS(super_block, place.file_system));
 	if (content->io_mode != MODE_WRITEBACK && !by_worker)
 		return;
 	/* The daemon divides by file offset, which raw I/O does not keep. */

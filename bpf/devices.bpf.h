@@ -44,8 +44,7 @@ INLINE bool is_btrfs(struct super_block *file_system)
 	return (__u32)READ(file_system, s_magic) == BTRFS_SUPER_MAGIC;
 }
 
-/* Whether writing back this inode could reach a recorded disk. */
-VERIFIED_ONCE int inode_is_watched(__u64 inode)
+VERIFIED_ONCE int lies_on_watched_disk(__u64 inode)
 {
 	struct super_block *file_system = READ(AS(inode, inode), i_sb);
 	struct block_device *device = READ(file_system, s_bdev);
@@ -61,4 +60,24 @@ VERIFIED_ONCE int inode_is_watched(__u64 inode)
 		return (READ(AS(inode, inode), i_mode) & S_IFMT) == S_IFBLK;
 	}
 	return settings.watch_all || is_listed(READ(device, bd_disk, part0, bd_dev));
+}
+
+/* What is read of an inode first. */
+struct inode_place {
+	__u64 inode, file_system, number;
+	__u32 device; /* 0 for btrfs, and others whose device number is made up */
+};
+
+INLINE struct inode_place place_of(__u64 inode)
+{
+	struct word_pair words = READ_PAIR(inode, inode, i_sb, i_ino);
+	__u32 device = READ(AS(super_block, words.first), s_dev);
+	return (struct inode_place){ inode, words.first, words.second,
+				     device >> MINOR_BITS ? device : 0 };
+}
+
+/* Whether writing back this inode could reach a recorded disk. */
+INLINE bool inode_is_watched(const struct inode_place *place)
+{
+	return is_watched(place->device) || lies_on_watched_disk(place->inode);
 }

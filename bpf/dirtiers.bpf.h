@@ -6,7 +6,6 @@
 
 #define CHUNK_PAGES 32
 #define CHUNK_STRIDE 64 /* squared, the most chunks that one write or bio is followed through */
-#define NAME_CHECK_NS 10000000
 /* The actor wrote to this very page, and did not merely dirty the folio around it. */
 #define ACTOR_WROTE (1ULL << 30)
 
@@ -92,6 +91,16 @@ VERIFIED_ONCE int mark_stride(struct marking *marking)
 	return true;
 }
 
+VERIFIED_ONCE int mark_rest(struct marking *marking)
+{
+	BOUNDED_LOOP(stride, CHUNK_STRIDE)
+	{
+		if (!mark_stride(marking))
+			break;
+	}
+	return 0;
+}
+
 INLINE __u64 pages_up_to(__u64 bytes)
 {
 	return ((bytes - 1) >> settings.page_shift) + 1;
@@ -100,9 +109,12 @@ INLINE __u64 pages_up_to(__u64 bytes)
 /* Kernel threads are passed over: they redirty what they fail to write, and own none of it. */
 VERIFIED_ONCE int note_dirtier(__u64 inode, __u64 from_bytes, __u64 length, enum dirtying how)
 {
-	if (!length || in_kernel_thread() || !inode_is_watched(inode))
+	if (!length || in_kernel_thread())
 		return 0;
-	struct marking marking = { file_key(inode), from_bytes >> settings.page_shift,
+	struct inode_place place = place_of(inode);
+	if (!inode_is_watched(&place))
+		return 0;
+	struct marking marking = { file_key(&place), from_bytes >> settings.page_shift,
 				   pages_up_to(from_bytes + length), current_actor(), how };
 	struct file_state *file = bpf_map_lookup_elem(&files, &marking.file);
 	if (!file) {
@@ -116,17 +128,14 @@ VERIFIED_ONCE int note_dirtier(__u64 inode, __u64 from_bytes, __u64 length, enum
 				     0;
 		file->only_dirtier = only & ACTOR_SEVERAL ? 0 : only;
 		/* By writeback the dentry may be gone. */
-		__u64 now_ns = bpf_ktime_get_ns();
-		if (now_ns - file->named_ns > NAME_CHECK_NS) {
-			file->named_ns = now_ns;
+		__u64 jiffy = bpf_jiffies64();
+		if (file->named_jiffy != jiffy) {
+			file->named_jiffy = jiffy;
 			file->name = name_file(inode, 0, marking.file);
 		}
 	}
-	BOUNDED_LOOP(stride, CHUNK_STRIDE)
-	{
-		if (!mark_stride(&marking))
-			break;
-	}
+	if (mark_chunk(&marking))
+		mark_rest(&marking);
 	return 0;
 }
 

@@ -12,7 +12,7 @@
 struct file_state {
 	__u32 identity;	    /* the id of its first name */
 	__u32 name;	    /* its last, which serves once the kernel has dropped the dentry */
-	__u64 named_ns;	    /* when dirtying last checked the name */
+	__u64 named_jiffy;  /* when dirtying last checked the name */
 	__u64 only_dirtier; /* an actor, if every cached page was dirtied while we watched */
 	__u32 deleted;
 };
@@ -24,13 +24,13 @@ struct {
 	__type(value, struct file_state);
 } files SEC(".maps");
 
-INLINE __u64 file_key(__u64 address)
+INLINE __u64 file_key(const struct inode_place *place)
 {
-	struct word_pair home = READ_PAIR(inode, address, i_sb, i_ino);
-	__u64 key = mix(mix(home.first, home.second), READ(AS(inode, address), i_generation));
+	__u64 key = mix(mix(place->file_system, place->number),
+			READ(AS(inode, place->inode), i_generation));
 	/* Snapshots repeat both the number and the generation. */
-	if (settings.layout.btrfs_vfs_inode >= 0 && is_btrfs(AS(super_block, home.first)))
-		key = mix(key, READ_LAYOUT(__u64, ENCLOSING(address, btrfs_vfs_inode),
+	if (!place->device && is_btrfs(AS(super_block, place->file_system)))
+		key = mix(key, READ_LAYOUT(__u64, ENCLOSING(place->inode, btrfs_vfs_inode),
 					   btrfs_inode_root));
 	return key;
 }
@@ -163,8 +163,10 @@ VERIFIED_ONCE int name_file(__u64 inode, __u64 dentry, __u64 key)
 
 INLINE void inode_evicted(__u64 inode)
 {
-	if (!READ(AS(inode, inode), i_nlink))
-		note_deletion(file_key(inode));
+	if (READ(AS(inode, inode), i_nlink))
+		return;
+	struct inode_place place = place_of(inode);
+	note_deletion(file_key(&place));
 }
 
 OPTIONAL_PROBE(ext4_evict_inode)

@@ -48,9 +48,10 @@ INLINE struct ext4_waiters *waiters_on(__u64 file_system)
 OPTIONAL_PROBE(ext4_sync_file_enter)
 {
 	struct inode *inode = READ(AS(file, arguments[0]), f_inode);
-	if (!inode_is_watched((__u64)inode))
+	struct inode_place place = place_of((__u64)inode);
+	if (!inode_is_watched(&place))
 		return;
-	struct ext4_waiters *all = waiters_on((__u64)READ(inode, i_sb));
+	struct ext4_waiters *all = waiters_on(place.file_system);
 	__u64 task = bpf_get_current_pid_tgid(), actor = current_actor();
 	for (int i = 0; all && i < MOST_WAITERS; i++) {
 		struct waiter *waiter = &all->waiters[i];

@@ -234,6 +234,7 @@ enum cgroup_subsys_id {
 #define PF_WQ_WORKER 0x20
 #define PF_KTHREAD 0x200000
 #define TASK_UNINTERRUPTIBLE 2
+#define MINOR_BITS 20
 #define S_IFMT 0170000
 #define S_IFREG 0100000
 #define S_IFBLK 0060000
