@@ -17,7 +17,8 @@ struct probe_settings settings;
  * A global function is verified once, not once for each call and loop turn, which keeps loading
  * fast without bpf_loop. It takes kernel objects as addresses, and must test pointers for NULL.
  * But with return thunks a call costs 20 ns, and a READ is three calls. So what every I/O needs is
- * INLINE, and uses plain loads through the tracepoint's typed pointers.
+ * INLINE, and uses plain loads through the tracepoint's typed pointers. On 6.1 each frame takes
+ * a multiple of 32 bytes, and a chain of calls may have 512.
  */
 #define VERIFIED_ONCE __attribute__((noinline))
 #define INLINE static __always_inline

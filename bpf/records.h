@@ -91,7 +91,8 @@ enum request_stage {
 struct request_state {
 	struct io_record record;
 	__u32 stage, ring;
-} __attribute__((aligned(64))); /* two cache lines pass to the CPU that completes it, not three */
+	__u64 padding; /* to two cache lines: three would pass to the CPU that completes it */
+};
 
 /* Neighbouring bios of one origin, in a request that has several origins. */
 struct piece_record {

@@ -207,8 +207,9 @@ INLINE __u32 watched_disk(struct request *request)
 }
 
 INLINE void describe_request(struct request_state *state, struct request *request, __u64 address,
-			     __u32 disk, __u64 issue_ns)
+			     __u32 disk, bool issuing)
 {
+	__u64 issue_ns = issuing ? bpf_ktime_get_ns() : 0;
 	struct io_record *record = &state->record;
 	__builtin_memset(state, 0, sizeof(*state));
 	state->ring = this_cpus_ring();
@@ -222,7 +223,7 @@ INLINE void describe_request(struct request_state *state, struct request *reques
 	__u32 operation = record->opf & REQ_OP_MASK;
 	if (operation == REQ_OP_FLUSH)
 		visit_flush_waiters(record, address);
-	else if (operation < REQ_OP_DRV_IN && !adopt_sole_bio(record, request->bio))
+	else if (operation < REQ_OP_DRV_IN && !(issuing && adopt_sole_bio(record, request->bio)))
 		gather_bios(state, address, address_of(request->bio));
 }
 
@@ -319,7 +320,7 @@ INLINE void request_issued(const __u64 *arguments, bool twin)
 			count_loss(LOSS_REQUEST_TABLE_FULL);
 		return;
 	}
-	describe_request(state, request, address, disk, bpf_ktime_get_ns());
+	describe_request(state, request, address, disk, true);
 	if ((request->cmd_flags & REQ_OP_MASK) >= REQ_OP_DRV_IN)
 		describe_passthrough(&state->record, address, true);
 	barrier();
@@ -338,12 +339,13 @@ INLINE void request_requeued(const __u64 *arguments, bool twin)
 
 TWIN_PROBES("tp_btf/block_rq_requeue", request_requeue, request_requeued)
 
-INLINE void empty_write_completed(__u64 bio, __u32 disk, bool twin)
+VERIFIED_ONCE int empty_write_completed(__u64 bio, __u32 disk, bool twin)
 {
 	int slot = find_bio(bio);
 	if (slot >= 0 || !twin)
 		send_empty_write(disk);
 	release_bio(slot);
+	return 0;
 }
 
 INLINE void request_completed(const __u64 *arguments, bool twin)
@@ -377,7 +379,7 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 		state = request_at(slot);
 		if (!state)
 			state = &spare;
-		describe_request(state, request, address, disk, 0);
+		describe_request(state, request, address, disk, false);
 		if (operation >= REQ_OP_DRV_IN)
 			describe_passthrough(&state->record, address, false);
 		state->stage = STAGE_ISSUED;
