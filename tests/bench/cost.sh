@@ -22,7 +22,8 @@ for event in block_bio_queue block_rq_issue block_rq_complete; do
 done
 
 lost=0
-for ((round = 0; round < ROUNDS; round++)); do
+# Speed drifts over seconds by more than either tracer adds, so the rounds are many and short.
+for ((round = 0; round < 6 * ROUNDS; round++)); do
 	bash load untraced
 	begin_trace t.db
 	bash load ioledger
@@ -43,6 +44,9 @@ done
 show "ioledger: of that, the daemon, its start included" "$(median daemon.cpu)" us
 show "CPU added per I/O, ioledger / perf" \
 	"($(median ioledger.cpu) - $(median untraced.cpu)) / ($(median perf.cpu) - $(median untraced.cpu))" x '<= 0.5'
+read -r least most < <(added_ratio_range untraced.cpu ioledger.cpu perf.cpu)
+show "  its 90% confidence interval, from" "$least" x
+show "  to" "$most" x
 show "IOPS, ioledger / untraced" "$(median ioledger.iops) / $(median untraced.iops)" x '>= 0.85'
 show "I/Os lost in all rounds" $lost "" '== 0'
 show "perf: bytes per I/O" "$(median perf.bytes)" B

@@ -39,6 +39,30 @@ median() {
 	sort -g "$1" | awk '{ value[NR] = $1 } END { print (value[int((NR + 1) / 2)] + value[int(NR / 2) + 1]) / 2 }'
 }
 
+# added_ratio_range BASE A B: the middle 90% of (A - BASE) / (B - BASE), over resamplings of the rounds.
+added_ratio_range() {
+	paste "$@" | awk '
+		function median(values,    i, j, value) {
+			for (i = 2; i <= NR; i++) {
+				value = values[i]
+				for (j = i; j > 1 && values[j - 1] > value; j--)
+					values[j] = values[j - 1]
+				values[j] = value
+			}
+			return (values[int((NR + 1) / 2)] + values[int(NR / 2) + 1]) / 2
+		}
+		{ base[NR] = $1; a[NR] = $2; b[NR] = $3 }
+		END {
+			for (sample = 0; sample < 1000; sample++) {
+				for (i = 1; i <= NR; i++) {
+					round = 1 + int(rand() * NR)
+					x[i] = base[round]; y[i] = a[round]; z[i] = b[round]
+				}
+				print (median(y) - median(x)) / (median(z) - median(x) + 1e-9)
+			}
+		}' | sort -g | sed -n '50p; 950p' | paste -s
+}
+
 # show WHAT VALUE UNIT [TARGET]: TARGET is a comparison, such as '<= 0.5'.
 show() {
 	awk -v what="$1" -v unit="$3" -v target="${4-}" "BEGIN { value = $2
