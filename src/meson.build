@@ -9,6 +9,7 @@ subdir('store')
 subdir('query')
 subdir('output')
 subdir('import')
+subdir('analysis')
 
 subdir('cli')
 
@@ -25,6 +26,7 @@ core = declare_dependency(
 )
 
 recorder_sources = []
+recorder_dependencies = [core, libbpf, libelf]
 subdir('capture')
 subdir('daemon')
 
@@ -34,8 +36,8 @@ recorder = declare_dependency(
     'recorder',
     recorder_sources,
     include_directories: recorder_include,
-    dependencies: [core, libbpf, libelf],
+    dependencies: recorder_dependencies,
   ),
   include_directories: recorder_include,
-  dependencies: [core, libbpf, libelf],
+  dependencies: recorder_dependencies,
 )

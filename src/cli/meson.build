@@ -13,6 +13,7 @@ cli_sources += files(
   'analysis.c',
   'annotate.c',
   'columns.c',
+  'destination.c',
   'export.c',
   'info.c',
   'presets.c',

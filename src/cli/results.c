@@ -1,13 +1,11 @@
 #include "cli/results.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/destination.h"
 
 static struct error *set_format(void *field, const char *value)
 {
@@ -100,92 +98,26 @@ struct error *results_choose_format(struct result_settings *settings, enum forma
 	return NULL;
 }
 
-struct destination {
-	FILE *file;
-	char *draft_path; /* NULL when writing in place */
+struct production {
+	const struct sheet_style *style;
+	struct error *(*produce)(void *source, const struct row_sink *sink);
+	void *source;
 };
 
-static void destination_release(struct destination *destination)
+static struct error *write_sheet(void *source, FILE *file)
 {
-	if (destination->file)
-		fclose(destination->file);
-	if (destination->draft_path)
-		unlink(destination->draft_path);
-	free(destination->draft_path);
-}
-
-/*
- * Closing any descriptor of a file drops the locks that this process holds on it, but only a
- * database has locks, and then the command fails.
- */
-static struct error *refuse_database(const char *path)
-{
-	static const char magic[] = "SQLite format 3";
-	char start[sizeof(magic)];
-	AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC);
-	if (fd < 0)
-		return error_system(errno, "cannot write %s", path);
-	if ((read(fd, start, sizeof(start)) == sizeof(start) &&
-	     !memcmp(start, magic, sizeof(magic))) ||
-	    text_ends_with(path, "-wal") || text_ends_with(path, "-shm"))
-		return error_usage("%s is a trace or another database, and -o would destroy it; "
-				   "name another file",
-				   path);
-	return NULL;
-}
-
-static struct error *open_in_place(struct destination *destination, const char *path)
-{
-	destination->file = fopen(path, "we");
-	return destination->file ? NULL : error_system(errno, "cannot write %s", path);
-}
-
-static struct error *destination_open(struct destination *destination, const char *path)
-{
-	struct stat status, link;
-	bool exists = stat(path, &status) == 0;
-	if (exists && S_ISREG(status.st_mode))
-		TRY(refuse_database(path));
-	/* Devices, pipes and links are written through, as a shell's > would. */
-	if (lstat(path, &link) == 0 &&
-	    (!S_ISREG(link.st_mode) || link.st_nlink > 1 || link.st_uid != geteuid()))
-		return open_in_place(destination, path);
-	const char *slash = strrchr(path, '/');
-	AUTO_FREE char *draft_path =
-		text_format("%.*s.ioledger-XXXXXX", slash ? (int)(slash - path + 1) : 0, path);
-	if (!draft_path)
-		return error_no_memory();
-	int fd = mkostemp(draft_path, O_CLOEXEC);
-	if (fd < 0)
-		return open_in_place(destination, path);
-	destination->draft_path = TAKE(draft_path);
-	mode_t mask = umask(0);
-	umask(mask);
-	/* Some file systems have no modes; the file is wanted all the same. */
-	fchmod(fd, exists ? status.st_mode & 0777 : 0666 & ~mask);
-	destination->file = fdopen(fd, "w");
-	if (destination->file)
-		return NULL;
-	close(fd);
-	return error_no_memory();
+	const struct production *production = source;
+	AUTO(sheet_free) struct sheet *sheet = NULL;
+	TRY(sheet_new(production->style, file, &sheet));
+	struct row_sink sink = sheet_sink(sheet);
+	TRY(production->produce(production->source, &sink));
+	return sheet_finish(sheet);
 }
 
 struct error *results_write(const struct result_settings *settings,
 			    struct error *(*produce)(void *source, const struct row_sink *sink),
 			    void *source)
 {
-	__attribute__((cleanup(destination_release))) struct destination destination = { 0 };
-	if (settings->path)
-		TRY(destination_open(&destination, settings->path));
-	AUTO(sheet_free) struct sheet *sheet = NULL;
-	TRY(sheet_new(&settings->style, settings->path ? destination.file : stdout, &sheet));
-	struct row_sink sink = sheet_sink(sheet);
-	TRY(produce(source, &sink));
-	TRY(sheet_finish(sheet));
-	if (settings->path &&
-	    (fclose(TAKE(destination.file)) != 0 ||
-	     (destination.draft_path && rename(destination.draft_path, settings->path) != 0)))
-		return error_system(errno, "cannot write %s", settings->path);
-	free(TAKE(destination.draft_path));
-	return NULL;
+	return destination_write(settings->path, write_sheet,
+				 &(struct production){ &settings->style, produce, source });
 }

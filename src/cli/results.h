@@ -15,10 +15,7 @@ extern const struct option_spec result_options[];
 MUST_CHECK struct error *results_choose_format(struct result_settings *settings,
 					       enum format fallback);
 
-/*
- * Writes the rows that `produce` gives to its sink. A regular file is replaced only once it has
- * been written whole, and never if it is a database.
- */
+/* Writes the rows that `produce` gives to its sink, through destination_write(). */
 MUST_CHECK struct error *
 results_write(const struct result_settings *settings,
 	      struct error *(*produce)(void *source, const struct row_sink *sink), void *source);

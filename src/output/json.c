@@ -1,27 +1,6 @@
 /* An array of objects, one to a line. */
-#include "base/text.h"
 #include "output/formats.h"
-
-/* Markup is escaped as well, so that the text is safe within a page. */
-static void put_escaped(FILE *file, const char *text)
-{
-	for (size_t left = strlen(text), length; left; left -= length, text += length) {
-		uint32_t code_point;
-		length = utf8_decode(text, left, &code_point);
-		if (!length) {
-			length = 1;
-			fprintf(file, "\\\\x%02x", (unsigned char)*text);
-		} else if (*text == '"' || *text == '\\') {
-			fprintf(file, "\\%c", *text);
-		} else if (steers_terminal(code_point) || *text == '<' || *text == '>' ||
-			   *text == '&') {
-			fprintf(file, "\\u%04x", code_point);
-		} else {
-			for (size_t i = 0; i < length; i++)
-				putc_unlocked(text[i], file);
-		}
-	}
-}
+#include "output/markup.h"
 
 static struct error *begin(struct sheet *sheet)
 {
@@ -37,7 +16,7 @@ static struct error *put_row(struct sheet *sheet, const struct row *row)
 		const struct field *field = &sheet->fields[i];
 		const struct cell *cell = &row->cells[i];
 		fputs_unlocked(i ? ", \"" : "\"", file);
-		put_escaped(file, field->name);
+		put_json_text(file, field->name);
 		fputs_unlocked(unit_suffix(field->unit, false), file);
 		fputs_unlocked("\": ", file);
 		if (cell_is_number(cell)) {
@@ -47,7 +26,7 @@ static struct error *put_row(struct sheet *sheet, const struct row *row)
 					file);
 		} else if (cell->type == CELL_TEXT) {
 			putc_unlocked('"', file);
-			put_escaped(file, cell->text);
+			put_json_text(file, cell->text);
 			putc_unlocked('"', file);
 		} else {
 			fputs_unlocked("null", file);

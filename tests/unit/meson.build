@@ -10,6 +10,8 @@ unit_sources = files(
 # Queries and output
 unit_sources += files('pivot_fixture.c', 'test_pivot.c', 'test_reader.c', 'test_spread.c')
 
+unit_sources += analysis_unit_sources
+
 # Importers
 unit_sources += files('test_import.c', 'test_import_blktrace.c')
 

@@ -1,0 +1,1 @@
+analysis_unit_sources = []

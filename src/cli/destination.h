@@ -1,0 +1,13 @@
+/* The file that a command's -o names. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+/*
+ * NULL and "-" are stdout. A regular file is replaced only once it has been written whole, and
+ * never if it is a database.
+ */
+MUST_CHECK struct error *
+destination_write(const char *path, struct error *(*write)(void *source, FILE *file), void *source);

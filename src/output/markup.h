@@ -1,0 +1,18 @@
+/* Any bytes, as text within JSON, HTML or SVG. */
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+
+/* The inside of a JSON string. */
+void put_json_text(FILE *file, const char *text);
+/* With its quotes; NULL gives null. */
+void put_json_string(FILE *file, const char *text);
+
+/* For an element or a quoted attribute. Longer text ends in an ellipsis. */
+void put_markup_cut(FILE *file, const char *text, size_t most_characters);
+
+static inline void put_markup(FILE *file, const char *text)
+{
+	put_markup_cut(file, text, SIZE_MAX);
+}
