@@ -1,6 +1,8 @@
+#include "analysis/renaming.h"
 #include "cli/analysis.h"
 #include "cli/messages.h"
 #include "cli/results.h"
+#include "cli/stack_options.h"
 #include "query/health.h"
 #include "query/pivot.h"
 #include "query/presets.h"
@@ -10,12 +12,16 @@ struct settings {
 	struct selection selection;
 	struct result_settings results;
 	const char *preset;
+	char *group_rules;
 	bool subtotals;
 };
 
 static const struct option_spec view_options[] = {
 	{ "preset", 0, "NAME", "begin from this arrangement; 'ioledger presets' lists them",
 	  option_set_text, offsetof(struct settings, preset) },
+	{ "group-pats", 0, "RULES",
+	  "rename paths and processes by 'PATTERN->NAME;...', so that many make one row",
+	  option_add_patterns, offsetof(struct settings, group_rules) },
 	{ "subtotals", 0, NULL,
 	  "in CSV, TSV and JSON, add the total, the subtotals and their level", option_set_true,
 	  offsetof(struct settings, subtotals) },
@@ -53,7 +59,7 @@ static struct error *produce(void *source, const struct row_sink *sink)
 }
 
 static struct error *add_notes(struct dataset *dataset, const struct selection *selection,
-			       const struct pivot *pivot)
+			       const struct name_rules *rules, const struct pivot *pivot)
 {
 	if (pivot_is_empty(pivot)) {
 		bool has_io = false;
@@ -63,6 +69,7 @@ static struct error *add_notes(struct dataset *dataset, const struct selection *
 		return NULL;
 	}
 	AUTO_REMARKS struct remarks notes = { 0 };
+	TRY(name_rules_note_unused(rules, &notes));
 	TRY(loop_device_notes(dataset, selection, &notes));
 	vector_for_each(note, &notes.list)
 		say("ioledger: note: %s", *note);
@@ -81,21 +88,26 @@ static struct error *run(struct invocation *invocation)
 		arrangement_inherit(&arrangement, &presets.list.items[0].arrangement);
 	}
 	apply_overview(&arrangement, for_people, invocation->operands.count > 1);
+	AUTO_NAME_RULES struct name_rules rules = { 0 };
+	TRY(name_rules_parse_groups(&rules, settings->group_rules));
 
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	AUTO(pivot_free) struct pivot *pivot = NULL;
 	TRY(open_traces(invocation->operands.words, invocation->operands.count, false, &dataset));
+	TRY(rename_dataset(dataset, &rules, &settings->selection));
 	TRY(pivot_make(dataset, &settings->selection, &arrangement, for_people, &pivot));
 	struct shown_pivot shown = { pivot, for_people		? LAYOUT_OUTLINE :
 					    settings->subtotals ? LAYOUT_SUBTOTALS :
 								  LAYOUT_LEAVES };
 	TRY(results_write(&settings->results, produce, &shown));
-	return add_notes(dataset, &settings->selection, pivot);
+	return add_notes(dataset, &settings->selection, &rules, pivot);
 }
 
-static void free_settings(void *settings)
+static void free_settings(void *target)
 {
-	selection_free(&((struct settings *)settings)->selection);
+	struct settings *settings = target;
+	selection_free(&settings->selection);
+	free(settings->group_rules);
 }
 
 const struct command summary_command = {

@@ -161,6 +161,25 @@ static struct span unless_unknown(struct span name)
 	return unknown ? span_of("") : name;
 }
 
+/* WPA writes [Root]/a!f/b!g. Our own export in its format has a!f;b!g already. */
+static struct error *read_stack(const struct table *table, struct origin *origin)
+{
+	static const char root[] = "[Root]";
+	struct span cell = unless_unknown(table_word(table, STACK));
+	if (cell.length < strlen(root) || memcmp(cell.start, root, strlen(root)) != 0)
+		return names_stack(&table->job->names, cell, &origin->stack);
+	AUTO_FREE char *stack = strndup(cell.start, cell.length);
+	if (!stack)
+		return error_no_memory();
+	char *frames = stack + strlen(root);
+	for (char *at = frames; (at = strpbrk(at, "/;")); at++) {
+		bool divides = at - frames >= 8 && memcmp(at - 8, "operator", 8) == 0 &&
+			       strchr("/=(<", at[1]);
+		*at = *at == ';' ? ':' : divides ? '/' : ';';
+	}
+	return names_stack(&table->job->names, span_of(frames + (*frames == ';')), &origin->stack);
+}
+
 static struct error *read_process(const struct table *table, struct origin *origin)
 {
 	struct names *names = &table->job->names;
@@ -181,7 +200,7 @@ static struct error *read_process(const struct table *table, struct origin *orig
 	origin->attribution = origin->process ? BY_SUBMITTER : ATTRIBUTION_UNKNOWN;
 	TRY(names_text(names, table_word(table, THREAD_NAME), &thread_name));
 	TRY(names_thread(names, tid, thread_name, &origin->thread));
-	return names_stack(names, unless_unknown(table_word(table, STACK)), &origin->stack);
+	return read_stack(table, origin);
 }
 
 static struct error *read_path(const struct table *table, struct origin *origin)

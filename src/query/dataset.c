@@ -100,6 +100,47 @@ struct error *dataset_load_labels(struct dataset *dataset, uint32_t labels)
 	return NULL;
 }
 
+struct error *dataset_rename_labels(struct dataset *dataset, uint32_t labels,
+				    struct error *(*rename)(void *target, const char *name,
+							    const char **renamed),
+				    void *target)
+{
+	TRY(dataset_load_labels(dataset, labels));
+	/* By the id of a name: that of its new one plus 1, or 0. */
+	AUTO_FREE int64_t *new_ids = calloc(dataset->texts.texts.count, sizeof(*new_ids));
+	if (!new_ids)
+		return error_no_memory();
+	vector_for_each(source, &dataset->sources) {
+		for (uint32_t left = labels; left; left &= left - 1) {
+			int64_t *values = source->labels.values[__builtin_ctz(left)];
+			for (int64_t *id = values; id < values + source->labels.context_count;
+			     id++) {
+				if (!known(*id))
+					continue;
+				if (!new_ids[*id]) {
+					const char *renamed;
+					int64_t new_id;
+					TRY(rename(target, pool_text(&dataset->texts, *id),
+						   &renamed));
+					TRY(pool_add(&dataset->texts, renamed, &new_id));
+					new_ids[*id] = 1 + (renamed ? new_id : *id);
+				}
+				*id = new_ids[*id] - 1;
+			}
+		}
+	}
+	return NULL;
+}
+
+void source_forget_labels(struct source *source, uint32_t labels, const bool *keeps)
+{
+	for (uint32_t left = labels; left; left &= left - 1) {
+		int64_t *values = source->labels.values[__builtin_ctz(left)];
+		for (size_t context = 0; context < source->labels.context_count; context++)
+			values[context] = keeps[context] ? values[context] : UNKNOWN;
+	}
+}
+
 /* By the time in the name, since copying or annotating a trace changes the file's own. */
 struct error *find_newest_trace(char **path)
 {

@@ -34,5 +34,16 @@ DEFINE_CLEANUP(struct dataset *, dataset_close)
 /* Makes these labels of every source available. */
 MUST_CHECK struct error *dataset_load_labels(struct dataset *dataset, uint32_t labels);
 
+/*
+ * Gives these labels, all of which are text, other names. `rename` is asked once for each name. It
+ * sets *renamed to text that lasts until it is asked again, or to NULL to keep the name.
+ */
+MUST_CHECK struct error *
+dataset_rename_labels(struct dataset *dataset, uint32_t labels,
+		      struct error *(*rename)(void *target, const char *name, const char **renamed),
+		      void *target);
+/* Makes these labels, which must be loaded, unknown in every context that is not to be kept. */
+void source_forget_labels(struct source *source, uint32_t labels, const bool *keeps);
+
 /* The most recent ioledger-*.db in the current folder, in a new string. */
 MUST_CHECK struct error *find_newest_trace(char **path);

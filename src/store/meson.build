@@ -1,5 +1,6 @@
 core_sources += schema_source
 core_sources += files(
+  'aliases.c',
   'annotations.c',
   'bulk_insert.c',
   'contexts.c',
@@ -8,6 +9,8 @@ core_sources += files(
   'labels.c',
   'losses.c',
   'reader.c',
+  'redaction.c',
+  'redaction_rules.c',
   'row_writer.c',
   'scan.c',
   'schema.c',

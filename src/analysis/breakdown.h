@@ -1,0 +1,33 @@
+/* One sum for each distinct key: what stack views and comparisons are made from. */
+#pragma once
+
+#include "query/columns.h"
+#include "query/selection.h"
+
+#define MOST_KEYS 16
+
+struct weight {
+	int64_t amount; /* of the metric */
+	int64_t count;	/* of I/Os */
+};
+
+struct breakdown {
+	const struct column *metric;
+	const struct column *keys[MOST_KEYS];
+	size_t key_count;
+	int64_t interval_ns;
+	bool drops_pids; /* from "name (pid)", so that two runs can be matched */
+};
+
+/* `metric` is count, a size or a duration; NULL is size. `by` is a list of columns, or "none". */
+MUST_CHECK struct error *breakdown_parse(struct breakdown *breakdown, const char *metric,
+					 const char *by);
+bool breakdown_has(const struct breakdown *breakdown, const char *column);
+
+typedef struct error *breakdown_visitor(void *target, const struct cell *keys,
+					struct weight weight);
+
+/* I/O with no path has one such as [flush]. A key may come more than once. */
+MUST_CHECK struct error *breakdown_each(const struct breakdown *breakdown, struct dataset *dataset,
+					const struct selection *selection, breakdown_visitor *visit,
+					void *target);

@@ -1,0 +1,216 @@
+#include "analysis/comparison.h"
+
+#include "analysis/pitfalls.h"
+#include "analysis/renaming.h"
+#include "query/patterns.h"
+
+static struct error *measure_work(struct run *run, const struct selection *selection,
+				  const struct comparison_options *options)
+{
+	/* Only the range of time is wanted, which spares the matching of names. */
+	AUTO_FILTERS struct filters filters = { 0 };
+	TRY(filters_make(run->dataset, &(struct selection){ selection->from, selection->to },
+			 &filters));
+	const struct filter *filter = &filters.list.items[0];
+	const struct trace_facts *facts = filter->source->facts;
+	run->span_ns = MAX(MIN(filter->to_ns, facts->end_ns) - MAX(filter->from_ns, 0), 0);
+	run->work = options->work[run->side] > 0 ? options->work[run->side] : 1;
+	if (!options->work_mark)
+		return NULL;
+	run->work = 0;
+	vector_for_each(mark, &facts->marks)
+		run->work += mark->time_ns >= filter->from_ns && mark->time_ns < filter->to_ns &&
+			     name_matches(options->work_mark, mark->text);
+	if (run->work == 0)
+		return error_new(
+			"--per-mark: %s has no mark '%s'%s; 'ioledger info' lists its marks",
+			facts->path, options->work_mark,
+			filter_limits_time(filter) ? " in the selected range" : "");
+	return NULL;
+}
+
+struct gathering {
+	struct comparison *comparison;
+	struct name_rules *rules;
+	int64_t depth;
+	enum side side;
+};
+
+static size_t length_at_depth(const char *path, int64_t depth)
+{
+	const char *end = path;
+	for (; depth && *end; depth--) {
+		end += strspn(end, "/");
+		end += strcspn(end, "/");
+	}
+	return end - path;
+}
+
+static struct error *intern_key(const struct gathering *gathering, const struct column *column,
+				const struct cell *cell, int64_t *value)
+{
+	*value = cell->type == CELL_INTEGER ? cell->integer : UNKNOWN;
+	if (cell->type != CELL_TEXT)
+		return NULL;
+	const char *group;
+	TRY(group_of_value(gathering->rules, column, cell->text, &group));
+	const char *name = group ? group : cell->text;
+	bool is_cut = gathering->depth && column_is(column, "path_tree");
+	return pool_add_bytes(&gathering->comparison->texts, name,
+			      is_cut ? length_at_depth(name, gathering->depth) : strlen(name),
+			      value);
+}
+
+static struct error *add_sum(void *target, const struct cell *cells, struct weight weight)
+{
+	const struct gathering *gathering = target;
+	struct comparison *comparison = gathering->comparison;
+	int64_t key[MOST_KEYS] = { 0 };
+	for (size_t i = 0; i < comparison->breakdown.key_count; i++)
+		TRY(intern_key(gathering, comparison->breakdown.keys[i], &cells[i], &key[i]));
+	struct weights *sum = map_put(&comparison->sums, key, NULL), term = { 0 };
+	if (!sum)
+		return error_no_memory();
+	TRY(scale_add(&comparison->scale, gathering->side, weight));
+	term.of[gathering->side] = weight;
+	weights_add(sum, &term);
+	return NULL;
+}
+
+struct cell change_key(const struct comparison *comparison, const struct change *change,
+		       size_t index)
+{
+	return column_cell(comparison->breakdown.keys[index], &comparison->texts,
+			   change->key[index]);
+}
+
+static int compare_changes(const void *left, const void *right, void *target)
+{
+	const struct comparison *comparison = target;
+	const struct change *a = left, *b = right;
+	int order = compare_weights(&comparison->scale, &a->weights, &b->weights);
+	for (size_t i = 0; !order && i < comparison->breakdown.key_count; i++) {
+		struct cell a_key = change_key(comparison, a, i),
+			    b_key = change_key(comparison, b, i);
+		order = a_key.type == CELL_TEXT && b_key.type == CELL_TEXT ?
+				strcmp(a_key.text, b_key.text) :
+				COMPARE(a->key[i], b->key[i]);
+	}
+	return order;
+}
+
+static struct error *list_changes(struct comparison *comparison)
+{
+	const struct map *sums = &comparison->sums;
+	for (size_t i = 0; i < sums->count; i++)
+		TRY(vector_push(&comparison->changes,
+				(struct change){ map_key_at(sums, i),
+						 *(struct weights *)map_value_at(sums, i) }));
+	if (sums->count)
+		qsort_r(comparison->changes.items, sums->count, sizeof(struct change),
+			compare_changes, comparison);
+	return NULL;
+}
+
+/* No other column has either word in its name. */
+static bool names_column(const char *by, const char *column)
+{
+	return by && strstr(by, column);
+}
+
+bool comparison_is_by_stack(const struct comparison_options *options)
+{
+	const struct stack_rules *rules = &options->profile.rules;
+	return options->by_stack || names_column(options->profile.by, "stack") || rules->fold ||
+	       rules->include || rules->exclude || rules->fold_percent > 0 ||
+	       groups_frames(rules->group);
+}
+
+static struct error *plan(struct comparison *comparison, const struct comparison_options *options)
+{
+	const struct profile_options *profile = &options->profile;
+	struct breakdown *breakdown = &comparison->breakdown;
+	*breakdown = (struct breakdown){ .interval_ns = options->interval_ns, .drops_pids = true };
+	if (options->interval_ns && !names_column(profile->by, "interval"))
+		TRY(breakdown_parse(breakdown, profile->metric, "interval"));
+	TRY(breakdown_parse(breakdown, profile->metric,
+			    profile->by	   ? profile->by :
+			    options->depth ? "process_name,path_tree" :
+					     "process_name,path"));
+	if (options->depth && !breakdown_has(breakdown, "path_tree"))
+		return error_usage("--depth cuts path_tree; name that in --by");
+	comparison->scale = (struct scale){ breakdown->metric, true };
+	comparison->sums = (struct map){ MAX(breakdown->key_count, 1) * sizeof(int64_t),
+					 sizeof(struct weights) };
+	if (!comparison_is_by_stack(options))
+		return NULL;
+	if (options->interval_ns)
+		return error_usage("stacks cannot be compared by --interval; use --from and --to");
+	return profile_new(profile, true, &comparison->profile);
+}
+
+static struct error *gather(struct comparison *comparison, const struct selection *selection,
+			    const struct comparison_options *options)
+{
+	struct profile *profile = comparison->profile;
+	AUTO_NAME_RULES struct name_rules rules = { 0 };
+	TRY(name_rules_parse_groups(&rules, profile ? NULL : options->profile.rules.group));
+	struct scale *scale = profile ? &profile->scale : &comparison->scale;
+	scale->work[SIDE_BASE] = scale->work[SIDE_TEST] = 0;
+	vector_for_each(run, &comparison->runs) {
+		TRY(measure_work(run, selection, options));
+		scale->work[run->side] += run->work;
+		const struct weight *total = &scale->total.of[run->side], before = *total;
+		TRY(profile ?
+			    profile_add(profile, run->dataset, selection, run->side) :
+			    breakdown_each(&comparison->breakdown, run->dataset, selection, add_sum,
+					   &(struct gathering){ comparison, &rules, options->depth,
+								run->side }));
+		run->total = (struct weight){ total->amount - before.amount,
+					      total->count - before.count };
+	}
+	if (scale->work[SIDE_BASE] == 0 || scale->work[SIDE_TEST] == 0)
+		return error_usage("a comparison needs both a base and a test");
+	if (!profile) {
+		TRY(name_rules_note_unused(&rules, &comparison->warnings));
+		return list_changes(comparison);
+	}
+	comparison->scale = *scale;
+	TRY(frames_note_unused_rules(&profile->frames, &comparison->warnings));
+	return profile_finish(profile);
+}
+
+struct error *comparison_make(const struct run *runs, size_t run_count,
+			      const struct selection *selection,
+			      const struct comparison_options *options, struct comparison **result)
+{
+	bool is_given = options->work[SIDE_BASE] > 0;
+	if (is_given != (options->work[SIDE_TEST] > 0))
+		return error_usage("--per-base and --per-test go together; give both");
+	if (is_given && options->work_mark)
+		return error_usage(
+			"--per-mark counts the work, so leave out --per-base and --per-test");
+	AUTO(comparison_free) struct comparison *comparison = calloc(1, sizeof(*comparison));
+	if (!comparison)
+		return error_no_memory();
+	for (size_t i = 0; i < run_count; i++)
+		TRY(vector_push(&comparison->runs, runs[i]));
+	TRY(plan(comparison, options));
+	TRY(gather(comparison, selection, options));
+	TRY(warn_of_pitfalls(comparison, is_given || options->work_mark));
+	*result = TAKE(comparison);
+	return NULL;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+	if (!comparison)
+		return;
+	profile_free(comparison->profile);
+	remarks_free(&comparison->warnings);
+	vector_free(&comparison->runs);
+	vector_free(&comparison->changes);
+	map_free(&comparison->sums);
+	pool_free(&comparison->texts);
+	free(comparison);
+}

@@ -1,0 +1,67 @@
+/* What changed from a base to a test, matched by name. */
+#pragma once
+
+#include "analysis/profile.h"
+
+struct comparison_options {
+	struct profile_options
+		profile; /* unless it is by stack, a NULL `by` is process_name,path */
+	bool by_stack;	 /* even if `by` does not name it */
+	int64_t depth;	 /* at which path_tree is cut */
+	int64_t interval_ns;
+	/* The units of work that each run did: as given, or its marks of this glob; else 1. */
+	double work[SIDE_COUNT];
+	const char *work_mark;
+};
+
+/* It is also by stack if there are rules that only frames can follow. */
+bool comparison_is_by_stack(const struct comparison_options *options);
+
+/* One trace. Several bases are averaged. */
+struct run {
+	struct dataset *dataset; /* must outlive the comparison, which does not change its names */
+	enum side side;
+	/* Filled in by comparison_make(). */
+	double work;
+	int64_t span_ns; /* of the selected range */
+	struct weight total;
+};
+
+struct change {
+	const int64_t *key; /* beside the breakdown's keys: numbers, or ids of `texts` */
+	struct weights weights;
+};
+
+struct comparison {
+	struct scale scale;
+	VECTOR(struct run) runs;
+	struct remarks warnings; /* of what may mislead */
+	struct profile *profile; /* when it is by stack; then use the views of a profile */
+	/* Otherwise: */
+	struct breakdown breakdown;
+	VECTOR(struct change) changes; /* largest first */
+	struct map sums;
+	struct pool texts;
+};
+
+MUST_CHECK struct error *comparison_make(const struct run *runs, size_t run_count,
+					 const struct selection *selection,
+					 const struct comparison_options *options,
+					 struct comparison **result);
+void comparison_free(struct comparison *comparison);
+DEFINE_CLEANUP(struct comparison *, comparison_free)
+
+struct cell change_key(const struct comparison *comparison, const struct change *change,
+		       size_t index);
+
+struct change_layout {
+	bool for_people;
+	int64_t top;	    /* 0 for all; one row stands for the rest */
+	bool spares_counts; /* past the top, keep rows whose count moved much, as flushes' can */
+	bool only_growth;   /* rows that did not grow go with the rest */
+};
+
+/* By stack, this is By Name. */
+MUST_CHECK struct error *comparison_emit(const struct comparison *comparison,
+					 const struct change_layout *layout,
+					 const struct row_sink *sink);

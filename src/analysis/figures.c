@@ -1,0 +1,185 @@
+#include "analysis/figures.h"
+
+#include <math.h>
+
+#include "output/formats.h"
+
+#define BLANK ((struct cell){ CELL_BLANK })
+
+struct error *scale_add(struct scale *scale, enum side side, struct weight weight)
+{
+	struct weight *total = &scale->total.of[side];
+	if (weight.count < 0 ||
+	    __builtin_add_overflow(total->amount, weight.amount, &total->amount) ||
+	    __builtin_add_overflow(total->count, weight.count, &total->count))
+		return error_new("the sum of %s does not fit 64 bits; select less",
+				 scale->metric->field.name);
+	return NULL;
+}
+
+/* Multiplied out, so that a row that keeps step with the work changes by exactly 0. */
+static double scaled_change(const struct scale *scale, int64_t base, int64_t test)
+{
+	long double base_work = scale->work[SIDE_BASE], test_work = scale->work[SIDE_TEST];
+	return (double)((test * base_work - base * test_work) / (base_work * test_work));
+}
+
+double change_of(const struct scale *scale, const struct weights *weights)
+{
+	return scaled_change(scale, weights->of[SIDE_BASE].amount, weights->of[SIDE_TEST].amount);
+}
+
+double count_change_of(const struct scale *scale, const struct weights *weights)
+{
+	return scaled_change(scale, weights->of[SIDE_BASE].count, weights->of[SIDE_TEST].count);
+}
+
+int compare_weights(const struct scale *scale, const struct weights *a, const struct weights *b)
+{
+	double a_change = change_of(scale, a), b_change = change_of(scale, b);
+	int order = COMPARE(fabs(b_change), fabs(a_change));
+	if (!order)
+		order = COMPARE(b_change, a_change);
+	if (!order)
+		order = COMPARE(fabs(count_change_of(scale, b)), fabs(count_change_of(scale, a)));
+	return order ? order : COMPARE(b->of[SIDE_TEST].amount, a->of[SIDE_TEST].amount);
+}
+
+struct short_text format_amount(const struct scale *scale, double amount)
+{
+	bool is_whole = amount == floor(amount) && fabs(amount) < 1e18;
+	struct cell cell = is_whole ? integer_cell((int64_t)amount) : real_cell(amount);
+	return human_number(&cell, scale->metric->field.unit);
+}
+
+/* Fields and cells are listed by the same code, so that they cannot fall out of step. */
+struct figures {
+	const struct scale *scale;
+	struct figure_style style;
+	bool has_inclusive, has_exclusive; /* in this row */
+	struct field *fields;
+	struct cell *cells;
+	size_t count;
+};
+
+static void add(struct figures *figures, const char *name, const char *title, enum unit unit,
+		struct cell cell)
+{
+	figures->fields[figures->count] = (struct field){ name, title, .unit = unit };
+	figures->cells[figures->count++] = figures->has_inclusive ? cell : BLANK;
+}
+
+static void add_own(struct figures *figures, const char *name, const char *title, enum unit unit,
+		    struct cell cell)
+{
+	add(figures, name, title, unit, cell);
+	figures->cells[figures->count - 1] = figures->has_exclusive ? cell : BLANK;
+}
+
+static struct cell percent_cell(double part, double whole)
+{
+	return whole != 0 ? real_cell(100 * part / whole) : BLANK;
+}
+
+static void list_profile(struct figures *figures, const struct weights *inclusive,
+			 const struct weights *exclusive)
+{
+	const struct scale *scale = figures->scale;
+	enum unit unit = scale->metric->field.unit;
+	double total = (double)scale->total.of[SIDE_TEST].amount;
+	struct weight all = inclusive->of[SIDE_TEST], own = exclusive->of[SIDE_TEST];
+	if (figures->style.has_exclusive) {
+		add_own(figures, "exclusive", "Exc", unit, integer_cell(own.amount));
+		add_own(figures, "exclusive_share", "Exc %", UNIT_PERCENT,
+			percent_cell((double)own.amount, total));
+	}
+	add(figures, "inclusive", "Inc", unit, integer_cell(all.amount));
+	add(figures, "inclusive_share", "Inc %", UNIT_PERCENT,
+	    percent_cell((double)all.amount, total));
+	if (unit == UNIT_COUNT)
+		return;
+	if (figures->style.has_exclusive && !figures->style.for_people)
+		add_own(figures, "exclusive_count", "Exc Count", UNIT_COUNT,
+			integer_cell(own.count));
+	add(figures, "inclusive_count", "Inc Count", UNIT_COUNT, integer_cell(all.count));
+}
+
+static bool is_divided(const struct scale *scale)
+{
+	return scale->work[SIDE_BASE] != 1 || scale->work[SIDE_TEST] != 1;
+}
+
+static struct cell side_cell(const struct scale *scale, enum side side, int64_t value)
+{
+	return is_divided(scale) ? real_cell((double)value / scale->work[side]) :
+				   integer_cell(value);
+}
+
+static struct cell change_cell(const struct scale *scale, int64_t base, int64_t test)
+{
+	return is_divided(scale) ? real_cell(scaled_change(scale, base, test)) :
+				   integer_cell(test - base);
+}
+
+static void list_comparison(struct figures *figures, const struct weights *inclusive,
+			    const struct weights *exclusive)
+{
+	const struct scale *scale = figures->scale;
+	enum unit unit = scale->metric->field.unit;
+	struct weight base = inclusive->of[SIDE_BASE], test = inclusive->of[SIDE_TEST];
+	double change = change_of(scale, inclusive);
+	const char *status = weight_is_empty(base) == weight_is_empty(test) ? NULL :
+			     weight_is_empty(base)			    ? "new" :
+									      "vanished";
+	bool for_people = figures->style.for_people;
+	add(figures, "base", "Base", unit, side_cell(scale, SIDE_BASE, base.amount));
+	add(figures, "test", "Test", unit, side_cell(scale, SIDE_TEST, test.amount));
+	add(figures, "change", "Change", unit, change_cell(scale, base.amount, test.amount));
+	add(figures, "growth", "Growth", UNIT_PERCENT,
+	    status && for_people ? text_cell(status) :
+				   percent_cell(change, amount_of(scale, inclusive, SIDE_BASE)));
+	add(figures, "share", "Share", UNIT_PERCENT,
+	    percent_cell(change, change_of(scale, &scale->total)));
+	if (figures->style.has_exclusive)
+		add_own(figures, "exclusive_change", "Exc Change", unit,
+			change_cell(scale, exclusive->of[SIDE_BASE].amount,
+				    exclusive->of[SIDE_TEST].amount));
+	if (unit != UNIT_COUNT && !for_people) {
+		add(figures, "base_count", "Base Count", UNIT_COUNT,
+		    side_cell(scale, SIDE_BASE, base.count));
+		add(figures, "test_count", "Test Count", UNIT_COUNT,
+		    side_cell(scale, SIDE_TEST, test.count));
+	}
+	if (unit != UNIT_COUNT)
+		add(figures, "count_change", "Count Change", UNIT_COUNT,
+		    change_cell(scale, base.count, test.count));
+	if (!for_people)
+		add(figures, "status", "Status", UNIT_TEXT, status ? text_cell(status) : BLANK);
+}
+
+static size_t list(struct figures *figures, const struct weights *inclusive,
+		   const struct weights *exclusive)
+{
+	static const struct weights none;
+	figures->has_inclusive = inclusive;
+	figures->has_exclusive = exclusive;
+	(figures->scale->compares ? list_comparison : list_profile)(
+		figures, inclusive ? inclusive : &none, exclusive ? exclusive : &none);
+	return figures->count;
+}
+
+size_t figure_fields(const struct scale *scale, struct figure_style style, struct field *fields)
+{
+	struct cell unused[MOST_FIGURES];
+	return list(&(struct figures){ scale, style, .fields = fields, .cells = unused }, NULL,
+		    NULL);
+}
+
+void figure_cells(const struct scale *scale, struct figure_style style,
+		  const struct weights *inclusive, const struct weights *exclusive,
+		  struct cell *cells)
+{
+	struct field unused[MOST_FIGURES];
+	list(&(struct figures){ scale, style, .fields = unused, .cells = cells }, inclusive,
+	     exclusive);
+}

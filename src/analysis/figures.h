@@ -1,0 +1,66 @@
+/* The numbers beside each name: of one trace, or of a base and a test compared. */
+#pragma once
+
+#include "analysis/breakdown.h"
+#include "base/units.h"
+
+/* A lone trace is the test. */
+enum side {
+	SIDE_BASE,
+	SIDE_TEST,
+	SIDE_COUNT,
+};
+
+struct weights {
+	struct weight of[SIDE_COUNT];
+};
+
+/* What a row's weights are measured against. */
+struct scale {
+	const struct column *metric;
+	bool compares;
+	double work[SIDE_COUNT]; /* each side is divided by this */
+	struct weights total;
+};
+
+static inline void weights_add(struct weights *sum, const struct weights *term)
+{
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		sum->of[side].amount += term->of[side].amount;
+		sum->of[side].count += term->of[side].count;
+	}
+}
+
+static inline bool weight_is_empty(struct weight weight)
+{
+	return !weight.amount && !weight.count;
+}
+
+/* Every other sum is a part of the total, so only this one can overflow. */
+MUST_CHECK struct error *scale_add(struct scale *scale, enum side side, struct weight weight);
+
+static inline double amount_of(const struct scale *scale, const struct weights *weights,
+			       enum side side)
+{
+	return (double)weights->of[side].amount / scale->work[side];
+}
+
+double change_of(const struct scale *scale, const struct weights *weights);
+double count_change_of(const struct scale *scale, const struct weights *weights);
+/* For sorting: the larger amount or change first, and then the larger count. */
+int compare_weights(const struct scale *scale, const struct weights *a, const struct weights *b);
+struct short_text format_amount(const struct scale *scale, double amount);
+
+#define MOST_FIGURES 10
+
+struct figure_style {
+	bool for_people;
+	bool has_exclusive;
+};
+
+/* Returns how many it has filled. */
+size_t figure_fields(const struct scale *scale, struct figure_style style, struct field *fields);
+/* The cells of weights that are NULL are blank. */
+void figure_cells(const struct scale *scale, struct figure_style style,
+		  const struct weights *inclusive, const struct weights *exclusive,
+		  struct cell *cells);

@@ -1,0 +1,215 @@
+#include "analysis/name_rules.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "analysis/remarks.h"
+
+/* Rules that feed each other could otherwise double a name again and again. */
+#define LONGEST_GROUP_NAME 65536
+
+bool groups_frames(const char *text)
+{
+	return text && (strcasestr(text, GROUP_MODULES) || strcasestr(text, GROUP_MODULE_ENTRIES) ||
+			strcasestr(text, GROUP_JUST_MY_APP));
+}
+
+static char *trim(char *text)
+{
+	while (isspace((unsigned char)*text))
+		text++;
+	for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);)
+		*--end = '\0';
+	return text;
+}
+
+static struct error *add_rule(struct name_rules *rules, struct name_rule rule)
+{
+	if (rules->list.count == MOST_RULES)
+		return error_usage("there are more than %d patterns; join some with |", MOST_RULES);
+	TRY(pool_keep(&rules->texts, rule.text, &rule.text));
+	TRY(pool_keep(&rules->texts, rule.group, &rule.group));
+	TRY(vector_push(&rules->list, rule));
+	struct name_rule *added = &rules->list.items[rules->list.count - 1];
+	TRY(name_pattern_new(rule.text, false, &added->pattern));
+	if (!rule.group)
+		return NULL;
+	for (const char *at = rule.group; (at = strchr(at, '$')); at++) {
+		if (isdigit((unsigned char)at[1]) &&
+		    (unsigned)(at[1] - '0') > name_pattern_capture_count(added->pattern))
+			return error_usage("'%s' captures nothing for $%c; put { } round the part "
+					   "that it stands for",
+					   rule.text, at[1]);
+	}
+	return name_pattern_new(rule.text, true, &added->path_pattern);
+}
+
+static struct error *take_pattern(struct name_rules *rules, char *entry)
+{
+	return add_rule(rules, (struct name_rule){ entry });
+}
+
+/* The last, so that a pattern can name operator->. */
+static char *find_arrow(char *entry)
+{
+	char *arrow = NULL;
+	for (char *at = entry; *at; at++) {
+		if ((*at == '-' || *at == '=') && at[1] == '>')
+			arrow = at;
+	}
+	return arrow;
+}
+
+static struct error *add_ready_made(struct name_rules *rules, const char *title)
+{
+	bool keeps_entry = strcasecmp(title, GROUP_MODULE_ENTRIES) == 0;
+	if (!keeps_entry && strcasecmp(title, GROUP_MODULES) != 0)
+		return error_usage("'%s' is only a title; write a rule such as 'PATTERN->NAME', or "
+				   "one of " GROUP_MODULES ", " GROUP_MODULE_ENTRIES
+				   " and " GROUP_JUST_MY_APP,
+				   title);
+	/* Not PerfView's {%}!, which would cut a module's name at a space or a bracket. */
+	return add_rule(rules,
+			(struct name_rule){ "@^([^!]*)!", .group = "module $1",
+					    .keeps_entry = keeps_entry, .has_matched = true });
+}
+
+static struct error *take_group_rule(struct name_rules *rules, char *entry)
+{
+	/* What PerfView writes after this title is a Windows folder, and its rule for the rest. */
+	if (strncasecmp(entry, GROUP_JUST_MY_APP, strlen(GROUP_JUST_MY_APP)) == 0) {
+		TRY(add_rule(rules, (struct name_rule){ "!", .group = "", .spares_app = true,
+							.has_matched = true }));
+		return add_rule(rules,
+				(struct name_rule){ "!", .group = "OTHER", .keeps_entry = true,
+						    .has_matched = true });
+	}
+	char *arrow = find_arrow(entry), *title_end = *entry == '[' ? strchr(entry, ']') : NULL;
+	if (title_end && !title_end[1] && !arrow)
+		return add_ready_made(rules, entry);
+	/* Brackets that are the whole pattern are a name, such as [journal]. */
+	char *after = title_end ? title_end + 1 + strspn(title_end + 1, " \t") : NULL;
+	if (after && *after != '|' && (!arrow || after < arrow))
+		entry = after;
+	struct name_rule rule = { .group = "$&" };
+	if (arrow) {
+		rule.keeps_entry = *arrow == '=';
+		rule.group = trim(arrow + 2);
+		*arrow = '\0';
+	}
+	rule.text = trim(entry);
+	if (!*rule.text)
+		return error_usage("a rule has no pattern; write it like 'PATTERN->NAME'");
+	return add_rule(rules, rule);
+}
+
+static struct error *parse(struct name_rules *rules, const char *option, const char *text,
+			   struct error *(*take)(struct name_rules *rules, char *entry))
+{
+	rules->option = option;
+	AUTO_FREE char *copy = strdup(text ? text : "");
+	if (!copy)
+		return error_no_memory();
+	for (char *rest = copy; rest;) {
+		char *entry = trim(strsep(&rest, ";"));
+		struct error *error = *entry ? take(rules, entry) : NULL;
+		if (error)
+			return error_wrap(error, "%s", option);
+	}
+	return NULL;
+}
+
+struct error *name_rules_parse_patterns(struct name_rules *rules, const char *option,
+					const char *text)
+{
+	return parse(rules, option, text, take_pattern);
+}
+
+struct error *name_rules_parse_groups(struct name_rules *rules, const char *text)
+{
+	return parse(rules, "--group-pats", text, take_group_rule);
+}
+
+void name_rules_free(struct name_rules *rules)
+{
+	vector_for_each(rule, &rules->list) {
+		name_pattern_free(rule->pattern);
+		name_pattern_free(rule->path_pattern);
+	}
+	vector_free(&rules->list);
+	vector_free(&rules->names[0]);
+	vector_free(&rules->names[1]);
+	pool_free(&rules->texts);
+}
+
+struct error *name_rules_match(struct name_rules *rules, const char *name, uint64_t *matched)
+{
+	*matched = 0;
+	vector_for_each(rule, &rules->list) {
+		bool matches;
+		TRY(name_pattern_match(rule->pattern, name, &matches));
+		rule->has_matched |= matches;
+		*matched |= (uint64_t)matches << (rule - rules->list.items);
+	}
+	return NULL;
+}
+
+/* Replaces *name, which the pattern has just matched. */
+static struct error *expand(struct name_rules *rules, const struct name_rule *rule,
+			    const struct name_pattern *pattern, const char **name)
+{
+	__typeof__(*rules->names) *out = &rules->names[*name == rules->names[0].items];
+	out->count = 0;
+	for (const char *next = rule->group; *next; next++) {
+		const char *piece = next;
+		size_t length = 1, start;
+		if (*next == '$' && (next[1] == '&' || isdigit((unsigned char)next[1]))) {
+			next++;
+			length = name_pattern_capture(pattern, *next == '&' ? 0 : *next - '0',
+						      &start);
+			piece = *name + start;
+		}
+		if (out->count + length > LONGEST_GROUP_NAME)
+			return error_usage("'%s' makes a name of more than %d bytes; capture less",
+					   rule->text, LONGEST_GROUP_NAME);
+		TRY(vector_reserve(out, out->count + length + 1));
+		memcpy(out->items + out->count, piece, length);
+		out->count += length;
+	}
+	TRY(vector_push(out, '\0'));
+	*name = out->items;
+	return NULL;
+}
+
+struct error *name_rules_group(struct name_rules *rules, const char *name, enum name_sort sort,
+			       struct name_group *group)
+{
+	*group = (struct name_group){ 0 };
+	vector_for_each(rule, &rules->list) {
+		if (rule->spares_app && sort != NAME_OF_APP)
+			continue;
+		struct name_pattern *pattern =
+			sort == NAME_PATH ? rule->path_pattern : rule->pattern;
+		bool matches;
+		TRY(name_pattern_match(pattern, name, &matches));
+		if (!matches)
+			continue;
+		rule->has_matched = true;
+		TRY(expand(rules, rule, pattern, &name));
+		/* An empty name keeps it out of every group. */
+		*group = (struct name_group){ *name ? name : NULL, *name && rule->keeps_entry };
+		if (!*name || rule->keeps_entry)
+			break;
+	}
+	return NULL;
+}
+
+struct error *name_rules_note_unused(const struct name_rules *rules, struct remarks *remarks)
+{
+	vector_for_each(rule, &rules->list) {
+		if (!rule->has_matched)
+			TRY(ADD_REMARK(remarks, "%s: '%s' matches no name", rules->option,
+				       rule->text));
+	}
+	return NULL;
+}

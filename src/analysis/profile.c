@@ -1,0 +1,240 @@
+#include "analysis/profile.h"
+
+#include "base/text.h"
+#include "output/formats.h"
+
+#define NO_STACK "[no stack]"
+#define ALL_FOLDED "[folded]"
+
+struct error *profile_new(const struct profile_options *options, bool compares,
+			  struct profile **result)
+{
+	AUTO(profile_free) struct profile *profile = calloc(1, sizeof(*profile));
+	if (!profile)
+		return error_no_memory();
+	struct breakdown *breakdown = &profile->breakdown;
+	breakdown->drops_pids = compares;
+	TRY(breakdown_parse(breakdown, options->metric,
+			    options->by ? options->by : "process_name"));
+	if (breakdown_has(breakdown, "interval") || breakdown_has(breakdown, "path_tree"))
+		return error_usage(
+			"--by: interval and path_tree cannot be frames; use mark or path");
+	if (!breakdown_has(breakdown, "stack"))
+		TRY(breakdown_parse(breakdown, options->metric, "stack"));
+	profile->scale = (struct scale){ breakdown->metric, compares, { 1, 1 } };
+	profile->fold_percent = options->rules.fold_percent;
+	TRY(frames_open(&profile->frames, &options->rules));
+	*result = TAKE(profile);
+	return NULL;
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	frames_close(&profile->frames);
+	vector_free(&profile->path);
+	vector_free(&profile->stacks);
+	free(profile);
+}
+
+/* One stack on its way through the rules. */
+struct builder {
+	struct profile *profile;
+	enum side side;
+	size_t start;
+	struct frame caller; /* the last frame that was kept */
+	uint64_t includes;
+	bool is_excluded;
+};
+
+static struct error *add_frame(struct builder *builder, const char *text, size_t length,
+			       enum frame_place *place)
+{
+	struct profile *profile = builder->profile;
+	struct frame frame;
+	TRY(frames_find(&profile->frames, text, length, *place, &frame));
+	if (frame.kind == FRAME_KERNEL)
+		*place = IN_KERNEL;
+	builder->is_excluded |= frame.is_excluded;
+	size_t depth = profile->path.count - builder->start;
+	bool joins_caller = depth && (frame.name == builder->caller.name ||
+				      (frame.keeps_entry && frame.group == builder->caller.group));
+	if (frame.is_folded || joins_caller)
+		return NULL;
+	if (depth == DEEPEST_STACK)
+		return error_new("a stack has more than %d frames; shorten it with --fold-pats or "
+				 "--group-pats",
+				 DEEPEST_STACK);
+	builder->caller = frame;
+	builder->includes |= frame.includes;
+	return vector_push(&profile->path, frame.name);
+}
+
+static struct error *add_code(struct builder *builder, const struct cell *stack)
+{
+	if (stack->type != CELL_TEXT)
+		return add_frame(builder, NO_STACK, strlen(NO_STACK),
+				 &(enum frame_place){ AMONG_LABELS });
+	builder->profile->has_stacks[builder->side] = true;
+	enum frame_place place = IN_USER_CODE;
+	for (const char *next = stack->text; *(next += strspn(next, ";"));) {
+		size_t length = strcspn(next, ";");
+		TRY(add_frame(builder, next, length, &place));
+		next += length;
+	}
+	return NULL;
+}
+
+static struct error *add_label(struct builder *builder, const struct column *column,
+			       const struct cell *key)
+{
+	const struct field *field = &column->field;
+	struct short_text number = { "" };
+	if (cell_is_number(key))
+		number = human_number(key, field->unit);
+	AUTO_FREE char *label =
+		text_format("%s %s", column_is(column, "process_name") ? "Process" : field->title,
+			    key->type == CELL_TEXT ? key->text :
+			    *number.text	   ? number.text :
+			    field->null_text	   ? field->null_text :
+						     "[unknown]");
+	if (!label)
+		return error_no_memory();
+	return add_frame(builder, label, strlen(label), &(enum frame_place){ AMONG_LABELS });
+}
+
+/* Its weight needs a name to stay in the total. */
+static struct error *name_empty_stack(struct profile *profile, struct stack *stack)
+{
+	uint32_t name;
+	TRY(frames_add_name(&profile->frames, ALL_FOLDED, FRAME_LABEL, &name));
+	stack->start = profile->path.count;
+	stack->depth = 1;
+	return vector_push(&profile->path, name);
+}
+
+static struct error *add_stack(void *target, const struct cell *keys, struct weight weight)
+{
+	struct builder builder = *(struct builder *)target;
+	struct profile *profile = builder.profile;
+	builder.start = profile->path.count;
+	for (size_t i = 0; i < profile->breakdown.key_count; i++) {
+		const struct column *column = profile->breakdown.keys[i];
+		TRY(column_is(column, "stack") ? add_code(&builder, &keys[i]) :
+						 add_label(&builder, column, &keys[i]));
+	}
+	if (builder.is_excluded || !frames_include(&profile->frames, builder.includes)) {
+		profile->path.count = builder.start;
+		return NULL;
+	}
+	struct stack stack = { builder.start, profile->path.count - builder.start };
+	if (!stack.depth)
+		TRY(name_empty_stack(profile, &stack));
+	stack.weights.of[builder.side] = weight;
+	TRY(scale_add(&profile->scale, builder.side, weight));
+	return vector_push(&profile->stacks, stack);
+}
+
+struct error *profile_add(struct profile *profile, struct dataset *dataset,
+			  const struct selection *selection, enum side side)
+{
+	return breakdown_each(&profile->breakdown, dataset, selection, add_stack,
+			      &(struct builder){ profile, side });
+}
+
+static int compare_stacks(const void *left, const void *right, void *target)
+{
+	const struct profile *profile = target;
+	const struct stack *a = left, *b = right;
+	const uint32_t *a_names = stack_names(profile, a), *b_names = stack_names(profile, b);
+	for (size_t i = 0; i < MIN(a->depth, b->depth); i++) {
+		if (a_names[i] != b_names[i])
+			return strcmp(profile_name(profile, a_names[i]),
+				      profile_name(profile, b_names[i]));
+	}
+	return COMPARE(a->depth, b->depth);
+}
+
+void profile_sort(struct profile *profile)
+{
+	if (!profile->stacks.count)
+		return;
+	struct stack *stacks = profile->stacks.items, *last = stacks;
+	qsort_r(stacks, profile->stacks.count, sizeof(*stacks), compare_stacks, profile);
+	for (size_t i = 1; i < profile->stacks.count; i++) {
+		if (compare_stacks(last, &stacks[i], profile) == 0)
+			weights_add(&last->weights, &stacks[i].weights);
+		else
+			*++last = stacks[i];
+	}
+	profile->stacks.count = last + 1 - stacks;
+}
+
+struct error *profile_total_names(const struct profile *profile, struct name_total **totals)
+{
+	*totals = calloc(profile_name_count(profile) + 1, sizeof(**totals));
+	if (!*totals)
+		return error_no_memory();
+	for (size_t number = 1; number <= profile->stacks.count; number++) {
+		const struct stack *stack = &profile->stacks.items[number - 1];
+		const uint32_t *names = stack_names(profile, stack);
+		for (size_t i = 0; i < stack->depth; i++) {
+			struct name_total *total = &(*totals)[names[i]];
+			if (total->last_stack != number)
+				weights_add(&total->inclusive, &stack->weights);
+			total->last_stack = number;
+		}
+		weights_add(&(*totals)[names[stack->depth - 1]].exclusive, &stack->weights);
+	}
+	return NULL;
+}
+
+static bool is_small(const struct profile *profile, const struct weights *weights)
+{
+	bool is_weighed = false;
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		double total = (double)profile->scale.total.of[side].amount;
+		if (total > 0 &&
+		    100 * (double)weights->of[side].amount >= profile->fold_percent * total)
+			return false;
+		is_weighed |= total > 0;
+	}
+	return is_weighed;
+}
+
+/* A node weighs no more than its name does over the whole view, so the name alone decides. */
+static struct error *fold_small_names(struct profile *profile)
+{
+	AUTO_FREE struct name_total *totals = NULL;
+	TRY(profile_total_names(profile, &totals));
+	vector_for_each(stack, &profile->stacks) {
+		const uint32_t *names = stack_names(profile, stack);
+		size_t kept = 0;
+		while (kept < stack->depth && !is_small(profile, &totals[names[kept]].inclusive))
+			kept++;
+		stack->depth = kept;
+		if (!kept)
+			TRY(name_empty_stack(profile, stack));
+	}
+	return NULL;
+}
+
+struct error *profile_finish(struct profile *profile)
+{
+	if (profile->fold_percent > 0)
+		TRY(fold_small_names(profile));
+	profile_sort(profile);
+	return NULL;
+}
+
+struct error *profile_make(struct dataset *dataset, const struct selection *selection,
+			   const struct profile_options *options, struct profile **result)
+{
+	AUTO(profile_free) struct profile *profile = NULL;
+	TRY(profile_new(options, false, &profile));
+	TRY(profile_add(profile, dataset, selection, SIDE_TEST));
+	TRY(profile_finish(profile));
+	*result = TAKE(profile);
+	return NULL;
+}

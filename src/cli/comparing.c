@@ -1,0 +1,65 @@
+#include "cli/comparing.h"
+
+#include "cli/analysis.h"
+#include "cli/messages.h"
+#include "cli/stack_options.h"
+
+static struct error *set_work(void *field, const char *value)
+{
+	TRY(parse_amount(value, false, field));
+	return *(double *)field >= 1e-6 ? NULL : error_usage("the work done must be above 0");
+}
+
+#define OPTION(member) offsetof(struct comparison_options, member)
+
+const struct option_spec comparing_options[] = {
+	{ "metric", 0, "COLUMN", METRIC_HELP, option_set_text, OPTION(profile.metric) },
+	{ "by", 0, "COLUMN,...",
+	  "match rows by these; by default process_name,path. With stack, by frames",
+	  option_set_text, OPTION(profile.by) },
+	{ "interval", 0, "TIME", "match by time as well, in steps such as 1s", option_set_duration,
+	  OPTION(interval_ns) },
+	{ "per-base", 0, "N", "divide the base by the N units of work that it did", set_work,
+	  OPTION(work[SIDE_BASE]) },
+	{ "per-test", 0, "N", "the same for the test", set_work, OPTION(work[SIDE_TEST]) },
+	{ "per-mark", 0, "TEXT", "divide each trace by its number of such marks; takes a glob",
+	  option_set_text, OPTION(work_mark) },
+	{ NULL },
+};
+
+struct error *comparing_open(struct comparing *comparing, char *path, enum side side)
+{
+	TRY(vector_push(&comparing->runs, (struct run){ .side = side }));
+	return open_traces(&path, 1, false,
+			   &comparing->runs.items[comparing->runs.count - 1].dataset);
+}
+
+struct error *comparing_run(struct comparing *comparing)
+{
+	TRY(comparison_make(comparing->runs.items, comparing->runs.count, &comparing->selection,
+			    &comparing->options, &comparing->comparison));
+	vector_for_each(warning, &comparing->comparison->warnings.list)
+		say_warning("%s", *warning);
+	AUTO_REMARKS struct remarks notes = { 0 };
+	const struct run *test = &comparing->runs.items[comparing->runs.count - 1];
+	TRY(loop_device_notes(test->dataset, &comparing->selection, &notes));
+	vector_for_each(note, &notes.list)
+		say("ioledger: note: %s", *note);
+	return NULL;
+}
+
+void comparing_free(struct comparing *comparing)
+{
+	comparison_free(comparing->comparison);
+	vector_for_each(run, &comparing->runs)
+		dataset_close(run->dataset);
+	vector_free(&comparing->runs);
+	selection_free(&comparing->selection);
+	free_stack_rules(&comparing->options.profile.rules);
+}
+
+struct error *produce_changes(void *source, const struct row_sink *sink)
+{
+	const struct shown_changes *shown = source;
+	return comparison_emit(shown->comparison, &shown->layout, sink);
+}

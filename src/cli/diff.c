@@ -1,0 +1,89 @@
+#include "base/text.h"
+#include "cli/analysis.h"
+#include "cli/comparing.h"
+#include "cli/stack_options.h"
+#include "cli/stack_results.h"
+
+#define ROWS_FOR_PEOPLE 20
+
+struct settings {
+	struct comparing comparing;
+	struct stack_results results;
+};
+
+/* Settles whether rows or stacks are compared, since --depth means a thing to each. */
+static struct error *settle(struct settings *settings)
+{
+	struct comparison_options *options = &settings->comparing.options;
+	struct stack_results *results = &settings->results;
+	int64_t depth = TAKE_VALUE(results->layout.depth, 0);
+	TRY(stack_results_settle(results));
+	options->by_stack =
+		results->view || results->layout.focus || results->format || results->has_order;
+	if (!comparison_is_by_stack(options)) {
+		options->depth = depth;
+		return NULL;
+	}
+	results->layout.depth = depth;
+	results->layout.by_inclusive |= !results->has_order;
+	return stack_results_settle(results);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	struct settings *settings = invocation->settings;
+	struct comparing *comparing = &settings->comparing;
+	char **paths = invocation->operands.words;
+	TRY(settle(settings));
+	TRY(comparing_open(comparing, paths[0], SIDE_BASE));
+	TRY(comparing_open(comparing, paths[1], SIDE_TEST));
+	TRY(comparing_run(comparing));
+	if (comparing->comparison->profile) {
+		AUTO_FREE char *title =
+			text_format("%s to %s", basename(paths[0]), basename(paths[1]));
+		return title ? stack_results_write(&settings->results,
+						   comparing->comparison->profile, title) :
+			       error_no_memory();
+	}
+	const struct stack_layout *asked = &settings->results.layout;
+	struct shown_changes shown = { comparing->comparison, { asked->for_people, asked->top } };
+	if (asked->for_people && !asked->top)
+		shown.layout =
+			(struct change_layout){ true, ROWS_FOR_PEOPLE, .spares_counts = true };
+	return results_write(&settings->results.rows, produce_changes, &shown);
+}
+
+static void free_settings(void *settings)
+{
+	comparing_free(&((struct settings *)settings)->comparing);
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "Show what changed from one trace to another",
+	.operands = "BASE TEST",
+	.least_operands = 2,
+	.most_operands = 2,
+	.details = "Rows are matched by name, and the largest change comes first. --group-pats\n"
+		   "renames paths and processes, or with --by stack, frames. Examples:\n"
+		   "  ioledger diff old.db new.db --by io_type --metric count\n"
+		   "  ioledger diff old.db new.db --group-pats '{*}/%.sst->$1/*.sst'\n"
+		   "  ioledger diff old.db new.db --per-base 1000 --per-test 5000\n"
+		   "  ioledger diff old.db new.db --by stack --group my-app -o change.svg\n",
+	.groups =
+		(const struct option_group[]){
+			{ "Comparing", comparing_options,
+			  offsetof(struct settings, comparing.options) },
+			{ "Views", stack_view_options, offsetof(struct settings, results) },
+			{ "Rules", stack_rule_options,
+			  offsetof(struct settings, comparing.options.profile.rules) },
+			{ "Selecting", selecting_options,
+			  offsetof(struct settings, comparing.selection) },
+			{ "Format", stack_format_options, offsetof(struct settings, results) },
+			{ "Output", STACK_FILE_OPTIONS, offsetof(struct settings, results.rows) },
+			{ NULL },
+		},
+	.settings_size = sizeof(struct settings),
+	.run = run,
+	.free_settings = free_settings,
+};

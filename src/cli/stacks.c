@@ -1,0 +1,84 @@
+#include "cli/analysis.h"
+#include "cli/messages.h"
+#include "cli/stack_options.h"
+#include "cli/stack_results.h"
+
+struct settings {
+	struct profile_options profile;
+	struct selection selection;
+	struct stack_results results;
+};
+
+static const struct option_spec weighing_options[] = {
+	{ "metric", 0, "COLUMN", METRIC_HELP, option_set_text,
+	  offsetof(struct profile_options, metric) },
+	{ "by", 0, "COLUMN,...",
+	  "make frames of these too, outermost first; by default process_name,stack",
+	  option_set_text, offsetof(struct profile_options, by) },
+	{ NULL },
+};
+
+static struct error *add_notes(struct dataset *dataset, const struct selection *selection,
+			       const struct profile *profile)
+{
+	AUTO_REMARKS struct remarks notes = { 0 };
+	TRY(frames_note_unused_rules(&profile->frames, &notes));
+	TRY(loop_device_notes(dataset, selection, &notes));
+	vector_for_each(note, &notes.list)
+		say("ioledger: note: %s", *note);
+	if (!profile->stacks.count)
+		say("No I/O matches the selection.");
+	else if (!profile->has_stacks[SIDE_TEST])
+		say_warning("the selected I/O has no stacks; record with --stacks");
+	return NULL;
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	struct settings *settings = invocation->settings;
+	TRY(stack_results_settle(&settings->results));
+	AUTO(dataset_close) struct dataset *dataset = NULL;
+	AUTO(profile_free) struct profile *profile = NULL;
+	TRY(open_traces(invocation->operands.words, invocation->operands.count, false, &dataset));
+	TRY(profile_make(dataset, &settings->selection, &settings->profile, &profile));
+	TRY(stack_results_write(&settings->results, profile,
+				dataset->sources.count > 1 ?
+					"several traces" :
+					basename(dataset->sources.items[0].facts->path)));
+	return add_notes(dataset, &settings->selection, profile);
+}
+
+static void free_settings(void *target)
+{
+	struct settings *settings = target;
+	selection_free(&settings->selection);
+	free_stack_rules(&settings->profile.rules);
+}
+
+const struct command stacks_command = {
+	.name = "stacks",
+	.summary = "Show which code caused the I/O, as tables or a flame graph",
+	.operands = "[TRACE...]",
+	.most_operands = ANY_NUMBER,
+	.details =
+		"Frames are named module!function. Patterns are PerfView's: they match anywhere\n"
+		"and ignore case; * is anything, % a run of name characters, {} captures for $1,\n"
+		"^ anchors, | is or, and @ begins a regular expression. Examples:\n"
+		"  ioledger stacks t.db --group my-app --fold-pats OTHER\n"
+		"  ioledger stacks t.db --view tree --metric count --fold-pct 1\n"
+		"  ioledger stacks t.db --focus fsync --metric io_time\n"
+		"  ioledger stacks t.db --by process,stack,path -o flames.svg\n",
+	.groups =
+		(const struct option_group[]){
+			{ "Weighing", weighing_options, offsetof(struct settings, profile) },
+			{ "Views", stack_view_options, offsetof(struct settings, results) },
+			{ "Rules", stack_rule_options, offsetof(struct settings, profile.rules) },
+			{ "Selecting", selecting_options, offsetof(struct settings, selection) },
+			{ "Format", stack_format_options, offsetof(struct settings, results) },
+			{ "Output", STACK_FILE_OPTIONS, offsetof(struct settings, results.rows) },
+			{ NULL },
+		},
+	.settings_size = sizeof(struct settings),
+	.run = run,
+	.free_settings = free_settings,
+};

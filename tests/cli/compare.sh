@@ -1,0 +1,218 @@
+# diff and gate. The figures follow by hand from the rows given.
+# shellcheck shell=bash
+# shellcheck source=tests/lib/analysis.sh
+source "$ROOT/tests/lib/analysis.sh"
+
+# run TRACE <<EOF: from lines of "PROCESS PID TYPE PATH SIZE [STACK]", one a second. A path of - is none.
+run() {
+	awk 'BEGIN { print "io_id,process_name,pid,io_type,path,size_bytes,disk,init_time_s,complete_time_s,stack" }
+		{ printf "%d,%s,%s,%s,%s,%s,sda,%d.5,%d,%s\n", NR, $1, $2, $3, $4 == "-" ? "" : $4, $5, NR - 1, NR, $6 }' | make_trace "$1"
+}
+
+make_pair() {
+	run base.db <<'EOF'
+db 10 write /d/table 500 db!main;db!store;c.so!write
+db 10 write /d/index 300 db!main;db!index;c.so!write
+cron 11 read /etc/tab 20 cron!main
+EOF
+	run test.db <<'EOF'
+db 77 write /d/table 500 db!main;db!store;c.so!write
+db 78 write /d/index 200 db!main;db!index;c.so!write
+db 77 write /d/log 320 db!main;db!store;db!log;c.so!write
+db 77 flush - 0 db!main;db!store;db!log;c.so!fsync
+EOF
+}
+
+# sized NAME SIZE...: traces NAME1.db and so on, of one write each.
+sized() {
+	local name=$1 number=0 size
+	for size in "${@:2}"; do
+		run "$name$((++number)).db" <<<"db 10 write /d/table $size"
+	done
+}
+
+warnings() {
+	{ "$@" >/dev/null; } 2>&1
+}
+
+# changes FIELDS OPTION...: those fields of the diff as CSV, after any warnings.
+changes() {
+	ioledger diff base.db test.db --format csv "${@:2}" 2>&1 | cut -d, -f"$1"
+}
+
+test_diff_matches_by_name_and_puts_the_largest_change_first() {
+	make_pair
+	expect_output ioledger diff base.db test.db <<'EOF'
+Process Name  Path       Base    Test  Change    Growth   Share  Count Change
+------------  --------  -----  ------  ------  --------  ------  ------------
+db            /d/log      0 B   320 B   320 B       new  160.0%             1
+db            /d/index  300 B   200 B  -100 B    -33.3%  -50.0%             0
+cron          /etc/tab   20 B     0 B   -20 B  vanished  -10.0%            -1
+db            [flush]     0 B     0 B     0 B       new    0.0%             1
+db            /d/table  500 B   500 B     0 B      0.0%    0.0%             0
+------------  --------  -----  ------  ------  --------  ------  ------------
+Total                   820 B  1020 B   200 B     24.4%  100.0%             1
+EOF
+	expect_output ioledger diff base.db test.db --by process --metric count --format csv <<'EOF'
+process_name,base,test,change,growth_pct,share_pct,status
+db,2,4,2,100.000,200.000,
+cron,1,0,-1,-100.000,-100.000,vanished
+EOF
+	expect_output changes 1-4 --by path_tree --depth 1 --top 1 <<<$'path_tree,base_bytes,test_bytes,change_bytes\n/d,800,1020,220\n[rest],20,0,-20'
+	expect_equal "against itself" "$(ioledger diff base.db base.db --by none --format json 2>&1 | jq -c '.[] | [.change_bytes, .share_pct]')" "[0,null]"
+	expect_failure 2 "pid differs from run to run" ioledger diff base.db test.db --by pid
+}
+
+test_diff_drops_the_pid_of_a_submitter() {
+	for pid in 5 6; do
+		make_trace $pid.db <<<$'io_id,submitter,io_type,size_bytes,disk,init_time_s,complete_time_s\n'"1,kworker ($pid),write,$pid,sda,0,1"
+	done
+	expect_contains row "$(ioledger diff 5.db 6.db --by submitter --format csv)" $'\nkworker,5,6,1,'
+}
+
+test_a_cut_table_keeps_the_flushes() {
+	run base.db <<<"db 1 write /f 1"
+	{
+		printf 'db 1 write /f%d 512\n' {1..30}
+		printf 'db 1 flush - 0\n%.0s' {1..30}
+	} | run test.db
+	ioledger diff base.db test.db >table
+	grep -Eq '\[flush\].* 30$' table || fail "no flushes in: $(cat table)"
+	expect_contains table "$(cat table)" "[11 more]"
+}
+
+test_diff_divides_by_the_work_done() {
+	printf 'db 1 write /a 300\ndb 1 write /b 600\n' | run base.db
+	printf 'db 1 write /a 700\ndb 1 write /b 1400\n' | run test.db
+	expect_failure 0 "about 2.33 times the base, so the runs may have done different amounts of work" ioledger diff base.db test.db
+	expect_output changes 1-4 --per-base 3 --per-test 7 --by path <<'EOF'
+path,base_bytes,test_bytes,change_bytes
+/b,200.000,200.000,0.000
+/a,100.000,100.000,0.000
+EOF
+	sqlite3 base.db "INSERT INTO mark (time_ns, text) VALUES (1, 'job 1'), (2, 'job 2'), (3, 'other')"
+	sqlite3 test.db "INSERT INTO mark (time_ns, text) VALUES (1, 'job'), (2, 'job'), (3, 'job'), (4, 'job'), (1.5e9, 'job')"
+	expect_failure 0 "marks is 3 in the base and 5 in the test" ioledger diff base.db test.db
+	expect_output changes 1-2 --per-mark 'job*' --by none <<<$'base_bytes,test_bytes\n450.000,420.000'
+	expect_output changes 1-2 --per-mark 'job*' --by none --to 1.2 <<<$'base_bytes,test_bytes\n150.000,175.000'
+	expect_failure 1 "base.db has no mark 'jbo'" ioledger diff base.db test.db --per-mark jbo
+	expect_failure 2 "go together" ioledger diff base.db test.db --per-base 3
+	expect_failure 2 "above 0" ioledger diff base.db test.db --per-base 0 --per-test 1
+}
+
+test_diff_warns_of_a_longer_run() {
+	run base.db <<<'db 1 write /a 300'
+	printf 'db 1 write /a 300\n%.0s' 1 2 3 | run test.db
+	expect_failure 0 "ran for 3.00 s and the base for 1.00 s" ioledger diff base.db test.db
+}
+
+test_diff_warns_of_renamed_things_until_they_are_grouped() {
+	run base.db <<<'job-1 1 write /tmp/tmp.aB3/000123.sst 500'
+	run test.db <<<'JOB-2 1 write /tmp/tmp.Zq9/000456.sst 550'
+	expect_failure 0 "lost 500 B while others gained 550 B" ioledger diff base.db test.db
+	expect_output changes 1-5 --group-pats 'job-%->job;/tmp/tmp.%/%.sst->/tmp/X/N.sst' <<'EOF'
+process_name,path,base_bytes,test_bytes,change_bytes
+job,/tmp/X/N.sst,500,550,50
+EOF
+	expect_failure 0 "'.SST' matches no name" ioledger diff base.db test.db --group-pats '.SST->x'
+}
+
+test_diff_by_stack() {
+	make_pair
+	ioledger diff base.db test.db --by stack --process db --format csv >rows
+	expect_output cut -d, -f1-4,7 rows <<'EOF'
+name,base_bytes,test_bytes,change_bytes,exclusive_change_bytes
+db!store,500,820,320,0
+db!log,0,320,320,0
+db!main,800,1020,220,0
+c.so!write,800,1020,220,220
+db!index,300,200,-100,0
+c.so!fsync,0,0,0,0
+EOF
+	expect_output ioledger diff base.db test.db --fold-pats c.so --format folded <<'EOF'
+Process cron;cron!main 20 0
+Process db;db!main;db!index 300 200
+Process db;db!main;db!store 500 500
+Process db;db!main;db!store;db!log 0 320
+EOF
+	expect_equal tree "$(ioledger diff base.db test.db --view tree --depth 1 --format json | jq -c 'map([.name, .change_bytes])')" \
+		'[["Process db",220],["Process cron",-20]]'
+	expect_equal speedscope "$(ioledger diff base.db test.db --format speedscope | jq -c '[.profiles[].weights | add]')" "[820,1020]"
+	ioledger diff base.db test.db -o change.svg
+	expect_equal tooltip "$(xmllint --xpath "string(//*[@data-frame='db!index']/*[1])" change.svg)" $'db!index\n300 B to 200 B (-100 B)'
+}
+
+test_gate_fails_past_the_limit_and_names_the_rows() {
+	make_pair
+	status=0
+	ioledger gate --baseline base.db --test test.db --metric size --max-growth 10 >said || status=$?
+	expect_equal status $status 3
+	expect_output cat said <<'EOF'
+FAIL: size went from 820 B to 1020 B (+24.39%); the limit is +10.00%.
+
+Process Name  Path      Base    Test  Change  Growth   Share  Count Change
+------------  -------  -----  ------  ------  ------  ------  ------------
+db            /d/log     0 B   320 B   320 B     new  160.0%             1
+db            [flush]    0 B     0 B     0 B     new    0.0%             1
+[3 more]               820 B   700 B  -120 B  -14.6%  -60.0%            -1
+------------  -------  -----  ------  ------  ------  ------  ------------
+Total                  820 B  1020 B   200 B   24.4%  100.0%             1
+EOF
+	expect_output ioledger gate --baseline base.db --test test.db --max-growth 25% <<<"PASS: size went from 820 B to 1020 B (+24.39%); the limit is +25.00%."
+	expect_failure 3 "(all new)" ioledger gate --baseline base.db --test test.db --max-growth 900 --type flush --metric count --format json
+	expect_failure 3 "from 500 B to 820 B" ioledger gate --baseline base.db --test test.db --max-growth 25 --inc-pats store --format csv
+}
+
+test_growth_of_exactly_the_limit_passes() {
+	sized r 1000 1070 1071
+	ioledger gate --baseline r1.db --test r2.db --max-growth 7
+	expect_failure 3 "" ioledger gate --baseline r1.db --test r3.db --max-growth 7
+	ioledger gate --baseline r1.db --test r3.db --max-growth 0 --per-base 1000 --per-test 1071
+}
+
+test_gate_measures_the_noise() {
+	sized b 990 1000 1010
+	sized t 1080 1081
+	# The deviation is 10, and 6.965 * 10 * sqrt(4 / 3) is 80.4.
+	expect_output ioledger gate --baseline b?.db --test t1.db <<'EOF'
+PASS: size went from 1000 B to 1.05 KiB (+8.00%); the limit, set from the noise, is +8.04%.
+The 3 baselines lie between 990 B and 1010 B. Their noise is 8.04%.
+EOF
+	expect_failure 3 "" ioledger gate --baseline b?.db --test t2.db --max-growth auto
+	expect_failure 3 "limit of 5% is inside the noise of 8.0%" ioledger gate --baseline b?.db --test t1.db --max-growth 5
+	expect_equal warnings "$(warnings ioledger gate --baseline b?.db --test t1.db --max-growth 9)" ""
+	expect_failure 2 "at least 3 baselines" ioledger gate --baseline b1.db b2.db --test t1.db
+	expect_failure 2 "are the same run" ioledger gate --baseline b1.db b2.db ./b1.db --test t1.db
+	expect_failure 2 "--test takes one trace" ioledger gate --baseline b?.db --test t?.db
+}
+
+test_a_flawed_trace_does_not_pass() {
+	sized r 1000 1000 2000
+	flawed() {
+		cp r2.db bad.db
+		sqlite3 bad.db "$1"
+		expect_failure 1 "bad.db $2" ioledger gate --baseline r1.db --test bad.db --max-growth 10 "${@:3}"
+		expect_failure 1 "bad.db $2" ioledger gate --baseline bad.db --test r1.db --max-growth 10 "${@:3}"
+		expect_failure 0 "warning: " ioledger gate --baseline r1.db --test bad.db --max-growth 10 --allow-lossy "${@:3}"
+	}
+	flawed "UPDATE info SET value = 0 WHERE key = 'complete'" "is incomplete; record it again"
+	flawed "INSERT INTO reconciliation VALUES (1, 2, 'writes', 9, 1, 0)" "disagrees with the kernel's"
+	flawed "INSERT INTO info VALUES ('loss.names', 4)" "lost names" --process db
+	expect_failure 0 "lost some names" ioledger gate --baseline r1.db --test bad.db --max-growth 10
+	flawed "UPDATE info SET value = 3 WHERE key = 'lost_ios'" "lost I/Os"
+	expect_failure 3 "lost I/Os" ioledger gate --baseline bad.db --test r3.db --max-growth 10
+	printf 'db 1 write /a 900\ndb 1 write /a\n' | run unsized.db
+	expect_failure 1 "has no size for 1 of 2 selected I/Os" ioledger gate --baseline r1.db --test unsized.db --max-growth 10
+}
+
+test_a_selection_of_nothing_does_not_pass() {
+	make_pair
+	gate() { ioledger gate --baseline base.db --test test.db --max-growth 50 "$@"; }
+	gate --process db --process cron
+	expect_failure 1 "the selected size of test.db is 0" gate --process bd
+	expect_failure 1 "the selected size of test.db is 0" gate --process cron
+	expect_failure 1 "the selected size of test.db is 0" gate --type flush
+	expect_failure 1 "the selected size of test.db is 0" gate --inc-pats stroe
+	expect_failure 1 "--path '/d/lgo' matches nothing" gate --path /d/table --path /d/lgo
+	expect_contains verdict "$(gate --process cron --allow-empty)" PASS
+}
