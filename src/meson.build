@@ -10,6 +10,7 @@ subdir('query')
 subdir('output')
 subdir('import')
 subdir('analysis')
+subdir('plot')
 
 subdir('cli')
 
@@ -24,6 +25,8 @@ core = declare_dependency(
   include_directories: src_include,
   dependencies: core_dependencies,
 )
+
+subdir('web')
 
 recorder_sources = []
 recorder_dependencies = [core, libbpf, libelf]

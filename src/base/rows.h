@@ -17,6 +17,9 @@ enum unit {
 	UNIT_BYTES_PER_SECOND,
 };
 
+/* What a name ends with: in SQL and JSON, or else in CSV. */
+const char *unit_suffix(enum unit unit, bool in_csv);
+
 struct field {
 	const char *name;			   /* for programs; a format adds the unit */
 	const char *title;			   /* for people */

@@ -89,13 +89,19 @@ const struct option_spec arranging_options[] = {
 	{ NULL },
 };
 
+struct error *choose_newest_trace(char **path)
+{
+	TRY(find_newest_trace(path));
+	say("Reading %s, the newest trace in this folder.", *path);
+	return NULL;
+}
+
 struct error *open_traces(char *const *paths, size_t count, bool for_annotating,
 			  struct dataset **dataset)
 {
 	AUTO_FREE char *newest = NULL;
 	if (!count) {
-		TRY(find_newest_trace(&newest));
-		say("Reading %s, the newest trace in this folder.", newest);
+		TRY(choose_newest_trace(&newest));
 		paths = &newest;
 		count = 1;
 	}

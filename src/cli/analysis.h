@@ -8,6 +8,8 @@
 extern const struct option_spec selecting_options[]; /* fill a struct selection */
 extern const struct option_spec arranging_options[]; /* fill a struct arrangement */
 
+/* Says which it is. */
+MUST_CHECK struct error *choose_newest_trace(char **path);
 /* Opens the traces, or with none the newest in this folder, and warns of what they lack. */
 MUST_CHECK struct error *open_traces(char *const *paths, size_t count, bool for_annotating,
 				     struct dataset **dataset);

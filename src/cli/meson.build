@@ -22,5 +22,8 @@ cli_sources += files(
   'summary.c',
 )
 
+# Pictures
+cli_sources += files('pictures.c', 'plot.c', 'report.c', 'view.c')
+
 # Other tools' traces
 cli_sources += files('import.c')

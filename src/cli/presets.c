@@ -33,9 +33,8 @@ static struct error *produce(void *source, const struct row_sink *sink)
 	const struct listing *listing = source;
 	TRY(sink->begin(sink->target, fields, ARRAY_SIZE(fields) - listing->for_people));
 	vector_for_each(preset, &listing->presets->list) {
-		AUTO_FREE char *options = arrangement_as_options(&preset->arrangement, ' ');
-		if (!options)
-			return error_no_memory();
+		AUTO_FREE char *options = NULL;
+		TRY(arrangement_as_options(&preset->arrangement, ' ', &options));
 		bool shows_options = listing->for_people && !preset->description;
 		const struct cell cells[] = {
 			text_cell(preset->name),
@@ -57,9 +56,8 @@ static struct error *run(struct invocation *invocation)
 		say("Saved. Use it with: ioledger summary --preset %s", settings->save);
 		return NULL;
 	}
-	AUTO_FREE char *options = arrangement_as_options(&settings->arrangement, ' ');
-	if (!options)
-		return error_no_memory();
+	AUTO_FREE char *options = NULL;
+	TRY(arrangement_as_options(&settings->arrangement, ' ', &options));
 	if (*options)
 		return error_usage("name the preset for these options with --save NAME");
 	if (settings->remove)

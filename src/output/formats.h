@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/pool.h"
-#include "base/units.h"
+#include "output/numbers.h"
 #include "output/sheet.h"
 
 /* A row that a table holds until it knows its widths. */
@@ -29,12 +29,3 @@ struct format_writer {
 };
 
 extern const struct format_writer table_writer, markdown_writer, delimited_writer, json_writer;
-
-/* Room for any number that the functions below write. They return its end, and add no NUL. */
-#define NUMBER_ROOM 48
-
-/* Writes value / 10^decimals, exactly. */
-char *put_fixed(char *out, int64_t value, int decimals);
-/* A number for programs. Times are seconds and microseconds in CSV, else nanoseconds. */
-char *put_plain_number(char *out, const struct cell *cell, enum unit unit, bool in_csv);
-struct short_text human_number(const struct cell *cell, enum unit unit);

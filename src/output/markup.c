@@ -58,3 +58,14 @@ void put_markup_cut(FILE *file, const char *text, size_t most_characters)
 		}
 	}
 }
+
+void put_path_cut(FILE *file, const char *text, size_t most_bytes)
+{
+	size_t length = strlen(text);
+	if (length > most_bytes) {
+		fputs("…", file);
+		for (text += length - most_bytes + 1; (*text & 0xc0) == 0x80;)
+			text++;
+	}
+	put_markup(file, text);
+}

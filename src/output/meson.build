@@ -1,5 +1,6 @@
 core_sources += files(
   'delimited.c',
+  'html.c',
   'json.c',
   'markup.c',
   'numbers.c',

@@ -1,32 +1,13 @@
-/* Numbers as text, for programs and for people. Neither depends on the locale. */
+#include "output/numbers.h"
+
 #include <inttypes.h>
 #include <math.h>
-
-#include "output/formats.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* Below this, a real with three decimals fits an int64_t. */
 #define LARGEST_FIXED 1e15
-
-const char *unit_suffix(enum unit unit, bool in_csv)
-{
-	switch (unit) {
-	case UNIT_BYTES:
-	case UNIT_OFFSET:
-		return "_bytes";
-	case UNIT_INSTANT:
-		return in_csv ? "_s" : "_ns";
-	case UNIT_DURATION:
-		return in_csv ? "_us" : "_ns";
-	case UNIT_PERCENT:
-		return "_pct";
-	case UNIT_PER_SECOND:
-		return "_per_s";
-	case UNIT_BYTES_PER_SECOND:
-		return "_bytes_per_s";
-	default:
-		return "";
-	}
-}
 
 char *put_fixed(char *out, int64_t value, int decimals)
 {
@@ -112,4 +93,14 @@ struct short_text human_number(const struct cell *cell, enum unit unit)
 		return is_real && fabs(value) < 1000 ? with_decimals(value, 2, "") :
 						       format_count(whole);
 	}
+}
+
+const char *human_cell(const struct cell *cell, const struct field *field, struct short_text *room)
+{
+	if (cell->type == CELL_NULL)
+		return field->null_text ? field->null_text : "[unknown]";
+	if (!cell_is_number(cell))
+		return cell->type == CELL_TEXT ? cell->text : "";
+	*room = human_number(cell, field->unit);
+	return room->text;
 }

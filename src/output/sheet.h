@@ -37,9 +37,6 @@ static inline bool format_is_delimited(enum format format)
 	return format == FORMAT_CSV || format == FORMAT_TSV || format == FORMAT_WPA;
 }
 
-/* What a name ends with: in SQL and JSON, or else in CSV. */
-const char *unit_suffix(enum unit unit, bool in_csv);
-
 struct sheet;
 
 MUST_CHECK struct error *sheet_new(const struct sheet_style *style, FILE *file,

@@ -89,14 +89,9 @@ static struct error *hold_row(struct sheet *sheet, const struct row *row)
 		bool is_label = !i && row->label;
 		const struct field *field = is_label ? row->label : &sheet->fields[i];
 		const struct cell *cell = &row->cells[i];
-		if (cell_is_number(cell)) {
-			sheet->has_numbers[i] |= !is_label;
-			TRY(hold_text(sheet, human_number(cell, field->unit).text));
-		} else if (cell->type == CELL_NULL) {
-			TRY(hold_text(sheet, field->null_text ? field->null_text : "[unknown]"));
-		} else {
-			TRY(hold_text(sheet, cell->type == CELL_TEXT ? cell->text : ""));
-		}
+		struct short_text room;
+		sheet->has_numbers[i] |= cell_is_number(cell) && !is_label;
+		TRY(hold_text(sheet, human_cell(cell, field, &room)));
 	}
 	return vector_push(&sheet->held_rows,
 			   (struct held_row){ row->indent, row->is_heading, row->is_total });

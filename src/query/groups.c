@@ -1,14 +1,8 @@
 #include "query/groups.h"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include "query/getters.h"
+#include "query/parallel.h"
 #include "query/spread.h"
-
-#define MOST_THREADS 8
-/* Fewer rows than this do not repay a thread's connection and its own set of groups. */
-#define LEAST_ROWS_PER_THREAD 20000
 
 struct error *group_absorb(const struct plan *plan, struct group *group, struct group *other)
 {
@@ -53,17 +47,13 @@ bool make_key(const struct pivot_pass *pass, const struct io_row *row, int64_t *
 /* Gathers one range of ids, or spreads busy time, into groups of its own. */
 struct worker {
 	const struct pivot_pass *pass;
-	void *(*work)(void *worker);
-	struct trace *trace;
+	bool spreads;
 	struct scan scan;
 	struct map groups;
 	/* Where the context alone decides the group: by context, its offset in the map, or 0. */
 	size_t *group_offsets;
 	int64_t key[MOST_LEVELS];
 	struct group *last_group; /* of that key: neighbouring rows often share one */
-	pthread_t thread;
-	bool has_thread;
-	struct error *error;
 };
 
 static bool context_decides_group(const struct plan *plan)
@@ -110,8 +100,11 @@ static struct error *add_row(void *target, const struct io_row *row)
 	struct group *group = find_group(worker, row);
 	if (!group)
 		return error_no_memory();
-	group->row_count++;
 	const struct plan *plan = worker->pass->plan;
+	if (!group->row_count++ && plan->most_groups && worker->groups.count > plan->most_groups)
+		return error_usage(
+			"that makes more than %s groups; group by fewer columns, or select fewer I/Os",
+			format_count(plan->most_groups).text);
 	for (size_t i = 0; i < plan->measures.count; i++) {
 		const struct measure *measure = &plan->measures.items[i];
 		if (row->part_count && measure->aggregate == AGGREGATE_DISTINCT)
@@ -149,7 +142,7 @@ static bool totals_suffice(const struct pivot_pass *pass)
 			return false;
 	}
 	return context_decides_group(pass->plan) && !filter_limits_time(pass->filter) &&
-	       !pass->filter->condition;
+	       !pass->filter->condition && !pass->filter->predicate;
 }
 
 /* Of the measures that totals_hold() passes, what is left for the last two branches is io_time. */
@@ -169,7 +162,7 @@ static struct error *add_total(void *target, const struct context_total *total)
 	struct group *group = find_group(worker, &row);
 	if (!group)
 		return error_no_memory();
-	group->row_count++;
+	group->row_count += MIN(MAX(total->count, 1), filter->source->facts->last_io_id);
 	const struct plan *plan = worker->pass->plan;
 	for (size_t i = 0; i < plan->measures.count; i++) {
 		const struct measure *measure = &plan->measures.items[i];
@@ -190,32 +183,18 @@ static struct error *add_total(void *target, const struct context_total *total)
 	return NULL;
 }
 
-static void *scan_range(void *target)
+static struct error *work(void *item, struct trace *trace)
 {
-	struct worker *worker = target;
+	struct worker *worker = item;
+	if (worker->spreads)
+		return spread_busy_time(worker->pass, trace, &worker->groups);
 	size_t context_count = worker->pass->filter->source->labels.context_count;
 	if (context_decides_group(worker->pass->plan) &&
 	    !(worker->group_offsets = calloc(context_count, sizeof(*worker->group_offsets))))
-		worker->error = error_no_memory();
-	else
-		worker->error = trace_scan(worker->trace, &worker->scan);
+		return error_no_memory();
+	struct error *error = trace_scan(trace, &worker->scan);
 	free(TAKE(worker->group_offsets));
-	return NULL;
-}
-
-static void *spread(void *target)
-{
-	struct worker *worker = target;
-	worker->error = spread_busy_time(worker->pass, worker->trace, &worker->groups);
-	return NULL;
-}
-
-static size_t choose_thread_count(int64_t row_count)
-{
-	cpu_set_t cpus;
-	int64_t count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-	count = MIN(count, row_count / LEAST_ROWS_PER_THREAD);
-	return MAX(1, MIN(count, MOST_THREADS));
+	return error;
 }
 
 /* Empties `other`, even on failure. */
@@ -241,43 +220,29 @@ static void assign_range(struct worker *worker, int64_t index, int64_t count)
 	const struct pivot_pass *pass = worker->pass;
 	struct scan *scan = &worker->scan;
 	*scan = filter_scan(pass->filter);
-	int64_t row_count = scan->last_id - scan->first_id + 1;
-	scan->last_id = scan->first_id + row_count * (index + 1) / count - 1;
-	scan->first_id += row_count * index / count;
+	scan->first_id = share_start(pass->filter->first_id, pass->filter->last_id, index, count);
+	scan->last_id =
+		share_start(pass->filter->first_id, pass->filter->last_id, index + 1, count) - 1;
 	scan->fields = pass->plan->needs.fields;
 	scan->parts = pass->parts;
 	scan->visit = add_row;
 	scan->target = worker;
 }
 
-/* A worker that cannot have a connection or a thread of its own takes its turn on the caller's. */
 static struct error *scan_in_parallel(const struct pivot_pass *pass, struct map *groups)
 {
-	struct trace *trace = pass->filter->source->trace;
-	size_t threads = choose_thread_count(pass->filter->last_id - pass->filter->first_id + 1);
+	size_t threads = threads_for_rows(pass->filter->last_id - pass->filter->first_id + 1);
 	size_t ranges = MAX(1, threads - pass->plan->spreads), count = ranges + pass->plan->spreads;
 	struct worker workers[MOST_THREADS];
 	for (size_t i = 0; i < count; i++) {
-		struct worker *worker = &workers[i];
-		struct trace *twin = i && threads > 1 ? trace_twin(trace) : NULL;
-		*worker = (struct worker){ pass, i < ranges ? scan_range : spread,
-					   twin ? twin : trace, .groups = groups_new(pass->plan) };
+		workers[i] = (struct worker){ pass, i >= ranges, .groups = groups_new(pass->plan) };
 		if (i < ranges)
-			assign_range(worker, i, ranges);
-		worker->has_thread =
-			twin && pthread_create(&worker->thread, NULL, worker->work, worker) == 0;
+			assign_range(&workers[i], i, ranges);
 	}
-	struct error *error = NULL;
-	for (struct worker *worker = workers; worker < workers + count; worker++) {
-		if (worker->has_thread)
-			pthread_join(worker->thread, NULL);
-		else
-			worker->work(worker);
-		error = error_first(error, worker->error);
-		error = error_first(error, merge_groups(pass->plan, groups, &worker->groups));
-		if (worker->trace != trace)
-			trace_close(worker->trace);
-	}
+	struct error *error = run_in_parallel(pass->filter->source->trace, workers,
+					      sizeof(*workers), count, work);
+	for (size_t i = 0; i < count; i++)
+		error = error_first(error, merge_groups(pass->plan, groups, &workers[i].groups));
 	return error;
 }
 

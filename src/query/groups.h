@@ -5,7 +5,7 @@
 #include "query/tally.h"
 
 struct group {
-	int64_t row_count;
+	int64_t row_count;	/* about its number of I/Os, and 0 only if it has none */
 	struct tally tallies[]; /* beside the plan's measures */
 };
 

@@ -11,8 +11,7 @@ void remarks_free(struct remarks *remarks)
 	vector_free(&remarks->list);
 }
 
-/* Takes over `text`, which is NULL if making it failed. */
-static struct error *remark(struct remarks *remarks, char *text)
+struct error *remarks_add(struct remarks *remarks, char *text)
 {
 	struct error *error = text ? vector_push(&remarks->list, text) : error_no_memory();
 	if (error)
@@ -56,24 +55,24 @@ struct error *health_warnings(const struct trace *trace, struct remarks *remarks
 	bool is_complete = trace_info_number(trace, INFO_COMPLETE) == 1;
 	int64_t lost_ios = trace_info_number(trace, INFO_LOST_IOS);
 	if (!is_complete)
-		TRY(remark(remarks,
-			   text_format("%s is incomplete: %s, and holds the first %s", facts->path,
-				       facts->in_use ? "it is still being recorded" :
-						       "its recording was cut short",
-				       format_duration(facts->end_ns).text)));
+		TRY(remarks_add(remarks, text_format("%s is incomplete: %s, and holds the first %s",
+						     facts->path,
+						     facts->in_use ? "it is still being recorded" :
+								     "its recording was cut short",
+						     format_duration(facts->end_ns).text)));
 	if (lost_ios > 0)
-		TRY(remark(remarks, text_format("%s lost %s I/O%s, so its totals are too low; "
-						"'ioledger info' says why",
-						facts->path, format_count(lost_ios).text,
-						lost_ios == 1 ? "" : "s")));
+		TRY(remarks_add(remarks, text_format("%s lost %s I/O%s, so its totals are too low; "
+						     "'ioledger info' says why",
+						     facts->path, format_count(lost_ios).text,
+						     lost_ios == 1 ? "" : "s")));
 	else if (is_complete && differs_from_kernel(facts))
-		TRY(remark(remarks, text_format("the totals of %s differ from the kernel's; "
-						"'ioledger info' compares them",
-						facts->path)));
+		TRY(remarks_add(remarks, text_format("the totals of %s differ from the kernel's; "
+						     "'ioledger info' compares them",
+						     facts->path)));
 	if (lost_details(trace))
-		TRY(remark(remarks, text_format("%s lost some names or times, which show as "
-						"unknown; 'ioledger info' says why",
-						facts->path)));
+		TRY(remarks_add(remarks, text_format("%s lost some names or times, which show as "
+						     "unknown; 'ioledger info' says why",
+						     facts->path)));
 	return NULL;
 }
 
@@ -103,7 +102,7 @@ static struct error *note_loops(struct dataset *dataset, struct disk_census *cen
 		TRY(pool_add(&dataset->texts, device->backing_disk, &backing));
 		if (known(backing) && map_get(&census->used, &loop) &&
 		    map_get(&census->used, &backing))
-			TRY(remark(
+			TRY(remarks_add(
 				remarks,
 				text_format("%s is a file on %s, so the same data may be counted "
 					    "on both; choose one with --disk",

@@ -7,6 +7,8 @@ struct remarks {
 	VECTOR(char *) list;
 };
 
+/* Takes over `text`, which is NULL if making it failed. */
+MUST_CHECK struct error *remarks_add(struct remarks *remarks, char *text);
 void remarks_free(struct remarks *remarks);
 #define AUTO_REMARKS __attribute__((cleanup(remarks_free)))
 

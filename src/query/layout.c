@@ -40,37 +40,40 @@ static struct error *emit_flat(const struct emitter *emitter, const struct pivot
 	return NULL;
 }
 
-/* A name within its folder, with a slash after it if it is a folder itself. */
-static char *path_label(const struct pivot_node *node, const struct pivot_node *parent)
+const struct pivot_node *outline_node(const struct pivot_node *node)
 {
-	const char *path = node->key.text;
-	if (parent->is_folder) {
-		path += strlen(parent->key.text);
-		path += strspn(path, "/");
+	while (node->is_folder && !node->first_child->next_sibling)
+		node = node->first_child;
+	return node;
+}
+
+struct error *outline_label(const struct plan *plan, const struct pivot_node *node,
+			    const struct pivot_node *parent, char **label)
+{
+	if (node->rest_count) {
+		*label = text_format("[%s more]", format_count(node->rest_count).text);
+	} else if (plan->levels[node->level].is_tree && node->key.type == CELL_TEXT) {
+		const char *path = node->key.text;
+		if (parent->is_folder) {
+			path += strlen(parent->key.text);
+			path += strspn(path, "/");
+		}
+		*label = text_format("%s%s", path, node->is_folder || node->is_cut ? "/" : "");
+	} else {
+		return NULL;
 	}
-	return text_format("%s%s", path, node->is_folder || node->is_cut ? "/" : "");
+	return *label ? NULL : error_no_memory();
 }
 
 static struct error *emit_outline(const struct emitter *emitter, const struct pivot_node *parent,
 				  int indent)
 {
 	for (const struct pivot_node *next = parent->first_child; next; next = next->next_sibling) {
-		/* A folder with one thing in it would only repeat that thing's figures. */
-		const struct pivot_node *node = next;
-		while (node->is_folder && !node->first_child->next_sibling)
-			node = node->first_child;
+		const struct pivot_node *node = outline_node(next);
 		const struct level *level = &emitter->plan->levels[node->level];
 		AUTO_FREE char *label = NULL;
-		emitter->cells[0] = node->key;
-		if (node->rest_count || (level->is_tree && node->key.type == CELL_TEXT)) {
-			label = node->rest_count ?
-					text_format("[%s more]",
-						    format_count(node->rest_count).text) :
-					path_label(node, parent);
-			if (!label)
-				return error_no_memory();
-			emitter->cells[0] = text_cell(label);
-		}
+		TRY(outline_label(emitter->plan, node, parent, &label));
+		emitter->cells[0] = label ? text_cell(label) : node->key;
 		TRY(emit(emitter, node,
 			 (struct row){ .label = &level->column->field,
 				       .indent = indent,

@@ -113,6 +113,23 @@ static struct short_text percentile_word(int64_t percentile)
 	return word;
 }
 
+struct short_text measure_aggregate_word(const struct measure *measure)
+{
+	struct short_text word = percentile_word(measure->percentile);
+	if (measure->aggregate != AGGREGATE_PERCENTILE)
+		snprintf(word.text, sizeof(word.text), "%s", aggregate_name(measure->aggregate));
+	return word;
+}
+
+struct short_text measure_spec(const struct measure *measure)
+{
+	struct short_text spec;
+	bool is_plain = column_is(measure->column, measure->field.name);
+	snprintf(spec.text, sizeof(spec.text), "%.16s%s%.12s", measure->column->field.name,
+		 is_plain ? "" : ":", is_plain ? "" : measure_aggregate_word(measure).text);
+	return spec;
+}
+
 static const char *rate_title(const struct column *column)
 {
 	return column_is(column, "count")     ? "IOPS" :

@@ -90,8 +90,13 @@ struct error *selection_add(struct selection *selection, enum criterion criterio
 
 struct error *selection_add_condition(struct selection *selection, const char *sql)
 {
-	char *both = selection->where ? text_format("(%s\n) AND (%s\n)", selection->where, sql) :
-					strdup(sql);
+	/* A comment runs to the end of its line. */
+	const char *end =
+		strstr(sql, "--") || (selection->where && strstr(selection->where, "--")) ? "\n" :
+											    "";
+	char *both = selection->where ?
+			     text_format("(%s%s) AND (%s%s)", selection->where, end, sql, end) :
+			     strdup(sql);
 	if (!both)
 		return error_no_memory();
 	free(selection->where);

@@ -43,3 +43,12 @@ enum layout {
 
 MUST_CHECK struct error *pivot_emit(const struct pivot *pivot, enum layout layout,
 				    const struct row_sink *sink);
+
+/* What an outline shows for a child: a folder with one thing in it would only repeat its figures.
+ */
+const struct pivot_node *outline_node(const struct pivot_node *node);
+/* A new string, such as a name within its folder. It stays NULL where the node's key will do. */
+MUST_CHECK struct error *outline_label(const struct plan *plan, const struct pivot_node *node,
+				       const struct pivot_node *parent, char **label);
+/* Closes groups, the smaller ones first, until an outline has at most about so many rows. */
+void pivot_prune(struct pivot *pivot, size_t most_rows);

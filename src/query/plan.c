@@ -206,6 +206,7 @@ struct error *plan_make(const struct arrangement *arrangement, const struct plan
 {
 	struct planner planner = { options, plan };
 	plan->interval_ns = MIN(arrangement->interval_ns, INT64_MAX / 4);
+	plan->most_groups = arrangement->most_groups;
 	plan->depth = arrangement->depth ? MIN(arrangement->depth, DEEPEST_TREE) : DEEPEST_TREE;
 	TRY(blame(add_levels(&planner, arrangement), "--by"));
 	TRY(blame(add_shown_measures(&planner, arrangement->columns), "--columns"));

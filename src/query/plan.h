@@ -10,7 +10,8 @@ struct arrangement {
 	int64_t inner_top;		 /* the same below the first level, if it differs */
 	int64_t depth;
 	int64_t interval_ns;
-	bool single_ios; /* open each group to its I/Os */
+	bool single_ios;    /* open each group to its I/Os */
+	size_t most_groups; /* a pivot that would have many more is refused */
 };
 
 /* Fills in what `arrangement` leaves unset. */
@@ -49,6 +50,7 @@ struct plan {
 	VECTOR(struct sort_term) sort;
 	int64_t depth; /* of a path tree */
 	int64_t interval_ns;
+	size_t most_groups;
 	struct needs needs;
 	bool by_part; /* it groups by something on which parts can differ */
 	bool spreads; /* some measure is spread */
@@ -64,6 +66,7 @@ struct plan_options {
 MUST_CHECK struct error *plan_make(const struct arrangement *arrangement,
 				   const struct plan_options *options, struct plan *plan);
 void plan_free(struct plan *plan);
+#define AUTO_PLAN __attribute__((cleanup(plan_free)))
 
 /* Reads "column" or "column:aggregate". */
 MUST_CHECK struct error *measure_parse(char *text, struct measure *measure);
@@ -71,6 +74,10 @@ MUST_CHECK struct error *measure_parse(char *text, struct measure *measure);
 MUST_CHECK struct error *measure_describe(struct measure *measure, bool spelt_out,
 					  struct pool *texts);
 const char *aggregate_name(enum aggregate aggregate);
+/* Such as "avg" or "p99.9". */
+struct short_text measure_aggregate_word(const struct measure *measure);
+/* Of a described measure, as --columns and --sort take it. */
+struct short_text measure_spec(const struct measure *measure);
 
 static inline bool measure_is_sum(const struct measure *measure)
 {

@@ -2,11 +2,12 @@
 #include "query/presets.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/memory_file.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "query/command_line.h"
 
 #define UTILIZATION "busy_time:rate,busy_time,service_time,count,size"
 #define NO_HOME "there is no place for presets; set HOME or XDG_CONFIG_HOME"
@@ -15,6 +16,11 @@
 const struct arrangement overview_arrangement = { "process,path",
 						  "count,size,read_size,write_size,io_time:avg",
 						  .top = 5, .inner_top = 3 };
+
+const struct arrangement picture_arrangement = {
+	"process,path",
+	"count,size,read_size,write_size,io_time:avg,io_time:max,service_time,busy_time"
+};
 
 /* clang-format off */
 static const struct preset built_in[] = {
@@ -73,39 +79,25 @@ static struct error *preset_path(const char *name, char **path)
 	return *path ? NULL : error_no_memory();
 }
 
-char *arrangement_as_options(const struct arrangement *arrangement, char joint)
+struct option_list {
+	FILE *file;
+	char joint;
+};
+
+static void put_option(void *target, const char *name, const char *value)
 {
-	char *text = NULL;
-	size_t length;
-	FILE *file = open_memstream(&text, &length);
-	if (!file)
-		return NULL;
-	if (arrangement->by)
-		fprintf(file, "--by %s%c", arrangement->by, joint);
-	if (arrangement->columns)
-		fprintf(file, "--columns %s%c", arrangement->columns, joint);
-	if (arrangement->sort)
-		fprintf(file, "--sort %s%c", arrangement->sort, joint);
-	if (arrangement->top)
-		fprintf(file, "--top %" PRId64 "%c", arrangement->top, joint);
-	if (arrangement->depth)
-		fprintf(file, "--depth %" PRId64 "%c", arrangement->depth, joint);
-	if (arrangement->interval_ns) {
-		bool in_ms = arrangement->interval_ns % NS_PER_MS == 0;
-		fprintf(file, "--interval %" PRId64 "%s%c",
-			arrangement->interval_ns / (in_ms ? NS_PER_MS : 1), in_ms ? "ms" : "ns",
-			joint);
-	}
-	if (arrangement->single_ios)
-		fprintf(file, "--ios%c", joint);
-	bool failed = ferror(file);
-	if (fclose(file) != 0 || failed) {
-		free(text);
-		return NULL;
-	}
-	if (length)
-		text[length - 1] = '\0';
-	return text;
+	const struct option_list *list = target;
+	if (ftell(list->file))
+		putc(list->joint, list->file);
+	fprintf(list->file, "--%s%s%s", name, value ? " " : "", value ? value : "");
+}
+
+struct error *arrangement_as_options(const struct arrangement *arrangement, char joint, char **text)
+{
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	TRY(memory_file_open(&memory));
+	each_arranging_option(arrangement, put_option, &(struct option_list){ memory.file, joint });
+	return memory_file_take(&memory, text);
 }
 
 static struct error *read_line(struct pool *texts, char *line, struct arrangement *arrangement)
@@ -241,23 +233,22 @@ struct error *preset_save(const char *name, const struct arrangement *arrangemen
 	TRY(preset_path(name, &path));
 	if (!path)
 		return error_new(NO_HOME);
-	AUTO_FREE char *options = arrangement_as_options(arrangement, '\n');
+	AUTO_FREE char *options = NULL;
+	TRY(arrangement_as_options(arrangement, '\n', &options));
 	AUTO_FREE char *draft = text_format("%s.XXXXXX", path);
-	if (!options || !draft)
+	if (!draft)
 		return error_no_memory();
 	if (!*options)
 		return error_usage("there is nothing to save; give --by, --columns or the like");
-	struct plan plan = { 0 };
-	struct error *error = plan_make(arrangement, &(struct plan_options){ 0 }, &plan);
-	plan_free(&plan);
-	TRY(error);
+	AUTO_PLAN struct plan plan = { 0 };
+	TRY(plan_make(arrangement, &(struct plan_options){ 0 }, &plan));
 	TRY(make_folders(draft));
 	AUTO_CLOSE int fd = mkstemp(draft);
 	if (fd < 0)
 		return error_system(errno, "cannot create %s", path);
 	if (dprintf(fd, "%s\n", options) >= 0 && rename(draft, path) == 0)
 		return NULL;
-	error = error_system(errno, "cannot write %s", path);
+	struct error *error = error_system(errno, "cannot write %s", path);
 	unlink(draft);
 	return error;
 }

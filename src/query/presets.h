@@ -17,6 +17,9 @@ struct presets {
 /* What `summary` shows when it is given no arrangement: who used the disk, and on which files. */
 extern const struct arrangement overview_arrangement;
 
+/* What the viewer and a report begin with. */
+extern const struct arrangement picture_arrangement;
+
 /* Loads every preset, or only the one named. */
 MUST_CHECK struct error *presets_load(struct presets *presets, const char *name);
 void presets_free(struct presets *presets);
@@ -27,4 +30,5 @@ MUST_CHECK struct error *preset_save(const char *name, const struct arrangement 
 MUST_CHECK struct error *preset_remove(const char *name);
 
 /* The options that give an arrangement, joined by `joint`, in a new string. */
-char *arrangement_as_options(const struct arrangement *arrangement, char joint);
+MUST_CHECK struct error *arrangement_as_options(const struct arrangement *arrangement, char joint,
+						char **text);

@@ -146,6 +146,32 @@ static void note_column(void *by_part, const char *name)
 	*(bool *)by_part |= column && column->traits & COLUMN_VARIES;
 }
 
+static struct error *apply_condition(struct dataset *dataset, const char *sql,
+				     struct filter *filter, bool *by_part)
+{
+	struct error *error =
+		trace_check_condition(filter->source->trace, sql, note_column, by_part);
+	if (error)
+		return error_wrap(error, "--where");
+	TRY(predicate_parse(sql, &dataset->texts, &filter->predicate));
+	if (!filter->predicate) {
+		filter->condition = sql;
+		return NULL;
+	}
+	struct predicate_needs needs = { 0 };
+	TRY(predicate_prepare(filter->predicate, dataset, filter->source, &needs));
+	filter->predicate_fields = needs.fields;
+	if (!filter->predicate->truths)
+		return NULL;
+	size_t context_count = filter->source->labels.context_count;
+	if (!(filter->admits = calloc(context_count, sizeof(*filter->admits))))
+		return error_no_memory();
+	for (size_t context = 0; context < context_count; context++)
+		filter->admits[context] = filter->predicate->truths[context] == IS_TRUE;
+	predicate_free(TAKE(filter->predicate));
+	return NULL;
+}
+
 struct error *filters_make(struct dataset *dataset, const struct selection *selection,
 			   struct filters *filters)
 {
@@ -153,16 +179,12 @@ struct error *filters_make(struct dataset *dataset, const struct selection *sele
 		TRY(check_disk(dataset, *pattern, &filters->by_part));
 	vector_for_each(source, &dataset->sources) {
 		TRY(vector_push(&filters->list, (struct filter){ source, INT64_MIN, INT64_MAX, 1,
-								 source->facts->last_io_id, NULL,
-								 selection->where }));
+								 source->facts->last_io_id,
+								 .texts = &dataset->texts }));
 		struct filter *filter = &filters->list.items[filters->list.count - 1];
 		TRY(apply_times(selection, filter));
-		struct error *error = !selection->where ?
-					      NULL :
-					      trace_check_condition(source->trace, selection->where,
-								    note_column, &filters->by_part);
-		if (error)
-			return error_wrap(error, "--where");
+		if (selection->where)
+			TRY(apply_condition(dataset, selection->where, filter, &filters->by_part));
 		for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
 			const struct patterns *patterns = &selection->patterns[criterion];
 			if (!patterns->list.count)
@@ -176,7 +198,9 @@ struct error *filters_make(struct dataset *dataset, const struct selection *sele
 
 void filters_free(struct filters *filters)
 {
-	vector_for_each(filter, &filters->list)
+	vector_for_each(filter, &filters->list) {
 		free(filter->admits);
+		predicate_free(filter->predicate);
+	}
 	vector_free(&filters->list);
 }

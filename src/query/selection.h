@@ -1,7 +1,7 @@
 /* Which I/Os a command is about. */
 #pragma once
 
-#include "query/dataset.h"
+#include "query/predicate.h"
 
 enum criterion {
 	SELECT_PROCESS,
@@ -36,7 +36,11 @@ struct filter {
 	int64_t from_ns, to_ns;	   /* INT64_MIN and INT64_MAX for no limit */
 	int64_t first_id, last_id; /* of the I/Os in that range */
 	bool *admits;		   /* by context; NULL admits all */
+	/* What is left of --where once `admits` has said all it can: at most one of these. */
 	const char *condition;
+	struct predicate *predicate;
+	uint32_t predicate_fields;
+	const struct pool *texts;
 };
 
 struct filters {
@@ -60,11 +64,15 @@ static inline struct scan filter_scan(const struct filter *filter)
 {
 	return (struct scan){ .first_id = filter->first_id,
 			      .last_id = filter->last_id,
-			      .condition = filter->condition };
+			      .condition = filter->condition,
+			      .tested_fields = filter->predicate_fields };
 }
 
 /* Everything but the range of time. */
 static inline bool filter_admits(const struct filter *filter, const struct io_row *row)
 {
-	return row->meets_condition && (!filter->admits || filter->admits[row->field[IO_CONTEXT]]);
+	return row->meets_condition &&
+	       (!filter->admits || filter->admits[row->field[IO_CONTEXT]]) &&
+	       (!filter->predicate ||
+		predicate_truth(filter->predicate, filter->texts, filter->source, row) == IS_TRUE);
 }

@@ -11,6 +11,8 @@
 
 #include <math.h>
 
+#include "base/heap.h"
+
 /* The most intervals that one pivot may have. */
 #define MOST_INTERVALS 10000000
 /* Of a flight that only crowds the others: it is not selected, or is counted whole elsewhere. */
@@ -80,32 +82,6 @@ static struct error *give(struct sweep *sweep, size_t key, int64_t time_ns, int6
 	return NULL;
 }
 
-static struct error *heap_push(struct disk_sweep *disk, struct flight flight)
-{
-	TRY(vector_push(&disk->heap, flight));
-	struct flight *items = disk->heap.items;
-	size_t at = disk->heap.count - 1;
-	for (; at && items[(at - 1) / 2].init_ns < flight.init_ns; at = (at - 1) / 2)
-		items[at] = items[(at - 1) / 2];
-	items[at] = flight;
-	return NULL;
-}
-
-static struct flight heap_pop(struct disk_sweep *disk)
-{
-	struct flight *items = disk->heap.items;
-	size_t count = --disk->heap.count, at = 0;
-	struct flight top = items[0], moved = items[count];
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && items[child + 1].init_ns > items[child].init_ns;
-		if (items[child].init_ns <= moved.init_ns)
-			break;
-		items[at] = items[child];
-	}
-	items[at] = moved;
-	return top;
-}
-
 static struct error *close_stretch(struct sweep *sweep, struct disk_sweep *disk)
 {
 	vector_for_each(flight, &disk->heap) {
@@ -145,7 +121,7 @@ static struct error *go_back_to(struct sweep *sweep, struct disk_sweep *disk, in
 		disk->unpaid_ns += disk->now_ns - next_ns;
 		disk->now_ns = next_ns;
 		if (next_ns == init_ns) {
-			struct flight flight = heap_pop(disk);
+			struct flight flight = heap_pop(&disk->heap, init_ns);
 			disk->request_count -= flight.is_request;
 			disk->unpaid_ns -= flight.left_ns;
 			TRY(give(sweep, flight.key, init_ns, flight.left_ns));
@@ -212,7 +188,7 @@ static struct error *take_row(void *target, const struct io_row *row)
 	if (straddles(sweep->pass, row) && filter_admits(sweep->pass->filter, row))
 		TRY(find_key(sweep, row, &flight.key));
 	disk->request_count += flight.is_request;
-	return heap_push(disk, flight);
+	return heap_push(&disk->heap, init_ns, flight);
 }
 
 struct error *spread_busy_time(const struct pivot_pass *pass, struct trace *trace,

@@ -302,3 +302,21 @@ struct trace *trace_twin(const struct trace *trace)
 	error_free(error);
 	return moved ? NULL : TAKE(twin);
 }
+
+struct error *trace_pause(struct trace *trace)
+{
+	TRY(database_number(trace->db, "PRAGMA data_version", &trace->paused_version));
+	return database_execute(trace->db, "COMMIT");
+}
+
+bool trace_resume(struct trace *trace)
+{
+	int64_t version = UNKNOWN;
+	int moved = 0;
+	struct error *error = database_execute(trace->db, reading.begin);
+	if (!error)
+		error = database_number(trace->db, "PRAGMA data_version", &version);
+	error_free(error);
+	sqlite3_file_control(trace->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+	return version == trace->paused_version && !moved;
+}

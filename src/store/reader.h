@@ -50,6 +50,11 @@ DEFINE_CLEANUP(struct trace *, trace_close)
  */
 struct trace *trace_twin(const struct trace *trace);
 
+/* Gives up the snapshot, so that others can change the file. Nothing may be read until resumed. */
+MUST_CHECK struct error *trace_pause(struct trace *trace);
+/* False if the file has changed since: the trace is then fit only to be closed. */
+bool trace_resume(struct trace *trace);
+
 const struct trace_facts *trace_facts(const struct trace *trace);
 /* Values of trace_info: NULL or UNKNOWN where the key is absent. */
 const char *trace_info_text(const struct trace *trace, const char *key);

@@ -7,6 +7,7 @@
 struct trace {
 	sqlite3 *db; /* always within one transaction, which is the snapshot */
 	bool can_have_twins;
+	int64_t paused_version;
 	int64_t context_limit; /* every context's id is below this */
 	struct trace_facts facts;
 	struct pool texts; /* of the facts */

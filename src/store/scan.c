@@ -185,7 +185,7 @@ static struct error *open_cursors(struct scanner *scanner)
 				"SELECT io, context, size_bytes, offset_bytes, file_offset_bytes "
 				"FROM part WHERE",
 				"io", ", before_bytes"));
-	if (scan->fields & BIT(IO_NOTE))
+	if ((scan->fields | scan->tested_fields) & BIT(IO_NOTE))
 		TRY(cursor_open(scanner, &scanner->notes, "SELECT io, note FROM annotation WHERE",
 				"io", ""));
 	if (!scan->condition)
@@ -202,7 +202,7 @@ static struct error *open_cursors(struct scanner *scanner)
 static struct error *run_scan(struct scanner *scanner)
 {
 	TRY(open_cursors(scanner));
-	uint32_t fields = scanner->scan->fields | BIT(IO_CONTEXT) |
+	uint32_t fields = scanner->scan->fields | scanner->scan->tested_fields | BIT(IO_CONTEXT) |
 			  (scanner->has_cursors ? BIT(IO_ID) : 0) |
 			  (scanner->parts.statement ? BIT(IO_SIZE) : 0);
 	char select[512], *end = stpcpy(select, "SELECT 1 FROM io WHERE ioledger_visit(");

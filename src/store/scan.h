@@ -47,7 +47,8 @@ enum part_handling {
 };
 
 struct scan {
-	uint32_t fields; /* bits of enum io_field */
+	uint32_t fields;	/* bits of enum io_field */
+	uint32_t tested_fields; /* the same, for a test that the visitor applies */
 	enum part_handling parts;
 	int64_t first_id, last_id;
 	bool backwards;

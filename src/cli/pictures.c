@@ -1,0 +1,44 @@
+#include "cli/pictures.h"
+
+#include <strings.h>
+
+#define ARRANGES(member) offsetof(struct picture_settings, arrangement.member)
+
+const struct option_spec picture_arranging_options[] = {
+	{ "by", 0, "COLUMN,...", "group by these; the first gives the colours", option_set_text,
+	  ARRANGES(by) },
+	{ "columns", 0, "LIST", "show these in the table, as in 'ioledger summary'",
+	  option_set_text, ARRANGES(columns) },
+	{ "sort", 0, "LIST", "order the groups by these; the first six get a colour",
+	  option_set_text, ARRANGES(sort) },
+	{ "preset", 0, "NAME", "begin from this arrangement; 'ioledger presets' lists them",
+	  option_set_text, offsetof(struct picture_settings, preset) },
+	{ NULL },
+};
+
+struct error *apply_preset(struct picture_settings *settings)
+{
+	if (!settings->preset)
+		return NULL;
+	TRY(presets_load(&settings->presets, settings->preset));
+	arrangement_inherit(&settings->arrangement, &settings->presets.list.items[0].arrangement);
+	settings->arrangement.single_ios = false;
+	return NULL;
+}
+
+void free_picture_settings(void *target)
+{
+	struct picture_settings *settings = target;
+	selection_free(&settings->selection);
+	presets_free(&settings->presets);
+}
+
+struct error *check_picture_path(const char *path, const char *ending)
+{
+	if (!path && isatty(STDOUT_FILENO))
+		return error_usage("name the file to write, such as -o disk%s", ending);
+	const char *given = path ? strrchr(basename(path), '.') : NULL;
+	if (given && strncasecmp(given, ending, strlen(".htm")) != 0)
+		return error_usage("cannot write a %s file; end the name in %s", given, ending);
+	return NULL;
+}

@@ -1,0 +1,26 @@
+/* What view, plot and report share. The settings of each begin with these. */
+#pragma once
+
+#include "cli/analysis.h"
+#include "query/presets.h"
+
+struct picture_settings {
+	struct arrangement arrangement;
+	struct selection selection;
+	const char *preset;
+	struct presets presets;
+};
+
+extern const struct option_spec picture_arranging_options[];
+
+#define PICTURE_OPTION_GROUPS                                                                \
+	{ "Arranging", picture_arranging_options },                                          \
+	{                                                                                    \
+		"Selecting", selecting_options, offsetof(struct picture_settings, selection) \
+	}
+
+MUST_CHECK struct error *apply_preset(struct picture_settings *settings);
+void free_picture_settings(void *target);
+
+/* Refuses a name that promises another format, or a terminal in place of a file. */
+MUST_CHECK struct error *check_picture_path(const char *path, const char *ending);

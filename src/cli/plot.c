@@ -1,0 +1,98 @@
+#include "base/text.h"
+#include "cli/destination.h"
+#include "cli/messages.h"
+#include "cli/pictures.h"
+#include "plot/picture.h"
+
+#define DEFAULT_WIDTH 1100
+#define DEFAULT_HEIGHT 440
+
+struct settings {
+	struct picture_settings picture;
+	uint32_t kinds;
+	int64_t width, height;
+	const char *path;
+};
+
+static struct error *add_graphs(void *field, const char *value)
+{
+	return graphs_by_names(value, field);
+}
+
+static struct error *set_pixels(void *field, const char *value)
+{
+	return parse_integer(value, NARROWEST_PICTURE, WIDEST_PICTURE, field);
+}
+
+static const struct option_spec drawing_options[] = {
+	{ "graph", 0, "NAME,...",
+	  "offset (the default), utilization, iops, throughput, depth, latency or all", add_graphs,
+	  offsetof(struct settings, kinds) },
+	{ "width", 0, "PIXELS", "1100 by default", set_pixels, offsetof(struct settings, width) },
+	{ "height", 0, "PIXELS", "stretch the graphs towards this; 440 by default", set_pixels,
+	  offsetof(struct settings, height) },
+	{ "output", 'o', "FILE", "write the SVG to FILE", option_set_text,
+	  offsetof(struct settings, path) },
+	{ NULL },
+};
+
+static struct error *write_picture(void *picture, FILE *file)
+{
+	return picture_write(file, picture);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	struct settings *settings = invocation->settings;
+	const struct selection *selection = &settings->picture.selection;
+	struct arrangement *arrangement = &settings->picture.arrangement;
+	TRY(check_picture_path(settings->path, ".svg"));
+	TRY(apply_preset(&settings->picture));
+	arrangement_inherit(arrangement, &(struct arrangement){ "process", "size,count" });
+	struct picture picture = { .kinds = settings->kinds ? settings->kinds : BIT(GRAPH_OFFSET),
+				   .width = settings->width ? settings->width : DEFAULT_WIDTH,
+				   .height = settings->height ? settings->height : DEFAULT_HEIGHT,
+				   .has_time_axis = true };
+
+	AUTO(dataset_close) struct dataset *dataset = NULL;
+	AUTO(pivot_free) struct pivot *pivot = NULL;
+	AUTO_PALETTE struct palette palette = { 0 };
+	AUTO(graphs_free) struct graphs *graphs = NULL;
+	TRY(open_traces(invocation->operands.words, invocation->operands.count, false, &dataset));
+	TRY(pivot_make(dataset, selection, arrangement, true, &pivot));
+	if (pivot_is_empty(pivot))
+		return error_new("no I/O matches the selection, so there is nothing to draw");
+	TRY(palette_make(dataset, pivot, &palette));
+	TRY(palette_graphs(&palette, dataset, selection, NULL, picture.width, &graphs));
+	AUTO_FREE char *heading =
+		text_format("%s%s%s", basename(dataset->sources.items[0].facts->path),
+			    palette.title ? ", by " : "", palette.title ? palette.title : "");
+	if (!heading)
+		return error_no_memory();
+	picture.graphs = graphs;
+	picture.lane_count = graphs->lanes.count;
+	picture.legend = &palette;
+	picture.heading = heading;
+	if (graphs->left_out_disks)
+		say_warning(
+			"only the %d disks with the most I/Os are drawn; choose others with --disk",
+			MOST_LANES);
+	return destination_write(settings->path, write_picture, &picture);
+}
+
+const struct command plot_command = {
+	.name = "plot",
+	.summary = "Draw a graph of each disk as SVG",
+	.operands = "[TRACE]",
+	.most_operands = 1,
+	.details =
+		"Examples:\n"
+		"  ioledger plot t.db -o offset.svg\n"
+		"  ioledger plot t.db --graph latency,depth --by io_type --from 2 --to 3 -o stall.svg\n",
+	.groups = (const struct option_group[]){ { "Drawing", drawing_options },
+						 PICTURE_OPTION_GROUPS,
+						 { NULL } },
+	.settings_size = sizeof(struct settings),
+	.run = run,
+	.free_settings = free_picture_settings,
+};

@@ -1,0 +1,48 @@
+#include "plot/report.h"
+#include "cli/destination.h"
+#include "cli/pictures.h"
+
+struct settings {
+	struct picture_settings picture;
+	const char *path;
+};
+
+static const struct option_spec output_options[] = {
+	{ "output", 'o', "FILE", "write the page to FILE", option_set_text,
+	  offsetof(struct settings, path) },
+	{ NULL },
+};
+
+static struct error *write_report(void *options, FILE *file)
+{
+	return report_write(file, options);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	struct settings *settings = invocation->settings;
+	TRY(check_picture_path(settings->path, ".html"));
+	TRY(apply_preset(&settings->picture));
+	arrangement_inherit(&settings->picture.arrangement, &picture_arrangement);
+	AUTO(dataset_close) struct dataset *dataset = NULL;
+	TRY(open_traces(invocation->operands.words, invocation->operands.count, false, &dataset));
+	return destination_write(settings->path, write_report,
+				 &(struct report_options){ dataset, &settings->picture.selection,
+							   &settings->picture.arrangement });
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "Write one HTML file with graphs, tables and the trace's health",
+	.operands = "[TRACE]",
+	.most_operands = 1,
+	.details =
+		"The file opens offline, and stays under 5 MB. It shows names and paths. Example:\n"
+		"  ioledger report t.db --from load -o ticket.html\n",
+	.groups = (const struct option_group[]){ { "Output", output_options },
+						 PICTURE_OPTION_GROUPS,
+						 { NULL } },
+	.settings_size = sizeof(struct settings),
+	.run = run,
+	.free_settings = free_picture_settings,
+};

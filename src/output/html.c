@@ -1,0 +1,83 @@
+#include "output/html.h"
+
+#include "base/cleanup.h"
+#include "base/memory_file.h"
+#include "output/markup.h"
+#include "output/numbers.h"
+
+#define LONGEST_CELL 300
+
+static void put_cell(FILE *file, const struct field *field, size_t index, const char *text)
+{
+	fputs(index && field->unit != UNIT_TEXT ? "<i>" : "<span>", file);
+	put_markup_cut(file, text, LONGEST_CELL);
+	fputs(index && field->unit != UNIT_TEXT ? "</i>" : "</span>", file);
+}
+
+static struct error *begin(void *target, const struct field *fields, size_t count)
+{
+	struct html_outline *outline = target;
+	fputs("<div class=\"outline\"><div class=\"row head\">", outline->file);
+	for (size_t i = 0; i < count; i++) {
+		put_cell(outline->file, &fields[i], i, fields[i].title);
+		TRY(vector_push(&outline->fields, fields[i]));
+	}
+	fputs("</div>\n", outline->file);
+	return NULL;
+}
+
+static void release_row(struct html_outline *outline, int next_indent)
+{
+	AUTO_FREE char *row = TAKE(outline->held_row);
+	if (!row)
+		return;
+	if (next_indent > outline->held_indent) {
+		fprintf(outline->file, "<details%s><summary %s</summary>\n",
+			outline->held_indent < outline->open_levels ? " open" : "", row);
+		return;
+	}
+	fprintf(outline->file, "<div %s</div>\n", row);
+	for (int indent = outline->held_indent; indent > next_indent; indent--)
+		fputs("</details>", outline->file);
+}
+
+static struct error *add_row(void *target, const struct row *row)
+{
+	struct html_outline *outline = target;
+	outline->is_cut |= ftell(outline->file) > outline->most_bytes;
+	if (outline->is_cut && !row->is_total)
+		return NULL;
+	int indent = outline->held_row ? MIN(row->indent, outline->held_indent + 1) : 0;
+	release_row(outline, indent);
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	TRY(memory_file_open(&memory));
+	fprintf(memory.file, "class=\"row%s\">",
+		row->is_total	? " total" :
+		row->is_heading ? " heading" :
+				  "");
+	for (size_t i = 0; i < outline->fields.count; i++) {
+		const struct field *field =
+			!i && row->label ? row->label : &outline->fields.items[i];
+		struct short_text room;
+		put_cell(memory.file, field, i, human_cell(&row->cells[i], field, &room));
+	}
+	outline->held_indent = indent;
+	return memory_file_take(&memory, &outline->held_row);
+}
+
+struct row_sink html_outline_sink(struct html_outline *outline)
+{
+	return (struct row_sink){ outline, begin, add_row };
+}
+
+struct error *html_outline_finish(struct html_outline *outline, struct error *error)
+{
+	release_row(outline, 0);
+	if (outline->fields.count)
+		fputs("</div>\n", outline->file);
+	if (outline->is_cut)
+		fputs("<p class=\"note\">Further rows are left out, to keep this file small.</p>\n",
+		      outline->file);
+	vector_free(&outline->fields);
+	return error;
+}

@@ -1,0 +1,23 @@
+/* An outline as HTML that folds without a script. src/plot/report.css styles it. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/rows.h"
+#include "base/vector.h"
+
+struct html_outline {
+	FILE *file;	 /* in memory */
+	long most_bytes; /* of the file: rows past that are left out, and that is said */
+	int open_levels; /* that begin unfolded */
+	/* The rest is its own. */
+	VECTOR(struct field) fields;
+	char *held_row; /* until the next shows whether it has children */
+	int held_indent;
+	bool is_cut;
+};
+
+/* The fields' text must outlive it. */
+struct row_sink html_outline_sink(struct html_outline *outline);
+/* Takes over and passes on `error`, the outcome of making the rows. */
+MUST_CHECK struct error *html_outline_finish(struct html_outline *outline, struct error *error);

@@ -1,0 +1,8 @@
+/* The graphs that stack an amount for each stretch of time. */
+#pragma once
+
+#include "plot/picture.h"
+
+/* In percent, I/Os or bytes a second, or requests. `unit` may be NULL. */
+double bar_value(const struct graphs *graphs, const struct lane *lane, enum graph_kind kind,
+		 size_t bar, int layer, enum unit *unit);

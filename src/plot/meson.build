@@ -1,0 +1,16 @@
+core_sources += files(
+  'axes.c',
+  'bars.c',
+  'latencies.c',
+  'offsets.c',
+  'palette.c',
+  'picture.c',
+  'report.c',
+)
+theme_style = files('theme.css')
+core_sources += custom_target(
+  'report-styles',
+  input: [theme_style, 'report.css'],
+  output: 'report_styles.c',
+  command: [embed, 'report_styles', '@OUTPUT@', '@INPUT@'],
+)

@@ -1,0 +1,66 @@
+/* One graph of one disk: what the drawing of each kind shares. */
+#pragma once
+
+#include <math.h>
+
+#include "plot/picture.h"
+
+#define FLUSH_COLOUR "#e0301e"
+/* Of what is not highlighted. */
+#define DIMMED 0.16
+
+struct panel {
+	FILE *file;
+	const struct graphs *graphs;
+	const struct lane *lane;
+	enum graph_kind kind;
+	int top, width, height; /* of the area within the axes */
+	/* The vertical scale, and a few words beside the title. A drawing sets these. */
+	double low, high;
+	bool is_logarithmic;
+	char remark[120];
+};
+
+static inline double time_x(const struct graphs *graphs, int width, int64_t time_ns)
+{
+	return MARGIN_LEFT + (double)(time_ns - graphs->from_ns) * width /
+				     (double)(graphs->to_ns - graphs->from_ns);
+}
+
+static inline int bar_x(const struct panel *panel, size_t bar)
+{
+	return (int)lround(time_x(panel->graphs, panel->width, bar_start_ns(panel->graphs, bar)));
+}
+
+static inline double value_y(const struct panel *panel, double value)
+{
+	double share = panel->is_logarithmic ?
+			       log(value / panel->low) / log(panel->high / panel->low) :
+			       (value - panel->low) / (panel->high - panel->low);
+	return panel->top + panel->height * (1 - share);
+}
+
+/* Opens a path that is filled or stroked in a layer's colour, up to its data. */
+void begin_layer_path(FILE *file, const char *paint, int layer, double opacity);
+
+/* Values are labelled as `units` has them, in the largest unit that the scale reaches. */
+struct scale_unit {
+	double size;
+	const char *ending; /* NULL ends a list */
+};
+
+extern const struct scale_unit byte_units[];
+
+/* A step of 1, 2 or 5 times a power of ten, of which a span holds at most so many. */
+double round_step(double span, double most_steps);
+void draw_value_axis(const struct panel *panel, const struct scale_unit *units, double least_step);
+void draw_latency_axis(const struct panel *panel);
+/* Lines across a panel for the axis' ticks, and for marks. */
+void draw_time_lines(const struct panel *panel);
+int time_axis_height(const struct graphs *graphs);
+void draw_time_axis(FILE *file, const struct graphs *graphs, int width, int top);
+
+/* Each draws its vertical axis and its data, unless it has none. */
+MUST_CHECK struct error *draw_offsets(struct panel *panel);
+MUST_CHECK struct error *draw_bars(struct panel *panel);
+MUST_CHECK struct error *draw_latencies(struct panel *panel);

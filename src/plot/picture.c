@@ -1,0 +1,207 @@
+/* Stacks the panels, under a heading and a legend and above the time axis. */
+#include "base/suggest.h"
+#include "output/markup.h"
+#include "plot/panel.h"
+#include "query/list.h"
+
+#define TITLE_HEIGHT 24
+#define PANEL_GAP 4
+#define HEADING_HEIGHT 30
+#define LEGEND_LINE 20
+#define LONGEST_LEGEND 44
+#define LEGEND_CHARACTER_PIXELS 6.9
+#define LEAST_STRETCH 0.85
+#define MOST_STRETCH 4.0
+
+static const struct {
+	const char *name, *title;
+	int height;
+	struct error *(*draw)(struct panel *panel);
+} kinds[GRAPH_KINDS] = {
+	[GRAPH_OFFSET] = { "offset", "Disk Offset", 160, draw_offsets },
+	[GRAPH_UTILIZATION] = { "utilization", "Utilization", 56, draw_bars },
+	[GRAPH_IOPS] = { "iops", "IOPS", 56, draw_bars },
+	[GRAPH_THROUGHPUT] = { "throughput", "Throughput", 56, draw_bars },
+	[GRAPH_DEPTH] = { "depth", "Queue Depth", 56, draw_bars },
+	[GRAPH_LATENCY] = { "latency", "Latency", 84, draw_latencies },
+};
+
+const char *graph_name(enum graph_kind kind)
+{
+	return kinds[kind].name;
+}
+
+const char *graph_title(enum graph_kind kind)
+{
+	return kinds[kind].title;
+}
+
+static struct error *take_name(void *chosen, char *name)
+{
+	struct suggestion suggestion = { .typed = name };
+	uint32_t named = strcmp(name, "all") == 0 ? ALL_GRAPHS : 0;
+	for (int kind = 0; kind < GRAPH_KINDS; kind++) {
+		named |= strcmp(name, kinds[kind].name) == 0 ? BIT(kind) : 0;
+		suggestion_offer(&suggestion, kinds[kind].name);
+	}
+	*(uint32_t *)chosen |= named;
+	return named ? NULL :
+		       suggestion_error(
+			       &suggestion, "graph",
+			       "use offset, utilization, iops, throughput, depth, latency or all");
+}
+
+struct error *graphs_by_names(const char *list, uint32_t *chosen)
+{
+	return list_each(list, take_name, chosen);
+}
+
+static void put_paint(FILE *file, const char *paint, int series, double opacity)
+{
+	fprintf(file, " %s=\"%s\" opacity=\"%.2f\"", paint, series_colours[series], opacity);
+}
+
+void begin_layer_path(FILE *file, const char *paint, int layer, double opacity)
+{
+	bool is_lit = layer < SERIES_COUNT;
+	fprintf(file, "<path class=\"%s\"", is_lit ? "lit" : "dim");
+	put_paint(file, paint, layer % SERIES_COUNT, is_lit ? opacity : opacity * DIMMED);
+	fputs(" d=\"", file);
+}
+
+/* The page finds a pointer's time and value from the area and its data attributes. */
+static struct error *draw_panel(struct panel *panel)
+{
+	FILE *file = panel->file;
+	const char *disk = panel->lane->disk ? panel->lane->disk : "[unknown]";
+	fprintf(file, "<g class=\"panel %s\">\n", kinds[panel->kind].name);
+	draw_time_lines(panel);
+	TRY(kinds[panel->kind].draw(panel));
+	fprintf(file,
+		"<text x=\"%d\" y=\"%d\" font-size=\"12\"><tspan font-weight=\"600\">%s</tspan>"
+		"<tspan dx=\"8\">",
+		MARGIN_LEFT, panel->top - 7, kinds[panel->kind].title);
+	put_markup_cut(file, disk, 40);
+	fprintf(file, "</tspan></text>\n");
+	if (!*panel->remark)
+		fprintf(file,
+			"<text x=\"%d\" y=\"%d\" text-anchor=\"middle\" opacity=\".72\">"
+			"Nothing to show in this range</text>\n",
+			MARGIN_LEFT + panel->width / 2, panel->top + panel->height / 2 + 4);
+	else if (panel->width > 640)
+		fprintf(file,
+			"<text x=\"%d\" y=\"%d\" text-anchor=\"end\" opacity=\".62\">%s</text>\n",
+			MARGIN_LEFT + panel->width, panel->top - 7, panel->remark);
+	fprintf(file,
+		"<rect class=\"area\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"none\" "
+		"stroke=\"currentColor\" stroke-opacity=\".25\" shape-rendering=\"crispEdges\" "
+		"data-graph=\"%s\" data-lane=\"%td\" data-low=\"%.1f\" data-high=\"%.1f\"/>\n</g>\n",
+		MARGIN_LEFT, panel->top, panel->width, panel->height, kinds[panel->kind].name,
+		panel->lane - panel->graphs->lanes.items, panel->low, panel->high);
+	return NULL;
+}
+
+/* Gives the height. With no file it only measures. */
+static int draw_legend(FILE *file, const struct picture *picture, int top)
+{
+	const struct palette *palette = picture->legend;
+	double x = MARGIN_LEFT;
+	int y = top + LEGEND_LINE - 5;
+	for (int series = 0; series < SERIES_COUNT; series++) {
+		const char *label = series < OTHER_SERIES ? palette->labels[series] :
+				    palette->has_other	  ? OTHERS_LABEL :
+							    NULL;
+		if (!label)
+			continue;
+		double length =
+			32 + (double)MIN(strlen(label), LONGEST_LEGEND) * LEGEND_CHARACTER_PIXELS;
+		if (x > MARGIN_LEFT && x + length > picture->width) {
+			x = MARGIN_LEFT;
+			y += LEGEND_LINE;
+		}
+		if (file) {
+			fprintf(file, "<circle cx=\"%.0f\" cy=\"%d\" r=\"5\"", x + 5, y - 4);
+			put_paint(file, "fill", series, 1);
+			fprintf(file,
+				"/><text class=\"legend\" x=\"%.0f\" y=\"%d\" font-size=\"12\">",
+				x + 15, y);
+			put_path_cut(file, label, LONGEST_LEGEND);
+			fputs("</text>\n", file);
+		}
+		x += length;
+	}
+	return y + 5 - top;
+}
+
+static int own_heights(const struct picture *picture)
+{
+	int sum = 0;
+	for (int kind = 0; kind < GRAPH_KINDS; kind++)
+		sum += picture->kinds & BIT(kind) ? kinds[kind].height : 0;
+	return sum * (int)picture->lane_count;
+}
+
+static int fixed_height(const struct picture *picture)
+{
+	int panel_count = __builtin_popcount(picture->kinds) * (int)picture->lane_count;
+	return (picture->heading ? HEADING_HEIGHT : 0) +
+	       (picture->legend ? draw_legend(NULL, picture, 0) : 0) +
+	       panel_count * (TITLE_HEIGHT + PANEL_GAP) +
+	       (picture->has_time_axis ? time_axis_height(picture->graphs) : 0);
+}
+
+static double stretch_of(const struct picture *picture)
+{
+	double room = picture->height - fixed_height(picture);
+	return MIN(MAX(room / MAX(own_heights(picture), 1), LEAST_STRETCH), MOST_STRETCH);
+}
+
+int picture_height(const struct picture *picture)
+{
+	return fixed_height(picture) + (int)(own_heights(picture) * stretch_of(picture));
+}
+
+static void begin_picture(FILE *file, const struct picture *picture, int height)
+{
+	fprintf(file,
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
+		"viewBox=\"0 0 %d %d\" font-size=\"11\" fill=\"currentColor\"%s>\n",
+		picture->width, height, picture->width, height,
+		picture->heading ? " color=\"#1b1f24\" font-family=\"system-ui, sans-serif\"" : "");
+	if (!picture->heading)
+		return;
+	fprintf(file, "<rect width=\"%d\" height=\"%d\" fill=\"#fff\"/>\n", picture->width, height);
+	fprintf(file, "<text x=\"%d\" y=\"22\" font-size=\"14\" font-weight=\"600\">", MARGIN_LEFT);
+	put_markup_cut(file, picture->heading, picture->width / 8);
+	fputs("</text>\n", file);
+}
+
+struct error *picture_write(FILE *file, const struct picture *picture)
+{
+	const struct graphs *graphs = picture->graphs;
+	int top = picture->heading ? HEADING_HEIGHT : 0;
+	begin_picture(file, picture, picture_height(picture));
+	if (picture->legend)
+		top += draw_legend(file, picture, top);
+	double stretch = stretch_of(picture);
+	int width = picture->width - MARGIN_LEFT - MARGIN_RIGHT;
+	for (size_t lane = 0; lane < picture->lane_count; lane++) {
+		for (int kind = 0; kind < GRAPH_KINDS; kind++) {
+			if (!(picture->kinds & BIT(kind)))
+				continue;
+			struct panel panel = { file,
+					       graphs,
+					       &graphs->lanes.items[picture->first_lane + lane],
+					       kind,
+					       top + TITLE_HEIGHT,
+					       width,
+					       (int)(kinds[kind].height * stretch) };
+			TRY(draw_panel(&panel));
+			top = panel.top + panel.height + PANEL_GAP;
+		}
+	}
+	if (picture->has_time_axis)
+		draw_time_axis(file, graphs, width, MAX(top - PANEL_GAP, 0));
+	fputs("</svg>\n", file);
+	return NULL;
+}

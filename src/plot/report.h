@@ -1,0 +1,16 @@
+/* One HTML file with a trace's graphs, tables and health. It has no script, and needs no network.
+ */
+#pragma once
+
+#include "query/plan.h"
+#include "query/selection.h"
+
+#define LARGEST_REPORT_BYTES 5000000
+
+struct report_options {
+	struct dataset *dataset; /* of one trace */
+	const struct selection *selection;
+	const struct arrangement *arrangement; /* of the first table, and of the colours */
+};
+
+MUST_CHECK struct error *report_write(FILE *file, const struct report_options *options);

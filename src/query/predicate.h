@@ -1,0 +1,60 @@
+/*
+ * The plainer forms of --where, tested in C. SQLite would look up a row's names for each row; here
+ * whatever depends only on names is decided once for each context.
+ */
+#pragma once
+
+#include "query/columns.h"
+
+enum test {
+	TEST_AND,
+	TEST_OR,
+	TEST_NOT,
+	TEST_IS_TRUE,
+	TEST_IS,
+	TEST_ORDER,
+	TEST_GLOB,
+	TEST_LIKE,
+};
+
+/* As in SQL, a test of an unknown value is neither true nor false. */
+enum truth {
+	IS_FALSE,
+	IS_NEITHER,
+	IS_TRUE,
+};
+
+enum order {
+	ORDER_LESS = 1,
+	ORDER_EQUAL = 2,
+	ORDER_MORE = 4,
+};
+
+struct predicate {
+	enum test test;
+	struct predicate *first_operand, *next;
+	const struct column *column; /* NULL in a test of other predicates */
+	int64_t value;		     /* a number, the id of a text, or UNKNOWN */
+	unsigned orders;	     /* those that pass TEST_ORDER */
+	char escape;		     /* of TEST_LIKE */
+	uint8_t *truths;	     /* by context, where the context decides */
+};
+
+/* *result stays NULL if the SQL has any other form, and must be left to SQLite. */
+MUST_CHECK struct error *predicate_parse(const char *sql, struct pool *texts,
+					 struct predicate **result);
+void predicate_free(struct predicate *predicate);
+DEFINE_CLEANUP(struct predicate *, predicate_free)
+
+struct predicate_needs {
+	uint32_t fields;
+	bool by_part; /* the parts of a request may fare differently */
+};
+
+/* Readies a predicate for the rows of one source, and adds what testing them takes. */
+MUST_CHECK struct error *predicate_prepare(struct predicate *predicate, struct dataset *dataset,
+					   const struct source *source,
+					   struct predicate_needs *needs);
+
+enum truth predicate_truth(const struct predicate *predicate, const struct pool *texts,
+			   const struct source *source, const struct io_row *row);

@@ -1,0 +1,37 @@
+/* The two things that the page can save. */
+#include "query/annotate.h"
+#include "query/presets.h"
+#include "web/routes.h"
+#include "web/row_ids.h"
+
+struct error *answer_annotate(const struct call *call)
+{
+	struct session *session = call->session;
+	const char *paths = exchange_text(call->exchange, "select");
+	const struct pivot *pivot;
+	AUTO_FREE char *condition = NULL;
+	AUTO_NARROWED struct narrowed narrowed = { 0 };
+	TRY(session_pivot(session, &call->state->picked, &call->state->arrangement, &pivot));
+	TRY(rows_condition(session->dataset, pivot, paths, &condition));
+	if (!condition)
+		return error_usage("select the rows to annotate first");
+	TRY(narrow(&call->state->picked, condition, &narrowed));
+
+	session_close_trace(session);
+	AUTO(dataset_close) struct dataset *dataset = NULL;
+	int64_t count;
+	TRY(dataset_open(&session->path, 1, true, &dataset));
+	TRY(annotate_selection(dataset, &narrowed.selection, exchange_text(call->exchange, "text"),
+			       &count));
+	put_exact(call->body, "{", "count", format_count(count).text);
+	fputs("}", call->body);
+	return NULL;
+}
+
+struct error *answer_save_preset(const struct call *call)
+{
+	const char *name = exchange_text(call->exchange, "name");
+	TRY(preset_save(name ? name : "", &call->state->arrangement));
+	fputs("{}", call->body);
+	return NULL;
+}

@@ -1,0 +1,48 @@
+#include "web/exchange.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "output/markup.h"
+#include "output/numbers.h"
+
+const char *exchange_text(const struct exchange *exchange, const char *name)
+{
+	vector_for_each(parameter, &exchange->parameters) {
+		if (strcmp(parameter->name, name) == 0 && *parameter->value)
+			return parameter->value;
+	}
+	return NULL;
+}
+
+struct error *exchange_number(const struct exchange *exchange, const char *name, int64_t least,
+			      int64_t most, int64_t *value)
+{
+	const char *text = exchange_text(exchange, name);
+	*value = least;
+	struct error *error = text ? parse_integer(text, least, most, value) : NULL;
+	return error ? error_wrap(error, "%s", name) : NULL;
+}
+
+void put_exact(FILE *file, const char *before, const char *name, const char *text)
+{
+	fprintf(file, "%s\"%s\":", before, name);
+	put_json_string(file, text);
+}
+
+void put_shown_string(FILE *file, const char *text)
+{
+	AUTO_FREE char *safe = text ? text_for_terminal(text) : NULL;
+	put_json_string(file, text && !safe ? "[out of memory]" : safe);
+}
+
+void put_shown(FILE *file, const char *before, const char *name, const char *text)
+{
+	fprintf(file, "%s\"%s\":", before, name);
+	put_shown_string(file, text);
+}
+
+void put_shown_cell(FILE *file, const struct cell *cell, const struct field *field)
+{
+	struct short_text room;
+	put_shown_string(file, human_cell(cell, field, &room));
+}

@@ -1,0 +1,35 @@
+/* A request from the page and its answer, with nothing of HTTP's workings. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/rows.h"
+#include "base/vector.h"
+
+struct parameter {
+	const char *name, *value;
+};
+
+struct exchange {
+	const char *route; /* the path, after the token */
+	bool is_post;
+	VECTOR(struct parameter) parameters;
+	FILE *body;
+	const char *content_type; /* JSON unless it is set */
+};
+
+/* NULL if it is absent or empty. */
+const char *exchange_text(const struct exchange *exchange, const char *name);
+/* An absent one is `least`. */
+MUST_CHECK struct error *exchange_number(const struct exchange *exchange, const char *name,
+					 int64_t least, int64_t most, int64_t *value);
+
+/* These write a member of a JSON object, after `before`, such as "{" or ",". NULL gives null. */
+
+/* Text that the page sends back, or compares. */
+void put_exact(FILE *file, const char *before, const char *name, const char *text);
+/* Text that it shows, in which nothing can disguise itself. */
+void put_shown(FILE *file, const char *before, const char *name, const char *text);
+
+void put_shown_string(FILE *file, const char *text);
+void put_shown_cell(FILE *file, const struct cell *cell, const struct field *field);

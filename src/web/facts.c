@@ -1,0 +1,102 @@
+/* What does not depend on the view: the trace, its health, and what there is to choose from. */
+#include <inttypes.h>
+
+#include "plot/picture.h"
+#include "query/command_line.h"
+#include "query/describe.h"
+#include "query/health.h"
+#include "query/presets.h"
+#include "store/info_keys.h"
+#include "web/routes.h"
+#include "web/row_ids.h"
+
+static void put_columns(FILE *body)
+{
+	fputs(",\"columns\":[", body);
+	for (const struct column *column = columns; column < columns + column_count; column++) {
+		put_exact(body, column > columns ? ",{" : "{", "name", column->field.name);
+		put_exact(body, ",", "title", column->field.title);
+		put_exact(body, ",", "meaning", column->meaning);
+		put_exact(body, ",", "wpaTitle", column->field.wpa_title);
+		fprintf(body, ",\"isText\":%s,\"onlyGroups\":%s}",
+			column->field.unit == UNIT_TEXT ? "true" : "false",
+			column->traits & COLUMN_ONLY_GROUPS ? "true" : "false");
+	}
+	fputs("]", body);
+}
+
+/* A broken preset of the user's is a warning: the trace can be seen without it. */
+static struct error *put_presets(FILE *body, struct remarks *warnings)
+{
+	AUTO_PRESETS struct presets presets = { 0 };
+	struct error *error = presets_load(&presets, NULL);
+	if (error) {
+		struct error *failure = remarks_add(warnings, strdup(error->message));
+		error_free(error);
+		TRY(failure);
+	}
+	fputs(",\"presets\":[", body);
+	vector_for_each(preset, &presets.list) {
+		AUTO_FREE char *query = NULL;
+		TRY(state_as_query(&(struct selection){ 0 }, &preset->arrangement, &query));
+		put_exact(body, preset > presets.list.items ? ",{" : "{", "name", preset->name);
+		put_exact(body, ",", "description", preset->description);
+		put_exact(body, ",", "query", query);
+		fputs("}", body);
+	}
+	fputs("]", body);
+	return NULL;
+}
+
+struct error *answer_trace(const struct call *call)
+{
+	FILE *body = call->body;
+	const struct source *source = &call->session->dataset->sources.items[0];
+	const struct trace_facts *facts = source->facts;
+	AUTO_REMARKS struct remarks warnings = { 0 };
+	TRY(health_warnings(source->trace, &warnings));
+	put_shown(body, "{", "name", basename(facts->path));
+	put_shown(body, ",", "host", trace_info_text(source->trace, INFO_HOST));
+	put_exact(body, ",", "ioCount", format_count(facts->last_io_id).text);
+	put_exact(body, ",", "span", format_duration(facts->end_ns).text);
+	fprintf(body, ",\"mostChosenRows\":%d", MOST_CHOSEN_ROWS);
+	put_columns(body);
+	TRY(put_presets(body, &warnings));
+	for (int kind = 0; kind < GRAPH_KINDS; kind++) {
+		put_exact(body, kind ? "},{" : ",\"graphs\":[{", "name", graph_name(kind));
+		put_exact(body, ",", "title", graph_title(kind));
+	}
+	fputs("}],\"warnings\":[", body);
+	vector_for_each(warning, &warnings.list) {
+		fputs(warning > warnings.list.items ? "," : "", body);
+		put_shown_string(body, *warning);
+	}
+	fputs("]}", body);
+	return NULL;
+}
+
+static struct error *begin_health(void *body, const struct field *fields, size_t count)
+{
+	(void)count;
+	put_shown(body, "[{\"indent\":0,", "label", fields[0].title);
+	put_shown(body, ",", "value", fields[1].title);
+	return NULL;
+}
+
+static struct error *put_health_row(void *body, const struct row *row)
+{
+	fprintf(body, "},{\"indent\":%d,\"isHeading\":%s", row->indent,
+		row->is_heading ? "true" : "false");
+	put_shown(body, ",", "label", row->cells[0].text);
+	fputs(",\"value\":", body);
+	put_shown_cell(body, &row->cells[1], &(struct field){ 0 });
+	return NULL;
+}
+
+struct error *answer_health(const struct call *call)
+{
+	TRY(describe_trace(call->session->dataset->sources.items[0].trace, true,
+			   &(struct row_sink){ call->body, begin_health, put_health_row }));
+	fputs("}]", call->body);
+	return NULL;
+}

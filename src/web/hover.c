@@ -1,0 +1,170 @@
+/* What lies under the pointer: a bar's figures, and the slowest I/O of the spot. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "output/numbers.h"
+#include "plot/bars.h"
+#include "query/conditions.h"
+#include "web/routes.h"
+
+#define FAR_AWAY (INT64_MAX / 4)
+
+struct spot {
+	enum graph_kind kind;
+	const struct lane *lane;
+	int64_t from_ns, to_ns;
+	int64_t low, high; /* offsets or latencies */
+};
+
+static struct error *read_spot(const struct call *call, struct spot *spot)
+{
+	const struct graphs *graphs = call->session->drawn.graphs;
+	uint32_t kinds = 0;
+	int64_t lane;
+	TRY(graphs_by_names(exchange_text(call->exchange, "graph"), &kinds));
+	if (!graphs || !graphs->lanes.count || !kinds)
+		return error_usage("no such graph has been drawn");
+	TRY(exchange_number(call->exchange, "lane", 0, (int64_t)graphs->lanes.count - 1, &lane));
+	*spot = (struct spot){ __builtin_ctz(kinds), &graphs->lanes.items[lane] };
+	TRY(exchange_number(call->exchange, "from_ns", -FAR_AWAY, FAR_AWAY, &spot->from_ns));
+	TRY(exchange_number(call->exchange, "to_ns", -FAR_AWAY, FAR_AWAY, &spot->to_ns));
+	spot->from_ns = MIN(MAX(spot->from_ns, graphs->from_ns), graphs->to_ns - 1);
+	spot->to_ns = MAX(MIN(spot->to_ns, graphs->to_ns), spot->from_ns + 1);
+	TRY(exchange_number(call->exchange, "low", -FAR_AWAY, FAR_AWAY, &spot->low));
+	return exchange_number(call->exchange, "high", -FAR_AWAY, FAR_AWAY, &spot->high);
+}
+
+static void put_figure(FILE *body, const char **before, const char *label, const char *value,
+		       const char *colour)
+{
+	put_shown(body, *before, "label", label);
+	put_shown(body, ",", "value", value);
+	put_exact(body, ",", "colour", colour);
+	fputs("}", body);
+	*before = ",{";
+}
+
+static struct short_text format_instant(int64_t time_ns)
+{
+	return human_number((struct cell[]){ integer_cell(time_ns) }, UNIT_INSTANT);
+}
+
+/* Narrows the spot to the bar. */
+static void put_bar(const struct call *call, struct spot *spot)
+{
+	const struct graphs *graphs = call->session->drawn.graphs;
+	size_t bar = ((spot->from_ns + spot->to_ns) / 2 - graphs->from_ns) / graphs->column_ns /
+		     COLUMNS_PER_BAR;
+	spot->from_ns = bar_start_ns(graphs, bar);
+	spot->to_ns = bar_start_ns(graphs, bar + 1);
+	fprintf(call->body, "{\"title\":\"%s, for %s from %s\",\"lines\":[",
+		graph_title(spot->kind), format_duration(spot->to_ns - spot->from_ns).text,
+		format_instant(spot->from_ns).text);
+	const char *before = "{";
+	enum unit unit;
+	double total = 0;
+	for (int series = 0; series < SERIES_COUNT; series++) {
+		double value =
+			bar_value(graphs, spot->lane, spot->kind, bar, series, &unit) +
+			bar_value(graphs, spot->lane, spot->kind, bar, series + SERIES_COUNT, NULL);
+		total += value;
+		if (value > 1e-9)
+			put_figure(call->body, &before,
+				   series < OTHER_SERIES ? call->session->drawn.labels[series] :
+							   OTHERS_LABEL,
+				   human_number((struct cell[]){ real_cell(value) }, unit).text,
+				   series_colours[series]);
+	}
+	put_figure(call->body, &before, "Total",
+		   human_number((struct cell[]){ real_cell(total) }, unit).text, NULL);
+	if (spot->kind == GRAPH_DEPTH)
+		put_figure(call->body, &before, "Peak",
+			   format_count(spot->lane->bars[bar].peak_depth).text, NULL);
+	fputs("]}", call->body);
+}
+
+static struct error *find_slowest(const struct call *call, const struct spot *spot,
+				  const char *place, const struct plan *plan,
+				  struct listing *listing)
+{
+	AUTO_FREE char *disk = NULL;
+	AUTO_NARROWED struct narrowed narrowed = { 0 };
+	char from[32], to[32];
+	TRY(disk_condition(spot->lane->disk, &disk));
+	TRY(narrow(&call->state->zoomed, disk, &narrowed));
+	TRY(selection_add_condition(&narrowed.selection, place));
+	snprintf(from, sizeof(from), "%" PRId64 "ns", spot->from_ns);
+	snprintf(to, sizeof(to), "%" PRId64 "ns", spot->to_ns);
+	narrowed.selection.from = from;
+	narrowed.selection.to = to;
+	listing_free(listing);
+	return listing_make(call->session->dataset, &narrowed.selection, plan,
+			    &(struct listing_options){ 1 }, listing);
+}
+
+static struct error *put_io(const struct call *call, const struct listing *listing,
+			    const char *where)
+{
+	const struct plan *plan = listing->plan;
+	AUTO_FREE struct cell *cells = calloc(plan->shown_count, sizeof(*cells));
+	if (!cells)
+		return error_no_memory();
+	fprintf(call->body, "{\"title\":\"I/O %" PRId64, listing_row(listing, 0, cells).io_id);
+	if (listing->total > 1)
+		fprintf(call->body, ", the slowest of %s %s", format_count(listing->total).text,
+			where);
+	fputs("\",\"lines\":[", call->body);
+	const char *before = "{";
+	for (size_t i = 0; i < plan->shown_count; i++) {
+		const struct field *field = &plan->measures.items[i].field;
+		struct short_text room;
+		bool is_plain_state = column_is(plan->measures.items[i].column, "state") &&
+				      cells[i].type == CELL_TEXT &&
+				      strcmp(cells[i].text, io_state_names[STATE_COMPLETE]) == 0;
+		if (!is_plain_state && (cells[i].type != CELL_NULL || !i))
+			put_figure(call->body, &before, field->title,
+				   human_cell(&cells[i], field, &room), NULL);
+	}
+	fputs("]}", call->body);
+	return NULL;
+}
+
+struct error *answer_hover(const struct call *call)
+{
+	static const struct arrangement shown = {
+		.columns =
+			"process,path,io_type,size,min_offset,complete_time,io_time,queue_time,qd_init,"
+			"state,error,annotation",
+		.sort = "-io_time",
+	};
+	struct spot spot;
+	AUTO_PLAN struct plan plan = { 0 };
+	AUTO_LISTING struct listing listing = { 0 };
+	TRY(read_spot(call, &spot));
+	TRY(plan_make(&shown, &(struct plan_options){ .for_people = true }, &plan));
+	plan.by_part = true;
+	char place[160] = EVERY_IO;
+	const char *otherwise = NULL;
+	fputs("[", call->body);
+	if (spot.kind == GRAPH_OFFSET) {
+		snprintf(place, sizeof(place),
+			 "max_offset_bytes >= %" PRId64 " AND min_offset_bytes <= %" PRId64,
+			 spot.low, spot.high);
+		otherwise = "io_type IS 'flush'";
+	} else if (spot.kind == GRAPH_LATENCY) {
+		snprintf(place, sizeof(place), "io_time_ns BETWEEN %" PRId64 " AND %" PRId64,
+			 spot.low, spot.high);
+		otherwise = "state IS 'unfinished'";
+	} else {
+		put_bar(call, &spot);
+	}
+	TRY(find_slowest(call, &spot, place, &plan, &listing));
+	if (!listing.count && otherwise)
+		TRY(find_slowest(call, &spot, otherwise, &plan, &listing));
+	if (listing.count) {
+		fputs(otherwise ? "" : ",", call->body);
+		TRY(put_io(call, &listing, otherwise ? "here" : "that completed then"));
+	}
+	fputs("]", call->body);
+	return NULL;
+}

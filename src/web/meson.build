@@ -1,0 +1,52 @@
+microhttpd = dependency('libmicrohttpd', version: '>= 0.9.73')
+
+page_names = [
+  'api.js',
+  'arranging.js',
+  'dom.js',
+  'filters.js',
+  'graphs.js',
+  'header.js',
+  'index.html',
+  'main.js',
+  'page.css',
+  'pointer.js',
+  'popups.js',
+  'row_actions.js',
+  'state.js',
+  'table.js',
+  'toolbar.js',
+  'tree.js',
+]
+page_files = theme_style
+foreach name : page_names
+  page_files += files('page' / name)
+endforeach
+
+web = declare_dependency(
+  link_with: static_library(
+    'web',
+    files(
+      'changes.c',
+      'exchange.c',
+      'facts.c',
+      'graphs.c',
+      'hover.c',
+      'routes.c',
+      'row_ids.c',
+      'rows.c',
+      'server.c',
+      'session.c',
+      'sheets.c',
+      'state.c',
+    ),
+    custom_target(
+      'page',
+      input: page_files,
+      output: 'page_texts.c',
+      command: [embed, 'page_texts', '@OUTPUT@', '@INPUT@'],
+    ),
+    dependencies: [core, microhttpd],
+  ),
+  dependencies: [core, microhttpd],
+)

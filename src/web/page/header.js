@@ -1,0 +1,191 @@
+// The table's header. As in WPA, the columns left of the gold bar are the ones grouped by.
+import { arrange, columnName, moveColumn, sortBy, specsOf } from "./arranging.js";
+import { ask } from "./api.js";
+import { button, byId, make, replaceControls } from "./dom.js";
+import { askForText, explain, hideTip, showMenu } from "./popups.js";
+import { change, get, pickedQuery } from "./state.js";
+
+/** @typedef {import("./arranging.js").Place} Place */
+/** @typedef {import("./popups.js").MenuItem} MenuItem */
+
+/** @type {Record<string, string>} */
+const AGGREGATES = {
+	sum: "the sum",
+	avg: "the mean",
+	min: "the least",
+	max: "the greatest",
+	p50: "the median",
+	p99: "the 99th percentile",
+	"p99.9": "the 99.9th percentile",
+	stddev: "the standard deviation",
+	share: "the sum, as a share of the total",
+	rate: "the sum, for each second",
+	same: "the value, if all I/Os have the same",
+	count: "how many values are known",
+	distinct: "how many different values",
+};
+const TEXT_AGGREGATES = ["same", "count", "distinct"];
+const DROP_MARKS = ["drop-before", "drop-after", "drop-within"];
+
+/** @type {Trace} */
+let trace;
+/** @type {Table | null} */
+let shown = null;
+/** @type {Place | null} */
+let dragged = null;
+
+/** @type {(spec: string) => Column | undefined} */
+const columnOf = (spec) => trace.columns.find(({ name }) => name === columnName(spec));
+
+/**
+ * @param {Heading} heading
+ * @returns {Node[]}
+ */
+function explanation({ spec, title, aggregate }) {
+	const column = columnOf(spec);
+	const use = aggregate ? `Shows ${AGGREGATES[aggregate] ?? aggregate}.` : "Rows are grouped by it.";
+	const inWpa = column?.wpaTitle ? ` In WPA: ${column.wpaTitle}.` : "";
+	return [
+		make("b", {}, `${title} `),
+		make("code", { class: "note" }, spec),
+		make("p", {}, `${column?.meaning}.`),
+		make("p", { class: "note" }, `${use}${inWpa} Click to sort; drag across the gold bar to regroup.`),
+	];
+}
+
+function askForInterval() {
+	const words = { title: "Interval", advice: "A length of time, such as 1s or 50ms", verb: "Group", value: get("interval") };
+	askForText(words, async (interval) => {
+		await ask("table", pickedQuery({ interval }));
+		change({ interval, open: null, select: null });
+	});
+}
+
+/**
+ * @param {Table} table
+ * @param {Heading} heading
+ * @param {Place} place
+ * @returns {MenuItem[]}
+ */
+function columnMenu(table, { spec, aggregate }, place) {
+	const { side, index } = place;
+	/** @type {(label: string, to: Place | null) => MenuItem} */
+	const move = (label, to) => ({ label, act: () => moveColumn(trace, table, place, to) });
+	const items = [];
+	if (side === "measures") items.push(move("Group by this", { side: "levels", index: table.levels.length }));
+	else if (!columnOf(spec)?.onlyGroups) items.push(move("Stop grouping by this", { side: "measures", index: 0 }));
+	if (spec === "interval") items.push({ label: "Length…", act: askForInterval });
+	if (index > 0) items.push(move("Move left", { side, index: index - 1 }));
+	if (index + 1 < table[side].length) items.push(move("Move right", { side, index: index + 2 }));
+	items.push(move("Remove", null));
+	if (side === "levels") return items;
+	const choices = (columnOf(spec)?.isText ? TEXT_AGGREGATES : Object.keys(AGGREGATES)).map((word) => {
+		const specs = specsOf(table);
+		specs.measures[index] = `${columnName(spec)}:${word}`;
+		return { label: word, note: AGGREGATES[word], isChecked: word === aggregate, act: () => arrange(table, specs) };
+	});
+	return [...items, null, ...choices];
+}
+
+/**
+ * @param {Table} table
+ * @param {Heading} heading
+ * @param {Place} place
+ * @returns {HTMLElement}
+ */
+function makeColumn(table, heading, place) {
+	const key = columnName(heading.spec);
+	const title = button(heading.title, () => sortBy(heading, place.side), { class: "title", "data-key": heading.spec, draggable: true });
+	const openMenu = () => showMenu(more.getBoundingClientRect(), columnMenu(table, heading, place));
+	const more = button("", openMenu, { class: "more", "data-key": `more ${key}`, "aria-haspopup": "menu", "aria-label": `Change ${heading.title}` });
+	explain(title, () => explanation(heading));
+	const column = make(
+		"div",
+		{ class: place.side === "levels" ? "column level" : "column", draggable: true, "data-sort": heading.sort, "data-index": place.index },
+		title,
+		more,
+	);
+	column.addEventListener("dragstart", (event) => {
+		dragged = place;
+		event.dataTransfer?.setData("text/plain", heading.spec);
+		hideTip();
+	});
+	return column;
+}
+
+/**
+ * @param {DragEvent} event
+ * @returns {{place: Place, element: Element, mark: string} | null}
+ */
+function dropTarget({ target, clientX }) {
+	const cell = target instanceof Element ? target.closest("[role=columnheader]") : null;
+	if (!cell || !dragged) return null;
+	const side = cell === byId("head").firstElementChild ? "levels" : "measures";
+	const columns = [...cell.querySelectorAll(".column")];
+	const next = columns.find((column) => {
+		const { left, width } = column.getBoundingClientRect();
+		return clientX < left + width / 2;
+	});
+	const element = next ?? columns.at(-1) ?? cell;
+	const index = columns.length ? Number(element.getAttribute("data-index")) + Number(!next) : 0;
+	return { place: { side, index }, element, mark: next ? "drop-before" : columns.length ? "drop-after" : "drop-within" };
+}
+
+function clearDropMarks() {
+	for (const element of byId("head").querySelectorAll("*")) element.classList.remove(...DROP_MARKS);
+}
+
+function showColumnChooser() {
+	const table = shown;
+	if (!table) return;
+	const items = trace.columns.map(({ name, title, meaning, isText, onlyGroups }) => {
+		const specs = specsOf(table);
+		const side = (isText || onlyGroups) && !specs.levels.includes(name) ? "levels" : "measures";
+		const isShown = specs.measures.includes(name);
+		// A second copy is of use only with another aggregate.
+		specs[side].push(side === "measures" && isShown ? `${name}:${isText ? "distinct" : "p99"}` : name);
+		return { label: title, note: meaning, act: () => (side === "measures" && onlyGroups ? null : arrange(table, specs)) };
+	});
+	showMenu(byId("add-column").getBoundingClientRect(), items);
+}
+
+/**
+ * @param {Trace} opened
+ * @param {Table} table
+ */
+export function showHeader(opened, table) {
+	trace = opened;
+	shown = table;
+	hideTip();
+	const widths = table.measures.map(({ title, isText }) => (isText ? 200 : Math.max(96, 44 + 8 * title.length)));
+	const labelWidth = Math.max(300, 40 + table.levels.reduce((sum, { title }) => sum + 40 + 8 * title.length, 60));
+	const { style } = byId("grid");
+	style.setProperty("--columns", `minmax(${labelWidth}px, 1fr) ${widths.map((width) => `${width}px`).join(" ")}`);
+	style.setProperty("--least-width", `${widths.reduce((sum, width) => sum + width, labelWidth)}px`);
+	const levels = table.levels.map((heading, index) => makeColumn(table, heading, { side: "levels", index }));
+	const advice = make("span", { class: "note" }, levels.length ? "Group by" : "Drag a column here to group by it");
+	const measures = table.measures.map((heading, index) =>
+		make("div", { role: "columnheader", class: heading.isText ? "text" : null, "aria-sort": heading.sort }, makeColumn(table, heading, { side: "measures", index })),
+	);
+	replaceControls(byId("head"), [make("div", { role: "columnheader" }, advice, ...levels), ...measures]);
+}
+
+export function startHeader() {
+	const head = byId("head");
+	head.addEventListener("dragover", (event) => {
+		const target = dropTarget(event);
+		clearDropMarks();
+		target?.element.classList.add(target.mark);
+		if (target) event.preventDefault();
+	});
+	head.addEventListener("drop", (event) => {
+		const target = dropTarget(event);
+		event.preventDefault();
+		if (shown && dragged && target) moveColumn(trace, shown, dragged, target.place);
+	});
+	head.addEventListener("dragend", () => {
+		dragged = null;
+		clearDropMarks();
+	});
+	byId("add-column").addEventListener("click", showColumnChooser);
+}

@@ -1,0 +1,48 @@
+// What can be done with the selected rows.
+import { ask, request } from "./api.js";
+import { button, byId, replaceControls } from "./dom.js";
+import { askForText, reporting, showMenu, toast } from "./popups.js";
+import { change, get, getAll, pickedQuery } from "./state.js";
+
+/** @type {(more?: Changes) => string} */
+const selectedQuery = (more = {}) => pickedQuery({ select: get("select"), ...more });
+
+/** @param {boolean} keeps */
+async function filter(keeps) {
+	/** @type {{condition: string}} */
+	const { condition } = await ask("condition", selectedQuery());
+	change({ where: [...getAll("where"), keeps ? condition : `(${condition}) IS NOT TRUE`], select: null });
+}
+
+function annotate() {
+	const advice = "The text is saved in the trace, on each I/O of the selected rows. None clears it.";
+	askForText({ title: "Annotate", advice, verb: "Annotate" }, async (text) => {
+		/** @type {{count: string}} */
+		const { count } = await ask("annotate", selectedQuery({ text }), "POST");
+		toast(text ? `I/Os annotated: ${count}. Add the column Annotation to group by it.` : `Annotations cleared: ${count}.`);
+		dispatchEvent(new Event("tracechange"));
+	});
+}
+
+export const copyRows = reporting(async () => {
+	const text = await (await request("copy", selectedQuery())).text();
+	await navigator.clipboard.writeText(text);
+	toast(get("select") ? "Copied the selected rows." : "Copied the whole table.");
+});
+
+const ACTIONS = [
+	{ label: "Filter to", act: reporting(() => filter(true)) },
+	{ label: "Filter out", act: reporting(() => filter(false)) },
+	{ label: "Annotate…", act: annotate },
+	{ label: "Copy", act: copyRows },
+];
+
+export function showRowActions() {
+	const buttons = ACTIONS.map(({ label, act }) => button(label, act, { "data-key": label, disabled: get("select") || act === copyRows ? null : "" }));
+	replaceControls(byId("row-actions"), buttons);
+}
+
+/** @param {DOMRect} spot */
+export function showRowMenu(spot) {
+	showMenu(spot, ACTIONS);
+}

@@ -1,0 +1,74 @@
+// What the server's routes answer.
+
+type Changes = Record<string, string | string[] | null>;
+
+interface Column {
+	name: string;
+	title: string;
+	meaning: string;
+	wpaTitle: string | null;
+	isText: boolean;
+	onlyGroups: boolean;
+}
+
+interface Trace {
+	name: string;
+	host: string | null;
+	ioCount: string;
+	span: string;
+	mostChosenRows: number;
+	columns: Column[];
+	presets: { name: string; description: string | null; query: string }[];
+	graphs: { name: string; title: string }[];
+	warnings: string[];
+}
+
+interface Heading {
+	spec: string;
+	title: string;
+	sort: "ascending" | "descending" | null;
+	aggregate?: string;
+	isText?: boolean;
+}
+
+interface Table {
+	command: string;
+	note: string | null;
+	levels: Heading[];
+	measures: Heading[];
+	cells: string[];
+}
+
+interface Row {
+	id: string;
+	label: string;
+	cells: string[];
+	colour?: string;
+	holds?: "groups" | "ios";
+}
+
+interface Page {
+	rows: Row[];
+	total: number;
+	most: number;
+}
+
+interface Graphs {
+	fromNs: number;
+	toNs: number;
+	endNs: number;
+	pickedNs: [number, number] | null;
+	leftOutDisks: number;
+	laneConditions: string[];
+	legend: string;
+	panels: string;
+	axis: string;
+}
+
+interface Line {
+	label: string;
+	value: string;
+	colour?: string | null;
+	indent?: number;
+	isHeading?: boolean;
+}

@@ -1,0 +1,25 @@
+/* What the server answers. These are the page's own, and no interface for other programs. */
+#pragma once
+
+#include "web/session.h"
+#include "web/state.h"
+
+struct call {
+	struct session *session;
+	struct exchange *exchange;
+	const struct view_state *state;
+	FILE *body;
+};
+
+/* *found is false, with no error, for a route that does not exist. */
+MUST_CHECK struct error *routes_answer(struct session *session, struct exchange *exchange,
+				       bool *found);
+
+typedef struct error *route(const struct call *call);
+
+route answer_trace, answer_health;		   /* facts.c */
+route answer_table, answer_rows, answer_condition; /* rows.c */
+route answer_graphs;				   /* graphs.c */
+route answer_hover;				   /* hover.c */
+route answer_copy, answer_csv, answer_export;	   /* sheets.c */
+route answer_annotate, answer_save_preset;	   /* changes.c */

@@ -1,0 +1,95 @@
+#include "web/row_ids.h"
+
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "base/memory_file.h"
+#include "query/conditions.h"
+
+#define ID_BASE 36
+
+static uint64_t node_hash(const struct pivot_node *node)
+{
+	uint64_t key = node->key.type == CELL_TEXT ?
+			       hash_bytes(node->key.text, strlen(node->key.text)) :
+			       (uint64_t)node->key_value;
+	return hash_mix(hash_mix(1 + node->is_folder, key), node->level) >> 3;
+}
+
+struct short_text node_id(const struct pivot_node *node)
+{
+	struct short_text id;
+	char *next = id.text + 12;
+	*next = '\0';
+	for (uint64_t left = node_hash(node); next > id.text; left /= ID_BASE)
+		*--next = "0123456789abcdefghijklmnopqrstuvwxyz"[left % ID_BASE];
+	return id;
+}
+
+static const struct pivot_node *find_child(const struct pivot_node *parent, uint64_t hash)
+{
+	for (const struct pivot_node *child = parent->first_child; child;
+	     child = child->next_sibling) {
+		if (node_hash(outline_node(child)) == hash)
+			return outline_node(child);
+	}
+	return NULL;
+}
+
+struct found_row find_row(const struct pivot *pivot, const char **path)
+{
+	struct found_row row = { pivot->total };
+	const char *next = *path, *end = strchrnul(next, ',');
+	*path = end + !!*end;
+	for (; row.node && next < end; next += strcspn(next, ".,"), next += next < end) {
+		if (*next == '-') {
+			row.io_id = strtoll(next + 1, NULL, 10);
+			row.node = row.io_id > 0 ? row.node : NULL;
+		} else if ((row.node = find_child(row.node, strtoull(next, NULL, ID_BASE)))) {
+			row.by_level[row.node->level] = row.node;
+		}
+	}
+	return row;
+}
+
+struct error *row_condition(struct dataset *dataset, const struct pivot *pivot,
+			    const struct found_row *row, char **sql)
+{
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	TRY(memory_file_open(&memory));
+	const char *joint = "";
+	if (row->io_id) {
+		fprintf(memory.file, "io_id = %" PRId64, row->io_id);
+		joint = " AND ";
+	}
+	for (int level = 0; level <= row->node->level; level++) {
+		AUTO_FREE char *part = NULL;
+		TRY(node_condition(dataset, &pivot->plan, row->by_level[level], &part));
+		fprintf(memory.file, strstr(part, " OR ") ? "%s(%s)" : "%s%s", joint, part);
+		joint = " AND ";
+	}
+	if (!*joint)
+		fputs(EVERY_IO, memory.file);
+	return memory_file_take(&memory, sql);
+}
+
+struct error *rows_condition(struct dataset *dataset, const struct pivot *pivot, const char *paths,
+			     char **sql)
+{
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	TRY(memory_file_open(&memory));
+	const char *joint = "";
+	for (size_t count = 1; paths && *paths; count++) {
+		if (count > MOST_CHOSEN_ROWS)
+			return error_usage("at most %d rows can be selected at once",
+					   MOST_CHOSEN_ROWS);
+		struct found_row row = find_row(pivot, &paths);
+		AUTO_FREE char *part = NULL;
+		if (!row.node)
+			continue;
+		TRY(row_condition(dataset, pivot, &row, &part));
+		fprintf(memory.file, "%s%s", joint, part);
+		joint = " OR ";
+	}
+	return *joint ? memory_file_take(&memory, sql) : NULL;
+}

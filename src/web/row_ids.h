@@ -1,0 +1,27 @@
+/*
+ * How the page names rows. A group's id comes from its key, so it outlasts zooms and sorts; an
+ * I/O's is "-" and its io_id. A row's path is the ids from the top down, joined by dots.
+ */
+#pragma once
+
+#include "base/units.h"
+#include "query/pivot.h"
+
+#define MOST_CHOSEN_ROWS 500
+
+struct short_text node_id(const struct pivot_node *node);
+
+struct found_row {
+	const struct pivot_node *node; /* NULL if the pivot has no such row; the total for "" */
+	const struct pivot_node *by_level[MOST_LEVELS]; /* the deepest of each on the way there */
+	int64_t io_id;					/* above 0 for an I/O of the node */
+};
+
+/* Reads a path up to a comma or the end, and moves past it. */
+struct found_row find_row(const struct pivot *pivot, const char **path);
+
+MUST_CHECK struct error *row_condition(struct dataset *dataset, const struct pivot *pivot,
+				       const struct found_row *row, char **sql);
+/* For a list of paths. *sql stays NULL if none of them is there. */
+MUST_CHECK struct error *rows_condition(struct dataset *dataset, const struct pivot *pivot,
+					const char *paths, char **sql);

@@ -1,0 +1,178 @@
+/* The table: its header and total, and each row's children, a page at a time. */
+#include <inttypes.h>
+
+#include "output/numbers.h"
+#include "query/command_line.h"
+#include "query/conditions.h"
+#include "query/health.h"
+#include "web/routes.h"
+#include "web/row_ids.h"
+
+#define LARGEST_PAGE 100000
+/* Beneath one row. The browser could not lay out many more. */
+#define MOST_ROWS 200000
+
+static void put_cells(FILE *body, const struct plan *plan, const struct cell *cells)
+{
+	for (size_t i = 0; i < plan->shown_count; i++) {
+		fputs(i ? "," : ",\"cells\":[", body);
+		put_shown_cell(body, &cells[i], &plan->measures.items[i].field);
+	}
+	fputs("]", body);
+}
+
+static void put_header(FILE *body, const struct plan *plan)
+{
+	const struct sort_term *sort = plan->sort.count ? plan->sort.items : NULL;
+	const char *direction = sort && sort->descending ? "descending" : "ascending";
+	fputs(",\"levels\":[", body);
+	for (size_t i = 0; i < plan->level_count; i++) {
+		const struct column *column = plan->levels[i].column;
+		put_exact(body, i ? ",{" : "{", "spec", column->field.name);
+		put_exact(body, ",", "title", column->field.title);
+		put_exact(body, ",", "sort", sort && sort->key == column ? direction : NULL);
+		fputs("}", body);
+	}
+	for (size_t i = 0; i < plan->shown_count; i++) {
+		const struct measure *measure = &plan->measures.items[i];
+		put_exact(body, i ? "},{" : "],\"measures\":[{", "spec",
+			  measure_spec(measure).text);
+		put_exact(body, ",", "title", measure->field.title);
+		put_exact(body, ",", "aggregate", measure_aggregate_word(measure).text);
+		put_exact(body, ",", "sort",
+			  sort && !sort->key && sort->measure == i ? direction : NULL);
+		fprintf(body, ",\"isText\":%s",
+			measure->field.unit == UNIT_TEXT ? "true" : "false");
+	}
+	fputs("}]", body);
+}
+
+struct error *answer_table(const struct call *call)
+{
+	const struct view_state *state = call->state;
+	const struct pivot *pivot;
+	AUTO_FREE char *command = NULL;
+	AUTO_REMARKS struct remarks notes = { 0 };
+	TRY(session_pivot(call->session, &state->picked, &state->arrangement, &pivot));
+	TRY(command_line("summary", call->session->path, &state->picked, &state->arrangement,
+			 &command));
+	TRY(loop_device_notes(call->session->dataset, &state->picked, &notes));
+	put_exact(call->body, "{", "command", command);
+	put_shown(call->body, ",", "note", notes.list.count ? notes.list.items[0] : NULL);
+	put_header(call->body, &pivot->plan);
+	put_cells(call->body, &pivot->plan, pivot->total->cells);
+	fputs("}", call->body);
+	return NULL;
+}
+
+struct page {
+	const struct call *call;
+	const struct pivot *pivot;
+	struct found_row parent;
+	int64_t first, count;
+};
+
+static struct error *put_group(const struct page *page, const struct palette *palette,
+			       const struct pivot_node *node)
+{
+	FILE *body = page->call->body;
+	const struct plan *plan = &page->pivot->plan;
+	AUTO_FREE char *label = NULL;
+	AUTO_FREE char *condition = NULL;
+	TRY(outline_label(plan, node, page->parent.node, &label));
+	put_exact(body, "{", "id", node_id(node).text);
+	fputs(",\"label\":", body);
+	put_shown_cell(body, (struct cell[]){ label ? text_cell(label) : node->key },
+		       &plan->levels[node->level].column->field);
+	put_cells(body, plan, node->cells);
+	if (!node->level) {
+		TRY(node_condition(page->call->session->dataset, plan, node, &condition));
+		int series = palette_series(palette, condition);
+		bool is_other = series < 0 && palette->has_other && !plan->levels[0].is_tree;
+		if (series >= 0 || is_other)
+			put_exact(body, ",", "colour",
+				  series_colours[is_other ? OTHER_SERIES : series]);
+	}
+	fprintf(body, ",\"holds\":\"%s\"}", node->first_child ? "groups" : "ios");
+	return NULL;
+}
+
+static struct error *put_groups(const struct page *page, int64_t *total)
+{
+	const struct view_state *state = page->call->state;
+	const struct palette *palette;
+	TRY(session_palette(page->call->session, &state->zoomed, &state->arrangement, &palette));
+	for (const struct pivot_node *child = page->parent.node->first_child; child;
+	     child = child->next_sibling, ++*total) {
+		if (*total < page->first || *total >= page->first + page->count)
+			continue;
+		fputs(*total > page->first ? "," : "", page->call->body);
+		TRY(put_group(page, palette, outline_node(child)));
+	}
+	return NULL;
+}
+
+static struct error *put_ios(const struct page *page, int64_t *total)
+{
+	const struct call *call = page->call;
+	const struct plan *plan = &page->pivot->plan;
+	AUTO_FREE char *condition = NULL;
+	AUTO_NARROWED struct narrowed narrowed = { 0 };
+	const struct listing *listing;
+	TRY(row_condition(call->session->dataset, page->pivot, &page->parent, &condition));
+	TRY(narrow(&call->state->picked, condition, &narrowed));
+	TRY(session_listing(call->session, &narrowed.selection, &call->state->arrangement, plan,
+			    page->first + page->count, &listing));
+	AUTO_FREE struct cell *cells = calloc(plan->shown_count, sizeof(*cells));
+	if (!cells)
+		return error_no_memory();
+	*total = listing->total;
+	for (int64_t i = page->first; i < MIN(page->first + page->count, (int64_t)listing->count);
+	     i++) {
+		struct listed_io io = listing_row(listing, i, cells);
+		char label[128];
+		snprintf(label, sizeof(label), "I/O %" PRId64 ": %.20s at %s", io.io_id,
+			 io.io_type ? io.io_type : "[unknown]",
+			 human_number((struct cell[]){ integer_cell(io.time_ns) }, UNIT_INSTANT)
+				 .text);
+		fprintf(call->body, "%s{\"id\":\"-%" PRId64 "\"", i > page->first ? "," : "",
+			io.io_id);
+		put_shown(call->body, ",", "label", label);
+		put_cells(call->body, plan, cells);
+		fputs("}", call->body);
+	}
+	return NULL;
+}
+
+struct error *answer_rows(const struct call *call)
+{
+	struct page page = { call };
+	const char *parent = exchange_text(call->exchange, "parent");
+	TRY(exchange_number(call->exchange, "first", 0, MOST_ROWS, &page.first));
+	TRY(exchange_number(call->exchange, "count", 1, LARGEST_PAGE, &page.count));
+	page.count = MIN(page.count, MOST_ROWS - page.first);
+	TRY(session_pivot(call->session, &call->state->picked, &call->state->arrangement,
+			  &page.pivot));
+	page.parent = find_row(page.pivot, (const char *[]){ parent ? parent : "" });
+	int64_t total = 0;
+	fputs("{\"rows\":[", call->body);
+	if (page.parent.node && !pivot_is_empty(page.pivot))
+		TRY(page.parent.node->first_child ? put_groups(&page, &total) :
+						    put_ios(&page, &total));
+	fprintf(call->body, "],\"total\":%" PRId64 ",\"most\":%d}", total, MOST_ROWS);
+	return NULL;
+}
+
+struct error *answer_condition(const struct call *call)
+{
+	const struct pivot *pivot;
+	AUTO_FREE char *condition = NULL;
+	TRY(session_pivot(call->session, &call->state->picked, &call->state->arrangement, &pivot));
+	TRY(rows_condition(call->session->dataset, pivot, exchange_text(call->exchange, "select"),
+			   &condition));
+	if (!condition)
+		return error_usage("select some rows first");
+	put_exact(call->body, "{", "condition", condition);
+	fputs("}", call->body);
+	return NULL;
+}

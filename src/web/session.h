@@ -1,0 +1,52 @@
+/* The open trace, and the latest results, from which rows are served as they are opened. */
+#pragma once
+
+#include "plot/palette.h"
+#include "query/listing.h"
+
+struct kept_pivot {
+	char *command; /* that gives it */
+	struct pivot *pivot;
+	struct palette palette;
+	bool has_palette;
+};
+
+struct session {
+	const char *path;
+	struct dataset *dataset;     /* between session_wake() and session_rest() */
+	struct kept_pivot pivots[3]; /* the latest used first */
+	struct {
+		char *command;
+		struct listing listing;
+	} ios;
+	struct {
+		char *key;
+		bool is_stale; /* still what the page shows, but the trace has changed */
+		struct graphs *graphs;
+		char *labels[OTHER_SERIES];
+	} drawn;
+};
+
+/* Between requests the trace is left unlocked, so that it can be annotated, or go on recording. */
+MUST_CHECK struct error *session_wake(struct session *session);
+void session_rest(struct session *session);
+/* Closes the trace until the next wake. */
+void session_close_trace(struct session *session);
+void session_free(struct session *session);
+
+/* These results last until the request ends, if it asks for no more than two pivots. */
+MUST_CHECK struct error *session_pivot(struct session *session, const struct selection *selection,
+				       const struct arrangement *arrangement,
+				       const struct pivot **pivot);
+MUST_CHECK struct error *session_palette(struct session *session, const struct selection *selection,
+					 const struct arrangement *arrangement,
+					 const struct palette **palette);
+/* At least the first `count` I/Os, as far as there are so many. */
+MUST_CHECK struct error *session_listing(struct session *session, const struct selection *selection,
+					 const struct arrangement *arrangement,
+					 const struct plan *plan, size_t count,
+					 const struct listing **listing);
+/* Leaves them in session->drawn. */
+MUST_CHECK struct error *session_draw(struct session *session, const struct selection *selection,
+				      const struct arrangement *arrangement, const char *highlight,
+				      int width);

@@ -1,0 +1,104 @@
+#include "web/state.h"
+
+#include <ctype.h>
+
+#include "base/memory_file.h"
+#include "query/command_line.h"
+#include "query/conditions.h"
+#include "query/presets.h"
+
+/* Each takes some 400 bytes. */
+#define MOST_GROUPS 2000000
+
+static struct error *read_arrangement(const struct exchange *exchange,
+				      struct arrangement *arrangement)
+{
+	const char *interval = exchange_text(exchange, "interval");
+	*arrangement =
+		(struct arrangement){ exchange_text(exchange, "by"),
+				      exchange_text(exchange, "columns"),
+				      exchange_text(exchange, "sort"), .most_groups = MOST_GROUPS };
+	TRY(exchange_number(exchange, "depth", 0, INT32_MAX, &arrangement->depth));
+	if (interval)
+		TRY(parse_duration(interval, &arrangement->interval_ns));
+	arrangement_inherit(arrangement, &picture_arrangement);
+	return NULL;
+}
+
+static struct error *add_search(const char *text, struct view_state *state)
+{
+	AUTO_PLAN struct plan plan = { 0 };
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	AUTO_FREE char *condition = NULL;
+	TRY(plan_make(&state->arrangement, &(struct plan_options){ 0 }, &plan));
+	TRY(memory_file_open(&memory));
+	put_search_condition(memory.file, &plan, text);
+	TRY(memory_file_take(&memory, &condition));
+	return selection_add_condition(&state->zoomed, condition);
+}
+
+struct error *state_read(const struct exchange *exchange, struct view_state *state)
+{
+	TRY(read_arrangement(exchange, &state->arrangement));
+	vector_for_each(parameter, &exchange->parameters) {
+		if (strcmp(parameter->name, "where") == 0)
+			TRY(selection_add_condition(&state->zoomed, parameter->value));
+		for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
+			if (strcmp(parameter->name, criterion_options[criterion]) == 0)
+				TRY(selection_add(&state->zoomed, criterion, parameter->value));
+		}
+	}
+	if (exchange_text(exchange, "search"))
+		TRY(add_search(exchange_text(exchange, "search"), state));
+	state->zoomed.from = exchange_text(exchange, "from");
+	state->zoomed.to = exchange_text(exchange, "to");
+	state->picked = state->zoomed;
+	if (exchange_text(exchange, "pick_from")) {
+		state->picked.from = exchange_text(exchange, "pick_from");
+		state->picked.to = exchange_text(exchange, "pick_to");
+	}
+	return NULL;
+}
+
+void state_free(struct view_state *state)
+{
+	selection_free(&state->zoomed);
+}
+
+static void put_parameter(void *file, const char *name, const char *value)
+{
+	fprintf(file, "%c%s=", ftell(file) ? '&' : '?', name);
+	for (; value && *value; value++)
+		fprintf(file,
+			isalnum((unsigned char)*value) || strchr("_-.,:", *value) ? "%c" : "%%%02X",
+			(unsigned char)*value);
+}
+
+struct error *state_as_query(const struct selection *selection,
+			     const struct arrangement *arrangement, char **query)
+{
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	TRY(memory_file_open(&memory));
+	struct arrangement shown = *arrangement;
+	/* The page loads rows as they are needed, down to single I/Os. */
+	shown.top = 0;
+	shown.single_ios = false;
+	each_arranging_option(&shown, put_parameter, memory.file);
+	each_selecting_option(selection, put_parameter, memory.file);
+	return memory_file_take(&memory, query);
+}
+
+struct error *narrow(const struct selection *selection, const char *condition,
+		     struct narrowed *narrowed)
+{
+	narrowed->selection = *selection;
+	narrowed->selection.where = NULL;
+	if (selection->where)
+		TRY(selection_add_condition(&narrowed->selection, selection->where));
+	return selection_add_condition(&narrowed->selection, condition);
+}
+
+void narrowed_free(struct narrowed *narrowed)
+{
+	free(narrowed->selection.where);
+}

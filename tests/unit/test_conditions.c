@@ -1,0 +1,190 @@
+/* Conditions that are tested in C, the conditions of a pivot's rows, and listings: against SQLite.
+ */
+#include "pivot_fixture.h"
+#include "query/conditions.h"
+#include "query/listing.h"
+
+#define PICK(seed, list) (list)[random_below(seed, ARRAY_SIZE(list))]
+
+static const char *const plain_tests[] = {
+	"path IS NULL",
+	"path NOT NULL",
+	"pid IS NOT 811",
+	"pid <> 811",
+	"pid != NULL",
+	"pid >= 4100",
+	"process_name = 'rsync'",
+	"process_name < 'postgres'",
+	"kind is not 'data'",
+	"user == 'it''s'",
+	"path GLOB '/var/*[13].log'",
+	"path not like '%F1\\_%' ESCAPE '\\'",
+	"path LIKE '%D_/e0%'",
+	"path NOT GLOB '*.dat'",
+	"io_type IN ('read', 'flush')",
+	"tid NOT IN (9001, NULL)",
+	"disk = ''",
+	"size_bytes <= 8192",
+	"size_bytes>4096",
+	"io_time_ns > 1e5",
+	"seek_distance_bytes < -5",
+	"min_offset_bytes BETWEEN 4096 AND 2e11",
+	"qd_init NOT BETWEEN 1 AND 3",
+	"annotation = 'third'",
+	"annotation GLOB 'o*'",
+	"merged = 1",
+	"count IS 0",
+	"deleted IS 1",
+	"state <> 'complete'",
+	"complete_time_ns IS NULL",
+	"file_offset_bytes < 2000000",
+	"io_id < 200",
+};
+
+static void add_condition(struct text *sql, uint64_t *seed, int depth)
+{
+	static const char *const joints[] = { " AND ", " OR ", "\nand ", " OR NOT " };
+	static const char *const endings[] = { ")", ")", ") IS TRUE", ") IS NOT TRUE" };
+	for (uint64_t left = 1 + random_below(seed, 3); left; left--) {
+		if (depth && !random_below(seed, 3)) {
+			append(sql, "%s", random_below(seed, 3) ? "(" : "NOT (");
+			add_condition(sql, seed, depth - 1);
+			append(sql, "%s", PICK(seed, endings));
+		} else {
+			append(sql, "%s", PICK(seed, plain_tests));
+		}
+		append(sql, "%s", left > 1 ? PICK(seed, joints) : "");
+	}
+}
+
+static bool is_tested_in_c(const char *sql)
+{
+	AUTO(predicate_free) struct predicate *predicate = NULL;
+	OK(predicate_parse(sql, &fixture_dataset->texts, &predicate));
+	return predicate;
+}
+
+static void expect_same_rows(const char *sql)
+{
+	pivot_into_table(&(struct selection){ .where = (char *)sql },
+			 &(struct arrangement){ "io_id,path", "size" }, LAYOUT_LEAVES);
+	ck_assert_msg(
+		number("SELECT total(c0 * (c2 + 1)) FROM got") ==
+			number("SELECT total(io_id * (size + 1)) FROM (SELECT io_id, sum(size_bytes) AS size "
+			       "FROM disk_io_part WHERE %s\n GROUP BY io_id, path)",
+			       sql),
+		"%s", sql);
+}
+
+LOOP_TEST(a_condition_tested_in_c_selects_what_sqlite_does, 4)
+{
+	uint64_t seed = _i;
+	fixture_begin(_i, 400);
+	for (int trial = 0; trial < 100; trial++) {
+		struct text sql = { "" };
+		add_condition(&sql, &seed, 2);
+		ck_assert_msg(is_tested_in_c(sql.text), "%s", sql.text);
+		expect_same_rows(sql.text);
+	}
+	fixture_end();
+}
+
+TEST(any_other_condition_is_left_to_sqlite)
+{
+	static const char *const others[] = {
+		"pid = '811'",
+		"path > 5",
+		"size_bytes > 4096.5",
+		"size_bytes > 4096 * 2",
+		"pid = 811 = 0",
+		"size_bytes < 1e30",
+		"size_bytes < 99999999999999999999",
+		"size_bytes = 0x1000",
+		"pid = tid",
+		"path = '/X' COLLATE NOCASE",
+		"pid IS NULL IS NULL",
+		"(pid) = 811",
+		"pid LIKE '81%'",
+		"deleted",
+		"pid > 5 -- AND pid > 5000",
+		"size_bytes << 1 = 8192",
+		"path LIKE '%%' ESCAPE '%'",
+		"pid IN ()",
+		"pid BETWEEN 1 AND 900 AND 0",
+		"trace = 't.db'",
+		"pid = 811e-1",
+		"pid IS NOT NULL = 0",
+	};
+	fixture_begin(1, 300);
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+		ck_assert_msg(!is_tested_in_c(others[i]), "%s", others[i]);
+		expect_same_rows(others[i]);
+	}
+	fixture_end();
+}
+
+static void expect_conditions_hold(const struct pivot *pivot, const struct pivot_node *parent)
+{
+	for (const struct pivot_node *node = parent->first_child; node; node = node->next_sibling) {
+		AUTO_FREE char *sql = NULL;
+		OK(node_condition(fixture_dataset, &pivot->plan, node, &sql));
+		const char *view = pivot->plan.by_part ? "disk_io_part" : "disk_io";
+		ck_assert_msg(
+			is_tested_in_c(sql) &&
+				node->cells[0].integer ==
+					number("SELECT sum(io_id) FROM %s WHERE %s", view, sql),
+			"%s", sql);
+		expect_conditions_hold(pivot, node);
+	}
+}
+
+TEST(the_condition_of_a_row_selects_what_it_holds_for_every_column)
+{
+	fixture_begin(3, 120);
+	struct trace *trace = fixture_dataset->sources.items[0].trace;
+	OK(trace_pause(trace));
+	number("UPDATE file SET path = iif(id = 7, '[journal]', replace(path, '/d1/', '/it''s [a]*?/'))");
+	ck_assert(!trace_resume(trace));
+	for (size_t i = 0; i < 2 * column_count; i++) {
+		const struct column *column = &columns[i / 2];
+		AUTO(pivot_free) struct pivot *pivot = NULL;
+		struct arrangement arrangement = { column->field.name, "io_id:sum",
+						   .depth = i % 2 ? 3 : 0,
+						   .interval_ns = column_is(column, "interval") *
+								  NS_PER_MS };
+		OK(pivot_make(fixture_dataset, &(struct selection){ 0 }, &arrangement, i % 2 == 0,
+			      &pivot));
+		ck_assert(pivot->total->first_child);
+		expect_conditions_hold(pivot, pivot->total);
+	}
+	fixture_end();
+}
+
+LOOP_TEST(a_listing_has_the_first_ios_in_the_order_of_sql, 3)
+{
+	static const char *const orders[][2] = {
+		{ "-io_time", "io_time_ns DESC" },
+		{ "size,-complete_time", "size_bytes, complete_time_ns DESC" },
+		{ "path", "path NULLS LAST" },
+	};
+	fixture_begin(_i, _i ? 5000 : 41000);
+	AUTO_PLAN struct plan plan = { 0 };
+	AUTO_LISTING struct listing listing = { 0 };
+	OK(plan_make(&(struct arrangement){ "disk", "size", orders[_i][0] },
+		     &(struct plan_options){ 0 }, &plan));
+	OK(listing_make(fixture_dataset, &(struct selection){ .where = "io_type = 'write'" }, &plan,
+			&(struct listing_options){ 300 }, &listing));
+	number("CREATE TEMP TABLE wanted AS SELECT io_id, size_bytes FROM disk_io WHERE io_type = 'write' "
+	       "ORDER BY %s, io_id",
+	       orders[_i][1]);
+	EXPECT_EQUAL(listing.total, number("SELECT count(*) FROM wanted"));
+	EXPECT_EQUAL(listing.count, 300);
+	for (size_t i = 0; i < listing.count; i++) {
+		struct cell size;
+		EXPECT_EQUAL(listing_row(&listing, i, &size).io_id,
+			     number("SELECT io_id FROM wanted WHERE rowid = %zu", i + 1));
+		EXPECT_EQUAL(size.integer,
+			     number("SELECT size_bytes FROM wanted WHERE rowid = %zu", i + 1));
+	}
+	fixture_end();
+}

@@ -1,0 +1,167 @@
+/* The graphs' bins, against brute force over the rows of the view. */
+#include <math.h>
+
+#include "pivot_fixture.h"
+#include "query/graphs.h"
+#include "store/database.h"
+
+#define BARS 24
+
+struct part_row {
+	int64_t init_ns, end_ns, size_bytes, offset_bytes, count, is_flush, layer;
+	double weight;
+};
+
+struct part_rows {
+	VECTOR(struct part_row) list;
+};
+
+static void read_rows(const char *disk, const char *selected, struct part_rows *rows)
+{
+	AUTO(sqlite3_close_v2) sqlite3 *db = NULL;
+	AUTO(sqlite3_finalize) sqlite3_stmt *select = NULL;
+	struct text sql = { "" };
+	append(&sql,
+	       "SELECT init_time_ns, " INSTANT
+	       ", size_bytes, min_offset_bytes, count, io_type = 'flush', "
+	       "iif(%s, CASE WHEN pid = 811 THEN 0 WHEN size_bytes > 9000 THEN 2 ELSE %d END + "
+	       "iif(path GLOB '/var/*', 0, %d), %d), coalesce(1.0 * size_bytes / sum(size_bytes) OVER "
+	       "(PARTITION BY io_id), 1) FROM disk_io_part WHERE disk = '%s' ORDER BY io_id",
+	       selected, OTHER_SERIES, SERIES_COUNT, UNSELECTED, disk);
+	EXPECT_EQUAL(sqlite3_open(scratch_path("t.db"), &db), SQLITE_OK);
+	OK(database_prepare(db, sql.text, &select));
+	while (sqlite3_step(select) == SQLITE_ROW) {
+		int64_t value[7];
+		for (int i = 0; i < 7; i++)
+			value[i] = column_number(select, i);
+		OK(vector_push(&rows->list,
+			       (struct part_row){ value[0], value[1], value[2], value[3], value[4],
+						  value[5], value[6],
+						  sqlite3_column_double(select, 7) }));
+	}
+}
+
+/* From one init or completion to the next, the same I/Os are in flight. */
+static void add_flights(const struct part_rows *rows, int64_t from_ns, int64_t to_ns,
+			struct bar *bar)
+{
+	AUTO_VECTOR VECTOR(struct part_row) near = { 0 };
+	vector_for_each(row, &rows->list) {
+		if (known(row->init_ns) && row->init_ns < to_ns && row->end_ns >= from_ns)
+			OK(vector_push(&near, *row));
+	}
+	for (int64_t now_ns = from_ns, next_ns; now_ns < to_ns; now_ns = next_ns) {
+		int64_t depth = 0, touching = 0;
+		next_ns = to_ns;
+		vector_for_each(row, &near) {
+			depth += row->count * (row->init_ns <= now_ns && now_ns < row->end_ns);
+			touching += row->count * (row->init_ns <= now_ns && now_ns <= row->end_ns);
+			int64_t change_ns = row->init_ns > now_ns ? row->init_ns : row->end_ns;
+			next_ns = change_ns > now_ns ? MIN(next_ns, change_ns) : next_ns;
+		}
+		bar->peak_depth = MAX(bar->peak_depth, touching);
+		vector_for_each(row, &near) {
+			if (row->layer == UNSELECTED || row->init_ns > now_ns ||
+			    now_ns >= row->end_ns)
+				continue;
+			double length = row->weight * (double)(next_ns - now_ns);
+			bar->amounts[AMOUNT_FLIGHT][row->layer] += length;
+			bar->amounts[AMOUNT_BUSY][row->layer] += length / (double)depth;
+		}
+	}
+}
+
+static bool completes_within(const struct part_row *row, int64_t from_ns, int64_t to_ns)
+{
+	return row->layer != UNSELECTED && row->end_ns >= from_ns && row->end_ns < to_ns;
+}
+
+static void check_bar(const struct part_rows *rows, int64_t from_ns, int64_t to_ns,
+		      const struct bar *got)
+{
+	AUTO_FREE struct bar *wanted = calloc(1, sizeof(*wanted));
+	add_flights(rows, from_ns, to_ns, wanted);
+	vector_for_each(row, &rows->list) {
+		if (!completes_within(row, from_ns, to_ns))
+			continue;
+		wanted->amounts[AMOUNT_COUNT][row->layer] += (double)row->count;
+		wanted->amounts[AMOUNT_BYTES][row->layer] += (double)row->size_bytes;
+		if (!known(row->init_ns))
+			continue;
+		int doublings = (int)log2((double)(row->end_ns - row->init_ns));
+		int quarters =
+			(int)(4 * (row->end_ns - row->init_ns) / (INT64_C(1) << doublings)) - 4;
+		wanted->latencies[4 * doublings + quarters][row->layer]++;
+	}
+	EXPECT_EQUAL(got->peak_depth, wanted->peak_depth);
+	EXPECT_EQUAL(memcmp(got->latencies, wanted->latencies, sizeof(got->latencies)), 0);
+	for (int amount = 0; amount < AMOUNT_KINDS; amount++) {
+		for (int layer = 0; layer < LAYER_COUNT; layer++)
+			EXPECT_EQUAL(llround(100 * (got->amounts[amount][layer] -
+						    wanted->amounts[amount][layer])),
+				     0);
+	}
+}
+
+static void check_column(const struct part_rows *rows, int64_t from_ns, int64_t to_ns,
+			 const struct offset_column *got)
+{
+	struct offset_column wanted = { 0 };
+	vector_for_each(row, &rows->list) {
+		if (!completes_within(row, from_ns, to_ns))
+			continue;
+		wanted.flush_layers |= row->is_flush << row->layer;
+		if (!known(row->offset_bytes))
+			continue;
+		int64_t end_bytes = row->offset_bytes + row->size_bytes - 1;
+		wanted.least_bytes = wanted.count++ ? MIN(wanted.least_bytes, row->offset_bytes) :
+						      row->offset_bytes;
+		wanted.most_bytes = MAX(wanted.most_bytes, end_bytes);
+		for (int64_t cell = row->offset_bytes >> got->shift;
+		     cell <= end_bytes >> got->shift; cell++)
+			wanted.layers[cell % OFFSET_CELLS] |= 1 << row->layer;
+	}
+	EXPECT_EQUAL(got->count, wanted.count);
+	EXPECT_EQUAL(got->least_bytes, wanted.least_bytes);
+	EXPECT_EQUAL(got->most_bytes, wanted.most_bytes);
+	EXPECT_EQUAL(got->flush_layers, wanted.flush_layers);
+	EXPECT_EQUAL(memcmp(got->layers, wanted.layers, sizeof(wanted.layers)), 0);
+	/* The cells are no wider than they must be. */
+	EXPECT_EQUAL(got->shift <= 9 || (got->most_bytes - got->least_bytes) >> got->shift >=
+						OFFSET_CELLS / 2 - 1,
+		     true);
+}
+
+/* The first trace is large enough to be shared among threads. */
+LOOP_TEST(every_bin_equals_brute_force, 7)
+{
+	static const char *const ranges[][2] = { { 0 },
+						 { "3141592ns", "15000001ns" },
+						 { "5ms", "5.03ms" } };
+	fixture_begin(_i, _i ? 600 : 41000);
+	char *selected = _i % 2 ? "io_type <> 'read' AND qd_init > 1" : "state NOT NULL";
+	struct graph_request request = { &(struct selection){ ranges[_i % 3][0], ranges[_i % 3][1],
+							      .where = selected },
+					 { "pid IS 811", NULL, "size_bytes > 9000" },
+					 "path GLOB '/var/*'",
+					 (_i ? 1 : 10) * BARS * COLUMNS_PER_BAR - _i % 2 };
+	AUTO(graphs_free) struct graphs *graphs = NULL;
+	OK(graphs_make(fixture_dataset, &request, &graphs));
+	EXPECT_EQUAL(graphs->lanes.count, 2);
+	EXPECT_EQUAL(graphs->bar_count, (_i ? 1 : 10) * BARS);
+	vector_for_each(lane, &graphs->lanes) {
+		AUTO_VECTOR struct part_rows rows = { 0 };
+		read_rows(lane->disk, selected, &rows);
+		ck_assert_uint_gt(rows.list.count, 50);
+		for (size_t bar = 0; bar < graphs->bar_count; bar++)
+			check_bar(&rows, bar_start_ns(graphs, bar), bar_start_ns(graphs, bar + 1),
+				  &lane->bars[bar]);
+		for (size_t column = 0; column < graphs->column_count; column++) {
+			int64_t from_ns = graphs->from_ns + (int64_t)column * graphs->column_ns;
+			check_column(&rows, from_ns,
+				     MIN(from_ns + graphs->column_ns, graphs->to_ns),
+				     &lane->columns[column]);
+		}
+	}
+	fixture_end();
+}
