@@ -6,6 +6,9 @@
 
 static struct error *find_metric(const char *name, const struct column **metric)
 {
+	if (strchr(name, ':'))
+		return error_usage("only sums can be divided among rows; leave out '%s'",
+				   strchr(name, ':'));
 	TRY(column_find(name, metric));
 	const struct column *column = *metric;
 	if (column->field.unit == UNIT_DURATION || column_is(column, "count") ||

@@ -151,6 +151,19 @@ static size_t room_for(const char *text, double width)
 	return (size_t)MAX(width / (CHARACTER * cells), 0);
 }
 
+/* The part of a name that tells most, in a new string; NULL if that is all of it. */
+static char *shorten(const struct profile *profile, uint32_t id)
+{
+	static const char process[] = "Process ";
+	const char *name = profile_name(profile, id), *mark = strchr(name, '!');
+	if (profile->frames.kinds.items[id] == FRAME_LABEL)
+		return text_starts_with(name, process) ? strdup(name + strlen(process)) : NULL;
+	if (!mark || mark[1] == '?')
+		return NULL;
+	bool is_entry = memmem(name, mark - name, " <<", 3) && text_ends_with(mark, ">>");
+	return strndup(mark + 1, strlen(mark + 1) - 2 * is_entry);
+}
+
 static void put_box(const struct graph *graph, const struct box *box)
 {
 	const struct profile *profile = graph->profile;
@@ -175,19 +188,11 @@ static void put_box(const struct graph *graph, const struct box *box)
 		      colour_of(profile, node));
 	size_t room = room_for(name, box->width - 2 * PADDING);
 	if (room >= 3) {
-		/* The function tells more than its module. */
-		const char *mark = strchr(name, '!');
-		bool is_code =
-			node->depth && profile->frames.kinds.items[node->name] != FRAME_LABEL;
-		AUTO_FREE char *function = NULL;
-		if (is_code && mark && strlen(name) > room && mark[1] != '?') {
-			bool is_entry =
-				memmem(name, mark - name, " <<", 3) && text_ends_with(mark, ">>");
-			function = strndup(mark + 1, strlen(mark + 1) - 2 * is_entry);
-		}
+		AUTO_FREE char *shorter =
+			node->depth && strlen(name) > room ? shorten(profile, node->name) : NULL;
 		fprintf(file, "<text x=\"%s\" y=\"%d\">", tenths(box->x + PADDING).text,
 			y + ROW - 6);
-		put_markup_cut(file, function ? function : name, room);
+		put_markup_cut(file, shorter ? shorter : name, room);
 		fputs("</text>", file);
 	}
 	fputs("</g>\n", file);

@@ -22,41 +22,56 @@ static const struct source *source_of(const struct run *run)
 	return &run->dataset->sources.items[0];
 }
 
-static bool selects_by_name(const struct inquiry *inquiry)
+/* Whether a detail that was lost could have kept an I/O out of the selection. */
+static bool selection_needs(const struct inquiry *inquiry, enum loss loss)
 {
 	const struct patterns *patterns = inquiry->selection->patterns;
 	const struct profile *profile = inquiry->comparison->profile;
-	return inquiry->selection->where || patterns[SELECT_PROCESS].list.count ||
-	       patterns[SELECT_PID].list.count || patterns[SELECT_PATH].list.count ||
-	       patterns[SELECT_CGROUP].list.count ||
-	       (profile &&
-		(profile->frames.include.list.count || profile->frames.exclude.list.count));
+	const char *where = inquiry->selection->where;
+	bool by_frames = profile &&
+			 (profile->frames.include.list.count || profile->frames.exclude.list.count);
+	switch (loss) {
+	case LOSS_COMPLETION_MISSED:
+	case LOSS_REQUEST_TABLE_FULL:
+		return where && (strcasestr(where, "time") || strcasestr(where, "state"));
+	case LOSS_BIO_TABLE_FULL:
+	case LOSS_PARTS:
+	case LOSS_NAMES:
+	case LOSS_OWNERS:
+	case LOSS_PROBE_SKIPPED:
+		return by_frames || where || patterns[SELECT_PROCESS].list.count ||
+		       patterns[SELECT_PID].list.count || patterns[SELECT_PATH].list.count ||
+		       patterns[SELECT_CGROUP].list.count;
+	default: /* the others are of stacks */
+		return by_frames || (where && strcasestr(where, "stack"));
+	}
 }
 
-static bool lost_names(const struct trace *trace)
+/* Such a trace is whole, but the run went on without it. */
+static bool ran_out_of_room(const struct trace *trace)
 {
-	for (int loss = 0; loss < LOSS_COUNT; loss++) {
-		bool is_of_times =
-			loss == LOSS_COMPLETION_MISSED || loss == LOSS_REQUEST_TABLE_FULL;
-		if (loss_counters[loss].effect == LOSES_DETAILS && !is_of_times &&
-		    trace_info_number(trace, loss_counters[loss].key) > 0)
-			return true;
-	}
-	return false;
+	const char *reason = trace_info_text(trace, INFO_STOP_REASON);
+	return reason && text_starts_with(reason, "the trace");
 }
 
 static const char *flaw_of(const struct inquiry *inquiry, const struct source *source)
 {
 	if (trace_info_number(source->trace, INFO_COMPLETE) != 1)
 		return "is incomplete";
+	if (ran_out_of_room(source->trace))
+		return "ran out of room and stopped early";
 	if (trace_info_number(source->trace, INFO_LOST_IOS) != 0)
 		return "lost I/Os";
 	vector_for_each(figure, &source->facts->figures) {
 		if (figure_verdict(figure) == VERDICT_DIFFERS)
 			return "disagrees with the kernel's totals";
 	}
-	if (selects_by_name(inquiry) && lost_names(source->trace))
-		return "lost names that the selection may need";
+	for (int loss = 0; loss < LOSS_COUNT; loss++) {
+		if (loss_counters[loss].effect == LOSES_DETAILS &&
+		    trace_info_number(source->trace, loss_counters[loss].key) > 0 &&
+		    selection_needs(inquiry, loss))
+			return "lost names or times that the selection may need";
+	}
 	return NULL;
 }
 
@@ -135,8 +150,11 @@ struct error *gate_check_evidence(const struct comparison *comparison,
 	const struct inquiry inquiry = { comparison, selection, verdict };
 	vector_for_each(run, &comparison->runs) {
 		const char *path = source_of(run)->facts->path;
-		const char *flaw = options->allows_lossy ? NULL : flaw_of(&inquiry, source_of(run));
-		if (flaw)
+		const char *flaw = flaw_of(&inquiry, source_of(run));
+		if (flaw && options->allows_lossy)
+			TRY(ADD_REMARK(&verdict->warnings, "%s %s, which --allow-lossy accepts",
+				       path, flaw));
+		else if (flaw)
 			TRY(ADD_REMARK(&verdict->doubts, "%s %s" LOSSY_ADVICE, path, flaw));
 		TRY(check_measured(&inquiry, run, options->allows_lossy));
 		if (!run->total.amount && !options->allows_empty)

@@ -9,8 +9,7 @@
 
 struct profile_options {
 	const char *metric; /* NULL for size */
-	/* Columns that become frames, outermost first; NULL for process_name. The stack is implied.
-	 */
+	/* Columns that become frames, outermost first; NULL for process_name. */
 	const char *by;
 	struct stack_rules rules;
 };

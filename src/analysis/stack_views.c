@@ -1,6 +1,10 @@
 #include "analysis/stack_views.h"
 
 #include "analysis/call_tree.h"
+#include "base/text.h"
+
+/* Deeper than this, indenting every level would leave a terminal no room for the names. */
+#define MOST_INDENTED_LEVELS 12
 
 struct emitter {
 	const struct profile *profile;
@@ -8,6 +12,7 @@ struct emitter {
 	const struct row_sink *sink;
 	struct figure_style style;
 	bool has_place; /* a column says what indenting would */
+	bool flattens_chains;
 };
 
 static struct error *emit(const struct emitter *emitter, struct cell place, const char *name,
@@ -34,6 +39,19 @@ static int compare_nodes(const void *left, const void *right, void *target)
 	return strcmp(profile_name(profile, a->name), profile_name(profile, b->name));
 }
 
+static struct error *emit_node(const struct emitter *emitter, const struct call_node *node,
+			       struct cell place, int indent, bool continues)
+{
+	enum stack_view view = emitter->layout->view;
+	const char *name = profile_name(emitter->profile, node->name);
+	AUTO_FREE char *marked = continues ? text_format("↳ %s", name) : NULL;
+	if (continues && !marked)
+		return error_no_memory();
+	return emit(emitter, place, marked ? marked : name, &node->inclusive,
+		    view == VIEW_CALLER_CALLEE ? NULL : &node->exclusive,
+		    (struct row){ .indent = indent, .is_heading = node->depth == 1 });
+}
+
 /* Emits the nodes, largest first. In the call tree each is followed by its own. */
 static struct error *emit_nodes(struct emitter *emitter, struct call_nodes *nodes,
 				struct cell place, int indent)
@@ -47,14 +65,14 @@ static struct error *emit_nodes(struct emitter *emitter, struct call_nodes *node
 			emitter);
 	for (size_t i = 0; i < shown; i++) {
 		const struct call_node *node = &nodes->list.items[i];
-		TRY(emit(emitter, place, profile_name(emitter->profile, node->name),
-			 &node->inclusive, has_own ? &node->exclusive : NULL,
-			 (struct row){ .indent = indent, .is_heading = is_tree && !indent }));
-		if (!is_tree || indent + 1 == layout->depth)
+		bool continues = emitter->flattens_chains && count == 1 && node->depth > 1;
+		indent -= continues;
+		TRY(emit_node(emitter, node, place, indent, continues));
+		if (!is_tree || node->depth == (size_t)layout->depth)
 			continue;
 		AUTO_VECTOR struct call_nodes children = { 0 };
 		TRY(call_tree_children(emitter->profile, node, &children));
-		TRY(emit_nodes(emitter, &children, integer_cell(indent + 2), indent + 1));
+		TRY(emit_nodes(emitter, &children, integer_cell(node->depth + 1), indent + 1));
 	}
 	if (shown == count)
 		return NULL;
@@ -96,6 +114,11 @@ static struct error *emit_by_name(struct emitter *emitter)
 
 static struct error *emit_call_tree(struct emitter *emitter)
 {
+	const struct stack_layout *layout = emitter->layout;
+	if (layout->spares_width && (!layout->depth || layout->depth > MOST_INDENTED_LEVELS)) {
+		vector_for_each(stack, &emitter->profile->stacks)
+			emitter->flattens_chains |= stack->depth > MOST_INDENTED_LEVELS;
+	}
 	struct call_node root = call_tree_root(emitter->profile);
 	AUTO_VECTOR struct call_nodes children = { 0 };
 	TRY(call_tree_children(emitter->profile, &root, &children));

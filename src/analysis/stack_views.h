@@ -14,8 +14,10 @@ struct stack_layout {
 	const char *focus; /* of VIEW_CALLER_CALLEE; see profile_find_name() */
 	bool for_people;   /* an outline with a total; otherwise a `level` or `role` column */
 	bool by_inclusive; /* By Name is otherwise in the order of exclusive weight */
-	int64_t top;	   /* rows kept beneath each parent; 0 for all */
-	int64_t depth;	   /* of a tree; 0 for all */
+	/* In a deep tree, a lone callee is marked with an arrow and not indented. */
+	bool spares_width;
+	int64_t top;   /* rows kept beneath each parent; 0 for all */
+	int64_t depth; /* of a tree; 0 for all */
 };
 
 MUST_CHECK struct error *profile_emit(const struct profile *profile,

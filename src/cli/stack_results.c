@@ -48,7 +48,9 @@ static struct error *set_order(void *field, const char *value)
 	results->has_order = true;
 	results->layout.by_inclusive = strcmp(word, "inclusive") == 0;
 	if (!results->layout.by_inclusive && strcmp(word, "exclusive") != 0)
-		return error_usage("'%s' is no order of names; use exclusive or inclusive", value);
+		return error_usage(
+			"'%s' is no order of frames; use exclusive or inclusive, and choose the weight with --metric",
+			value);
 	return NULL;
 }
 
@@ -125,6 +127,8 @@ struct error *stack_results_settle(struct stack_results *results)
 		if (text_ends_with(path, formats[i].ending))
 			results->format = i;
 	}
+	if (path && !results->format && text_ends_with(path, ".png"))
+		return error_usage("cannot write a .png file; a flame graph ends in .svg");
 	if (results->width && results->format != STACKS_SVG)
 		return error_usage("--width is for a flame graph; add --format svg");
 	layout->view = results->view			? results->view->view :
@@ -140,6 +144,7 @@ struct error *stack_results_settle(struct stack_results *results)
 			"--sort is for --view by-name; the others go by inclusive weight");
 	TRY(results_choose_format(&results->rows, FORMAT_TABLE));
 	layout->for_people = format_is_for_people(results->rows.style.format);
+	layout->spares_width = results->rows.style.format == FORMAT_TABLE;
 	return NULL;
 }
 

@@ -68,8 +68,7 @@ struct redaction_rule {
 	const char *table, *column; /* a NULL column stands for the table's others */
 	enum alias_kind kind;
 	struct error *(*replace)(struct aliases *aliases, const char *text);
-	/* Such words are ioledger's own. They are checked, since anyone may have edited the file.
-	 */
+	/* Tells ioledger's own words, since anyone may have edited the file. */
 	bool (*keeps)(const char *text);
 };
 
@@ -127,6 +126,10 @@ bool info_is_harmless(const char *key, const char *text, bool is_number)
 	if (strcmp(key, INFO_SOURCE) == 0)
 		return IS_ONE_OF(text, "recording", "WPA CSV", "ioledger CSV", "blktrace",
 				 "blkparse", "ftrace", "perf script", "biosnoop");
+	if (strcmp(key, INFO_STOP_REASON) == 0)
+		return IS_ONE_OF(text, "stopped", "interrupted", "ended by a signal",
+				 "the command ended", "--duration passed",
+				 "the trace reached --max-size", "the trace's disk is nearly full");
 	if (strcmp(key, "stacks") == 0)
 		return IS_ONE_OF(text, "kernel", "fp", "dwarf");
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {

@@ -196,6 +196,9 @@ test_a_flawed_trace_does_not_pass() {
 		expect_failure 0 "warning: " ioledger gate --baseline r1.db --test bad.db --max-growth 10 --allow-lossy "${@:3}"
 	}
 	flawed "UPDATE info SET value = 0 WHERE key = 'complete'" "is incomplete; record it again"
+	flawed "INSERT INTO info VALUES ('stop_reason', 'the trace reached --max-size')" "ran out of room"
+	ioledger redact bad.db -o shared.db
+	expect_failure 1 "ran out of room" ioledger gate --baseline r1.db --test shared.db --max-growth 10
 	flawed "INSERT INTO reconciliation VALUES (1, 2, 'writes', 9, 1, 0)" "disagrees with the kernel's"
 	flawed "INSERT INTO info VALUES ('loss.names', 4)" "lost names" --process db
 	expect_failure 0 "lost some names" ioledger gate --baseline r1.db --test bad.db --max-growth 10

@@ -91,6 +91,11 @@ Process db (10);[no stack];Path /f1 50
 EOF
 }
 
+test_a_deep_tree_indents_only_where_it_branches() {
+	with_stacks t.db <<<"2 a;b;c;d"$'\n'"1 a;b;$(echo {e..o} | tr ' ' ';')"
+	expect_equal names "$(ioledger stacks t.db --by none --view tree | sed -n '3,8s/  *[0-9].*//p')" $'a\n↳ b\n  c\n  ↳ d\n  e\n  ↳ f'
+}
+
 test_caller_callee() {
 	make_stacks
 	expect_output ioledger stacks t.db --focus pwrite <<'EOF'
@@ -257,6 +262,8 @@ test_mistakes_are_named() {
 	expect_failure 0 "--fold-pats: 'lbic' matches no name" ioledger stacks t.db --fold-pats lbic
 	expect_failure 1 "has no queue_time" ioledger stacks t.db --metric queue_time
 	expect_failure 2 "qd_init is no amount" ioledger stacks t.db --metric qd_init
+	expect_failure 2 "leave out ':p99'" ioledger stacks t.db --metric io_time:p99
+	expect_failure 2 "ends in .svg" ioledger stacks t.db -o t.png
 	expect_failure 2 "did you mean 'folded'" ioledger stacks t.db --format foldde
 	expect_failure 2 "only a title" ioledger stacks t.db --group-pats '[group nothing]'
 	expect_failure 2 "with --fold-pct" ioledger stacks t.db --top 3 -o t.svg
@@ -293,4 +300,6 @@ test_selection_sees_the_recorded_names() {
 	expect_output csv --by process --columns size --process db --group-pats 'db|backup->all' <<<$'process,size_bytes\nall,26624'
 	expect_output csv --by process --columns size --process all --group-pats 'db->all' <<<'process,size_bytes'
 	expect_contains table "$(ioledger summary t.db --by path --path '[journal]' --group-pats '[journal]->fs')" $'\nfs '
+	seq 1001 | awk 'BEGIN { print "io_id,io_type,path,size_bytes,disk,init_time_s,complete_time_s" } { print $1 ",read,/" $1 ",1,sda,0,1" }' | make_trace many.db
+	expect_failure 2 "at most 1000 groups" ioledger summary many.db --path / --group-pats '{*}->[$1]'
 }
