@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/remarks.h"
-
 /* With two, the bound on the noise is some 39 standard deviations, and would pass anything. */
 #define LEAST_BASELINES_FOR_LIMIT 3
 /* Baselines often agree to the byte, and the next run still writes one more block. */

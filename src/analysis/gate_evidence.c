@@ -1,6 +1,5 @@
 /* The ways in which a gate could pass only because it did not see the I/O. */
 #include "analysis/gate.h"
-#include "analysis/remarks.h"
 #include "query/pivot.h"
 #include "store/info_keys.h"
 #include "store/losses.h"

@@ -16,13 +16,3 @@ core_sources += files(
   'stack_files.c',
   'stack_views.c',
 )
-cli_sources += files(
-  '../cli/comparing.c',
-  '../cli/diff.c',
-  '../cli/gate.c',
-  '../cli/redact.c',
-  '../cli/stack_options.c',
-  '../cli/stack_results.c',
-  '../cli/stacks.c',
-)
-analysis_unit_sources = files('../../tests/unit/test_stacks.c')

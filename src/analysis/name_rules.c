@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "analysis/remarks.h"
-
 /* Rules that feed each other could otherwise double a name again and again. */
 #define LONGEST_GROUP_NAME 65536
 

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/remarks.h"
-
 #define RENAMED_SHARE 0.1 /* of the base, both lost and gained */
 #define UNLIKE_RATIO 1.5  /* between totals that may be of different work */
 #define ALIKE_RATIO 1.2

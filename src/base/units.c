@@ -5,9 +5,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "base/numbers.h"
+
+#define MOST_DIGITS 18
 
 struct unit {
 	const char *name;
@@ -85,6 +88,18 @@ struct error *parse_integer(const char *text, int64_t least, int64_t most, int64
 	if (errno || end == text || *end || *value < least || *value > most)
 		return error_usage("'%s' is not a whole number from %" PRId64 " to %" PRId64, text,
 				   least, most);
+	return NULL;
+}
+
+struct error *parse_amount(const char *text, bool is_percent, double *value)
+{
+	char *end;
+	size_t length = strspn(text, "0123456789.");
+	*value = strtod(text, &end);
+	if (!length || length > MOST_DIGITS || end != text + length ||
+	    (*end && (!is_percent || strcmp(end, "%") != 0)))
+		return error_usage("'%s' is not a %s; write it like 10 or 2.5", text,
+				   is_percent ? "percentage" : "number");
 	return NULL;
 }
 

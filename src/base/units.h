@@ -11,6 +11,8 @@ MUST_CHECK struct error *parse_size(const char *text, int64_t *bytes);
 MUST_CHECK struct error *parse_duration(const char *text, int64_t *ns);
 MUST_CHECK struct error *parse_integer(const char *text, int64_t least, int64_t most,
 				       int64_t *value);
+/* Digits with at most one point. A percentage may end in %. */
+MUST_CHECK struct error *parse_amount(const char *text, bool is_percent, double *value);
 
 /* Returned by value, so that `format_size(n).text` can stand in an argument list. */
 struct short_text {

@@ -25,5 +25,16 @@ cli_sources += files(
 # Pictures
 cli_sources += files('pictures.c', 'plot.c', 'report.c', 'view.c')
 
+# Stacks and comparison
+cli_sources += files(
+  'comparing.c',
+  'diff.c',
+  'gate.c',
+  'redact.c',
+  'stack_options.c',
+  'stack_results.c',
+  'stacks.c',
+)
+
 # Other tools' traces
 cli_sources += files('import.c')

@@ -3,8 +3,6 @@
 #include "base/suggest.h"
 #include "base/text.h"
 
-#define MOST_DIGITS 18
-
 struct error *option_add_patterns(void *field, const char *value)
 {
 	char **list = field;
@@ -30,18 +28,6 @@ static struct error *add_ready_made(void *field, const char *value)
 		suggestion_offer(&suggestion, groupings[i][0]);
 	}
 	return suggestion_error(&suggestion, "grouping", "use modules, module-entries or my-app");
-}
-
-struct error *parse_amount(const char *text, bool is_percent, double *value)
-{
-	char *end;
-	size_t length = strspn(text, "0123456789.");
-	*value = strtod(text, &end);
-	if (!length || length > MOST_DIGITS || end != text + length ||
-	    (*end && (!is_percent || strcmp(end, "%") != 0)))
-		return error_usage("'%s' is not a %s; write it like 10 or 2.5", text,
-				   is_percent ? "percentage" : "number");
-	return NULL;
 }
 
 static struct error *set_fold_percent(void *field, const char *value)

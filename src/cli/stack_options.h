@@ -10,8 +10,5 @@ void free_stack_rules(struct stack_rules *rules);
 /* Adds to a list of patterns, so that the option may be repeated. The field owns its text. */
 MUST_CHECK struct error *option_add_patterns(void *field, const char *value);
 
-/* Digits with at most one point. A percentage may end in %. */
-MUST_CHECK struct error *parse_amount(const char *text, bool is_percent, double *value);
-
 #define METRIC_HELP \
 	"weigh by count, size, read_size, write_size or a duration such as io_time; by default size"

@@ -37,8 +37,7 @@ static const struct {
 	{ "Disks",
 	  { "disk,io_type",
 	    "count,size,io_time:avg,io_time:max,qd_init,busy_time,busy_time:share" } },
-	{ "Kinds of I/O",
-	  { "kind,io_mode,io_type", "count,size,size:share,io_time:avg,busy_time" } },
+	{ "Kinds of I/O", { "io_type,kind", "count,size,size:share,io_time:avg,busy_time" } },
 };
 
 static void put_element(FILE *file, const char *tag, const char *class, const char *text)

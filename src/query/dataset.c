@@ -106,6 +106,7 @@ struct error *dataset_rename_labels(struct dataset *dataset, uint32_t labels,
 				    void *target)
 {
 	TRY(dataset_load_labels(dataset, labels));
+	dataset->is_renamed = true;
 	/* By the id of a name: that of its new one plus 1, or 0. */
 	AUTO_FREE int64_t *new_ids = calloc(dataset->texts.texts.count, sizeof(*new_ids));
 	if (!new_ids)

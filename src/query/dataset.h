@@ -23,7 +23,8 @@ struct source {
 struct dataset {
 	VECTOR(struct source) sources;
 	struct pool texts;
-	int64_t end_ns; /* of the longest trace */
+	int64_t end_ns;	 /* of the longest trace */
+	bool is_renamed; /* its labels are no longer those of the views */
 };
 
 MUST_CHECK struct error *dataset_open(const char *const *paths, size_t count, bool for_annotating,

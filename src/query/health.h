@@ -1,6 +1,7 @@
 /* Whether a trace's figures can be trusted, in sentences for its reader. */
 #pragma once
 
+#include "base/text.h"
 #include "query/selection.h"
 
 struct remarks {
@@ -9,6 +10,7 @@ struct remarks {
 
 /* Takes over `text`, which is NULL if making it failed. */
 MUST_CHECK struct error *remarks_add(struct remarks *remarks, char *text);
+#define ADD_REMARK(remarks, ...) remarks_add(remarks, text_format(__VA_ARGS__))
 void remarks_free(struct remarks *remarks);
 #define AUTO_REMARKS __attribute__((cleanup(remarks_free)))
 

@@ -153,7 +153,8 @@ static struct error *apply_condition(struct dataset *dataset, const char *sql,
 		trace_check_condition(filter->source->trace, sql, note_column, by_part);
 	if (error)
 		return error_wrap(error, "--where");
-	TRY(predicate_parse(sql, &dataset->texts, &filter->predicate));
+	if (!dataset->is_renamed)
+		TRY(predicate_parse(sql, &dataset->texts, &filter->predicate));
 	if (!filter->predicate) {
 		filter->condition = sql;
 		return NULL;

@@ -294,6 +294,7 @@ struct trace *trace_twin(const struct trace *trace)
 		return NULL;
 	twin->facts.path = trace->facts.path;
 	twin->facts.has_parts = trace->facts.has_parts;
+	twin->facts.last_io_id = trace->facts.last_io_id;
 	twin->context_limit = trace->context_limit;
 	struct error *error = connect(twin, &reading, 0);
 	int moved = 1;

@@ -45,8 +45,8 @@ void trace_close(struct trace *trace);
 DEFINE_CLEANUP(struct trace *, trace_close)
 
 /*
- * Another handle on the same rows, for another thread to scan. It has no facts of its own.
- * NULL where that cannot be had, as while the trace is growing.
+ * Another handle on the same rows, for another thread to scan and search. It has no facts of its
+ * own. NULL where that cannot be had, as while the trace is growing.
  */
 struct trace *trace_twin(const struct trace *trace);
 

@@ -229,3 +229,12 @@ test_mistakes_get_a_mend() {
 	expect_failure 1 "bad regular expression" csv --where "path REGEXP '('"
 	expect_failure 2 "did you mean 'json'?" csv --format jsno
 }
+
+test_a_condition_sees_the_recorded_names_when_they_are_grouped() {
+	make_sample
+	expect_output csv --by path --columns size --group-pats '/wal/->log' \
+		--where "path GLOB '*/002' AND size_bytes > 0" <<'END'
+path,size_bytes
+log,6144
+END
+}
