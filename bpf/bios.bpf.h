@@ -124,6 +124,8 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 	if (role == ROLE_VOLUME || bio->bi_bdev->bd_dev != device)
 		state->origin.volume = bio->bi_bdev->bd_dev;
 	describe_bio(state, bio, completer);
+	if (stack_mode && state->origin.attribution == BY_SUBMITTER)
+		state->origin.stack = current_stack(arguments);
 }
 
 TWIN_PROBES("tp_btf/block_bio_queue", bio_queue, bio_queued)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "files.bpf.h"
+#include "stacks.bpf.h"
 #include "tasks.bpf.h"
 
 #define CHUNK_PAGES 32
@@ -25,7 +26,24 @@ struct {
 	__type(value, struct chunk);
 } dirtiers SEC(".maps");
 
+/* The ticket of each page's last dirtier. A map apart, since only --stacks makes it. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 65536);
+	__type(key, struct chunk_key);
+	__type(value, __u32[CHUNK_PAGES]);
+} dirtying_stacks SEC(".maps");
+
 static const struct chunk empty_chunk;
+
+INLINE void *find_or_add_chunk(void *map, const struct chunk_key *key)
+{
+	void *chunk = bpf_map_lookup_elem(map, key);
+	if (chunk)
+		return chunk;
+	bpf_map_update_elem(map, key, &empty_chunk, BPF_NOEXIST);
+	return bpf_map_lookup_elem(map, key);
+}
 
 enum dirtying {
 	FOLIO_WAS_CLEAN,
@@ -35,6 +53,7 @@ enum dirtying {
 struct marking {
 	__u64 file, page, end_page, actor;
 	enum dirtying how;
+	__u32 stack;
 };
 
 VERIFIED_ONCE __u64 next_dirtier(__u64 before, __u64 actor, enum dirtying how)
@@ -47,17 +66,36 @@ VERIFIED_ONCE __u64 next_dirtier(__u64 before, __u64 actor, enum dirtying how)
 	return actor | ACTOR_WROTE | (several ? ACTOR_SEVERAL : 0);
 }
 
+VERIFIED_ONCE int mark_stacks(struct marking *marking)
+{
+	if (!stack_mode || !marking)
+		return 0;
+	struct chunk_key key = { marking->file, marking->page / CHUNK_PAGES };
+	__u32 *stacks = find_or_add_chunk(&dirtying_stacks, &key);
+	if (!stacks) {
+		count_loss(LOSS_STACKS_FAILED);
+		return 0;
+	}
+	__u64 page = marking->page;
+	BOUNDED_LOOP(step, CHUNK_PAGES)
+	{
+		barrier_var(page); /* as in mark_chunk() */
+		stacks[page % CHUNK_PAGES] = marking->stack;
+		if (++page >= marking->end_page || page % CHUNK_PAGES == 0)
+			break;
+	}
+	return 0;
+}
+
 /* These return whether there is further to go. */
 VERIFIED_ONCE int mark_chunk(struct marking *marking)
 {
 	if (!marking)
 		return false;
 	struct chunk_key key = { marking->file, marking->page / CHUNK_PAGES };
-	struct chunk *chunk = bpf_map_lookup_elem(&dirtiers, &key);
-	if (!chunk) {
-		bpf_map_update_elem(&dirtiers, &key, &empty_chunk, BPF_NOEXIST);
-		chunk = bpf_map_lookup_elem(&dirtiers, &key);
-	}
+	if (stack_mode)
+		mark_stacks(marking);
+	struct chunk *chunk = find_or_add_chunk(&dirtiers, &key);
 	if (!chunk) {
 		count_loss(LOSS_OWNERS);
 		return false;
@@ -107,15 +145,20 @@ INLINE __u64 pages_up_to(__u64 bytes)
 }
 
 /* Kernel threads are passed over: they redirty what they fail to write, and own none of it. */
-VERIFIED_ONCE int note_dirtier(__u64 inode, __u64 from_bytes, __u64 length, enum dirtying how)
+VERIFIED_ONCE int mark_range(__u64 inode, __u64 from_bytes, __u64 length, enum dirtying how,
+			     __u32 stack)
 {
 	if (!length || in_kernel_thread())
 		return 0;
 	struct inode_place place = place_of(inode);
 	if (!inode_is_watched(&place))
 		return 0;
-	struct marking marking = { file_key(&place), from_bytes >> settings.page_shift,
-				   pages_up_to(from_bytes + length), current_actor(), how };
+	struct marking marking = { file_key(&place),
+				   from_bytes >> settings.page_shift,
+				   pages_up_to(from_bytes + length),
+				   current_actor(),
+				   how,
+				   stack };
 	struct file_state *file = bpf_map_lookup_elem(&files, &marking.file);
 	if (!file) {
 		__u64 own_pages = how == FOLIO_WAS_CLEAN ? marking.end_page - marking.page : 0;
@@ -139,6 +182,29 @@ VERIFIED_ONCE int note_dirtier(__u64 inode, __u64 from_bytes, __u64 length, enum
 	return 0;
 }
 
+VERIFIED_ONCE int dirtying_needs_stack(__u64 inode)
+{
+	if (!stack_mode || in_kernel_thread())
+		return false;
+	if ((READ(AS(inode, inode), i_mode) & S_IFMT) != S_IFBLK) {
+		struct inode_place place = place_of(inode);
+		return inode_is_watched(&place);
+	}
+	/* A mounted device's cache holds metadata, which goes to its submitter. */
+	struct block_device *device =
+		AS(block_device, inode - FIELD_OFFSET(AS(bdev_inode, 0)->vfs_inode) +
+					 FIELD_OFFSET(AS(bdev_inode, 0)->bdev));
+	return is_watched(READ(device, bd_disk, part0, bd_dev)) && !device_is_mounted(device);
+}
+
+INLINE void note_dirtier(const __u64 *arguments, __u64 inode, __u64 from_bytes, __u64 length,
+			 enum dirtying how)
+{
+	bool needs_stack = stack_mode && dirtying_needs_stack(inode);
+	mark_range(inode, from_bytes, length, how,
+		   needs_stack ? dirtying_stack(arguments, inode) : 0);
+}
+
 /* The folio that this CPU's first probe has just dealt with. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -155,7 +221,7 @@ INLINE void folio_dirtied(const __u64 *arguments, bool twin)
 	if (!last)
 		return;
 	if (!twin || *last != folio)
-		note_dirtier((__u64)READ(AS(address_space, arguments[1]), host),
+		note_dirtier(arguments, (__u64)READ(AS(address_space, arguments[1]), host),
 			     page_index(folio) << settings.page_shift, folio_bytes(folio),
 			     FOLIO_WAS_CLEAN);
 	*last = twin ? 0 : folio;
@@ -166,20 +232,20 @@ TWIN_PROBES("raw_tp/writeback_dirty_folio", dirty_folio, folio_dirtied)
 /* A write to a page that is dirty already is seen only by its file system. */
 OPTIONAL_PROBE(ext4_da_write_begin)
 {
-	note_dirtier(arguments[0], arguments[1], (__u32)arguments[2], BYTES_WRITTEN);
+	note_dirtier(arguments, arguments[0], arguments[1], (__u32)arguments[2], BYTES_WRITTEN);
 }
 
 OPTIONAL_PROBE(ext4_write_begin)
 {
-	note_dirtier(arguments[0], arguments[1], (__u32)arguments[2], BYTES_WRITTEN);
+	note_dirtier(arguments, arguments[0], arguments[1], (__u32)arguments[2], BYTES_WRITTEN);
 }
 
 OPTIONAL_PROBE(xfs_file_buffered_write)
 {
 	struct kiocb *call = AS(kiocb, arguments[0]);
 	struct iov_iter *data = AS(iov_iter, arguments[1]);
-	note_dirtier((__u64)READ(call, ki_filp, f_inode), READ(call, ki_pos), READ(data, count),
-		     BYTES_WRITTEN);
+	note_dirtier(arguments, (__u64)READ(call, ki_filp, f_inode), READ(call, ki_pos),
+		     READ(data, count), BYTES_WRITTEN);
 }
 
 /* btrfs may hand a direct write to a worker, for its checksums. */
@@ -188,18 +254,19 @@ OPTIONAL_PROBE(btrfs_ordered_extent_add)
 	__s32 direct_bit = settings.layout.btrfs_ordered_direct_bit;
 	__u64 extent = arguments[1];
 	if (direct_bit >= 0 && READ_LAYOUT(__u64, extent, btrfs_ordered_flags) >> direct_bit & 1)
-		note_dirtier(arguments[0] + settings.layout.btrfs_vfs_inode,
+		note_dirtier(arguments, arguments[0] + settings.layout.btrfs_vfs_inode,
 			     READ_LAYOUT(__u64, extent, btrfs_ordered_offset),
 			     READ_LAYOUT(__u64, extent, btrfs_ordered_length), FOLIO_WAS_CLEAN);
 }
 
-/* A pass over the pages of a bio, which joins them into runs of one process. */
+/* A pass over the pages of a bio, which joins them into runs of one process and one stack. */
 struct survey {
 	__u64 file, page, end_page;
 	__u64 fallback; /* for pages that the map has no word of */
 	__u64 run_page, run_actor;
-	__u32 division;
+	__u32 division, run_stack;
 	bool divisible; /* else the whole range is one run, and may have holes */
+	bool several_processes;
 };
 
 VERIFIED_ONCE int send_run(struct survey *survey)
@@ -222,12 +289,13 @@ VERIFIED_ONCE int send_run(struct survey *survey)
 	record->process = ACTOR_PROCESS(survey->run_actor);
 	record->thread = ACTOR_THREAD(survey->run_actor);
 	record->from_bytes = survey->run_page << settings.page_shift;
-	record->to_bytes = survey->page << settings.page_shift;
+	record->size = (survey->page - survey->run_page) << settings.page_shift;
+	record->stack = survey->run_stack;
 	bpf_ringbuf_submit(record, wakeup_flag(&name_ring));
 	return 0;
 }
 
-VERIFIED_ONCE int survey_page(struct survey *survey, __u64 actor)
+VERIFIED_ONCE int survey_page(struct survey *survey, __u64 actor, __u32 ticket)
 {
 	if (!survey)
 		return false;
@@ -237,10 +305,21 @@ VERIFIED_ONCE int survey_page(struct survey *survey, __u64 actor)
 	bool continues =
 		actor == survey->run_actor ||
 		(ACTOR_PROCESS(actor) && ACTOR_PROCESS(actor) == ACTOR_PROCESS(survey->run_actor));
-	if (!continues && survey->divisible && survey->page != survey->run_page) {
+	__u32 stack = stack_mode ? answer_or_ticket(ticket) : 0;
+	if ((!continues || stack != survey->run_stack) && survey->divisible &&
+	    survey->page != survey->run_page) {
 		send_run(survey);
+		survey->several_processes |= !continues;
 		survey->run_page = survey->page;
 		survey->run_actor = 0;
+	}
+	if (survey->page == survey->run_page) {
+		survey->run_stack = stack;
+	} else if (actor && survey->run_stack && stack != survey->run_stack) {
+		/* Two tickets may yet turn out to be one stack. */
+		if (stack_mode && continues && IS_TICKET(stack | survey->run_stack))
+			count_loss(LOSS_STACKS_LATE);
+		survey->run_stack = 0;
 	}
 	survey->run_actor = join_actors(survey->run_actor, actor);
 	return ++survey->page < survey->end_page;
@@ -252,9 +331,12 @@ VERIFIED_ONCE int survey_chunk(struct survey *survey)
 		return false;
 	struct chunk_key key = { survey->file, survey->page / CHUNK_PAGES };
 	const struct chunk *chunk = bpf_map_lookup_elem(&dirtiers, &key);
+	const __u32 *stacks = stack_mode ? bpf_map_lookup_elem(&dirtying_stacks, &key) : NULL;
 	BOUNDED_LOOP(step, CHUNK_PAGES)
 	{
-		if (!survey_page(survey, chunk ? chunk->actors[survey->page % CHUNK_PAGES] : 0))
+		__u64 place = survey->page % CHUNK_PAGES;
+		if (!survey_page(survey, chunk ? chunk->actors[place] : 0,
+				 stacks ? stacks[place] : 0))
 			return false;
 		if (survey->page % CHUNK_PAGES == 0)
 			break;
@@ -298,9 +380,15 @@ VERIFIED_ONCE int attribute_to_dirtiers(struct probe_origin *origin, __u64 key, 
 	} else if (survey.division) {
 		send_run(&survey);
 		origin->division = survey.division;
-		attribute(origin, ACTOR_SEVERAL, BY_DIRTIER);
+		/* Its runs name their own threads. */
+		attribute(origin,
+			  survey.several_processes || survey.run_actor & ACTOR_SEVERAL ?
+				  ACTOR_SEVERAL :
+				  ACTOR(ACTOR_PROCESS(survey.run_actor), 0),
+			  BY_DIRTIER);
 	} else {
 		attribute(origin, survey.run_actor, BY_DIRTIER);
+		origin->stack = survey.run_stack;
 	}
 	return 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "devices.bpf.h"
+#include "stacks.bpf.h"
 #include "tasks.bpf.h"
 
 #define MOST_WAITERS 32
@@ -10,14 +11,20 @@
 struct waiter {
 	__u64 task; /* 0 while free */
 	__u64 actor, inode;
-	__u64 data_only;
+	__u32 data_only, stack;
 };
 
 /* Those inside fsync on one ext4 file system, and the last to sync all of it. */
 struct ext4_waiters {
 	struct waiter waiters[MOST_WAITERS];
 	__u64 sync_actor;
-	__u32 sync_transaction;
+	__u32 sync_transaction, sync_stack;
+};
+
+/* Whom a commit is for. Of several threads of one process, the stack is one's. */
+struct forcers {
+	__u64 actors; /* 0 for nobody */
+	__u64 stack;
 };
 
 struct {
@@ -30,8 +37,8 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1024);
-	__type(key, __u64);   /* a jbd2 thread that is committing */
-	__type(value, __u64); /* the actor it does so for, or 0 */
+	__type(key, __u64); /* a jbd2 thread that is committing */
+	__type(value, struct forcers);
 } commits SEC(".maps");
 
 static const struct ext4_waiters no_waiters;
@@ -53,10 +60,12 @@ OPTIONAL_PROBE(ext4_sync_file_enter)
 		return;
 	struct ext4_waiters *all = waiters_on(place.file_system);
 	__u64 task = bpf_get_current_pid_tgid(), actor = current_actor();
+	__u32 stack = current_stack(arguments);
 	for (int i = 0; all && i < MOST_WAITERS; i++) {
 		struct waiter *waiter = &all->waiters[i];
 		if (waiter->task == task || !__sync_val_compare_and_swap(&waiter->task, 0, task)) {
 			waiter->actor = actor;
+			waiter->stack = stack;
 			waiter->data_only = (__u32)arguments[1];
 			waiter->inode = (__u64)inode;
 			return;
@@ -93,21 +102,25 @@ OPTIONAL_PROBE(ext4_sync_fs)
 	__u32 transaction = READ_LAYOUT(__u32, running, transaction_tid);
 	all->sync_actor = join_actors(all->sync_transaction == transaction ? all->sync_actor : 0,
 				      current_actor());
+	all->sync_stack = current_stack(arguments);
 	all->sync_transaction = transaction;
 }
 
 /* Not every fsync needs a commit: only that of a folder, or of a file changed in this one. */
-VERIFIED_ONCE __u64 join_if_forcing(__u64 actors, struct waiter *waiter, __u32 transaction)
+VERIFIED_ONCE int join_if_forcing(struct forcers *forcers, struct waiter *waiter, __u32 transaction)
 {
 	__u64 inode = waiter ? waiter->inode : 0;
-	if (!inode)
-		return actors;
+	if (!inode || !forcers)
+		return 0;
 	__u64 info = ENCLOSING(inode, ext4_vfs_inode);
 	__u32 needed = waiter->data_only ? READ_LAYOUT(__u32, info, ext4_datasync_tid) :
 					   READ_LAYOUT(__u32, info, ext4_sync_tid);
 	if (needed != transaction && (READ(AS(inode, inode), i_mode) & S_IFMT) == S_IFREG)
-		return actors;
-	return join_actors(actors, waiter->actor);
+		return 0;
+	if (!forcers->actors)
+		forcers->stack = waiter->stack;
+	forcers->actors = join_actors(forcers->actors, waiter->actor);
+	return 0;
 }
 
 INLINE void begin_commit(__u64 journal, __u64 committing)
@@ -115,13 +128,15 @@ INLINE void begin_commit(__u64 journal, __u64 committing)
 	__u64 file_system = READ_LAYOUT(__u64, journal, journal_private);
 	__u32 transaction = READ_LAYOUT(__u32, committing, transaction_tid);
 	struct ext4_waiters *all = bpf_map_lookup_elem(&ext4_waiters, &file_system);
-	__u64 task = bpf_get_current_pid_tgid(), actors = 0;
+	__u64 task = bpf_get_current_pid_tgid();
+	struct forcers forcers = { 0 };
 	if (all) {
-		actors = all->sync_transaction == transaction ? all->sync_actor : 0;
+		if (all->sync_transaction == transaction)
+			forcers = (struct forcers){ all->sync_actor, all->sync_stack };
 		BOUNDED_LOOP(i, MOST_WAITERS)
-		actors = join_if_forcing(actors, &all->waiters[i], transaction);
+		join_if_forcing(&forcers, &all->waiters[i], transaction);
 	}
-	if (bpf_map_update_elem(&commits, &task, &actors, BPF_ANY))
+	if (bpf_map_update_elem(&commits, &task, &forcers, BPF_ANY))
 		count_loss(LOSS_OWNERS);
 }
 
@@ -150,15 +165,18 @@ OPTIONAL_PROBE(jbd2_end_commit)
 INLINE bool attribute_to_commit(struct probe_origin *origin)
 {
 	__u64 task = bpf_get_current_pid_tgid();
-	const __u64 *actors = in_kernel_thread() ? bpf_map_lookup_elem(&commits, &task) : NULL;
-	if (actors && *actors)
-		attribute(origin, *actors, BY_FSYNC);
-	return actors;
+	const struct forcers *forcers =
+		in_kernel_thread() ? bpf_map_lookup_elem(&commits, &task) : NULL;
+	if (forcers && forcers->actors) {
+		attribute(origin, forcers->actors, BY_FSYNC);
+		origin->stack = forcers->stack;
+	}
+	return forcers;
 }
 
 /* XFS has no tracepoint for the end of a force, so one counts while its task may still be in it. */
 struct log_force {
-	__u64 actor, task, time_ns;
+	__u64 actor, task, time_ns, stack;
 };
 
 struct {
@@ -181,8 +199,13 @@ OPTIONAL_PROBE(xfs_log_force)
 	__u64 mount = arguments[0];
 	__u64 earlier = forcing_actor(bpf_map_lookup_elem(&log_forces, &mount));
 	struct log_force force = { 0, bpf_get_current_task(), bpf_ktime_get_ns() };
-	if (!in_kernel_thread())
+	if (!in_kernel_thread()) {
 		force.actor = join_actors(earlier, current_actor());
+		if (stack_mode &&
+		    is_watched(READ(AS(super_block, READ_LAYOUT(__u64, mount, xfs_mount_super)),
+				    s_bdev, bd_disk, part0, bd_dev)))
+			force.stack = current_stack(arguments);
+	}
 	if (bpf_map_update_elem(&log_forces, &mount, &force, BPF_ANY))
 		count_loss(LOSS_OWNERS);
 }
@@ -194,8 +217,10 @@ VERIFIED_ONCE int attribute_to_log_force(struct probe_origin *origin, __u64 iclo
 	if (!origin || !force)
 		return 0;
 	__u64 actor = forcing_actor(force);
-	if (actor && in_kernel_thread())
+	if (actor && in_kernel_thread()) {
 		attribute(origin, actor, BY_FSYNC);
+		origin->stack = force->stack;
+	}
 	/* This write holds the commit record that the force was waiting for. */
 	if (opf & REQ_FLAG(PREFLUSH))
 		force->actor = 0;

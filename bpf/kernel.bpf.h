@@ -194,6 +194,39 @@ INLINE bool in_kernel_thread(void)
 	return bpf_get_current_task_btf()->flags & PF_KTHREAD;
 }
 
+INLINE __u64 thread_pointer(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->thread.fsbase))
+		return task->thread.fsbase;
+	return bpf_core_field_exists(task->thread.uw.tp_value) ? task->thread.uw.tp_value : 0;
+}
+
+/* The system calls that raise a task's count of writes as they end. */
+INLINE bool is_counted_write(__u32 call)
+{
+	enum {
+#ifdef __TARGET_ARCH_arm64
+		WRITE = 64,
+		PWRITE = 68,
+		WRITEV = 66,
+		PWRITEV = 70,
+		PWRITEV2 = 287,
+		SENDFILE = 71,
+		COPY_FILE_RANGE = 285,
+#else
+		WRITE = 1,
+		PWRITE = 18,
+		WRITEV = 20,
+		PWRITEV = 296,
+		PWRITEV2 = 328,
+		SENDFILE = 40,
+		COPY_FILE_RANGE = 326,
+#endif
+	};
+	return call == WRITE || call == PWRITE || call == WRITEV || call == PWRITEV ||
+	       call == PWRITEV2 || call == SENDFILE || call == COPY_FILE_RANGE;
+}
+
 /*
  * The kernel skips a program that is already running on this CPU, as when an interrupt nests or
  * it was preempted. So each probe that matters has a twin, attached after it, whose handler does

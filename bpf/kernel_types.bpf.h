@@ -44,7 +44,30 @@ struct blkcg_gq {
 	struct blkcg *blkcg;
 };
 struct mm_struct {
-	unsigned long arg_start, arg_end;
+	unsigned long arg_start, arg_end, start_stack, end_code, exec_vm;
+};
+struct ns_common {
+	unsigned int inum;
+};
+struct pid_namespace {
+	struct ns_common ns;
+};
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+struct pid {
+	unsigned int level;
+	struct upid numbers[];
+};
+struct task_io_accounting {
+	__u64 syscw;
+};
+struct thread_struct {
+	unsigned long fsbase; /* x86 */
+	struct {
+		unsigned long tp_value;
+	} uw; /* arm64 */
 };
 struct cred {
 	struct {
@@ -61,6 +84,9 @@ struct task_struct {
 	char comm[16];
 	struct css_set *cgroups;
 	const struct cred *cred;
+	struct pid *thread_pid;
+	struct task_io_accounting ioac;
+	struct thread_struct thread;
 };
 
 struct blk_holder_ops;
@@ -177,6 +203,11 @@ struct inode {
 	struct hlist_head i_dentry;
 };
 
+struct bdev_inode {
+	struct block_device bdev;
+	struct inode vfs_inode;
+};
+
 struct qstr {
 	__u64 hash_len;
 	const unsigned char *name;
@@ -231,6 +262,8 @@ enum cgroup_subsys_id {
 };
 
 /* Macros in the kernel, so absent from BTF, but the same in every supported version. */
+#define PF_EXITING 0x4
+#define PF_IO_WORKER 0x10
 #define PF_WQ_WORKER 0x20
 #define PF_KTHREAD 0x200000
 #define TASK_UNINTERRUPTIBLE 2

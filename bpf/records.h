@@ -28,8 +28,9 @@ struct probe_origin {
 	__u32 division; /* if set, owner_records say who dirtied which bytes */
 	__s64 file_offset;
 	__u8 attribution, kind, io_mode;
-	__u8 contiguous; /* the file offset rises in step with the sector */
-	__u32 by_kernel_thread;
+	__u8 contiguous : 1; /* the file offset rises in step with the sector */
+	__u8 by_kernel_thread : 1;
+	__u32 stack; /* the process's: a stack id, or a ticket for one (stack_records.h) */
 };
 
 enum device_role {
@@ -144,8 +145,9 @@ struct deletion_record {
 
 struct owner_record {
 	__u8 type, attribution;
-	__u32 division, process, thread;
-	__u64 from_bytes, to_bytes;
+	__u32 division, process, thread, stack;
+	__u32 size;
+	__u64 from_bytes;
 };
 
 /* In-flight state lies in buckets picked by address. A key is the address, or 0 if free. */
@@ -219,6 +221,7 @@ enum completer {
 	FIRST(xfs_vfs_inode, xfs_inode, i_vnode)                       \
 	FIRST(xfs_iclog_log, xlog_in_core, ic_log)                     \
 	FIRST(xfs_log_mount, xlog, l_mp)                               \
+	FIRST(xfs_mount_super, xfs_mount, m_super)                     \
 	FIRST(btrfs_vfs_inode, btrfs_inode, vfs_inode)                 \
 	FIRST(btrfs_inode_root, btrfs_inode, root)                     \
 	FIRST(btrfs_bio_bio, btrfs_bio, bio)                           \

@@ -18,7 +18,8 @@ INLINE bool continues_run(const struct piece_record *run, const struct probe_ori
 	const __u64 *a = (const __u64 *)&run->origin, *b = (const __u64 *)next;
 	return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] &&
 	       run->origin.attribution == next->attribution && run->origin.kind == next->kind &&
-	       run->origin.io_mode == next->io_mode && !next->division;
+	       run->origin.io_mode == next->io_mode && !next->division &&
+	       (!stack_mode || run->origin.stack == next->stack);
 }
 
 INLINE void send_run_as_piece(struct gathering *gathering, struct request_state *request)
@@ -228,7 +229,7 @@ INLINE void describe_request(struct request_state *state, struct request *reques
 }
 
 /* A passthrough command has no bio_queue: it begins when inserted, or else when issued. */
-INLINE struct bio_state *begin_passthrough(__u64 address, __u32 disk)
+INLINE struct bio_state *begin_passthrough(const __u64 *arguments, __u64 address, __u32 disk)
 {
 	struct bio_state *state = take_bio_slot(address, find_bio(address));
 	if (state) {
@@ -240,6 +241,7 @@ INLINE struct bio_state *begin_passthrough(__u64 address, __u32 disk)
 		state->ioprio = PRIORITY_UNKNOWN;
 		state->role = ROLE_DISK;
 		attribute_to_current(&state->origin);
+		state->origin.stack = current_stack(arguments);
 	}
 	return state;
 }
@@ -247,13 +249,12 @@ INLINE struct bio_state *begin_passthrough(__u64 address, __u32 disk)
 SEC("tp_btf/block_rq_insert")
 int BPF_PROG(request_insert, struct request *request)
 {
-	(void)ctx;
 	if ((request->cmd_flags & REQ_OP_MASK) < REQ_OP_DRV_IN || !settings.recording)
 		return 0;
 	__u32 disk = watched_disk(request);
 	__u64 address = address_of(request);
 	if (disk && find_request(address) < 0)
-		begin_passthrough(address, disk);
+		begin_passthrough(ctx, address, disk);
 	return 0;
 }
 
@@ -261,16 +262,16 @@ int BPF_PROG(request_insert, struct request *request)
 SEC("tp_btf/block_io_start")
 int BPF_PROG(request_start, struct request *request)
 {
-	(void)ctx;
 	if ((request->cmd_flags & REQ_OP_MASK) < REQ_OP_DRV_IN || !settings.recording)
 		return 0;
 	__u32 disk = watched_disk(request);
 	if (disk)
-		begin_passthrough(address_of(request), disk);
+		begin_passthrough(ctx, address_of(request), disk);
 	return 0;
 }
 
-INLINE void describe_passthrough(struct io_record *record, __u64 address, bool issuing)
+INLINE void describe_passthrough(const __u64 *arguments, struct io_record *record, __u64 address,
+				 bool issuing)
 {
 	int slot = find_bio(address);
 	struct bio_state *begun = bio_at(slot);
@@ -280,8 +281,10 @@ INLINE void describe_passthrough(struct io_record *record, __u64 address, bool i
 	} else if (issuing) {
 		record->init_ns = record->issue_ns;
 		/* A worker that runs the queue is not the sender. */
-		if (!(bpf_get_current_task_btf()->flags & PF_WQ_WORKER))
+		if (!(bpf_get_current_task_btf()->flags & PF_WQ_WORKER)) {
 			attribute_to_current(&record->origin);
+			record->origin.stack = current_stack(arguments);
+		}
 	}
 }
 
@@ -322,7 +325,7 @@ INLINE void request_issued(const __u64 *arguments, bool twin)
 	}
 	describe_request(state, request, address, disk, true);
 	if ((request->cmd_flags & REQ_OP_MASK) >= REQ_OP_DRV_IN)
-		describe_passthrough(&state->record, address, true);
+		describe_passthrough(arguments, &state->record, address, true);
 	barrier();
 	state->stage = STAGE_ISSUED;
 }
@@ -381,7 +384,7 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 			state = &spare;
 		describe_request(state, request, address, disk, false);
 		if (operation >= REQ_OP_DRV_IN)
-			describe_passthrough(&state->record, address, false);
+			describe_passthrough(arguments, &state->record, address, false);
 		state->stage = STAGE_ISSUED;
 	}
 	if ((__s32)arguments[1] && !state->record.status)

@@ -12,6 +12,7 @@ random_trace = declare_dependency(
 )
 executable('make-random-trace', 'lib/make_random_trace.c', dependencies: random_trace)
 
+subdir('live/programs')
 subdir('fuzz')
 
 check = dependency('check', required: false)

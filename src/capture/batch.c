@@ -39,6 +39,7 @@ void batch_clear(struct batch *batch)
 	vector_free(&batch->threads);
 	vector_free(&batch->files);
 	vector_free(&batch->deletions);
+	vector_free(&batch->stacks);
 	vector_free(&batch->marks);
 	vector_free(&batch->figures);
 	vector_free(&batch->texts);

@@ -16,17 +16,25 @@ struct captured_mark {
 	const char *text;
 };
 
+struct captured_stack {
+	uint32_t id;
+	const char *text;
+};
+
 struct capture_counters {
 	int64_t losses[LOSS_COUNT];
 	int64_t empty_writes;
 	int64_t requests, read_bytes, written_bytes;
+	int64_t naming_cpu_ns, naming_peak_bytes; /* of the process that names stacks */
+	bool naming_died;
 };
 
 struct batch {
-	VECTOR(struct request) requests;
+	VECTOR(struct request) requests; /* their stacks are tickets until stacks_settle() */
 	/* Slow requests, seen just before the rings were drained. Valid only with a horizon. */
 	VECTOR(struct request) in_flight;
 	int64_t horizon_ns; /* every request up to here has been yielded; may be UNKNOWN */
+	int64_t drained_clock_ns;
 	/* It holds more than the recorder's own writes and what they stir up in the kernel. */
 	bool eventful;
 	struct capture_counters counters; /* since the start */
@@ -36,6 +44,7 @@ struct batch {
 	VECTOR(struct thread_name) threads;
 	VECTOR(struct file_name) files;
 	VECTOR(uint32_t) deletions;
+	VECTOR(struct captured_stack) stacks;
 	VECTOR(struct captured_mark) marks;
 	VECTOR(struct reconciled_figure) figures;
 	VECTOR(char *) texts; /* owns the text of all those */

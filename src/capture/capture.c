@@ -20,6 +20,7 @@
 struct capture {
 	struct probes probes;
 	struct decoder decoder;
+	struct stacks *stacks;	 /* not ours; may be NULL */
 	int64_t clock_offset_ns; /* of our time namespace */
 	int rings_fd;		 /* an epoll set of them all */
 	/* Polling mountinfo reports a change once, so waking and checking need a descriptor each.
@@ -85,6 +86,7 @@ static struct error *follow_the_machine(struct capture *capture)
 		return NULL;
 	TRY(devices_refresh(&capture->decoder.devices, capture->probes.settings));
 	probes_follow_modules(&capture->probes);
+	stacks_follow_modules(capture->stacks);
 	return NULL;
 }
 
@@ -120,7 +122,8 @@ static struct error *open_watches(struct capture *capture)
 	return watch_ring(capture, &capture->probes.name_ring);
 }
 
-struct error *capture_open(const struct capture_options *options, struct capture **result)
+struct error *capture_open(const struct capture_options *options, struct capture **result,
+			   struct stacks **stacks)
 {
 	AUTO(capture_close) struct capture *capture = calloc(1, sizeof(*capture));
 	if (!capture)
@@ -136,7 +139,12 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	if (options->trace_folder)
 		error_free(add_disks_beneath(&decoder->devices.present, options->trace_folder,
 					     &decoder->trace_disks));
-	TRY(probes_load(&capture->probes, options->buffer_bytes));
+	TRY(probes_load(&capture->probes, options->buffer_bytes, options->stacks));
+	if (options->stacks) {
+		TRY(stacks_open(&capture->probes, options->stacks, capture->clock_offset_ns,
+				stacks));
+		capture->stacks = *stacks;
+	}
 	TRY(open_watches(capture));
 	TRY(devices_refresh(&decoder->devices, capture->probes.settings));
 	TRY(read_mounts(capture));
@@ -197,6 +205,7 @@ static struct error *read_rings(struct capture *capture, bool *reached)
 
 static struct error *copy_counters(struct capture *capture, struct batch *batch)
 {
+	batch->drained_clock_ns = monotonic_ns();
 	batch->counters = capture->decoder.counters;
 	TRY(probes_add_losses(&capture->probes, batch->counters.losses));
 	batch->counters.losses[LOSS_PARTS] += capture->decoder.divider.dropped_pieces;

@@ -5,19 +5,24 @@
 
 #include "base/cleanup.h"
 #include "capture/batch.h"
+#include "capture/stacks/stacks.h"
 
 struct capture_options {
 	const char *const *disks; /* as the user named them; none means all */
 	size_t disk_count;
 	int64_t buffer_bytes;	  /* 0 for the default */
 	const char *trace_folder; /* where the recorder's own writes will go; may be NULL */
+	enum stack_mode stacks;
 };
 
 struct capture;
 
-/* Loads and attaches the probes, which stay idle until capture_start(). */
+/*
+ * Loads and attaches the probes, which stay idle until capture_start(). If stacks are asked for,
+ * sets *stacks, which the caller closes after the capture.
+ */
 MUST_CHECK struct error *capture_open(const struct capture_options *options,
-				      struct capture **result);
+				      struct capture **result, struct stacks **stacks);
 void capture_close(struct capture *capture);
 DEFINE_CLEANUP(struct capture *, capture_close)
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "capture/probes.h"
 #include "capture/stacking.h"
+#include "capture/stacks/stacks.h"
 
 /* The kernel gives the first pid namespace this inode number. */
 #define FIRST_PID_NAMESPACE 0xeffffffc
@@ -50,6 +51,24 @@ static struct error *check_disks(const struct checkup *checkup)
 	return NULL;
 }
 
+static void check_stacks(const struct checkup *checkup)
+{
+	struct probes probes = { 0 };
+	struct stacks *stacks = NULL;
+	struct error *error = probes_load(&probes, 0, STACKS_DWARF);
+	if (!error)
+		error = stacks_open(&probes, STACKS_DWARF, 0, &stacks);
+	stacks_close(stacks);
+	probes_unload(&probes);
+	bool whole = !error && geteuid() == 0;
+	checkup->receive(
+		checkup->context, whole ? VERDICT_FINE : VERDICT_LIMITED, "stacks",
+		error ? error->message :
+		whole ? "can be recorded" :
+			"without root, programs that are deleted, in containers, or running already may go unnamed");
+	error_free(error);
+}
+
 struct error *check_machine(finding_receiver receive, void *context)
 {
 	struct checkup checkup = { receive, context };
@@ -63,11 +82,14 @@ struct error *check_machine(finding_receiver receive, void *context)
 	if (report(&checkup, "privilege", probes_check_privilege(), "enough to record") &&
 	    has_types) {
 		struct probes probes = { 0 };
-		report(&checkup, "probes", probes_load(&probes, 0), "load and attach");
+		bool loaded = report(&checkup, "probes", probes_load(&probes, 0, STACKS_OFF),
+				     "load and attach");
 		probes_unload(&probes);
+		if (loaded)
+			check_stacks(&checkup);
 	}
 	struct stat status;
-	if (stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE)
+	if (stat(PID_NAMESPACE_PATH, &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE)
 		receive(context, VERDICT_LIMITED, "namespace",
 			"in a container: pids will be the host's, and files mounted only outside will have no path");
 	return check_disks(&checkup);

@@ -142,7 +142,8 @@ static struct error *take_request(struct decoder *decoder, const struct io_recor
 						origin.submitter,
 						.volume = origin.volume,
 						.file_offset = NO_FILE_OFFSET,
-						.attribution = origin.attribution };
+						.attribution = origin.attribution,
+						.stack = origin.stack };
 	} else if (!record->disk) {
 		origin.division = 0;
 	}

@@ -56,15 +56,16 @@ static struct part part_of(const struct probe_origin *origin, int64_t offset_byt
 			   int64_t size_bytes)
 {
 	return (struct part){
-		.origin = { origin->process, origin->thread, origin->submitter, origin->file, 0,
-			    origin->volume, origin->attribution, origin->kind, origin->io_mode },
+		.origin = { origin->process, origin->thread, origin->submitter, origin->file,
+			    origin->process ? origin->stack : 0, origin->volume,
+			    origin->attribution, origin->kind, origin->io_mode },
 		.size_bytes = size_bytes,
 		.offset_bytes = offset_bytes,
 		.file_offset_bytes = origin->file_offset < 0 ? UNKNOWN : origin->file_offset,
 	};
 }
 
-/* One bio's worth. Bytes that no kept run covers stay with the bio's own origin: `shared`. */
+/* One bio's worth. Bytes that no kept run covers stay with the bio's own origin. */
 static struct error *add_by_owner(struct divider *divider, const struct probe_origin *origin,
 				  struct part whole)
 {
@@ -77,14 +78,15 @@ static struct error *add_by_owner(struct divider *divider, const struct probe_or
 	     serial = divider->runs[serial % KEPT_RUNS].previous) {
 		const struct owner_record *run = &divider->runs[serial % KEPT_RUNS].record;
 		int64_t from = MAX((int64_t)run->from_bytes, whole.file_offset_bytes);
-		int64_t to =
-			MIN((int64_t)run->to_bytes, whole.file_offset_bytes + whole.size_bytes);
+		int64_t to = MIN((int64_t)run->from_bytes + run->size,
+				 whole.file_offset_bytes + whole.size_bytes);
 		if (run->division != origin->division || from >= to)
 			continue;
 		struct part part = { whole.origin, to - from,
 				     whole.offset_bytes + from - whole.file_offset_bytes, from };
 		part.origin.process = run->process;
 		part.origin.thread = run->thread;
+		part.origin.stack = run->process ? run->stack : 0;
 		part.origin.attribution = run->attribution;
 		TRY(vector_push(&divider->parts, part));
 		left_bytes -= part.size_bytes;

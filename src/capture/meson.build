@@ -17,3 +17,6 @@ recorder_sources += files(
   'ring.c',
   'stacking.c',
 )
+
+subdir('stacks')
+subdir('symbols')

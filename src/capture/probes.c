@@ -4,7 +4,9 @@
 #include <bpf/btf.h>
 #include <errno.h>
 #include <linux/capability.h>
+#include <malloc.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
@@ -12,9 +14,11 @@
 #include "capture/completer_names.h"
 #include "capture/preemption.h"
 #include "probes.skel.h"
+#include "stack_records.h"
 
 #define DEFAULT_BUFFER_BYTES (16 * MIB)
 #define LEAST_NAME_RING_BYTES (256 * KIB)
+#define LEAST_STACK_RING_BYTES (512 * KIB)
 
 struct error *probes_check_privilege(void)
 {
@@ -117,7 +121,8 @@ static struct error *attach_missing(struct probes *probes)
 		for (; (program = bpf_object__next_program(probes->skeleton->obj, program));
 		     link++) {
 			bool is_twin = text_ends_with(bpf_program__name(program), "_twin");
-			if (*link || !bpf_program__autoload(program) || is_twin != twins ||
+			if (*link || !bpf_program__autoload(program) ||
+			    !bpf_program__autoattach(program) || is_twin != twins ||
 			    (is_twin && goes_without_twin(probes, program)))
 				continue;
 			*link = attach(program);
@@ -129,7 +134,36 @@ static struct error *attach_missing(struct probes *probes)
 	return NULL;
 }
 
-static struct error *load_programs(struct probes *probes, size_t name_ring_bytes)
+static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,
+				    int64_t buffer_bytes)
+{
+	struct probes_bpf *skeleton = probes->skeleton;
+	struct bpf_map *maps[] = { skeleton->maps.stack_ring, skeleton->maps.stack_answers,
+				   skeleton->maps.stack_memos, skeleton->maps.dirtying_stacks,
+				   skeleton->maps.kernel_name };
+	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
+		bpf_map__set_autocreate(maps[i], mode);
+	bpf_program__set_autoload(skeleton->progs.name_kernel_address, mode);
+	bpf_program__set_autoattach(skeleton->progs.name_kernel_address, false);
+	skeleton->rodata->stack_mode = mode;
+	probes->stacks.ring.size = ring_size_within(MAX(
+		mode == STACKS_KERNEL ? buffer_bytes : 2 * buffer_bytes, LEAST_STACK_RING_BYTES));
+	probes->stacks.ring.largest_record = sizeof(struct copied_stack_record) + MOST_COPIED_BYTES;
+	bpf_map__set_max_entries(skeleton->maps.stack_ring, probes->stacks.ring.size);
+	if (mode < STACKS_FP)
+		return NULL;
+#if !defined(__x86_64__) && !defined(__aarch64__)
+	return error_new("user frames are known only on x86-64 and arm64; use --stacks=kernel");
+#endif
+	struct stat status;
+	if (stat(PID_NAMESPACE_PATH, &status) != 0)
+		return error_system(errno, "cannot read " PID_NAMESPACE_PATH);
+	skeleton->rodata->recorder_pid_namespace = status.st_ino;
+	return NULL;
+}
+
+static struct error *load_programs(struct probes *probes, int64_t buffer_bytes,
+				   size_t name_ring_bytes, enum stack_mode stacks)
 {
 	struct probes_bpf *skeleton = probes->skeleton = probes_bpf__open();
 	if (!skeleton)
@@ -139,8 +173,15 @@ static struct error *load_programs(struct probes *probes, size_t name_ring_bytes
 				  btf__find_by_name_kind(probes->types.vmlinux,
 							 "btf_trace_block_io_start",
 							 BTF_KIND_TYPEDEF) > 0);
+	TRY(prepare_stacks(probes, stacks, buffer_bytes));
 	if (probes_bpf__load(skeleton) != 0)
 		return load_failure(errno);
+	/* libbpf has just freed 11 MB of BTF, which any later allocation above it would keep. */
+	malloc_trim(0);
+	probes->stacks.ring.fd = bpf_map__fd(skeleton->maps.stack_ring);
+	probes->stacks.answers_fd = bpf_map__fd(skeleton->maps.stack_answers);
+	probes->stacks.name_map_fd = bpf_map__fd(skeleton->maps.kernel_name);
+	probes->stacks.naming_program_fd = bpf_program__fd(skeleton->progs.name_kernel_address);
 	probes->name_ring = (struct ring){ bpf_map__fd(skeleton->maps.name_ring), name_ring_bytes };
 	TRY(ring_map(&probes->name_ring));
 	probes->bios = map_table(skeleton->maps.bios);
@@ -152,7 +193,7 @@ static struct error *load_programs(struct probes *probes, size_t name_ring_bytes
 	return NULL;
 }
 
-struct error *probes_load(struct probes *probes, int64_t buffer_bytes)
+struct error *probes_load(struct probes *probes, int64_t buffer_bytes, enum stack_mode stacks)
 {
 	libbpf_set_print(print_if_debugging);
 	TRY(probes_check_privilege());
@@ -165,7 +206,7 @@ struct error *probes_load(struct probes *probes, int64_t buffer_bytes)
 		buffer_bytes = MAX(DEFAULT_BUFFER_BYTES, (int64_t)ring_count * MIB / 2);
 	size_t ring_bytes = ring_size_within(buffer_bytes / (int64_t)ring_count);
 	size_t name_ring_bytes = ring_size_within(MAX(buffer_bytes / 2, LEAST_NAME_RING_BYTES));
-	TRY(load_programs(probes, name_ring_bytes));
+	TRY(load_programs(probes, buffer_bytes, name_ring_bytes, stacks));
 	TRY(make_io_rings(probes, ring_count, ring_bytes));
 
 	probes->settings = &probes->skeleton->bss->settings;

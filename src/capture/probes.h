@@ -5,6 +5,14 @@
 #include "base/vector.h"
 #include "capture/kernel_types.h"
 #include "capture/ring.h"
+#include "capture/stack_mode.h"
+
+#define PID_NAMESPACE_PATH "/proc/self/ns/pid"
+
+struct stack_probes {
+	struct ring ring; /* not mapped */
+	int answers_fd, naming_program_fd, name_map_fd;
+};
 
 struct probes {
 	struct probes_bpf *skeleton;
@@ -17,11 +25,13 @@ struct probes {
 	size_t io_ring_count;
 	const struct bio_bucket *bios;
 	const struct request_bucket *requests;
+	struct stack_probes stacks; /* if asked for */
 };
 
 MUST_CHECK struct error *probes_check_privilege(void);
 /* They stay idle until settings->recording is set. buffer_bytes is 0 for the default. */
-MUST_CHECK struct error *probes_load(struct probes *probes, int64_t buffer_bytes);
+MUST_CHECK struct error *probes_load(struct probes *probes, int64_t buffer_bytes,
+				     enum stack_mode stacks);
 /* Attaches to the file systems, and learns the types, of modules that have been loaded since. */
 void probes_follow_modules(struct probes *probes);
 /* Also attaches the remaining twins, if the counts show that they are needed. */

@@ -6,8 +6,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/numbers.h"
+
 /* Giving room back after each record would pass a cache line to and fro with the probes. */
 #define RELEASE_BYTES 65536
+
+/* The data repeats after its end, so that a record that wraps reads straight on. */
+static size_t producer_bytes(const struct ring *ring)
+{
+	return getpagesize() + ring->size + MAX(ring->largest_record, (size_t)getpagesize());
+}
 
 struct error *ring_map(struct ring *ring)
 {
@@ -16,9 +24,7 @@ struct error *ring_map(struct ring *ring)
 	if (consumer == MAP_FAILED)
 		return error_system(errno, "cannot map a ring buffer");
 	ring->consumer = consumer;
-	/* The data repeats after its end, so that a record that wraps reads straight on. */
-	char *producer =
-		mmap(NULL, page + ring->size + page, PROT_READ, MAP_SHARED, ring->fd, page);
+	char *producer = mmap(NULL, producer_bytes(ring), PROT_READ, MAP_SHARED, ring->fd, page);
 	if (producer == MAP_FAILED)
 		return error_system(errno, "cannot map a ring buffer");
 	ring->producer = (const unsigned long *)producer;
@@ -32,7 +38,7 @@ void ring_unmap(struct ring *ring)
 	if (ring->consumer)
 		munmap(ring->consumer, page);
 	if (ring->producer)
-		munmap((void *)ring->producer, page + ring->size + page);
+		munmap((void *)ring->producer, producer_bytes(ring));
 }
 
 void ring_set_goal(struct ring *ring)

@@ -11,6 +11,7 @@
 struct ring {
 	int fd;
 	size_t size;
+	size_t largest_record; /* may be 0 if none is larger than a page */
 	unsigned long *consumer;
 	const unsigned long *producer;
 	const char *data;
@@ -19,7 +20,7 @@ struct ring {
 
 typedef struct error *(*ring_visitor)(void *context, const void *record);
 
-/* `ring->fd` and `ring->size` are set by the caller, who keeps the descriptor. */
+/* The first three members are set by the caller, who keeps the descriptor. */
 MUST_CHECK struct error *ring_map(struct ring *ring);
 void ring_unmap(struct ring *ring);
 

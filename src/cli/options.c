@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/suggest.h"
+#include "base/text.h"
 #include "base/units.h"
 
 struct error *option_set_true(void *field, const char *value)
@@ -41,6 +42,11 @@ struct error *option_set_count(void *field, const char *value)
 	return parse_integer(value, 1, INT32_MAX, field);
 }
 
+static bool needs_value(const struct option_spec *option)
+{
+	return option->value_name && !text_starts_with(option->value_name, "[=");
+}
+
 /* getopt_long would accept abbreviations, which each new option could turn into errors. */
 static struct error *take_option(const struct option_group *groups, void *settings, char ***cursor)
 {
@@ -60,7 +66,7 @@ static struct error *take_option(const struct option_group *groups, void *settin
 				continue;
 			if (value && !option->value_name)
 				return error_usage("%s takes no value", name);
-			if (!value && option->value_name && !(value = *++*cursor))
+			if (!value && needs_value(option) && !(value = *++*cursor))
 				return error_usage("%s needs a value: %s", name,
 						   option->value_name);
 			struct error *error = option->set(
@@ -120,7 +126,7 @@ void options_print_help(const struct option_group *groups)
 		for (const struct option_spec *option = group->options; option->name; option++) {
 			int column = option->letter ? printf("  -%c, ", option->letter) :
 						      printf("      ");
-			column += printf("--%s%s%s", option->name, option->value_name ? " " : "",
+			column += printf("--%s%s%s", option->name, needs_value(option) ? " " : "",
 					 option->value_name ? option->value_name : "");
 			print_wrapped(option->help, column);
 		}

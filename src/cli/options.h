@@ -8,9 +8,11 @@
 struct option_spec {
 	const char *name; /* without the dashes; NULL ends a table */
 	char letter;
-	const char *value_name; /* NULL for a switch */
+	/* NULL for a switch. One such as "[=MODE]" may be left out, and is never the next word. */
+	const char *value_name;
 	const char *help;
-	/* `field` lies `offset` bytes into the group's settings. `value` is NULL for a switch. */
+	/* `field` lies `offset` bytes into the group's settings. `value` is NULL if none is given.
+	 */
 	struct error *(*set)(void *field, const char *value);
 	size_t offset;
 };

@@ -1,5 +1,6 @@
 #include "cli/recorder.h"
 
+#include "base/suggest.h"
 #include "base/units.h"
 #include "cli/messages.h"
 
@@ -22,6 +23,19 @@ static struct error *set_buffer(void *field, const char *value)
 	return *(int64_t *)field > 2 * GIB ? error_usage("it must be at most 2G") : NULL;
 }
 
+static struct error *set_stacks(void *field, const char *value)
+{
+	struct suggestion suggestion = { value ? value : stack_mode_names[STACKS_DWARF] };
+	for (enum stack_mode mode = STACKS_KERNEL; mode < STACK_MODE_COUNT; mode++) {
+		if (strcmp(suggestion.typed, stack_mode_names[mode]) == 0) {
+			*(enum stack_mode *)field = mode;
+			return NULL;
+		}
+		suggestion_offer(&suggestion, stack_mode_names[mode]);
+	}
+	return suggestion_error(&suggestion, "mode", "use kernel, fp or dwarf");
+}
+
 #define FIELD(name) offsetof(struct recording_options, name)
 
 static const struct option_spec naming_options[] = {
@@ -42,6 +56,9 @@ static const struct option_spec recording_options[] = {
 	  set_max_size, FIELD(max_bytes) },
 	{ "buffer", 0, "SIZE", "Kernel memory for I/Os not yet drained; by default 16M", set_buffer,
 	  FIELD(buffer_bytes) },
+	{ "stacks", 0, "[=MODE]",
+	  "Record the call stack behind each I/O: kernel frames only, user frames too by frame pointer (fp), or by unwinding any program (dwarf, the default)",
+	  set_stacks, FIELD(stacks) },
 	{ NULL },
 };
 
@@ -85,7 +102,8 @@ void warn_of_recording_losses(const struct recording_status *status)
 		say_warning("%s I/Os were lost; 'ioledger info' says how, and what to change",
 			    format_count(status->lost_ios).text);
 	else if (status->lost_details)
-		say_warning("some I/Os lack a time, a process or a file; 'ioledger info' says how");
+		say_warning(
+			"some I/Os lack a time, a process, a file or a stack; 'ioledger info' says how");
 }
 
 void say_recording_ended(const struct recording_status *status)

@@ -17,11 +17,22 @@ static struct batch *next_batch(struct backlog *backlog)
 	return batch;
 }
 
+/* Rows wait for their stacks only while that cannot cost a row. */
+static bool has_room_to_spare(void *argument)
+{
+	struct backlog *backlog = argument;
+	pthread_mutex_lock(&backlog->lock);
+	bool has_room = backlog->queued_bytes < MOST_QUEUED_BYTES / 2;
+	pthread_mutex_unlock(&backlog->lock);
+	return has_room;
+}
+
 static struct error *write_batch(struct backlog *backlog, struct batch *batch,
 				 const char **stop_reason)
 {
 	/* Another batch like this one will come before a stop takes effect. */
 	size_t coming = batch->requests.count;
+	TRY(stacks_settle(backlog->stacks, batch, has_room_to_spare, backlog));
 	TRY(scribe_write(backlog->scribe, batch));
 	pthread_mutex_lock(&backlog->lock);
 	coming += backlog->queued_requests;
@@ -52,9 +63,10 @@ static void *write_batches(void *argument)
 	return NULL;
 }
 
-struct error *backlog_start(struct backlog *backlog, struct scribe *scribe)
+struct error *backlog_start(struct backlog *backlog, struct scribe *scribe, struct stacks *stacks)
 {
 	*backlog = (struct backlog){ .scribe = scribe,
+				     .stacks = stacks,
 				     .lock = PTHREAD_MUTEX_INITIALIZER,
 				     .changed = PTHREAD_COND_INITIALIZER };
 	int failure = pthread_create(&backlog->thread, NULL, write_batches, backlog);

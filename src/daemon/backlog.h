@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "capture/stacks/stacks.h"
 #include "daemon/scribe.h"
 
 struct backlog_state {
@@ -14,6 +15,7 @@ struct backlog_state {
 
 struct backlog {
 	struct scribe *scribe; /* the thread's alone while it runs */
+	struct stacks *stacks; /* may be NULL */
 	pthread_t thread;
 	bool running;
 	pthread_mutex_t lock;
@@ -25,7 +27,8 @@ struct backlog {
 	struct error *error;
 };
 
-MUST_CHECK struct error *backlog_start(struct backlog *backlog, struct scribe *scribe);
+MUST_CHECK struct error *backlog_start(struct backlog *backlog, struct scribe *scribe,
+				       struct stacks *stacks);
 /* An empty batch, to be handed to backlog_push() or freed. NULL when out of memory. */
 struct batch *backlog_new_batch(struct backlog *backlog);
 void backlog_push(struct backlog *backlog, struct batch *batch);

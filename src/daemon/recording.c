@@ -17,6 +17,7 @@
 struct recording {
 	struct control_server control;
 	struct capture *capture;
+	struct stacks *stacks; /* NULL without --stacks */
 	struct scribe scribe;
 	struct backlog backlog;
 	struct batch *batch; /* being filled */
@@ -40,6 +41,8 @@ static struct error *describe_options(const struct recording_options *options, c
 		fprintf(stream, " --max-size %gM", (double)options->max_bytes / MIB);
 	if (options->buffer_bytes)
 		fprintf(stream, " --buffer %gM", (double)options->buffer_bytes / MIB);
+	if (options->stacks)
+		fprintf(stream, " --stacks=%s", stack_mode_names[options->stacks]);
 	return fclose(stream) == 0 && *text ? NULL : error_no_memory();
 }
 
@@ -105,17 +108,19 @@ struct error *recording_start(const struct recording_options *options, struct re
 	TRY(take_name(recording, options));
 	TRY(choose_path(recording, options));
 	struct capture_options capture_options = { options->disks.items, options->disks.count,
-						   options->buffer_bytes, recording->folder };
-	TRY(capture_open(&capture_options, &recording->capture));
+						   options->buffer_bytes, recording->folder,
+						   options->stacks };
+	TRY(capture_open(&capture_options, &recording->capture, &recording->stacks));
 	TRY(catch_signals(recording));
 
 	AUTO_FREE char *options_text = NULL;
 	TRY(describe_options(options, &options_text));
-	recording->scribe =
-		(struct scribe){ .folder = recording->folder, .max_bytes = options->max_bytes };
+	recording->scribe = (struct scribe){ .folder = recording->folder,
+					     .max_bytes = options->max_bytes,
+					     .stacks = options->stacks };
 	struct store_options target = { recording->status.path, options->force, .live = true };
 	TRY(scribe_open(&recording->scribe, &target, *options_text ? options_text + 1 : NULL));
-	TRY(backlog_start(&recording->backlog, &recording->scribe));
+	TRY(backlog_start(&recording->backlog, &recording->scribe, recording->stacks));
 	TRY(capture_start(recording->capture));
 	*result = TAKE(recording);
 	return NULL;
@@ -128,6 +133,7 @@ void recording_free(struct recording *recording)
 	error_free(backlog_finish(&recording->backlog));
 	scribe_close(&recording->scribe);
 	capture_close(recording->capture);
+	stacks_close(recording->stacks);
 	batch_free(recording->batch);
 	control_close(&recording->control, NULL);
 	close_cleanup(&recording->signal_fd);
@@ -168,7 +174,9 @@ static struct error *drain(struct recording *recording)
 {
 	TRY(need_batch(recording));
 	TRY(capture_drain(recording->capture, recording->batch));
-	note_counters(&recording->status, &recording->batch->counters);
+	struct capture_counters counters = recording->batch->counters;
+	stacks_add_counters(recording->stacks, &counters);
+	note_counters(&recording->status, &counters);
 	backlog_push(&recording->backlog, TAKE(recording->batch));
 	return NULL;
 }
@@ -239,9 +247,10 @@ static struct error *finish(struct recording *recording, const char *stop_reason
 	TRY(need_batch(recording));
 	TRY(capture_stop(recording->capture, recording->batch));
 	capture_close(TAKE(recording->capture));
-	note_counters(&recording->status, &recording->batch->counters);
 	recording->status.elapsed_ns = recording->batch->horizon_ns;
 	TRY(backlog_finish(&recording->backlog));
+	TRY(stacks_settle(recording->stacks, recording->batch, NULL, NULL));
+	note_counters(&recording->status, &recording->batch->counters);
 	TRY(scribe_finish(&recording->scribe, recording->batch, stop_reason));
 	recording->status.trace_bytes = recording->scribe.trace_bytes;
 	return NULL;
@@ -256,6 +265,7 @@ struct error *recording_run(struct recording *recording, recording_watcher watch
 		error = finish(recording, stop_reason);
 	capture_close(TAKE(recording->capture));
 	error = error_first(error, backlog_finish(&recording->backlog));
+	stacks_close(TAKE(recording->stacks));
 	scribe_close(&recording->scribe);
 	if (error) {
 		error = error_wrap(error,

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/vector.h"
+#include "capture/stack_mode.h"
 #include "daemon/control.h"
 
 struct recording_options {
@@ -12,6 +13,7 @@ struct recording_options {
 	bool force;
 	VECTOR(const char *) disks;
 	int64_t duration_ns, max_bytes, buffer_bytes; /* 0 if not given */
+	enum stack_mode stacks;
 };
 
 /* Called a few times a second. Returns a reason to stop, or NULL. */

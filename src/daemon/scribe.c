@@ -34,6 +34,9 @@ struct error *scribe_open(struct scribe *scribe, const struct store_options *tar
 	TRY(store_put_info_text(scribe->store, INFO_HOST, system.nodename));
 	TRY(store_put_info_text(scribe->store, INFO_KERNEL, system.release));
 	TRY(store_put_info_text(scribe->store, INFO_OPTIONS, options_text));
+	if (scribe->stacks)
+		TRY(store_put_info_text(scribe->store, INFO_STACKS,
+					stack_mode_names[scribe->stacks]));
 	TRY(store_put_info_number(scribe->store, INFO_STARTED, clock_ns(CLOCK_REALTIME)));
 	return store_commit(scribe->store);
 }
@@ -77,6 +80,8 @@ static struct error *write_names(struct scribe *scribe, struct batch *batch)
 		TRY(store_put_file(scribe->store, file));
 	vector_for_each(identity, &batch->deletions)
 		TRY(store_put_deletion(scribe->store, *identity));
+	vector_for_each(stack, &batch->stacks)
+		TRY(store_put_stack(scribe->store, stack->id, stack->text));
 	vector_for_each(mark, &batch->marks)
 		TRY(store_put_mark(scribe->store, mark->time_ns, mark->text));
 	vector_for_each(figure, &batch->figures)
@@ -95,14 +100,19 @@ int64_t lost_ios(const struct capture_counters *counters)
 static struct error *write_counters(struct scribe *scribe, const struct capture_counters *counters,
 				    int64_t duration_ns)
 {
-	for (int loss = 0; loss < LOSS_COUNT; loss++)
+	for (int loss = 0; loss < (scribe->stacks ? LOSS_COUNT : FIRST_STACK_LOSS); loss++)
 		TRY(store_put_info_number(scribe->store, loss_counters[loss].key,
 					  counters->losses[loss]));
+	if (counters->naming_died)
+		TRY(store_put_info_text(
+			scribe->store, INFO_NOTE_PREFIX "stacks",
+			"The process that names stacks died, so later I/O has none."));
 	struct rusage usage;
 	getrusage(RUSAGE_SELF, &usage);
 	TRY(store_put_info_number(scribe->store, INFO_RECORDER_CPU,
-				  clock_ns(CLOCK_PROCESS_CPUTIME_ID)));
-	TRY(store_put_info_number(scribe->store, INFO_RECORDER_MEMORY, usage.ru_maxrss * KIB));
+				  clock_ns(CLOCK_PROCESS_CPUTIME_ID) + counters->naming_cpu_ns));
+	TRY(store_put_info_number(scribe->store, INFO_RECORDER_MEMORY,
+				  usage.ru_maxrss * KIB + counters->naming_peak_bytes));
 	TRY(store_put_info_number(scribe->store, INFO_EMPTY_WRITES, counters->empty_writes));
 	TRY(store_put_info_number(scribe->store, INFO_LOST_IOS, lost_ios(counters)));
 	return store_put_info_number(scribe->store, INFO_DURATION, duration_ns);

@@ -3,12 +3,14 @@
 
 #include "base/map.h"
 #include "capture/batch.h"
+#include "capture/stack_mode.h"
 #include "store/writer.h"
 
 struct scribe {
 	struct store_writer *store;
 	struct ledger *ledger;
 	const char *folder;
+	enum stack_mode stacks;
 	int64_t max_bytes;		 /* 0 for no limit */
 	struct map users;		 /* uid to name */
 	int64_t stored_ns, committed_ns; /* the horizon, and what it was at the last commit */

@@ -37,9 +37,10 @@ struct request request_blank(void)
 }
 
 /* Where the file is unknown, kind and attribution are all that tell two pieces apart. */
-static bool same_part(const struct origin *a, const struct origin *b)
+static bool same_part(const struct origin *a, const struct origin *b, bool by_stack)
 {
-	return a->process == b->process && a->file == b->file && a->kind == b->kind &&
+	return (a->stack == b->stack || !by_stack) && a->process == b->process &&
+	       a->file == b->file && a->kind == b->kind &&
 	       (a->process || a->attribution == b->attribution);
 }
 
@@ -63,10 +64,12 @@ static void absorb(struct part *part, const struct part *piece)
 
 struct error *request_set_parts(struct request *request, struct part *pieces, size_t count)
 {
+	bool divisible = request->size_bytes <= LARGEST_DIVIDED_BYTES;
 	size_t part_count = 0;
 	for (size_t i = 0; i < count; i++) {
 		size_t match = 0;
-		while (match < part_count && !same_part(&pieces[match].origin, &pieces[i].origin))
+		while (match < part_count &&
+		       !same_part(&pieces[match].origin, &pieces[i].origin, divisible))
 			match++;
 		if (match < part_count)
 			absorb(&pieces[match], &pieces[i]);
@@ -79,7 +82,7 @@ struct error *request_set_parts(struct request *request, struct part *pieces, si
 	request->file_offset_bytes = pieces[0].file_offset_bytes;
 	if (part_count == 1)
 		return NULL;
-	if (request->size_bytes > LARGEST_DIVIDED_BYTES) {
+	if (!divisible) {
 		request->origin = (struct origin){ .attribution = BY_SEVERAL };
 		request->file_offset_bytes = UNKNOWN;
 		return NULL;

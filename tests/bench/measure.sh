@@ -74,8 +74,9 @@ trace_value() {
 	sqlite3 -readonly "$1" "SELECT value FROM trace_info WHERE key = '$2'"
 }
 
+# begin_trace TRACE [OPTION...]
 begin_trace() {
-	ioledger start --name "$RECORDING" --disk "$DISK" --force -o "$1" 2>said || fail "$(<said)"
+	ioledger start --name "$RECORDING" --disk "$DISK" --force -o "$@" 2>said || fail "$(<said)"
 	defer ioledger stop --name "$RECORDING"
 }
 

@@ -4,6 +4,9 @@
 #include "capture/divider.h"
 #include "capture/namer.h"
 #include "capture/preemption.h"
+#include "capture/stacks/address_space.h"
+#include "capture/stacks/frames.h"
+#include "capture/symbols/function_name.h"
 #include "support.h"
 
 static void read_mounts(struct mounts *mounts, const char *mountinfo, int64_t now_ns)
@@ -66,10 +69,11 @@ TEST(a_request_is_divided_and_keeps_its_lost_bytes)
 {
 	struct divider divider;
 	divider_init(&divider);
-	OK(divider_take_owner(
-		&divider, &(struct owner_record){ RECORD_OWNER, BY_DIRTIER, 7, 1, 1, 0, 12288 }));
-	OK(divider_take_owner(&divider, &(struct owner_record){ RECORD_OWNER, BY_DIRTIER, 7, 2, 2,
-								12288, 65536 }));
+	OK(divider_take_owner(&divider, &(struct owner_record){ RECORD_OWNER, BY_DIRTIER, 7, 1, 1,
+								.size = 12288 }));
+	OK(divider_take_owner(&divider,
+			      &(struct owner_record){ RECORD_OWNER, BY_DIRTIER, 7, 2, 2,
+						      .size = 53248, .from_bytes = 12288 }));
 	struct probe_origin origin = { .file = 3,
 				       .division = 7,
 				       .file_offset = 8192,
@@ -105,4 +109,75 @@ TEST(only_some_kernels_preempt_probes)
 	ck_assert(!preempts_probes("7.3.0", dynamic, "preempt=voluntary -- preempt=full"));
 	ck_assert(preempts_probes("7.3.0", dynamic, "preempt=none preempt=lazy"));
 	ck_assert(preempts_probes("7.3.0", dynamic, "x.preempt=none -- preempt=none"));
+}
+
+static void expect_function(const char *symbol, const char *expected)
+{
+	AUTO_FREE char *name = function_name(symbol);
+	ck_assert_str_eq(name, expected);
+}
+
+/* The demangled names are c++filt's. */
+TEST(a_function_keeps_its_name_from_build_to_build)
+{
+	expect_function("pwrite@@GLIBC_2.2.5", "pwrite");
+	expect_function("wal.constprop.0.isra.0", "wal");
+	expect_function("wal.cold", "wal");
+	expect_function("main.partition", "main.partition");
+	expect_function("store.part.flush", "store.part.flush");
+	expect_function("a;b", "a:b");
+	expect_function("_ZN7leveldb3log6Writer9AddRecordERKNS_5SliceE.part.0",
+			"leveldb::log::Writer::AddRecord(leveldb::Slice const&)");
+	expect_function(
+		"_ZN48_$LT$std..fs..File$u20$as$u20$std..io..Write$GT$5write17h0123456789abcdefE",
+		"<std::fs::File as std::io::Write>::write");
+	expect_function("_Znonsense", "_Znonsense");
+}
+
+/* Each parameter is a pair of the one before. */
+TEST(a_name_that_would_not_fit_in_memory_stays_mangled)
+{
+	char symbol[512] = "_Z1f1pIiiE";
+	for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *digit; digit++)
+		sprintf(symbol + strlen(symbol), "S_IS%c_S%c_E", *digit, *digit);
+	expect_function("_Z1f1pIiiES_IS0_S0_E", "f(p<int, int>, p<p<int, int>, p<int, int> >)");
+	expect_function(symbol, symbol);
+}
+
+TEST(a_mapping_replaces_only_what_it_covers)
+{
+	struct mapped_file *file =
+		mapped_file_new(&(struct mapped_file){ 0 }, "/lib/a.so (deleted)");
+	ck_assert_str_eq(file->module, "a.so");
+	struct address_space *space = NULL;
+	OK(address_space_map(&space, &(struct mapping){ 100, 200, 1000, file }));
+	struct address_space *forked = address_space_share(space);
+	OK(address_space_map(&space, &(struct mapping){ 120, 150 }));
+	for (uint64_t address = 90; address < 210; address++) {
+		const struct mapping *found = address_space_find(space, address);
+		bool was_mapped = address >= 100 && address < 200;
+		EXPECT_EQUAL(!!address_space_find(forked, address), was_mapped);
+		EXPECT_EQUAL(!!found, was_mapped && (address < 120 || address >= 150));
+		if (found)
+			EXPECT_EQUAL(address - found->start + found->offset, address + 900);
+	}
+	address_space_release(space);
+	address_space_release(forked);
+	mapped_file_release(file);
+}
+
+TEST(a_stack_too_long_for_its_text_loses_its_outer_end)
+{
+	static struct frames frames;
+	static char name[LONGEST_FUNCTION_NAME + 1], text[LONGEST_STACK_TEXT];
+	memset(name, 'x', LONGEST_FUNCTION_NAME);
+	frames_add(&frames, "kernel", NULL);
+	frames_add(&frames, NULL, NULL);
+	frames_spell(&frames, text);
+	ck_assert_str_eq(text, "?!?;kernel!?");
+	while (frames_add(&frames, "app", name))
+		continue;
+	size_t length = frames_spell(&frames, text);
+	ck_assert_mem_eq(text, "BROKEN;app!x", strlen("BROKEN;app!x"));
+	ck_assert_str_eq(text + length - strlen("x;?!?;kernel!?"), "x;?!?;kernel!?");
 }

@@ -1,0 +1,89 @@
+/* What the probes and src/capture/stacks share. */
+#pragma once
+
+#include <linux/types.h>
+
+#include "capture/stack_mode.h"
+
+/*
+ * Only the daemon can tell whether two stacks are the same. So the probes send each under a new
+ * ticket, and the daemon answers with a stack id: `ticket << 32 | id`, in the ticket's slot.
+ * Dirtied pages wait long for their I/O, and have a series of tickets that other I/O cannot lap.
+ */
+enum ticket_series {
+	SERIES_PROMPT,
+	SERIES_DIRTYING,
+	SERIES_COUNT
+};
+
+#define SERIAL_BITS 30
+#define SERIAL_MASK ((1U << SERIAL_BITS) - 1)
+#define SERIES_SLOTS (1U << 20)
+#define TICKET(series, serial) ((2U | (series)) << SERIAL_BITS | ((serial)&SERIAL_MASK))
+#define IS_TICKET(stack) ((stack) >> 31)
+#define ANSWER_SLOT(ticket) (((ticket) >> SERIAL_BITS & 1) * SERIES_SLOTS + (ticket) % SERIES_SLOTS)
+
+/* The start of the kernel's pt_regs, which ptrace has fixed, as words. */
+#if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)
+#define SAVED_WORDS 36
+#define SAVED_FP 29
+#define SAVED_SP 31
+#define SAVED_PC 32
+#define SAVED_CALL 35
+#else
+#define SAVED_WORDS 21
+#define SAVED_FP 4
+#define SAVED_CALL 15
+#define SAVED_PC 16
+#define SAVED_SP 19
+#endif
+
+#define MOST_KERNEL_FRAMES 96
+#define MOST_FRAME_LINKS 128
+#define FP_WINDOW_BYTES 512
+#define COPY_BLOCK_BYTES 1024
+#define MOST_COPIED_BYTES (128 * COPY_BLOCK_BYTES)
+#define KERNEL_NAME_BYTES 256
+
+enum user_part {
+	USER_NONE,   /* not asked for, or the task has none */
+	USER_GONE,   /* the task is exiting, or lies outside the recorder's pid namespace */
+	USER_LINKED, /* it is a linked_stack_record */
+	USER_COPIED, /* it is a copied_stack_record */
+};
+
+struct stack_record {
+	__u32 ticket;
+	__u16 user_part;
+	__s16 kernel_bytes; /* negative if the kernel failed */
+	__u64 time_ns;
+	__u64 kernel_frames[MOST_KERNEL_FRAMES]; /* innermost first */
+};
+
+struct user_stack_record {
+	struct stack_record stack;
+	__u32 pid;	/* in the recorder's namespace */
+	__u32 count;	/* of links, or of blocks */
+	__u64 first_sp; /* with which the program began */
+	__u64 registers[SAVED_WORDS];
+};
+
+struct frame_link {
+	__u64 caller_fp, return_address;
+};
+
+/*
+ * The chain from the frame pointer on. A C library without frame pointers lies at both of its
+ * ends, so the memory there comes too. In both records, memory that could not be read is zero.
+ */
+struct linked_stack_record {
+	struct user_stack_record user;
+	char at_sp[FP_WINDOW_BYTES], at_last_link[FP_WINDOW_BYTES];
+	struct frame_link links[MOST_FRAME_LINKS];
+};
+
+/* From the block that holds the stack pointer upwards. */
+struct copied_stack_record {
+	struct user_stack_record user;
+	char blocks[][COPY_BLOCK_BYTES];
+};

@@ -1,0 +1,272 @@
+/* Sending the current task's stack. Without --stacks the verifier drops all of this. */
+#pragma once
+
+#include "rings.bpf.h"
+#include "stack_records.h"
+
+#define DEEPEST_PID_NAMESPACE 32
+/* A stack pointer further than this below a stack's top is taken to be on another stack. */
+#define LARGEST_STACK_BYTES (64 << 20)
+#define UNBOUNDED_COPY_BYTES (32 * COPY_BLOCK_BYTES)
+#define MEMO_SLOTS 4096
+#define WAKE_PERIOD_SHIFT 26 /* 67 ms */
+
+const volatile enum stack_mode stack_mode;
+const volatile __u32 recorder_pid_namespace;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 65536);
+} stack_ring SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, SERIES_COUNT *SERIES_SLOTS);
+	__type(key, __u32);
+	__type(value, __u64);
+} stack_answers SEC(".maps");
+
+/* By task id. Tasks that share a slot only cost each other some work. */
+struct stack_memo {
+	__u64 woken_for; /* the state of the process when it last woke the daemon */
+	__u64 dirtying;	 /* half the hash of a system call, and the ticket that it took */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, MEMO_SLOTS);
+	__type(key, __u32);
+	__type(value, struct stack_memo);
+} stack_memos SEC(".maps");
+
+__u32 last_serials[SERIES_COUNT] __attribute__((aligned(64)));
+
+INLINE volatile struct stack_memo *memo_of(__u32 task_id)
+{
+	__u32 slot = task_id % MEMO_SLOTS;
+	return bpf_map_lookup_elem(&stack_memos, &slot);
+}
+
+/* The stack id if the daemon has given it yet, so that equal stacks compare equal. */
+INLINE __u32 answer_or_ticket(__u32 ticket)
+{
+	__u32 slot = ANSWER_SLOT(ticket);
+	const volatile __u64 *found = ticket ? bpf_map_lookup_elem(&stack_answers, &slot) : NULL;
+	__u64 answer = found ? *found : 0;
+	return answer >> 32 == ticket ? (__u32)answer : ticket;
+}
+
+VERIFIED_ONCE int pid_for_recorder(void)
+{
+	if (stack_mode < STACKS_FP)
+		return 0;
+	struct pid *pid = bpf_get_current_task_btf()->group_leader->thread_pid;
+	__u64 number = address_of(pid) + FIELD_OFFSET(pid->numbers);
+	BOUNDED_LOOP(level, DEEPEST_PID_NAMESPACE)
+	{
+		if (READ(AS(upid, number), ns, ns.inum) == recorder_pid_namespace)
+			return READ(AS(upid, number), nr);
+		if (level >= (int)pid->level)
+			break;
+		number += bpf_core_type_size(struct upid);
+	}
+	return 0;
+}
+
+/* A brief program may be deleted a moment after its first I/O, so the daemon must open it now. */
+VERIFIED_ONCE int should_wake_for_process(__u64 time_ns)
+{
+	if (stack_mode < STACKS_FP)
+		return false;
+	struct task_struct *task = bpf_get_current_task_btf();
+	volatile struct stack_memo *memo = memo_of(task->tgid);
+	__u64 state = mix(mix(mix(task->tgid, task->self_exec_id), task->mm->exec_vm),
+			  time_ns >> WAKE_PERIOD_SHIFT);
+	if (!memo || memo->woken_for == state)
+		return false;
+	memo->woken_for = state;
+	return true;
+}
+
+INLINE __u64 saved_register(int word)
+{
+	return read_word(address_of((void *)bpf_task_pt_regs(bpf_get_current_task_btf())) +
+			 word * sizeof(__u64));
+}
+
+/* Threads keep their own storage just above their stacks. A coroutine's top is not known. */
+VERIFIED_ONCE int blocks_to_copy(void)
+{
+	if (stack_mode != STACKS_DWARF)
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 from = saved_register(SAVED_SP) & -COPY_BLOCK_BYTES;
+	__u64 bytes = task->mm->start_stack - from, below_storage = thread_pointer(task) - from;
+	if (below_storage < bytes)
+		bytes = below_storage;
+	if (bytes > LARGEST_STACK_BYTES)
+		return UNBOUNDED_COPY_BYTES / COPY_BLOCK_BYTES;
+	return bytes < MOST_COPIED_BYTES ? bytes / COPY_BLOCK_BYTES + 1 :
+					   MOST_COPIED_BYTES / COPY_BLOCK_BYTES;
+}
+
+/* It may reach into a page that was never touched. */
+INLINE void copy_window(char window[FP_WINDOW_BYTES], __u64 address)
+{
+	if (bpf_probe_read_user(window, FP_WINDOW_BYTES, (void *)address))
+		bpf_probe_read_user(window, -address % FP_WINDOW_BYTES, (void *)address);
+}
+
+INLINE void follow_links(struct linked_stack_record *record)
+{
+	__u64 link = record->user.registers[SAVED_FP], last = record->user.registers[SAVED_SP];
+	copy_window(record->at_sp, last);
+	record->user.count = 0;
+	BOUNDED_LOOP(i, MOST_FRAME_LINKS)
+	{
+		if (link < last ||
+		    bpf_probe_read_user(&record->links[i], sizeof(record->links[i]), (void *)link))
+			break;
+		record->user.count = i + 1;
+		last = link + sizeof(record->links[i]);
+		link = record->links[i].caller_fp;
+	}
+	copy_window(record->at_last_link, last);
+}
+
+/* In blocks, since the pages of a large buffer on the stack may never have been touched. */
+INLINE void copy_blocks(struct copied_stack_record *record, const int room)
+{
+	__u64 from = record->user.registers[SAVED_SP] & -COPY_BLOCK_BYTES;
+	BOUNDED_LOOP(i, room)
+	{
+		if (i >= (int)*(volatile __u32 *)&record->user.count)
+			break;
+		bpf_probe_read_user(record->blocks[i], COPY_BLOCK_BYTES,
+				    (void *)from + i * COPY_BLOCK_BYTES);
+	}
+}
+
+struct stack_order {
+	void *context;
+	__u64 time_ns;
+	__u32 series, pid, blocks;
+};
+
+/* `user_part` and `room`, in blocks, are constants: so must the size of a reservation be. */
+INLINE __u32 send_stack_within(const struct stack_order *order, const enum user_part user_part,
+			       const int room)
+{
+	const __u64 size = user_part == USER_COPIED ?
+				   sizeof(struct copied_stack_record) + room * COPY_BLOCK_BYTES :
+			   user_part == USER_LINKED ? sizeof(struct linked_stack_record) :
+						      sizeof(struct stack_record);
+	struct stack_record *record = bpf_ringbuf_reserve(&stack_ring, size, 0);
+	if (!record) {
+		count_loss(LOSS_STACK_RING_FULL);
+		return 0;
+	}
+	__u32 ticket =
+		TICKET(order->series, __sync_fetch_and_add(&last_serials[order->series & 1], 1));
+	record->ticket = ticket;
+	record->user_part = user_part;
+	record->time_ns = order->time_ns;
+	record->kernel_bytes = bpf_get_stack(order->context, record->kernel_frames,
+					     sizeof(record->kernel_frames), 0);
+	bool wake =
+		bpf_ringbuf_query(&stack_ring, BPF_RB_AVAIL_DATA) - settings.wake_bytes < 2 * size;
+	if (user_part >= USER_LINKED) {
+		struct user_stack_record *user = (void *)record;
+		struct task_struct *task = bpf_get_current_task_btf();
+		user->pid = order->pid;
+		user->count = order->blocks;
+		user->first_sp = task->mm->start_stack;
+		bpf_probe_read_kernel(user->registers, sizeof(user->registers),
+				      (void *)bpf_task_pt_regs(task));
+		if (user_part == USER_LINKED)
+			follow_links((void *)record);
+		else
+			copy_blocks((void *)record, room);
+		wake |= should_wake_for_process(order->time_ns);
+	}
+	bpf_ringbuf_submit(record, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	return ticket;
+}
+
+/* Not global: 6.1 cannot pass a tracepoint's context to such a function. */
+static __attribute__((noinline)) __u32 send_stack(void *context, enum ticket_series series)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	/* Before reserving: no record is then later in time than the reserving of the next. */
+	struct stack_order order = { context, bpf_ktime_get_ns(), series };
+	if (stack_mode == STACKS_KERNEL || task->flags & (PF_KTHREAD | PF_IO_WORKER) ||
+	    !saved_register(SAVED_SP))
+		return send_stack_within(&order, USER_NONE, 0);
+	order.pid = task->flags & PF_EXITING ? 0 : pid_for_recorder();
+	if (!order.pid)
+		return send_stack_within(&order, USER_GONE, 0);
+	/* In mid exec the registers are the old program's, and the memory the new one's. */
+	if (!task->mm->end_code)
+		return send_stack_within(&order, USER_NONE, 0);
+	if (stack_mode == STACKS_FP)
+		return send_stack_within(&order, USER_LINKED, 0);
+	order.blocks = blocks_to_copy();
+	if (order.blocks <= 4)
+		return send_stack_within(&order, USER_COPIED, 4);
+	if (order.blocks <= 12)
+		return send_stack_within(&order, USER_COPIED, 12);
+	if (order.blocks <= 36)
+		return send_stack_within(&order, USER_COPIED, 36);
+	return send_stack_within(&order, USER_COPIED, MOST_COPIED_BYTES / COPY_BLOCK_BYTES);
+}
+
+/* A ticket, or 0. */
+INLINE __u32 current_stack(const __u64 *arguments)
+{
+	return stack_mode ? send_stack((void *)arguments, SERIES_PROMPT) : 0;
+}
+
+/* What tells this write call from the task's others; 0 if it is in none. */
+VERIFIED_ONCE __u64 hash_write_call(__u64 inode)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	if (!stack_mode || !bpf_core_field_exists(task->ioac.syscw) || task->flags & PF_IO_WORKER ||
+	    !is_counted_write(saved_register(SAVED_CALL)))
+		return 0;
+	return mix(mix(mix(task->pid, task->start_time), task->ioac.syscw), inode) | 1;
+}
+
+/* One write dirties many pages, and takes one stack for them all. */
+INLINE __u32 dirtying_stack(const __u64 *arguments, __u64 inode)
+{
+	__u64 call = hash_write_call(inode);
+	volatile struct stack_memo *memo = memo_of(bpf_get_current_pid_tgid());
+	__u64 last = memo ? memo->dirtying : 0;
+	if (call && last >> 32 == call >> 32)
+		return last;
+	__u32 ticket = send_stack((void *)arguments, SERIES_DIRTYING);
+	if (memo)
+		memo->dirtying = call >> 32 << 32 | ticket;
+	return ticket;
+}
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, char[KERNEL_NAME_BYTES]);
+} kernel_name SEC(".maps");
+
+/* Never attached: the daemon runs it. /proc/kallsyms may hide its addresses, and is slow to read.
+ */
+SEC("raw_tp")
+int name_kernel_address(__u64 *arguments)
+{
+	static const char format[] = "%ps";
+	__u64 address = arguments[0];
+	__u32 zero = 0;
+	char *name = bpf_map_lookup_elem(&kernel_name, &zero);
+	return !name ||
+	       bpf_snprintf(name, KERNEL_NAME_BYTES, format, &address, sizeof(address)) < 0;
+}

@@ -1,0 +1,16 @@
+recorder_sources += files(
+  'address_space.c',
+  'binaries.c',
+  'change_feed.c',
+  'changes.c',
+  'errand.c',
+  'frames.c',
+  'kernel_frames.c',
+  'mapped_file.c',
+  'naming.c',
+  'naming_process.c',
+  'processes.c',
+  'reading.c',
+  'stacks.c',
+  'unwinder.c',
+)

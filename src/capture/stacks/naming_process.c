@@ -1,0 +1,73 @@
+#include "capture/stacks/naming_process.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/numbers.h"
+#include "capture/stacks/naming.h"
+
+#define MOST_MEMORY_BYTES GIB
+/* It must get to a brief program's file before that is deleted, also on a busy machine. */
+#define NICENESS (-10)
+
+/* It must not keep the probes attached, or the control socket's name taken. */
+static void keep_only_channel(const struct channel *channel)
+{
+	const int kept[] = { channel->socket_fd, channel->ring.fd, channel->program_fd,
+			     channel->name_map_fd };
+	int nothing = open("/dev/null", O_RDWR), highest = STDERR_FILENO;
+	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
+		highest = MAX(highest, kept[i]);
+	for (int fd = 0; fd <= highest; fd++) {
+		bool is_kept = false;
+		for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
+			is_kept |= fd == kept[i];
+		if (!is_kept && fd <= STDERR_FILENO)
+			dup2(nothing, fd);
+		else if (!is_kept)
+			close(fd);
+	}
+	syscall(SYS_close_range, highest + 1, ~0U, 0);
+}
+
+static void set_limits(void)
+{
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+#ifndef __SANITIZE_ADDRESS__
+	setrlimit(RLIMIT_DATA, &(struct rlimit){ MOST_MEMORY_BYTES, MOST_MEMORY_BYTES });
+#endif
+	setpriority(PRIO_PROCESS, 0, NICENESS);
+}
+
+pid_t fork_naming_process(const struct channel *channel)
+{
+	pid_t pid = fork();
+	if (pid)
+		return pid;
+	/* Ctrl-C reaches it too, and the last stacks are still to be named. */
+	signal(SIGINT, SIG_IGN);
+	signal(SIGTERM, SIG_IGN);
+	signal(SIGHUP, SIG_IGN);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_NAME, "ioledger-stacks");
+	keep_only_channel(channel);
+	set_limits();
+	struct error *error = chdir("/") == 0 ? name_stacks(channel) : error_new("cannot enter /");
+	if (error) {
+		static struct stack_message message;
+		size_t length = strnlen(error->message, LONGEST_STACK_TEXT);
+		memcpy(message.text, error->message, length);
+		send(channel->socket_fd, &message, offsetof(struct stack_message, text) + length,
+		     MSG_NOSIGNAL);
+	}
+	_exit(error ? EXIT_FAILURE : EXIT_SUCCESS);
+}

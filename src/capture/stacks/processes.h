@@ -1,0 +1,30 @@
+/* The address space of every process, played forward in step with the stacks. */
+#pragma once
+
+#include "base/map.h"
+#include "capture/stacks/change_feed.h"
+
+struct process {
+	struct address_space *space;
+	uint32_t parent;
+	bool exited, gone;
+};
+
+struct processes {
+	struct map by_pid;
+	struct change_feed feed;
+	change_list pending; /* in order of time */
+	size_t played;	     /* of those */
+	int64_t blind_until_ns;
+	bool needs_listing;
+	_Atomic int64_t *losses;
+};
+
+/* `epoll_fd` becomes ready when processes_read() should not wait for its next turn. */
+MUST_CHECK struct error *processes_open(struct processes *processes, int epoll_fd,
+					int64_t clock_offset_ns, _Atomic int64_t *losses);
+/* Takes in what has happened, without playing it. */
+void processes_read(struct processes *processes);
+void processes_play_until(struct processes *processes, int64_t time_ns);
+/* Call about once a second, when all stacks up to now have been seen. */
+void processes_tidy(struct processes *processes);

@@ -1,0 +1,91 @@
+#include "capture/stacks/reading.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "capture/stacks/errand.h"
+#include "capture/symbols/roots.h"
+
+struct reading {
+	struct errand *errand;
+	int path_fd;
+	int root_fds[2]; /* the process's, and ours */
+	struct file_identity identity;
+	struct image *image;
+	char path[];
+};
+
+static void close_files(struct reading *reading)
+{
+	int *fds[] = { &reading->path_fd, &reading->root_fds[0], &reading->root_fds[1] };
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
+		close_cleanup(fds[i]);
+		*fds[i] = -1;
+	}
+}
+
+/* Deleting a file changes only its other time. */
+static bool is_unchanged(int fd, const struct file_identity *before)
+{
+	struct file_identity after;
+	return read_file_identity(fd, &after) && after.size == before->size &&
+	       after.modified_ns == before->modified_ns;
+}
+
+/* Closing belongs here too: the last close of a deleted file waits for its file system. */
+static void read_binary(void *argument)
+{
+	struct reading *reading = argument;
+	AUTO_CLOSE int fd = reopen_regular_file(reading->path_fd);
+	if (fd >= 0)
+		error_free(image_read(fd, reading->path, reading->root_fds,
+				      ARRAY_SIZE(reading->root_fds), &reading->image));
+	if (reading->image && !is_unchanged(fd, &reading->identity))
+		image_free(TAKE(reading->image));
+	close_files(reading);
+}
+
+static void discard_reading(void *argument)
+{
+	struct reading *reading = argument;
+	close_files(reading);
+	image_free(reading->image);
+	free(reading);
+}
+
+struct reading *reading_start(int path_fd, const struct file_identity *identity, const char *path,
+			      struct process_ids process)
+{
+	size_t size = strlen(path) + 1;
+	struct reading *reading = malloc(sizeof(*reading) + size);
+	if (!reading) {
+		close(path_fd);
+		return NULL;
+	}
+	int root_fd = open_root_of(process.pid);
+	*reading = (struct reading){
+		.path_fd = path_fd,
+		.root_fds = { root_fd < 0 ? open_root_of(process.parent) : root_fd,
+			      open_root_of(0) },
+		.identity = *identity,
+	};
+	memcpy(reading->path, path, size);
+	reading->errand = errand_start(read_binary, discard_reading, reading);
+	if (reading->errand)
+		return reading;
+	discard_reading(reading);
+	return NULL;
+}
+
+bool reading_end(struct reading *reading, bool give_up, struct image **image)
+{
+	*image = NULL;
+	if (errand_finish(reading->errand, 0)) {
+		*image = TAKE(reading->image);
+		discard_reading(reading);
+		return true;
+	}
+	if (give_up)
+		errand_give_up(reading->errand);
+	return give_up;
+}

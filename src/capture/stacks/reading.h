@@ -1,0 +1,13 @@
+/* One binary being read into an image, as an errand. */
+#pragma once
+
+#include "capture/stacks/mapped_file.h"
+#include "capture/symbols/image.h"
+
+struct reading;
+
+/* Takes over the O_PATH descriptor. NULL if it cannot begin. */
+struct reading *reading_start(int path_fd, const struct file_identity *identity, const char *path,
+			      struct process_ids process);
+/* False while it goes on, unless told to give up. Else frees it; *image is NULL if it failed. */
+bool reading_end(struct reading *reading, bool give_up, struct image **image);

@@ -1,0 +1,21 @@
+/* The daemon's side of --stacks: batches come with tickets, and leave with stack ids and texts. */
+#pragma once
+
+#include "capture/batch.h"
+#include "capture/stack_mode.h"
+
+struct probes;
+struct stacks;
+
+/* Returns once the running processes are known. It may outlive the probes. */
+MUST_CHECK struct error *stacks_open(const struct probes *probes, enum stack_mode mode,
+				     int64_t clock_offset_ns, struct stacks **result);
+void stacks_close(struct stacks *stacks);
+
+/* Any thread may call these two, also with NULL. */
+void stacks_follow_modules(struct stacks *stacks);
+void stacks_add_counters(const struct stacks *stacks, struct capture_counters *counters);
+
+/* Waits for answers while `may_wait`, which may be NULL, says so, and for a few seconds at most. */
+MUST_CHECK struct error *stacks_settle(struct stacks *stacks, struct batch *batch,
+				       bool (*may_wait)(void *context), void *context);

@@ -1,0 +1,20 @@
+/* From a task's registers, and the memory that was sent with them, to its user frames. */
+#pragma once
+
+#include "capture/stacks/address_space.h"
+#include "capture/stacks/binaries.h"
+#include "capture/stacks/frames.h"
+#include "stack_records.h"
+
+struct user_stack {
+	const struct user_stack_record *record;
+	struct address_space *space;
+	struct process_ids process;
+};
+
+/* Sets frames->broken, or else *later if a binary is still being read. It never guesses a caller.
+ */
+MUST_CHECK struct error *add_user_frames(struct binaries *binaries, const struct user_stack *stack,
+					 struct frames *frames, bool *later);
+/* How much of its reservation a record uses. */
+size_t user_stack_bytes(const struct user_stack_record *record);

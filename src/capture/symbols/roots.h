@@ -1,0 +1,9 @@
+/* Looking up paths as another process sees them, without opening what is found. */
+#pragma once
+
+#include <stdint.h>
+
+/* These return O_PATH descriptors, or -1 with errno set. A pid of 0 is this process. */
+int open_root_of(uint32_t pid);
+/* No link or `..` leads out of the root. `resolve` holds further flags of openat2. */
+int open_in_root(int root_fd, const char *path, uint64_t resolve);

@@ -1,0 +1,17 @@
+# Each source function must be one frame.
+frames = ['-O2', '-g', '-fno-optimize-sibling-calls', '-fomit-frame-pointer']
+writers = {
+  'writer': [[], ['-Wl,--build-id']],
+  'writer-fp': [['-fno-omit-frame-pointer'], ['-Wl,--build-id']],
+  # What older and foreign toolchains make: a fixed address, .debug_frame, and no build id.
+  'writer-plain': [
+    ['-fno-asynchronous-unwind-tables', '-fno-unwind-tables', '-gz'],
+    ['-no-pie', '-gz', '-Wl,--build-id=none'],
+  ],
+}
+foreach name, flags : writers
+  executable(name, 'writer.c', c_args: frames + flags[0], link_args: flags[1], dependencies: threads)
+endforeach
+foreach name : ['alpha', 'omega']
+  shared_module(name, 'plugin.c', c_args: frames + ['-DNAME=' + name], link_args: '-Wl,--build-id')
+endforeach
