@@ -54,6 +54,8 @@ DEFINE_CLEANUP(struct comparison *, comparison_free)
 struct cell change_key(const struct comparison *comparison, const struct change *change,
 		       size_t index);
 
+#define CHANGES_FOR_PEOPLE 20
+
 struct change_layout {
 	bool for_people;
 	int64_t top;	    /* 0 for all; one row stands for the rest */

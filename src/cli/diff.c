@@ -4,8 +4,6 @@
 #include "cli/stack_options.h"
 #include "cli/stack_results.h"
 
-#define ROWS_FOR_PEOPLE 20
-
 struct settings {
 	struct comparing comparing;
 	struct stack_results results;
@@ -49,7 +47,7 @@ static struct error *run(struct invocation *invocation)
 	struct shown_changes shown = { comparing->comparison, { asked->for_people, asked->top } };
 	if (asked->for_people && !asked->top)
 		shown.layout =
-			(struct change_layout){ true, ROWS_FOR_PEOPLE, .spares_counts = true };
+			(struct change_layout){ true, CHANGES_FOR_PEOPLE, .spares_counts = true };
 	return results_write(&settings->results.rows, produce_changes, &shown);
 }
 

@@ -4,12 +4,14 @@
 
 struct settings {
 	struct picture_settings picture;
-	const char *path;
+	const char *path, *base;
 };
 
 static const struct option_spec output_options[] = {
 	{ "output", 'o', "FILE", "write the page to FILE", option_set_text,
 	  offsetof(struct settings, path) },
+	{ "base", 0, "TRACE", "show what changed from this trace", option_set_text,
+	  offsetof(struct settings, base) },
 	{ NULL },
 };
 
@@ -26,8 +28,12 @@ static struct error *run(struct invocation *invocation)
 	arrangement_inherit(&settings->picture.arrangement, &picture_arrangement);
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	TRY(open_traces(invocation->operands.words, invocation->operands.count, false, &dataset));
+	AUTO(dataset_close) struct dataset *base = NULL;
+	if (settings->base)
+		TRY(open_traces((char *[]){ (char *)settings->base }, 1, false, &base));
 	return destination_write(settings->path, write_report,
-				 &(struct report_options){ dataset, &settings->picture.selection,
+				 &(struct report_options){ dataset, base,
+							   &settings->picture.selection,
 							   &settings->picture.arrangement });
 }
 

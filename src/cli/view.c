@@ -13,7 +13,7 @@ struct settings {
 	struct picture_settings picture;
 	int64_t port;
 	bool no_browser;
-	const char *state;
+	const char *state, *base;
 };
 
 static struct error *set_port(void *field, const char *value)
@@ -34,6 +34,8 @@ static struct error *set_state(void *field, const char *value)
 }
 
 static const struct option_spec serving_options[] = {
+	{ "base", 0, "TRACE", "offer a comparison with this trace", option_set_text,
+	  offsetof(struct settings, base) },
 	{ "port", 0, "PORT", "listen on this port of 127.0.0.1; by default any that is free",
 	  set_port, offsetof(struct settings, port) },
 	{ "no-browser", 0, NULL, "only print the address", option_set_true,
@@ -77,9 +79,12 @@ static bool open_browser(const char *address)
 static struct error *check_view(const char *trace, struct settings *settings)
 {
 	AUTO(dataset_close) struct dataset *dataset = NULL;
+	AUTO(dataset_close) struct dataset *base = NULL;
 	AUTO_FILTERS struct filters filters = { 0 };
 	AUTO_PLAN struct plan plan = { 0 };
 	TRY(open_traces((char *[]){ (char *)trace }, 1, false, &dataset));
+	if (settings->base)
+		TRY(open_traces((char *[]){ (char *)settings->base }, 1, false, &base));
 	TRY(plan_make(&settings->picture.arrangement, &(struct plan_options){ 0 }, &plan));
 	return filters_make(dataset, &settings->picture.selection, &filters);
 }
@@ -101,7 +106,7 @@ static struct error *run(struct invocation *invocation)
 	TRY(check_view(trace, settings));
 
 	AUTO(server_free) struct server *server = NULL;
-	TRY(server_start(&(struct server_options){ trace, settings->port,
+	TRY(server_start(&(struct server_options){ trace, settings->base, settings->port,
 						   settings->state ? settings->state : query },
 			 &server));
 	/* A second signal ends even a long query. */

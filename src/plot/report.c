@@ -1,5 +1,8 @@
 #include "plot/report.h"
 
+#include "analysis/comparison.h"
+#include "analysis/flame_graph.h"
+#include "analysis/stack_views.h"
 #include "base/memory_file.h"
 #include "output/html.h"
 #include "output/markup.h"
@@ -11,13 +14,16 @@
 #include "store/info_keys.h"
 
 #define PICTURE_WIDTH 1100
-#define LONGEST_TEXT 2000
+#define LONGEST_TEXT 1000
 #define TOP_GROUPS 20
 #define ROWS_PER_TABLE 1500
 #define SLOWEST_IOS 20
+#define TOP_NAMES 30
+#define MOST_WARNINGS 6
 /* With the headings, these stay under LARGEST_REPORT_BYTES. */
-#define GRAPH_BYTES 2800000
-#define TABLE_BYTES 280000
+#define GRAPH_BYTES 2300000
+#define FLAME_BYTES 500000
+#define TABLE_BYTES 200000
 
 extern const char *const report_styles[];
 
@@ -47,6 +53,12 @@ static void put_element(FILE *file, const char *tag, const char *class, const ch
 	fprintf(file, "</%s>\n", tag);
 }
 
+static void put_warnings(FILE *file, const struct remarks *warnings)
+{
+	for (size_t i = 0; i < MIN(warnings->list.count, MOST_WARNINGS); i++)
+		put_element(file, "p", "warning", warnings->list.items[i]);
+}
+
 static struct error *put_head(const struct reporter *reporter)
 {
 	FILE *file = reporter->file;
@@ -71,8 +83,7 @@ static struct error *put_head(const struct reporter *reporter)
 	AUTO_REMARKS struct remarks warnings = { 0 };
 	TRY(health_warnings(reporter->source->trace, &warnings));
 	TRY(loop_device_notes(reporter->dataset, reporter->selection, &warnings));
-	for (size_t i = 0; i < MIN(warnings.list.count, 10); i++)
-		put_element(file, "p", "warning", warnings.list.items[i]);
+	put_warnings(file, &warnings);
 	return NULL;
 }
 
@@ -183,6 +194,80 @@ static struct error *put_slowest(const struct reporter *reporter)
 	return put_command(reporter, &slowest);
 }
 
+/* `options` follow the selection's. With a base, the command is diff. */
+static struct error *put_analysis_command(const struct reporter *reporter,
+					  const struct dataset *base, const char *options)
+{
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	AUTO_FREE char *command = NULL;
+	TRY(memory_file_open(&memory));
+	fputs(base ? "ioledger diff" : "ioledger stacks", memory.file);
+	if (base)
+		put_shell_path(memory.file, basename(base->sources.items[0].facts->path));
+	put_shell_path(memory.file, basename(reporter->source->facts->path));
+	each_selecting_option(reporter->selection, put_shell_option, memory.file);
+	fputs(options, memory.file);
+	TRY(memory_file_take(&memory, &command));
+	put_element(reporter->file, "code", "command", command);
+	return NULL;
+}
+
+static struct error *compare(const struct reporter *reporter, struct dataset *base, bool by_stack,
+			     struct comparison **comparison)
+{
+	const struct run runs[] = { { base, SIDE_BASE }, { reporter->dataset, SIDE_TEST } };
+	return comparison_make(runs, ARRAY_SIZE(runs), reporter->selection,
+			       &(struct comparison_options){ .by_stack = by_stack }, comparison);
+}
+
+static struct error *put_changes(const struct reporter *reporter, struct dataset *base)
+{
+	AUTO(comparison_free) struct comparison *comparison = NULL;
+	AUTO_FREE char *title =
+		text_format("Change in size from %s", basename(base->sources.items[0].facts->path));
+	if (!title)
+		return error_no_memory();
+	TRY(compare(reporter, base, false, &comparison));
+	TRY(health_warnings(base->sources.items[0].trace, &comparison->warnings));
+	struct html_outline outline = begin_table(reporter, title, 0);
+	struct row_sink sink = html_outline_sink(&outline);
+	put_warnings(reporter->file, &comparison->warnings);
+	TRY(html_outline_finish(
+		&outline,
+		comparison_emit(comparison,
+				&(struct change_layout){ true, CHANGES_FOR_PEOPLE, true }, &sink)));
+	return put_analysis_command(reporter, base, "");
+}
+
+static struct error *put_stacks(const struct reporter *reporter, struct dataset *base)
+{
+	AUTO(comparison_free) struct comparison *comparison = NULL;
+	AUTO(profile_free) struct profile *own = NULL;
+	TRY(base ? compare(reporter, base, true, &comparison) :
+		   profile_make(reporter->dataset, reporter->selection,
+				&(struct profile_options){ 0 }, &own));
+	const struct profile *profile = comparison ? comparison->profile : own;
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	AUTO_FREE char *flames = NULL;
+	TRY(memory_file_open(&memory));
+	TRY(profile_write_flame_graph(profile, &(struct flame_options){ PICTURE_WIDTH },
+				      memory.file));
+	TRY(memory_file_take(&memory, &flames));
+	bool fits = memory.length <= FLAME_BYTES;
+	struct html_outline outline = begin_table(reporter, "Stacks", 0);
+	struct row_sink sink = html_outline_sink(&outline);
+	fprintf(reporter->file, "<div class=\"flame\">%s</div>\n",
+		fits ? flames :
+		       "<p class=\"note\">The flame graph is too large for this file.</p>");
+	outline.most_bytes = ftell(reporter->file) + TABLE_BYTES;
+	struct stack_layout layout = { VIEW_BY_NAME, .for_people = true, .by_inclusive = true,
+				       .top = TOP_NAMES };
+	TRY(html_outline_finish(&outline, profile_emit(profile, &layout, &sink)));
+	char options[48];
+	snprintf(options, sizeof(options), " --sort inclusive --top %d", TOP_NAMES);
+	return put_analysis_command(reporter, base, options);
+}
+
 static struct error *put_health(const struct reporter *reporter)
 {
 	fputs("<section class=\"facts\">\n", reporter->file);
@@ -201,10 +286,15 @@ struct error *report_write(FILE *file, const struct report_options *options)
 	const struct reporter reporter = { memory.file, dataset, &dataset->sources.items[0],
 					   options->selection };
 	TRY(put_head(&reporter));
+	if (options->base)
+		TRY(put_changes(&reporter, options->base));
 	TRY(put_table(&reporter, "Summary", *options->arrangement, true));
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		TRY(put_table(&reporter, tables[i].title, tables[i].arrangement, false));
 	TRY(put_slowest(&reporter));
+	bool base_has_stacks = options->base && options->base->sources.items[0].facts->has_stacks;
+	if (reporter.source->facts->has_stacks)
+		TRY(put_stacks(&reporter, base_has_stacks ? options->base : NULL));
 	TRY(put_health(&reporter));
 	fputs("</body></html>\n", memory.file);
 	AUTO_FREE char *text = NULL;

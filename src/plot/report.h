@@ -8,7 +8,7 @@
 #define LARGEST_REPORT_BYTES 5000000
 
 struct report_options {
-	struct dataset *dataset; /* of one trace */
+	struct dataset *dataset, *base; /* of one trace each; the base may be NULL */
 	const struct selection *selection;
 	const struct arrangement *arrangement; /* of the first table, and of the colours */
 };

@@ -67,13 +67,13 @@ static void put_word(FILE *file, const char *word)
 	while (showable_length(end))
 		end += showable_length(end);
 	if (*word && !word[strspn(word, PLAIN_CHARACTERS)]) {
-		fprintf(file, " %s", word);
+		fprintf(file, "%s", word);
 	} else if (!*end && !strchr(word, '\'')) {
-		fprintf(file, " '%s'", word);
+		fprintf(file, "'%s'", word);
 	} else if (!*end && !strpbrk(word, "\"$`\\!")) {
-		fprintf(file, " \"%s\"", word);
+		fprintf(file, "\"%s\"", word);
 	} else {
-		fputs(" $'", file);
+		fputs("$'", file);
 		for (size_t length; *word; word += MAX(length, 1)) {
 			length = strchr("'\\!", *word) ? 0 : showable_length(word);
 			if (length)
@@ -85,9 +85,15 @@ static void put_word(FILE *file, const char *word)
 	}
 }
 
-static void put_option(void *file, const char *name, const char *value)
+void put_shell_path(FILE *file, const char *path)
 {
-	fprintf(file, " --%s", name);
+	fputs(*path == '-' ? " ./" : " ", file);
+	put_word(file, path);
+}
+
+void put_shell_option(void *file, const char *name, const char *value)
+{
+	fprintf(file, " --%s%s", name, value ? " " : "");
 	if (value)
 		put_word(file, value);
 }
@@ -97,14 +103,11 @@ struct error *command_line(const char *command, const char *trace,
 			   char **text)
 {
 	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
-	AUTO_FREE char *operand = text_format("%s%s", *trace == '-' ? "./" : "", trace);
-	if (!operand)
-		return error_no_memory();
 	TRY(memory_file_open(&memory));
 	fprintf(memory.file, "ioledger %s", command);
-	put_word(memory.file, operand);
+	put_shell_path(memory.file, trace);
 	if (arrangement)
-		each_arranging_option(arrangement, put_option, memory.file);
-	each_selecting_option(selection, put_option, memory.file);
+		each_arranging_option(arrangement, put_shell_option, memory.file);
+	each_selecting_option(selection, put_shell_option, memory.file);
 	return memory_file_take(&memory, text);
 }

@@ -65,6 +65,7 @@ static struct error *take_extent(void *target, sqlite3_stmt *row)
 	trace->facts.end_ns = MAX(sqlite3_column_int64(row, 1), 0);
 	trace->facts.end_ns = MAX(trace->facts.end_ns, trace_info_number(trace, INFO_DURATION));
 	trace->facts.has_parts = sqlite3_column_int(row, 2);
+	trace->facts.has_stacks = sqlite3_column_int(row, 5);
 	/* Ids count from 1 and a row takes some bytes, so a larger id would only waste memory. */
 	int64_t file_bytes = sqlite3_column_int64(row, 4);
 	if (last_context < 0 || last_context > file_bytes / 8 || trace->facts.last_io_id < 0 ||
@@ -91,10 +92,11 @@ struct error *trace_load_facts(struct trace *trace)
 	TRY(trace_blame(trace, database_number(trace->db, "PRAGMA page_count", &page_count)));
 	TRY(trace_blame(trace, database_number(trace->db, "PRAGMA page_size", &page_bytes)));
 	char sql[256];
-	snprintf(sql, sizeof(sql),
-		 "SELECT (SELECT max(id) FROM io), (SELECT time_ns FROM io ORDER BY id DESC), "
-		 "EXISTS (SELECT 1 FROM part), (SELECT max(id) FROM context), %lld",
-		 (long long)page_count * page_bytes);
+	snprintf(
+		sql, sizeof(sql),
+		"SELECT (SELECT max(id) FROM io), (SELECT time_ns FROM io ORDER BY id DESC), "
+		"EXISTS (SELECT 1 FROM part), (SELECT max(id) FROM context), %lld, EXISTS (SELECT 1 FROM stack)",
+		(long long)page_count * page_bytes);
 	return trace_each_row(trace, sql, take_extent, trace);
 }
 

@@ -25,6 +25,7 @@ struct trace_facts {
 	int64_t last_io_id;
 	int64_t end_ns; /* the trace's last instant */
 	bool has_parts; /* some request has several */
+	bool has_stacks;
 	VECTOR(struct info_entry) info;
 	VECTOR(struct mark) marks; /* in order of time */
 	VECTOR(struct device_name) devices;

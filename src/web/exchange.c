@@ -1,9 +1,15 @@
 #include "web/exchange.h"
 
+#include <inttypes.h>
+
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "output/markup.h"
 #include "output/numbers.h"
+
+#define LARGEST_PAGE 100000
+/* Beneath one row. The browser could not lay out many more. */
+#define MOST_ROWS 200000
 
 const char *exchange_text(const struct exchange *exchange, const char *name)
 {
@@ -45,4 +51,29 @@ void put_shown_cell(FILE *file, const struct cell *cell, const struct field *fie
 {
 	struct short_text room;
 	put_shown_string(file, human_cell(cell, field, &room));
+}
+
+void put_remarks(FILE *file, const char *name, const struct remarks *remarks)
+{
+	fprintf(file, ",\"%s\":[", name);
+	vector_for_each(remark, &remarks->list) {
+		fputs(remark > remarks->list.items ? "," : "", file);
+		put_shown_string(file, *remark);
+	}
+	fputs("]", file);
+}
+
+struct error *read_page_range(const struct exchange *exchange, struct page_range *range)
+{
+	const char *parent = exchange_text(exchange, "parent");
+	range->parent = parent ? parent : "";
+	TRY(exchange_number(exchange, "first", 0, MOST_ROWS, &range->first));
+	TRY(exchange_number(exchange, "count", 1, LARGEST_PAGE, &range->count));
+	range->count = MIN(range->count, MOST_ROWS - range->first);
+	return NULL;
+}
+
+void end_page(FILE *file, int64_t total)
+{
+	fprintf(file, "],\"total\":%" PRId64 ",\"most\":%d}", total, MOST_ROWS);
 }

@@ -3,8 +3,7 @@
 
 #include <stdio.h>
 
-#include "base/rows.h"
-#include "base/vector.h"
+#include "query/health.h"
 
 struct parameter {
 	const char *name, *value;
@@ -33,3 +32,14 @@ void put_shown(FILE *file, const char *before, const char *name, const char *tex
 
 void put_shown_string(FILE *file, const char *text);
 void put_shown_cell(FILE *file, const struct cell *cell, const struct field *field);
+void put_remarks(FILE *file, const char *name, const struct remarks *remarks);
+
+/* Some of a row's children. */
+struct page_range {
+	const char *parent;
+	int64_t first, count;
+};
+
+MUST_CHECK struct error *read_page_range(const struct exchange *exchange, struct page_range *range);
+/* Follows the last of its rows. */
+void end_page(FILE *file, int64_t total);

@@ -59,19 +59,19 @@ struct error *answer_trace(const struct call *call)
 	put_shown(body, ",", "host", trace_info_text(source->trace, INFO_HOST));
 	put_exact(body, ",", "ioCount", format_count(facts->last_io_id).text);
 	put_exact(body, ",", "span", format_duration(facts->end_ns).text);
-	fprintf(body, ",\"mostChosenRows\":%d", MOST_CHOSEN_ROWS);
+	put_shown(body, ",", "base",
+		  call->session->base_path ? basename(call->session->base_path) : NULL);
+	fprintf(body, ",\"hasStacks\":%s,\"mostChosenRows\":%d",
+		facts->has_stacks ? "true" : "false", MOST_CHOSEN_ROWS);
 	put_columns(body);
 	TRY(put_presets(body, &warnings));
 	for (int kind = 0; kind < GRAPH_KINDS; kind++) {
 		put_exact(body, kind ? "},{" : ",\"graphs\":[{", "name", graph_name(kind));
 		put_exact(body, ",", "title", graph_title(kind));
 	}
-	fputs("}],\"warnings\":[", body);
-	vector_for_each(warning, &warnings.list) {
-		fputs(warning > warnings.list.items ? "," : "", body);
-		put_shown_string(body, *warning);
-	}
-	fputs("]}", body);
+	fputs("}]", body);
+	put_remarks(body, "warnings", &warnings);
+	fputs("}", body);
 	return NULL;
 }
 

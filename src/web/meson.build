@@ -5,6 +5,7 @@ page_names = [
   'arranging.js',
   'dom.js',
   'filters.js',
+  'flame.js',
   'graphs.js',
   'header.js',
   'index.html',
@@ -15,6 +16,7 @@ page_names = [
   'row_actions.js',
   'state.js',
   'table.js',
+  'tabs.js',
   'toolbar.js',
   'tree.js',
 ]
@@ -27,11 +29,13 @@ web = declare_dependency(
   link_with: static_library(
     'web',
     files(
+      'analysis.c',
       'changes.c',
       'exchange.c',
       'facts.c',
       'graphs.c',
       'hover.c',
+      'outline.c',
       'routes.c',
       'row_ids.c',
       'rows.c',
@@ -39,6 +43,7 @@ web = declare_dependency(
       'session.c',
       'sheets.c',
       'state.c',
+      'tabs.c',
     ),
     custom_target(
       'page',

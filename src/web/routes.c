@@ -19,6 +19,10 @@ static const struct {
 	{ "api/copy", answer_copy },
 	{ "api/csv", answer_csv },
 	{ "api/export", answer_export },
+	{ "api/outline", answer_outline },
+	{ "api/outline-rows", answer_outline_rows },
+	{ "api/outline-sheet", answer_outline_sheet },
+	{ "api/flame", answer_flame },
 	{ "api/annotate", answer_annotate, true },
 	{ "api/preset", answer_save_preset, true },
 };

@@ -1,6 +1,7 @@
 /* What the server answers. These are the page's own, and no interface for other programs. */
 #pragma once
 
+#include "output/sheet.h"
 #include "web/session.h"
 #include "web/state.h"
 
@@ -17,9 +18,13 @@ MUST_CHECK struct error *routes_answer(struct session *session, struct exchange 
 
 typedef struct error *route(const struct call *call);
 
-route answer_trace, answer_health;		   /* facts.c */
-route answer_table, answer_rows, answer_condition; /* rows.c */
-route answer_graphs;				   /* graphs.c */
-route answer_hover;				   /* hover.c */
-route answer_copy, answer_csv, answer_export;	   /* sheets.c */
-route answer_annotate, answer_save_preset;	   /* changes.c */
+route answer_trace, answer_health;					       /* facts.c */
+route answer_table, answer_rows, answer_condition;			       /* rows.c */
+route answer_graphs;							       /* graphs.c */
+route answer_hover;							       /* hover.c */
+route answer_copy, answer_csv, answer_export;				       /* sheets.c */
+route answer_annotate, answer_save_preset;				       /* changes.c */
+route answer_outline, answer_outline_rows, answer_outline_sheet, answer_flame; /* tabs.c */
+
+MUST_CHECK struct error *begin_sheet(const struct call *call, enum format format,
+				     struct sheet **sheet);

@@ -6,24 +6,27 @@
 #include "base/memory_file.h"
 #include "query/conditions.h"
 
-#define ID_BASE 36
-
 static uint64_t node_hash(const struct pivot_node *node)
 {
 	uint64_t key = node->key.type == CELL_TEXT ?
 			       hash_bytes(node->key.text, strlen(node->key.text)) :
 			       (uint64_t)node->key_value;
-	return hash_mix(hash_mix(1 + node->is_folder, key), node->level) >> 3;
+	return hash_mix(hash_mix(1 + node->is_folder, key), node->level) >> ID_SPARE_BITS;
 }
 
-struct short_text node_id(const struct pivot_node *node)
+struct short_text row_id(uint64_t hash)
 {
 	struct short_text id;
 	char *next = id.text + 12;
 	*next = '\0';
-	for (uint64_t left = node_hash(node); next > id.text; left /= ID_BASE)
+	for (uint64_t left = hash; next > id.text; left /= ID_BASE)
 		*--next = "0123456789abcdefghijklmnopqrstuvwxyz"[left % ID_BASE];
 	return id;
+}
+
+struct short_text node_id(const struct pivot_node *node)
+{
+	return row_id(node_hash(node));
 }
 
 static const struct pivot_node *find_child(const struct pivot_node *parent, uint64_t hash)

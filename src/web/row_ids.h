@@ -9,6 +9,11 @@
 
 #define MOST_CHOSEN_ROWS 500
 
+/* An id is a hash in 12 digits, which hold all but its spare bits. */
+#define ID_BASE 36
+#define ID_SPARE_BITS 3
+
+struct short_text row_id(uint64_t hash);
 struct short_text node_id(const struct pivot_node *node);
 
 struct found_row {

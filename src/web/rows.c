@@ -8,10 +8,6 @@
 #include "web/routes.h"
 #include "web/row_ids.h"
 
-#define LARGEST_PAGE 100000
-/* Beneath one row. The browser could not lay out many more. */
-#define MOST_ROWS 200000
-
 static void put_cells(FILE *body, const struct plan *plan, const struct cell *cells)
 {
 	for (size_t i = 0; i < plan->shown_count; i++) {
@@ -58,7 +54,7 @@ struct error *answer_table(const struct call *call)
 			 &command));
 	TRY(loop_device_notes(call->session->dataset, &state->picked, &notes));
 	put_exact(call->body, "{", "command", command);
-	put_shown(call->body, ",", "note", notes.list.count ? notes.list.items[0] : NULL);
+	put_remarks(call->body, "notes", &notes);
 	put_header(call->body, &pivot->plan);
 	put_cells(call->body, &pivot->plan, pivot->total->cells);
 	fputs("}", call->body);
@@ -69,7 +65,7 @@ struct page {
 	const struct call *call;
 	const struct pivot *pivot;
 	struct found_row parent;
-	int64_t first, count;
+	struct page_range range;
 };
 
 static struct error *put_group(const struct page *page, const struct palette *palette,
@@ -104,9 +100,9 @@ static struct error *put_groups(const struct page *page, int64_t *total)
 	TRY(session_palette(page->call->session, &state->zoomed, &state->arrangement, &palette));
 	for (const struct pivot_node *child = page->parent.node->first_child; child;
 	     child = child->next_sibling, ++*total) {
-		if (*total < page->first || *total >= page->first + page->count)
+		if (*total < page->range.first || *total >= page->range.first + page->range.count)
 			continue;
-		fputs(*total > page->first ? "," : "", page->call->body);
+		fputs(*total > page->range.first ? "," : "", page->call->body);
 		TRY(put_group(page, palette, outline_node(child)));
 	}
 	return NULL;
@@ -122,20 +118,20 @@ static struct error *put_ios(const struct page *page, int64_t *total)
 	TRY(row_condition(call->session->dataset, page->pivot, &page->parent, &condition));
 	TRY(narrow(&call->state->picked, condition, &narrowed));
 	TRY(session_listing(call->session, &narrowed.selection, &call->state->arrangement, plan,
-			    page->first + page->count, &listing));
+			    page->range.first + page->range.count, &listing));
 	AUTO_FREE struct cell *cells = calloc(plan->shown_count, sizeof(*cells));
 	if (!cells)
 		return error_no_memory();
 	*total = listing->total;
-	for (int64_t i = page->first; i < MIN(page->first + page->count, (int64_t)listing->count);
-	     i++) {
+	for (int64_t i = page->range.first;
+	     i < MIN(page->range.first + page->range.count, (int64_t)listing->count); i++) {
 		struct listed_io io = listing_row(listing, i, cells);
 		char label[128];
 		snprintf(label, sizeof(label), "I/O %" PRId64 ": %.20s at %s", io.io_id,
 			 io.io_type ? io.io_type : "[unknown]",
 			 human_number((struct cell[]){ integer_cell(io.time_ns) }, UNIT_INSTANT)
 				 .text);
-		fprintf(call->body, "%s{\"id\":\"-%" PRId64 "\"", i > page->first ? "," : "",
+		fprintf(call->body, "%s{\"id\":\"-%" PRId64 "\"", i > page->range.first ? "," : "",
 			io.io_id);
 		put_shown(call->body, ",", "label", label);
 		put_cells(call->body, plan, cells);
@@ -147,19 +143,16 @@ static struct error *put_ios(const struct page *page, int64_t *total)
 struct error *answer_rows(const struct call *call)
 {
 	struct page page = { call };
-	const char *parent = exchange_text(call->exchange, "parent");
-	TRY(exchange_number(call->exchange, "first", 0, MOST_ROWS, &page.first));
-	TRY(exchange_number(call->exchange, "count", 1, LARGEST_PAGE, &page.count));
-	page.count = MIN(page.count, MOST_ROWS - page.first);
+	TRY(read_page_range(call->exchange, &page.range));
 	TRY(session_pivot(call->session, &call->state->picked, &call->state->arrangement,
 			  &page.pivot));
-	page.parent = find_row(page.pivot, (const char *[]){ parent ? parent : "" });
+	page.parent = find_row(page.pivot, (const char *[]){ page.range.parent });
 	int64_t total = 0;
 	fputs("{\"rows\":[", call->body);
 	if (page.parent.node && !pivot_is_empty(page.pivot))
 		TRY(page.parent.node->first_child ? put_groups(&page, &total) :
 						    put_ios(&page, &total));
-	fprintf(call->body, "],\"total\":%" PRId64 ",\"most\":%d}", total, MOST_ROWS);
+	end_page(call->body, total);
 	return NULL;
 }
 

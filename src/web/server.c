@@ -193,6 +193,7 @@ struct error *server_start(const struct server_options *options, struct server *
 	if (!server)
 		return error_no_memory();
 	server->session.path = options->trace;
+	server->session.base_path = options->base;
 	TRY(make_token(server->token));
 	TRY(make_token(server->ticket));
 	int port = options->port;

@@ -5,9 +5,9 @@
 #include "base/error.h"
 
 struct server_options {
-	const char *trace;
-	int port;	   /* 0 for any that is free */
-	const char *query; /* of the first view; may be "" */
+	const char *trace, *base; /* the latter may be NULL */
+	int port;		  /* 0 for any that is free */
+	const char *query;	  /* of the first view; may be "" */
 };
 
 struct server;

@@ -30,8 +30,16 @@ static void forget_drawing(struct session *session)
 		free(TAKE(session->drawn.labels[series]));
 }
 
+void session_forget_tab(struct session *session)
+{
+	free(TAKE(session->tab.command));
+	outline_free(&session->tab.outline);
+	remarks_free(&session->tab.notes);
+}
+
 void session_close_trace(struct session *session)
 {
+	session_forget_tab(session);
 	for (size_t i = 0; i < ARRAY_SIZE(session->pivots); i++)
 		forget_pivot(session, &session->pivots[i]);
 	dataset_close(TAKE(session->dataset));

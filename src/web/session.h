@@ -2,7 +2,9 @@
 #pragma once
 
 #include "plot/palette.h"
+#include "query/health.h"
 #include "query/listing.h"
+#include "web/outline.h"
 
 struct kept_pivot {
 	char *command; /* that gives it */
@@ -12,13 +14,18 @@ struct kept_pivot {
 };
 
 struct session {
-	const char *path;
-	struct dataset *dataset;     /* between session_wake() and session_rest() */
-	struct kept_pivot pivots[3]; /* the latest used first */
+	const char *path, *base_path; /* the latter may be NULL */
+	struct dataset *dataset;      /* between session_wake() and session_rest() */
+	struct kept_pivot pivots[3];  /* the latest used first */
 	struct {
 		char *command;
 		struct listing listing;
 	} ios;
+	struct {
+		char *command;
+		struct outline outline;
+		struct remarks notes;
+	} tab;
 	struct {
 		char *key;
 		bool is_stale; /* still what the page shows, but the trace has changed */
@@ -32,6 +39,7 @@ MUST_CHECK struct error *session_wake(struct session *session);
 void session_rest(struct session *session);
 /* Closes the trace until the next wake. */
 void session_close_trace(struct session *session);
+void session_forget_tab(struct session *session);
 void session_free(struct session *session);
 
 /* These results last until the request ends, if it asks for no more than two pivots. */

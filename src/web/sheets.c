@@ -8,7 +8,7 @@
 /* An answer is held in memory, at some 400 bytes for each. */
 #define MOST_EXPORTED_IOS 200000
 
-static struct error *begin_sheet(const struct call *call, enum format format, struct sheet **sheet)
+struct error *begin_sheet(const struct call *call, enum format format, struct sheet **sheet)
 {
 	call->exchange->content_type = "text/plain; charset=utf-8";
 	return sheet_new(&(struct sheet_style){ format }, call->body, sheet);

@@ -344,3 +344,69 @@ test("a report opens offline, folds, and has the figures of its commands", async
 		assert.equal(await folder.locator("> :nth-child(2)").isVisible(), !wasOpen);
 	});
 });
+
+function importStacks(trace, walCount) {
+	const rows = Array.from({ length: walCount + 10 }, (_, i) => {
+		const [name, path] = i < 10 ? ["compact", "/db/1.sst"] : ["wal", "/db/log"];
+		return `${i + 1},db,5,write,${path},4096,sda,${i},${i + 0.5},"db!main;db!${name};libc.so.6!write;kernel!submit_bio"`;
+	});
+	writeFileSync("rows.csv", ["io_id,process_name,pid,io_type,path,size_bytes,disk,init_time_s,complete_time_s,stack", ...rows].join("\n"));
+	run("ioledger", "import", "rows.csv", "-o", trace, "--force");
+}
+
+test("the three views of stacks and the flame graph follow the rules and the zoom", () => {
+	importStacks("stacks.db", 100);
+	return viewing(["stacks.db"], async (page) => {
+		const weights = async () => Object.fromEntries((await shownTable(page)).map((cells) => [cells[0], cells[3]]));
+		await click(page, "By Name");
+		await page.selectOption("[name=metric]", "count");
+		await expectCommandAgrees(page);
+		assert.deepEqual([(await weights())["db!wal"], (await weights())["db!compact"]], ["100", "10"]);
+		await row(page, "db!main").dblclick();
+		await expectCommandAgrees(page, 1);
+		assert.deepEqual(Object.keys(await weights()), ["Name", "Callers", "Process db", "Focus", "db!main", "Callees", "db!wal", "db!compact", "Total"]);
+
+		await click(page, "Call Tree");
+		await page.fill("[name=group-pats]", "[just my app]");
+		await page.keyboard.press("Enter");
+		await settle(page);
+		await open(page, "db!wal");
+		await open(page, "db!compact");
+		await expectCommandAgrees(page, 9);
+		await row(page, "db!compact").click({ button: "right" });
+		await click(page, "Only stacks without it", "menuitem");
+		assert.equal((await weights()).Total, "100");
+		await page.goBack();
+
+		await click(page, "Flame Graph");
+		const width = async (frame) => Number(await page.getAttribute(`[data-frame="${frame}"] rect`, "width")) + 1;
+		assert.ok(Math.abs((await width("db!wal")) / (await width("db!compact")) - 10) < 0.05);
+		await drag(page, await spot(page, "utilization", 0.5), await spot(page, "utilization", 0.9));
+		assert.equal(await page.locator('[data-frame="db!compact"]').count(), 0);
+		await page.click('[data-frame="db!wal"]');
+		await settle(page);
+		assert.equal(await page.locator('[data-frame="db!main"]').count(), 0);
+	});
+});
+
+test("the viewer and the report show a diff", async () => {
+	importStacks("old.db", 40);
+	importStacks("new.db", 100);
+	const change = ["db", "/db/log", "160 KiB", "400 KiB", "240 KiB", "150.0%", "100.0%", "60"];
+	await viewing(["new.db", "--base", "old.db"], async (page) => {
+		await click(page, "Change from old.db");
+		await expectCommandAgrees(page);
+		assert.deepEqual((await shownTable(page))[1], change);
+		await click(page, "Copy");
+		assert.equal(await page.evaluate(() => navigator.clipboard.readText()), run("ioledger", "diff", "old.db", "new.db", "--format", "tsv"));
+		await click(page, "By Name");
+		await click(page, "Compare with the base");
+		await expectCommandAgrees(page);
+		assert.deepEqual((await shownTable(page)).find(([name]) => name === "db!wal").slice(1, 4), change.slice(2, 5));
+	});
+	run("ioledger", "report", "new.db", "--base", "old.db", "-o", "diff.html");
+	await onPage(`file://${resolve("diff.html")}`, async (page) => {
+		assert.deepEqual(await page.locator(".row").nth(1).locator("> *").allTextContents(), change);
+		assert.match(await page.textContent('[data-frame="db!wal"] title'), /160 KiB to 400 KiB/);
+	});
+});

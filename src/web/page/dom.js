@@ -86,3 +86,12 @@ export function replaceControls(parent, children) {
 export function clamp(value, least, most) {
 	return Math.max(least, Math.min(value, most));
 }
+
+/**
+ * The server escapes all text, and the page's policy would not run a script even so.
+ * @param {string} svg
+ * @returns {Element}
+ */
+export function parsePicture(svg) {
+	return new DOMParser().parseFromString(svg, "image/svg+xml").documentElement;
+}

@@ -24,6 +24,7 @@ export function showFilters() {
 	const chips = [
 		...rangeChip("Zoomed from", "from", "to"),
 		...rangeChip("Selected from", "pick_from", "pick_to"),
+		...(get("tab") && get("search") ? [chip(`search ${get("search")}`, { search: null })] : []),
 		...FILTERS.flatMap((name) =>
 			getAll(name).map((value, index, all) =>
 				chip(name === "where" ? value : `${name} ${value}`, { [name]: all.filter((_, other) => other !== index) }),

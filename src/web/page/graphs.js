@@ -1,6 +1,6 @@
 // Shows the pictures that the server draws, and moves the range of time.
 import { ask, updater } from "./api.js";
-import { button, byId, clamp, make, replaceControls } from "./dom.js";
+import { button, byId, clamp, make, parsePicture, replaceControls } from "./dom.js";
 import { asSeconds, change, get, getList, zoomedQuery } from "./state.js";
 
 const FIRST_GRAPHS = ["offset", "utilization", "latency"];
@@ -17,15 +17,6 @@ export const drawnGraphs = () => drawn;
 
 /** @type {() => string[]} */
 const shownKinds = () => (get("graphs") === "none" ? [] : get("graphs") ? getList("graphs") : FIRST_GRAPHS);
-
-/**
- * The server escapes all text, and the page's policy would not run a script even so.
- * @param {string} svg
- * @returns {Element}
- */
-function parsePicture(svg) {
-	return new DOMParser().parseFromString(svg, "image/svg+xml").documentElement;
-}
 
 /**
  * The left edge and the width of the time axis, within the sheet.

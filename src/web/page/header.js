@@ -4,6 +4,7 @@ import { ask } from "./api.js";
 import { button, byId, make, replaceControls } from "./dom.js";
 import { askForText, explain, hideTip, showMenu } from "./popups.js";
 import { change, get, pickedQuery } from "./state.js";
+import { FIGURE_MEANINGS } from "./tabs.js";
 
 /** @typedef {import("./arranging.js").Place} Place */
 /** @typedef {import("./popups.js").MenuItem} MenuItem */
@@ -149,6 +150,32 @@ function showColumnChooser() {
 	showMenu(byId("add-column").getBoundingClientRect(), items);
 }
 
+/** @param {Table} table */
+function sizeColumns(table) {
+	hideTip();
+	const widths = table.measures.map(({ spec, title, isText }) => (isText ? (columnName(spec) === "path" ? 360 : 200) : Math.max(96, 44 + 8 * title.length)));
+	const labelWidth = Math.max(get("tab") === "diff" ? 160 : 300, 40 + table.levels.reduce((sum, { title }) => sum + 40 + 8 * title.length, 60));
+	const { style } = byId("grid");
+	style.setProperty("--columns", `minmax(${labelWidth}px, 1fr) ${widths.map((width) => `${width}px`).join(" ")}`);
+	style.setProperty("--least-width", `${widths.reduce((sum, width) => sum + width, labelWidth)}px`);
+}
+
+/**
+ * For the tabs whose columns cannot be moved.
+ * @param {Trace} opened
+ * @param {Table} table
+ */
+export function showFixedHeader(opened, table) {
+	trace = opened;
+	sizeColumns(table);
+	const cells = [...table.levels, ...table.measures].map(({ spec, title, isText }) => {
+		const words = make("span", { class: "fixed", tabindex: 0 }, title);
+		explain(words, () => [`${FIGURE_MEANINGS[spec] ?? columnOf(spec)?.meaning ?? title}.`]);
+		return make("div", { role: "columnheader", class: isText ? "text" : null }, words);
+	});
+	byId("head").replaceChildren(...cells);
+}
+
 /**
  * @param {Trace} opened
  * @param {Table} table
@@ -156,12 +183,7 @@ function showColumnChooser() {
 export function showHeader(opened, table) {
 	trace = opened;
 	shown = table;
-	hideTip();
-	const widths = table.measures.map(({ title, isText }) => (isText ? 200 : Math.max(96, 44 + 8 * title.length)));
-	const labelWidth = Math.max(300, 40 + table.levels.reduce((sum, { title }) => sum + 40 + 8 * title.length, 60));
-	const { style } = byId("grid");
-	style.setProperty("--columns", `minmax(${labelWidth}px, 1fr) ${widths.map((width) => `${width}px`).join(" ")}`);
-	style.setProperty("--least-width", `${widths.reduce((sum, width) => sum + width, labelWidth)}px`);
+	sizeColumns(table);
 	const levels = table.levels.map((heading, index) => makeColumn(table, heading, { side: "levels", index }));
 	const advice = make("span", { class: "note" }, levels.length ? "Group by" : "Drag a column here to group by it");
 	const measures = table.measures.map((heading, index) =>

@@ -2,12 +2,14 @@
 import { ask, updater } from "./api.js";
 import { byId, make } from "./dom.js";
 import { showFilters, startFilters } from "./filters.js";
+import { startFlame } from "./flame.js";
 import { forgetGraphs, showGraphControls, startGraphs, updateGraphs } from "./graphs.js";
 import { startHeader } from "./header.js";
 import { startPointer } from "./pointer.js";
 import { showRowActions } from "./row_actions.js";
 import { watchState } from "./state.js";
 import { forgetTable, startTable, updateTable } from "./table.js";
+import { showTabs, startTabs } from "./tabs.js";
 import { startToolbar } from "./toolbar.js";
 
 /** @param {Trace} trace */
@@ -23,6 +25,7 @@ async function start() {
 	const trace = await ask("trace");
 	const update = () => {
 		showGraphControls(trace);
+		showTabs(trace);
 		showFilters();
 		showRowActions();
 		updateTable();
@@ -34,6 +37,8 @@ async function start() {
 	startPointer();
 	startFilters();
 	startHeader();
+	startTabs();
+	startFlame();
 	startTable(trace);
 	watchState(update);
 	addEventListener("tracechange", () => {

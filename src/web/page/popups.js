@@ -119,6 +119,18 @@ export function showMenu(spot, items) {
 }
 
 /**
+ * Letting go of the button would close a menu that opened while it was held.
+ * @param {MouseEvent} event
+ * @param {(spot: DOMRect) => void} open
+ */
+export function afterContextClick(event, open) {
+	const show = () => open(new DOMRect(event.clientX, event.clientY));
+	event.preventDefault();
+	if (event.buttons) addEventListener("pointerup", () => setTimeout(show), { once: true });
+	else show();
+}
+
+/**
  * @param {string} title
  * @param {Node} content
  * @returns {HTMLDialogElement}

@@ -2,7 +2,7 @@
 import { ask, request } from "./api.js";
 import { button, byId, replaceControls } from "./dom.js";
 import { askForText, reporting, showMenu, toast } from "./popups.js";
-import { change, get, getAll, pickedQuery } from "./state.js";
+import { change, get, getAll, pickedQuery, tableQuery } from "./state.js";
 
 /** @type {(more?: Changes) => string} */
 const selectedQuery = (more = {}) => pickedQuery({ select: get("select"), ...more });
@@ -25,9 +25,9 @@ function annotate() {
 }
 
 export const copyRows = reporting(async () => {
-	const text = await (await request("copy", selectedQuery())).text();
+	const text = await (await (get("tab") ? request("outline-sheet", tableQuery({ tsv: "1" })) : request("copy", selectedQuery()))).text();
 	await navigator.clipboard.writeText(text);
-	toast(get("select") ? "Copied the selected rows." : "Copied the whole table.");
+	toast(get("select") && !get("tab") ? "Copied the selected rows." : "Copied the whole table.");
 });
 
 const ACTIONS = [
@@ -38,7 +38,7 @@ const ACTIONS = [
 ];
 
 export function showRowActions() {
-	const buttons = ACTIONS.map(({ label, act }) => button(label, act, { "data-key": label, disabled: get("select") || act === copyRows ? null : "" }));
+	const buttons = ACTIONS.filter(({ act }) => !get("tab") || act === copyRows).map(({ label, act }) => button(label, act, { "data-key": label, disabled: get("select") || act === copyRows ? null : "" }));
 	replaceControls(byId("row-actions"), buttons);
 }
 

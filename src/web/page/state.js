@@ -4,6 +4,8 @@ export const ARRANGING = ["by", "columns", "sort", "depth", "interval"];
 export const FILTERS = ["process", "pid", "path", "disk", "type", "cgroup", "where"];
 const ZOOMED = [...ARRANGING, ...FILTERS, "search", "from", "to"];
 const PICKED = [...ZOOMED, "pick_from", "pick_to"];
+const ANALYSING = ["tab", "metric", "compare", "per-base", "per-test", "match", "rename", "order", "focus"];
+const STACK_RULES = ["group-pats", "fold-pats", "fold-pct", "inc-pats", "exc-pats"];
 
 let state = new URLSearchParams(location.search);
 let changed = () => {};
@@ -66,6 +68,9 @@ export const zoomedQuery = (more = {}) => queryOf(ZOOMED, more);
 
 /** @type {(more?: Changes) => string} */
 export const pickedQuery = (more = {}) => queryOf(PICKED, more);
+
+/** @type {(more?: Changes) => string} */
+export const tableQuery = (more = {}) => queryOf(get("tab") ? [...PICKED, ...ANALYSING, ...STACK_RULES] : PICKED, more);
 
 /** @type {(nanoseconds: number) => string} */
 export const asSeconds = (nanoseconds) => (nanoseconds / 1e9).toFixed(9).replace(/\.?0+$/, "");

@@ -1,16 +1,19 @@
 // The table's rows. Only those in sight are elements, and only those near it are loaded.
 import { ask, updater } from "./api.js";
 import { byId, clamp, make, swatch } from "./dom.js";
-import { showHeader } from "./header.js";
-import { toast } from "./popups.js";
+import { drawFlame } from "./flame.js";
+import { showFixedHeader, showHeader } from "./header.js";
+import { afterContextClick, toast } from "./popups.js";
 import { copyRows, showRowMenu } from "./row_actions.js";
-import { change, get, getList, pickedQuery } from "./state.js";
+import { change, get, getList, tableQuery } from "./state.js";
+import { focusOn, showFrameMenu, showsStacks } from "./tabs.js";
 import { Tree } from "./tree.js";
 
 /** @typedef {import("./tree.js").Item} Item */
 
 const ROW_PIXELS = 26;
 const INDENT_PIXELS = 18;
+const STACK_INDENT_PIXELS = 9;
 const SPARE_ROWS = 8;
 
 const grid = byId("grid");
@@ -26,13 +29,13 @@ let currentPath = "";
 let anchorPath = "";
 
 /**
- * A search opens every group, to show what it found. `open` lists the exceptions then.
+ * `open` lists the rows that the user has changed. A search opens every group, to show what it found.
  * @returns {(path: string, row: Row) => boolean}
  */
 function openness() {
 	const listed = new Set(getList("open"));
-	const isSearch = Boolean(get("search"));
-	return (path, row) => listed.has(path) !== (isSearch && row.holds === "groups");
+	const isSearch = Boolean(get("search")) && !get("tab");
+	return (path, row) => listed.has(path) !== (row.opens ?? (isSearch && row.holds === "groups"));
 }
 
 /** @returns {[number, number]} */
@@ -56,7 +59,7 @@ const figureCells = (texts) =>
  */
 function makeRow({ path, depth, row, notice }, index) {
 	const twist = make("span", { class: "twist" });
-	twist.style.marginLeft = `${depth * INDENT_PIXELS}px`;
+	twist.style.marginLeft = `${depth * (get("tab") === "tree" ? STACK_INDENT_PIXELS : INDENT_PIXELS)}px`;
 	const label = make("span", { class: row ? "label" : "label note", title: row?.label }, row?.label ?? notice ?? "Loading…");
 	const element = make(
 		"div",
@@ -68,7 +71,7 @@ function makeRow({ path, depth, row, notice }, index) {
 			"aria-rowindex": index + 2,
 			"aria-level": depth + 1,
 			"aria-expanded": row?.holds && items[index + 1]?.parent === path,
-			"aria-selected": row && getList("select").includes(path),
+			"aria-selected": row && (get("tab") ? path === currentPath : getList("select").includes(path)),
 		},
 		make("div", { role: "gridcell" }, twist, ...swatch(row?.colour), label),
 		...figureCells(row?.cells ?? []),
@@ -88,27 +91,48 @@ function paint() {
 	else grid.removeAttribute("aria-activedescendant");
 	if (items.length) return;
 	const reason = trace.ioCount === "0" ? "The trace holds no I/O." : "No I/O matches. Zoom out, or remove a filter.";
-	rows.append(make("p", { class: "empty" }, table ? reason : "The table could not be made."));
+	rows.append(make("p", { class: "empty" }, reason));
 }
 
 /** @type {() => Item | undefined} */
 const absentInSight = () => items.slice(...rangeInSight()).find((item) => !item.row && !item.notice);
 
+/** @param {{command: string, notes: string[]}} view */
+function showCommand({ command, notes }) {
+	byId("command").textContent = command;
+	byId("notes").replaceChildren(...notes.map((note) => make("p", { class: "warning" }, note)));
+}
+
+/** @param {string} advice */
+function showAdvice(advice) {
+	tree = table = null;
+	items = [];
+	byId("total").replaceChildren();
+	byId("rows").style.height = "";
+	byId("rows").replaceChildren(make("p", { class: "empty" }, advice));
+	if (get("tab")) byId("head").replaceChildren();
+	showCommand({ command: "", notes: [] });
+}
+
 async function load() {
-	const query = pickedQuery();
+	const [query, tab] = [tableQuery(), get("tab")];
+	grid.hidden = tab === "flame";
+	byId("flame").hidden = !grid.hidden;
+	if (grid.hidden) {
+		showAdvice("");
+		return showCommand(await drawFlame());
+	}
+	if (tab === "caller-callee" && !get("focus")) return showAdvice("Type a frame under Focus, or double-click one under By Name.");
 	if (tree?.query !== query) {
-		const fresh = new Tree(query);
-		[table] = await Promise.all([/** @type {Promise<Table>} */ (ask("table", query)), fresh.loadMore("")]);
+		const fresh = new Tree(tab ? "outline-rows" : "rows", query);
+		[table] = await Promise.all([/** @type {Promise<Table>} */ (ask(tab ? "outline" : "table", query)), fresh.loadMore("")]);
 		tree = fresh;
 		grid.scrollTop = 0;
-		showHeader(trace, table);
-		byId("total").replaceChildren(
-			make("div", { role: "gridcell" }, make("span", { class: "twist" }), "Total", make("span", { class: "label note" }, table.note ? ` (${table.note})` : "")),
-			...figureCells(table.cells),
-		);
-		byId("command").textContent = table.command;
+		(tab ? showFixedHeader : showHeader)(trace, table);
+		byId("total").replaceChildren(make("div", { role: "gridcell" }, make("span", { class: "twist" }), "Total"), ...figureCells(table.cells));
+		showCommand(table);
 	}
-	for (const loading = tree; loading.query === pickedQuery(); ) {
+	for (const loading = tree; loading.query === tableQuery(); ) {
 		items = loading.flatten(openness());
 		paint();
 		const absent = absentInSight();
@@ -117,13 +141,7 @@ async function load() {
 	}
 }
 
-export const updateTable = updater(load, () => {
-	tree = table = null;
-	items = [];
-	byId("total").replaceChildren();
-	byId("command").replaceChildren();
-	paint();
-});
+export const updateTable = updater(load, () => showAdvice("The table could not be made."));
 
 export function forgetTable() {
 	tree = null;
@@ -135,8 +153,15 @@ function toggle({ path, row }) {
 	if (row?.holds) change({ open: (listed.includes(path) ? listed.filter((other) => other !== path) : [...listed, path]).join() }, false);
 }
 
+/** @param {Item} item */
+function activate(item) {
+	if (showsStacks() && item.row?.name) focusOn(item.row.name);
+	else toggle(item);
+}
+
 /** @param {string[]} paths */
 function select(paths) {
+	if (get("tab")) return paint();
 	const unique = [...new Set(paths)];
 	if (unique.length > trace.mostChosenRows) toast(`At most ${trace.mostChosenRows} rows can be selected. With none, Copy takes the whole table.`);
 	change({ select: unique.slice(0, trace.mostChosenRows).join() }, false);
@@ -189,7 +214,8 @@ function press({ key, shiftKey, ctrlKey, metaKey }) {
 	else if (!item?.row) return false;
 	else if (key === "ArrowRight" && (isOpen || !item.row.holds)) moveTo(at + 1);
 	else if (key === "ArrowLeft" && !isOpen) moveTo(item.parent ? indexOf(item.parent) : at);
-	else if (["ArrowRight", "ArrowLeft", "Enter"].includes(key)) toggle(item);
+	else if (key === "Enter") activate(item);
+	else if (key === "ArrowRight" || key === "ArrowLeft") toggle(item);
 	else if (key === " ") choose(item, { shiftKey, adds: true });
 	else return false;
 	return true;
@@ -214,18 +240,17 @@ export function startTable(opened) {
 		currentPath = item.path;
 		const isOnTwist = event.target instanceof Element && event.target.matches(".twist");
 		if (event.button) return;
-		if (item.row?.holds && (isOnTwist || event.detail === 2)) toggle(item);
+		if (item.row?.holds && isOnTwist) toggle(item);
+		else if (event.detail === 2) activate(item);
 		else choose(item, { shiftKey: event.shiftKey, adds: event.ctrlKey || event.metaKey });
 	});
 	grid.addEventListener("contextmenu", (event) => {
 		const item = event.target === grid ? items[indexOf(currentPath)] : itemOf(event);
-		if (!item?.row) return;
-		event.preventDefault();
+		const frame = item?.row?.name;
+		if (showsStacks() && frame) afterContextClick(event, (spot) => showFrameMenu(spot, frame));
+		if (!item?.row || get("tab")) return;
 		if (!getList("select").includes(item.path)) select([item.path]);
-		const show = () => showRowMenu(new DOMRect(event.clientX, event.clientY));
-		// Letting go of the button would close a menu that opened while it was held.
-		if (event.buttons) addEventListener("pointerup", () => setTimeout(show), { once: true });
-		else show();
+		afterContextClick(event, showRowMenu);
 	});
 	grid.addEventListener("keydown", (event) => {
 		if (event.target === grid && !event.altKey && press(event)) event.preventDefault();
@@ -239,4 +264,5 @@ export function startTable(opened) {
 	};
 	grid.addEventListener("scroll", repaint);
 	new ResizeObserver(repaint).observe(grid);
+	addEventListener("resize", () => grid.hidden && updateTable());
 }

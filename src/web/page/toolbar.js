@@ -2,7 +2,7 @@
 import { ask, request } from "./api.js";
 import { byId, definitions, make } from "./dom.js";
 import { askForText, inform, reporting, showMenu, toast } from "./popups.js";
-import { ARRANGING, change, pickedQuery } from "./state.js";
+import { ARRANGING, change, get, pickedQuery, tableQuery } from "./state.js";
 
 const THEMES = { "": "system", light: "light", dark: "dark" };
 
@@ -42,7 +42,7 @@ function savePreset(trace) {
 /** @type {(route: string, name: string) => () => Promise<unknown>} */
 const download = (route, name) =>
 	reporting(async () => {
-		const address = URL.createObjectURL(await (await request(route, pickedQuery())).blob());
+		const address = URL.createObjectURL(await (await request(route, tableQuery())).blob());
 		make("a", { href: address, download: name }).click();
 		setTimeout(() => URL.revokeObjectURL(address), 60000);
 	});
@@ -77,7 +77,7 @@ export function startToolbar(trace) {
 		{ label: "Save this view as a preset…", act: () => savePreset(trace) },
 	]);
 	attachMenu("download", () => [
-		{ label: "The table, as CSV", act: download("csv", `${stem}-summary.csv`) },
+		{ label: "The table, as CSV", act: download(get("tab") ? "outline-sheet" : "csv", `${stem}-${get("tab") || "summary"}.csv`) },
 		{ label: "Its single I/Os, as CSV", act: download("export", `${stem}-ios.csv`) },
 	]);
 	byId("health").addEventListener("click", reporting(async () => inform("Trace health", definitions(await ask("health")))));

@@ -13,8 +13,12 @@ export class Tree {
 	/** @type {Map<string, Page>} */
 	#pages = new Map();
 
-	/** @param {string} query */
-	constructor(query) {
+	/**
+	 * @param {string} route
+	 * @param {string} query
+	 */
+	constructor(route, query) {
+		this.route = route;
 		this.query = query;
 	}
 
@@ -26,7 +30,7 @@ export class Tree {
 		const rows = this.#pages.get(parent)?.rows ?? [];
 		const count = Math.min(Math.max(rows.length, FIRST_PAGE), LARGEST_PAGE);
 		/** @type {Page} */
-		const page = await ask("rows", `${this.query}&parent=${parent}&first=${rows.length}&count=${count}`);
+		const page = await ask(this.route, `${this.query}&parent=${parent}&first=${rows.length}&count=${count}`);
 		this.#pages.set(parent, { ...page, rows: rows.concat(page.rows), most: page.rows.length ? page.most : 0 });
 	}
 

@@ -16,6 +16,8 @@ interface Trace {
 	host: string | null;
 	ioCount: string;
 	span: string;
+	base: string | null;
+	hasStacks: boolean;
 	mostChosenRows: number;
 	columns: Column[];
 	presets: { name: string; description: string | null; query: string }[];
@@ -33,16 +35,24 @@ interface Heading {
 
 interface Table {
 	command: string;
-	note: string | null;
+	notes: string[];
 	levels: Heading[];
 	measures: Heading[];
 	cells: string[];
+}
+
+interface Flame {
+	command: string;
+	notes: string[];
+	picture: string;
 }
 
 interface Row {
 	id: string;
 	label: string;
 	cells: string[];
+	name?: string | null;
+	opens?: boolean;
 	colour?: string;
 	holds?: "groups" | "ios";
 }
