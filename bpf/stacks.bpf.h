@@ -218,6 +218,8 @@ static __attribute__((noinline)) __u32 send_stack(void *context, enum ticket_ser
 		return send_stack_within(&order, USER_COPIED, 12);
 	if (order.blocks <= 36)
 		return send_stack_within(&order, USER_COPIED, 36);
+	if (order.blocks <= 72)
+		return send_stack_within(&order, USER_COPIED, 72);
 	return send_stack_within(&order, USER_COPIED, MOST_COPIED_BYTES / COPY_BLOCK_BYTES);
 }
 

@@ -13,4 +13,5 @@ recorder_sources += files(
   'reading.c',
   'stacks.c',
   'unwinder.c',
+  'waiting_room.c',
 )

@@ -10,9 +10,8 @@
 #include "base/pool.h"
 #include "capture/stacks/kernel_frames.h"
 #include "capture/stacks/processes.h"
-#include "capture/stacks/unwinder.h"
+#include "capture/stacks/waiting_room.h"
 
-#define MOST_WAITING_BYTES (64 * MIB)
 /* Past this, texts are forgotten. That costs only some repeated rows. */
 #define MOST_TEXT_BYTES (32 * MIB)
 #define IDLE_MS 100
@@ -27,8 +26,7 @@ struct naming {
 	struct kernel_names kernel;
 	struct processes processes;
 	struct binaries binaries;
-	VECTOR(struct user_stack) waiting; /* for a binary; each owns its record and space */
-	size_t waiting_bytes;
+	struct waiting_room waiting;
 	struct pool texts;
 	size_t text_bytes;
 	uint32_t last_id;
@@ -98,8 +96,9 @@ static void answer(const struct naming *naming, const struct stack_record *recor
 }
 
 /* False if it must wait for a binary. */
-static bool try_to_answer(struct naming *naming, const struct user_stack *stack)
+static bool try_to_answer(void *context, const struct user_stack *stack)
 {
+	struct naming *naming = context;
 	uint32_t id = 0;
 	bool later = false;
 	struct error *error = identify(naming, stack, &id, &later);
@@ -109,38 +108,6 @@ static bool try_to_answer(struct naming *naming, const struct user_stack *stack)
 	if (!later)
 		answer(naming, (const void *)stack->record, id);
 	return !later;
-}
-
-static void keep_waiting(struct naming *naming, struct user_stack stack)
-{
-	size_t size = user_stack_bytes(stack.record);
-	struct error *error = vector_reserve(&naming->waiting, naming->waiting.count + 1);
-	void *copy = !error && naming->waiting_bytes < MOST_WAITING_BYTES ? malloc(size) : NULL;
-	error_free(error);
-	if (!copy) {
-		naming->channel.shared->losses[LOSS_STACKS_LATE]++;
-		answer(naming, &stack.record->stack, 0);
-		return;
-	}
-	stack.record = memcpy(copy, stack.record, size);
-	address_space_share(stack.space);
-	naming->waiting.items[naming->waiting.count++] = stack;
-	naming->waiting_bytes += size;
-}
-
-static void retry_waiting(struct naming *naming)
-{
-	size_t kept = 0;
-	vector_for_each(stack, &naming->waiting) {
-		if (!try_to_answer(naming, stack)) {
-			naming->waiting.items[kept++] = *stack;
-			continue;
-		}
-		naming->waiting_bytes -= user_stack_bytes(stack->record);
-		address_space_release(stack->space);
-		free((void *)stack->record);
-	}
-	naming->waiting.count = kept;
 }
 
 static void find_process(struct naming *naming, struct user_stack *stack)
@@ -163,15 +130,17 @@ static struct error *take_stack(void *context, const void *record)
 	struct user_stack stack = { record };
 	if (((const struct stack_record *)record)->user_part >= USER_LINKED)
 		find_process(naming, &stack);
-	if (!try_to_answer(naming, &stack))
-		keep_waiting(naming, stack);
+	if (!try_to_answer(naming, &stack) && !waiting_room_add(&naming->waiting, stack)) {
+		naming->channel.shared->losses[LOSS_STACKS_LATE]++;
+		answer(naming, record, 0);
+	}
 	return NULL;
 }
 
 static void tidy(struct naming *naming, int64_t now_ns, bool caught_up)
 {
 	if (now_ns - naming->binaries_tidied_ns >= TIDY_EVERY_NS) {
-		binaries_tidy(&naming->binaries, naming->waiting.count);
+		binaries_tidy(&naming->binaries, naming->waiting.stacks.count);
 		naming->binaries_tidied_ns = now_ns;
 	}
 	if (caught_up && naming->channel.mode >= STACKS_FP &&
@@ -207,7 +176,7 @@ static int run_round(struct naming *naming)
 	if (reached)
 		processes_play_until(&naming->processes, now_ns);
 	if (binaries_collect(&naming->binaries))
-		retry_waiting(naming);
+		waiting_room_retry(&naming->waiting, try_to_answer, naming);
 	tidy(naming, now_ns, reached);
 	publish_usage(naming);
 	return busy || !reached || naming->binaries.reading ? BUSY_MS : IDLE_MS;
@@ -219,6 +188,7 @@ static struct error *begin(struct naming *naming)
 	kernel_names_init(&naming->kernel, channel->program_fd, channel->name_map_fd);
 	binaries_init(&naming->binaries, &channel->shared->losses[LOSS_BINARIES]);
 	TRY(ring_map(&naming->channel.ring));
+	TRY(waiting_room_open(&naming->waiting));
 	naming->epoll_fd = epoll_create1(0);
 	struct epoll_event by_edge = { .events = EPOLLIN | EPOLLET };
 	if (epoll_ctl(naming->epoll_fd, EPOLL_CTL_ADD, channel->ring.fd, &by_edge) != 0 ||
