@@ -10,6 +10,7 @@ subdir('query')
 subdir('output')
 subdir('import')
 subdir('analysis')
+subdir('explain')
 subdir('plot')
 
 subdir('cli')

@@ -14,6 +14,7 @@ cli_sources += files(
   'annotate.c',
   'columns.c',
   'destination.c',
+  'explain.c',
   'export.c',
   'info.c',
   'presets.c',

@@ -1,0 +1,296 @@
+#include "explain/explain.h"
+
+#include "base/memory_file.h"
+#include "base/suggest.h"
+#include "cli/analysis.h"
+#include "cli/destination.h"
+#include "cli/messages.h"
+#include "cli/results.h"
+#include "query/command_line.h"
+
+#define ROWS_FOR_PEOPLE 10
+#define WIDEST_PROSE 100
+#define MARGIN "   "
+
+struct settings {
+	struct selection selection;
+	struct result_settings results;
+	const char *table;
+	int64_t top;
+};
+
+static const struct option_spec explain_options[] = {
+	{ "table", 0, "NAME", "give only this table, in place of the findings", option_set_text,
+	  offsetof(struct settings, table) },
+	{ "top", 0, "N", "keep N rows of each table; 10 for people, and all for programs",
+	  option_set_count, offsetof(struct settings, top) },
+	{ NULL },
+};
+
+struct page {
+	const struct explanation *explanation;
+	const struct sheet_style *style;
+	const char *trace;
+	enum topic topic;
+	size_t most_rows;
+	const struct explanation_table *table; /* that is being written */
+};
+
+static struct error *produce_findings(void *source, const struct row_sink *sink)
+{
+	static const char *const concerns[] = { "delay", "cost", "context", "none" };
+	static const struct field fields[] = {
+		{ "topic", "Topic" },
+		{ "headline", "Finding" },
+		{ "evidence", "Evidence" },
+		{ "command", "Command" },
+		{ "name", "Name" },
+		{ "concern", "Concern" },
+		{ "process", "Process" },
+		{ "path", "Path" },
+		{ "weight", "Weight", .unit = UNIT_DURATION },
+	};
+	const struct page *page = source;
+	TRY(sink->begin(sink->target, fields,
+			format_is_for_people(page->style->format) ? 4 : ARRAY_SIZE(fields)));
+	vector_for_each(finding, &page->explanation->findings) {
+		AUTO_FREE char *command = NULL;
+		TRY(command_line("summary", page->trace, &finding->selection, &finding->arrangement,
+				 &command));
+		const struct cell cells[] = {
+			text_cell(topic_names[finding->topic]),
+			text_cell(finding->headline),
+			text_cell(finding->evidence),
+			text_cell(command),
+			text_cell(finding->name),
+			text_cell(concerns[finding->concern]),
+			text_cell(finding->process),
+			text_cell(finding->path),
+			integer_cell(finding->weight_ns),
+		};
+		TRY(sink->row(sink->target, &(struct row){ cells }));
+	}
+	return NULL;
+}
+
+static struct error *produce_table(void *source, const struct row_sink *sink)
+{
+	const struct page *page = source;
+	return explanation_emit(page->explanation, page->table, page->most_rows, sink);
+}
+
+/* Takes any character beyond the alphabets to be wide: a short line does no harm. */
+static int word_width(const char *word, size_t length)
+{
+	int width = 0;
+	for (const unsigned char *byte = (const unsigned char *)word; length; length--, byte++)
+		width += *byte >= 0xe1 ? 2 : (*byte & 0xc0) != 0x80;
+	return width;
+}
+
+/* From the margin on. A word is never cut, so that a path can be copied. */
+static struct error *put_prose(const struct page *page, FILE *file, const char *text)
+{
+	AUTO_FREE char *safe = text_for_terminal(text);
+	if (!safe)
+		return error_no_memory();
+	int room = page->style->width ?
+			   MIN(page->style->width, WIDEST_PROSE) - (int)strlen(MARGIN) :
+			   INT32_MAX;
+	int used = 0;
+	for (const char *word = safe; *word;) {
+		size_t length = 1 + strcspn(word + 1, " ");
+		/* A number stays with its unit, and a process with its pid. */
+		while (word[length] &&
+		       (word[length + 1] == '(' ||
+			(word[length - 1] >= '0' && word[length - 1] <= '9')) &&
+		       length < 16)
+			length += 1 + strcspn(word + length + 1, " ");
+		if (used && used + word_width(word, length) > room) {
+			fputs("\n" MARGIN, file);
+			used = 0;
+			word++;
+			length--;
+		}
+		fwrite(word, 1, length, file);
+		used += word_width(word, length);
+		word += length;
+	}
+	putc('\n', file);
+	return NULL;
+}
+
+/* On one line however long, so that it can be pasted. */
+static struct error *put_command(const struct page *page, FILE *file, const char *margin,
+				 const struct selection *selection,
+				 const struct arrangement *arrangement)
+{
+	AUTO_FREE char *command = NULL;
+	TRY(command_line("summary", page->trace, selection, arrangement, &command));
+	fprintf(file, "%s$ %s\n", margin, command);
+	return NULL;
+}
+
+static struct error *put_findings(const struct page *page, FILE *file)
+{
+	int number = 0;
+	vector_for_each(finding, &page->explanation->findings) {
+		fprintf(file, "%s%s%d. ", number ? "\n" : "", page->style->bold ? "\033[1m" : "",
+			number + 1);
+		number++;
+		TRY(put_prose(page, file, finding->headline));
+		fputs(page->style->bold ? "\033[0m" MARGIN : MARGIN, file);
+		TRY(put_prose(page, file, finding->evidence));
+		TRY(put_command(page, file, MARGIN, &finding->selection, &finding->arrangement));
+	}
+	return NULL;
+}
+
+static struct error *put_sheet(struct page *page, FILE *file,
+			       struct error *(*produce)(void *source, const struct row_sink *sink))
+{
+	AUTO(sheet_free) struct sheet *sheet = NULL;
+	TRY(sheet_new(page->style, file, &sheet));
+	struct row_sink sink = sheet_sink(sheet);
+	TRY(produce(page, &sink));
+	return sheet_finish(sheet);
+}
+
+/* One that has only its two lines of heading is left out. */
+static struct error *put_table(struct page *page, FILE *file)
+{
+	const struct explanation_table *table = page->table;
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	AUTO_FREE char *text = NULL;
+	TRY(memory_file_open(&memory));
+	TRY(put_sheet(page, memory.file, produce_table));
+	TRY(memory_file_take(&memory, &text));
+	if (strchr(strchr(text, '\n') + 1, '\n')[1] == '\0')
+		return NULL;
+	bool is_markdown = page->style->format == FORMAT_MARKDOWN;
+	fprintf(file, is_markdown ? "\n## %s\n\n%s" : "\n%s:\n\n%s", table->title, text);
+	if (!table->arrangement.by || page->topic == EVERY_TOPIC)
+		return NULL;
+	fputs(is_markdown ? "\n" : "", file);
+	return put_command(page, file, is_markdown ? "    " : "", &table->selection,
+			   &table->arrangement);
+}
+
+static struct error *write_page(void *source, FILE *file)
+{
+	struct page *page = source;
+	if (page->style->format == FORMAT_MARKDOWN)
+		TRY(put_sheet(page, file, produce_findings));
+	else
+		TRY(put_findings(page, file));
+	vector_for_each(table, &page->explanation->tables) {
+		page->table = table;
+		TRY(put_table(page, file));
+	}
+	return NULL;
+}
+
+/* A lone word is a trace if it is no topic, unless it looks like a misspelt one. */
+static struct error *take_topic(struct operands *operands, enum topic *topic)
+{
+	*topic = EVERY_TOPIC;
+	if (!operands->count)
+		return NULL;
+	const char *word = operands->words[0];
+	struct suggestion suggestion = { .typed = word };
+	for (enum topic next = 0; next < TOPIC_COUNT; next++) {
+		suggestion_offer(&suggestion, topic_names[next]);
+		if (strcmp(word, topic_names[next]) == 0) {
+			*topic = next;
+			operands->words++;
+			operands->count--;
+			return NULL;
+		}
+	}
+	bool is_a_file = access(word, F_OK) == 0;
+	if (operands->count == 1 && (is_a_file || strpbrk(word, "./")))
+		return NULL;
+	if (is_a_file)
+		return error_usage("explain reads one trace, and its topic comes first: "
+				   "'ioledger explain [TOPIC] [TRACE]'");
+	return suggestion_error(&suggestion, "topic",
+				"use stalls, flushes, pattern, writes or idle");
+}
+
+static struct error *settle_topic(const char *table, enum topic *topic)
+{
+	enum topic owner;
+	TRY(topic_of_table(table, &owner));
+	if (*topic == EVERY_TOPIC)
+		*topic = owner;
+	else if (owner != *topic && owner != EVERY_TOPIC)
+		return error_usage("the table '%s' belongs to %s; name that topic, or none", table,
+				   topic_names[owner]);
+	return NULL;
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	struct settings *settings = invocation->settings;
+	struct operands operands = invocation->operands;
+	struct page page = { .style = &settings->results.style };
+	TRY(take_topic(&operands, &page.topic));
+	if (settings->table)
+		TRY(settle_topic(settings->table, &page.topic));
+	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
+	bool for_people = format_is_for_people(page.style->format);
+	page.most_rows = settings->top ? (size_t)settings->top :
+			 for_people    ? ROWS_FOR_PEOPLE :
+					 SIZE_MAX;
+
+	AUTO(dataset_close) struct dataset *dataset = NULL;
+	AUTO(explanation_free) struct explanation *explanation = NULL;
+	TRY(open_traces(operands.words, operands.count, false, &dataset));
+	TRY(explanation_make(dataset, &settings->selection, page.topic, &explanation));
+	page.explanation = explanation;
+	page.trace = dataset->sources.items[0].facts->path;
+	vector_for_each(table, &explanation->tables) {
+		if (settings->table && strcmp(table->name, settings->table) == 0)
+			page.table = table;
+	}
+	if (for_people && !page.table)
+		TRY(destination_write(settings->results.path, write_page, &page));
+	else
+		TRY(results_write(&settings->results, page.table ? produce_table : produce_findings,
+				  &page));
+	vector_for_each(note, &explanation->notes.list)
+		say("ioledger: note: %s", *note);
+	return NULL;
+}
+
+static void free_settings(void *settings)
+{
+	selection_free(&((struct settings *)settings)->selection);
+}
+
+const struct command explain_command = {
+	.name = "explain",
+	.summary = "Say in plain words what a trace shows, with the evidence",
+	.operands = "[TOPIC] [TRACE]",
+	.most_operands = 2,
+	.details = "With no topic: the few findings that matter most. Topics, and their tables:\n"
+		   "  stalls   who waited for the disk, and behind whom   waits, slowest, holders\n"
+		   "  flushes  who syncs, how often and at what cost      flushers, flushed-files\n"
+		   "  pattern  random, small and repeated I/O             files\n"
+		   "  writes   who wears the disk                         writers, rewrites\n"
+		   "  idle     what wakes the disk                        gaps, wakers\n"
+		   "The table 'threads' says what the kernel's threads are. Examples:\n"
+		   "  ioledger explain t.db\n"
+		   "  ioledger explain stalls t.db --process postgres\n"
+		   "  ioledger explain t.db --table files -o files.csv\n",
+	.groups =
+		(const struct option_group[]){
+			{ "Tables", explain_options, 0 },
+			{ "Selecting", selecting_options, offsetof(struct settings, selection) },
+			{ "Output", result_options, offsetof(struct settings, results) },
+			{ NULL },
+		},
+	.settings_size = sizeof(struct settings),
+	.run = run,
+	.free_settings = free_settings,
+};

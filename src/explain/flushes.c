@@ -1,0 +1,375 @@
+/*
+ * Who makes the disk empty its cache, how often, and at what cost. A flush has no file, so it goes
+ * with the one that its thread last wrote synchronously: in a replay, the next such write.
+ */
+#include "base/percentile.h"
+#include "explain/inquiry.h"
+#include "explain/ranking.h"
+
+#define MANY_SYNCS 50
+#define LEAST_PER_SECOND 2
+#define LITTLE_BYTES MIB
+#define NO_FILE UINT32_MAX
+
+struct account {
+	int64_t count, timed_count, io_time_ns, slowest_ns, busy_ns;
+	int64_t journal_count, journal_bytes; /* that fsync forced */
+	int64_t data_bytes;
+	int64_t first_ns, last_ns;
+	VECTOR(int64_t) latencies; /* kept only for the tables */
+};
+
+struct account_key {
+	uint32_t process;
+	uint32_t detail; /* a thread or a place, by the map */
+};
+
+struct flushes {
+	struct inquiry *inquiry;
+	struct account *processes;
+	struct map unplaced; /* by thread: what awaits its file */
+	struct map files;
+};
+
+static struct error *begin(void *state)
+{
+	struct flushes *flushes = state;
+	flushes->unplaced = flushes->files = MAP_OF(struct account_key, struct account);
+	flushes->processes =
+		calloc(flushes->inquiry->roles.processes.count, sizeof(struct account));
+	return flushes->processes ? NULL : error_no_memory();
+}
+
+static bool is_used(const struct account *account)
+{
+	return account->count || account->journal_bytes;
+}
+
+static struct error *absorb(struct account *account, const struct account *other)
+{
+	account->first_ns =
+		is_used(account) ? MIN(account->first_ns, other->first_ns) : other->first_ns;
+	account->last_ns =
+		is_used(account) ? MAX(account->last_ns, other->last_ns) : other->last_ns;
+	account->count += other->count;
+	account->timed_count += other->timed_count;
+	account->io_time_ns += other->io_time_ns;
+	account->slowest_ns = MAX(account->slowest_ns, other->slowest_ns);
+	account->busy_ns += other->busy_ns;
+	account->journal_count += other->journal_count;
+	account->journal_bytes += other->journal_bytes;
+	vector_for_each(latency, &other->latencies)
+		TRY(vector_push(&account->latencies, *latency));
+	return NULL;
+}
+
+static struct error *absorb_under(struct map *map, struct account_key key,
+				  const struct account *other)
+{
+	struct account *account = map_put(map, &key, NULL);
+	return account ? absorb(account, other) : error_no_memory();
+}
+
+static struct error *take_sync(struct flushes *flushes, const struct io *io)
+{
+	struct account one = { .busy_ns = io->busy_ns,
+			       .first_ns = io_start_ns(io),
+			       .last_ns = io->end_ns };
+	if (io->role.io_type == IO_FLUSH) {
+		one.count = 1;
+		one.timed_count = known(io->init_ns) && io->role.is_completed;
+		one.io_time_ns = one.slowest_ns = one.timed_count ? io->end_ns - io->init_ns : 0;
+		one.latencies.items = &one.io_time_ns;
+		one.latencies.count = one.timed_count && flushes->inquiry->topic == TOPIC_FLUSHES;
+	} else {
+		one.journal_count = io->is_counted;
+		one.journal_bytes = io->size_bytes;
+	}
+	TRY(absorb(&flushes->processes[io->role.process], &one));
+	if (io->role.process == NO_PROCESS)
+		return NULL;
+	return absorb_under(&flushes->unplaced,
+			    (struct account_key){ io->role.process, io->role.thread }, &one);
+}
+
+/* Which file it was does not depend on the selection. */
+static struct error *take_data(struct flushes *flushes, const struct io *io)
+{
+	struct account *process = &flushes->processes[io->role.process];
+	process->data_bytes += io->is_selected ? io->size_bytes : 0;
+	if (!io->role.is_awaited || !io->role.has_path || !is_used(process))
+		return NULL;
+	struct account_key thread = { io->role.process, io->role.thread };
+	struct account_key file = { io->role.process, io->role.place };
+	struct account *waiting = map_get(&flushes->unplaced, &thread);
+	if (waiting) {
+		TRY(absorb_under(&flushes->files, file, waiting));
+		vector_free(&waiting->latencies);
+		map_remove(&flushes->unplaced, &thread);
+	}
+	struct account *account = map_get(&flushes->files, &file);
+	if (account && io->is_selected)
+		account->data_bytes += io->size_bytes;
+	return NULL;
+}
+
+static struct error *take(void *state, const struct io *io)
+{
+	const struct role *role = &io->role;
+	bool is_write = role->io_type == IO_WRITE;
+	if (role->io_type == IO_FLUSH ||
+	    (is_write && role->kind == KIND_JOURNAL && role->is_forced))
+		return io->is_selected ? take_sync(state, io) : NULL;
+	if (is_write && role->kind != KIND_JOURNAL && role->kind != KIND_METADATA)
+		return take_data(state, io);
+	return NULL;
+}
+
+/* A disk with no write cache gets no flushes: there only the journal shows an fsync. */
+static int64_t sync_count(const struct account *account)
+{
+	return account->count ? account->count : account->journal_count;
+}
+
+static double per_second(const struct account *account, int64_t count)
+{
+	return (double)count * NS_PER_S / (double)MAX(account->last_ns - account->first_ns, 1);
+}
+
+static void testify_to_file(struct flushes *flushes, uint32_t process, struct finding *finding)
+{
+	struct inquiry *inquiry = flushes->inquiry;
+	int64_t most = 0;
+	for (size_t i = 0; i < flushes->files.count; i++) {
+		const struct account_key *key = map_key_at(&flushes->files, i);
+		const struct account *file = map_value_at(&flushes->files, i);
+		int64_t count =
+			flushes->processes[process].count ? file->count : file->journal_count;
+		if (key->process == process && key->detail != NO_FILE && count > most) {
+			most = count;
+			finding->path = inquiry->roles.places.items[key->detail].path;
+		}
+	}
+	int64_t all = sync_count(&flushes->processes[process]);
+	if (most >= all / 4 && most)
+		testify(inquiry, finding, "%s of them came after a write to %s.",
+			most == all ? "All" : percent_text(inquiry, most, all), finding->path);
+	else
+		finding->path = NULL;
+}
+
+static struct error *report_process(struct flushes *flushes, uint32_t process)
+{
+	struct inquiry *inquiry = flushes->inquiry;
+	const struct account *account = &flushes->processes[process];
+	int64_t count = sync_count(account);
+	struct finding *finding;
+	TRY(finding_add(
+		inquiry,
+		(struct finding){
+			TOPIC_FLUSHES, "frequent-flushes", CONCERN_COST, account->busy_ns,
+			.process = inquiry->roles.processes.items[process].label,
+			.arrangement = { "io_type,kind,attribution",
+					 "count,size,io_time:avg,io_time:p99,io_time:max" } },
+		&finding));
+	const char *pace =
+		phrase(inquiry, "%s in %s, %s a second",
+		       counted(inquiry, count, account->count ? "time" : "journal write"),
+		       format_duration(account->last_ns - account->first_ns).text,
+		       format_count((int64_t)MIN(per_second(account, count) + 0.5, 1e18)).text);
+	if (process == NO_PROCESS)
+		finding->headline = phrase(
+			inquiry, "The disk's cache was flushed %s, for no one process.", pace);
+	else
+		finding->headline =
+			phrase(inquiry, "%s %s %s.", finding->process,
+			       account->count ? "flushed the disk's cache" : "forced", pace);
+	if (account->timed_count)
+		testify(inquiry, finding,
+			"The flushes took %s on average, %s at worst and %s in all.",
+			format_duration(account->io_time_ns / account->timed_count).text,
+			format_duration(account->slowest_ns).text,
+			format_duration(account->io_time_ns).text);
+	if (process == NO_PROCESS) {
+		testify(inquiry, finding,
+			"Several processes waited for each, or the trace does not say who did.");
+	} else {
+		if (account->data_bytes)
+			testify(inquiry, finding, "It wrote only %s of data for each.",
+				format_size(account->data_bytes / count).text);
+		testify_to_file(flushes, process, finding);
+	}
+	if (account->journal_bytes)
+		testify(inquiry, finding, "Its syncs forced %s, of %s.",
+			counted(inquiry, account->journal_count, "journal write"),
+			format_size(account->journal_bytes).text);
+	testify_to_process(inquiry, finding, process);
+	TRY(select_types(&finding->selection, "write,flush"));
+	return select_process(inquiry, &finding->selection, process);
+}
+
+static struct error *report_nothing(struct flushes *flushes, int64_t count)
+{
+	struct inquiry *inquiry = flushes->inquiry;
+	struct finding *finding;
+	TRY(finding_add(
+		inquiry,
+		(struct finding){
+			TOPIC_FLUSHES, "few-flushes", CONCERN_NONE,
+			.headline = "No process flushed the disk's cache often for little data.",
+			.arrangement = { "process", "count,io_time:avg,io_time:max" } },
+		&finding));
+	testify(inquiry, finding, "The disks got %s in %s.", counted(inquiry, count, "flush"),
+		format_duration(inquiry->span_ns).text);
+	if (!count)
+		testify(inquiry, finding, "A disk with no write cache gets none, even from fsync.");
+	return select_types(&finding->selection, "flush");
+}
+
+static struct error *conclude(void *state)
+{
+	struct flushes *flushes = state;
+	struct inquiry *inquiry = flushes->inquiry;
+	for (size_t i = 0; i < flushes->unplaced.count; i++) {
+		const struct account_key *key = map_key_at(&flushes->unplaced, i);
+		TRY(absorb_under(&flushes->files, (struct account_key){ key->process, NO_FILE },
+				 map_value_at(&flushes->unplaced, i)));
+	}
+	RANKING(frequent, MOST_FINDINGS);
+	int64_t total = 0;
+	for (size_t process = 0; process < inquiry->roles.processes.count; process++) {
+		const struct account *account = &flushes->processes[process];
+		int64_t count = sync_count(account);
+		total += account->count;
+		if (count >= MANY_SYNCS && per_second(account, count) >= LEAST_PER_SECOND &&
+		    (process == NO_PROCESS || account->data_bytes / count <= LITTLE_BYTES))
+			TRY(ranking_offer(&frequent, account->busy_ns, process));
+	}
+	ranking_settle(&frequent);
+	vector_for_each(process, &frequent.list)
+		TRY(report_process(flushes, process->index));
+	if (!frequent.list.count)
+		TRY(report_nothing(flushes, total));
+	if (flushes->processes[NO_PROCESS].count && inquiry->topic == TOPIC_FLUSHES)
+		TRY(ADD_REMARK(
+			&inquiry->explanation->notes,
+			"%s of %s had several waiters, or none that is known, and count for no process",
+			format_count(flushes->processes[NO_PROCESS].count).text,
+			counted(inquiry, total, "flush")));
+	return NULL;
+}
+
+static struct cell percentile_cell(struct account *account, int64_t percent)
+{
+	size_t count = account->latencies.count;
+	if (!count)
+		return (struct cell){ CELL_BLANK };
+	return integer_cell(select_value(account->latencies.items, count,
+					 percentile_index(count, percent * PERCENT)));
+}
+
+static const struct field fields[] = {
+	{ "path", "After Writing" },
+	{ "process", "Process" },
+	{ "count", "Flushes", .unit = UNIT_COUNT },
+	{ "count_rate", "Rate", .unit = UNIT_PER_SECOND },
+	{ "io_time_p50", "p50", .unit = UNIT_DURATION },
+	{ "io_time_p99", "p99", .unit = UNIT_DURATION },
+	{ "io_time_max", "Max", .unit = UNIT_DURATION },
+	{ "data_per_flush", "Data Each", .unit = UNIT_BYTES },
+	{ "journal_count", "Journal I/Os", .unit = UNIT_COUNT },
+	{ "journal", "Journal", .unit = UNIT_BYTES },
+};
+
+/* `path` is NULL in the table of processes. */
+static struct error *emit_account(const struct flushes *flushes, struct account *account,
+				  uint32_t process, const struct cell *path,
+				  const struct row_sink *sink)
+{
+	const struct cell blank = { CELL_BLANK };
+	bool has_kinds = flushes->inquiry->roles.has_kinds;
+	const struct cell cells[] = {
+		path ? *path : blank,
+		process_cell(flushes->inquiry, process),
+		integer_cell(account->count),
+		account->count > 1 ? real_cell(per_second(account, account->count)) : blank,
+		percentile_cell(account, 50),
+		percentile_cell(account, 99),
+		percentile_cell(account, 100),
+		process == NO_PROCESS ? blank : ratio_cell(account->data_bytes, account->count),
+		integer_cell(has_kinds ? account->journal_count : UNKNOWN),
+		integer_cell(has_kinds ? account->journal_bytes : UNKNOWN),
+	};
+	return sink->row(sink->target, &(struct row){ cells + !path });
+}
+
+static struct error *emit_processes(void *state, size_t most_rows, const struct row_sink *sink)
+{
+	struct flushes *flushes = state;
+	RANKING(busiest, most_rows);
+	for (size_t process = 0; process < flushes->inquiry->roles.processes.count; process++) {
+		if (is_used(&flushes->processes[process]))
+			TRY(ranking_offer(&busiest, sync_count(&flushes->processes[process]),
+					  process));
+	}
+	ranking_settle(&busiest);
+	TRY(sink->begin(sink->target, fields + 1, ARRAY_SIZE(fields) - 1));
+	vector_for_each(process, &busiest.list)
+		TRY(emit_account(flushes, &flushes->processes[process->index], process->index, NULL,
+				 sink));
+	return NULL;
+}
+
+static struct error *emit_files(void *state, size_t most_rows, const struct row_sink *sink)
+{
+	struct flushes *flushes = state;
+	RANKING(busiest, most_rows);
+	for (size_t i = 0; i < flushes->files.count; i++)
+		TRY(ranking_offer(&busiest, sync_count(map_value_at(&flushes->files, i)), i));
+	ranking_settle(&busiest);
+	TRY(BEGIN_TABLE(sink, fields));
+	vector_for_each(file, &busiest.list) {
+		const struct account_key *key = map_key_at(&flushes->files, file->index);
+		struct cell path = key->detail == NO_FILE ?
+					   text_cell(NULL) :
+					   place_cell(flushes->inquiry, key->detail);
+		TRY(emit_account(flushes, map_value_at(&flushes->files, file->index), key->process,
+				 &path, sink));
+	}
+	return NULL;
+}
+
+static void free_accounts(struct map *accounts)
+{
+	for (size_t i = 0; i < accounts->count; i++)
+		vector_free(&((struct account *)map_value_at(accounts, i))->latencies);
+	map_free(accounts);
+}
+
+static void release(void *state)
+{
+	struct flushes *flushes = state;
+	for (size_t i = 0; flushes->processes && i < flushes->inquiry->roles.processes.count; i++)
+		vector_free(&flushes->processes[i].latencies);
+	free(flushes->processes);
+	free_accounts(&flushes->unplaced);
+	free_accounts(&flushes->files);
+}
+
+const struct examiner flushes_examiner = {
+	sizeof(struct flushes),
+	begin,
+	take,
+	conclude,
+	release,
+	(const struct table_maker[]){
+		{ "flushers",
+		  "Flushes, and the journal writes that syncs forced",
+		  emit_processes,
+		  { "process", "count,io_time:p50,io_time:p99,io_time:max" },
+		  "flush" },
+		{ "flushed-files", "The same, by the file that the thread had last written",
+		  emit_files },
+		{ NULL },
+	},
+};

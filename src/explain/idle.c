@@ -1,0 +1,308 @@
+/* When each disk had nothing in flight, and who put an end to that. */
+#include <inttypes.h>
+
+#include "base/percentile.h"
+#include "explain/ranking.h"
+#include "explain/users.h"
+
+#define LONG_GAP_NS NS_PER_S
+#define FEWEST_WAKINGS 4
+#define MOST_IOS_SHOWN 20
+
+static const struct {
+	const char *label;
+	int64_t from_ns;
+} buckets[] = {
+	{ "under 1 ms", 0 },
+	{ "1 to 10 ms", NS_PER_MS },
+	{ "10 to 100 ms", 10 * NS_PER_MS },
+	{ "0.1 to 1 s", 100 * NS_PER_MS },
+	{ "1 to 10 s", NS_PER_S },
+	{ "10 to 60 s", 10 * NS_PER_S },
+	{ "1 to 10 min", 60 * NS_PER_S },
+	{ "10 min or more", 600 * NS_PER_S },
+};
+
+struct long_gap {
+	int64_t length_ns;
+	int64_t burst_bytes; /* from its end to the next long gap */
+	struct io waker;
+};
+
+struct idle_disk {
+	bool is_seen;
+	struct io earliest; /* to begin, of those played so far */
+	int64_t burst_bytes;
+	int64_t counts[ARRAY_SIZE(buckets)], sums_ns[ARRAY_SIZE(buckets)];
+	int64_t long_count; /* whoever ended them */
+};
+
+struct idle {
+	struct inquiry *inquiry;
+	struct idle_disk *disks;
+	VECTOR(struct long_gap) gaps; /* at most one a second for each disk */
+	int64_t longest_ns;
+};
+
+static struct error *begin(void *state)
+{
+	struct idle *idle = state;
+	idle->disks = calloc(idle->inquiry->roles.disks.count, sizeof(*idle->disks));
+	return idle->disks ? NULL : error_no_memory();
+}
+
+static struct error *take_gap(struct idle *idle, struct idle_disk *disk, int64_t length_ns)
+{
+	struct long_gap gap = { length_ns, disk->burst_bytes, disk->earliest };
+	if (length_ns >= LONG_GAP_NS) {
+		disk->burst_bytes = 0;
+		disk->long_count++;
+	}
+	if (!gap.waker.is_selected)
+		return NULL;
+	size_t bucket = 0;
+	while (bucket + 1 < ARRAY_SIZE(buckets) && length_ns >= buckets[bucket + 1].from_ns)
+		bucket++;
+	disk->counts[bucket]++;
+	disk->sums_ns[bucket] += length_ns;
+	idle->longest_ns = MAX(idle->longest_ns, length_ns);
+	return length_ns >= LONG_GAP_NS ? vector_push(&idle->gaps, gap) : NULL;
+}
+
+static struct error *take(void *state, const struct io *io)
+{
+	struct idle *idle = state;
+	struct idle_disk *disk = &idle->disks[io->role.disk];
+	if (io->role.disk == NO_DISK)
+		return NULL;
+	/*
+	 * The steps of one write lie 1 ns apart. What completes after the selected range is not
+	 * played, but shows in the queue depth.
+	 */
+	int64_t length_ns = io_start_ns(&disk->earliest) - io->end_ns;
+	if (disk->is_seen && length_ns > 1 && !disk->earliest.found_disk_busy)
+		TRY(take_gap(idle, disk, length_ns));
+	disk->burst_bytes += io->size_bytes;
+	if (!disk->is_seen || (io->is_counted && io_start_ns(io) <= io_start_ns(&disk->earliest)))
+		disk->earliest = *io;
+	disk->is_seen = true;
+	return NULL;
+}
+
+/* By name, since a job that runs now and then is a new process each time. */
+static int compare_wakers(const void *left, const void *right, void *target)
+{
+	const struct roles *roles = target;
+	const struct io *a = &((const struct long_gap *)left)->waker;
+	const struct io *b = &((const struct long_gap *)right)->waker;
+	const char *a_name = roles->processes.items[a->role.process].name;
+	const char *b_name = roles->processes.items[b->role.process].name;
+	if (a->role.disk != b->role.disk)
+		return COMPARE(a->role.disk, b->role.disk);
+	return strcmp(a_name ? a_name : "", b_name ? b_name : "");
+}
+
+static int compare_gaps(const void *left, const void *right, void *roles)
+{
+	const struct long_gap *a = left, *b = right;
+	int order = compare_wakers(a, b, roles);
+	return order ? order : COMPARE(a->waker.id, b->waker.id);
+}
+
+/* *period_ns is 0 unless three in four of the wakings keep to within a quarter of it. */
+static struct error *find_period(const struct long_gap *gaps, size_t count, int64_t *period_ns)
+{
+	AUTO_VECTOR VECTOR(int64_t) steps = { 0 };
+	for (size_t i = 1; i < count; i++)
+		TRY(vector_push(&steps,
+				io_start_ns(&gaps[i].waker) - io_start_ns(&gaps[i - 1].waker)));
+	int64_t median_ns = select_value(steps.items, steps.count, steps.count / 2);
+	size_t regular = 0;
+	vector_for_each(step, &steps)
+		regular += llabs(*step - median_ns) <= median_ns / 4;
+	*period_ns = 4 * regular >= 3 * steps.count ? median_ns : 0;
+	return NULL;
+}
+
+static void testify_to_wakings(struct inquiry *inquiry, struct finding *finding,
+			       const struct long_gap *gaps, size_t count)
+{
+	const struct role *first = &gaps->waker.role;
+	const char *path = inquiry->roles.places.items[first->place].path;
+	const char *place = place_text(inquiry, first->place);
+	bool same_type = true, same_place = true;
+	int64_t burst_bytes = 0;
+	for (const struct long_gap *gap = gaps; gap < gaps + count; gap++) {
+		same_type &= gap->waker.role.io_type == first->io_type;
+		same_place &= place_text(inquiry, gap->waker.role.place) == place;
+		burst_bytes += gap->burst_bytes;
+	}
+	finding->path = same_place ? path : NULL;
+	if (same_type && first->io_type == IO_PASSTHROUGH)
+		testify(inquiry, finding,
+			"Each time it sent a passthrough command, as a SMART or media poll does.");
+	else if (same_type && same_place)
+		testify(inquiry, finding, "Each time it began with a %s %s %s.",
+			io_noun(first->io_type), first->io_type == IO_WRITE ? "to" : "of", place);
+	testify(inquiry, finding, "On average the disk then moved %s before its next long rest.",
+		format_size(burst_bytes / (int64_t)count).text);
+}
+
+static struct error *report_waker(struct idle *idle, const struct long_gap *gaps, size_t count)
+{
+	struct inquiry *inquiry = idle->inquiry;
+	uint16_t disk = gaps->waker.role.disk;
+	struct users users = { 0 };
+	int64_t period_ns, sum_ns = 0, longest_ns = 0;
+	const char *ids = "";
+	for (size_t i = 0; i < count; i++) {
+		users_add(&users, &inquiry->roles, gaps[i].waker.role.process);
+		sum_ns += gaps[i].length_ns;
+		longest_ns = MAX(longest_ns, gaps[i].length_ns);
+		if (i < MOST_IOS_SHOWN)
+			ids = phrase(inquiry, "%s%s%" PRId64, ids, i ? ", " : "", gaps[i].waker.id);
+	}
+	TRY(find_period(gaps, count, &period_ns));
+	struct finding *finding;
+	TRY(finding_add(inquiry,
+			(struct finding){ TOPIC_IDLE, "waker", CONCERN_CONTEXT, sum_ns,
+					  .process = users_name(&users, &inquiry->roles),
+					  .arrangement = { "init_time",
+							   "process,io_type,path,size,qd_init" } },
+			&finding));
+	finding->headline = phrase(
+		inquiry, "%s woke %s %s%s.", users_text(&users, inquiry),
+		inquiry->roles.disks.items[disk], counted(inquiry, count, "time"),
+		period_ns ? phrase(inquiry, ", about every %s", format_duration(period_ns).text) :
+			    "");
+	testify(inquiry, finding,
+		"That ended %s of the disk's %s idle gaps of a second or more; the longest was %s.",
+		(int64_t)count == idle->disks[disk].long_count ? "all" : format_count(count).text,
+		format_count(idle->disks[disk].long_count).text, format_duration(longest_ns).text);
+	testify_to_wakings(inquiry, finding, gaps, count);
+	testify_to_process(inquiry, finding, users.process);
+	testify_to_losses(inquiry, finding);
+	if (count > MOST_IOS_SHOWN)
+		testify(inquiry, finding, "The summary lists the first %d.", MOST_IOS_SHOWN);
+	return selection_add_condition(&finding->selection, phrase(inquiry, "io_id IN (%s)", ids));
+}
+
+static struct error *report_nothing(struct idle *idle)
+{
+	struct inquiry *inquiry = idle->inquiry;
+	struct finding *finding;
+	TRY(finding_add(
+		inquiry,
+		(struct finding){ TOPIC_IDLE, "no-waker", CONCERN_NONE,
+				  .headline = "No one process kept waking an idle disk.",
+				  .arrangement = { "disk", "count,busy_time,busy_time:rate" } },
+		&finding));
+	testify(inquiry, finding, "I/O ended %s of a second or more.",
+		counted(inquiry, idle->gaps.count, "idle gap"));
+	if (idle->longest_ns)
+		testify(inquiry, finding, "The longest gap was %s.",
+			format_duration(idle->longest_ns).text);
+	testify_to_losses(inquiry, finding);
+	return NULL;
+}
+
+static struct error *conclude(void *state)
+{
+	struct idle *idle = state;
+	struct roles *roles = &idle->inquiry->roles;
+	struct long_gap *gaps = idle->gaps.items;
+	if (idle->gaps.count)
+		qsort_r(gaps, idle->gaps.count, sizeof(*gaps), compare_gaps, roles);
+	bool has_found = false;
+	for (size_t first = 0, end = 0; first < idle->gaps.count; first = end) {
+		while (end < idle->gaps.count && !compare_wakers(&gaps[first], &gaps[end], roles))
+			end++;
+		const struct role *role = &gaps[first].waker.role;
+		int64_t count = end - first;
+		if (role->process != NO_PROCESS && count >= FEWEST_WAKINGS &&
+		    4 * count >= idle->disks[role->disk].long_count) {
+			TRY(report_waker(idle, gaps + first, count));
+			has_found = true;
+		}
+	}
+	return has_found ? NULL : report_nothing(idle);
+}
+
+/* A histogram is never cut. */
+static struct error *emit_histogram(void *state, size_t most_rows, const struct row_sink *sink)
+{
+	static const struct field fields[] = {
+		{ "disk", "Disk" },
+		{ "gap", "Gap" },
+		{ "count", "Count", .unit = UNIT_COUNT },
+		{ "idle_time", "Idle Time", .unit = UNIT_DURATION },
+		{ "share", "Of All Time", .unit = UNIT_PERCENT },
+	};
+	const struct idle *idle = state;
+	const struct inquiry *inquiry = idle->inquiry;
+	(void)most_rows;
+	TRY(BEGIN_TABLE(sink, fields));
+	for (size_t number = 1; number < inquiry->roles.disks.count; number++) {
+		const struct idle_disk *disk = &idle->disks[number];
+		size_t end = ARRAY_SIZE(buckets);
+		while (end && !disk->counts[end - 1])
+			end--;
+		for (size_t i = 0; i < end; i++)
+			TRY(EMIT_ROW(sink, text_cell(inquiry->roles.disks.items[number]),
+				     text_cell(buckets[i].label), integer_cell(disk->counts[i]),
+				     integer_cell(disk->sums_ns[i]),
+				     ratio_cell(100.0 * disk->sums_ns[i], inquiry->span_ns)));
+	}
+	return NULL;
+}
+
+static struct error *emit_wakers(void *state, size_t most_rows, const struct row_sink *sink)
+{
+	static const struct field fields[] = {
+		{ "disk", "Disk" },
+		{ "idle_time", "Idle For", .unit = UNIT_DURATION },
+		{ "init_time", "Until", .unit = UNIT_INSTANT },
+		{ "process", "Ended By" },
+		{ "io_type", "Type" },
+		{ "path", "Path" },
+		{ "size", "Size", .unit = UNIT_BYTES },
+		{ "io_id", "I/O", .unit = UNIT_NONE },
+	};
+	const struct idle *idle = state;
+	const struct inquiry *inquiry = idle->inquiry;
+	RANKING(longest, most_rows);
+	for (size_t i = 0; i < idle->gaps.count; i++)
+		TRY(ranking_offer(&longest, idle->gaps.items[i].length_ns, i));
+	ranking_settle(&longest);
+	TRY(BEGIN_TABLE(sink, fields));
+	vector_for_each(gap, &longest.list) {
+		const struct io *io = &idle->gaps.items[gap->index].waker;
+		TRY(EMIT_ROW(sink, text_cell(inquiry->roles.disks.items[io->role.disk]),
+			     integer_cell(gap->weight), integer_cell(io_start_ns(io)),
+			     process_cell(inquiry, io->role.process),
+			     text_cell(io_type_names[io->role.io_type]),
+			     place_cell(inquiry, io->role.place), integer_cell(io->size_bytes),
+			     integer_cell(io->id)));
+	}
+	return NULL;
+}
+
+static void release(void *state)
+{
+	struct idle *idle = state;
+	free(idle->disks);
+	vector_free(&idle->gaps);
+}
+
+const struct examiner idle_examiner = {
+	sizeof(struct idle),
+	begin,
+	take,
+	conclude,
+	release,
+	(const struct table_maker[]){
+		{ "gaps", "Idle gaps between I/Os", emit_histogram },
+		{ "wakers", "Who ended each gap of a second or more, longest first", emit_wakers },
+		{ NULL },
+	},
+};

@@ -1,0 +1,18 @@
+core_sources += files(
+  'explain.c',
+  'flushes.c',
+  'holders.c',
+  'idle.c',
+  'kernel_threads.c',
+  'narrowing.c',
+  'pattern.c',
+  'ranking.c',
+  'repeats.c',
+  'replay.c',
+  'roles.c',
+  'stall_tables.c',
+  'stalls.c',
+  'waits.c',
+  'wording.c',
+  'writes.c',
+)

@@ -1,0 +1,410 @@
+/* How each file was read and written: in order or at random, in what sizes, and how often over. */
+#include "base/hash.h"
+#include "explain/ranking.h"
+#include "explain/repeats.h"
+#include "explain/users.h"
+
+#define MANY_IOS 1000
+#define MANY_FILES 1000
+#define SMALL_BYTES (32 * KIB)
+#define LEAST_REREAD_BYTES (8 * MIB)
+#define RANDOM_BELOW 0.3
+#define SEQUENTIAL_FROM 0.7
+#define FEWEST_TO_JUDGE 8
+/* A neighbour may be this many of the file's I/Os away: queues reorder, and readers interleave. */
+#define REACH 32
+#define EDGE_SLOTS (1 << 14)
+
+/* The reads, or the writes, of one place. */
+struct stream {
+	int64_t count, bytes, busy_ns, repeated_bytes;
+	int64_t placed_count, adjoining_count; /* of the parts whose offset is known */
+	int64_t later_offset_bytes;	       /* on the disk, of the one played last */
+	int64_t seek_count;
+	double seek_bytes;
+	struct users users;
+	uint32_t place, largest_kib;
+	uint8_t io_type;
+	bool has_uncached, has_indirect;
+};
+
+/* Where a recent I/O began or ended. */
+struct edge {
+	uint64_t key;
+	int64_t placed_count;
+};
+
+struct reader {
+	int64_t count, bytes, busy_ns; /* of files' contents */
+	int64_t own_files, own_bytes;  /* that nobody else read */
+};
+
+struct pattern {
+	struct inquiry *inquiry;
+	uint32_t *stream_numbers; /* two for each place: the index + 1 */
+	VECTOR(struct stream) streams;
+	struct reader *readers; /* by process */
+	struct repeats rereads;
+	struct edge edges[EDGE_SLOTS];
+};
+
+static struct error *begin(void *state)
+{
+	struct pattern *pattern = state;
+	const struct roles *roles = &pattern->inquiry->roles;
+	pattern->rereads = repeats_empty();
+	pattern->stream_numbers = calloc(2 * roles->places.count + 1, sizeof(uint32_t));
+	pattern->readers = calloc(roles->processes.count, sizeof(*pattern->readers));
+	return pattern->stream_numbers && pattern->readers ? NULL : error_no_memory();
+}
+
+static uint64_t edge_key(uint32_t stream, int64_t offset_bytes, bool is_end)
+{
+	return hash_mix(hash_mix(stream, UINT64_C(1) << 40), 2 * offset_bytes + is_end);
+}
+
+/* Each pair of neighbours is counted once, by whichever is played second. */
+static void note_order(struct pattern *pattern, uint32_t number, const struct io *io)
+{
+	struct stream *stream = &pattern->streams.items[number - 1];
+	int64_t start = known(io->file_offset_bytes) ? io->file_offset_bytes : io->offset_bytes;
+	if (!known(start))
+		return;
+	const int64_t offsets[] = { start, start + io->size_bytes };
+	int adjoining = 0;
+	stream->placed_count++;
+	for (int is_end = 0; is_end < 2; is_end++) {
+		uint64_t wanted = edge_key(number, offsets[is_end], !is_end);
+		struct edge *edge = &pattern->edges[wanted % EDGE_SLOTS];
+		if (edge->key == wanted && stream->placed_count - edge->placed_count <= REACH) {
+			adjoining++;
+			edge->key = 0;
+			continue;
+		}
+		uint64_t key = edge_key(number, offsets[is_end], is_end);
+		pattern->edges[key % EDGE_SLOTS] = (struct edge){ key, stream->placed_count };
+	}
+	/* Compressed extents adjoin only on the disk. */
+	if (!adjoining && known(io->offset_bytes))
+		adjoining = io->offset_bytes + io->size_bytes == stream->later_offset_bytes;
+	stream->adjoining_count += adjoining;
+	stream->later_offset_bytes = io->offset_bytes;
+}
+
+static struct error *take(void *state, const struct io *io)
+{
+	struct pattern *pattern = state;
+	const struct role *role = &io->role;
+	if (!io->is_selected || (role->io_type != IO_READ && role->io_type != IO_WRITE))
+		return NULL;
+	uint32_t *number = &pattern->stream_numbers[2 * role->place + (role->io_type == IO_WRITE)];
+	if (!*number) {
+		TRY(vector_push(&pattern->streams, (struct stream){ .later_offset_bytes = UNKNOWN,
+								    .place = role->place,
+								    .io_type = role->io_type }));
+		*number = pattern->streams.count;
+	}
+	struct stream *stream = &pattern->streams.items[*number - 1];
+	stream->count += io->is_counted;
+	stream->bytes += io->size_bytes;
+	stream->busy_ns += io->busy_ns;
+	stream->largest_kib = MAX(stream->largest_kib, io->size_bytes / KIB);
+	stream->has_uncached |= !role->is_cached;
+	stream->has_indirect |= !role->is_direct;
+	if (known(io->seek_bytes) && io->is_counted) {
+		stream->seek_count++;
+		stream->seek_bytes += (double)llabs(io->seek_bytes);
+	}
+	users_add(&stream->users, &pattern->inquiry->roles, role->process);
+	note_order(pattern, *number, io);
+	if (role->io_type != IO_READ)
+		return NULL;
+	if (role->has_path) {
+		struct reader *reader = &pattern->readers[role->process];
+		reader->count += io->is_counted;
+		reader->bytes += io->size_bytes;
+		reader->busy_ns += io->busy_ns;
+	}
+	int64_t repeated_bytes;
+	TRY(repeats_add(&pattern->rereads, io, &repeated_bytes));
+	stream->repeated_bytes += repeated_bytes;
+	return NULL;
+}
+
+static double sequential_share(const struct stream *stream)
+{
+	return MIN((double)stream->adjoining_count / (double)MAX(stream->placed_count - 1, 1), 1);
+}
+
+/* NULL if there are too few I/Os to say. */
+static const char *order_word(const struct stream *stream)
+{
+	if (stream->placed_count < FEWEST_TO_JUDGE)
+		return NULL;
+	double share = sequential_share(stream);
+	return share < RANDOM_BELOW ? "random" : share < SEQUENTIAL_FROM ? "mixed" : "sequential";
+}
+
+/* An estimate can come out above all that was read. */
+static int64_t reread_bytes(const struct stream *stream)
+{
+	return MIN(stream->repeated_bytes, stream->bytes - stream->largest_kib * KIB);
+}
+
+enum trouble {
+	NO_TROUBLE,
+	REREAD,
+	RANDOM,
+	SMALL_STEPS,
+};
+
+static enum trouble diagnose(const struct pattern *pattern, const struct stream *stream)
+{
+	const struct place *place = &pattern->inquiry->roles.places.items[stream->place];
+	bool is_reread = reread_bytes(stream) >= MAX(LEAST_REREAD_BYTES, stream->bytes / 2);
+	/* A file system orders its own writes, and `writes` weighs them. */
+	bool is_bookkeeping = stream->io_type == IO_WRITE &&
+			      (place->kind == KIND_JOURNAL || place->kind == KIND_METADATA);
+	bool is_small = stream->count >= MANY_IOS && stream->placed_count >= MANY_IOS &&
+			stream->bytes / stream->count <= SMALL_BYTES && !is_bookkeeping;
+	if (is_reread && !stream->has_uncached)
+		return REREAD;
+	if (is_small && sequential_share(stream) < RANDOM_BELOW)
+		return RANDOM;
+	if (is_reread)
+		return REREAD;
+	if (is_small && sequential_share(stream) >= SEQUENTIAL_FROM && !stream->has_indirect)
+		return SMALL_STEPS;
+	return NO_TROUBLE;
+}
+
+static void tell_of_rereads(struct pattern *pattern, const struct stream *stream,
+			    struct finding *finding)
+{
+	struct inquiry *inquiry = pattern->inquiry;
+	int64_t distinct_bytes = MAX(stream->bytes - reread_bytes(stream), 1);
+	const char *hedge = repeats_hedge(&pattern->rereads);
+	finding->name = "reread";
+	finding->headline =
+		phrase(inquiry, "%s read the same data of %s from the disk %s%.1f times over.",
+		       users_text(&stream->users, inquiry), place_text(inquiry, stream->place),
+		       hedge, (double)stream->bytes / (double)distinct_bytes);
+	testify(inquiry, finding, "%s fetched %s, but only %s%s of it was different data.",
+		counted(inquiry, stream->count, "read"), format_size(stream->bytes).text, hedge,
+		format_size(distinct_bytes).text);
+	if (!stream->has_uncached)
+		testify(inquiry, finding,
+			"The page cache did not keep it: memory may be short, in the machine or the "
+			"cgroup, or something dropped the cache.");
+	else if (!stream->has_indirect)
+		testify(inquiry, finding,
+			"The reads were direct, so the page cache could not help.");
+}
+
+static void tell_of_small_ios(struct pattern *pattern, const struct stream *stream, bool is_random,
+			      struct finding *finding)
+{
+	struct inquiry *inquiry = pattern->inquiry;
+	const char *noun = io_noun(stream->io_type);
+	finding->name = is_random ? "random-io" : "small-io";
+	finding->headline = phrase(
+		inquiry, "%s made %s small %s %ss %s %s.", users_text(&stream->users, inquiry),
+		format_count(stream->count).text, is_random ? "random" : "sequential", noun,
+		stream->io_type == IO_READ ? "of" : "to", place_text(inquiry, stream->place));
+	testify(inquiry, finding,
+		"They averaged %s and came to %s, and %s followed on from another.",
+		format_size(stream->bytes / stream->count).text, format_size(stream->bytes).text,
+		percent_text(inquiry, sequential_share(stream), 1));
+	if (!is_random)
+		testify(inquiry, finding,
+			"They were direct, so the page cache could not gather them into larger ones.");
+	else if (stream->seek_count)
+		testify(inquiry, finding, "The average seek was %s.",
+			format_size((int64_t)(stream->seek_bytes / (double)stream->seek_count))
+				.text);
+}
+
+static struct error *report_stream(struct pattern *pattern, const struct stream *stream)
+{
+	struct inquiry *inquiry = pattern->inquiry;
+	struct finding *finding;
+	TRY(finding_add(inquiry,
+			(struct finding){ TOPIC_PATTERN, NULL, CONCERN_COST, stream->busy_ns,
+					  .process = users_name(&stream->users, &inquiry->roles),
+					  .path = inquiry->roles.places.items[stream->place].path,
+					  .arrangement = { "process,path",
+							   "count,size,size:avg,busy_time" } },
+			&finding));
+	enum trouble trouble = diagnose(pattern, stream);
+	if (trouble == REREAD) {
+		tell_of_rereads(pattern, stream, finding);
+		finding->arrangement =
+			(struct arrangement){ "cgroup,process,path", "count,size,busy_time" };
+	} else {
+		tell_of_small_ios(pattern, stream, trouble == RANDOM, finding);
+	}
+	if (stream->busy_ns)
+		testify(inquiry, finding, "The %ss kept the disk busy for %s.",
+			io_noun(stream->io_type), format_duration(stream->busy_ns).text);
+	if (stream->users.variety == ONE_PROCESS)
+		testify_to_process(inquiry, finding, stream->users.process);
+	TRY(select_types(&finding->selection, io_type_names[stream->io_type]));
+	return select_place(inquiry, &finding->selection, stream->place);
+}
+
+static struct error *report_small_files(struct pattern *pattern, uint32_t process)
+{
+	struct inquiry *inquiry = pattern->inquiry;
+	const struct reader *reader = &pattern->readers[process];
+	struct finding *finding;
+	TRY(finding_add(inquiry,
+			(struct finding){
+				TOPIC_PATTERN, "small-files", CONCERN_COST, reader->busy_ns,
+				.process = process_text(inquiry, process),
+				.arrangement = { "path_tree", "path:distinct,count,size,busy_time",
+						 .top = 5 } },
+			&finding));
+	finding->headline = phrase(inquiry, "%s read a little from each of %s%s.", finding->process,
+				   reader->own_bytes < reader->bytes ? "more than " : "",
+				   counted(inquiry, reader->own_files, "file"));
+	testify(inquiry, finding, "%s fetched %s in all, and kept the disk busy for %s.",
+		counted(inquiry, reader->count, "read"), format_size(reader->bytes).text,
+		format_duration(reader->busy_ns).text);
+	testify(inquiry, finding,
+		"Readahead stops at the end of a file, so each needs a read of its own.");
+	TRY(select_types(&finding->selection, "read"));
+	TRY(selection_add_condition(&finding->selection, "path NOT NULL"));
+	return select_process(inquiry, &finding->selection, process);
+}
+
+static struct error *report_nothing(struct pattern *pattern)
+{
+	struct inquiry *inquiry = pattern->inquiry;
+	int64_t count = 0, bytes = 0;
+	vector_for_each(stream, &pattern->streams) {
+		count += stream->count;
+		bytes += stream->bytes;
+	}
+	struct finding *finding;
+	TRY(finding_add(
+		inquiry,
+		(struct finding){
+			TOPIC_PATTERN, "no-pattern", CONCERN_NONE,
+			.headline =
+				"No file had a great many small I/Os, or was read again and again.",
+			.arrangement = { "io_type", "count,size,size:avg" } },
+		&finding));
+	testify(inquiry, finding, "Reads and writes came to %s, in %s.", format_size(bytes).text,
+		counted(inquiry, count, "request"));
+	return select_types(&finding->selection, "read,write");
+}
+
+static struct error *add_notes(struct pattern *pattern)
+{
+	struct inquiry *inquiry = pattern->inquiry;
+	struct remarks *notes = &inquiry->explanation->notes;
+	if (pattern->streams.count && !inquiry->roles.has_paths)
+		TRY(ADD_REMARK(
+			notes,
+			"the trace names no files, so patterns are those of each process on each disk"));
+	if (pattern->rereads.thinning && inquiry->topic == TOPIC_PATTERN)
+		TRY(ADD_REMARK(notes, "bytes read again are estimated from 1 in %d of the blocks",
+			       1 << pattern->rereads.thinning));
+	return NULL;
+}
+
+static struct error *conclude(void *state)
+{
+	struct pattern *pattern = state;
+	const struct roles *roles = &pattern->inquiry->roles;
+	RANKING(streams, MOST_FINDINGS);
+	RANKING(readers, MOST_FINDINGS);
+	vector_for_each(stream, &pattern->streams) {
+		if (diagnose(pattern, stream))
+			TRY(ranking_offer(&streams, stream->busy_ns,
+					  stream - pattern->streams.items));
+		if (stream->io_type == IO_READ && stream->users.variety == ONE_PROCESS &&
+		    roles->places.items[stream->place].path) {
+			pattern->readers[stream->users.process].own_files++;
+			pattern->readers[stream->users.process].own_bytes += stream->bytes;
+		}
+	}
+	for (size_t process = 1; process < roles->processes.count; process++) {
+		const struct reader *reader = &pattern->readers[process];
+		if (reader->own_files >= MANY_FILES &&
+		    reader->bytes / reader->own_files <= 2 * SMALL_BYTES)
+			TRY(ranking_offer(&readers, reader->busy_ns, process));
+	}
+	ranking_settle(&streams);
+	ranking_settle(&readers);
+	vector_for_each(stream, &streams.list)
+		TRY(report_stream(pattern, &pattern->streams.items[stream->index]));
+	vector_for_each(reader, &readers.list)
+		TRY(report_small_files(pattern, reader->index));
+	if (!streams.list.count && !readers.list.count)
+		TRY(report_nothing(pattern));
+	return add_notes(pattern);
+}
+
+static struct error *emit_files(void *state, size_t most_rows, const struct row_sink *sink)
+{
+	static const struct field fields[] = {
+		{ "path", "Path" },
+		{ "process", "Process", .null_text = "[no one process]" },
+		{ "io_type", "Type" },
+		{ "order", "Order", .null_text = "" },
+		{ "sequential", "In Order", .unit = UNIT_PERCENT },
+		{ "count", "Count", .unit = UNIT_COUNT },
+		{ "size", "Size", .unit = UNIT_BYTES },
+		{ "size_avg", "Size Avg", .unit = UNIT_BYTES },
+		{ "seek_avg", "Seek Avg", .unit = UNIT_BYTES },
+		{ "reread", "Reread", .unit = UNIT_BYTES },
+	};
+	struct pattern *pattern = state;
+	const struct inquiry *inquiry = pattern->inquiry;
+	const struct cell blank = { CELL_BLANK };
+	RANKING(busiest, most_rows);
+	for (size_t i = 0; i < pattern->streams.count; i++)
+		TRY(ranking_offer(&busiest, pattern->streams.items[i].busy_ns, i));
+	ranking_settle(&busiest);
+	TRY(BEGIN_TABLE(sink, fields));
+	vector_for_each(ranked, &busiest.list) {
+		const struct stream *stream = &pattern->streams.items[ranked->index];
+		TRY(EMIT_ROW(
+			sink, place_cell(inquiry, stream->place),
+			text_cell(users_name(&stream->users, &inquiry->roles)),
+			text_cell(io_type_names[stream->io_type]), text_cell(order_word(stream)),
+			stream->placed_count > 1 ? real_cell(100 * sequential_share(stream)) :
+						   blank,
+			integer_cell(stream->count), integer_cell(stream->bytes),
+			ratio_cell(stream->bytes, stream->count),
+			ratio_cell(stream->seek_bytes, stream->seek_count),
+			stream->io_type == IO_READ ? integer_cell(reread_bytes(stream)) : blank));
+	}
+	return NULL;
+}
+
+static void release(void *state)
+{
+	struct pattern *pattern = state;
+	free(pattern->stream_numbers);
+	free(pattern->readers);
+	vector_free(&pattern->streams);
+	repeats_free(&pattern->rereads);
+}
+
+const struct examiner pattern_examiner = {
+	sizeof(struct pattern),
+	begin,
+	take,
+	conclude,
+	release,
+	(const struct table_maker[]){
+		{ "files",
+		  "Files, by the disk's time that they took",
+		  emit_files,
+		  { "path,io_type,size", "count,size,busy_time", "-busy_time", 10 },
+		  "read,write" },
+		{ NULL },
+	},
+};

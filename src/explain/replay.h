@@ -1,0 +1,46 @@
+/*
+ * Plays a trace's I/Os from the last completion to the first. In that order, whatever was in flight
+ * at an instant has been seen on reaching it, so the least init so far tells when a disk was busy.
+ */
+#pragma once
+
+#include "explain/roles.h"
+#include "query/selection.h"
+
+/* A row of disk_io_part. Times and offsets may be UNKNOWN; sizes and shares of time are then 0. */
+struct io {
+	int64_t id;
+	int64_t end_ns; /* the completion, or the last that was seen of it */
+	int64_t init_ns, queue_ns, volume_ns;
+	int64_t service_ns, busy_ns;
+	int64_t size_bytes, offset_bytes, file_offset_bytes, seek_bytes;
+	struct role role;
+	float weight;	  /* its share of the request */
+	bool is_counted;  /* the earliest part, which holds the request's count */
+	bool is_selected; /* the others are played too, since they share the disk */
+	bool found_disk_busy;
+};
+
+/* One whose init was not seen counts as an instant. */
+static inline int64_t io_start_ns(const struct io *io)
+{
+	return known(io->init_ns) ? io->init_ns : io->end_ns;
+}
+
+/* Gets every I/O in order, and from one thread at a time. */
+struct listener {
+	struct error *(*take)(void *target, const struct io *io);
+	void *target;
+};
+
+#define MOST_LISTENERS 8
+
+struct replay {
+	const struct filter *filter;
+	const struct roles *roles;
+	int64_t first_id, last_id;
+	const struct listener *listeners;
+	size_t listener_count;
+};
+
+MUST_CHECK struct error *replay_run(const struct replay *replay);

@@ -1,0 +1,161 @@
+/* The tables of `stalls`. */
+#include "explain/holders.h"
+#include "explain/ranking.h"
+#include "explain/waits.h"
+
+/* Each costs another look at the trace. */
+#define MOST_WAITERS_REVISITED 5
+#define MOST_HOLDERS_EACH 3
+
+static struct error *rank_waiters(const struct waits *waits, bool by_crowding,
+				  struct ranking *ranking)
+{
+	for (size_t process = by_crowding; process < waits->inquiry->roles.processes.count;
+	     process++) {
+		const struct waiter *waiter = &waits->waiters[process];
+		int64_t weight_ns = by_crowding ? MIN(latencies_total(waiter->crowded).sum_ns,
+						      waiter->waited_ns) :
+						  waiter->waited_ns;
+		if (weight_ns)
+			TRY(ranking_offer(ranking, weight_ns, process));
+	}
+	ranking_settle(ranking);
+	return NULL;
+}
+
+static struct error *emit_waits(void *state, size_t most_rows, const struct row_sink *sink)
+{
+	static const struct field fields[] = {
+		{ "process", "Process" },
+		{ "waited", "Waited", .unit = UNIT_DURATION },
+		{ "count", "Count", .unit = UNIT_COUNT },
+		{ "queue_time", "In Queue", .unit = UNIT_DURATION },
+		{ "device_time", "In Device", .unit = UNIT_DURATION },
+		{ "io_time_max", "Slowest", .unit = UNIT_DURATION },
+		{ "alone_avg", "Avg Alone", .unit = UNIT_DURATION },
+		{ "shared_avg", "Avg Shared", .unit = UNIT_DURATION },
+	};
+	const struct waits *waits = state;
+	RANKING(longest, most_rows);
+	TRY(rank_waiters(waits, false, &longest));
+	TRY(BEGIN_TABLE(sink, fields));
+	vector_for_each(process, &longest.list) {
+		const struct waiter *waiter = &waits->waiters[process->index];
+		struct latencies alone = latencies_total(waiter->alone),
+				 crowded = latencies_total(waiter->crowded);
+		bool has_issues = waiter->queue_ns || waiter->device_ns;
+		TRY(EMIT_ROW(sink, process_cell(waits->inquiry, process->index),
+			     integer_cell(waiter->waited_ns), integer_cell(waiter->count),
+			     integer_cell(has_issues ? waiter->queue_ns : UNKNOWN),
+			     integer_cell(has_issues ? waiter->device_ns : UNKNOWN),
+			     integer_cell(waiter->slowest_ns),
+			     ratio_cell(alone.sum_ns, alone.count),
+			     ratio_cell(crowded.sum_ns, crowded.count)));
+	}
+	return NULL;
+}
+
+static struct error *emit_slow_io(struct inquiry *inquiry, const struct io *io,
+				  const struct row_sink *sink)
+{
+	const struct cell blank = { CELL_BLANK };
+	AUTO_HOLDERS struct holders holders = { 0 };
+	TRY(holders_find(
+		inquiry,
+		&(struct window){ io->role.disk, io->init_ns, io->end_ns, .io_id = io->id },
+		&holders));
+	const struct holding *first = holders.processes.items;
+	bool was_held = first && first->held_ns;
+	int64_t jumped_count = 0;
+	vector_for_each(holding, &holders.processes)
+		jumped_count += holding->jumped_count;
+	return EMIT_ROW(
+		sink, integer_cell(io->init_ns), process_cell(inquiry, io->role.process),
+		text_cell(io_type_names[io->role.io_type]), place_cell(inquiry, io->role.place),
+		integer_cell(io_wait_ns(io)), integer_cell(io->queue_ns),
+		integer_cell(difference_if_known(io_wait_ns(io), io->queue_ns)),
+		was_held ? process_cell(inquiry, first->process) : blank,
+		was_held ? integer_cell(first->held_ns) : blank, integer_cell(jumped_count));
+}
+
+static struct error *emit_slowest(void *state, size_t most_rows, const struct row_sink *sink)
+{
+	static const struct field fields[] = {
+		{ "init_time", "Began", .unit = UNIT_INSTANT },
+		{ "process", "Process" },
+		{ "io_type", "Type" },
+		{ "path", "Path" },
+		{ "io_time", "IO Time", .unit = UNIT_DURATION },
+		{ "queue_time", "In Queue", .unit = UNIT_DURATION },
+		{ "device_time", "In Device", .unit = UNIT_DURATION },
+		{ "holder", "Disk Held By" },
+		{ "held", "For", .unit = UNIT_DURATION },
+		{ "jumped", "Jumped", .unit = UNIT_COUNT },
+	};
+	const struct waits *waits = state;
+	TRY(BEGIN_TABLE(sink, fields));
+	for (size_t i = 0; i < MIN(waits->slowest.count, most_rows); i++)
+		TRY(emit_slow_io(waits->inquiry, &waits->slowest.items[i], sink));
+	return NULL;
+}
+
+static struct error *emit_holders_of(const struct waits *waits, uint32_t process, size_t *rows_left,
+				     const struct row_sink *sink)
+{
+	struct inquiry *inquiry = waits->inquiry;
+	const struct waiter *waiter = &waits->waiters[process];
+	AUTO_HOLDERS struct holders holders = { 0 };
+	TRY(holders_find(inquiry,
+			 &(struct window){ waiter->crowded_disk, waiter->first_ns, waiter->last_ns,
+					   process },
+			 &holders));
+	size_t shown = 0;
+	vector_for_each(holding, &holders.places) {
+		if (holding->process == process || !holding->held_ns)
+			continue;
+		TRY(EMIT_ROW(sink, process_cell(inquiry, process),
+			     process_cell(inquiry, holding->process),
+			     place_cell(inquiry, holding->place), integer_cell(holding->held_ns),
+			     ratio_cell(100.0 * holding->held_ns, holders.waited_ns),
+			     integer_cell(holding->count), integer_cell(holding->bytes),
+			     integer_cell(holding->jumped_count)));
+		if (!--*rows_left || ++shown == MOST_HOLDERS_EACH)
+			break;
+	}
+	return NULL;
+}
+
+static struct error *emit_holders(void *state, size_t most_rows, const struct row_sink *sink)
+{
+	static const struct field fields[] = {
+		{ "process", "Waiting" },
+		{ "holder", "Disk Held By" },
+		{ "path", "Path" },
+		{ "held", "For", .unit = UNIT_DURATION },
+		{ "share", "Of Wait", .unit = UNIT_PERCENT },
+		{ "count", "Count", .unit = UNIT_COUNT },
+		{ "size", "Size", .unit = UNIT_BYTES },
+		{ "jumped", "Jumped", .unit = UNIT_COUNT },
+	};
+	RANKING(crowded, MOST_WAITERS_REVISITED);
+	TRY(rank_waiters(state, true, &crowded));
+	TRY(BEGIN_TABLE(sink, fields));
+	for (size_t i = 0; i < crowded.list.count && most_rows; i++)
+		TRY(emit_holders_of(state, crowded.list.items[i].index, &most_rows, sink));
+	return NULL;
+}
+
+const struct table_maker stall_tables[] = {
+	{ "waits",
+	  "Who waited for reads, flushes and synchronous writes",
+	  emit_waits,
+	  { "process", "count,queue_time,device_time,io_time:max", "-io_time" },
+	  .is_of_awaited = true },
+	{ "slowest",
+	  "The slowest of those, and how many later I/Os jumped ahead of each",
+	  emit_slowest,
+	  { "io_id", "init_time,process,path,io_time,queue_time,device_time,iacb", "-io_time", 10 },
+	  .is_of_awaited = true },
+	{ "holders", "Whose I/O the disk served while others waited", emit_holders },
+	{ NULL },
+};

@@ -1,0 +1,72 @@
+/*
+ * How long each process waited for the disks. Only I/O is seen here; the findings take a wait to be
+ * a process and a stretch of time, so a slow call could stand where a slow request does.
+ */
+#pragma once
+
+#include "explain/inquiry.h"
+
+#define SLOW_NS (100 * NS_PER_MS)
+#define MOST_SLOWEST 100
+
+/* Latencies are compared only between requests of one class. */
+enum wait_class {
+	SMALL_READS,
+	LARGE_READS,
+	SMALL_WRITES,
+	LARGE_WRITES,
+	COMMANDS,
+	WAIT_CLASS_COUNT,
+};
+
+struct latencies {
+	int64_t count, sum_ns;
+};
+
+/* A stretch between two of a process's requests in which it had none in flight. */
+struct pause {
+	int64_t from_ns, to_ns;
+	int64_t later_count; /* of its requests */
+	uint16_t disk;	     /* of the one that ended it */
+};
+
+struct waiter {
+	/* Of its selected requests that someone waits for. */
+	int64_t count, waited_ns, first_ns, last_ns;
+	int64_t io_time_ns, slowest_ns;
+	int64_t queue_ns, device_ns; /* of those whose issue was seen */
+	/* A request is crowded if another process's completed on its disk while it was in flight.
+	 */
+	struct latencies alone[WAIT_CLASS_COUNT], crowded[WAIT_CLASS_COUNT];
+	int64_t crowded_from_ns, crowded_to_ns;
+	int64_t worst_crowded_ns, worst_crowded_end_ns;
+	uint16_t crowded_disk; /* of that worst */
+	/* Of all such requests, selected or not. */
+	int64_t any_count, any_first_ns, any_last_ns;
+	uint16_t any_first_disk;
+	struct pause longest_pause;
+	int64_t second_pause_ns;
+};
+
+struct waits {
+	struct inquiry *inquiry;
+	struct waiter *waiters;	   /* by process */
+	struct run *runs;	   /* by disk */
+	VECTOR(struct io) slowest; /* first */
+	int64_t count, slow_count, issued_count;
+	int64_t longest_ns; /* of any request at all */
+};
+
+MUST_CHECK struct error *waits_begin(void *state);
+MUST_CHECK struct error *waits_take(void *state, const struct io *io);
+void waits_finish(struct waits *waits);
+void waits_release(void *state);
+
+static inline int64_t io_wait_ns(const struct io *io)
+{
+	return io->end_ns - io_start_ns(io);
+}
+
+struct latencies latencies_total(const struct latencies *by_class);
+
+extern const struct table_maker stall_tables[];
