@@ -1,0 +1,237 @@
+# explain on traces whose figures can be worked out by hand.
+# shellcheck shell=bash source=tests/lib/analysis.sh
+source "$ROOT/tests/lib/analysis.sh"
+
+# series COUNT PROCESS PID TYPE PATH KIND MODE SIZE OFFSET INIT LENGTH: rows, of which the last four
+# are SQL in terms of i. Times are milliseconds, and a quarter of each length is spent in the queue.
+series() {
+	sqlite3 -csv :memory: "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < $1)
+		SELECT '$2', $3, '$4', nullif('$5', ''), nullif('$6', ''), nullif('$7', ''), iif('$7' = 'writeback', NULL, 'sync'),
+			iif('$6' = 'journal', 'fsync', 'submitter'), $8, 'sda', $9,
+			printf('%.9f', (${10}) / 1e3), printf('%.9f', (${10} + (${11}) / 4.0) / 1e3), printf('%.9f', (${10} + ${11}) / 1e3) FROM n"
+}
+
+# Makes t.db anew, from the rows on stdin.
+trace_of() {
+	rm -f t.db
+	{
+		echo io_id,process_name,pid,io_type,path,kind,io_mode,flags,attribution,size_bytes,disk,min_offset_bytes,init_time_s,issue_time_s,complete_time_s
+		awk '{ print NR "," $0 }'
+	} | make_trace t.db
+}
+
+# found [ARGUMENT...]: the names of the findings, in order.
+found() {
+	ioledger explain "$@" t.db --format json 2>/dev/null | jq -r 'map(.name) | join(" ")'
+}
+
+# said NAME [ARGUMENT...]
+said() {
+	ioledger explain "${@:2}" t.db --format json 2>/dev/null |
+		jq -r --arg name "$1" '.[] | select(.name == $name) | .headline + " " + .evidence'
+}
+
+# shown NAME FILTER [ARGUMENT...]: runs the finding's command.
+shown() {
+	local command
+	command=$(ioledger explain "${@:3}" t.db --format json | jq -r --arg name "$1" '.[] | select(.name == $name).command')
+	eval "$command --format json" | jq -r "$2"
+}
+
+# db writes 20 times alone, in 1 ms each. Then 10 times it comes 1 ms after a 20 ms write of bulk's,
+# and completes 1 ms after that: 20 ms, of which 19 are bulk's.
+crowded_db() {
+	series 20 db 10 write /db/log data direct 4096 'i * 4096' 'i * 2' 1
+	series 10 db 10 write /db/log data direct 4096 '(20 + i) * 4096' '101 + i * 30' 20
+	series 10 bulk 20 write /tmp/dump data writeback "${1:-1048576}" '(i + 1) * 1048576' '100 + i * 30' 20
+}
+
+test_a_neighbour_is_named_with_its_evidence() {
+	crowded_db | trace_of
+	COLUMNS=80 expect_output ioledger explain t.db --top 1 <<'END'
+1. db (10) was slowed by bulk (20) and its writes to /tmp/dump.
+   While it shared the disk, 10 of its I/Os took 20.0 ms each on average,
+   against 1.00 ms when it was alone. From 0.101 s to 0.391 s it waited 200 ms
+   for sda, which spent 95% of that time serving bulk (20). The neighbour moved
+   10.0 MiB in that period, and none of its I/Os jumped the queue.
+   $ ioledger summary t.db --by process,path --columns count,size,service_time,io_time:avg,io_time:max --sort -service_time --top 5 --from 0.101 --to 0.391000001 --disk sda
+
+2. db (10) had I/O in flight for 56% of the 391 ms in which it used the disk.
+   Its 30 I/Os took 7.33 ms on average and 20.0 ms at worst. They spent 75% of
+   that in the device, and the rest in the kernel's queue.
+   $ ioledger summary t.db --by process --columns count,io_time:avg,io_time:max,queue_time,device_time --sort -io_time --top 10 --process 'db (10)' --where "io_type IN ('read', 'flush', 'passthrough') OR flags GLOB '*sync*'"
+END
+	expect_equal summary "$(shown neighbour '.[0] | [.process, .size_bytes] | join(" ")')" "bulk (20) 10485760"
+	expect_output ioledger explain t.db --table holders --format csv <<'END'
+process,holder,path,held_us,share_pct,count,size_bytes,jumped
+db (10),bulk (20),/tmp/dump,190000.000,86.364,10,10485760,0
+END
+	expect_equal "waits" "$(ioledger explain t.db --table waits --format json | jq -r '.[] | map(tostring) | join(" ")')" \
+		"db (10) 220000000 30 55000000 165000000 20000000 1000000 20000000"
+	expect_equal "for the victim alone" "$(found stalls --process db)" "neighbour disk-bound"
+	expect_equal "for the neighbour alone" "$(found stalls --process bulk)" no-stall
+	expect_equal "before the neighbour" "$(found stalls --to 0.1)" no-stall
+}
+
+test_nobody_is_blamed_without_evidence() {
+	crowded_db 4096 | trace_of
+	expect_equal "an equal" "$(found stalls)" disk-bound
+	{
+		series 20 db 10 read /db/index data direct 4096 'i * 4096' 'i * 2' 1
+		series 90 db 10 read /db/index data direct 4096 'i * 4096' '101 + i * 30' 1
+		series 90 bulk 20 write /tmp/dump data writeback 1048576 'i * 1048576' '100 + i * 30' 1.9
+	} >quick.csv
+	trace_of <quick.csv
+	expect_equal "a neighbour that slows nothing" "$(found stalls)" no-stall
+	{
+		cat quick.csv
+		series 1 db 10 read /db/index data direct 4096 0 2801 500
+		series 1 bulk 20 write /tmp/dump data writeback 1048576 0 2800 500
+	} | trace_of
+	expect_equal "one hiccup of the disk" "$(found stalls)" slow-io
+}
+
+test_a_slow_io_says_who_jumped_the_queue() {
+	{
+		series 1 db 10 read /db/index data direct 4096 0 1000 400
+		series 3 rt 20 read /video data direct 4096 'i * 4096' '1010 + i * 100' 80
+	} | trace_of
+	expect_equal stall "$(said slow-io)" "db (10) waited 400 ms for a read of /db/index. It began at 1.000 s, and spent \
+100 ms in the kernel's queue and 300 ms in the device. Meanwhile the disk spent 60% of the time on 3 other I/Os of \
+rt (20), chiefly reads of /video; 3 jumped the queue."
+	expect_equal summary "$(shown slow-io 'map(.count) | join(" ")')" "3 1"
+	series 1 db 10 write /db/log data writeback 4096 0 0 900 | cat - <(series 1 db 10 read /db/index data direct 4096 0 1000 1) | trace_of
+	expect_equal "writeback that nobody waits for" "$(found stalls)" no-stall
+}
+
+test_a_pause_clears_the_disk_only_if_it_was_idle() {
+	series 400 db 10 write /db/log data direct 4096 'i * 4096' 'i + (i >= 200) * 2000' 0.1 >paused.csv
+	trace_of <paused.csv
+	expect_contains idle "$(said pause-disk-idle)" "db (10) paused its I/O for 2.00 s, and the disk is not to blame. From 0.199 s to 2.200 s"
+	expect_equal summary "$(shown pause-disk-idle length)" 0
+	sqlite3 t.db "REPLACE INTO info VALUES ('lost_ios', 7)"
+	expect_equal lossy "$(found stalls)" "pause no-stall"
+	expect_contains lossy "$(said pause)" "The trace lacks some I/Os"
+	# This one is still in flight when db goes on, and when the selected range ends.
+	series 1 bulk 20 write /tmp/dump data writeback 4096 0 250 3000 | cat - paused.csv | trace_of
+	expect_contains busy "$(said pause)" "while the disk was busy with other work"
+	expect_equal "up to a time" "$(found stalls --to 3)" "pause no-stall"
+	expect_equal "idle gaps up to that time" "$(ioledger explain t.db --to 3 --table wakers --format json | jq length)" 0
+	series 400 db 10 write /db/log data direct 4096 'i * 4096' 'i * 500' 0.1 | trace_of
+	expect_equal "a slow and even pace" "$(found stalls)" no-stall
+}
+
+test_flushes_go_with_the_file_last_written() {
+	{
+		series 60 db 10 write /db/log data writeback 4096 0 'i * 10' 1 | sed 's/,writeback,,/,writeback,sync,/'
+		series 60 db 10 write '' journal '' 81920 'i * 81920' 'i * 10 + 2' 1
+		series 80 db 10 flush '' '' '' 0 NULL 'i * 10 + 4' 'iif(i = 7, 5, 2)'
+		series 20 db 10 write /db/table data direct 8192 'i * 8192' '600 + i * 10' 1
+	} | trace_of
+	expect_equal flushes "$(said frequent-flushes)" "db (10) flushed the disk's cache 80 times in 794 ms, 101 a second. \
+The flushes took 2.04 ms on average, 5.00 ms at worst and 163 ms in all. It wrote only 5.00 KiB of data for each. \
+75% of them came after a write to /db/log. Its syncs forced 60 journal writes, of 4.69 MiB."
+	expect_equal files "$(ioledger explain t.db --table flushed-files --format json |
+		jq -r 'map([.path, .count, .io_time_p50_ns, .io_time_max_ns, .data_per_flush_bytes + 0, .journal_count] | join(" ")) | join(", ")')" \
+		"/db/log 60 2000000 5000000 4096 60, /db/table 20 2000000 2000000 8192 0"
+	expect_contains overhead "$(said overhead)" "db (10) caused 4.69 MiB of journal and metadata writes, for 400 KiB of data."
+	expect_equal summary "$(shown frequent-flushes 'map(select(.io_type == "flush").count) | add' flushes --type 'f*')" 80
+	expect_equal "too few" "$(found flushes --to 0.4)" few-flushes
+	sqlite3 t.db "UPDATE context SET process = NULL WHERE trait IN (SELECT id FROM trait WHERE io_type = 'flush')"
+	expect_contains "no one waiter" "$(said frequent-flushes flushes)" "flushed 80 times in 792 ms, 101 a second, for no one process."
+	expect_contains "no flush of its own" "$(said frequent-flushes flushes)" "db (10) forced 60 journal writes"
+}
+
+test_patterns_are_told_apart() {
+	{
+		series 2000 a 1 read /random data buffered 4096 'i * 7919 % 20011 * 4096' 'i' 0.4
+		# In order, but each run of eight completes backwards.
+		series 2000 b 2 read /reordered data readahead 4096 '(i / 8 * 8 + 7 - i % 8) * 4096' '2000 + i' 0.1
+		series 2000 c 3 read /two-streams data direct 512 '(i / 2 + i % 2 * 50000) * 512' '4000 + i' 0.2
+		series 30 d 4 read /thrashed data readahead 1048576 'i % 10 * 1048576' '6000 + i * 10' 1
+		series 1200 e 5 write /header data direct 4096 'i % 2 * 8192' '7000 + i' 0.01
+	} | trace_of
+	expect_equal files "$(ioledger explain t.db --table files --format json | jq -r 'map([.path, .order, .reread_bytes] | join(" ")) | join(", ")')" \
+		"/random random 0, /two-streams sequential 0, /reordered sequential 0, /thrashed sequential 20971520, /header random "
+	expect_equal findings "$(found pattern)" "random-io small-io reread"
+	expect_contains reread "$(said reread)" "d (4) read the same data of /thrashed from the disk 3.0 times over. 30 reads fetched 30.0 MiB, but only 10.0 MiB"
+	expect_equal rewrite "$(said rewrite writes)" "e (5) wrote the same blocks of /header 600.0 times over. 1,200 writes put 4.69 MiB on only 8.00 KiB of the disk."
+	expect_equal summary "$(shown rewrite 'map(.count) | join(" ")' writes)" "600 600"
+	expect_equal control "$(found pattern --process b) $(found writes --to 7.5)" "no-pattern no-wear"
+	series 1000 tar 6 read "/src/' || i || '" data buffered 4096 'i * 8192' i 0.1 | trace_of
+	expect_contains "many files" "$(said small-files)" "tar (6) read a little from each of 1,000 files."
+}
+
+test_a_poll_ends_each_idle_gap() {
+	series 6 smartctl '100 + i' passthrough '' '' '' 512 NULL 'i * 30000' 2 | trace_of
+	expect_equal waker "$(said waker)" "Processes named smartctl woke sda 5 times, about every 30.0 s. That ended all of the disk's \
+5 idle gaps of a second or more; the longest was 30.0 s. Each time it sent a passthrough command, as a SMART or media poll does. \
+On average the disk then moved 512 B before its next long rest."
+	expect_equal summary "$(shown waker 'map(.init_time_ns / 1e9) | join(" ")')" "30 60 90 120 150"
+	expect_equal histogram "$(ioledger explain t.db --table gaps --format json | jq -r 'map(.count) | join(" ")')" "0 0 0 0 0 5"
+	series 6 "job' || i || '" i read /f data direct 512 0 'i * 30000' 2 | trace_of
+	expect_equal "a different one each time" "$(found idle)" no-waker
+}
+
+test_kernel_threads_are_described_but_not_their_namesakes() {
+	series 6 ext4lazyinit 7 write '' metadata '' 4096 'i * 4096' 'i * 2000' 1 | trace_of
+	sqlite3 t.db "UPDATE context SET submitter = process"
+	expect_contains finding "$(said waker)" "ext4lazyinit is a kernel thread that zeroes the inode tables"
+	expect_contains table "$(ioledger explain t.db --table threads --format csv)" "ext4lazyinit,6,24576,"
+	sqlite3 t.db "UPDATE process SET command_line = './ext4lazyinit'"
+	[[ $(ioledger explain t.db) != *[kK]"ernel thread"* ]] || fail "a program is called a kernel thread"
+}
+
+test_names_stay_text_and_select_only_themselves() {
+	{
+		series 1000 a 1 read /odd data buffered 4096 'i * 8192' i 0.1
+		series 9 a 1 read /other data buffered 4096 'i * 8192' '2000 + i' 0.1
+	} | trace_of
+	sqlite3 t.db "UPDATE file SET path = '/o*''\$(touch pwned)<b>' || char(27) || '[2J' WHERE path = '/odd';
+		UPDATE file SET path = '/other''\$(touch pwned)<b>' || char(27) || '2J' WHERE path = '/other';
+		UPDATE process SET name = '=cmd' || char(10)"
+	expect_equal summary "$(shown random-io 'map(.count) | add')" 1000
+	[[ ! -e pwned ]] || fail "a name was run"
+	ioledger explain pattern t.db >text
+	ioledger explain pattern t.db -o page.md
+	expect_equal "escapes for the terminal" "$(cat text page.md | grep -c $'\e' || true)" 0
+	expect_contains text "$(cat text)" '=cmd\x0a (1) made 1,000 small random reads'
+	expect_contains markdown "$(cat page.md)" '&lt;b&gt;'
+	expect_contains csv "$(ioledger explain pattern t.db --format csv)" "\"'=cmd"
+}
+
+test_every_command_that_is_printed_runs() {
+	make-random-trace t.db 3000 20
+	local topic command count=0
+	for topic in stalls flushes pattern writes idle; do
+		while read -r command; do
+			eval "$command" >/dev/null
+			count=$((count + 1))
+		done < <(ioledger explain $topic t.db --from warm --disk sda --where 'size_bytes != 512' | sed -n 's/^ *\$ //p')
+	done
+	((count >= 10)) || fail "only $count commands"
+}
+
+test_it_says_what_an_import_lacks() {
+	make_trace t.db <<'END'
+io_id,process_name,pid,io_type,size_bytes,disk,min_offset_bytes,init_time_s,complete_time_s
+1,db,10,write,4096,sda,8192,2,5
+END
+	ioledger explain t.db >text 2>notes
+	expect_contains finding "$(cat text)" "db (10) waited 3.00 s for a write to sda."
+	for lack in "no issue times" "names no files" "does not tell data from journal"; do
+		expect_contains notes "$(cat notes)" "$lack"
+	done
+	expect_equal "nothing selected" "$(found --process nobody)" no-stall
+}
+
+test_wrong_usage_names_the_mend() {
+	make_sample
+	expect_failure 2 "did you mean 'stalls'" ioledger explain stall t.db
+	expect_failure 2 "did you mean 'flushes'" ioledger explain flushs
+	expect_failure 2 "its topic comes first" ioledger explain t.db stalls
+	expect_failure 2 "did you mean 'wakers'" ioledger explain t.db --table waker
+	expect_failure 2 "belongs to idle" ioledger explain stalls t.db --table gaps
+	expect_failure 1 "missing.db" ioledger explain missing.db
+	expect_failure 1 "there is no ioledger-*.db" ioledger explain stalls
+}
