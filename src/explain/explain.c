@@ -3,6 +3,9 @@
 #include "explain/inquiry.h"
 #include "store/info_keys.h"
 
+#define TOPIC_FIELDS                                                                            \
+	(BIT(IO_SINCE_ISSUE) | BIT(IO_OFFSET) | BIT(IO_BUSY) | BIT(IO_QD_INIT) | BIT(IO_SEEK) | \
+	 BIT(IO_FILE_OFFSET) | BIT(IO_VOLUME_TIME))
 #define MOST_IN_OVERVIEW 5
 #define MOST_OF_ONE_SORT_IN_OVERVIEW 2
 
@@ -45,7 +48,7 @@ static struct error *examine(struct inquiry *inquiry)
 		listeners[count++] = (struct listener){ examiners[topic]->take, state };
 	}
 	TRY(replay_run(&(struct replay){ filter, &inquiry->roles, filter->first_id, filter->last_id,
-					 listeners, count }));
+					 listeners, count, TOPIC_FIELDS }));
 	for (enum topic topic = 0; topic < TOPIC_COUNT; topic++) {
 		if (inquiry->states[topic])
 			TRY(examiners[topic]->conclude(inquiry->states[topic]));
@@ -64,6 +67,12 @@ static int compare_findings(const void *left, const void *right)
 				      strcmp(a->headline, b->headline);
 }
 
+/* Each sort of stall answers another question, where a topic's other findings tend to overlap. */
+static bool are_alike(const struct finding *a, const struct finding *b)
+{
+	return a->topic == b->topic && (a->topic != TOPIC_STALLS || strcmp(a->name, b->name) == 0);
+}
+
 /* Of the topics that found nothing, only stalls says so: that the disk is innocent is news. */
 static void keep_overview(struct explanation *explanation)
 {
@@ -71,7 +80,7 @@ static void keep_overview(struct explanation *explanation)
 	vector_for_each(finding, &explanation->findings) {
 		size_t alike = 0;
 		for (size_t i = 0; i < kept; i++)
-			alike += strcmp(explanation->findings.items[i].name, finding->name) == 0;
+			alike += are_alike(&explanation->findings.items[i], finding);
 		if (kept < MOST_IN_OVERVIEW && alike < MOST_OF_ONE_SORT_IN_OVERVIEW &&
 		    (finding->concern != CONCERN_NONE || finding->topic == TOPIC_STALLS))
 			explanation->findings.items[kept++] = *finding;

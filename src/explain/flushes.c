@@ -8,12 +8,13 @@
 
 #define MANY_SYNCS 50
 #define LEAST_PER_SECOND 2
+#define FEWEST_FOR_RATE 10
 #define LITTLE_BYTES MIB
 #define NO_FILE UINT32_MAX
 
 struct account {
 	int64_t count, timed_count, io_time_ns, slowest_ns, busy_ns;
-	int64_t journal_count, journal_bytes; /* that fsync forced */
+	int64_t journal_count, journal_bytes; /* that it forced */
 	int64_t data_bytes;
 	int64_t first_ns, last_ns;
 	VECTOR(int64_t) latencies; /* kept only for the tables */
@@ -200,7 +201,7 @@ static struct error *report_process(struct flushes *flushes, uint32_t process)
 		testify_to_file(flushes, process, finding);
 	}
 	if (account->journal_bytes)
-		testify(inquiry, finding, "Its syncs forced %s, of %s.",
+		testify(inquiry, finding, "It forced %s, of %s.",
 			counted(inquiry, account->journal_count, "journal write"),
 			format_size(account->journal_bytes).text);
 	testify_to_process(inquiry, finding, process);
@@ -272,7 +273,7 @@ static const struct field fields[] = {
 	{ "path", "After Writing" },
 	{ "process", "Process" },
 	{ "count", "Flushes", .unit = UNIT_COUNT },
-	{ "count_rate", "Rate", .unit = UNIT_PER_SECOND },
+	{ "count", "Per Second", .unit = UNIT_PER_SECOND },
 	{ "io_time_p50", "p50", .unit = UNIT_DURATION },
 	{ "io_time_p99", "p99", .unit = UNIT_DURATION },
 	{ "io_time_max", "Max", .unit = UNIT_DURATION },
@@ -292,7 +293,8 @@ static struct error *emit_account(const struct flushes *flushes, struct account 
 		path ? *path : blank,
 		process_cell(flushes->inquiry, process),
 		integer_cell(account->count),
-		account->count > 1 ? real_cell(per_second(account, account->count)) : blank,
+		account->count >= FEWEST_FOR_RATE ? real_cell(per_second(account, account->count)) :
+						    blank,
 		percentile_cell(account, 50),
 		percentile_cell(account, 99),
 		percentile_cell(account, 100),
@@ -364,7 +366,7 @@ const struct examiner flushes_examiner = {
 	release,
 	(const struct table_maker[]){
 		{ "flushers",
-		  "Flushes, and the journal writes that syncs forced",
+		  "Flushes, and the journal writes that each process forced",
 		  emit_processes,
 		  { "process", "count,io_time:p50,io_time:p99,io_time:max" },
 		  "flush" },

@@ -91,7 +91,7 @@ struct error *holders_find(struct inquiry *inquiry, const struct window *window,
 				 is_one_wait ? window->from_ns : window->to_ns + 1, INT64_MAX };
 	struct replay replay = { &inquiry->filters.list.items[0], &inquiry->roles,
 				 .listeners = &(struct listener){ take, &search },
-				 .listener_count = 1 };
+				 .listener_count = 1, .fields = BIT(IO_SERVICE) };
 	struct trace *trace = replay.filter->source->trace;
 	TRY(trace_find_time(trace, window->from_ns, &replay.first_id));
 	TRY(trace_find_time(trace, window->to_ns + window->reach_ns + 1, &replay.last_id));

@@ -197,8 +197,10 @@ static struct error *report_nothing(struct idle *idle)
 				  .headline = "No one process kept waking an idle disk.",
 				  .arrangement = { "disk", "count,busy_time,busy_time:rate" } },
 		&finding));
-	testify(inquiry, finding, "I/O ended %s of a second or more.",
-		counted(inquiry, idle->gaps.count, "idle gap"));
+	testify(inquiry, finding, "Between I/Os there %s of a second or more.",
+		!idle->gaps.count ? "was no idle gap" :
+				    phrase(inquiry, "%s %s", idle->gaps.count == 1 ? "was" : "were",
+					   counted(inquiry, idle->gaps.count, "idle gap")));
 	if (idle->longest_ns)
 		testify(inquiry, finding, "The longest gap was %s.",
 			format_duration(idle->longest_ns).text);

@@ -11,6 +11,8 @@
 #define RANDOM_BELOW 0.3
 #define SEQUENTIAL_FROM 0.7
 #define FEWEST_TO_JUDGE 8
+/* Within less than this, there is nowhere to seek to. */
+#define LEAST_RANDOM_SPAN_BYTES MIB
 /* A neighbour may be this many of the file's I/Os away: queues reorder, and readers interleave. */
 #define REACH 32
 #define EDGE_SLOTS (1 << 14)
@@ -18,8 +20,9 @@
 /* The reads, or the writes, of one place. */
 struct stream {
 	int64_t count, bytes, busy_ns, repeated_bytes;
-	int64_t placed_count, adjoining_count; /* of the parts whose offset is known */
-	int64_t later_offset_bytes;	       /* on the disk, of the one played last */
+	int64_t placed_count, adjoining_count;		  /* of the parts whose offset is known */
+	int64_t later_offset_bytes;			  /* on the disk, of the one played last */
+	int64_t later_start, lowest_start, highest_start; /* in the file, where that is known */
 	int64_t seek_count;
 	double seek_bytes;
 	struct users users;
@@ -72,7 +75,10 @@ static void note_order(struct pattern *pattern, uint32_t number, const struct io
 		return;
 	const int64_t offsets[] = { start, start + io->size_bytes };
 	int adjoining = 0;
-	stream->placed_count++;
+	if (!stream->placed_count++)
+		stream->lowest_start = stream->highest_start = start;
+	stream->lowest_start = MIN(stream->lowest_start, start);
+	stream->highest_start = MAX(stream->highest_start, start);
 	for (int is_end = 0; is_end < 2; is_end++) {
 		uint64_t wanted = edge_key(number, offsets[is_end], !is_end);
 		struct edge *edge = &pattern->edges[wanted % EDGE_SLOTS];
@@ -84,11 +90,15 @@ static void note_order(struct pattern *pattern, uint32_t number, const struct io
 		uint64_t key = edge_key(number, offsets[is_end], is_end);
 		pattern->edges[key % EDGE_SLOTS] = (struct edge){ key, stream->placed_count };
 	}
+	/* A log's last block is written again as it fills. */
+	if (!adjoining)
+		adjoining = stream->later_start >= start && stream->later_start <= offsets[1];
 	/* Compressed extents adjoin only on the disk. */
 	if (!adjoining && known(io->offset_bytes))
 		adjoining = io->offset_bytes + io->size_bytes == stream->later_offset_bytes;
 	stream->adjoining_count += adjoining;
 	stream->later_offset_bytes = io->offset_bytes;
+	stream->later_start = start;
 }
 
 static struct error *take(void *state, const struct io *io)
@@ -100,6 +110,7 @@ static struct error *take(void *state, const struct io *io)
 	uint32_t *number = &pattern->stream_numbers[2 * role->place + (role->io_type == IO_WRITE)];
 	if (!*number) {
 		TRY(vector_push(&pattern->streams, (struct stream){ .later_offset_bytes = UNKNOWN,
+								    .later_start = UNKNOWN,
 								    .place = role->place,
 								    .io_type = role->io_type }));
 		*number = pattern->streams.count;
@@ -136,11 +147,19 @@ static double sequential_share(const struct stream *stream)
 	return MIN((double)stream->adjoining_count / (double)MAX(stream->placed_count - 1, 1), 1);
 }
 
+static bool is_confined(const struct stream *stream)
+{
+	return stream->highest_start - stream->lowest_start < LEAST_RANDOM_SPAN_BYTES;
+}
+
 /* NULL if there are too few I/Os to say. */
 static const char *order_word(const struct stream *stream)
 {
 	if (stream->placed_count < FEWEST_TO_JUDGE)
 		return NULL;
+	if (is_confined(stream) && stream->bytes > 4 * LEAST_RANDOM_SPAN_BYTES &&
+	    stream->largest_kib * KIB < LEAST_RANDOM_SPAN_BYTES)
+		return "in place";
 	double share = sequential_share(stream);
 	return share < RANDOM_BELOW ? "random" : share < SEQUENTIAL_FROM ? "mixed" : "sequential";
 }
@@ -166,7 +185,8 @@ static enum trouble diagnose(const struct pattern *pattern, const struct stream 
 	bool is_bookkeeping = stream->io_type == IO_WRITE &&
 			      (place->kind == KIND_JOURNAL || place->kind == KIND_METADATA);
 	bool is_small = stream->count >= MANY_IOS && stream->placed_count >= MANY_IOS &&
-			stream->bytes / stream->count <= SMALL_BYTES && !is_bookkeeping;
+			stream->bytes / stream->count <= SMALL_BYTES && !is_bookkeeping &&
+			!is_confined(stream);
 	if (is_reread && !stream->has_uncached)
 		return REREAD;
 	if (is_small && sequential_share(stream) < RANDOM_BELOW)

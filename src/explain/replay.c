@@ -12,11 +12,6 @@
 #define LARGEST_BYTES (4 * GIB)
 #define FARTHEST (INT64_C(1) << 60)
 
-#define FIELDS                                                                                 \
-	(BIT(IO_ID) | BIT(IO_TIME) | BIT(IO_SINCE_INIT) | BIT(IO_SINCE_ISSUE) | BIT(IO_SIZE) | \
-	 BIT(IO_OFFSET) | BIT(IO_SERVICE) | BIT(IO_BUSY) | BIT(IO_QD_INIT) | BIT(IO_SEEK) |    \
-	 BIT(IO_FILE_OFFSET) | BIT(IO_VOLUME_TIME))
-
 struct turns {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -91,7 +86,8 @@ static struct error *play_batches(struct player *player, struct trace *trace)
 {
 	const struct replay *replay = player->replay;
 	struct scan scan = filter_scan(replay->filter);
-	scan.fields = FIELDS;
+	scan.fields =
+		BIT(IO_ID) | BIT(IO_TIME) | BIT(IO_SINCE_INIT) | BIT(IO_SIZE) | replay->fields;
 	scan.parts = PARTS_AS_ROWS;
 	scan.backwards = true;
 	scan.visit = take_row;

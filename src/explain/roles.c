@@ -127,10 +127,13 @@ static struct error *read_processes(struct casting *casting)
 			roles->processes.items[role->process].kernel_thread = 0;
 	}
 	for (size_t i = 0; i < casting->own.context_count; i++) {
+		struct role *role = &roles->of_context[i];
+		/* On XFS the caller of fsync often submits the log write itself. */
+		role->is_forced |= role->process != NO_PROCESS &&
+				   !roles->processes.items[role->process].kernel_thread;
 		uint32_t submitter;
 		TRY(number_process(casting, casting->own.values[LABEL_SUBMITTER][i], &submitter));
-		roles->of_context[i].kernel_thread =
-			roles->processes.items[submitter].kernel_thread;
+		role->kernel_thread = roles->processes.items[submitter].kernel_thread;
 	}
 	return NULL;
 }

@@ -16,7 +16,7 @@ struct role {
 	bool is_awaited : 1; /* a read, flush, command or synchronous write */
 	bool is_direct : 1;
 	bool is_cached : 1; /* known to have gone through the page cache */
-	bool is_forced : 1; /* by this process's fsync */
+	bool is_forced : 1; /* of a journal write: by a program, and not by a timer */
 	bool is_completed : 1;
 };
 

@@ -130,7 +130,7 @@ test_flushes_go_with_the_file_last_written() {
 	} | trace_of
 	expect_equal flushes "$(said frequent-flushes)" "db (10) flushed the disk's cache 80 times in 794 ms, 101 a second. \
 The flushes took 2.04 ms on average, 5.00 ms at worst and 163 ms in all. It wrote only 5.00 KiB of data for each. \
-75% of them came after a write to /db/log. Its syncs forced 60 journal writes, of 4.69 MiB."
+75% of them came after a write to /db/log. It forced 60 journal writes, of 4.69 MiB."
 	expect_equal files "$(ioledger explain t.db --table flushed-files --format json |
 		jq -r 'map([.path, .count, .io_time_p50_ns, .io_time_max_ns, .data_per_flush_bytes + 0, .journal_count] | join(" ")) | join(", ")')" \
 		"/db/log 60 2000000 5000000 4096 60, /db/table 20 2000000 2000000 8192 0"
@@ -152,12 +152,14 @@ test_patterns_are_told_apart() {
 		series 1200 e 5 write /header data direct 4096 'i % 2 * 8192' '7000 + i' 0.01
 	} | trace_of
 	expect_equal files "$(ioledger explain t.db --table files --format json | jq -r 'map([.path, .order, .reread_bytes] | join(" ")) | join(", ")')" \
-		"/random random 0, /two-streams sequential 0, /reordered sequential 0, /thrashed sequential 20971520, /header random "
+		"/random random 0, /two-streams sequential 0, /reordered sequential 0, /thrashed sequential 20971520, /header in place "
 	expect_equal findings "$(found pattern)" "random-io small-io reread"
-	expect_contains reread "$(said reread)" "d (4) read the same data of /thrashed from the disk 3.0 times over. 30 reads fetched 30.0 MiB, but only 10.0 MiB"
+	expect_contains reread "$(said reread pattern)" "d (4) read the same data of /thrashed from the disk 3.0 times over. 30 reads fetched 30.0 MiB, but only 10.0 MiB"
 	expect_equal rewrite "$(said rewrite writes)" "e (5) wrote the same blocks of /header 600.0 times over. 1,200 writes put 4.69 MiB on only 8.00 KiB of the disk."
 	expect_equal summary "$(shown rewrite 'map(.count) | join(" ")' writes)" "600 600"
 	expect_equal control "$(found pattern --process b) $(found writes --to 7.5)" "no-pattern no-wear"
+	series 4000 db 7 write /log data writeback 4096 'i / 10 * 4096' i 0.1 | trace_of
+	expect_equal "a log of short records" "$(found pattern)" no-pattern
 	series 1000 tar 6 read "/src/' || i || '" data buffered 4096 'i * 8192' i 0.1 | trace_of
 	expect_contains "many files" "$(said small-files)" "tar (6) read a little from each of 1,000 files."
 }

@@ -95,6 +95,19 @@ test_an_fsync_loop_owns_its_flushes_and_journal() {
 	expect_equal control "$(findings frequent-flushes .headline --from control)$(findings overhead .headline --from control)" ""
 }
 
+test_an_fsync_loop_owns_its_log_writes_on_xfs() {
+	new_fs xfs
+	start_recording
+	start_db
+	commit 200
+	stop_recording
+	local journal
+	journal=$(query "SELECT sum(count) FROM disk_io_part WHERE kind = 'journal' AND io_type = 'write' AND process_name = 'db'")
+	((journal >= 200)) || fail "only $journal log writes"
+	expect_equal "who flushes" "$(findings frequent-flushes "$SUBJECT" flushes)" "db log"
+	expect_equal "log writes" "$(table flushers '.[].journal_count' --process db)" "$journal"
+}
+
 test_a_neighbours_bulk_write_is_named() {
 	new_fs ext4
 	fill "$MNT/dump" 128 oflag=direct
