@@ -145,7 +145,7 @@ static void testify_to_wakings(struct inquiry *inquiry, struct finding *finding,
 		testify(inquiry, finding, "Each time it began with a %s %s %s.",
 			io_noun(first->io_type), first->io_type == IO_WRITE ? "to" : "of", place);
 	testify(inquiry, finding, "On average the disk then moved %s before its next long rest.",
-		format_size(burst_bytes / (int64_t)count).text);
+		format_size(burst_bytes / MAX((int64_t)count, 1)).text);
 }
 
 static struct error *report_waker(struct idle *idle, const struct long_gap *gaps, size_t count)

@@ -51,7 +51,7 @@ const char *percent_text(struct inquiry *inquiry, double part, double whole);
 const char *instant_text(struct inquiry *inquiry, int64_t time_ns);
 /* Names for a sentence, which are never NULL. */
 const char *process_text(const struct inquiry *inquiry, uint32_t process);
-const char *place_text(struct inquiry *inquiry, uint32_t place);
+const char *place_text(struct inquiry *inquiry, uint32_t number);
 const char *io_noun(enum io_type type);
 
 /* The pointer lasts until the next is added. Its summary begins with the user's selection. */
@@ -69,7 +69,7 @@ void testify_to_losses(struct inquiry *inquiry, struct finding *finding);
 MUST_CHECK struct error *select_process(struct inquiry *inquiry, struct selection *selection,
 					uint32_t process);
 MUST_CHECK struct error *select_place(struct inquiry *inquiry, struct selection *selection,
-				      uint32_t place);
+				      uint32_t number);
 MUST_CHECK struct error *select_types(struct selection *selection, const char *types);
 /* Replaces it with all that completed on a disk from one instant to another, both included. */
 MUST_CHECK struct error *select_window(struct inquiry *inquiry, struct selection *selection,
