@@ -8,6 +8,7 @@ core_sources += files(
   'facts.c',
   'labels.c',
   'losses.c',
+  'pages.c',
   'reader.c',
   'redaction.c',
   'redaction_rules.c',

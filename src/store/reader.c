@@ -214,7 +214,7 @@ static struct error *switch_to_copy(struct trace *trace)
 
 static struct error *migrate(struct trace *trace, const char *const *steps, bool in_place)
 {
-	trace->can_have_twins = false;
+	trace->is_settled = false;
 	TRY(in_place ? database_execute(trace->db, "COMMIT") : switch_to_copy(trace));
 	TRY(schema_migrate(trace->db, steps, trace->facts.format));
 	return database_execute(trace->db, in_place ? writing.begin : reading.begin);
@@ -254,6 +254,14 @@ static struct error *connect_to_annotate(struct trace *trace)
 	return trace_blame(trace, connect(trace, &writing, LOCK_WAIT_MS));
 }
 
+/* SQLite uses a log that lies beside the file, whatever the header says. */
+static struct error *note_journal_mode(void *target, sqlite3_stmt *row)
+{
+	const char *mode = column_text(row, 0);
+	((struct trace *)target)->is_settled = mode && strcmp(mode, "wal") != 0;
+	return NULL;
+}
+
 struct error *trace_open(const struct trace_options *options, struct trace **result)
 {
 	AUTO(trace_close) struct trace *trace = calloc(1, sizeof(*trace));
@@ -267,9 +275,10 @@ struct error *trace_open(const struct trace_options *options, struct trace **res
 	if (!real_path)
 		return error_system(errno, "cannot open %s", options->path);
 	trace->facts.in_use = in_log_mode && trace_file_in_use(real_path);
-	trace->can_have_twins = !in_log_mode && !options->for_annotating;
 	TRY(options->for_annotating ? connect_to_annotate(trace) :
 				      trace_blame(trace, connect_to_read(trace, in_log_mode)));
+	if (!in_log_mode && !options->for_annotating)
+		TRY(trace_each_row(trace, "PRAGMA journal_mode", note_journal_mode, trace));
 	TRY(reach_newest_format(trace, options));
 	TRY(trace_load_facts(trace));
 	*result = TAKE(trace);
@@ -289,12 +298,13 @@ void trace_close(struct trace *trace)
 struct trace *trace_twin(const struct trace *trace)
 {
 	AUTO(trace_close)
-	struct trace *twin = trace->can_have_twins ? calloc(1, sizeof(*twin)) : NULL;
+	struct trace *twin = trace->is_settled ? calloc(1, sizeof(*twin)) : NULL;
 	if (!twin)
 		return NULL;
 	twin->facts.path = trace->facts.path;
 	twin->facts.has_parts = trace->facts.has_parts;
 	twin->facts.last_io_id = trace->facts.last_io_id;
+	twin->is_settled = true;
 	twin->context_limit = trace->context_limit;
 	struct error *error = connect(twin, &reading, 0);
 	int moved = 1;

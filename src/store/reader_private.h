@@ -5,8 +5,8 @@
 #include "store/reader.h"
 
 struct trace {
-	sqlite3 *db; /* always within one transaction, which is the snapshot */
-	bool can_have_twins;
+	sqlite3 *db;	 /* always within one transaction, which is the snapshot */
+	bool is_settled; /* the file itself holds the snapshot: there is no log, copy or change */
 	int64_t paused_version;
 	int64_t context_limit; /* every context's id is below this */
 	struct trace_facts facts;

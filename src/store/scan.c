@@ -1,13 +1,15 @@
 /*
- * Rows reach C through an SQL function that the query calls for each, which costs far less than
- * stepping out of SQLite and fetching columns. Parts, annotations and a user's condition come
- * from cursors of their own that keep pace, since a join would search once for every row.
+ * Where the file's pages cannot be read directly, rows reach C through an SQL function that the
+ * query calls for each, which costs far less than stepping out of SQLite and fetching columns.
+ * Parts, annotations and a user's condition come from cursors of their own that keep pace, since a
+ * join would search once for every row.
  */
 #include "store/scan.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "store/pages.h"
 #include "store/reader_private.h"
 
 static const char *const field_sql[IO_NOTE] = {
@@ -145,8 +147,9 @@ static struct error *deliver_parts(struct scanner *scanner)
 	return NULL;
 }
 
-static struct error *take_row(struct scanner *scanner)
+static struct error *take_row(void *target)
 {
+	struct scanner *scanner = target;
 	struct io_row *row = &scanner->row;
 	TRY(check_context(scanner->trace, row->field[IO_CONTEXT]));
 	if (!scanner->has_cursors)
@@ -205,9 +208,16 @@ static struct error *run_scan(struct scanner *scanner)
 	uint32_t fields = scanner->scan->fields | scanner->scan->tested_fields | BIT(IO_CONTEXT) |
 			  (scanner->has_cursors ? BIT(IO_ID) : 0) |
 			  (scanner->parts.statement ? BIT(IO_SIZE) : 0);
+	for (int field = 0; field < IO_FIELD_COUNT; field++)
+		scanner->row.field[field] = UNKNOWN;
+	const struct scan *scan = scanner->scan;
+	if (scanner->trace->is_settled)
+		return scan_pages(scanner->trace,
+				  &(struct page_scan){ fields, scan->first_id, scan->last_id,
+						       scan->backwards, scanner->row.field,
+						       take_row, scanner });
 	char select[512], *end = stpcpy(select, "SELECT 1 FROM io WHERE ioledger_visit(");
 	for (int field = 0, count = 0; field < IO_FIELD_COUNT; field++) {
-		scanner->row.field[field] = UNKNOWN;
 		if (field == IO_NOTE || !(fields & BIT(field)))
 			continue;
 		end = stpcpy(stpcpy(end, count ? ", " : ""), field_sql[field]);

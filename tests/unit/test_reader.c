@@ -230,3 +230,60 @@ TEST(random_damage_gives_an_error_that_names_the_trace)
 	}
 	ck_assert_int_gt(refusals, 30);
 }
+
+static struct error *keep_fields(void *target, const struct io_row *row)
+{
+	VECTOR(int64_t) *values = target;
+	for (int field = 0; field < IO_FIELD_COUNT; field++)
+		TRY(vector_push(values, row->field[field]));
+	return NULL;
+}
+
+/* A trace that is open to be annotated is read by SQLite, and any other from its pages. */
+LOOP_TEST(the_pages_give_the_rows_that_sqlite_does, 3)
+{
+	const char *path = make_trace(3000);
+	AUTO(sqlite3_close_v2) sqlite3 *db = NULL;
+	AUTO_FREE char *reshaping = text_format(
+		"UPDATE io SET seek_bytes = (1 - id %% 2 * 2) * (1 << id / 2 %% 63) - id / 126 %% 2;"
+		"DELETE FROM io WHERE id %% 500 < 60; PRAGMA page_size = %d; VACUUM",
+		(int[]){ 512, 8192, 65536 }[_i]);
+	EXPECT_EQUAL(sqlite3_open(path, &db), SQLITE_OK);
+	OK(database_execute(db, reshaping));
+	AUTO(trace_close) struct trace *by_pages = NULL;
+	AUTO(trace_close) struct trace *by_sqlite = NULL;
+	OK(trace_open(&(struct trace_options){ path }, &by_pages));
+	OK(trace_open(&(struct trace_options){ path, true }, &by_sqlite));
+	uint64_t seed = _i;
+	for (int trial = 0; trial < 100; trial++) {
+		AUTO_VECTOR VECTOR(int64_t) got = { 0 };
+		AUTO_VECTOR VECTOR(int64_t) wanted = { 0 };
+		int64_t first_id = trial ? (int64_t)random_below(&seed, 3100) : 1;
+		struct scan scan = {
+			.fields = trial ? random_below(&seed, BIT(IO_NOTE)) : BIT(IO_NOTE) - 1,
+			.first_id = first_id,
+			.last_id = trial ? first_id + (int64_t)random_below(&seed, 900) - 20 : 3000,
+			.backwards = trial % 2,
+			.visit = keep_fields,
+			.target = &got
+		};
+		OK(trace_scan(by_pages, &scan));
+		scan.target = &wanted;
+		OK(trace_scan(by_sqlite, &scan));
+		EXPECT_EQUAL(got.count, trial ? wanted.count : 2640 * IO_FIELD_COUNT);
+		for (size_t i = 0; i < wanted.count; i++)
+			EXPECT_EQUAL(got.items[i], wanted.items[i]);
+	}
+}
+
+TEST(an_io_with_text_for_a_number_is_damage)
+{
+	const char *path = make_trace(100);
+	stock_number(path, "UPDATE io SET size_bytes = 'big' WHERE id = 50");
+	AUTO(trace_close) struct trace *trace = NULL;
+	AUTO_VECTOR VECTOR(int64_t) got = { 0 };
+	OK(trace_open(&(struct trace_options){ path }, &trace));
+	FAILS(trace_scan(trace, &(struct scan){ BIT(IO_SIZE), .last_id = 100, .visit = keep_fields,
+						.target = &got }),
+	      "t.db is damaged");
+}
