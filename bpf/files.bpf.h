@@ -129,10 +129,13 @@ VERIFIED_ONCE int announce_file(__u64 inode, __u64 dentry, __u64 key, __u64 seed
 	record->identity = file ? file->identity : 0;
 	record->device = READ(file_system, s_dev);
 	record->time_ns = bpf_ktime_get_ns();
+	record->hash = walk.hash;
 	bpf_ringbuf_submit(record, wakeup_flag(&name_ring));
 	remember_sent(walk.hash, walk.send_as);
-	if (file)
+	if (file) {
 		file->name = walk.send_as;
+		file->deleted = false; /* to be told again: the daemon may have forgotten it */
+	}
 	return walk.send_as;
 }
 

@@ -126,6 +126,7 @@ struct task_record {
 	__u8 cgroup_only; /* the task itself is not known */
 	__u8 command_line_cut;
 	__u32 process, thread;
+	__u32 process_hash, thread_hash; /* their low halves, for SENT_NAME_PAIR() */
 	__u32 pid, tid, parent_pid, uid;
 	char process_name[16], thread_name[16], parent_name[16];
 };
@@ -136,7 +137,11 @@ struct file_record {
 	__u32 id, identity;
 	__u32 device; /* the file system's */
 	__u64 time_ns;
+	__u64 hash;
 };
+
+#define SENT_NAME_PAIRS (1 << 17)
+#define SENT_NAME_PAIR(hash) ((hash) & (SENT_NAME_PAIRS - 1))
 
 struct deletion_record {
 	__u8 type;

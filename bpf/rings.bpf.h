@@ -107,20 +107,19 @@ VERIFIED_ONCE int send_text(__u32 field, __u32 id, __u64 address, __u64 length)
 
 /*
  * Remembers which id each name was sent under: half of the name's hash, and the id. A name that is
- * pushed out is sent again under a new id, so the daemon has nothing to remember.
+ * pushed out is sent again under a new id, as is one that the daemon has withdrawn.
  */
-#define SENT_NAME_SLOTS (1 << 18)
-
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, SENT_NAME_SLOTS / 2);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, SENT_NAME_PAIRS);
 	__type(key, __u32);
 	__type(value, __u64[2]);
 } sent_names SEC(".maps");
 
 INLINE volatile __u64 *sent_name_pair(__u64 hash)
 {
-	__u32 index = hash & (SENT_NAME_SLOTS / 2 - 1);
+	__u32 index = SENT_NAME_PAIR(hash);
 	return bpf_map_lookup_elem(&sent_names, &index);
 }
 

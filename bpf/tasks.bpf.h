@@ -103,6 +103,8 @@ VERIFIED_ONCE int announce_current_task(__u64 process_hash, __u64 thread_hash)
 	struct task_struct *leader = READ(task, group_leader);
 	struct task_struct *parent = READ(leader, real_parent, group_leader);
 	record->command_line_cut = cut;
+	record->process_hash = process_hash;
+	record->thread_hash = thread_hash;
 	record->pid = READ(task, tgid);
 	record->tid = READ(task, pid);
 	record->parent_pid = READ(parent, tgid);
@@ -155,6 +157,7 @@ VERIFIED_ONCE int process_in_cgroup(__u64 cgroup)
 	if (!record)
 		return 0;
 	record->cgroup_only = true;
+	record->process_hash = hash;
 	bpf_ringbuf_submit(record, wakeup_flag(&name_ring));
 	remember_sent(hash, process);
 	return process;

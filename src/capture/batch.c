@@ -38,6 +38,7 @@ void batch_clear(struct batch *batch)
 	vector_free(&batch->processes);
 	vector_free(&batch->threads);
 	vector_free(&batch->files);
+	vector_free(&batch->cached);
 	vector_free(&batch->deletions);
 	vector_free(&batch->stacks);
 	vector_free(&batch->marks);

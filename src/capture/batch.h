@@ -21,6 +21,21 @@ struct captured_stack {
 	const char *text;
 };
 
+enum name_kind {
+	NAME_DEVICE,
+	NAME_PROCESS,
+	NAME_THREAD,
+	NAME_FILE,
+	NAME_STACK,
+	NAME_KIND_COUNT,
+};
+
+/* Where the probes remember that they have sent a name. */
+struct cached_name {
+	uint32_t kind, id;
+	uint32_t hash;
+};
+
 struct capture_counters {
 	int64_t losses[LOSS_COUNT];
 	int64_t empty_writes;
@@ -43,6 +58,7 @@ struct batch {
 	VECTOR(struct captured_process) processes;
 	VECTOR(struct thread_name) threads;
 	VECTOR(struct file_name) files;
+	VECTOR(struct cached_name) cached; /* one for each of those processes, threads and files */
 	VECTOR(uint32_t) deletions;
 	VECTOR(struct captured_stack) stacks;
 	VECTOR(struct captured_mark) marks;

@@ -168,6 +168,11 @@ void capture_close(struct capture *capture)
 	free(capture);
 }
 
+struct error *capture_map_name_cache(const struct capture *capture, struct name_cache *cache)
+{
+	return name_cache_map(cache, capture->probes.sent_names_fd, capture->stacks);
+}
+
 struct error *capture_start(struct capture *capture)
 {
 	struct bracket *readings = &capture->decoder.devices.start;

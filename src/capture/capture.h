@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "capture/batch.h"
+#include "capture/name_cache.h"
 #include "capture/stacks/stacks.h"
 
 struct capture_options {
@@ -25,6 +26,10 @@ MUST_CHECK struct error *capture_open(const struct capture_options *options,
 				      struct capture **result, struct stacks **stacks);
 void capture_close(struct capture *capture);
 DEFINE_CLEANUP(struct capture *, capture_close)
+
+/* The cache may outlive the capture. */
+MUST_CHECK struct error *capture_map_name_cache(const struct capture *capture,
+						struct name_cache *cache);
 
 MUST_CHECK struct error *capture_start(struct capture *capture);
 /* Nanoseconds since the start. */

@@ -181,6 +181,14 @@ struct error *decode_in_flight(struct decoder *decoder, const struct io_record *
 	struct seen_device *disk;
 	TRY(devices_find(&decoder->devices, record->disk, true, decoder->batch, &disk));
 	request.disk = disk->id;
+	const struct probe_origin *origin = &record->origin;
+	request.origin = (struct origin){ origin->process,
+					  origin->thread,
+					  origin->submitter,
+					  origin->file,
+					  .attribution = origin->attribution,
+					  origin->kind,
+					  origin->io_mode };
 	return vector_push(&decoder->batch->in_flight, request);
 }
 

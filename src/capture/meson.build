@@ -11,6 +11,7 @@ recorder_sources += files(
   'in_flight.c',
   'kernel_types.c',
   'mounts.c',
+  'name_cache.c',
   'namer.c',
   'preemption.c',
   'probes.c',

@@ -120,6 +120,8 @@ struct error *namer_take_task(struct namer *namer, const struct task_record *rec
 		struct thread_name thread = { record->thread, record->tid };
 		TRY(batch_copy_text(batch, record->thread_name, &thread.name));
 		TRY(vector_push(&batch->threads, thread));
+		TRY(vector_push(&batch->cached, (struct cached_name){ NAME_THREAD, record->thread,
+								      record->thread_hash }));
 		process.name.pid = record->pid;
 		process.uid = record->uid;
 		TRY(batch_copy_text(batch, record->process_name, &process.name.name));
@@ -133,6 +135,8 @@ struct error *namer_take_task(struct namer *namer, const struct task_record *rec
 		if (record->pid == (uint32_t)getpid())
 			namer->own_process = record->process;
 	}
+	TRY(vector_push(&batch->cached, (struct cached_name){ NAME_PROCESS, record->process,
+							      record->process_hash }));
 	return vector_push(&batch->processes, process);
 }
 
@@ -152,5 +156,7 @@ struct error *namer_take_file(struct namer *namer, const struct file_record *rec
 				   &file.path));
 		TRY(batch_copy_text(batch, mount->point, &file.mount));
 	}
+	TRY(vector_push(&batch->cached,
+			(struct cached_name){ NAME_FILE, record->id, record->hash }));
 	return vector_push(&batch->files, file);
 }

@@ -182,6 +182,7 @@ static struct error *load_programs(struct probes *probes, int64_t buffer_bytes,
 	probes->stacks.answers_fd = bpf_map__fd(skeleton->maps.stack_answers);
 	probes->stacks.name_map_fd = bpf_map__fd(skeleton->maps.kernel_name);
 	probes->stacks.naming_program_fd = bpf_program__fd(skeleton->progs.name_kernel_address);
+	probes->sent_names_fd = bpf_map__fd(skeleton->maps.sent_names);
 	probes->name_ring = (struct ring){ bpf_map__fd(skeleton->maps.name_ring), name_ring_bytes };
 	TRY(ring_map(&probes->name_ring));
 	probes->bios = map_table(skeleton->maps.bios);

@@ -25,6 +25,7 @@ struct probes {
 	size_t io_ring_count;
 	const struct bio_bucket *bios;
 	const struct request_bucket *requests;
+	int sent_names_fd;
 	struct stack_probes stacks; /* if asked for */
 };
 

@@ -33,11 +33,11 @@ static struct error *write_batch(struct backlog *backlog, struct batch *batch,
 	/* Another batch like this one will come before a stop takes effect. */
 	size_t coming = batch->requests.count;
 	TRY(stacks_settle(backlog->stacks, batch, has_room_to_spare, backlog));
-	TRY(scribe_write(backlog->scribe, batch));
+	TRY(keeper_take(backlog->keeper, batch));
 	pthread_mutex_lock(&backlog->lock);
 	coming += backlog->queued_requests;
 	pthread_mutex_unlock(&backlog->lock);
-	return scribe_check_room(backlog->scribe, coming, stop_reason);
+	return keeper_check_room(backlog->keeper, coming, stop_reason);
 }
 
 static void *write_batches(void *argument)
@@ -52,7 +52,7 @@ static void *write_batches(void *argument)
 		if (!backlog->state.stop_reason)
 			backlog->state.stop_reason =
 				backlog->error ? "the trace could not be written" : stop_reason;
-		backlog->state.trace_bytes = backlog->scribe->trace_bytes;
+		backlog->state.trace_bytes = backlog->keeper->scribe.trace_bytes;
 		/* Fresh memory for each batch would cost a page fault for every few dozen requests.
 		 */
 		if (!backlog->spare && !backlog->first)
@@ -63,9 +63,9 @@ static void *write_batches(void *argument)
 	return NULL;
 }
 
-struct error *backlog_start(struct backlog *backlog, struct scribe *scribe, struct stacks *stacks)
+struct error *backlog_start(struct backlog *backlog, struct keeper *keeper, struct stacks *stacks)
 {
-	*backlog = (struct backlog){ .scribe = scribe,
+	*backlog = (struct backlog){ .keeper = keeper,
 				     .stacks = stacks,
 				     .lock = PTHREAD_MUTEX_INITIALIZER,
 				     .changed = PTHREAD_COND_INITIALIZER };

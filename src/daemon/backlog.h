@@ -1,20 +1,20 @@
-/* A thread that runs the scribe, behind a bounded queue, so that draining never waits for SQLite.
+/* A thread that runs the keeper, behind a bounded queue, so that draining never waits for SQLite.
  */
 #pragma once
 
 #include <pthread.h>
 
 #include "capture/stacks/stacks.h"
-#include "daemon/scribe.h"
+#include "daemon/keeper.h"
 
 struct backlog_state {
 	bool full;		 /* leave the rings to fill, and count what they lose */
-	const char *stop_reason; /* set once the scribe can take little or nothing more */
+	const char *stop_reason; /* set once the keeper can take little or nothing more */
 	int64_t trace_bytes;
 };
 
 struct backlog {
-	struct scribe *scribe; /* the thread's alone while it runs */
+	struct keeper *keeper; /* the thread's alone while it runs */
 	struct stacks *stacks; /* may be NULL */
 	pthread_t thread;
 	bool running;
@@ -27,11 +27,11 @@ struct backlog {
 	struct error *error;
 };
 
-MUST_CHECK struct error *backlog_start(struct backlog *backlog, struct scribe *scribe,
+MUST_CHECK struct error *backlog_start(struct backlog *backlog, struct keeper *keeper,
 				       struct stacks *stacks);
 /* An empty batch, to be handed to backlog_push() or freed. NULL when out of memory. */
 struct batch *backlog_new_batch(struct backlog *backlog);
 void backlog_push(struct backlog *backlog, struct batch *batch);
 struct backlog_state backlog_state(struct backlog *backlog);
-/* Waits until all is written, and returns the scribe's error. Safe to repeat. */
+/* Waits until all is written, and returns the keeper's error. Safe to repeat. */
 MUST_CHECK struct error *backlog_finish(struct backlog *backlog);

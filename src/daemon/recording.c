@@ -18,7 +18,7 @@ struct recording {
 	struct control_server control;
 	struct capture *capture;
 	struct stacks *stacks; /* NULL without --stacks */
-	struct scribe scribe;
+	struct keeper keeper;
 	struct backlog backlog;
 	struct batch *batch; /* being filled */
 	char *folder;
@@ -95,6 +95,19 @@ static struct error *catch_signals(struct recording *recording)
 	return recording->signal_fd < 0 ? error_system(errno, "cannot catch signals") : NULL;
 }
 
+static struct error *open_trace(struct recording *recording,
+				const struct recording_options *options)
+{
+	AUTO_FREE char *options_text = NULL;
+	TRY(describe_options(options, &options_text));
+	struct scribe *scribe = &recording->keeper.scribe;
+	*scribe = (struct scribe){ .folder = recording->folder,
+				   .max_bytes = options->max_bytes,
+				   .stacks = options->stacks };
+	struct store_options target = { recording->status.path, options->force, .live = true };
+	return scribe_open(scribe, &target, *options_text ? options_text + 1 : NULL);
+}
+
 /* The trace is made last, so that no other failure leaves one, or costs the one it replaces. */
 struct error *recording_start(const struct recording_options *options, struct recording **result)
 {
@@ -106,21 +119,17 @@ struct error *recording_start(const struct recording_options *options, struct re
 	recording->duration_ns = options->duration_ns;
 	recording->status.pid = getpid();
 	TRY(take_name(recording, options));
-	TRY(choose_path(recording, options));
+	if (!options->keeps_nothing)
+		TRY(choose_path(recording, options));
 	struct capture_options capture_options = { options->disks.items, options->disks.count,
 						   options->buffer_bytes, recording->folder,
 						   options->stacks };
 	TRY(capture_open(&capture_options, &recording->capture, &recording->stacks));
 	TRY(catch_signals(recording));
-
-	AUTO_FREE char *options_text = NULL;
-	TRY(describe_options(options, &options_text));
-	recording->scribe = (struct scribe){ .folder = recording->folder,
-					     .max_bytes = options->max_bytes,
-					     .stacks = options->stacks };
-	struct store_options target = { recording->status.path, options->force, .live = true };
-	TRY(scribe_open(&recording->scribe, &target, *options_text ? options_text + 1 : NULL));
-	TRY(backlog_start(&recording->backlog, &recording->scribe, recording->stacks));
+	TRY(keeper_open(&recording->keeper, recording->capture, options->observer));
+	if (!options->keeps_nothing)
+		TRY(open_trace(recording, options));
+	TRY(backlog_start(&recording->backlog, &recording->keeper, recording->stacks));
 	TRY(capture_start(recording->capture));
 	*result = TAKE(recording);
 	return NULL;
@@ -131,7 +140,7 @@ void recording_free(struct recording *recording)
 	if (!recording)
 		return;
 	error_free(backlog_finish(&recording->backlog));
-	scribe_close(&recording->scribe);
+	keeper_close(&recording->keeper);
 	capture_close(recording->capture);
 	stacks_close(recording->stacks);
 	batch_free(recording->batch);
@@ -251,8 +260,8 @@ static struct error *finish(struct recording *recording, const char *stop_reason
 	TRY(backlog_finish(&recording->backlog));
 	TRY(stacks_settle(recording->stacks, recording->batch, NULL, NULL));
 	note_counters(&recording->status, &recording->batch->counters);
-	TRY(scribe_finish(&recording->scribe, recording->batch, stop_reason));
-	recording->status.trace_bytes = recording->scribe.trace_bytes;
+	TRY(keeper_finish(&recording->keeper, recording->batch, stop_reason));
+	recording->status.trace_bytes = recording->keeper.scribe.trace_bytes;
 	return NULL;
 }
 
@@ -266,11 +275,12 @@ struct error *recording_run(struct recording *recording, recording_watcher watch
 	capture_close(TAKE(recording->capture));
 	error = error_first(error, backlog_finish(&recording->backlog));
 	stacks_close(TAKE(recording->stacks));
-	scribe_close(&recording->scribe);
+	keeper_close(&recording->keeper);
 	if (error) {
-		error = error_wrap(error,
-				   "the recording failed, and %s holds only its earlier part",
-				   status->path);
+		if (*status->path)
+			error = error_wrap(
+				error, "the recording failed, and %s holds only its earlier part",
+				status->path);
 		snprintf(status->failure, sizeof(status->failure), "%s", error->message);
 	}
 	snprintf(status->stop_reason, sizeof(status->stop_reason), "%s",

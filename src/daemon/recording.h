@@ -6,6 +6,8 @@
 #include "capture/stack_mode.h"
 #include "daemon/control.h"
 
+struct observer;
+
 struct recording_options {
 	const char *name;   /* NULL for the default */
 	bool name_optional; /* if the default is taken, go by another */
@@ -14,6 +16,8 @@ struct recording_options {
 	VECTOR(const char *) disks;
 	int64_t duration_ns, max_bytes, buffer_bytes; /* 0 if not given */
 	enum stack_mode stacks;
+	bool keeps_nothing;		 /* neither a trace nor a window: for an observer alone */
+	const struct observer *observer; /* may be NULL; it is copied */
 };
 
 /* Called a few times a second. Returns a reason to stop, or NULL. */

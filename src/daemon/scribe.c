@@ -1,20 +1,14 @@
 #include "daemon/scribe.h"
 
-#include <pwd.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "daemon/hold.h"
 #include "store/info_keys.h"
 #include "store/losses.h"
 
-/* Rows wait this long for requests that began before them, since a late one costs a correction. */
-#define HOLD_NS (500 * NS_PER_MS)
-/* At high rates they wait less, to bound memory. */
-#define BRIEF_HOLD_NS (50 * NS_PER_MS)
-#define MANY_WAITING 16384
 #define COMMIT_EVERY_NS NS_PER_S
 #define ROW_BYTES 64
 /* The log, folding it back, and the last batches all need room. */
@@ -23,7 +17,6 @@
 struct error *scribe_open(struct scribe *scribe, const struct store_options *target,
 			  const char *options_text)
 {
-	scribe->users = MAP_OF(int64_t, char *);
 	scribe->last_event_ns = UNKNOWN;
 	TRY(store_create(target, &scribe->store));
 	struct ledger_sink sink = store_ledger_sink(scribe->store);
@@ -45,35 +38,14 @@ void scribe_close(struct scribe *scribe)
 {
 	ledger_free(TAKE(scribe->ledger));
 	store_close(TAKE(scribe->store));
-	for (size_t i = 0; i < scribe->users.count; i++)
-		free(*(char **)map_value_at(&scribe->users, i));
-	map_free(&scribe->users);
-}
-
-static struct error *name_user(struct scribe *scribe, int64_t uid, const char **result)
-{
-	char **name = map_put(&scribe->users, &uid, NULL);
-	if (name && !*name) {
-		struct passwd entry, *found = NULL;
-		char buffer[4096];
-		getpwuid_r(uid, &entry, buffer, sizeof(buffer), &found);
-		*name = found ? strdup(found->pw_name) : text_format("%u", (unsigned)uid);
-	}
-	if (!name || !*name)
-		return error_no_memory();
-	*result = *name;
-	return NULL;
 }
 
 static struct error *write_names(struct scribe *scribe, struct batch *batch)
 {
 	vector_for_each(device, &batch->devices)
 		TRY(store_put_device(scribe->store, device));
-	vector_for_each(process, &batch->processes) {
-		if (known(process->uid))
-			TRY(name_user(scribe, process->uid, &process->name.user));
+	vector_for_each(process, &batch->processes)
 		TRY(store_put_process(scribe->store, &process->name));
-	}
 	vector_for_each(thread, &batch->threads)
 		TRY(store_put_thread(scribe->store, thread));
 	vector_for_each(file, &batch->files)
@@ -143,9 +115,7 @@ struct error *scribe_write(struct scribe *scribe, struct batch *batch)
 	if (scribe->last_event_ns == INT64_MAX)
 		scribe->last_event_ns = batch->horizon_ns + BRIEF_HOLD_NS;
 
-	int64_t horizon_ns =
-		batch->horizon_ns -
-		(ledger_waiting(scribe->ledger) > MANY_WAITING ? BRIEF_HOLD_NS : HOLD_NS);
+	int64_t horizon_ns = held_horizon_ns(scribe->ledger, batch->horizon_ns);
 	if (horizon_ns > scribe->stored_ns) {
 		TRY(ledger_advance(scribe->ledger, horizon_ns));
 		scribe->stored_ns = horizon_ns;

@@ -1,7 +1,6 @@
 /* Puts captured batches through a ledger into a trace, and decides when to commit. */
 #pragma once
 
-#include "base/map.h"
 #include "capture/batch.h"
 #include "capture/stack_mode.h"
 #include "store/writer.h"
@@ -12,7 +11,6 @@ struct scribe {
 	const char *folder;
 	enum stack_mode stacks;
 	int64_t max_bytes;		 /* 0 for no limit */
-	struct map users;		 /* uid to name */
 	int64_t stored_ns, committed_ns; /* the horizon, and what it was at the last commit */
 	int64_t last_event_ns;		 /* a commit is owed until it covers this */
 	int64_t last_commit_clock_ns;

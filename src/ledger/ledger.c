@@ -24,7 +24,7 @@ struct entry {
 		struct entry *next_free;
 	};
 	int64_t seek_bytes;
-	bool in_queue; /* false for a late request, until its disk is replayed */
+	int64_t joined_ns; /* the queue; UNKNOWN for a late request, until its disk is replayed */
 	bool reported_again;
 };
 
@@ -170,8 +170,11 @@ static struct error *enter(struct ledger *ledger, const struct request *request,
 		return NULL;
 	TRY(find_disk(ledger, request->disk, &entry->disk));
 	struct footprint footprint = request_footprint(request);
-	entry->in_queue = footprint.init_ns > ledger->horizon_ns;
-	invalidate_if_played(ledger, entry->disk, &footprint);
+	if (!ledger->sink.never_corrects)
+		invalidate_if_played(ledger, entry->disk, &footprint);
+	else if (known(footprint.init_ns))
+		footprint.init_ns = MAX(footprint.init_ns, ledger->horizon_ns + 1);
+	entry->joined_ns = footprint.init_ns > ledger->horizon_ns ? footprint.init_ns : UNKNOWN;
 	return timeline_expect(&entry->disk->timeline, &footprint, ledger->horizon_ns,
 			       &entry->seek_bytes);
 }
@@ -255,8 +258,13 @@ void ledger_settle_in_flight(struct ledger *ledger)
 			continue;
 		struct footprint footprint = request_footprint(&entry->request);
 		struct report_key key = report_key(&entry->request);
-		timeline_withdraw(&entry->disk->timeline, footprint.init_ns, &entry->seek_bytes);
-		invalidate_if_played(ledger, entry->disk, &footprint);
+		struct timeline *timeline = &entry->disk->timeline;
+		timeline_withdraw(timeline, entry->joined_ns, &entry->seek_bytes);
+		if (!ledger->sink.never_corrects)
+			invalidate_if_played(ledger, entry->disk, &footprint);
+		else if (entry->joined_ns <= ledger->horizon_ns)
+			queue_complete(&timeline->queue, entry->joined_ns, ledger->horizon_ns,
+				       &(struct derived){ 0 });
 		map_remove(&ledger->reports, &key);
 		release_entry(ledger, entry);
 	}
@@ -269,10 +277,15 @@ static struct error *derive_row(struct entry *entry, struct ledger_row *row)
 						 UNKNOWN, UNKNOWN, UNKNOWN };
 		return NULL;
 	}
-	TRY(timeline_derive(&entry->disk->timeline,
-			    entry->in_queue ? entry->request.init_ns : UNKNOWN, row->time_ns,
-			    entry->request.state, &row->derived));
-	row->derived.seek_bytes = entry->seek_bytes;
+	struct derived *derived = &row->derived;
+	TRY(timeline_derive(&entry->disk->timeline, entry->joined_ns, row->time_ns,
+			    entry->request.state, derived));
+	derived->seek_bytes = entry->seek_bytes;
+	if (entry->joined_ns > entry->request.init_ns) {
+		derived->qd_init = derived->ibca = derived->iacb = derived->iaca = UNKNOWN;
+		if (derived->service_ns == row->time_ns - entry->joined_ns)
+			derived->service_ns = UNKNOWN;
+	}
 	return NULL;
 }
 
@@ -315,7 +328,7 @@ static struct error *expect_again(struct disk *disk, struct entry *entry, int64_
 	if (entry->disk != disk)
 		return NULL;
 	struct footprint footprint = request_footprint(&entry->request);
-	entry->in_queue = known(footprint.init_ns);
+	entry->joined_ns = footprint.init_ns;
 	return timeline_expect(&disk->timeline, &footprint, after_ns, &entry->seek_bytes);
 }
 
@@ -357,5 +370,7 @@ struct error *ledger_finish(struct ledger *ledger, int64_t end_ns)
 	for (size_t i = 0; i < ledger->reports.count; i++)
 		report_at(ledger, i)->reported_again = false;
 	ledger_settle_in_flight(ledger);
-	return advance(ledger, NEVER, MAX(end_ns, ledger->horizon_ns));
+	/* A request may have joined the queue just past the horizon. */
+	return advance(ledger, NEVER,
+		       MAX(end_ns, ledger->horizon_ns + ledger->sink.never_corrects));
 }

@@ -44,6 +44,12 @@ struct ledger_sink {
 			      struct stored_row *rows, size_t capacity, size_t *count);
 	struct error *(*correct)(void *target, const struct stored_row *row,
 				 const struct derived *corrected);
+	/*
+	 * For a sink that has neither of those. A request that began behind the horizon then joins
+	 * the queue at the horizon: its busy time counts from there, and its queue columns are
+	 * unknown.
+	 */
+	bool never_corrects;
 };
 
 struct ledger;

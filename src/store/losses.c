@@ -19,7 +19,7 @@ const struct loss_counter loss_counters[LOSS_COUNT] = {
 			 "pieces of merged requests whose process and file were dropped",
 			 "raise --buffer" },
 	[LOSS_NAMES] = { "loss.names", LOSES_DETAILS,
-			 "times that a process or file name found its ring buffer full",
+			 "times that a process or file name found its ring buffer full, or was used after a flight recorder had dropped it",
 			 "raise --buffer" },
 	[LOSS_OWNERS] = { "loss.owners", LOSES_DETAILS,
 			  "times that a dirtier or an fsync caller could not be noted", NULL },

@@ -19,6 +19,8 @@ struct shared_state {
 	_Atomic int64_t losses[LOSS_COUNT];
 	_Atomic int64_t cpu_ns, peak_bytes; /* of the naming process */
 	atomic_bool modules_changed;
+	atomic_bool must_forget;
+	_Atomic uint32_t forgotten_id; /* no answer from now on gives this id, or a lower one */
 };
 
 struct channel {

@@ -48,11 +48,13 @@ static void forget_texts(struct naming *naming)
 	pool_free(&naming->texts);
 	naming->texts = (struct pool){ 0 };
 	naming->text_bytes = 0;
+	naming->channel.shared->must_forget = false;
+	naming->channel.shared->forgotten_id = naming->last_id;
 }
 
 static struct error *identify_frames(struct naming *naming, uint32_t *id)
 {
-	if (naming->text_bytes > MOST_TEXT_BYTES)
+	if (naming->text_bytes > MOST_TEXT_BYTES || naming->channel.shared->must_forget)
 		forget_texts(naming);
 	size_t length = frames_spell(&naming->frames, naming->message.text);
 	size_t count = naming->texts.texts.count;

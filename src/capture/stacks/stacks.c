@@ -133,6 +133,14 @@ void stacks_add_counters(const struct stacks *stacks, struct capture_counters *c
 	counters->naming_peak_bytes = stacks->shared->peak_bytes;
 }
 
+bool stacks_may_repeat(struct stacks *stacks, uint32_t id, bool end_it)
+{
+	bool may_repeat = id > stacks->shared->forgotten_id;
+	if (may_repeat && end_it)
+		stacks->shared->must_forget = true;
+	return may_repeat;
+}
+
 struct settling {
 	struct stacks *stacks;
 	struct batch *batch;

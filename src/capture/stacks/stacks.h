@@ -15,6 +15,8 @@ void stacks_close(struct stacks *stacks);
 /* Any thread may call these two, also with NULL. */
 void stacks_follow_modules(struct stacks *stacks);
 void stacks_add_counters(const struct stacks *stacks, struct capture_counters *counters);
+/* Whether answers may still give this id. With `end_it`, they soon will not. */
+bool stacks_may_repeat(struct stacks *stacks, uint32_t id, bool end_it);
 
 /* Waits for answers while `may_wait`, which may be NULL, says so, and for a few seconds at most. */
 MUST_CHECK struct error *stacks_settle(struct stacks *stacks, struct batch *batch,

@@ -1,0 +1,78 @@
+#include "daemon/keeper.h"
+
+#include <pwd.h>
+
+#include "base/text.h"
+
+struct error *keeper_open(struct keeper *keeper, const struct capture *capture,
+			  const struct observer *observer)
+{
+	keeper->users = MAP_OF(int64_t, char *);
+	if (!observer)
+		return NULL;
+	TRY(capture_map_name_cache(capture, &keeper->cache));
+	book_init(&keeper->book, (struct name_source){ &keeper->cache, name_cache_withdraw },
+		  longest_writeback_delay_ns());
+	return observation_open(&keeper->observation, observer, &keeper->book);
+}
+
+void keeper_close(struct keeper *keeper)
+{
+	scribe_close(&keeper->scribe);
+	observation_close(&keeper->observation);
+	book_free(&keeper->book);
+	name_cache_unmap(&keeper->cache);
+	for (size_t i = 0; i < keeper->users.count; i++)
+		free(*(char **)map_value_at(&keeper->users, i));
+	map_free(&keeper->users);
+}
+
+static struct error *name_user(struct keeper *keeper, int64_t uid, const char **result)
+{
+	char **name = map_put(&keeper->users, &uid, NULL);
+	if (name && !*name) {
+		struct passwd entry, *found = NULL;
+		char buffer[4096];
+		getpwuid_r(uid, &entry, buffer, sizeof(buffer), &found);
+		*name = found ? strdup(found->pw_name) : text_format("%u", (unsigned)uid);
+	}
+	if (!name || !*name)
+		return error_no_memory();
+	*result = *name;
+	return NULL;
+}
+
+/* It comes before the scribe, which takes the requests away. */
+static struct error *keep_in_memory(struct keeper *keeper, struct batch *batch, bool is_last)
+{
+	vector_for_each(process, &batch->processes) {
+		if (known(process->uid))
+			TRY(name_user(keeper, process->uid, &process->name.user));
+	}
+	if (!keeper->cache.pairs)
+		return NULL;
+	TRY(book_take(&keeper->book, batch));
+	if (!keeper->scribe.store)
+		batch->counters.losses[LOSS_NAMES] += keeper->book.missed;
+	TRY(observation_take(&keeper->observation, batch, is_last));
+	book_tidy(&keeper->book, INT64_MAX);
+	return NULL;
+}
+
+struct error *keeper_take(struct keeper *keeper, struct batch *batch)
+{
+	TRY(keep_in_memory(keeper, batch, false));
+	return keeper->scribe.store ? scribe_write(&keeper->scribe, batch) : NULL;
+}
+
+struct error *keeper_check_room(struct keeper *keeper, size_t queued_requests, const char **reason)
+{
+	return keeper->scribe.store ? scribe_check_room(&keeper->scribe, queued_requests, reason) :
+				      NULL;
+}
+
+struct error *keeper_finish(struct keeper *keeper, struct batch *batch, const char *stop_reason)
+{
+	TRY(keep_in_memory(keeper, batch, true));
+	return keeper->scribe.store ? scribe_finish(&keeper->scribe, batch, stop_reason) : NULL;
+}

@@ -1,0 +1,28 @@
+#include "daemon/name.h"
+
+#define TEXTS(...)                                        \
+	({                                                \
+		const char **fields_[] = { __VA_ARGS__ }; \
+		memcpy(texts, fields_, sizeof(fields_));  \
+		ARRAY_SIZE(fields_);                      \
+	})
+
+size_t name_texts(enum name_kind kind, union name *name, const char **texts[MOST_NAME_TEXTS])
+{
+	struct device_name *device = &name->device;
+	struct process_name *process = &name->process;
+	switch (kind) {
+	case NAME_DEVICE:
+		return TEXTS(&device->name, &device->model, &device->scheduler,
+			     &device->backing_disk);
+	case NAME_PROCESS:
+		return TEXTS(&process->name, &process->command_line, &process->parent,
+			     &process->user, &process->cgroup, &process->container);
+	case NAME_THREAD:
+		return TEXTS(&name->thread.name);
+	case NAME_FILE:
+		return TEXTS(&name->file.path, &name->file.mount);
+	default:
+		return TEXTS(&name->stack.text);
+	}
+}

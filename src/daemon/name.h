@@ -1,0 +1,17 @@
+/* A name of any kind. */
+#pragma once
+
+#include "capture/batch.h"
+
+union name {
+	uint32_t id;
+	struct device_name device;
+	struct process_name process;
+	struct thread_name thread;
+	struct file_name file;
+	struct captured_stack stack;
+};
+
+#define MOST_NAME_TEXTS 6
+/* Points `texts` at the name's text fields, and returns how many it has. */
+size_t name_texts(enum name_kind kind, union name *name, const char **texts[MOST_NAME_TEXTS]);
