@@ -25,12 +25,7 @@ struct error *observation_open(struct observation *observation, const struct obs
 static struct error *add_copy(struct ledger *ledger, const struct request *request)
 {
 	struct request copy = *request;
-	if (copy.part_count) {
-		copy.parts = reallocarray(NULL, copy.part_count, sizeof(*copy.parts));
-		if (!copy.parts)
-			return error_no_memory();
-		memcpy(copy.parts, request->parts, copy.part_count * sizeof(*copy.parts));
-	}
+	TRY(request_copy_parts(&copy));
 	return ledger_add(ledger, &copy);
 }
 
@@ -41,6 +36,8 @@ struct error *observation_take(struct observation *observation, const struct bat
 	struct ledger *ledger = observation->ledger;
 	if (observer->batch)
 		TRY(observer->batch(observer->target, observation->book, batch));
+	if (!observer->rows && !observer->advanced)
+		return NULL;
 	if (known(batch->horizon_ns))
 		TRY(ledger_report_in_flight(ledger, batch->in_flight.items,
 					    batch->in_flight.count));

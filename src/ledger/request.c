@@ -22,6 +22,17 @@ const char *const io_flag_names[FLAG_COUNT] = {
 	"readahead", "background", "nowait", "polled", "requeued",
 };
 
+struct error *request_copy_parts(struct request *copy)
+{
+	const struct part *parts = copy->parts;
+	if (!copy->part_count)
+		return NULL;
+	if (!(copy->parts = reallocarray(NULL, copy->part_count, sizeof(*parts))))
+		return error_no_memory();
+	memcpy(copy->parts, parts, copy->part_count * sizeof(*parts));
+	return NULL;
+}
+
 struct request request_blank(void)
 {
 	return (struct request){

@@ -70,6 +70,9 @@ static inline int64_t part_share(int64_t whole, int64_t before_bytes, int64_t pa
 MUST_CHECK struct error *request_set_parts(struct request *request, struct part *pieces,
 					   size_t count);
 
+/* Gives a copy of a request parts of its own. */
+MUST_CHECK struct error *request_copy_parts(struct request *copy);
+
 /* The words stored in a trace, by value. NULL for unknown. */
 extern const char *const io_type_names[IO_TYPE_COUNT];
 extern const char *const io_kind_names[KIND_COUNT];

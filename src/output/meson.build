@@ -6,4 +6,5 @@ core_sources += files(
   'numbers.c',
   'sheet.c',
   'table.c',
+  'width.c',
 )

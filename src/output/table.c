@@ -1,9 +1,9 @@
 /* Aligned columns for a terminal, and the same as Markdown. Rows are held until all are known. */
 #include <locale.h>
-#include <wchar.h>
 
 #include "base/text.h"
 #include "output/formats.h"
+#include "output/width.h"
 
 #define GAP 2
 #define INDENT 2
@@ -11,36 +11,6 @@
 #define PROSE_RULE 40
 
 DEFINE_CLEANUP(locale_t, freelocale)
-
-/* Takes text that is valid UTF-8 and free of controls, as all held text is. */
-static int next_character(const char **text)
-{
-	uint32_t code_point = '?';
-	size_t length = utf8_decode(*text, strnlen(*text, 4), &code_point);
-	*text += MAX(length, 1);
-	int width = code_point < 0x80 ? 1 : wcwidth(code_point);
-	return width < 0 ? 1 : width;
-}
-
-static int text_width(const char *text)
-{
-	int width = 0;
-	while (*text)
-		width += next_character(&text);
-	return width;
-}
-
-/* The end of the longest beginning of `text` that fits. Takes its width from *room. */
-static const char *fitting_end(const char *text, int *room)
-{
-	for (const char *next = text; *text; text = next) {
-		int width = next_character(&next);
-		if (width > *room)
-			break;
-		*room -= width;
-	}
-	return text;
-}
 
 static char *markdown_escaped(const char *text)
 {
@@ -132,24 +102,6 @@ static void choose_widths(const struct sheet *sheet, int *widths)
 	}
 }
 
-/* Cuts from the middle, since both ends of a path tell something. Returns the room left. */
-static int put_cut(FILE *file, const char *text, int room)
-{
-	int width = text_width(text);
-	if (width <= room) {
-		fputs(text, file);
-		return room - width;
-	}
-	int head_room = (room - 1) / 3, unused = head_room;
-	const char *next = fitting_end(text, &unused);
-	fprintf(file, "%.*s…", (int)(next - text), text);
-	room -= head_room - unused + 1;
-	for (width -= head_room - unused; width > room && *next;)
-		width -= next_character(&next);
-	fputs(next, file);
-	return room - width;
-}
-
 static void put_wrapped(FILE *file, const char *text, int width, int margin)
 {
 	for (;;) {
@@ -185,7 +137,7 @@ static void put_line(const struct sheet *sheet, size_t index, const int *widths)
 			if (wraps(sheet, column))
 				put_wrapped(sheet->file, text, room, margin);
 			else
-				owed = put_cut(sheet->file, text, room - before);
+				owed = put_cut(sheet->file, text, room - before, "…");
 		} else {
 			owed += room;
 		}

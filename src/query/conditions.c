@@ -145,6 +145,8 @@ static struct error *put_node_condition(FILE *file, struct dataset *dataset,
 		put_path_condition(file, source, column, node);
 	else if (column->get == get_read_size || column->get == get_write_size)
 		put_typed_size(file, column->get == get_read_size ? IO_READ : IO_WRITE, node);
+	else if (column->get == get_flushes)
+		fputs(node->key_value ? "io_type IS 'flush'" : "io_type IS NOT 'flush'", file);
 	else if (column->get == get_trace)
 		fputs(EVERY_IO, file);
 	else

@@ -6,11 +6,12 @@
 
 #include "store/info_keys.h"
 
-static struct error *add_source(struct dataset *dataset, const struct trace_options *options)
+/* Takes over *trace once there is room for it. */
+static struct error *add_source(struct dataset *dataset, struct trace **trace)
 {
 	TRY(vector_push(&dataset->sources, (struct source){ .notes = MAP_OF(int64_t, int64_t) }));
 	struct source *source = &dataset->sources.items[dataset->sources.count - 1];
-	TRY(trace_open(options, &source->trace));
+	source->trace = TAKE(*trace);
 	const struct trace_facts *facts = source->facts = trace_facts(source->trace);
 	dataset->end_ns = MAX(dataset->end_ns, facts->end_ns);
 	source->mark_texts = calloc(facts->marks.count + 1, sizeof(*source->mark_texts));
@@ -34,6 +35,18 @@ static struct error *name_sources(struct dataset *dataset)
 	vector_for_each(source, &dataset->sources) {
 		if (clash)
 			TRY(pool_add(&dataset->texts, source->facts->path, &source->name));
+	}
+	return NULL;
+}
+
+static struct error *finish_sources(struct dataset *dataset)
+{
+	TRY(name_sources(dataset));
+	vector_for_each(source, &dataset->sources) {
+		TRY(pool_add(&dataset->texts, io_type_names[IO_READ], &source->read_word));
+		TRY(pool_add(&dataset->texts, io_type_names[IO_WRITE], &source->write_word));
+		TRY(pool_add(&dataset->texts, io_type_names[IO_FLUSH], &source->flush_word));
+		TRY(trace_load_notes(source->trace, &dataset->texts, &source->notes));
 	}
 	return NULL;
 }
@@ -66,14 +79,23 @@ struct error *dataset_open(const char *const *paths, size_t count, bool for_anno
 	AUTO(dataset_close) struct dataset *dataset = calloc(1, sizeof(*dataset));
 	if (!dataset)
 		return error_no_memory();
-	for (size_t i = 0; i < count; i++)
-		TRY(add_source(dataset, &(struct trace_options){ paths[i], for_annotating }));
-	TRY(name_sources(dataset));
-	vector_for_each(source, &dataset->sources) {
-		TRY(pool_add(&dataset->texts, io_type_names[IO_READ], &source->read_word));
-		TRY(pool_add(&dataset->texts, io_type_names[IO_WRITE], &source->write_word));
-		TRY(trace_load_notes(source->trace, &dataset->texts, &source->notes));
+	for (size_t i = 0; i < count; i++) {
+		AUTO(trace_close) struct trace *trace = NULL;
+		TRY(trace_open(&(struct trace_options){ paths[i], for_annotating }, &trace));
+		TRY(add_source(dataset, &trace));
 	}
+	TRY(finish_sources(dataset));
+	*result = TAKE(dataset);
+	return NULL;
+}
+
+struct error *dataset_of_trace(struct trace **trace, struct dataset **result)
+{
+	AUTO(dataset_close) struct dataset *dataset = calloc(1, sizeof(*dataset));
+	if (!dataset)
+		return error_no_memory();
+	TRY(add_source(dataset, trace));
+	TRY(finish_sources(dataset));
 	*result = TAKE(dataset);
 	return NULL;
 }

@@ -17,7 +17,7 @@ struct source {
 	/* The rest are ids of text. */
 	int64_t name;
 	int64_t *mark_texts; /* beside facts->marks; within a trace, first uses rise with time */
-	int64_t read_word, write_word;
+	int64_t read_word, write_word, flush_word;
 };
 
 struct dataset {
@@ -29,6 +29,8 @@ struct dataset {
 
 MUST_CHECK struct error *dataset_open(const char *const *paths, size_t count, bool for_annotating,
 				      struct dataset **result);
+/* Takes over *trace. If that fails and *trace is still set, it is the caller's to close. */
+MUST_CHECK struct error *dataset_of_trace(struct trace **trace, struct dataset **result);
 void dataset_close(struct dataset *dataset);
 DEFINE_CLEANUP(struct dataset *, dataset_close)
 

@@ -118,6 +118,11 @@ GETTER(get_write_size)
 		       0;
 }
 
+GETTER(get_flushes)
+{
+	return !row->merged && context_label(source, LABEL_IO_TYPE, row) == source->flush_word;
+}
+
 const char *wpa_io_type(const char *word)
 {
 	static const char *const words[IO_TYPE_COUNT] = {

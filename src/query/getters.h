@@ -10,7 +10,7 @@ typedef int64_t column_getter(const struct column *column, const struct source *
 column_getter get_label, get_field, get_time_before, get_field_if_completed;
 
 column_getter get_count, get_merged, get_max_offset, get_queue_time, get_qd_complete, get_ibcb;
-column_getter get_annotation, get_trace, get_mark, get_read_size, get_write_size;
+column_getter get_annotation, get_trace, get_mark, get_read_size, get_write_size, get_flushes;
 
 const char *wpa_io_type(const char *word);
 const char *wpa_priority(const char *word);

@@ -285,6 +285,21 @@ struct error *trace_open(const struct trace_options *options, struct trace **res
 	return NULL;
 }
 
+struct error *trace_adopt(sqlite3 *db, struct trace **result)
+{
+	AUTO(trace_close) struct trace *trace = calloc(1, sizeof(*trace));
+	if (!trace) {
+		sqlite3_close_v2(db);
+		return error_no_memory();
+	}
+	trace->db = db;
+	trace->facts.path = "the trace in memory";
+	TRY(harden(db));
+	TRY(trace_load_facts(trace));
+	*result = TAKE(trace);
+	return NULL;
+}
+
 void trace_close(struct trace *trace)
 {
 	if (!trace)

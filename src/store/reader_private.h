@@ -13,6 +13,8 @@ struct trace {
 	struct pool texts; /* of the facts */
 };
 
+/* Takes over, even on failure, the connection that has just written a trace in memory. */
+MUST_CHECK struct error *trace_adopt(sqlite3 *db, struct trace **result);
 MUST_CHECK struct error *trace_load_facts(struct trace *trace);
 void trace_free_facts(struct trace *trace);
 MUST_CHECK struct error *add_sql_functions(sqlite3 *db);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "store/info_keys.h"
+#include "store/reader_private.h"
 #include "store/row_writer.h"
 #include "store/schema.h"
 #include "store/trace_file.h"
@@ -50,11 +51,16 @@ struct store_writer {
 	struct row_writer rows;
 };
 
-static void disconnect(struct store_writer *writer)
+static void end_statements(struct store_writer *writer)
 {
 	row_writer_close(&writer->rows);
 	for (int i = 0; i < STATEMENT_COUNT; i++)
 		sqlite3_finalize(TAKE(writer->statements[i]));
+}
+
+static void disconnect(struct store_writer *writer)
+{
+	end_statements(writer);
 	sqlite3_close_v2(TAKE(writer->db));
 }
 
@@ -76,7 +82,7 @@ void store_close(struct store_writer *writer)
 {
 	if (!writer)
 		return;
-	if (writer->db && !writer->file.draft_path) {
+	if (writer->db && writer->file.path && !writer->file.draft_path) {
 		error_free(database_execute(writer->db, "ROLLBACK"));
 		error_free(fold_log(writer));
 	}
@@ -92,9 +98,10 @@ struct error *store_check_target(const struct store_options *options)
 
 static struct error *connect(struct store_writer *writer, const char *settings)
 {
-	TRY(trace_file_open(&writer->file, &writer->db));
+	if (!writer->db)
+		TRY(trace_file_open(&writer->file, &writer->db));
 	TRY(database_execute(writer->db, settings));
-	if (writer->file.draft_path)
+	if (writer->file.draft_path || !writer->file.path)
 		TRY(schema_migrate(writer->db, schema_steps, 0));
 	for (int i = 0; i < STATEMENT_COUNT; i++)
 		TRY(database_prepare(writer->db, statement_sql[i], &writer->statements[i]));
@@ -143,6 +150,19 @@ struct error *store_create(const struct store_options *options, struct store_wri
 	struct error *error = begin_trace(writer);
 	if (error)
 		return error_wrap(error, "cannot create %s", options->path);
+	*result = TAKE(writer);
+	return NULL;
+}
+
+struct error *store_create_in_memory(struct store_writer **result)
+{
+	AUTO(store_close) struct store_writer *writer = calloc(1, sizeof(*writer));
+	if (!writer)
+		return error_no_memory();
+	if (sqlite3_open_v2(":memory:", &writer->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+			    NULL) != SQLITE_OK)
+		return database_error(writer->db);
+	TRY(connect(writer, "PRAGMA journal_mode = OFF; PRAGMA temp_store = MEMORY"));
 	*result = TAKE(writer);
 	return NULL;
 }
@@ -250,4 +270,12 @@ struct error *store_finish(struct store_writer *writer)
 	TRY(fold_log(writer));
 	disconnect(writer);
 	return NULL;
+}
+
+struct error *store_finish_in_memory(struct store_writer *writer, struct trace **result)
+{
+	TRY(store_put_info_number(writer, INFO_COMPLETE, 1));
+	TRY(store_commit(writer));
+	end_statements(writer);
+	return trace_adopt(TAKE(writer->db), result);
 }

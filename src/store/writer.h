@@ -16,12 +16,15 @@ struct store_options {
 };
 
 struct store_writer;
+struct trace;
 
 /* Fails as store_create() would for this path, without making anything. */
 MUST_CHECK struct error *store_check_target(const struct store_options *options);
 /* The file has mode 0600 and belongs to the calling user. It is incomplete until finished. */
 MUST_CHECK struct error *store_create(const struct store_options *options,
 				      struct store_writer **result);
+/* A trace that has no file. End it with store_finish_in_memory(). */
+MUST_CHECK struct error *store_create_in_memory(struct store_writer **result);
 /* Drops whatever was not committed. */
 void store_close(struct store_writer *writer);
 DEFINE_CLEANUP(struct store_writer *, store_close)
@@ -55,3 +58,5 @@ MUST_CHECK struct error *store_commit(struct store_writer *writer);
 MUST_CHECK struct error *store_size(struct store_writer *writer, int64_t *bytes);
 /* Marks the trace complete and leaves it as one file. Only store_close() may follow. */
 MUST_CHECK struct error *store_finish(struct store_writer *writer);
+/* Marks the trace complete and opens it for reading. Only store_close() may follow. */
+MUST_CHECK struct error *store_finish_in_memory(struct store_writer *writer, struct trace **result);
