@@ -33,6 +33,8 @@ recorder_sources = []
 recorder_dependencies = [core, libbpf, libelf]
 subdir('capture')
 subdir('daemon')
+subdir('metrics')
+subdir('top')
 
 recorder_include = [src_include, include_directories('../bpf')]
 recorder = declare_dependency(

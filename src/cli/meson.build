@@ -8,6 +8,10 @@ cli_sources += files(
 # Recording
 cli_sources += files('doctor.c', 'mark.c', 'record.c', 'recorder.c', 'start.c', 'status.c', 'stop.c')
 
+# Live
+cli_sources += files('metrics_options.c')
+subdir('top')
+
 # Analysis
 cli_sources += files(
   'analysis.c',

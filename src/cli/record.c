@@ -73,6 +73,7 @@ static struct error *run(struct invocation *invocation)
 			operands->words[0]);
 	if (operands->count)
 		TRY(workload_check(operands->words[0]));
+	TRY(metrics_check_options(&options->metrics));
 	options->name_optional = true;
 	AUTO(recording_free) struct recording *recording = NULL;
 	TRY(recording_start(options, &recording));

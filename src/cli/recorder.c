@@ -3,10 +3,11 @@
 #include "base/suggest.h"
 #include "base/units.h"
 #include "cli/messages.h"
+#include "cli/metrics_options.h"
 
 #define LEAST_MAX_SIZE MIB
 
-static struct error *add_disk(void *options, const char *value)
+struct error *option_add_recorded_disk(void *options, const char *value)
 {
 	return vector_push(&((struct recording_options *)options)->disks, value);
 }
@@ -17,7 +18,7 @@ static struct error *set_max_size(void *field, const char *value)
 	return *(int64_t *)field < LEAST_MAX_SIZE ? error_usage("it must be at least 1M") : NULL;
 }
 
-static struct error *set_buffer(void *field, const char *value)
+struct error *option_set_buffer(void *field, const char *value)
 {
 	TRY(option_set_size(field, value));
 	return *(int64_t *)field > 2 * GIB ? error_usage("it must be at most 2G") : NULL;
@@ -49,13 +50,13 @@ static const struct option_spec recording_options[] = {
 	{ "force", 0, NULL, "Replace an existing file", option_set_true, FIELD(force) },
 	{ "disk", 0, "DISK",
 	  "Record only the whole disks beneath this disk, partition, volume or path; may be repeated",
-	  add_disk, 0 },
+	  option_add_recorded_disk, 0 },
 	{ "duration", 0, "TIME", "Stop after this long, such as 30s", option_set_duration,
 	  FIELD(duration_ns) },
 	{ "max-size", 0, "SIZE", "Stop when the trace reaches about this size, such as 2G",
 	  set_max_size, FIELD(max_bytes) },
-	{ "buffer", 0, "SIZE", "Kernel memory for I/Os not yet drained; by default 16M", set_buffer,
-	  FIELD(buffer_bytes) },
+	{ "buffer", 0, "SIZE", "Kernel memory for I/Os not yet drained; by default 16M",
+	  option_set_buffer, FIELD(buffer_bytes) },
 	{ "stacks", 0, "[=MODE]",
 	  "Record the call stack behind each I/O: kernel frames only, user frames too by frame pointer (fp), or by unwinding any program (dwarf, the default)",
 	  set_stacks, FIELD(stacks) },
@@ -64,6 +65,7 @@ static const struct option_spec recording_options[] = {
 
 const struct option_group recording_option_groups[] = {
 	{ "Recording", recording_options },
+	{ "Metrics", metrics_option_specs, FIELD(metrics) },
 	{ "Naming", naming_options },
 	{ NULL },
 };
@@ -76,6 +78,7 @@ const struct option_group naming_option_groups[] = {
 void free_recording_options(void *options)
 {
 	vector_free(&((struct recording_options *)options)->disks);
+	free_metrics_options(&((struct recording_options *)options)->metrics);
 }
 
 struct error *ask_recording(const struct invocation *invocation, enum control_verb verb,

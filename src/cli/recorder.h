@@ -7,6 +7,8 @@
 /* Both fill a struct recording_options: the first all of it, the second only the name. */
 extern const struct option_group recording_option_groups[], naming_option_groups[];
 void free_recording_options(void *options);
+MUST_CHECK struct error *option_add_recorded_disk(void *options, const char *value);
+MUST_CHECK struct error *option_set_buffer(void *field, const char *value);
 
 MUST_CHECK struct error *ask_recording(const struct invocation *invocation, enum control_verb verb,
 				       const char *text, struct recording_status *status);

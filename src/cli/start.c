@@ -6,6 +6,7 @@ static struct error *run(struct invocation *invocation)
 {
 	const struct recording_options *options = invocation->settings;
 	struct recording_status status;
+	TRY(metrics_check_options(&options->metrics));
 	TRY(recording_start_in_background(options, &status));
 	say("Recording to %s. End it with: ioledger stop%s%s", status.path,
 	    options->name ? " --name " : "", options->name ? options->name : "");

@@ -15,6 +15,8 @@ static struct error *run(struct invocation *invocation)
 	printf("Size      %s\n", format_size(status.trace_bytes).text);
 	printf("Recorded  %s\n", describe_progress(&status).text);
 	printf("Lost      %s\n", format_count(status.lost_ios).text);
+	if (*status.metrics_url)
+		printf("Metrics   %s\n", status.metrics_url);
 	printf("Pid       %" PRId64 "\n", status.pid);
 	warn_of_recording_losses(&status);
 	return NULL;

@@ -25,6 +25,7 @@ struct recording_status {
 	char path[PATH_MAX];
 	char stop_reason[64]; /* "" while it runs */
 	char failure[1024];   /* "" if all went well */
+	char metrics_url[80]; /* "" if none are served */
 };
 
 enum control_verb {

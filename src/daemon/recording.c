@@ -10,6 +10,7 @@
 #include "capture/capture.h"
 #include "capture/probes.h"
 #include "daemon/backlog.h"
+#include "metrics/meter.h"
 #include "store/losses.h"
 
 #define DRAIN_EVERY_MS 100
@@ -20,6 +21,7 @@ struct recording {
 	struct stacks *stacks; /* NULL without --stacks */
 	struct keeper keeper;
 	struct backlog backlog;
+	struct meter *meter; /* NULL without --metrics-listen */
 	struct batch *batch; /* being filled */
 	char *folder;
 	int signal_fd, ending_signal;
@@ -108,6 +110,20 @@ static struct error *open_trace(struct recording *recording,
 	return scribe_open(scribe, &target, *options_text ? options_text + 1 : NULL);
 }
 
+static struct error *serve_metrics(struct recording *recording,
+				   const struct recording_options *options,
+				   struct observer *observer)
+{
+	struct address_text address;
+	TRY(meter_new(&options->metrics, options->stacks ? LOSS_COUNT : FIRST_STACK_LOSS,
+		      &recording->meter));
+	TRY(meter_serve(recording->meter, &address));
+	snprintf(recording->status.metrics_url, sizeof(recording->status.metrics_url),
+		 "http://%s/metrics", address.text);
+	*observer = meter_observer(recording->meter);
+	return NULL;
+}
+
 /* The trace is made last, so that no other failure leaves one, or costs the one it replaces. */
 struct error *recording_start(const struct recording_options *options, struct recording **result)
 {
@@ -126,7 +142,11 @@ struct error *recording_start(const struct recording_options *options, struct re
 						   options->stacks };
 	TRY(capture_open(&capture_options, &recording->capture, &recording->stacks));
 	TRY(catch_signals(recording));
-	TRY(keeper_open(&recording->keeper, recording->capture, options->observer));
+	struct observer metering;
+	if (metrics_are_wanted(&options->metrics))
+		TRY(serve_metrics(recording, options, &metering));
+	TRY(keeper_open(&recording->keeper, recording->capture,
+			recording->meter ? &metering : options->observer));
 	if (!options->keeps_nothing)
 		TRY(open_trace(recording, options));
 	TRY(backlog_start(&recording->backlog, &recording->keeper, recording->stacks));
@@ -144,6 +164,7 @@ void recording_free(struct recording *recording)
 	capture_close(recording->capture);
 	stacks_close(recording->stacks);
 	batch_free(recording->batch);
+	meter_free(recording->meter);
 	control_close(&recording->control, NULL);
 	close_cleanup(&recording->signal_fd);
 	free(recording->folder);
@@ -285,6 +306,8 @@ struct error *recording_run(struct recording *recording, recording_watcher watch
 	}
 	snprintf(status->stop_reason, sizeof(status->stop_reason), "%s",
 		 error ? "failed" : stop_reason);
+	/* Once a stop is answered, the port is free for the next recording. */
+	meter_free(TAKE(recording->meter));
 	control_close(&recording->control, status);
 	return error;
 }

@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "capture/stack_mode.h"
 #include "daemon/control.h"
+#include "metrics/options.h"
 
 struct observer;
 
@@ -18,6 +19,7 @@ struct recording_options {
 	enum stack_mode stacks;
 	bool keeps_nothing;		 /* neither a trace nor a window: for an observer alone */
 	const struct observer *observer; /* may be NULL; it is copied */
+	struct metrics_options metrics;	 /* if wanted, they take the observer's place */
 };
 
 /* Called a few times a second. Returns a reason to stop, or NULL. */

@@ -12,6 +12,9 @@ unit_sources += files('pivot_fixture.c', 'test_pivot.c', 'test_reader.c', 'test_
 
 unit_sources += files('test_conditions.c', 'test_explain.c', 'test_graphs.c', 'test_stacks.c')
 
+# Live
+unit_sources += files('test_metrics.c', 'test_top.c')
+
 # Importers
 unit_sources += files('test_import.c', 'test_import_blktrace.c')
 

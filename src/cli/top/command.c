@@ -1,0 +1,109 @@
+#include <signal.h>
+
+#include "cli/analysis.h"
+#include "cli/recorder.h"
+#include "cli/top/print.h"
+#include "cli/top/screen.h"
+#include "cli/top/terminal.h"
+#include "query/presets.h"
+#include "top/framer.h"
+
+struct settings {
+	struct recording_options recording; /* first, for the options that recorders share */
+	struct arrangement arrangement;
+	struct selection selection;
+	struct result_settings results;
+	const char *preset;
+	int64_t count;
+};
+
+static const struct option_spec live_options[] = {
+	{ "disk", 0, "DISK",
+	  "watch only the whole disks beneath this disk, partition, volume or path; may be repeated",
+	  option_add_recorded_disk, 0 },
+	{ "buffer", 0, "SIZE", "kernel memory for I/Os not yet drained; by default 16M",
+	  option_set_buffer, offsetof(struct settings, recording.buffer_bytes) },
+	{ "count", 'n', "N", "end after N intervals", option_set_count,
+	  offsetof(struct settings, count) },
+	{ "preset", 0, "NAME", "begin from this arrangement; 'ioledger presets' lists them",
+	  option_set_text, offsetof(struct settings, preset) },
+	{ NULL },
+};
+
+/* So that a mistake is told at once, and needs no privilege to be found. */
+static struct error *try_out(const struct viewpoint *viewpoint)
+{
+	AUTO(frame_free) struct frame *frame = NULL;
+	AUTO(pivot_free) struct pivot *pivot = NULL;
+	TRY(empty_frame(&frame));
+	return viewpoint_pivot(viewpoint, frame, true, &pivot);
+}
+
+static bool wants_screen(const struct result_settings *results)
+{
+	const struct sheet_style *style = &results->style;
+	return !results->path && !style->format && !style->delimiter && !style->decimal_comma &&
+	       !style->bom && terminal_can_show_screen();
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	struct settings *settings = invocation->settings;
+	struct arrangement arrangement = settings->arrangement;
+	AUTO_PRESETS struct presets presets = { 0 };
+	if (settings->preset) {
+		TRY(presets_load(&presets, settings->preset));
+		arrangement_inherit(&arrangement, &presets.list.items[0].arrangement);
+	}
+	int64_t interval_ns = arrangement.interval_ns ? arrangement.interval_ns : NS_PER_S;
+	if (interval_ns < SHORTEST_INTERVAL_NS || interval_ns > LONGEST_INTERVAL_NS)
+		return error_usage("--interval: it must be from 100ms to 60s");
+	bool has_screen = wants_screen(&settings->results);
+	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
+	struct viewpoint viewpoint =
+		viewpoint_new(&settings->selection, &arrangement,
+			      format_is_for_people(settings->results.style.format));
+	TRY(try_out(&viewpoint));
+
+	if (has_screen)
+		terminal_prepare();
+	struct feed *feed = NULL;
+	TRY(feed_start(&settings->recording, interval_ns, &feed));
+	/* There is no trace to finish, so a closed pipe can end it as it does any filter. */
+	signal(SIGPIPE, SIG_DFL);
+	struct screen screen = { &viewpoint, &settings->recording, interval_ns };
+	struct error *error =
+		has_screen ? screen_run(&screen, feed, settings->count) :
+			     print_frames(feed, &viewpoint, &settings->results, settings->count);
+	return error_first(error, feed_finish(feed));
+}
+
+static void free_settings(void *target)
+{
+	struct settings *settings = target;
+	free_recording_options(&settings->recording);
+	selection_free(&settings->selection);
+}
+
+const struct command top_command = {
+	.name = "top",
+	.summary = "Show who is using the disks now, in a live table",
+	.details =
+		"Each table covers one --interval, by default 1s. On the screen, ? lists the keys.\n"
+		"Off a terminal, or with --format or -o, the tables are printed in turn. Examples:\n"
+		"  sudo ioledger top --disk /var/lib/postgresql\n"
+		"  sudo ioledger top --by cgroup,io_type --columns count:rate,io_time:p99\n"
+		"  sudo ioledger top --interval 10s --count 6 --format csv\n",
+	.groups =
+		(const struct option_group[]){
+			{ "Watching", live_options, 0 },
+			{ "Arranging", arranging_options, offsetof(struct settings, arrangement) },
+			{ "Selecting", selecting_options + TRACE_ONLY_SELECTING_OPTIONS,
+			  offsetof(struct settings, selection) },
+			{ "Output", result_options, offsetof(struct settings, results) },
+			{ NULL },
+		},
+	.settings_size = sizeof(struct settings),
+	.run = run,
+	.free_settings = free_settings,
+};

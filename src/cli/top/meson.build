@@ -1,0 +1,2 @@
+cli_sources += files('bars.c', 'command.c', 'keys.c', 'print.c', 'screen.c', 'table.c', 'terminal.c')
+ncurses = dependency('ncursesw')

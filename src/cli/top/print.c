@@ -1,0 +1,141 @@
+#include "cli/top/print.h"
+
+#include <errno.h>
+#include <time.h>
+
+#include "cli/destination.h"
+#include "cli/messages.h"
+
+static const struct field frame_fields[] = {
+	{ "time", "Time" },
+	{ "interval", "Interval", .unit = UNIT_INSTANT },
+	{ "interval_length", "Interval Length", .unit = UNIT_DURATION },
+};
+
+struct printer {
+	struct feed *feed;
+	const struct viewpoint *viewpoint;
+	const struct sheet_style *style;
+	int64_t count, printed;
+	bool has_noted_loops;
+	/* For programs: one sheet, whose rows begin with the frame's fields. */
+	struct sheet *sheet;
+	VECTOR(struct cell) cells;
+};
+
+struct short_text format_wall_clock(int64_t unix_ns, const char *format)
+{
+	struct short_text result = { "" };
+	struct tm local;
+	if (localtime_r(&(time_t){ unix_ns / NS_PER_S }, &local))
+		strftime(result.text, sizeof(result.text), format, &local);
+	return result;
+}
+
+static struct error *begin_stream(void *target, const struct field *fields, size_t count)
+{
+	struct printer *printer = target;
+	if (printer->printed)
+		return NULL;
+	AUTO_VECTOR VECTOR(struct field) all = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(frame_fields); i++)
+		TRY(vector_push(&all, frame_fields[i]));
+	for (size_t i = 0; i < count; i++) {
+		TRY(vector_push(&all, fields[i]));
+		TRY(vector_push(&printer->cells, (struct cell){ CELL_NULL }));
+	}
+	struct row_sink sink = sheet_sink(printer->sheet);
+	return sink.begin(sink.target, all.items, all.count);
+}
+
+static struct error *add_to_stream(void *target, const struct row *row)
+{
+	struct printer *printer = target;
+	for (size_t i = ARRAY_SIZE(frame_fields); i < printer->cells.count; i++)
+		printer->cells.items[i] = row->cells[i - ARRAY_SIZE(frame_fields)];
+	struct row_sink sink = sheet_sink(printer->sheet);
+	return sink.row(sink.target, &(struct row){ printer->cells.items });
+}
+
+static struct error *put_rows(struct printer *printer, const struct frame *frame,
+			      const struct pivot *pivot)
+{
+	struct short_text time = format_wall_clock(frame->unix_ns, "%FT%T%z");
+	TRY(vector_reserve(&printer->cells, ARRAY_SIZE(frame_fields)));
+	printer->cells.count = MAX(printer->cells.count, ARRAY_SIZE(frame_fields));
+	printer->cells.items[0] = text_cell(time.text);
+	printer->cells.items[1] = integer_cell(frame->from_ns);
+	printer->cells.items[2] = integer_cell(frame->to_ns - frame->from_ns);
+	return pivot_emit(pivot, LAYOUT_LEAVES,
+			  &(struct row_sink){ printer, begin_stream, add_to_stream });
+}
+
+static struct error *put_table(const struct printer *printer, const struct frame *frame,
+			       const struct pivot *pivot, FILE *file)
+{
+	fprintf(file, "%s%s, for %s\n%s", printer->printed ? "\n" : "",
+		format_wall_clock(frame->unix_ns, "%F %T").text,
+		format_duration(frame->to_ns - frame->from_ns).text,
+		printer->style->format == FORMAT_MARKDOWN ? "\n" : "");
+	AUTO(sheet_free) struct sheet *sheet = NULL;
+	TRY(sheet_new(printer->style, file, &sheet));
+	struct row_sink sink = sheet_sink(sheet);
+	TRY(pivot_emit(pivot, LAYOUT_OUTLINE, &sink));
+	return sheet_finish(sheet);
+}
+
+static struct error *say_remarks(struct printer *printer, const struct frame *frame)
+{
+	AUTO_REMARKS struct remarks warnings = { 0 }, notes = { 0 };
+	if (frame->skipped)
+		TRY(ADD_REMARK(&warnings,
+			       "%s intervals were left out, since the output fell behind",
+			       format_count(frame->skipped).text));
+	TRY(frame_warnings(frame, &warnings));
+	vector_for_each(warning, &warnings.list)
+		say_warning("%s: %s", format_wall_clock(frame->unix_ns, "%T").text, *warning);
+	if (!printer->has_noted_loops)
+		TRY(loop_device_notes(frame->dataset, printer->viewpoint->selection, &notes));
+	printer->has_noted_loops |= notes.list.count > 0;
+	vector_for_each(note, &notes.list)
+		say("ioledger: note: %s", *note);
+	return NULL;
+}
+
+static struct error *put_frame(struct printer *printer, const struct frame *frame, FILE *file)
+{
+	AUTO(pivot_free) struct pivot *pivot = NULL;
+	TRY(viewpoint_pivot(printer->viewpoint, frame, !printer->sheet, &pivot));
+	TRY(printer->sheet ? put_rows(printer, frame, pivot) :
+			     put_table(printer, frame, pivot, file));
+	if (fflush(file) != 0)
+		return error_system(errno, "cannot write the output");
+	printer->printed++;
+	return say_remarks(printer, frame);
+}
+
+static struct error *put_frames(void *target, FILE *file)
+{
+	struct printer *printer = target;
+	if (!format_is_for_people(printer->style->format))
+		TRY(sheet_new(printer->style, file, &printer->sheet));
+	for (bool ended = false;
+	     !ended && (!printer->count || printer->printed < printer->count);) {
+		AUTO(frame_free) struct frame *frame = feed_next(printer->feed, &ended);
+		if (frame)
+			TRY(put_frame(printer, frame, file));
+		else if (!ended)
+			poll(&(struct pollfd){ feed_fd(printer->feed), POLLIN }, 1, -1);
+	}
+	return printer->sheet ? sheet_finish(printer->sheet) : NULL;
+}
+
+struct error *print_frames(struct feed *feed, const struct viewpoint *viewpoint,
+			   const struct result_settings *results, int64_t count)
+{
+	struct printer printer = { feed, viewpoint, &results->style, count };
+	struct error *error = destination_write(results->path, put_frames, &printer);
+	sheet_free(printer.sheet);
+	vector_free(&printer.cells);
+	return error;
+}

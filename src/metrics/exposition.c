@@ -1,0 +1,139 @@
+#include "metrics/exposition.h"
+
+#include <inttypes.h>
+
+#include "output/numbers.h"
+#include "store/losses.h"
+
+static const struct {
+	const char *prefix, *grouping;
+} families[FAMILY_COUNT] = {
+	[FAMILY_DISK] = { "ioledger_disk", "by disk and type" },
+	[FAMILY_PROCESS] = { "ioledger_process", "by the process that caused them" },
+	[FAMILY_PATH] = { "ioledger_path", "by the longest listed prefix of their file's path" },
+};
+
+struct metric {
+	const char *name, *type, *help;
+	size_t offset;
+	bool is_time, is_only_for_disks;
+};
+
+#define OF(member) offsetof(struct series, member)
+
+static const struct metric series_metrics[] = {
+	{ "ios_total", "counter", "Requests completed", OF(ios) },
+	{ "bytes_total", "counter", "Bytes covered by requests", OF(bytes) },
+	{ "busy_seconds_total", "counter", "Requests' shares of the time that the disk was busy",
+	  OF(busy_ns), true },
+	{ "errors_total", "counter", "Requests that failed", OF(errors), false, true },
+	{ "oldest_in_flight_seconds", "gauge",
+	  "Age of the oldest slow request that the driver holds, or 0", OF(oldest_in_flight_ns),
+	  true, true },
+};
+
+static const struct metric latency_metric = { "latency_seconds", "histogram",
+					      "Time from init to completion of requests" };
+
+/* Exact, with no trailing zeros, since a bound's text is the value of its `le` label. */
+static struct short_text seconds(int64_t time_ns)
+{
+	struct short_text result;
+	char *end = put_fixed(result.text, time_ns, 9);
+	while (end[-1] == '0')
+		end--;
+	end[-(end[-1] == '.')] = '\0';
+	return result;
+}
+
+static struct short_text whole(int64_t number)
+{
+	struct short_text result;
+	*put_fixed(result.text, number, 0) = '\0';
+	return result;
+}
+
+static void put_histogram(FILE *file, const char *name, const struct series *series)
+{
+	const char *labels = series->labels.text;
+	int64_t count = 0;
+	for (size_t i = 0; i <= LATENCY_BOUND_COUNT; i++) {
+		count += series->latencies[i];
+		fprintf(file, "%s_bucket{%s,le=\"%s\"} %" PRId64 "\n", name, labels,
+			i < LATENCY_BOUND_COUNT ? seconds(latency_bounds_ns[i]).text : "+Inf",
+			count);
+	}
+	fprintf(file, "%s_sum{%s} %s\n", name, labels, seconds(series->latency_sum_ns).text);
+	fprintf(file, "%s_count{%s} %" PRId64 "\n", name, labels, count);
+}
+
+static void put_metric(FILE *file, const struct posting *posting, enum family family,
+		       const struct metric *metric)
+{
+	char name[64];
+	snprintf(name, sizeof(name), "%s_%s", families[family].prefix, metric->name);
+	fprintf(file, "# HELP %s %s, %s.\n# TYPE %s %s\n", name, metric->help,
+		families[family].grouping, name, metric->type);
+	for (int64_t i = 0; i < posting->counts[family]; i++) {
+		const struct series *series = &posting->series[family][i];
+		int64_t value = *(const int64_t *)((const char *)series + metric->offset);
+		if (!series->is_shown)
+			continue;
+		if (metric == &latency_metric)
+			put_histogram(file, name, series);
+		else
+			fprintf(file, "%s{%s} %s\n", name, series->labels.text,
+				(metric->is_time ? seconds : whole)(value).text);
+	}
+}
+
+static void put_heading(FILE *file, const char *name, const char *type, const char *help)
+{
+	fprintf(file, "# HELP ioledger_%s %s.\n# TYPE ioledger_%s %s\n", name, help, name, type);
+}
+
+static void put_single(FILE *file, const char *name, const char *type, const char *help,
+		       struct short_text value)
+{
+	put_heading(file, name, type, help);
+	fprintf(file, "ioledger_%s %s\n", name, value.text);
+}
+
+static void put_recorder(FILE *file, const struct recorder_figures *recorder, int64_t now_clock_ns)
+{
+	static const char *const effects[] = {
+		[LOSES_ROWS] = "ios", [LOSES_DETAILS] = "details", [LOSES_NOTHING] = "nothing"
+	};
+	put_heading(file, "build_info", "gauge", "The recorder's version");
+	fputs("ioledger_build_info{version=\"" IOLEDGER_VERSION "\"} 1\n", file);
+	put_single(file, "start_time_seconds", "gauge", "When the recording began, since 1970",
+		   seconds(recorder->started_unix_ns));
+	put_single(file, "staleness_seconds", "gauge",
+		   "Time since the I/O behind these figures was taken from the kernel",
+		   seconds(MAX(now_clock_ns - recorder->drained_clock_ns, 0)));
+	put_single(file, "empty_writes_total", "counter",
+		   "Writes that only carried a flush: the kernel counts them, and no series does",
+		   whole(recorder->empty_writes));
+	put_single(file, "lost_ios_total", "counter", "Requests that no series counts",
+		   whole(recorder->lost_ios));
+	put_heading(file, "losses_total", "counter",
+		    "The recorder's loss counters, and what each loses");
+	for (int loss = 0; loss < recorder->loss_count; loss++)
+		fprintf(file, "ioledger_losses_total{cause=\"%s\",loses=\"%s\"} %" PRId64 "\n",
+			strchr(loss_counters[loss].key, '.') + 1,
+			effects[loss_counters[loss].effect], recorder->losses[loss]);
+}
+
+void put_exposition(FILE *file, const struct posting *posting, int64_t now_clock_ns)
+{
+	put_recorder(file, &posting->recorder, now_clock_ns);
+	for (int family = 0; family < FAMILY_COUNT; family++) {
+		if (!posting->counts[family])
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(series_metrics); i++) {
+			if (family == FAMILY_DISK || !series_metrics[i].is_only_for_disks)
+				put_metric(file, posting, family, &series_metrics[i]);
+		}
+		put_metric(file, posting, family, &latency_metric);
+	}
+}

@@ -1,0 +1,137 @@
+#include "top/feed.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+
+#include "top/framer.h"
+
+#define MOST_WAITING_FRAMES 64
+
+struct feed {
+	struct framer framer;
+	struct recording *recording;
+	pthread_t thread;
+	atomic_bool must_stop;
+	struct error *error;
+	int event_fd;
+	pthread_mutex_t lock; /* over the rest */
+	struct frame *first, *last;
+	int64_t frame_count, request_count, skipped;
+	bool ended;
+};
+
+static int64_t request_count(const struct frame *frame)
+{
+	return frame->dataset->sources.items[0].facts->last_io_id;
+}
+
+static struct frame *take_first(struct feed *feed)
+{
+	struct frame *frame = feed->first;
+	if (frame) {
+		feed->first = frame->next;
+		feed->frame_count--;
+		feed->request_count -= request_count(frame);
+	}
+	return frame;
+}
+
+static void deliver(void *target, struct frame *frame)
+{
+	struct feed *feed = target;
+	pthread_mutex_lock(&feed->lock);
+	while (feed->frame_count >= MOST_WAITING_FRAMES ||
+	       feed->request_count >= MOST_FRAME_REQUESTS) {
+		frame_free(take_first(feed));
+		feed->skipped++;
+	}
+	*(feed->first ? &feed->last->next : &feed->first) = frame;
+	feed->last = frame;
+	feed->frame_count++;
+	feed->request_count += request_count(frame);
+	pthread_mutex_unlock(&feed->lock);
+	eventfd_write(feed->event_fd, 1);
+}
+
+struct frame *feed_next(struct feed *feed, bool *ended)
+{
+	eventfd_read(feed->event_fd, &(eventfd_t){ 0 });
+	pthread_mutex_lock(&feed->lock);
+	struct frame *frame = take_first(feed);
+	if (frame)
+		frame->skipped = TAKE_VALUE(feed->skipped, 0);
+	*ended = !frame && feed->ended;
+	pthread_mutex_unlock(&feed->lock);
+	return frame;
+}
+
+int feed_fd(const struct feed *feed)
+{
+	return feed->event_fd;
+}
+
+static const char *watch(void *target, const struct recording_status *status)
+{
+	(void)status;
+	return ((struct feed *)target)->must_stop ? "stopped" : NULL;
+}
+
+static void *record(void *target)
+{
+	struct feed *feed = target;
+	feed->error = recording_run(feed->recording, watch, feed);
+	pthread_mutex_lock(&feed->lock);
+	feed->ended = true;
+	pthread_mutex_unlock(&feed->lock);
+	eventfd_write(feed->event_fd, 1);
+	return NULL;
+}
+
+static void feed_free(struct feed *feed)
+{
+	recording_free(feed->recording);
+	framer_free(&feed->framer);
+	while (feed->first)
+		frame_free(take_first(feed));
+	close_cleanup(&feed->event_fd);
+	free(feed);
+}
+DEFINE_CLEANUP(struct feed *, feed_free)
+
+struct error *feed_start(const struct recording_options *options, int64_t interval_ns,
+			 struct feed **result)
+{
+	AUTO(feed_free) struct feed *feed = malloc(sizeof(*feed));
+	if (!feed)
+		return error_no_memory();
+	*feed = (struct feed){ { interval_ns, MOST_FRAME_REQUESTS, feed, deliver },
+			       .event_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
+			       .lock = PTHREAD_MUTEX_INITIALIZER };
+	if (feed->event_fd < 0)
+		return error_system(errno, "cannot start recording");
+	/* The default name is left for a recording that the table prompts its reader to start. */
+	char name[32];
+	snprintf(name, sizeof(name), "top-%d", getpid());
+	struct observer observer = framer_observer(&feed->framer);
+	struct recording_options observed = *options;
+	observed.name = name;
+	observed.keeps_nothing = true;
+	observed.observer = &observer;
+	TRY(recording_start(&observed, &feed->recording));
+	int failure = pthread_create(&feed->thread, NULL, record, feed);
+	if (failure)
+		return error_system(failure, "cannot start the recording thread");
+	*result = TAKE(feed);
+	return NULL;
+}
+
+struct error *feed_finish(struct feed *feed)
+{
+	feed->must_stop = true;
+	pthread_join(feed->thread, NULL);
+	struct error *error = feed->error;
+	feed_free(feed);
+	return error;
+}
