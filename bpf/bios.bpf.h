@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "call_slots.bpf.h"
 #include "content.bpf.h"
 #include "dirtiers.bpf.h"
 #include "journals.bpf.h"
@@ -124,6 +125,8 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 	if (role == ROLE_VOLUME || bio->bi_bdev->bd_dev != device)
 		state->origin.volume = bio->bi_bdev->bd_dev;
 	describe_bio(state, bio, completer);
+	if (records_calls)
+		note_bio_of_call(state->opf, state->size);
 	if (stack_mode && state->origin.attribution == BY_SUBMITTER)
 		state->origin.stack = current_stack(arguments);
 }

@@ -25,13 +25,12 @@ INLINE bool is_watched(__u32 whole_device)
 #define LETTERS(a, b, c, d) ((a) | (b) << 8 | (c) << 16 | (d) << 24)
 
 /* Nothing in a disk says that it passes its I/O on; the drivers that do are known by name. */
-INLINE enum device_role role_of(struct gendisk *disk)
+INLINE enum device_role role_by(__u32 name, bool takes_requests)
 {
-	__u32 name = *(__u32 *)disk->disk_name;
 	if ((name & 0xffffff) == LETTERS('d', 'm', '-', 0) ||
 	    (name & 0xffff) == LETTERS('m', 'd', 0, 0))
 		return ROLE_VOLUME;
-	if (disk->queue->mq_ops)
+	if (takes_requests)
 		return ROLE_DISK;
 	if (name == LETTERS('n', 'v', 'm', 'e') || name == LETTERS('b', 'c', 'a', 'c') ||
 	    name == LETTERS('d', 'r', 'b', 'd'))
@@ -39,9 +38,24 @@ INLINE enum device_role role_of(struct gendisk *disk)
 	return ROLE_BIO_DISK;
 }
 
+INLINE enum device_role role_of(struct gendisk *disk)
+{
+	return role_by(*(__u32 *)disk->disk_name, disk->queue->mq_ops);
+}
+
 INLINE bool is_btrfs(struct super_block *file_system)
 {
 	return (__u32)READ(file_system, s_magic) == BTRFS_SUPER_MAGIC;
+}
+
+/* NULL if it has several. */
+INLINE struct block_device *sole_btrfs_device(struct super_block *file_system)
+{
+	__u64 devices = READ_LAYOUT(__u64, READ(file_system, s_fs_info), btrfs_info_devices);
+	if (READ_LAYOUT(__u64, devices, btrfs_device_count) != 1)
+		return NULL;
+	return (void *)READ_LAYOUT(__u64, READ_LAYOUT(__u64, devices, btrfs_latest_device),
+				   btrfs_device_bdev);
 }
 
 VERIFIED_ONCE int lies_on_watched_disk(__u64 inode)
@@ -49,12 +63,8 @@ VERIFIED_ONCE int lies_on_watched_disk(__u64 inode)
 	struct super_block *file_system = READ(AS(inode, inode), i_sb);
 	struct block_device *device = READ(file_system, s_bdev);
 	if (is_btrfs(file_system)) {
-		__u64 devices =
-			READ_LAYOUT(__u64, READ(file_system, s_fs_info), btrfs_info_devices);
-		if (READ_LAYOUT(__u64, devices, btrfs_device_count) != 1)
+		if (!(device = sole_btrfs_device(file_system)))
 			return true;
-		device = (void *)READ_LAYOUT(
-			__u64, READ_LAYOUT(__u64, devices, btrfs_latest_device), btrfs_device_bdev);
 	} else if (!device) {
 		/* A device's own inode, which has no name to give away. */
 		return (READ(AS(inode, inode), i_mode) & S_IFMT) == S_IFBLK;

@@ -160,12 +160,12 @@ VERIFIED_ONCE int mark_range(__u64 inode, __u64 from_bytes, __u64 length, enum d
 				   how,
 				   stack };
 	struct file_state *file = bpf_map_lookup_elem(&files, &marking.file);
-	if (!file) {
-		__u64 own_pages = how == FOLIO_WAS_CLEAN ? marking.end_page - marking.page : 0;
-		bool fresh = READ(AS(inode, inode), i_mapping, nrpages) <= own_pages;
-		file = meet_file(marking.file, fresh ? marking.actor : 0);
-	}
+	if (!file)
+		file = meet_file(marking.file);
 	if (file) {
+		__u64 own_pages = how == FOLIO_WAS_CLEAN ? marking.end_page - marking.page : 0;
+		if (!file->named_jiffy && READ(AS(inode, inode), i_mapping, nrpages) <= own_pages)
+			file->only_dirtier = marking.actor;
 		__u64 only = marking.actor && file->only_dirtier ?
 				     join_actors(file->only_dirtier, marking.actor) :
 				     0;
@@ -191,9 +191,7 @@ VERIFIED_ONCE int dirtying_needs_stack(__u64 inode)
 		return inode_is_watched(&place);
 	}
 	/* A mounted device's cache holds metadata, which goes to its submitter. */
-	struct block_device *device =
-		AS(block_device, inode - FIELD_OFFSET(AS(bdev_inode, 0)->vfs_inode) +
-					 FIELD_OFFSET(AS(bdev_inode, 0)->bdev));
+	struct block_device *device = device_of_inode(inode);
 	return is_watched(READ(device, bd_disk, part0, bd_dev)) && !device_is_mounted(device);
 }
 

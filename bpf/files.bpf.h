@@ -12,7 +12,7 @@
 struct file_state {
 	__u32 identity;	    /* the id of its first name */
 	__u32 name;	    /* its last, which serves once the kernel has dropped the dentry */
-	__u64 named_jiffy;  /* when dirtying last checked the name */
+	__u64 named_jiffy;  /* when dirtying last checked the name; 0 before any */
 	__u64 only_dirtier; /* an actor, if every cached page was dirtied while we watched */
 	__u32 deleted;
 };
@@ -35,9 +35,9 @@ INLINE __u64 file_key(const struct inode_place *place)
 	return key;
 }
 
-INLINE struct file_state *meet_file(__u64 key, __u64 only_dirtier)
+INLINE struct file_state *meet_file(__u64 key)
 {
-	struct file_state fresh = { .only_dirtier = only_dirtier };
+	struct file_state fresh = { 0 };
 	bpf_map_update_elem(&files, &key, &fresh, BPF_NOEXIST);
 	return bpf_map_lookup_elem(&files, &key);
 }
@@ -111,7 +111,7 @@ VERIFIED_ONCE int note_deletion(__u64 key)
 VERIFIED_ONCE int announce_file(__u64 inode, __u64 dentry, __u64 key, __u64 seed)
 {
 	struct path_walk walk = { dentry, seed, NEW_ID(file) };
-	struct file_state *file = meet_file(key, 0);
+	struct file_state *file = meet_file(key);
 	walk_to_root(&walk);
 	struct file_record *record =
 		walk.dentry ? bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0) : NULL;

@@ -1,6 +1,7 @@
 /* Reading the kernel. Each difference between versions lies behind one accessor here. */
 #pragma once
 
+#include <asm/unistd.h>
 #include <linux/bpf.h>
 #include <stdbool.h>
 
@@ -181,6 +182,12 @@ INLINE bool device_is_mounted(struct block_device *device)
 		    s_type) == holder;
 }
 
+INLINE struct block_device *device_of_inode(__u64 inode)
+{
+	return AS(block_device, inode - FIELD_OFFSET(AS(bdev_inode, 0)->vfs_inode) +
+					FIELD_OFFSET(AS(bdev_inode, 0)->bdev));
+}
+
 /* An int, and later an atomic_t. */
 INLINE __u32 device_openers(struct block_device *device)
 {
@@ -201,30 +208,29 @@ INLINE __u64 thread_pointer(struct task_struct *task)
 	return bpf_core_field_exists(task->thread.uw.tp_value) ? task->thread.uw.tp_value : 0;
 }
 
+INLINE __u64 saved_register(int word)
+{
+	return read_word(address_of((void *)bpf_task_pt_regs(bpf_get_current_task_btf())) +
+			 word * sizeof(__u64));
+}
+
+/* Its numbers and registers are another architecture's. */
+INLINE bool in_32_bit_call(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+#ifdef __TARGET_ARCH_arm64
+	return task->thread_info.flags & ARM64_TIF_32BIT;
+#else
+	return task->thread_info.status & X86_TS_COMPAT;
+#endif
+}
+
 /* The system calls that raise a task's count of writes as they end. */
 INLINE bool is_counted_write(__u32 call)
 {
-	enum {
-#ifdef __TARGET_ARCH_arm64
-		WRITE = 64,
-		PWRITE = 68,
-		WRITEV = 66,
-		PWRITEV = 70,
-		PWRITEV2 = 287,
-		SENDFILE = 71,
-		COPY_FILE_RANGE = 285,
-#else
-		WRITE = 1,
-		PWRITE = 18,
-		WRITEV = 20,
-		PWRITEV = 296,
-		PWRITEV2 = 328,
-		SENDFILE = 40,
-		COPY_FILE_RANGE = 326,
-#endif
-	};
-	return call == WRITE || call == PWRITE || call == WRITEV || call == PWRITEV ||
-	       call == PWRITEV2 || call == SENDFILE || call == COPY_FILE_RANGE;
+	return call == __NR_write || call == __NR_pwrite64 || call == __NR_writev ||
+	       call == __NR_pwritev || call == __NR_pwritev2 || call == __NR_sendfile ||
+	       call == __NR_copy_file_range;
 }
 
 /*

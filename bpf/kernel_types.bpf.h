@@ -75,8 +75,27 @@ struct cred {
 	} uid;
 };
 
+struct thread_info {
+	unsigned long flags;
+	__u32 status; /* x86 */
+};
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+struct files_struct {
+	struct fdtable *fdt;
+};
+struct vm_area_struct {
+	unsigned long vm_start, vm_pgoff;
+	struct file *vm_file;
+};
+
 struct task_struct {
+	struct thread_info thread_info;
 	unsigned int __state, flags;
+	unsigned int in_iowait : 1;
+	struct files_struct *files;
 	int pid, tgid;
 	struct mm_struct *mm;
 	struct task_struct *real_parent, *group_leader;
@@ -198,6 +217,7 @@ struct inode {
 	struct super_block *i_sb;
 	struct address_space *i_mapping;
 	unsigned long i_ino;
+	__s64 i_size;
 	unsigned int i_nlink;
 	__u32 i_rdev, i_generation;
 	struct hlist_head i_dentry;
@@ -232,6 +252,10 @@ struct path {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	struct address_space *f_mapping;
+	unsigned int f_flags;
+	__s64 f_pos;
+	void *private_data;
 };
 struct kiocb {
 	struct file *ki_filp;
@@ -270,5 +294,9 @@ enum cgroup_subsys_id {
 #define MINOR_BITS 20
 #define S_IFMT 0170000
 #define S_IFREG 0100000
+#define S_IFDIR 0040000
 #define S_IFBLK 0060000
 #define BTRFS_SUPER_MAGIC 0x9123683e
+#define OVERLAYFS_SUPER_MAGIC 0x794c7630
+#define X86_TS_COMPAT 0x2
+#define ARM64_TIF_32BIT (1 << 22)

@@ -1,4 +1,5 @@
 /* One translation unit, so that the subjects' small functions inline into each other. */
+#include "calls.bpf.h"
 #include "requests.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

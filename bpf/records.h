@@ -61,6 +61,7 @@ enum record_type {
 	RECORD_IO,
 	RECORD_EMPTY_WRITE, /* an io_record too */
 	RECORD_PIECE,
+	RECORD_CALL, /* see call_records.h */
 	/* In the name ring */
 	RECORD_TEXT,
 	RECORD_TASK,
@@ -248,6 +249,9 @@ enum completer {
 	FIRST(btrfs_device_count, btrfs_fs_devices, num_devices)       \
 	FIRST(btrfs_latest_device, btrfs_fs_devices, latest_dev)       \
 	FIRST(btrfs_device_bdev, btrfs_device, bdev)                   \
+	FIRST(overlay_vfs_inode, ovl_inode, vfs_inode)                 \
+	FIRST(overlay_upper, ovl_inode, __upperdentry)                 \
+	FIRST(overlay_real_file, ovl_file, realfile)                   \
 	FIRST(dm_clone, dm_target_io, clone)                           \
 	FIRST(dm_clone_io, dm_target_io, io)                           \
 	FIRST(dm_clone_sector, dm_target_io, old_sector)               \
@@ -279,8 +283,9 @@ struct probe_settings {
 	__u32 watch_all;
 	__u32 ring_mask;
 	__u32 page_shift;
-	__u64 wake_bytes;  /* a ring this full wakes the daemon early */
-	__u64 mount_epoch; /* changes whenever a file's path may have */
+	__u64 wake_bytes;      /* a ring this full wakes the daemon early */
+	__u64 most_call_bytes; /* a ring this full takes no more calls */
+	__u64 mount_epoch;     /* changes whenever a file's path may have */
 	/* Whole devices, by open addressing from WATCHED_SLOT(); at most half full. */
 	__u32 watched[2 * MOST_WATCHED];
 	struct kernel_layout layout;

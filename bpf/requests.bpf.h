@@ -13,13 +13,21 @@ struct gathering {
 	__u64 next_sector;
 };
 
+/* Writes are matched to writeback by their place in the file. */
+INLINE bool continues_in_file(const struct piece_record *run, const struct probe_origin *next)
+{
+	return !next->file || (run->origin.contiguous && next->contiguous &&
+			       run->origin.file_offset + run->size == next->file_offset);
+}
+
 INLINE bool continues_run(const struct piece_record *run, const struct probe_origin *next)
 {
 	const __u64 *a = (const __u64 *)&run->origin, *b = (const __u64 *)next;
 	return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] &&
 	       run->origin.attribution == next->attribution && run->origin.kind == next->kind &&
 	       run->origin.io_mode == next->io_mode && !next->division &&
-	       (!stack_mode || run->origin.stack == next->stack);
+	       (!stack_mode || run->origin.stack == next->stack) &&
+	       (!records_calls || continues_in_file(run, next));
 }
 
 INLINE void send_run_as_piece(struct gathering *gathering, struct request_state *request)

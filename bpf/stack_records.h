@@ -30,12 +30,24 @@ enum ticket_series {
 #define SAVED_SP 31
 #define SAVED_PC 32
 #define SAVED_CALL 35
+#define SAVED_ARGUMENT_0 0
+#define SAVED_ARGUMENT_1 1
+#define SAVED_ARGUMENT_2 2
+#define SAVED_ARGUMENT_3 3
+#define SAVED_ARGUMENT_5 5
+#define SAVED_ARGUMENT_WORDS 6
 #else
 #define SAVED_WORDS 21
 #define SAVED_FP 4
 #define SAVED_CALL 15
 #define SAVED_PC 16
 #define SAVED_SP 19
+#define SAVED_ARGUMENT_0 14
+#define SAVED_ARGUMENT_1 13
+#define SAVED_ARGUMENT_2 12
+#define SAVED_ARGUMENT_3 7
+#define SAVED_ARGUMENT_5 8
+#define SAVED_ARGUMENT_WORDS 15
 #endif
 
 #define MOST_KERNEL_FRAMES 96

@@ -89,12 +89,6 @@ VERIFIED_ONCE int should_wake_for_process(__u64 time_ns)
 	return true;
 }
 
-INLINE __u64 saved_register(int word)
-{
-	return read_word(address_of((void *)bpf_task_pt_regs(bpf_get_current_task_btf())) +
-			 word * sizeof(__u64));
-}
-
 /* Threads keep their own storage just above their stacks. A coroutine's top is not known. */
 VERIFIED_ONCE int blocks_to_copy(void)
 {

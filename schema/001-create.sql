@@ -1,4 +1,5 @@
--- Format 1. The views disk_io, disk_io_part and trace_info are public; all else is private.
+-- Format 1. The views disk_io, disk_io_part, file_io, file_io_link and trace_info are public;
+-- all else is private.
 -- Times are nanoseconds since the trace began. Unknown is NULL. Text is valid UTF-8.
 
 CREATE TABLE info (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -76,6 +77,20 @@ CREATE TABLE total (
     service_ns INTEGER, busy_ns INTEGER
 );
 
+-- One file call. Its context's io_type is the call's. time_ns never falls as id rises: it is the
+-- call's end, or the trace's.
+CREATE TABLE call (
+    id INTEGER PRIMARY KEY, context INTEGER NOT NULL, time_ns INTEGER NOT NULL,
+    since_start_ns INTEGER, size_bytes INTEGER, file_offset_bytes INTEGER, requested_bytes INTEGER,
+    result INTEGER, cpu_ns INTEGER, async_ns INTEGER, cache_hit INTEGER, disk_count INTEGER,
+    disk_read_bytes INTEGER, disk_written_bytes INTEGER, waited_count INTEGER, disk_ns INTEGER
+);
+
+CREATE TABLE link (
+    call INTEGER NOT NULL, io INTEGER NOT NULL, caused INTEGER NOT NULL, waited INTEGER NOT NULL,
+    caused_bytes INTEGER NOT NULL, PRIMARY KEY (call, io)
+) WITHOUT ROWID;
+
 CREATE TABLE note (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
 
 CREATE TABLE annotation (io INTEGER PRIMARY KEY, note INTEGER NOT NULL);
@@ -104,7 +119,7 @@ CREATE VIEW named_context AS SELECT
     (SELECT mount FROM file WHERE id = context.file) AS mount,
     (SELECT identity IN deletion FROM file WHERE id = context.file AND identity NOT NULL) AS deleted,
     (SELECT name FROM device WHERE id = trait.volume) AS volume,
-    io_type, priority, flags, error, state, completed, attribution, kind, io_mode
+    disk, io_type, priority, flags, error, state, completed, attribution, kind, io_mode
 FROM context CROSS JOIN trait ON trait.id = context.trait;
 
 CREATE VIEW named_part AS SELECT part.io AS io, c.*
@@ -244,5 +259,51 @@ CREATE VIEW disk_io_part AS SELECT
     (SELECT value FROM info WHERE key = 'name') AS trace
 FROM io LEFT JOIN part ON part.io = io.id
 CROSS JOIN named_context c ON c.id = coalesce(part.context, io.context);
+
+CREATE VIEW file_io AS SELECT
+    call.id AS call_id,
+    c.process AS process,
+    c.process_name AS process_name,
+    c.pid AS pid,
+    c.tid AS tid,
+    c.thread_name AS thread_name,
+    c.command_line AS command_line,
+    c.parent AS parent,
+    c.user AS user,
+    c.cgroup AS cgroup,
+    c.container AS container,
+    c.io_type AS io_type,
+    c.path AS path,
+    c.file_extension AS file_extension,
+    call.file_offset_bytes AS file_offset_bytes,
+    c.deleted AS deleted,
+    c.kind AS kind,
+    c.io_mode AS io_mode,
+    c.flags AS flags,
+    c.error AS error,
+    1 AS count,
+    call.size_bytes AS size_bytes,
+    call.requested_bytes AS requested_bytes,
+    call.result AS result,
+    (SELECT name FROM device WHERE id = c.disk) AS disk,
+    c.volume AS volume,
+    c.mount AS mount,
+    call.time_ns - call.since_start_ns AS start_time_ns,
+    iif(c.completed, call.time_ns, NULL) AS end_time_ns,
+    c.state AS state,
+    call.cpu_ns AS cpu_time_ns,
+    iif(c.completed, call.since_start_ns, NULL) AS thread_time_ns,
+    call.async_ns AS async_time_ns,
+    call.cache_hit AS cache_hit,
+    call.disk_count AS disk_count,
+    call.disk_read_bytes AS disk_read_bytes,
+    call.disk_written_bytes AS disk_written_bytes,
+    call.waited_count AS waited_count,
+    call.disk_ns AS disk_time_ns,
+    (SELECT value FROM info WHERE key = 'name') AS trace
+FROM call CROSS JOIN named_context c ON c.id = call.context;
+
+CREATE VIEW file_io_link AS SELECT call AS call_id, io AS io_id, caused, waited, caused_bytes
+FROM link;
 
 CREATE VIEW trace_info AS SELECT key, value FROM info;

@@ -9,7 +9,7 @@ static struct error *find_metric(const char *name, const struct column **metric)
 	if (strchr(name, ':'))
 		return error_usage("only sums can be divided among rows; leave out '%s'",
 				   strchr(name, ':'));
-	TRY(column_find(name, metric));
+	TRY(column_find(TABLE_DISK_IO, name, metric));
 	const struct column *column = *metric;
 	if (column->field.unit == UNIT_DURATION || column_is(column, "count") ||
 	    (column->field.unit == UNIT_BYTES && !column_is(column, "seek_distance")))
@@ -23,7 +23,7 @@ static struct error *take_key(void *target, char *name)
 {
 	struct breakdown *breakdown = target;
 	const struct column *column;
-	TRY(column_find(name, &column));
+	TRY(column_find(TABLE_DISK_IO, name, &column));
 	if (breakdown->drops_pids) {
 		if (column_is(column, "pid") || column_is(column, "tid") ||
 		    column_is(column, "io_id") || column_is(column, "trace"))
@@ -32,7 +32,7 @@ static struct error *take_key(void *target, char *name)
 				"a name, such as process_name or thread_name",
 				name);
 		if (column_is(column, "process"))
-			column = column_named("process_name");
+			column = column_named(TABLE_DISK_IO, "process_name");
 	}
 	if (breakdown_has(breakdown, column->field.name))
 		return error_usage("%s is named twice; group by it once", column->field.name);

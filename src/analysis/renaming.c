@@ -68,7 +68,7 @@ static struct error *rename_all(struct dataset *dataset, struct renamer *renamer
 		{ "process", BIT(LABEL_PROCESS) | BIT(LABEL_SUBMITTER) | BIT(LABEL_PARENT) },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(renamed); i++) {
-		renamer->column = column_named(renamed[i].column);
+		renamer->column = column_named(TABLE_DISK_IO, renamed[i].column);
 		TRY(dataset_rename_labels(dataset, renamed[i].labels, rename_value, renamer));
 	}
 	/* Only what was selected still has names, so any name will do. */

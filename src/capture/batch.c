@@ -24,6 +24,7 @@ struct error *batch_copy_text(struct batch *batch, const char *text, const char 
 size_t batch_bytes(const struct batch *batch)
 {
 	return sizeof(*batch) + batch->extra_bytes +
+	       batch->calls.capacity * sizeof(struct file_call) +
 	       (batch->requests.capacity + batch->in_flight.capacity) * sizeof(struct request);
 }
 
@@ -46,6 +47,7 @@ void batch_clear(struct batch *batch)
 	vector_free(&batch->texts);
 	*batch = (struct batch){
 		.requests = { batch->requests.items, 0, batch->requests.capacity },
+		.calls = { batch->calls.items, 0, batch->calls.capacity },
 		.horizon_ns = UNKNOWN,
 	};
 }
@@ -56,5 +58,6 @@ void batch_free(struct batch *batch)
 		return;
 	batch_clear(batch);
 	vector_free(&batch->requests);
+	vector_free(&batch->calls);
 	free(batch);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "ledger/file_call.h"
 #include "ledger/loss.h"
 #include "ledger/names.h"
 #include "ledger/request.h"
@@ -40,15 +41,17 @@ struct capture_counters {
 	int64_t losses[LOSS_COUNT];
 	int64_t empty_writes;
 	int64_t requests, read_bytes, written_bytes;
+	int64_t calls;
 	int64_t naming_cpu_ns, naming_peak_bytes; /* of the process that names stacks */
 	bool naming_died;
 };
 
 struct batch {
 	VECTOR(struct request) requests; /* their stacks are tickets until stacks_settle() */
+	VECTOR(struct file_call) calls;
 	/* Slow requests, seen just before the rings were drained. Valid only with a horizon. */
 	VECTOR(struct request) in_flight;
-	int64_t horizon_ns; /* every request up to here has been yielded; may be UNKNOWN */
+	int64_t horizon_ns; /* every request and call up to here has been yielded; may be UNKNOWN */
 	int64_t drained_clock_ns;
 	/* It holds more than the recorder's own writes and what they stir up in the kernel. */
 	bool eventful;
@@ -73,6 +76,11 @@ struct batch {
 MUST_CHECK struct error *batch_own_text(struct batch *batch, char *text, const char **kept);
 /* NULL and "" are kept as NULL. */
 MUST_CHECK struct error *batch_copy_text(struct batch *batch, const char *text, const char **kept);
+
+static inline size_t batch_rows(const struct batch *batch)
+{
+	return batch->requests.count + batch->calls.count;
+}
 
 size_t batch_bytes(const struct batch *batch);
 /* Empties it for another use. */

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "capture/calls.h"
 #include "capture/in_flight.h"
 
 /* A request this old is reported while in flight. The receiver must hold rows back for longer. */
@@ -135,11 +136,14 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	decoder->types = &capture->probes.types;
 	namer_init(&decoder->namer);
 	divider_init(&decoder->divider);
+	decoder->divider.keeps_stretches = options->file_io;
 	TRY(devices_choose(&decoder->devices, options->disks, options->disk_count));
 	if (options->trace_folder)
 		error_free(add_disks_beneath(&decoder->devices.present, options->trace_folder,
 					     &decoder->trace_disks));
-	TRY(probes_load(&capture->probes, options->buffer_bytes, options->stacks));
+	TRY(probes_load(&capture->probes,
+			&(struct probe_options){ options->buffer_bytes, options->stacks,
+						 options->file_io }));
 	if (options->stacks) {
 		TRY(stacks_open(&capture->probes, options->stacks, capture->clock_offset_ns,
 				stacks));
@@ -247,6 +251,9 @@ struct error *capture_stop(struct capture *capture, struct batch *batch)
 			    !batch->counters.losses[LOSS_RING_FULL]));
 	vector_for_each(request, &batch->requests)
 		end_ns = MAX(end_ns, request_time_ns(request));
+	TRY(take_unfinished_calls(capture->probes.calls, &capture->decoder));
+	vector_for_each(call, &batch->calls)
+		end_ns = MAX(end_ns, MAX(call->start_ns, call->end_ns));
 	batch->horizon_ns = end_ns;
 	TRY(devices_refresh(devices, capture->probes.settings));
 	TRY(devices_reconcile(devices, batch));

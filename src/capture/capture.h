@@ -14,6 +14,7 @@ struct capture_options {
 	int64_t buffer_bytes;	  /* 0 for the default */
 	const char *trace_folder; /* where the recorder's own writes will go; may be NULL */
 	enum stack_mode stacks;
+	bool file_io;
 };
 
 struct capture;

@@ -55,7 +55,8 @@ static void check_stacks(const struct checkup *checkup)
 {
 	struct probes probes = { 0 };
 	struct stacks *stacks = NULL;
-	struct error *error = probes_load(&probes, 0, STACKS_DWARF);
+	struct error *error =
+		probes_load(&probes, &(struct probe_options){ .stacks = STACKS_DWARF });
 	if (!error)
 		error = stacks_open(&probes, STACKS_DWARF, 0, &stacks);
 	stacks_close(stacks);
@@ -66,6 +67,19 @@ static void check_stacks(const struct checkup *checkup)
 		error ? error->message :
 		whole ? "can be recorded" :
 			"without root, programs that are deleted, in containers, or running already may go unnamed");
+	error_free(error);
+}
+
+static void check_calls(const struct checkup *checkup)
+{
+	struct probes probes = { 0 };
+	struct error *error = probes_load(&probes, &(struct probe_options){ .file_io = true });
+	bool whole = !error && probes.types.finds_mappings;
+	probes_unload(&probes);
+	checkup->receive(checkup->context, whole ? VERDICT_FINE : VERDICT_LIMITED, "file I/O",
+			 error ? error->message :
+			 whole ? "can be recorded" :
+				 "major faults need Linux 5.17");
 	error_free(error);
 }
 
@@ -82,11 +96,14 @@ struct error *check_machine(finding_receiver receive, void *context)
 	if (report(&checkup, "privilege", probes_check_privilege(), "enough to record") &&
 	    has_types) {
 		struct probes probes = { 0 };
-		bool loaded = report(&checkup, "probes", probes_load(&probes, 0, STACKS_OFF),
+		bool loaded = report(&checkup, "probes",
+				     probes_load(&probes, &(struct probe_options){ 0 }),
 				     "load and attach");
 		probes_unload(&probes);
-		if (loaded)
+		if (loaded) {
 			check_stacks(&checkup);
+			check_calls(&checkup);
+		}
 	}
 	struct stat status;
 	if (stat(PID_NAMESPACE_PATH, &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE)

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "capture/calls.h"
+
 static enum io_type io_type_of(const struct decoder *decoder, const struct io_record *record)
 {
 	int operation = record->opf & REQ_OP_MASK;
@@ -39,18 +41,13 @@ static uint16_t errno_of(int32_t status)
 	return (size_t)status < ARRAY_SIZE(errnos) ? errnos[status] : EIO;
 }
 
-static int64_t trace_time(const struct decoder *decoder, uint64_t kernel_ns)
-{
-	return kernel_ns ? MAX((int64_t)kernel_ns - decoder->start_ns, 0) : UNKNOWN;
-}
-
 /* Everything but the disk and the origin. */
 static struct request request_of(const struct decoder *decoder, const struct io_record *record)
 {
 	struct request request = {
-		.init_ns = trace_time(decoder, record->init_ns),
-		.issue_ns = trace_time(decoder, record->issue_ns),
-		.complete_ns = trace_time(decoder, record->complete_ns),
+		.init_ns = decoder_time(decoder, record->init_ns),
+		.issue_ns = decoder_time(decoder, record->issue_ns),
+		.complete_ns = decoder_time(decoder, record->complete_ns),
 		.offset_bytes = (int64_t)(record->sector << SECTOR_SHIFT),
 		.size_bytes = record->size,
 		.file_offset_bytes = UNKNOWN,
@@ -151,7 +148,7 @@ static struct error *take_request(struct decoder *decoder, const struct io_recor
 	TRY(vector_reserve(&batch->requests, batch->requests.count + 1));
 	TRY(divider_divide(&decoder->divider, &request, &origin, record->pieces_key));
 	batch->requests.items[batch->requests.count++] = request;
-	batch->extra_bytes += request.part_count * sizeof(struct part);
+	batch->extra_bytes += (request.part_count + request.stretch_count) * sizeof(struct part);
 	batch->eventful = batch->eventful || !echoes_recorder(decoder, record, request.io_type);
 	decoder->counters.requests++;
 	return NULL;
@@ -163,6 +160,8 @@ struct error *decode_io_record(void *context, const void *bytes)
 	const struct io_record *record = bytes;
 	if (record->type == RECORD_IO)
 		return take_request(decoder, record);
+	if (record->type == RECORD_CALL)
+		return decode_call(decoder, bytes);
 	if (record->type == RECORD_PIECE) {
 		struct piece_record piece = *(const struct piece_record *)bytes;
 		TRY(identify_volume(decoder, &piece.origin));

@@ -17,6 +17,11 @@ struct decoder {
 	struct batch *batch; /* being filled */
 };
 
+static inline int64_t decoder_time(const struct decoder *decoder, uint64_t kernel_ns)
+{
+	return kernel_ns ? MAX((int64_t)kernel_ns - decoder->start_ns, 0) : UNKNOWN;
+}
+
 /* These two are ring visitors, with the decoder as their context. */
 MUST_CHECK struct error *decode_name_record(void *decoder, const void *record);
 MUST_CHECK struct error *decode_io_record(void *decoder, const void *record);

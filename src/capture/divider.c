@@ -1,5 +1,7 @@
 #include "capture/divider.h"
 
+#include "base/cleanup.h"
+
 #define KEPT_RUNS 65536
 /* More than can be in flight: past this, most belong to completions that were lost. */
 #define MOST_WAITING_REQUESTS (2 * REQUEST_BUCKETS * BUCKET_SLOTS)
@@ -26,6 +28,7 @@ void divider_free(struct divider *divider)
 	drop_pieces(divider);
 	map_free(&divider->pieces);
 	vector_free(&divider->parts);
+	vector_free(&divider->stretches);
 	free(divider->runs);
 	free(divider->newest_runs);
 }
@@ -69,6 +72,11 @@ static struct part part_of(const struct probe_origin *origin, int64_t offset_byt
 static struct error *add_by_owner(struct divider *divider, const struct probe_origin *origin,
 				  struct part whole)
 {
+	if (divider->keeps_stretches) {
+		struct part stretch = whole;
+		stretch.file_offset_bytes = origin->contiguous ? whole.file_offset_bytes : UNKNOWN;
+		TRY(vector_push(&divider->stretches, stretch));
+	}
 	size_t first = divider->parts.count;
 	int64_t left_bytes = whole.size_bytes;
 	bool divided = origin->division && origin->contiguous && divider->newest_runs &&
@@ -133,13 +141,21 @@ struct error *divider_divide(struct divider *divider, struct request *request,
 			     const struct probe_origin *origin, uint64_t pieces_key)
 {
 	struct part whole = part_of(origin, request->offset_bytes, request->size_bytes);
-	if (!pieces_key && !origin->division) {
+	bool is_broken = divider->keeps_stretches && origin->file && !origin->contiguous;
+	if (!pieces_key && !origin->division && !is_broken) {
 		request->origin = whole.origin;
 		request->file_offset_bytes = whole.file_offset_bytes;
 		return NULL;
 	}
-	divider->parts.count = 0;
+	divider->parts.count = divider->stretches.count = 0;
 	TRY(pieces_key ? add_pieces(divider, pieces_key, request->size_bytes) :
 			 add_by_owner(divider, origin, whole));
-	return request_set_parts(request, divider->parts.items, divider->parts.count);
+	TRY(request_set_parts(request, divider->parts.items, divider->parts.count));
+	if (!divider->stretches.count)
+		return NULL;
+	struct error *error =
+		request_add_stretches(request, divider->stretches.items, divider->stretches.count);
+	if (error)
+		free(TAKE(request->parts));
+	return error;
 }

@@ -16,6 +16,8 @@ struct divider {
 	/* The latest runs, in a circle. They are not freed when used, since mirrors share them. */
 	struct owner_run *runs;
 	uint32_t *newest_runs, run_count;
+	bool keeps_stretches; /* see struct request */
+	VECTOR(struct part) stretches;
 	VECTOR(struct part) parts; /* scratch */
 	int64_t dropped_pieces;
 };

@@ -9,7 +9,8 @@
 #include "base/numbers.h"
 
 static const char *const modules[] = {
-	"ext4", "jbd2", "xfs", "btrfs", "dm_mod", "dm_crypt", "md_mod", "raid1", "raid10",
+	"ext4",	    "jbd2",   "xfs",   "btrfs",	 "dm_mod",
+	"dm_crypt", "md_mod", "raid1", "raid10", "overlay",
 };
 
 static const struct layout_field {
@@ -75,6 +76,8 @@ static void read_enumerator(struct kernel_types *types, const char *name, int va
 		types->zone_append_operation = value;
 	} else if (strcmp(name, "BTRFS_ORDERED_DIRECT") == 0) {
 		types->layout.btrfs_ordered_direct_bit = value;
+	} else if (strcmp(name, "BPF_FUNC_find_vma") == 0) {
+		types->finds_mappings = true;
 	}
 }
 

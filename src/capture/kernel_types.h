@@ -12,6 +12,7 @@ struct kernel_types {
 	struct kernel_layout layout;
 	unsigned opf_masks[FLAG_COUNT]; /* the kernel's bit for each flag; 0 if it has none */
 	int zone_append_operation;
+	bool finds_mappings; /* from 5.17 */
 };
 
 MUST_CHECK struct error *kernel_types_load(struct kernel_types *types);

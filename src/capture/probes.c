@@ -17,6 +17,8 @@
 #include "stack_records.h"
 
 #define DEFAULT_BUFFER_BYTES (16 * MIB)
+/* Calls that the cache serves come far faster than any disk's I/O. */
+#define BUFFER_FACTOR_FOR_CALLS 4
 #define LEAST_NAME_RING_BYTES (256 * KIB)
 #define LEAST_STACK_RING_BYTES (512 * KIB)
 
@@ -94,6 +96,11 @@ static bool is_optional(const struct bpf_program *program)
 	return bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT;
 }
 
+static bool is_for_calls(const struct bpf_program *program)
+{
+	return text_starts_with(bpf_program__name(program), "call_");
+}
+
 static struct bpf_link *attach(const struct bpf_program *program)
 {
 	struct bpf_link *link = bpf_program__attach(program);
@@ -109,7 +116,7 @@ static bool goes_without_twin(const struct probes *probes, const struct bpf_prog
 	const char *name = bpf_program__name(program);
 	return !probes->all_twins &&
 	       (text_starts_with(name, "bio_queue") || text_starts_with(name, "request_issue") ||
-		text_starts_with(name, "dirty_folio"));
+		text_starts_with(name, "dirty_folio") || is_for_calls(program));
 }
 
 /* A tracepoint runs its programs in the order attached, and a twin must come second. */
@@ -162,8 +169,36 @@ static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,
 	return NULL;
 }
 
-static struct error *load_programs(struct probes *probes, int64_t buffer_bytes,
-				   size_t name_ring_bytes, enum stack_mode stacks)
+static void prepare_calls(struct probes *probes, bool wanted)
+{
+	struct probes_bpf *skeleton = probes->skeleton;
+	struct bpf_program *program;
+	bpf_object__for_each_program(program, skeleton->obj)
+	{
+		if (is_for_calls(program))
+			bpf_program__set_autoload(program, wanted);
+	}
+	bpf_program__set_autoload(skeleton->progs.call_fault,
+				  wanted && probes->types.finds_mappings);
+	bpf_program__set_autoattach(skeleton->progs.call_fault, false);
+	/* 6.1 verifies even functions that are never reached, so the map must exist. */
+	if (!wanted)
+		bpf_map__set_max_entries(skeleton->maps.calls, 1);
+	skeleton->rodata->records_calls = wanted;
+}
+
+static struct error *watch_calls(struct probes *probes)
+{
+	const struct probes_bpf *skeleton = probes->skeleton;
+	if (!(probes->calls = map_table(skeleton->maps.calls)))
+		return error_system(errno, "cannot map the probes' tables");
+	return probes->types.finds_mappings ?
+		       fault_watch_open(&probes->faults, skeleton->progs.call_fault) :
+		       NULL;
+}
+
+static struct error *load_programs(struct probes *probes, const struct probe_options *options,
+				   size_t name_ring_bytes)
 {
 	struct probes_bpf *skeleton = probes->skeleton = probes_bpf__open();
 	if (!skeleton)
@@ -173,7 +208,8 @@ static struct error *load_programs(struct probes *probes, int64_t buffer_bytes,
 				  btf__find_by_name_kind(probes->types.vmlinux,
 							 "btf_trace_block_io_start",
 							 BTF_KIND_TYPEDEF) > 0);
-	TRY(prepare_stacks(probes, stacks, buffer_bytes));
+	TRY(prepare_stacks(probes, options->stacks, options->buffer_bytes));
+	prepare_calls(probes, options->file_io);
 	if (probes_bpf__load(skeleton) != 0)
 		return load_failure(errno);
 	/* libbpf has just freed 11 MB of BTF, which any later allocation above it would keep. */
@@ -194,7 +230,7 @@ static struct error *load_programs(struct probes *probes, int64_t buffer_bytes,
 	return NULL;
 }
 
-struct error *probes_load(struct probes *probes, int64_t buffer_bytes, enum stack_mode stacks)
+struct error *probes_load(struct probes *probes, const struct probe_options *options)
 {
 	libbpf_set_print(print_if_debugging);
 	TRY(probes_check_privilege());
@@ -203,16 +239,22 @@ struct error *probes_load(struct probes *probes, int64_t buffer_bytes, enum stac
 	size_t ring_count = 1;
 	while ((long)ring_count < sysconf(_SC_NPROCESSORS_ONLN) && ring_count < MOST_RINGS)
 		ring_count *= 2;
-	if (!buffer_bytes)
-		buffer_bytes = MAX(DEFAULT_BUFFER_BYTES, (int64_t)ring_count * MIB / 2);
-	size_t ring_bytes = ring_size_within(buffer_bytes / (int64_t)ring_count);
-	size_t name_ring_bytes = ring_size_within(MAX(buffer_bytes / 2, LEAST_NAME_RING_BYTES));
-	TRY(load_programs(probes, buffer_bytes, name_ring_bytes, stacks));
+	struct probe_options settled = *options;
+	if (!options->buffer_bytes)
+		settled.buffer_bytes = MAX(DEFAULT_BUFFER_BYTES, (int64_t)ring_count * MIB / 2);
+	int factor = options->file_io && !options->buffer_bytes ? BUFFER_FACTOR_FOR_CALLS : 1;
+	size_t ring_bytes = ring_size_within(factor * settled.buffer_bytes / (int64_t)ring_count);
+	size_t name_ring_bytes =
+		ring_size_within(MAX(settled.buffer_bytes / 2, LEAST_NAME_RING_BYTES));
+	TRY(load_programs(probes, &settled, name_ring_bytes));
+	if (options->file_io)
+		TRY(watch_calls(probes));
 	TRY(make_io_rings(probes, ring_count, ring_bytes));
 
 	probes->settings = &probes->skeleton->bss->settings;
 	probes->settings->ring_mask = ring_count - 1;
 	probes->settings->wake_bytes = MIN(MIN(ring_bytes, name_ring_bytes) / 4, MIB);
+	probes->settings->most_call_bytes = ring_bytes / 4 * 3;
 	probes->settings->page_shift = __builtin_ctz(getpagesize());
 	probes->settings->layout = probes->types.layout;
 	list_completers(probes->settings);
@@ -275,6 +317,9 @@ void probes_unload(struct probes *probes)
 	vector_for_each(link, &probes->links)
 		bpf_link__destroy(*link);
 	vector_free(&probes->links);
+	fault_watch_close(&probes->faults);
+	if (probes->calls)
+		munmap((void *)probes->calls, CALL_BUCKETS * sizeof(*probes->calls));
 	for (size_t i = 0; i < probes->io_ring_count; i++) {
 		ring_unmap(&probes->io_rings[i]);
 		close(probes->io_rings[i].fd);

@@ -3,6 +3,8 @@
 
 #include "base/numbers.h"
 #include "base/vector.h"
+#include "call_records.h"
+#include "capture/faults.h"
 #include "capture/kernel_types.h"
 #include "capture/ring.h"
 #include "capture/stack_mode.h"
@@ -26,13 +28,21 @@ struct probes {
 	const struct bio_bucket *bios;
 	const struct request_bucket *requests;
 	int sent_names_fd;
-	struct stack_probes stacks; /* if asked for */
+	/* If asked for: */
+	struct stack_probes stacks;
+	const struct call_bucket *calls;
+	struct fault_watch faults;
+};
+
+struct probe_options {
+	int64_t buffer_bytes; /* 0 for the default */
+	enum stack_mode stacks;
+	bool file_io;
 };
 
 MUST_CHECK struct error *probes_check_privilege(void);
-/* They stay idle until settings->recording is set. buffer_bytes is 0 for the default. */
-MUST_CHECK struct error *probes_load(struct probes *probes, int64_t buffer_bytes,
-				     enum stack_mode stacks);
+/* They stay idle until settings->recording is set. */
+MUST_CHECK struct error *probes_load(struct probes *probes, const struct probe_options *options);
 /* Attaches to the file systems, and learns the types, of modules that have been loaded since. */
 void probes_follow_modules(struct probes *probes);
 /* Also attaches the remaining twins, if the counts show that they are needed. */

@@ -67,6 +67,17 @@ const struct option_spec selecting_options[] = {
 	{ NULL },
 };
 
+static struct error *set_table(void *table, const char *value)
+{
+	return table_find(value, table);
+}
+
+const struct option_spec table_options[] = {
+	{ "table", 0, "NAME", "disk_io, or file_io for the calls of a recording with --file-io",
+	  set_table },
+	{ NULL },
+};
+
 #define ARRANGES(member) offsetof(struct arrangement, member)
 
 const struct option_spec arranging_options[] = {

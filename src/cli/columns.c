@@ -1,6 +1,11 @@
 #include "cli/analysis.h"
 #include "cli/results.h"
 
+struct settings {
+	struct result_settings results;
+	enum table_id table;
+};
+
 static const char *unit_name(enum unit unit)
 {
 	switch (unit) {
@@ -27,12 +32,14 @@ static struct error *produce(void *source, const struct row_sink *sink)
 		{ "aggregate", "Default", .null_text = "" },
 		{ "meaning", "Meaning", .is_prose = true },
 	};
-	const struct result_settings *settings = source;
+	const struct settings *settings = source;
 	TRY(sink->begin(sink->target, fields, ARRAY_SIZE(fields)));
-	for (const struct column *column = columns; column < columns + column_count; column++) {
+	const struct column *column;
+	for (size_t i = 0; (column = column_at(settings->table, i)); i++) {
 		/* Two of WPA's titles go on to explain themselves, as the meaning does here. */
 		const char *title = column->field.wpa_title;
-		if (title && strstr(title, " - ") && format_is_for_people(settings->style.format))
+		if (title && strstr(title, " - ") &&
+		    format_is_for_people(settings->results.style.format))
 			title = column->field.title;
 		const struct cell cells[] = {
 			text_cell(column->field.name),
@@ -50,8 +57,9 @@ static struct error *produce(void *source, const struct row_sink *sink)
 
 static struct error *run(struct invocation *invocation)
 {
-	TRY(results_choose_format(invocation->settings, FORMAT_TABLE));
-	return results_write(invocation->settings, produce, invocation->settings);
+	struct settings *settings = invocation->settings;
+	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
+	return results_write(&settings->results, produce, settings);
 }
 
 const struct command columns_command = {
@@ -60,7 +68,12 @@ const struct command columns_command = {
 	.details = "In SQL and JSON, times and durations end in _ns, and bytes in _bytes. In CSV,\n"
 		   "times end in _s and durations in _us. The aggregate 'same' shows a value only\n"
 		   "where all the I/Os of a group have it.\n",
-	.groups = (const struct option_group[]){ { "Output", result_options }, { NULL } },
-	.settings_size = sizeof(struct result_settings),
+	.groups =
+		(const struct option_group[]){
+			{ "Table", table_options, offsetof(struct settings, table) },
+			{ "Output", result_options },
+			{ NULL },
+		},
+	.settings_size = sizeof(struct settings),
 	.run = run,
 };

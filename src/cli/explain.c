@@ -253,6 +253,10 @@ static struct error *run(struct invocation *invocation)
 		if (settings->table && strcmp(table->name, settings->table) == 0)
 			page.table = table;
 	}
+	if (settings->table && !page.table)
+		return error_new(
+			"the table '%s' needs a trace recorded with --file-io, and takes neither --type nor --where",
+			settings->table);
 	if (for_people && !page.table)
 		TRY(destination_write(settings->results.path, write_page, &page));
 	else
@@ -273,16 +277,17 @@ const struct command explain_command = {
 	.summary = "Say in plain words what a trace shows, with the evidence",
 	.operands = "[TOPIC] [TRACE]",
 	.most_operands = 2,
-	.details = "With no topic: the few findings that matter most. Topics, and their tables:\n"
-		   "  stalls   who waited for the disk, and behind whom   waits, slowest, holders\n"
-		   "  flushes  who syncs, how often and at what cost      flushers, flushed-files\n"
-		   "  pattern  random, small and repeated I/O             files\n"
-		   "  writes   who wears the disk                         writers, rewrites\n"
-		   "  idle     what wakes the disk                        gaps, wakers\n"
-		   "The table 'threads' says what the kernel's threads are. Examples:\n"
-		   "  ioledger explain t.db\n"
-		   "  ioledger explain stalls t.db --process postgres\n"
-		   "  ioledger explain t.db --table files -o files.csv\n",
+	.details =
+		"With no topic: the few findings that matter most. Topics, and their tables:\n"
+		"  stalls   who waited for the disk, and behind whom   waits, slowest, holders, calls\n"
+		"  flushes  who syncs, how often and at what cost      flushers, flushed-files, syncs\n"
+		"  pattern  random, small and repeated I/O             files\n"
+		"  writes   who wears the disk                         writers, rewrites\n"
+		"  idle     what wakes the disk                        gaps, wakers\n"
+		"The table 'threads' says what the kernel's threads are. Examples:\n"
+		"  ioledger explain t.db\n"
+		"  ioledger explain stalls t.db --process postgres\n"
+		"  ioledger explain t.db --table files -o files.csv\n",
 	.groups =
 		(const struct option_group[]){
 			{ "Tables", explain_options, 0 },

@@ -3,7 +3,10 @@
 #include "cli/results.h"
 
 /* All the columns would make a table several screens wide. */
-#define COLUMNS_FOR_PEOPLE "io_id,init_time,process,io_type,path,size,min_offset,io_time"
+static const char *const columns_for_people[TABLE_COUNT] = {
+	"io_id,init_time,process,io_type,path,size,min_offset,io_time",
+	"call_id,start_time,process,io_type,path,size,file_offset,thread_time",
+};
 
 struct settings {
 	struct export_options export;
@@ -31,7 +34,7 @@ static struct error *run(struct invocation *invocation)
 	settings->export.for_people = format_is_for_people(settings->results.style.format);
 	settings->export.only_wpa = settings->results.style.format == FORMAT_WPA;
 	if (settings->export.for_people && !settings->export.columns)
-		settings->export.columns = COLUMNS_FOR_PEOPLE;
+		settings->export.columns = columns_for_people[settings->selection.table];
 	TRY(open_traces(invocation->operands.words, invocation->operands.count, false,
 			&settings->dataset));
 	return results_write(&settings->results, produce, settings);
@@ -56,6 +59,7 @@ const struct command export_command = {
 	.groups =
 		(const struct option_group[]){
 			{ "Columns", column_options, offsetof(struct settings, export) },
+			{ "Table", table_options, offsetof(struct settings, selection.table) },
 			{ "Selecting", selecting_options, offsetof(struct settings, selection) },
 			{ "Output", result_options, offsetof(struct settings, results) },
 			{ NULL },

@@ -60,6 +60,9 @@ static const struct option_spec recording_options[] = {
 	{ "stacks", 0, "[=MODE]",
 	  "Record the call stack behind each I/O: kernel frames only, user frames too by frame pointer (fp), or by unwinding any program (dwarf, the default)",
 	  set_stacks, FIELD(stacks) },
+	{ "file-io", 0, NULL,
+	  "Record the calls that open, read, write and sync files too, and major faults",
+	  option_set_true, FIELD(file_io) },
 	{ NULL },
 };
 
@@ -92,15 +95,21 @@ struct error *ask_recording(const struct invocation *invocation, enum control_ve
 struct progress_text describe_progress(const struct recording_status *status)
 {
 	struct progress_text progress;
-	snprintf(progress.text, sizeof(progress.text), "%s I/O%s in %s: %s read, %s written",
+	char calls[64];
+	snprintf(calls, sizeof(calls), " and %s call%s", format_count(status->calls).text,
+		 status->calls == 1 ? "" : "s");
+	snprintf(progress.text, sizeof(progress.text), "%s I/O%s%s in %s: %s read, %s written",
 		 format_count(status->requests).text, status->requests == 1 ? "" : "s",
-		 format_duration(status->elapsed_ns).text, format_size(status->read_bytes).text,
-		 format_size(status->written_bytes).text);
+		 status->calls ? calls : "", format_duration(status->elapsed_ns).text,
+		 format_size(status->read_bytes).text, format_size(status->written_bytes).text);
 	return progress;
 }
 
 void warn_of_recording_losses(const struct recording_status *status)
 {
+	if (status->lost_calls)
+		say_warning("%s file calls were lost; a larger --buffer holds more",
+			    format_count(status->lost_calls).text);
 	if (status->lost_ios)
 		say_warning("%s I/Os were lost; 'ioledger info' says how, and what to change",
 			    format_count(status->lost_ios).text);

@@ -14,7 +14,7 @@ MUST_CHECK struct error *ask_recording(const struct invocation *invocation, enum
 				       const char *text, struct recording_status *status);
 
 struct progress_text {
-	char text[160];
+	char text[224];
 };
 
 /* "1,200 I/Os in 3.10 s: 4.00 MiB read, 1.00 MiB written" */

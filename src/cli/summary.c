@@ -29,7 +29,8 @@ static const struct option_spec view_options[] = {
 };
 
 /* With nothing to group by, the overview. Only a table is cut to fit a screen. */
-static void apply_overview(struct arrangement *arrangement, bool for_people, bool several_traces)
+static void apply_overview(struct arrangement *arrangement, enum table_id table, bool for_people,
+			   bool several_traces)
 {
 	if (arrangement->by || arrangement->interval_ns || arrangement->single_ios)
 		return;
@@ -39,7 +40,7 @@ static void apply_overview(struct arrangement *arrangement, bool for_people, boo
 		arrangement->by = several_traces ? "trace,process,path" : overview_arrangement.by;
 	if (!for_people)
 		return;
-	if (!arrangement->columns)
+	if (!arrangement->columns && table == TABLE_DISK_IO)
 		arrangement->columns = overview_arrangement.columns;
 	if (!arrangement->top) {
 		arrangement->top = overview_arrangement.top;
@@ -64,8 +65,9 @@ static struct error *add_notes(struct dataset *dataset, const struct selection *
 	if (pivot_is_empty(pivot)) {
 		bool has_io = false;
 		vector_for_each(source, &dataset->sources)
-			has_io |= source->facts->last_io_id > 0;
-		say(has_io ? "No I/O matches the selection." : "The trace holds no I/O.");
+			has_io |= last_row_id(source->facts, selection->table) > 0;
+		say(has_io ? "No %s matches the selection." : "The trace holds no %s.",
+		    table_noun(selection->table));
 		return NULL;
 	}
 	AUTO_REMARKS struct remarks notes = { 0 };
@@ -87,7 +89,8 @@ static struct error *run(struct invocation *invocation)
 		TRY(presets_load(&presets, settings->preset));
 		arrangement_inherit(&arrangement, &presets.list.items[0].arrangement);
 	}
-	apply_overview(&arrangement, for_people, invocation->operands.count > 1);
+	apply_overview(&arrangement, settings->selection.table, for_people,
+		       invocation->operands.count > 1);
 	AUTO_NAME_RULES struct name_rules rules = { 0 };
 	TRY(name_rules_parse_groups(&rules, settings->group_rules));
 
@@ -120,10 +123,12 @@ const struct command summary_command = {
 		   "  ioledger summary t.db --by process,path_tree --depth 3 --top 10\n"
 		   "  ioledger summary t.db --by disk,io_type --columns count,io_time:p99\n"
 		   "  ioledger summary t.db --interval 1s --columns size,busy_time:rate -o t.csv\n"
-		   "  ioledger summary t.db --ios --sort -io_time --top 10\n",
+		   "  ioledger summary t.db --ios --sort -io_time --top 10\n"
+		   "  ioledger summary t.db --table file_io --by process,io_type\n",
 	.groups =
 		(const struct option_group[]){
 			{ "Arranging", arranging_options, offsetof(struct settings, arrangement) },
+			{ "Table", table_options, offsetof(struct settings, selection.table) },
 			{ "Views", view_options, 0 },
 			{ "Selecting", selecting_options, offsetof(struct settings, selection) },
 			{ "Output", result_options, offsetof(struct settings, results) },

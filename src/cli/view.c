@@ -85,7 +85,8 @@ static struct error *check_view(const char *trace, struct settings *settings)
 	TRY(open_traces((char *[]){ (char *)trace }, 1, false, &dataset));
 	if (settings->base)
 		TRY(open_traces((char *[]){ (char *)settings->base }, 1, false, &base));
-	TRY(plan_make(&settings->picture.arrangement, &(struct plan_options){ 0 }, &plan));
+	TRY(plan_make(&settings->picture.arrangement,
+		      &(struct plan_options){ .table = settings->picture.selection.table }, &plan));
 	return filters_make(dataset, &settings->picture.selection, &filters);
 }
 

@@ -11,7 +11,7 @@ static struct batch *next_batch(struct backlog *backlog)
 	if (batch) {
 		backlog->first = batch->next;
 		backlog->queued_bytes -= batch_bytes(batch);
-		backlog->queued_requests -= batch->requests.count;
+		backlog->queued_requests -= batch_rows(batch);
 	}
 	pthread_mutex_unlock(&backlog->lock);
 	return batch;
@@ -31,7 +31,7 @@ static struct error *write_batch(struct backlog *backlog, struct batch *batch,
 				 const char **stop_reason)
 {
 	/* Another batch like this one will come before a stop takes effect. */
-	size_t coming = batch->requests.count;
+	size_t coming = batch_rows(batch);
 	TRY(stacks_settle(backlog->stacks, batch, has_room_to_spare, backlog));
 	TRY(keeper_take(backlog->keeper, batch));
 	pthread_mutex_lock(&backlog->lock);
@@ -90,7 +90,7 @@ void backlog_push(struct backlog *backlog, struct batch *batch)
 	*(backlog->first ? &backlog->last->next : &backlog->first) = batch;
 	backlog->last = batch;
 	backlog->queued_bytes += batch_bytes(batch);
-	backlog->queued_requests += batch->requests.count;
+	backlog->queued_requests += batch_rows(batch);
 	pthread_cond_signal(&backlog->changed);
 	pthread_mutex_unlock(&backlog->lock);
 }

@@ -21,6 +21,7 @@ struct recording_status {
 	int64_t elapsed_ns;
 	int64_t requests, read_bytes, written_bytes;
 	int64_t lost_ios, lost_details;
+	int64_t calls, lost_calls;
 	int64_t trace_bytes;
 	char path[PATH_MAX];
 	char stop_reason[64]; /* "" while it runs */

@@ -9,7 +9,7 @@
 #define BRIEF_HOLD_NS (50 * NS_PER_MS)
 #define MANY_WAITING 16384
 
-static inline int64_t held_horizon_ns(const struct ledger *ledger, int64_t captured_ns)
+static inline int64_t held_horizon_ns(size_t waiting_rows, int64_t captured_ns)
 {
-	return captured_ns - (ledger_waiting(ledger) > MANY_WAITING ? BRIEF_HOLD_NS : HOLD_NS);
+	return captured_ns - (waiting_rows > MANY_WAITING ? BRIEF_HOLD_NS : HOLD_NS);
 }

@@ -48,8 +48,8 @@ struct error *observation_take(struct observation *observation, const struct bat
 	if (!known(batch->horizon_ns))
 		return NULL;
 	ledger_settle_in_flight(ledger);
-	int64_t horizon_ns =
-		is_last ? batch->horizon_ns : held_horizon_ns(ledger, batch->horizon_ns);
+	int64_t horizon_ns = is_last ? batch->horizon_ns :
+				       held_horizon_ns(ledger_waiting(ledger), batch->horizon_ns);
 	if (horizon_ns <= observation->horizon_ns && !is_last)
 		return NULL;
 	observation->horizon_ns = horizon_ns;

@@ -45,6 +45,8 @@ static struct error *describe_options(const struct recording_options *options, c
 		fprintf(stream, " --buffer %gM", (double)options->buffer_bytes / MIB);
 	if (options->stacks)
 		fprintf(stream, " --stacks=%s", stack_mode_names[options->stacks]);
+	if (options->file_io)
+		fputs(" --file-io", stream);
 	return fclose(stream) == 0 && *text ? NULL : error_no_memory();
 }
 
@@ -105,7 +107,8 @@ static struct error *open_trace(struct recording *recording,
 	struct scribe *scribe = &recording->keeper.scribe;
 	*scribe = (struct scribe){ .folder = recording->folder,
 				   .max_bytes = options->max_bytes,
-				   .stacks = options->stacks };
+				   .stacks = options->stacks,
+				   .file_io = options->file_io };
 	struct store_options target = { recording->status.path, options->force, .live = true };
 	return scribe_open(scribe, &target, *options_text ? options_text + 1 : NULL);
 }
@@ -137,9 +140,9 @@ struct error *recording_start(const struct recording_options *options, struct re
 	TRY(take_name(recording, options));
 	if (!options->keeps_nothing)
 		TRY(choose_path(recording, options));
-	struct capture_options capture_options = { options->disks.items, options->disks.count,
+	struct capture_options capture_options = { options->disks.items,  options->disks.count,
 						   options->buffer_bytes, recording->folder,
-						   options->stacks };
+						   options->stacks,	  options->file_io };
 	TRY(capture_open(&capture_options, &recording->capture, &recording->stacks));
 	TRY(catch_signals(recording));
 	struct observer metering;
@@ -194,6 +197,8 @@ static void note_counters(struct recording_status *status, const struct capture_
 	status->read_bytes = counters->read_bytes;
 	status->written_bytes = counters->written_bytes;
 	status->lost_ios = lost_ios(counters);
+	status->calls = counters->calls;
+	status->lost_calls = counters->losses[LOSS_CALLS];
 	status->lost_details = 0;
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
 		status->lost_details +=

@@ -17,6 +17,7 @@ struct recording_options {
 	VECTOR(const char *) disks;
 	int64_t duration_ns, max_bytes, buffer_bytes; /* 0 if not given */
 	enum stack_mode stacks;
+	bool file_io;
 	bool keeps_nothing;		 /* neither a trace nor a window: for an observer alone */
 	const struct observer *observer; /* may be NULL; it is copied */
 	struct metrics_options metrics;	 /* if wanted, they take the observer's place */

@@ -21,6 +21,8 @@ struct error *scribe_open(struct scribe *scribe, const struct store_options *tar
 	TRY(store_create(target, &scribe->store));
 	struct ledger_sink sink = store_ledger_sink(scribe->store);
 	TRY(ledger_new(&sink, &scribe->ledger));
+	if (scribe->file_io)
+		TRY(store_open_linker(scribe->store, &scribe->linker));
 	struct utsname system;
 	uname(&system);
 	TRY(store_put_info_text(scribe->store, INFO_SOURCE, "recording"));
@@ -72,9 +74,12 @@ int64_t lost_ios(const struct capture_counters *counters)
 static struct error *write_counters(struct scribe *scribe, const struct capture_counters *counters,
 				    int64_t duration_ns)
 {
-	for (int loss = 0; loss < (scribe->stacks ? LOSS_COUNT : FIRST_STACK_LOSS); loss++)
-		TRY(store_put_info_number(scribe->store, loss_counters[loss].key,
-					  counters->losses[loss]));
+	for (int loss = 0; loss < LOSS_COUNT; loss++) {
+		if (loss >= FIRST_STACK_LOSS ? scribe->stacks :
+					       loss < FIRST_CALL_LOSS || scribe->file_io)
+			TRY(store_put_info_number(scribe->store, loss_counters[loss].key,
+						  counters->losses[loss]));
+	}
 	if (counters->naming_died)
 		TRY(store_put_info_text(
 			scribe->store, INFO_NOTE_PREFIX "stacks",
@@ -98,7 +103,14 @@ static struct error *add_requests(struct scribe *scribe, struct batch *batch)
 		TRY(error);
 	}
 	batch->requests.count = 0;
-	return NULL;
+	return scribe->linker ? linker_add(scribe->linker, batch->calls.items, batch->calls.count) :
+				NULL;
+}
+
+static size_t waiting_rows(const struct scribe *scribe)
+{
+	return ledger_waiting(scribe->ledger) +
+	       (scribe->linker ? linker_waiting(scribe->linker) : 0);
 }
 
 struct error *scribe_write(struct scribe *scribe, struct batch *batch)
@@ -115,9 +127,11 @@ struct error *scribe_write(struct scribe *scribe, struct batch *batch)
 	if (scribe->last_event_ns == INT64_MAX)
 		scribe->last_event_ns = batch->horizon_ns + BRIEF_HOLD_NS;
 
-	int64_t horizon_ns = held_horizon_ns(scribe->ledger, batch->horizon_ns);
+	int64_t horizon_ns = held_horizon_ns(waiting_rows(scribe), batch->horizon_ns);
 	if (horizon_ns > scribe->stored_ns) {
 		TRY(ledger_advance(scribe->ledger, horizon_ns));
+		if (scribe->linker)
+			TRY(linker_advance(scribe->linker, horizon_ns));
 		scribe->stored_ns = horizon_ns;
 	}
 	/* By the clock, so that catching up after a stall is not slowed by a sync for each second.
@@ -134,7 +148,7 @@ struct error *scribe_write(struct scribe *scribe, struct batch *batch)
 
 struct error *scribe_check_room(struct scribe *scribe, size_t queued_requests, const char **reason)
 {
-	int64_t coming_bytes = (ledger_waiting(scribe->ledger) + queued_requests) * ROW_BYTES;
+	int64_t coming_bytes = (waiting_rows(scribe) + queued_requests) * ROW_BYTES;
 	TRY(store_size(scribe->store, &scribe->trace_bytes));
 	struct statvfs space;
 	if (scribe->max_bytes && scribe->trace_bytes + coming_bytes >= scribe->max_bytes)
@@ -150,6 +164,8 @@ struct error *scribe_finish(struct scribe *scribe, struct batch *batch, const ch
 	TRY(write_names(scribe, batch));
 	TRY(add_requests(scribe, batch));
 	TRY(ledger_finish(scribe->ledger, batch->horizon_ns));
+	if (scribe->linker)
+		TRY(linker_finish(scribe->linker, batch->horizon_ns));
 	TRY(write_counters(scribe, &batch->counters, batch->horizon_ns));
 	TRY(store_put_info_text(scribe->store, INFO_STOP_REASON, stop_reason));
 	TRY(store_size(scribe->store, &scribe->trace_bytes));

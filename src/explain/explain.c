@@ -1,6 +1,7 @@
 /* Runs the topics over one replay of the trace, and ranks what they find. */
 #include "base/suggest.h"
 #include "explain/inquiry.h"
+#include "query/pivot.h"
 #include "store/info_keys.h"
 
 #define TOPIC_FIELDS                                                                            \
@@ -94,12 +95,18 @@ static struct error *list_tables(struct explanation *explanation, enum topic top
 {
 	const struct inquiry *inquiry = explanation->inquiry;
 	for (const struct table_maker *maker = examiners[topic]->tables; maker->name; maker++) {
+		if (maker->calls && !inquiry->has_calls)
+			continue;
 		TRY(vector_push(&explanation->tables,
 				(struct explanation_table){ maker->name, maker->title, maker,
 							    .arrangement = maker->arrangement }));
 		struct selection *selection =
 			&explanation->tables.items[explanation->tables.count - 1].selection;
 		TRY(selection_copy(selection, inquiry->selection));
+		if (maker->calls) {
+			selection->table = TABLE_FILE_IO;
+			TRY(selection_add_condition(selection, maker->calls));
+		}
 		if (maker->types)
 			TRY(select_types(selection, maker->types));
 		if (maker->is_of_awaited)
@@ -117,7 +124,12 @@ struct error *explanation_make(struct dataset *dataset, const struct selection *
 	struct inquiry *inquiry = explanation->inquiry = calloc(1, sizeof(*inquiry));
 	if (!inquiry)
 		return error_no_memory();
-	*inquiry = (struct inquiry){ explanation, selection, topic };
+	*inquiry = (struct inquiry){ explanation, selection, topic, dataset };
+	bool is_of_disks = selection->where || selection->patterns[SELECT_TYPE].list.count;
+	inquiry->has_calls = dataset->sources.items[0].facts->has_calls && !is_of_disks;
+	if (dataset->sources.items[0].facts->has_calls && is_of_disks)
+		TRY(ADD_REMARK(&explanation->notes,
+			       "--type and --where select disk I/O, so file calls are left out"));
 	TRY(filters_make(dataset, selection, &inquiry->filters));
 	TRY(roles_make(dataset, &inquiry->roles));
 	TRY(examine(inquiry));
@@ -167,6 +179,13 @@ struct error *explanation_emit(const struct explanation *explanation,
 			       const struct row_sink *sink)
 {
 	struct inquiry *inquiry = explanation->inquiry;
+	if (table->maker->calls) {
+		struct arrangement arrangement = table->arrangement;
+		arrangement.top = most_rows == SIZE_MAX ? 0 : (int64_t)most_rows;
+		AUTO(pivot_free) struct pivot *pivot = NULL;
+		TRY(pivot_make(inquiry->dataset, &table->selection, &arrangement, false, &pivot));
+		return pivot_emit(pivot, LAYOUT_LEAVES, sink);
+	}
 	enum topic topic;
 	TRY(topic_of_table(table->name, &topic));
 	TRY(table->maker->emit(inquiry->states[topic], most_rows, sink));

@@ -372,6 +372,11 @@ const struct examiner flushes_examiner = {
 		  "flush" },
 		{ "flushed-files", "The same, by the file that the thread had last written",
 		  emit_files },
+		{ "syncs", "The calls that asked for durability, as their callers felt them",
+		  .arrangement = { "process,path",
+				   "count,count:rate,thread_time:p50,thread_time:p99,thread_time:max,thread_time",
+				   "-thread_time" },
+		  .calls = "io_type GLOB '*sync*' OR (io_type = 'write' AND flags = 'sync')" },
 		{ NULL },
 	},
 };

@@ -93,8 +93,9 @@ struct error *holders_find(struct inquiry *inquiry, const struct window *window,
 				 .listeners = &(struct listener){ take, &search },
 				 .listener_count = 1, .fields = BIT(IO_SERVICE) };
 	struct trace *trace = replay.filter->source->trace;
-	TRY(trace_find_time(trace, window->from_ns, &replay.first_id));
-	TRY(trace_find_time(trace, window->to_ns + window->reach_ns + 1, &replay.last_id));
+	TRY(trace_find_time(trace, TABLE_DISK_IO, window->from_ns, &replay.first_id));
+	TRY(trace_find_time(trace, TABLE_DISK_IO, window->to_ns + window->reach_ns + 1,
+			    &replay.last_id));
 	replay.last_id--;
 	holders->waited_ns = is_one_wait ? window->to_ns - window->from_ns : 0;
 	struct error *error = replay_run(&replay);

@@ -11,6 +11,8 @@ struct inquiry {
 	struct explanation *explanation;
 	const struct selection *selection;
 	enum topic topic; /* that was asked for */
+	struct dataset *dataset;
+	bool has_calls; /* and the selection can be applied to them */
 	struct filters filters;
 	struct roles roles;
 	int64_t span_ns; /* of the selected range of time */
@@ -27,6 +29,7 @@ struct table_maker {
 	struct arrangement arrangement;
 	const char *types; /* that its summary selects, or NULL */
 	bool is_of_awaited;
+	const char *calls; /* a condition on file_io: the table is then its summary, with no emit */
 };
 
 /* A state is zeroed, and begins with a pointer to the inquiry. */

@@ -10,6 +10,7 @@ core_sources += files(
   'repeats.c',
   'replay.c',
   'roles.c',
+  'slow_calls.c',
   'stall_tables.c',
   'stalls.c',
   'waits.c',

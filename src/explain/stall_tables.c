@@ -157,5 +157,10 @@ const struct table_maker stall_tables[] = {
 	  { "io_id", "init_time,process,path,io_time,queue_time,device_time,iacb", "-io_time", 10 },
 	  .is_of_awaited = true },
 	{ "holders", "Whose I/O the disk served while others waited", emit_holders },
+	{ "calls", "The slowest file calls",
+	  .arrangement = { "call_id",
+			   "start_time,process,io_type,path,thread_time,cpu_time,disk_time",
+			   "-thread_time", 10 },
+	  .calls = "thread_time_ns >= 1000000" },
 	{ NULL },
 };

@@ -1,6 +1,7 @@
 /* Who waited for the disk, and whether another process or the disk itself is to blame. */
 #include "explain/holders.h"
 #include "explain/ranking.h"
+#include "explain/slow_calls.h"
 #include "explain/waits.h"
 
 #define FEWEST_COMPARED 5
@@ -61,8 +62,8 @@ static struct error *choose_window(struct waits *waits, uint32_t process, struct
 				   waiter->crowded_to_ns, process };
 	while (window->from_ns < init_ns || window->to_ns > end_ns) {
 		int64_t first_id, last_id;
-		TRY(trace_find_time(trace, window->from_ns, &first_id));
-		TRY(trace_find_time(trace, window->to_ns, &last_id));
+		TRY(trace_find_time(trace, TABLE_DISK_IO, window->from_ns, &first_id));
+		TRY(trace_find_time(trace, TABLE_DISK_IO, window->to_ns, &last_id));
 		if (last_id - first_id <= MOST_IOS_REVISITED)
 			break;
 		window->from_ns = init_ns - (init_ns - window->from_ns) / 2;
@@ -205,18 +206,22 @@ static int64_t notable_pause_ns(const struct waiter *waiter)
 	return is_notable ? length_ns : 0;
 }
 
+/* Past --to, nothing is known yet of how long requests took. */
+static int64_t reach_ns(const struct waits *waits)
+{
+	return waits->inquiry->filters.list.items[0].to_ns == INT64_MAX ? waits->longest_ns :
+									  INT64_MAX / 2;
+}
+
 static struct error *report_pause(struct waits *waits, uint32_t process)
 {
 	struct inquiry *inquiry = waits->inquiry;
 	const struct waiter *waiter = &waits->waiters[process];
 	const struct pause *pause = &waiter->longest_pause;
-	const struct filter *filter = &inquiry->filters.list.items[0];
 	const char *disk = inquiry->roles.disks.items[pause->disk];
 	int64_t length_ns = pause->to_ns - pause->from_ns;
-	/* Past --to, nothing is known yet of how long requests took. */
 	struct window window = { pause->disk, pause->from_ns + 1, pause->to_ns - 1,
-				 .reach_ns = filter->to_ns == INT64_MAX ? waits->longest_ns :
-									  INT64_MAX / 2 };
+				 .reach_ns = reach_ns(waits) };
 	AUTO_HOLDERS struct holders holders = { 0 };
 	TRY(holders_find(inquiry, &window, &holders));
 	bool was_idle = holders.busy_ns <= length_ns / 4;
@@ -364,6 +369,7 @@ static struct error *conclude(void *state)
 	TRY(report_worst(waits, bound_ns, report_bound));
 	if (explanation->findings.count == earlier_count)
 		TRY(report_innocence(waits));
+	TRY(report_slow_calls(waits->inquiry, reach_ns(waits)));
 	TRY(report_worst(waits, notable_pause_ns, report_pause));
 	if (waits->count && !waits->issued_count)
 		TRY(ADD_REMARK(

@@ -1,7 +1,4 @@
-/*
- * How long each process waited for the disks. Only I/O is seen here; the findings take a wait to be
- * a process and a stretch of time, so a slow call could stand where a slow request does.
- */
+/* How long each process waited for the disks. */
 #pragma once
 
 #include "explain/inquiry.h"

@@ -11,6 +11,9 @@ enum loss {
 	LOSS_OWNERS,
 	LOSS_PROBE_SKIPPED,
 	LOSS_PROBE_REENTRIES,
+	/* Only with --file-io */
+	LOSS_CALLS,
+	LOSS_FAULTS_UNPLACED,
 	/* Only with --stacks */
 	LOSS_STACK_RING_FULL,
 	LOSS_STACKS_FAILED,
@@ -20,4 +23,5 @@ enum loss {
 	LOSS_COUNT,
 };
 
+#define FIRST_CALL_LOSS LOSS_CALLS
 #define FIRST_STACK_LOSS LOSS_STACK_RING_FULL

@@ -7,6 +7,9 @@
 const char *const io_type_names[IO_TYPE_COUNT] = {
 	NULL, "read", "write", "flush", "discard", "zeroes", "passthrough", "other",
 };
+const char *const call_type_names[CALL_TYPE_COUNT] = {
+	NULL, "open", "read", "write", "fault", "fsync", "fdatasync", "syncfs", "sync",
+};
 const char *const io_kind_names[KIND_COUNT] = {
 	NULL, "data", "metadata", "journal", "swap", "raw",
 };
@@ -25,11 +28,12 @@ const char *const io_flag_names[FLAG_COUNT] = {
 struct error *request_copy_parts(struct request *copy)
 {
 	const struct part *parts = copy->parts;
-	if (!copy->part_count)
+	size_t count = copy->part_count + copy->stretch_count;
+	if (!count)
 		return NULL;
-	if (!(copy->parts = reallocarray(NULL, copy->part_count, sizeof(*parts))))
+	if (!(copy->parts = reallocarray(NULL, count, sizeof(*parts))))
 		return error_no_memory();
-	memcpy(copy->parts, parts, copy->part_count * sizeof(*parts));
+	memcpy(copy->parts, parts, count * sizeof(*parts));
 	return NULL;
 }
 
@@ -103,6 +107,18 @@ struct error *request_set_parts(struct request *request, struct part *pieces, si
 		return error_no_memory();
 	memcpy(request->parts, pieces, part_count * sizeof(*pieces));
 	request->part_count = part_count;
+	return NULL;
+}
+
+struct error *request_add_stretches(struct request *request, const struct part *stretches,
+				    size_t count)
+{
+	struct part *all = reallocarray(request->parts, request->part_count + count, sizeof(*all));
+	if (!all)
+		return error_no_memory();
+	memcpy(all + request->part_count, stretches, count * sizeof(*all));
+	request->parts = all;
+	request->stretch_count = count;
 	return NULL;
 }
 

@@ -38,6 +38,11 @@ struct request {
 	/* None, or two or more from malloc: the earliest first, their sizes adding up to the whole.
 	 */
 	uint32_t part_count;
+	/*
+	 * With --file-io, where the parts would hide which bytes of its files it carries: so many
+	 * stretches, each unbroken in its file or else with no file offset. They follow the parts.
+	 */
+	uint32_t stretch_count;
 	struct part *parts;
 };
 
@@ -72,9 +77,13 @@ MUST_CHECK struct error *request_set_parts(struct request *request, struct part 
 
 /* Gives a copy of a request parts of its own. */
 MUST_CHECK struct error *request_copy_parts(struct request *copy);
+/* Comes after request_set_parts(). */
+MUST_CHECK struct error *request_add_stretches(struct request *request,
+					       const struct part *stretches, size_t count);
 
 /* The words stored in a trace, by value. NULL for unknown. */
 extern const char *const io_type_names[IO_TYPE_COUNT];
+extern const char *const call_type_names[CALL_TYPE_COUNT];
 extern const char *const io_kind_names[KIND_COUNT];
 extern const char *const io_mode_names[MODE_COUNT];
 extern const char *const attribution_names[ATTRIBUTION_COUNT];

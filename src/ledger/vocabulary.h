@@ -1,7 +1,7 @@
 /* The values of the columns that have few. The probes include this too: constants only. */
 #pragma once
 
-/* In these four, 0 is unknown. */
+/* In these five, 0 is unknown. */
 enum io_type {
 	IO_TYPE_UNKNOWN,
 	IO_READ,
@@ -12,6 +12,20 @@ enum io_type {
 	IO_PASSTHROUGH,
 	IO_OTHER,
 	IO_TYPE_COUNT,
+};
+
+enum call_type {
+	CALL_UNKNOWN,
+	CALL_OPEN,
+	CALL_READ,
+	CALL_WRITE,
+	CALL_FAULT,
+	/* Those that only make earlier writes durable */
+	CALL_FSYNC,
+	CALL_FDATASYNC,
+	CALL_SYNCFS,
+	CALL_SYNC,
+	CALL_TYPE_COUNT,
 };
 
 enum io_kind {

@@ -4,6 +4,7 @@
 #include "analysis/flame_graph.h"
 #include "analysis/stack_views.h"
 #include "base/memory_file.h"
+#include "explain/explain.h"
 #include "output/html.h"
 #include "output/markup.h"
 #include "plot/picture.h"
@@ -133,13 +134,29 @@ static struct html_outline begin_table(const struct reporter *reporter, const ch
 				      open_levels };
 }
 
-static struct error *put_command(const struct reporter *reporter,
+static struct error *put_command(const struct reporter *reporter, const struct selection *selection,
 				 const struct arrangement *arrangement)
 {
 	AUTO_FREE char *command = NULL;
-	TRY(command_line("summary", basename(reporter->source->facts->path), reporter->selection,
-			 arrangement, &command));
+	TRY(command_line("summary", basename(reporter->source->facts->path), selection, arrangement,
+			 &command));
 	put_element(reporter->file, "code", "command", command);
+	return NULL;
+}
+
+static struct error *put_findings(const struct reporter *reporter)
+{
+	AUTO(explanation_free) struct explanation *explanation = NULL;
+	TRY(explanation_make(reporter->dataset, reporter->selection, EVERY_TOPIC, &explanation));
+	fputs("<h2>Findings</h2>\n<ol class=\"findings\">\n", reporter->file);
+	vector_for_each(finding, &explanation->findings) {
+		fputs("<li>", reporter->file);
+		put_element(reporter->file, "b", "", finding->headline);
+		put_element(reporter->file, "p", "", finding->evidence);
+		TRY(put_command(reporter, &finding->selection, &finding->arrangement));
+		fputs("</li>\n", reporter->file);
+	}
+	fputs("</ol>\n", reporter->file);
 	return NULL;
 }
 
@@ -157,7 +174,19 @@ static struct error *put_table(const struct reporter *reporter, const char *titl
 	struct html_outline outline = begin_table(reporter, title, pivot->nodes.count < 200);
 	struct row_sink sink = html_outline_sink(&outline);
 	TRY(html_outline_finish(&outline, pivot_emit(pivot, LAYOUT_OUTLINE, &sink)));
-	return put_command(reporter, &arrangement);
+	return put_command(reporter, reporter->selection, &arrangement);
+}
+
+/* A selection by type or by SQL is one of disk I/O. */
+static struct error *put_calls(struct reporter reporter)
+{
+	struct selection calls = *reporter.selection;
+	if (!reporter.source->facts->has_calls || calls.where ||
+	    calls.patterns[SELECT_TYPE].list.count)
+		return NULL;
+	calls.table = TABLE_FILE_IO;
+	reporter.selection = &calls;
+	return put_table(&reporter, "File calls", (struct arrangement){ "process,path" }, false);
 }
 
 static struct error *emit_slowest(const struct listing *listing, const struct row_sink *sink)
@@ -191,7 +220,7 @@ static struct error *put_slowest(const struct reporter *reporter)
 	struct html_outline outline = begin_table(reporter, "Slowest I/Os", 0);
 	struct row_sink sink = html_outline_sink(&outline);
 	TRY(html_outline_finish(&outline, emit_slowest(&listing, &sink)));
-	return put_command(reporter, &slowest);
+	return put_command(reporter, reporter->selection, &slowest);
 }
 
 /* `options` follow the selection's. With a base, the command is diff. */
@@ -286,12 +315,14 @@ struct error *report_write(FILE *file, const struct report_options *options)
 	const struct reporter reporter = { memory.file, dataset, &dataset->sources.items[0],
 					   options->selection };
 	TRY(put_head(&reporter));
+	TRY(put_findings(&reporter));
 	if (options->base)
 		TRY(put_changes(&reporter, options->base));
 	TRY(put_table(&reporter, "Summary", *options->arrangement, true));
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		TRY(put_table(&reporter, tables[i].title, tables[i].arrangement, false));
 	TRY(put_slowest(&reporter));
+	TRY(put_calls(reporter));
 	bool base_has_stacks = options->base && options->base->sources.items[0].facts->has_stacks;
 	if (reporter.source->facts->has_stacks)
 		TRY(put_stacks(&reporter, base_has_stacks ? options->base : NULL));

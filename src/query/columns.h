@@ -15,6 +15,7 @@ enum aggregate {
 	AGGREGATE_SHARE, /* the sum, as a share of the total's */
 	AGGREGATE_RATE,	 /* the sum, for each second that passed */
 	AGGREGATE_PERCENTILE,
+	AGGREGATE_RATIO, /* the only one of a column that has a divisor */
 };
 
 enum column_trait {
@@ -25,25 +26,36 @@ enum column_trait {
 	COLUMN_IN_TOTALS = 16,	/* its sum for each context is stored */
 };
 
+struct column;
+
+/* A number, the id of a text, or UNKNOWN. */
+typedef int64_t column_getter(const struct column *column, const struct source *source,
+			      const struct io_row *row);
+
 struct column {
 	struct field field;
 	enum aggregate aggregate; /* its default */
 	const char *meaning;
-	/* A number, the id of a text, or UNKNOWN. */
-	int64_t (*get)(const struct column *column, const struct source *source,
-		       const struct io_row *row);
+	column_getter *get;
 	int slot; /* the getter's own: which label or field */
 	struct needs needs;
 	unsigned traits;
+	column_getter *get_divisor; /* if set, it is a ratio of two sums */
 };
 
-/* The views' columns in their order, then the others. */
-extern const struct column columns[];
-extern const size_t column_count;
+/* The view's columns in their order, then the others, then NULL. */
+const struct column *column_at(enum table_id table, size_t index);
 
 /* Takes the name with or without its unit. NULL if there is no such column. */
-const struct column *column_named(const char *name);
-MUST_CHECK struct error *column_find(const char *name, const struct column **column);
+const struct column *column_named(enum table_id table, const char *name);
+MUST_CHECK struct error *column_find(enum table_id table, const char *name,
+				     const struct column **column);
+
+static inline const struct column *id_column(enum table_id table)
+{
+	return column_at(table, 0);
+}
+
 /* For people, `path` says what I/O with no path was for. Any other column is returned as it is. */
 const struct column *column_for_people(const struct column *column);
 /* Adds what reading the column takes. */

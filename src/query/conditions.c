@@ -7,7 +7,7 @@
 #include "query/getters.h"
 
 /* See LABEL_PLACE. */
-#define TYPE_IS_PLACE "io_type IN ('flush', 'discard', 'zeroes', 'passthrough')"
+#define TYPE_IS_PLACE "io_type IN ('flush', 'discard', 'zeroes', 'passthrough', 'sync')"
 
 /* Each of the `special` characters is put between `before` and `after`. */
 static void put_escaped(FILE *file, const char *text, const char *special, const char *before,
@@ -59,6 +59,8 @@ static bool is_bracketed(const char *text, const char *word)
 /* Returns whether the text is one that stands in for a path. NULL is. */
 static bool put_pathless_place(FILE *file, const char *text)
 {
+	if (text && is_bracketed(text, call_type_names[CALL_SYNC]))
+		return fputs("io_type IS 'sync'", file) >= 0;
 	for (int type = IO_FLUSH; text && type <= IO_PASSTHROUGH; type++) {
 		if (is_bracketed(text, io_type_names[type]))
 			return fprintf(file, "path IS NULL AND io_type IS '%s'",
@@ -95,21 +97,24 @@ static void put_path_condition(FILE *file, const struct source *source, const st
 }
 
 /* Ids rise with time, and unlike complete_time_ns every I/O has one. */
-static struct error *put_time_range(FILE *file, struct trace *trace, int64_t from_ns, int64_t to_ns)
+static struct error *put_time_range(FILE *file, struct trace *trace, enum table_id table,
+				    int64_t from_ns, int64_t to_ns)
 {
 	int64_t first_id, end_id;
-	TRY(trace_find_time(trace, from_ns, &first_id));
-	TRY(trace_find_time(trace, to_ns, &end_id));
-	fprintf(file, "io_id BETWEEN %" PRId64 " AND %" PRId64, first_id, end_id - 1);
+	TRY(trace_find_time(trace, table, from_ns, &first_id));
+	TRY(trace_find_time(trace, table, to_ns, &end_id));
+	fprintf(file, "%s BETWEEN %" PRId64 " AND %" PRId64, id_column(table)->field.name, first_id,
+		end_id - 1);
 	return NULL;
 }
 
-static struct error *put_mark_condition(FILE *file, const struct source *source, int64_t text)
+static struct error *put_mark_condition(FILE *file, const struct source *source,
+					enum table_id table, int64_t text)
 {
 	const struct mark *marks = source->facts->marks.items;
 	size_t count = source->facts->marks.count;
 	if (!known(text))
-		return put_time_range(file, source->trace, INT64_MIN,
+		return put_time_range(file, source->trace, table, INT64_MIN,
 				      count ? marks[0].time_ns : INT64_MAX);
 	const char *joint = "";
 	for (size_t i = 0; i < count; i++) {
@@ -117,7 +122,7 @@ static struct error *put_mark_condition(FILE *file, const struct source *source,
 			continue;
 		fputs(joint, file);
 		joint = " OR ";
-		TRY(put_time_range(file, source->trace, marks[i].time_ns,
+		TRY(put_time_range(file, source->trace, table, marks[i].time_ns,
 				   i + 1 < count ? marks[i + 1].time_ns : INT64_MAX));
 	}
 	return NULL;
@@ -137,10 +142,10 @@ static struct error *put_node_condition(FILE *file, struct dataset *dataset,
 	const struct level *level = &plan->levels[node->level];
 	const struct column *column = level->column;
 	if (level->is_interval)
-		return put_time_range(file, source->trace, node->key_value,
+		return put_time_range(file, source->trace, plan->table, node->key_value,
 				      node->key_value + plan->interval_ns);
 	if (level->is_chronological)
-		return put_mark_condition(file, source, node->key_value);
+		return put_mark_condition(file, source, plan->table, node->key_value);
 	if (level->is_tree || column_is(column, "path"))
 		put_path_condition(file, source, column, node);
 	else if (column->get == get_read_size || column->get == get_write_size)

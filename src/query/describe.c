@@ -91,7 +91,8 @@ static bool has_own_place(const char *key)
 			return true;
 	}
 	return !strcmp(key, INFO_COMPLETE) || !strcmp(key, INFO_LOST_IOS) ||
-	       !strcmp(key, INFO_NAME) || text_starts_with(key, INFO_NOTE_PREFIX);
+	       !strcmp(key, INFO_NAME) || !strcmp(key, INFO_FILE_IO) ||
+	       text_starts_with(key, INFO_NOTE_PREFIX);
 }
 
 static struct error *put_general(const struct report *report)
@@ -102,6 +103,9 @@ static struct error *put_general(const struct report *report)
 			  report->facts->in_use ? "incomplete: still being recorded" :
 						  "incomplete: the recording was cut short")));
 	TRY(put(report, 0, "I/Os", text_cell(format_count(report->facts->last_io_id).text)));
+	if (report->facts->has_calls)
+		TRY(put(report, 0, "File calls",
+			text_cell(format_count(report->facts->last_call_id).text)));
 	for (size_t i = 0; i < ARRAY_SIZE(described_keys); i++) {
 		const char *text = trace_info_text(report->trace, described_keys[i].key);
 		int64_t number = trace_info_number(report->trace, described_keys[i].key);
@@ -232,6 +236,8 @@ static struct error *put_keys(const struct report *report)
 	const struct trace_facts *facts = report->facts;
 	TRY(put(report, 0, "format", integer_cell(facts->format)));
 	TRY(put(report, 0, "ios", integer_cell(facts->last_io_id)));
+	if (facts->has_calls)
+		TRY(put(report, 0, "calls", integer_cell(facts->last_call_id)));
 	vector_for_each(entry, &facts->info)
 		TRY(put(report, 0, entry->key,
 			known(entry->number) ? integer_cell(entry->number) :

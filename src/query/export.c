@@ -8,6 +8,7 @@ struct exporter {
 	const struct row_sink *sink;
 	const struct pool *texts;
 	const struct filter *filter;
+	enum table_id table;
 	struct needs needs;
 	VECTOR(const struct column *) columns;
 	VECTOR(struct field) fields;
@@ -38,7 +39,9 @@ static struct error *add_named_column(void *target, char *name)
 		return error_usage("'%s' is an aggregate, and an export has single I/Os; use "
 				   "'ioledger summary'",
 				   name);
-	TRY(column_find(name, &column));
+	TRY(column_find(((struct exporter *)target)->table, name, &column));
+	if (column->get_divisor)
+		return error_usage("%s is a ratio over many calls; use 'ioledger summary'", name);
 	if (column->traits & COLUMN_ONLY_GROUPS)
 		return error_usage("%s is only for grouping; use 'ioledger summary --by %s'", name,
 				   name);
@@ -49,7 +52,8 @@ static struct error *choose_columns(struct exporter *exporter)
 {
 	if (exporter->options->columns)
 		return list_each(exporter->options->columns, add_named_column, exporter);
-	for (const struct column *column = columns; column < columns + column_count; column++) {
+	const struct column *column;
+	for (size_t i = 0; (column = column_at(exporter->table, i)); i++) {
 		if (!(column->traits & COLUMN_NOT_IN_SQL) &&
 		    (column->field.wpa_title || !exporter->options->only_wpa))
 			TRY(add_column(exporter, column));
@@ -74,8 +78,9 @@ static struct error *export_row(void *target, const struct io_row *row)
 struct error *export_rows(struct dataset *dataset, const struct selection *selection,
 			  const struct export_options *options, const struct row_sink *sink)
 {
-	__attribute__((cleanup(exporter_free))) struct exporter exporter = { options, sink,
-									     &dataset->texts };
+	__attribute__((cleanup(exporter_free))) struct exporter exporter = {
+		options, sink, &dataset->texts, .table = selection->table
+	};
 	AUTO_FILTERS struct filters filters = { 0 };
 	TRY(choose_columns(&exporter));
 	TRY(filters_make(dataset, selection, &filters));

@@ -123,6 +123,44 @@ GETTER(get_flushes)
 	return !row->merged && context_label(source, LABEL_IO_TYPE, row) == source->flush_word;
 }
 
+GETTER(get_hit_percent)
+{
+	return row->field[CALL_CACHE_HIT] > 0 ? 100 : 0;
+}
+
+GETTER(get_hit_chances)
+{
+	return known(row->field[CALL_CACHE_HIT]);
+}
+
+/* Only once its async time is known is all the disk I/O of a call accounted for. */
+static int64_t if_settled(const struct io_row *row, int64_t bytes)
+{
+	return known(row->field[CALL_ASYNC]) ? MAX(bytes, 0) : 0;
+}
+
+GETTER(get_disk_bytes_for_reads)
+{
+	return context_label(source, LABEL_IO_TYPE, row) == source->read_word ?
+		       if_settled(row, row->field[CALL_DISK_READ]) :
+		       0;
+}
+
+GETTER(get_settled_read_size)
+{
+	return if_settled(row, get_read_size(column, source, row));
+}
+
+GETTER(get_disk_bytes_for_writes)
+{
+	return if_settled(row, row->field[CALL_DISK_WRITTEN]);
+}
+
+GETTER(get_settled_write_size)
+{
+	return if_settled(row, get_write_size(column, source, row));
+}
+
 const char *wpa_io_type(const char *word)
 {
 	static const char *const words[IO_TYPE_COUNT] = {

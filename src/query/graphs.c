@@ -48,7 +48,7 @@ static struct error *prepare_condition(struct binning *binning, const char *sql,
 {
 	if (!sql)
 		return NULL;
-	TRY(predicate_parse(sql, &binning->dataset->texts, predicate));
+	TRY(predicate_parse(TABLE_DISK_IO, sql, &binning->dataset->texts, predicate));
 	if (!*predicate)
 		return error_new("a graph cannot be coloured by %s", sql);
 	TRY(predicate_prepare(*predicate, binning->dataset, binning->filter->source,
@@ -215,13 +215,14 @@ static struct error *scan_stretch(struct binner *binner, struct trace *trace)
 	scan.target = binner;
 	/* An unfinished I/O may be of any age, and is stored at the trace's last instant. */
 	int64_t unfinished_id, horizon_id;
-	TRY(trace_find_time(trace, facts->end_ns, &unfinished_id));
-	TRY(trace_find_time(trace, binner->to_ns + binning->longest_ns, &horizon_id));
+	TRY(trace_find_time(trace, TABLE_DISK_IO, facts->end_ns, &unfinished_id));
+	TRY(trace_find_time(trace, TABLE_DISK_IO, binner->to_ns + binning->longest_ns,
+			    &horizon_id));
 	scan.first_id = unfinished_id;
 	scan.last_id = facts->last_io_id;
 	TRY(trace_scan(trace, &scan));
 	scan.last_id = MIN(horizon_id, unfinished_id) - 1;
-	TRY(trace_find_time(trace, binner->from_ns, &scan.first_id));
+	TRY(trace_find_time(trace, TABLE_DISK_IO, binner->from_ns, &scan.first_id));
 	return trace_scan(trace, &scan);
 }
 
@@ -250,7 +251,7 @@ static struct error *find_bar_start(const struct binning *binning, int64_t io_id
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 		int64_t first_id;
-		TRY(trace_find_time(binning->filter->source->trace,
+		TRY(trace_find_time(binning->filter->source->trace, TABLE_DISK_IO,
 				    bar_start_ns(binning->graphs, middle), &first_id));
 		if (first_id < io_id)
 			low = middle + 1;

@@ -112,6 +112,11 @@ static struct error *add_row(void *target, const struct io_row *row)
 		else if (measure->is_spread && known(row->field[IO_BUSY]) &&
 			 straddles(worker->pass, row))
 			TRY(tally_add(&group->tallies[i], measure, 0));
+		else if (measure->aggregate == AGGREGATE_RATIO)
+			tally_add_ratio(
+				&group->tallies[i],
+				column_value(measure->column, filter->source, row),
+				measure->column->get_divisor(measure->column, filter->source, row));
 		else
 			TRY(tally_add(&group->tallies[i], measure,
 				      column_value(measure->column, filter->source, row)));
@@ -141,8 +146,9 @@ static bool totals_suffice(const struct pivot_pass *pass)
 		if (!totals_hold(pass, measure))
 			return false;
 	}
-	return context_decides_group(pass->plan) && !filter_limits_time(pass->filter) &&
-	       !pass->filter->condition && !pass->filter->predicate;
+	return pass->plan->table == TABLE_DISK_IO && context_decides_group(pass->plan) &&
+	       !filter_limits_time(pass->filter) && !pass->filter->condition &&
+	       !pass->filter->predicate;
 }
 
 /* Of the measures that totals_hold() passes, what is left for the last two branches is io_time. */

@@ -69,10 +69,19 @@ struct error *health_warnings(const struct trace *trace, struct remarks *remarks
 		TRY(remarks_add(remarks, text_format("the totals of %s differ from the kernel's; "
 						     "'ioledger info' compares them",
 						     facts->path)));
+	int64_t lost_calls = trace_info_number(trace, loss_counters[LOSS_CALLS].key);
+	if (lost_calls > 0)
+		TRY(remarks_add(
+			remarks,
+			text_format(
+				"%s lost %s file call%s, so the totals of file_io are too low; 'ioledger info' says why",
+				facts->path, format_count(lost_calls).text,
+				lost_calls == 1 ? "" : "s")));
 	if (lost_details(trace))
-		TRY(remarks_add(remarks, text_format("%s lost some names or times, which show as "
-						     "unknown; 'ioledger info' says why",
-						     facts->path)));
+		TRY(remarks_add(remarks,
+				text_format("%s lost some names, stacks or times, which show as "
+					    "unknown; 'ioledger info' says why",
+					    facts->path)));
 	return NULL;
 }
 
@@ -128,7 +137,7 @@ static bool has_loop_and_backing_disk(const struct dataset *dataset)
 struct error *loop_device_notes(struct dataset *dataset, const struct selection *selection,
 				struct remarks *remarks)
 {
-	if (!has_loop_and_backing_disk(dataset))
+	if (selection->table == TABLE_FILE_IO || !has_loop_and_backing_disk(dataset))
 		return NULL;
 	AUTO_FILTERS struct filters filters = { 0 };
 	TRY(filters_make(dataset, selection, &filters));

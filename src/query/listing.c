@@ -154,6 +154,7 @@ static struct cell single_cell(const struct listing *listing, const struct measu
 	case AGGREGATE_STDDEV:
 	case AGGREGATE_SHARE:
 	case AGGREGATE_RATE:
+	case AGGREGATE_RATIO:
 		return (struct cell){ CELL_BLANK };
 	default:
 		return column_cell(measure->column, listing->texts, value);

@@ -21,6 +21,7 @@ static const struct {
 	[AGGREGATE_SHARE] = { "share", "%" },
 	[AGGREGATE_RATE] = { "rate", "Rate" },
 	[AGGREGATE_PERCENTILE] = { "pN" },
+	[AGGREGATE_RATIO] = { "ratio", "Ratio" },
 };
 
 const char *aggregate_name(enum aggregate aggregate)
@@ -63,15 +64,17 @@ static struct error *parse_aggregate(const char *word, struct measure *measure)
 				"same, or a percentile such as p99");
 }
 
-struct error *measure_parse(char *text, struct measure *measure)
+struct error *measure_parse(enum table_id table, char *text, struct measure *measure)
 {
 	char *word = text;
 	const char *name = strsep(&word, ":");
 	*measure = (struct measure){ 0 };
-	TRY(column_find(name, &measure->column));
+	TRY(column_find(table, name, &measure->column));
 	if (measure->column->traits & COLUMN_ONLY_GROUPS)
 		return error_usage("%s is only for grouping; put it in --by", name);
 	measure->aggregate = measure->column->aggregate;
+	if (word && measure->column->get_divisor)
+		return error_usage("%s is a ratio already, and takes no aggregate", name);
 	if (word)
 		TRY(parse_aggregate(word, measure));
 	if (measure->column->field.unit == UNIT_TEXT && !aggregates[measure->aggregate].takes_text)
@@ -125,14 +128,14 @@ struct short_text measure_spec(const struct measure *measure)
 {
 	struct short_text spec;
 	bool is_plain = column_is(measure->column, measure->field.name);
-	snprintf(spec.text, sizeof(spec.text), "%.16s%s%.12s", measure->column->field.name,
+	snprintf(spec.text, sizeof(spec.text), "%.19s%s%.11s", measure->column->field.name,
 		 is_plain ? "" : ":", is_plain ? "" : measure_aggregate_word(measure).text);
 	return spec;
 }
 
 static const char *rate_title(const struct column *column)
 {
-	return column_is(column, "count")     ? "IOPS" :
+	return column_is(column, "count")     ? (column->field.wpa_title ? "IOPS" : "Calls/s") :
 	       column_is(column, "size")      ? "Throughput" :
 	       column_is(column, "busy_time") ? "Utilization" :
 						NULL;

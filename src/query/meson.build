@@ -1,10 +1,12 @@
 core_sources += files(
   'annotate.c',
+  'call_columns.c',
   'columns.c',
   'command_line.c',
   'conditions.c',
   'dataset.c',
   'describe.c',
+  'disk_columns.c',
   'export.c',
   'getters.c',
   'graphs.c',

@@ -35,16 +35,46 @@ bool path_matches(const char *pattern, const char *path)
 	return true;
 }
 
-static struct error *check_type(const char *pattern)
+static bool is_type_of(enum table_id table, const char *pattern, struct suggestion *suggestion)
+{
+	bool is_of_calls = table == TABLE_FILE_IO;
+	for (int type = 1; type < (is_of_calls ? CALL_TYPE_COUNT : IO_TYPE_COUNT); type++) {
+		const char *name = is_of_calls ? call_type_names[type] : io_type_names[type];
+		if (name_matches(pattern, name))
+			return true;
+		suggestion_offer(suggestion, name);
+	}
+	return false;
+}
+
+struct error *check_type(enum table_id table, const char *pattern)
 {
 	struct suggestion suggestion = { .typed = pattern };
-	for (int type = IO_READ; type < IO_TYPE_COUNT; type++) {
-		if (name_matches(pattern, io_type_names[type]))
+	if (is_type_of(table, pattern, &suggestion))
+		return NULL;
+	if (table == TABLE_DISK_IO &&
+	    is_type_of(TABLE_FILE_IO, pattern, &(struct suggestion){ pattern }))
+		return error_usage(
+			"--type: %s is a call, and no disk I/O; 'summary' and 'export' take --table file_io",
+			pattern);
+	return error_wrap(
+		suggestion_error(
+			&suggestion, "type",
+			table == TABLE_FILE_IO ?
+				"use open, read, write, fault, fsync, fdatasync, syncfs or sync" :
+				"use read, write, flush, discard, zeroes, passthrough or other"),
+		"--type");
+}
+
+struct error *table_find(const char *name, enum table_id *table)
+{
+	struct suggestion suggestion = { .typed = name };
+	for (*table = 0; *table < TABLE_COUNT; ++*table) {
+		if (strcmp(name, table_name(*table)) == 0)
 			return NULL;
-		suggestion_offer(&suggestion, io_type_names[type]);
+		suggestion_offer(&suggestion, table_name(*table));
 	}
-	return suggestion_error(&suggestion, "type",
-				"use read, write, flush, discard, zeroes, passthrough or other");
+	return suggestion_error(&suggestion, "table", "use disk_io or file_io");
 }
 
 static struct error *add_pattern(struct selection *selection, enum criterion criterion,
@@ -63,8 +93,6 @@ static struct error *add_pattern(struct selection *selection, enum criterion cri
 		*next = *next == '\\' ? '/' : *next;
 	if (criterion == SELECT_PID)
 		TRY(parse_integer(pattern, 0, UINT32_MAX, &(int64_t){ 0 }));
-	if (criterion == SELECT_TYPE)
-		TRY(check_type(pattern));
 	if (criterion == SELECT_DISK && text_starts_with(pattern, "/dev/")) {
 		const char *name = strrchr(pattern, '/') + 1;
 		memmove(pattern, name, strlen(name) + 1);

@@ -24,7 +24,7 @@ struct error *pivot_make(struct dataset *dataset, const struct selection *select
 	struct plan *plan = &pivot->plan;
 	TRY(plan_make(arrangement,
 		      &(struct plan_options){ for_people, dataset->sources.count > 1,
-					      selection->from || selection->to },
+					      selection->from || selection->to, selection->table },
 		      plan));
 	AUTO_FILTERS struct filters filters = { 0 };
 	TRY(filters_make(dataset, selection, &filters));

@@ -2,10 +2,21 @@
 
 #include "query/list.h"
 
-/* A table has room for fewer than a spreadsheet has. */
-#define COLUMNS_FOR_PEOPLE "count,size,size:share,io_time:avg,busy_time"
-#define COLUMNS_FOR_PROGRAMS "count,size,size:share,io_time,io_time:avg,service_time,busy_time"
-#define SINGLE_IO_COLUMNS "process,path,io_type,size,init_time,io_time"
+static const struct {
+	/* A table has room for fewer than a spreadsheet has. */
+	const char *for_people, *for_programs, *for_single_rows;
+	const char *latency; /* among the last */
+	const char *order;   /* the column that sorts if it is shown */
+} defaults[TABLE_COUNT] = {
+	[TABLE_DISK_IO] = { "count,size,size:share,io_time:avg,busy_time",
+			    "count,size,size:share,io_time,io_time:avg,service_time,busy_time",
+			    "process,path,io_type,size,init_time,io_time", "io_time", "size" },
+	[TABLE_FILE_IO] = { "count,size,cpu_time,thread_time,async_time:avg,hit_rate,read_amplification,write_amplification",
+			    "count,size,cpu_time,thread_time,async_time,disk_time,disk_read,disk_written,hit_rate,read_amplification,write_amplification",
+			    "process,path,io_type,size,start_time,cpu_time,thread_time,async_time",
+			    "thread_time", "thread_time" },
+};
+
 /* Deeper paths are cut here, which bounds the recursion over a tree. */
 #define DEEPEST_TREE 256
 
@@ -43,11 +54,13 @@ static struct error *add_level(struct planner *planner, const char *name)
 	const struct column *column;
 	if (strchr(name, ':'))
 		return error_usage("'%s' is an aggregate; put it in --columns", name);
-	TRY(column_find(name, &column));
+	TRY(column_find(plan->table, name, &column));
+	if (column->get_divisor)
+		return error_usage("%s is a ratio over many calls; put it in --columns", name);
 	if (find_level(plan, column->field.name))
 		return error_usage("%s is named twice; group by it once", name);
 	/* Each trace numbers its own I/Os. */
-	if (column_is(column, "io_id") && planner->options->several_traces &&
+	if (column == id_column(plan->table) && planner->options->several_traces &&
 	    !find_level(plan, "trace"))
 		TRY(add_level(planner, "trace"));
 	if (plan->level_count == MOST_LEVELS)
@@ -83,8 +96,9 @@ static struct error *add_levels(struct planner *planner, const struct arrangemen
 	}
 	if (!find_level(plan, "interval"))
 		plan->interval_ns = 0;
-	if (arrangement->single_ios && !find_level(plan, "io_id"))
-		TRY(add_level(planner, "io_id"));
+	const char *id = id_column(plan->table)->field.name;
+	if (arrangement->single_ios && !find_level(plan, id))
+		TRY(add_level(planner, id));
 	return NULL;
 }
 
@@ -92,7 +106,7 @@ static struct error *add_measure(struct planner *planner, char *text, size_t *in
 {
 	struct plan *plan = planner->plan;
 	struct measure measure;
-	TRY(measure_parse(text, &measure));
+	TRY(measure_parse(plan->table, text, &measure));
 	if (planner->options->for_people && measure.aggregate == AGGREGATE_SAME)
 		measure.column = column_for_people(measure.column);
 	for (*index = 0; *index < plan->measures.count; ++*index) {
@@ -120,16 +134,20 @@ static struct error *take_unless_key(void *target, char *name)
 	bool is_key = find_level(planner->plan, name) ||
 		      (strcmp(name, "path") == 0 && find_level(planner->plan, "path_tree"));
 	/* There is always at least one measure. */
-	return is_key && strcmp(name, "io_time") != 0 ? NULL : take_measure(planner, name);
+	return is_key && strcmp(name, defaults[planner->plan->table].latency) != 0 ?
+		       NULL :
+		       take_measure(planner, name);
 }
 
 static struct error *add_shown_measures(struct planner *planner, const char *list)
 {
 	if (list)
 		return list_each(list, take_measure, planner);
-	if (find_level(planner->plan, "io_id"))
-		return list_each(SINGLE_IO_COLUMNS, take_unless_key, planner);
-	return list_each(planner->options->for_people ? COLUMNS_FOR_PEOPLE : COLUMNS_FOR_PROGRAMS,
+	enum table_id table = planner->plan->table;
+	if (find_level(planner->plan, id_column(table)->field.name))
+		return list_each(defaults[table].for_single_rows, take_unless_key, planner);
+	return list_each(planner->options->for_people ? defaults[table].for_people :
+							defaults[table].for_programs,
 			 take_measure, planner);
 }
 
@@ -139,7 +157,7 @@ static struct error *take_sort_term(void *target, char *text)
 	struct plan *plan = planner->plan;
 	struct sort_term term = { .descending = *text == '-' };
 	text += *text == '-' || *text == '+';
-	const struct column *column = column_named(text);
+	const struct column *column = column_named(plan->table, text);
 	const struct level *level = column ? find_level(plan, column->field.name) : NULL;
 	if (!level && column && column_is(column, "path"))
 		level = find_level(plan, "path_tree");
@@ -161,7 +179,7 @@ static struct error *take_sort_term(void *target, char *text)
 	return vector_push(&plan->sort, term);
 }
 
-/* Largest first: by size if that is shown, else by the first amount that is. */
+/* Largest first: by the table's usual column if that is shown, else by the first amount that is. */
 static struct error *add_default_sort(struct plan *plan)
 {
 	const struct measure *chosen = NULL;
@@ -169,7 +187,8 @@ static struct error *add_default_sort(struct plan *plan)
 		enum unit unit = measure->field.unit;
 		bool is_amount = unit > UNIT_NONE && unit != UNIT_INSTANT && unit != UNIT_OFFSET;
 		if ((is_amount && !chosen) ||
-		    (column_is(measure->column, "size") && measure->aggregate == AGGREGATE_SUM))
+		    (column_is(measure->column, defaults[plan->table].order) &&
+		     measure->aggregate == AGGREGATE_SUM))
 			chosen = measure;
 	}
 	if (!chosen)
@@ -205,6 +224,7 @@ struct error *plan_make(const struct arrangement *arrangement, const struct plan
 			struct plan *plan)
 {
 	struct planner planner = { options, plan };
+	plan->table = options->table;
 	plan->interval_ns = MIN(arrangement->interval_ns, INT64_MAX / 4);
 	plan->most_groups = arrangement->most_groups;
 	plan->depth = arrangement->depth ? MIN(arrangement->depth, DEEPEST_TREE) : DEEPEST_TREE;

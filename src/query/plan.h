@@ -43,6 +43,7 @@ struct level {
 #define MOST_LEVELS 64
 
 struct plan {
+	enum table_id table;
 	struct level levels[MOST_LEVELS];
 	size_t level_count;
 	VECTOR(struct measure) measures;
@@ -61,6 +62,7 @@ struct plan_options {
 	bool for_people; /* see column_for_people() */
 	bool several_traces;
 	bool limits_time;
+	enum table_id table;
 };
 
 MUST_CHECK struct error *plan_make(const struct arrangement *arrangement,
@@ -69,7 +71,7 @@ void plan_free(struct plan *plan);
 #define AUTO_PLAN __attribute__((cleanup(plan_free)))
 
 /* Reads "column" or "column:aggregate". */
-MUST_CHECK struct error *measure_parse(char *text, struct measure *measure);
+MUST_CHECK struct error *measure_parse(enum table_id table, char *text, struct measure *measure);
 /* Sets measure->field, with its text in `texts`. `spelt_out` names even a default aggregate. */
 MUST_CHECK struct error *measure_describe(struct measure *measure, bool spelt_out,
 					  struct pool *texts);

@@ -41,7 +41,7 @@ struct predicate {
 };
 
 /* *result stays NULL if the SQL has any other form, and must be left to SQLite. */
-MUST_CHECK struct error *predicate_parse(const char *sql, struct pool *texts,
+MUST_CHECK struct error *predicate_parse(enum table_id table, const char *sql, struct pool *texts,
 					 struct predicate **result);
 void predicate_free(struct predicate *predicate);
 DEFINE_CLEANUP(struct predicate *, predicate_free)

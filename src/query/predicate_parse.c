@@ -14,6 +14,7 @@
 struct parser {
 	const char *next;
 	struct pool *texts;
+	enum table_id table;
 	int depth;
 	struct error *error;
 };
@@ -162,7 +163,7 @@ static const struct column *take_column(struct parser *parser)
 		name[length++] = *parser->next;
 	}
 	name[length] = '\0';
-	const struct column *column = column_named(name);
+	const struct column *column = column_named(parser->table, name);
 	return column && !(column->traits & COLUMN_NOT_IN_SQL) && !column_is(column, "trace") ?
 		       column :
 		       NULL;
@@ -249,9 +250,10 @@ static struct predicate *parse_joined(struct parser *parser, enum test test)
 	return operands->next ? wrap(parser, test, TAKE(operands)) : TAKE(operands);
 }
 
-struct error *predicate_parse(const char *sql, struct pool *texts, struct predicate **result)
+struct error *predicate_parse(enum table_id table, const char *sql, struct pool *texts,
+			      struct predicate **result)
 {
-	struct parser parser = { sql, texts };
+	struct parser parser = { sql, texts, table };
 	AUTO(predicate_free) struct predicate *predicate = parse_joined(&parser, TEST_OR);
 	skip_space(&parser);
 	if (!parser.error && !*parser.next)

@@ -109,11 +109,12 @@ static struct error *apply_times(const struct selection *selection, struct filte
 	const struct source *source = filter->source;
 	if (selection->from) {
 		TRY(find_time(source, selection->from, UNKNOWN, &filter->from_ns));
-		TRY(trace_find_time(source->trace, filter->from_ns, &filter->first_id));
+		TRY(trace_find_time(source->trace, filter->table, filter->from_ns,
+				    &filter->first_id));
 	}
 	if (selection->to) {
 		TRY(find_time(source, selection->to, filter->from_ns, &filter->to_ns));
-		TRY(trace_find_time(source->trace, filter->to_ns, &filter->last_id));
+		TRY(trace_find_time(source->trace, filter->table, filter->to_ns, &filter->last_id));
 		filter->last_id--;
 	}
 	if (filter->to_ns < filter->from_ns)
@@ -142,19 +143,19 @@ static struct error *check_disk(const struct dataset *dataset, const char *patte
 
 static void note_column(void *by_part, const char *name)
 {
-	const struct column *column = column_named(name);
+	const struct column *column = column_named(TABLE_DISK_IO, name);
 	*(bool *)by_part |= column && column->traits & COLUMN_VARIES;
 }
 
 static struct error *apply_condition(struct dataset *dataset, const char *sql,
 				     struct filter *filter, bool *by_part)
 {
-	struct error *error =
-		trace_check_condition(filter->source->trace, sql, note_column, by_part);
+	struct error *error = trace_check_condition(filter->source->trace, filter->table, sql,
+						    note_column, by_part);
 	if (error)
 		return error_wrap(error, "--where");
 	if (!dataset->is_renamed)
-		TRY(predicate_parse(sql, &dataset->texts, &filter->predicate));
+		TRY(predicate_parse(filter->table, sql, &dataset->texts, &filter->predicate));
 	if (!filter->predicate) {
 		filter->condition = sql;
 		return NULL;
@@ -178,10 +179,17 @@ struct error *filters_make(struct dataset *dataset, const struct selection *sele
 {
 	vector_for_each(pattern, &selection->patterns[SELECT_DISK].list)
 		TRY(check_disk(dataset, *pattern, &filters->by_part));
+	vector_for_each(pattern, &selection->patterns[SELECT_TYPE].list)
+		TRY(check_type(selection->table, *pattern));
 	vector_for_each(source, &dataset->sources) {
-		TRY(vector_push(&filters->list, (struct filter){ source, INT64_MIN, INT64_MAX, 1,
-								 source->facts->last_io_id,
-								 .texts = &dataset->texts }));
+		if (selection->table == TABLE_FILE_IO && !source->facts->has_calls)
+			return error_new("%s holds no file I/O; record with --file-io",
+					 source->facts->path);
+		TRY(vector_push(&filters->list,
+				(struct filter){ source, INT64_MIN, INT64_MAX, 1,
+						 last_row_id(source->facts, selection->table),
+						 .texts = &dataset->texts,
+						 .table = selection->table }));
 		struct filter *filter = &filters->list.items[filters->list.count - 1];
 		TRY(apply_times(selection, filter));
 		if (selection->where)

@@ -1,4 +1,4 @@
-/* Which I/Os a command is about. */
+/* Which I/Os, or calls, a command is about. */
 #pragma once
 
 #include "query/predicate.h"
@@ -22,8 +22,10 @@ struct selection {
 	const char *from, *to; /* a time or a mark's text; NULL for no limit */
 	struct patterns patterns[CRITERION_COUNT];
 	char *where; /* SQL over the views' columns, or NULL */
+	enum table_id table;
 };
 
+MUST_CHECK struct error *table_find(const char *name, enum table_id *table);
 /* Checks and adds a pattern, or for pids, disks and types a list of them. */
 MUST_CHECK struct error *selection_add(struct selection *selection, enum criterion criterion,
 				       const char *text);
@@ -41,6 +43,7 @@ struct filter {
 	struct predicate *predicate;
 	uint32_t predicate_fields;
 	const struct pool *texts;
+	enum table_id table;
 };
 
 struct filters {
@@ -65,7 +68,8 @@ static inline struct scan filter_scan(const struct filter *filter)
 	return (struct scan){ .first_id = filter->first_id,
 			      .last_id = filter->last_id,
 			      .condition = filter->condition,
-			      .tested_fields = filter->predicate_fields };
+			      .tested_fields = filter->predicate_fields,
+			      .table = filter->table };
 }
 
 /* Everything but the range of time. */

@@ -101,9 +101,10 @@ static struct error *absorb_values(struct tally *tally, struct tally *other)
 
 struct error *tally_absorb(struct tally *tally, const struct measure *measure, struct tally *other)
 {
-	if (!other->count)
+	if (!other->count && measure->aggregate != AGGREGATE_RATIO)
 		return NULL;
-	if (measure_is_sum(measure) || measure->aggregate == AGGREGATE_AVG)
+	if (measure_is_sum(measure) || measure->aggregate == AGGREGATE_AVG ||
+	    measure->aggregate == AGGREGATE_RATIO)
 		tally->sum += other->sum;
 	else if (keeps_values(measure->aggregate))
 		TRY(absorb_values(tally, other));
@@ -111,7 +112,7 @@ struct error *tally_absorb(struct tally *tally, const struct measure *measure, s
 		join_spread(tally, other);
 	else
 		widen(tally, other->least, other->most);
-	tally->count += other->count;
+	tally->count = sum_of_known(tally->count, other->count);
 	return NULL;
 }
 
@@ -124,7 +125,8 @@ struct cell tally_result(struct tally *tally, const struct measure *measure)
 		return integer_cell(tally->values.count);
 	}
 	if (tally->count <= 0)
-		return integer_cell(UNKNOWN);
+		return measure->aggregate == AGGREGATE_RATIO ? (struct cell){ CELL_BLANK } :
+							       integer_cell(UNKNOWN);
 	switch (measure->aggregate) {
 	case AGGREGATE_SAME:
 		return tally->least == tally->most ? integer_cell(tally->least) :
@@ -134,6 +136,7 @@ struct cell tally_result(struct tally *tally, const struct measure *measure)
 	case AGGREGATE_MAX:
 		return integer_cell(tally->most);
 	case AGGREGATE_AVG:
+	case AGGREGATE_RATIO:
 		return real_cell((double)tally->sum / (double)tally->count);
 	case AGGREGATE_STDDEV:
 		return tally->count < 2 ?

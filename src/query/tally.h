@@ -7,7 +7,7 @@
 typedef __int128 wide_sum __attribute__((aligned(8)));
 
 struct tally {
-	int64_t count; /* of known values; for AGGREGATE_SAME, of rows */
+	int64_t count; /* of known values; for AGGREGATE_SAME, of rows; for a ratio, the divisor */
 	union {
 		wide_sum sum;
 		struct {
@@ -35,6 +35,12 @@ MUST_CHECK static inline struct error *tally_add(struct tally *tally, const stru
 		tally->sum += value;
 	}
 	return NULL;
+}
+
+static inline void tally_add_ratio(struct tally *tally, int64_t dividend, int64_t divisor)
+{
+	tally->sum += dividend;
+	tally->count = sum_of_known(tally->count, divisor);
 }
 
 /* Adds the rows that `other` has seen, and may take over what it holds. */

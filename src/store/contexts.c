@@ -66,7 +66,9 @@ static struct error *find_trait(struct contexts *contexts, struct context_key ke
 		struct short_text error = format_io_error(key.error);
 		TRY(STATEMENT_RUN(
 			contexts->insert_trait, SQL_ID(*id), SQL_ID(key.disk),
-			SQL_ID(origin->volume), SQL_TEXT(io_type_names[key.io_type]),
+			SQL_ID(origin->volume),
+			SQL_TEXT(key.call_type ? call_type_names[key.call_type] :
+						 io_type_names[key.io_type]),
 			SQL_TEXT(unless_empty(priority.text)), SQL_TEXT(unless_empty(flags.text)),
 			SQL_TEXT(unless_empty(error.text)), SQL_TEXT(io_state_names[key.state]),
 			SQL_NUMBER(key.completed), SQL_TEXT(attribution_names[origin->attribution]),
@@ -77,13 +79,10 @@ static struct error *find_trait(struct contexts *contexts, struct context_key ke
 	return NULL;
 }
 
-struct error *contexts_find(struct contexts *contexts, const struct request *request,
-			    const struct origin *origin, uint32_t *result)
+static inline struct error *find_context(struct contexts *contexts, struct context_key key,
+					 uint32_t *result)
 {
-	struct context_key key = {
-		*origin,	request->disk,	  request->flags, request->priority,
-		request->error, request->io_type, request->state, known(request->complete_ns),
-	};
+	const struct origin *origin = &key.origin;
 	if (!contexts->recent_id || memcmp(&key, &contexts->recent_key, sizeof(key)) != 0) {
 		uint32_t *id, trait_id;
 		TRY(cached_id(&contexts->context_ids, &key, &id));
@@ -100,6 +99,34 @@ struct error *contexts_find(struct contexts *contexts, const struct request *req
 	}
 	*result = contexts->recent_id;
 	return NULL;
+}
+
+struct error *contexts_find(struct contexts *contexts, const struct request *request,
+			    const struct origin *origin, uint32_t *id)
+{
+	return find_context(contexts,
+			    (struct context_key){ *origin, request->disk, request->flags,
+						  request->priority, request->error,
+						  request->io_type, request->state,
+						  known(request->complete_ns) },
+			    id);
+}
+
+struct error *contexts_find_call(struct contexts *contexts, const struct file_call *call,
+				 uint32_t *id)
+{
+	struct context_key key = {
+		{ call->process, call->thread, .file = call->file, .volume = call->volume,
+		  .kind = call->kind, .io_mode = call->io_mode },
+		call->disk,
+		.flags = call->is_synchronous << FLAG_SYNC,
+		.priority = PRIORITY_UNKNOWN,
+		.error = known(call->result) && call->result < 0 ? -call->result : 0,
+		.state = known(call->end_ns) ? STATE_COMPLETE : STATE_UNFINISHED,
+		.completed = known(call->end_ns),
+		.call_type = call->type,
+	};
+	return find_context(contexts, key, id);
 }
 
 struct error *contexts_total(struct contexts *contexts, uint32_t id, struct total **total)

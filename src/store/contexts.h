@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "ledger/file_call.h"
 #include "ledger/ledger.h"
 #include "store/database.h"
 
@@ -10,7 +11,7 @@ struct context_key {
 	uint32_t disk;
 	uint16_t flags, priority, error;
 	uint8_t io_type, state;
-	uint32_t completed;
+	uint16_t completed, call_type; /* a call has that in place of an io_type */
 };
 
 /* What is to be added to a row of the total table. */
@@ -35,6 +36,8 @@ void contexts_close(struct contexts *contexts);
 
 MUST_CHECK struct error *contexts_find(struct contexts *contexts, const struct request *request,
 				       const struct origin *origin, uint32_t *id);
+MUST_CHECK struct error *contexts_find_call(struct contexts *contexts, const struct file_call *call,
+					    uint32_t *id);
 /* The pointer lasts until the next call. */
 MUST_CHECK struct error *contexts_total(struct contexts *contexts, uint32_t id,
 					struct total **total);

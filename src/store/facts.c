@@ -2,6 +2,8 @@
 #include "store/info_keys.h"
 #include "store/reader_private.h"
 
+#define HIGHEST_ROW_ID (UINT64_C(1) << 48)
+
 /* Required text comes out as "" where a damaged trace has none. */
 static struct error *keep_required(struct trace *trace, sqlite3_stmt *row, int column,
 				   const char **kept)
@@ -66,10 +68,15 @@ static struct error *take_extent(void *target, sqlite3_stmt *row)
 	trace->facts.end_ns = MAX(trace->facts.end_ns, trace_info_number(trace, INFO_DURATION));
 	trace->facts.has_parts = sqlite3_column_int(row, 2);
 	trace->facts.has_stacks = sqlite3_column_int(row, 5);
+	trace->facts.has_calls = trace_info_number(trace, INFO_FILE_IO) == 1;
+	trace->facts.last_call_id = sqlite3_column_int64(row, 6);
+	trace->facts.end_ns = MAX(trace->facts.end_ns, sqlite3_column_int64(row, 7));
 	/* Ids count from 1 and a row takes some bytes, so a larger id would only waste memory. */
 	int64_t file_bytes = sqlite3_column_int64(row, 4);
-	if (last_context < 0 || last_context > file_bytes / 8 || trace->facts.last_io_id < 0 ||
-	    trace->facts.last_io_id > INT64_C(1) << 48 || trace->facts.end_ns > INT64_MAX / 4)
+	if (last_context < 0 || last_context > file_bytes / 8 ||
+	    (uint64_t)trace->facts.last_io_id > HIGHEST_ROW_ID ||
+	    (uint64_t)trace->facts.last_call_id > HIGHEST_ROW_ID ||
+	    trace->facts.end_ns > INT64_MAX / 4)
 		return trace_damaged(trace, "an id or a time is out of range");
 	trace->context_limit = last_context + 1;
 	return NULL;
@@ -91,11 +98,12 @@ struct error *trace_load_facts(struct trace *trace)
 	int64_t page_count, page_bytes;
 	TRY(trace_blame(trace, database_number(trace->db, "PRAGMA page_count", &page_count)));
 	TRY(trace_blame(trace, database_number(trace->db, "PRAGMA page_size", &page_bytes)));
-	char sql[256];
+	char sql[512];
 	snprintf(
 		sql, sizeof(sql),
 		"SELECT (SELECT max(id) FROM io), (SELECT time_ns FROM io ORDER BY id DESC), "
-		"EXISTS (SELECT 1 FROM part), (SELECT max(id) FROM context), %lld, EXISTS (SELECT 1 FROM stack)",
+		"EXISTS (SELECT 1 FROM part), (SELECT max(id) FROM context), %lld, EXISTS (SELECT 1 FROM stack), "
+		"(SELECT max(id) FROM call), (SELECT time_ns FROM call ORDER BY id DESC)",
 		(long long)page_count * page_bytes);
 	return trace_each_row(trace, sql, take_extent, trace);
 }

@@ -43,7 +43,7 @@ static const struct {
 	[LABEL_PATH] = { FILE_NAME, false, "path" },
 	/* The path replaces this wherever there is one. */
 	[LABEL_PLACE] = { TRAIT, false,
-			  "'[' || iif(io_type IN ('flush', 'discard', 'zeroes', 'passthrough'), "
+			  "'[' || iif(io_type IN ('flush', 'discard', 'zeroes', 'passthrough', 'sync'), "
 			  "io_type, kind) || ']'" },
 	[LABEL_EXTENSION] = { FILE_NAME, false, "extension" },
 	[LABEL_DELETED] = { FILE_NAME, true, "iif(identity NOT NULL, identity IN deletion, NULL)" },

@@ -12,13 +12,6 @@
 /* After a page, so that a row can be decoded first and checked after, wherever it claims to be. */
 #define SLACK_BYTES 512
 
-/* The table's columns in their order. The id's is empty: it is the row's key. */
-static const uint8_t column_fields[] = {
-	IO_ID,	 IO_DISK,   IO_CONTEXT, IO_TIME,	IO_SINCE_INIT,	IO_SINCE_ISSUE,
-	IO_SIZE, IO_OFFSET, IO_SERVICE, IO_BUSY,	IO_QD_INIT,	IO_IBCA,
-	IO_IACB, IO_IACA,   IO_SEEK,	IO_FILE_OFFSET, IO_VOLUME_TIME,
-};
-
 /* By serial type. A value is its leading bytes, shifted down and masked, or else the constant. */
 static const struct {
 	uint8_t bytes, shift;
@@ -37,14 +30,14 @@ struct walk {
 	int64_t page_bytes, page_count;
 	int64_t pages_left; /* a sound tree has each page once */
 	int64_t previous_id;
-	size_t column_count;			    /* up to the last that is wanted */
-	int64_t *places[ARRAY_SIZE(column_fields)]; /* of their values */
+	size_t column_count;		      /* up to the last that is wanted */
+	int64_t *places[MOST_STORED_COLUMNS]; /* of their values */
 	int64_t unwanted;
 };
 
 static struct error *damaged(const struct walk *walk)
 {
-	return trace_damaged(walk->trace, "its table of I/Os is malformed");
+	return trace_damaged(walk->trace, "its table of I/Os or calls is malformed");
 }
 
 static uint16_t read_16(const uint8_t *at)
@@ -74,7 +67,7 @@ static const uint8_t *read_varint(const uint8_t *at, int64_t *value)
 static bool decode_record(const struct walk *walk, const uint8_t *record, const uint8_t *end)
 {
 	const uint8_t *types = record + 1, *data = record + *record;
-	bool is_sound = *record == 1 + ARRAY_SIZE(column_fields) && !types[0];
+	bool is_sound = *record == 1 + walk->scan->table->column_count && !types[0];
 	for (size_t i = 1; i < walk->column_count; i++) {
 		const __auto_type type = &serial_types[types[i]];
 		uint64_t word;
@@ -176,19 +169,19 @@ struct error *scan_pages(struct trace *trace, const struct page_scan *scan)
 	int64_t root;
 	TRY(trace_blame(trace, database_number(trace->db, "PRAGMA page_size", &walk.page_bytes)));
 	TRY(trace_blame(trace, database_number(trace->db, "PRAGMA page_count", &walk.page_count)));
-	TRY(trace_blame(
-		trace,
-		database_number(
-			trace->db,
-			"SELECT rootpage FROM sqlite_schema WHERE name = 'io' AND type = 'table'",
-			&root)));
+	char sql[96];
+	snprintf(sql, sizeof(sql),
+		 "SELECT rootpage FROM sqlite_schema WHERE name = '%s' AND type = 'table'",
+		 scan->table->name);
+	TRY(trace_blame(trace, database_number(trace->db, sql, &root)));
 	if (sqlite3_file_control(trace->db, "main", SQLITE_FCNTL_FILE_POINTER, &walk.file) !=
 	    SQLITE_OK)
 		return database_error(trace->db);
 	walk.pages_left = walk.page_count;
-	for (size_t i = 0; i < ARRAY_SIZE(column_fields); i++) {
-		bool is_wanted = scan->fields & BIT(column_fields[i]);
-		walk.places[i] = is_wanted ? &scan->values[column_fields[i]] : &walk.unwanted;
+	for (size_t i = 0; i < scan->table->column_count; i++) {
+		enum io_field field = scan->table->columns[i].field;
+		bool is_wanted = scan->fields & BIT(field);
+		walk.places[i] = is_wanted ? &scan->values[field] : &walk.unwanted;
 		walk.column_count = is_wanted ? i + 1 : walk.column_count;
 	}
 	return walk_page(&walk, root, 0);

@@ -1,12 +1,13 @@
 /*
- * Reads the io table straight from the file's pages, several times faster than SQLite's virtual
+ * Reads a table straight from the file's pages, several times faster than SQLite's virtual
  * machine can. It holds only integers, so little of SQLite's file format is involved.
  */
 #pragma once
 
-#include "store/scan.h"
+#include "store/stored_tables.h"
 
 struct page_scan {
+	const struct stored_table *table;
 	uint32_t fields; /* bits of enum io_field */
 	int64_t first_id, last_id;
 	bool backwards;

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/pool.h"
 #include "base/rows.h"
+#include "store/tables.h"
 #include "store/writer.h"
 
 struct info_entry {
@@ -22,15 +23,21 @@ struct trace_facts {
 	const char *path; /* as it was given */
 	int format;	  /* of the file; an older one is read through a migrated copy */
 	bool in_use;	  /* by a recording, or another reader of one that was cut short */
-	int64_t last_io_id;
+	int64_t last_io_id, last_call_id;
 	int64_t end_ns; /* the trace's last instant */
 	bool has_parts; /* some request has several */
 	bool has_stacks;
+	bool has_calls; /* they were recorded, even if none was made */
 	VECTOR(struct info_entry) info;
 	VECTOR(struct mark) marks; /* in order of time */
 	VECTOR(struct device_name) devices;
 	VECTOR(struct reconciled_figure) figures;
 };
+
+static inline int64_t last_row_id(const struct trace_facts *facts, enum table_id table)
+{
+	return table == TABLE_FILE_IO ? facts->last_call_id : facts->last_io_id;
+}
 
 struct trace_options {
 	const char *path;
@@ -68,7 +75,8 @@ MUST_CHECK struct error *trace_annotate(struct trace *trace, const int64_t *io_i
 /* Runs one statement of a user's, which may only read. percentile() and REGEXP are added. */
 MUST_CHECK struct error *trace_run_sql(struct trace *trace, const char *sql,
 				       const struct row_sink *sink);
-/* Checks a user's condition over disk_io_part, and reports each column of it that is used. */
-MUST_CHECK struct error *trace_check_condition(struct trace *trace, const char *condition,
+/* Checks a user's condition over a table's view, and reports each column of it that is used. */
+MUST_CHECK struct error *trace_check_condition(struct trace *trace, enum table_id table,
+					       const char *condition,
 					       void (*uses)(void *target, const char *column),
 					       void *target);

@@ -23,7 +23,7 @@ static bool is_trait_word(const char *text)
 {
 	return IS_AMONG(text, io_type_names) || IS_AMONG(text, io_state_names) ||
 	       IS_AMONG(text, attribution_names) || IS_AMONG(text, io_kind_names) ||
-	       IS_AMONG(text, io_mode_names);
+	       IS_AMONG(text, io_mode_names) || IS_AMONG(text, call_type_names);
 }
 
 static bool is_priority(const char *text)
@@ -130,12 +130,13 @@ bool info_is_harmless(const char *key, const char *text, bool is_number)
 		return IS_ONE_OF(text, "stopped", "interrupted", "ended by a signal",
 				 "the command ended", "--duration passed",
 				 "the trace reached --max-size", "the trace's disk is nearly full");
-	if (strcmp(key, "stacks") == 0)
+	if (strcmp(key, INFO_STACKS) == 0)
 		return IS_ONE_OF(text, "kernel", "fp", "dwarf");
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
 		if (strcmp(key, loss_counters[loss].key) == 0)
 			return is_number;
 	}
-	return is_number && IS_ONE_OF(key, INFO_COMPLETE, INFO_LOST_IOS, INFO_DURATION,
-				      INFO_RECORDER_CPU, INFO_RECORDER_MEMORY, INFO_EMPTY_WRITES);
+	return is_number &&
+	       IS_ONE_OF(key, INFO_COMPLETE, INFO_LOST_IOS, INFO_DURATION, INFO_RECORDER_CPU,
+			 INFO_FILE_IO, INFO_RECORDER_MEMORY, INFO_EMPTY_WRITES);
 }

@@ -120,7 +120,8 @@ static struct error *store_rows(void *target, const struct ledger_row *rows, siz
 		};
 		memcpy(&writer->values.items[i * ARRAY_SIZE(values)], values, sizeof(values));
 	}
-	return bulk_insert_run(&writer->io, writer->values.items, count);
+	TRY(bulk_insert_run(&writer->io, writer->values.items, count));
+	return writer->linker ? linker_take_rows(writer->linker, rows, count) : NULL;
 }
 
 static uint8_t column_word(sqlite3_stmt *statement, int column, const char *const *words,

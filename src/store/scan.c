@@ -12,26 +12,6 @@
 #include "store/pages.h"
 #include "store/reader_private.h"
 
-static const char *const field_sql[IO_NOTE] = {
-	"id",
-	"context",
-	"disk",
-	"time_ns",
-	"since_init_ns",
-	"since_issue_ns",
-	"size_bytes",
-	"offset_bytes",
-	"service_ns",
-	"busy_ns",
-	"qd_init",
-	"ibca",
-	"iacb",
-	"iaca",
-	"seek_bytes",
-	"file_offset_bytes",
-	"volume_ns",
-};
-
 /* Far more than any request has; it only bounds what a damaged trace may claim. */
 #define MOST_PARTS 16384
 
@@ -183,7 +163,8 @@ static void visit_function(sqlite3_context *context, int count, sqlite3_value **
 static struct error *open_cursors(struct scanner *scanner)
 {
 	const struct scan *scan = scanner->scan;
-	if (scan->parts != PARTS_IGNORED && scanner->trace->facts.has_parts)
+	if (scan->table == TABLE_DISK_IO && scan->parts != PARTS_IGNORED &&
+	    scanner->trace->facts.has_parts)
 		TRY(cursor_open(scanner, &scanner->parts,
 				"SELECT io, context, size_bytes, offset_bytes, file_offset_bytes "
 				"FROM part WHERE",
@@ -194,12 +175,14 @@ static struct error *open_cursors(struct scanner *scanner)
 	if (!scan->condition)
 		return NULL;
 	/* A verdict for every row, since the view has no column that tells parts apart. */
+	const char *id = stored_tables[scan->table].view_id;
+	bool by_part = scan->table == TABLE_DISK_IO && scan->parts == PARTS_AS_ROWS;
 	AUTO_FREE char *select =
-		text_format("SELECT io_id, (%s\n) IS TRUE FROM %s WHERE", scan->condition,
-			    scan->parts == PARTS_AS_ROWS ? "disk_io_part" : "disk_io");
+		text_format("SELECT %s, (%s\n) IS TRUE FROM %s WHERE", id, scan->condition,
+			    by_part ? "disk_io_part" : table_name(scan->table));
 	if (!select)
 		return error_no_memory();
-	return cursor_open(scanner, &scanner->condition, select, "io_id", "");
+	return cursor_open(scanner, &scanner->condition, select, id, "");
 }
 
 static struct error *run_scan(struct scanner *scanner)
@@ -211,17 +194,19 @@ static struct error *run_scan(struct scanner *scanner)
 	for (int field = 0; field < IO_FIELD_COUNT; field++)
 		scanner->row.field[field] = UNKNOWN;
 	const struct scan *scan = scanner->scan;
+	const struct stored_table *table = &stored_tables[scan->table];
 	if (scanner->trace->is_settled)
 		return scan_pages(scanner->trace,
-				  &(struct page_scan){ fields, scan->first_id, scan->last_id,
+				  &(struct page_scan){ table, fields, scan->first_id, scan->last_id,
 						       scan->backwards, scanner->row.field,
 						       take_row, scanner });
-	char select[512], *end = stpcpy(select, "SELECT 1 FROM io WHERE ioledger_visit(");
-	for (int field = 0, count = 0; field < IO_FIELD_COUNT; field++) {
-		if (field == IO_NOTE || !(fields & BIT(field)))
+	char select[512], *end = select + sprintf(select, "SELECT 1 FROM %s WHERE ioledger_visit(",
+						  table->name);
+	for (size_t i = 0, count = 0; i < table->column_count; i++) {
+		if (!(fields & BIT(table->columns[i].field)))
 			continue;
-		end = stpcpy(stpcpy(end, count ? ", " : ""), field_sql[field]);
-		scanner->argument_fields[count++] = field;
+		end = stpcpy(stpcpy(end, count ? ", " : ""), table->columns[i].name);
+		scanner->argument_fields[count++] = table->columns[i].field;
 	}
 	stpcpy(end, ") AND");
 	AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
@@ -257,13 +242,15 @@ struct error *trace_scan(struct trace *trace, const struct scan *scan)
 	return error;
 }
 
-struct error *trace_find_time(struct trace *trace, int64_t time_ns, int64_t *io_id)
+struct error *trace_find_time(struct trace *trace, enum table_id table, int64_t time_ns,
+			      int64_t *id)
 {
 	AUTO(sqlite3_finalize) sqlite3_stmt *probe = NULL;
-	TRY(trace_blame(trace, database_prepare(trace->db,
-						"SELECT time_ns FROM io WHERE id >= ? ORDER BY id",
-						&probe)));
-	int64_t low = 1, high = trace->facts.last_io_id + 1;
+	char sql[64];
+	snprintf(sql, sizeof(sql), "SELECT time_ns FROM %s WHERE id >= ? ORDER BY id",
+		 stored_tables[table].name);
+	TRY(trace_blame(trace, database_prepare(trace->db, sql, &probe)));
+	int64_t low = 1, high = last_row_id(&trace->facts, table) + 1;
 	while (low < high) {
 		int64_t middle = low + (high - low) / 2;
 		bool has_row;
@@ -275,7 +262,7 @@ struct error *trace_find_time(struct trace *trace, int64_t time_ns, int64_t *io_
 		else
 			high = middle;
 	}
-	*io_id = low;
+	*id = low;
 	return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* Walks a trace's I/Os, reading only the numbers that are asked for. */
+/* Walks a trace's I/Os or calls, reading only the numbers that are asked for. */
 #pragma once
 
 #include "store/labels.h"
@@ -22,6 +22,18 @@ enum io_field {
 	IO_FILE_OFFSET,
 	IO_VOLUME_TIME,
 	IO_NOTE,
+	/* A call has these, an id, context, time, size and file offset, and its start as an init.
+	 */
+	CALL_REQUESTED,
+	CALL_RESULT,
+	CALL_CPU,
+	CALL_ASYNC,
+	CALL_CACHE_HIT,
+	CALL_DISK_COUNT,
+	CALL_DISK_READ,
+	CALL_DISK_WRITTEN,
+	CALL_WAITED_COUNT,
+	CALL_DISK_TIME,
 	IO_FIELD_COUNT,
 };
 
@@ -29,7 +41,7 @@ struct io_part {
 	int64_t context, before_bytes, size_bytes, offset_bytes, file_offset_bytes;
 };
 
-/* A row of disk_io, or of disk_io_part. */
+/* A row of disk_io, disk_io_part or file_io. */
 struct io_row {
 	int64_t field[IO_FIELD_COUNT];
 	bool merged; /* a part other than the earliest */
@@ -55,11 +67,13 @@ struct scan {
 	const char *condition; /* SQL that trace_check_condition() has passed, or NULL */
 	struct error *(*visit)(void *target, const struct io_row *row);
 	void *target;
+	enum table_id table;
 };
 
 MUST_CHECK struct error *trace_scan(struct trace *trace, const struct scan *scan);
-/* The first I/O that belongs to time_ns or later; one past the last if there is none. */
-MUST_CHECK struct error *trace_find_time(struct trace *trace, int64_t time_ns, int64_t *io_id);
+/* The first row that belongs to time_ns or later; one past the last if there is none. */
+MUST_CHECK struct error *trace_find_time(struct trace *trace, enum table_id table, int64_t time_ns,
+					 int64_t *id);
 
 /* Aggregates of one context's rows of disk_io_part over the whole trace. */
 struct context_total {

@@ -4,6 +4,7 @@
 #include "store/reader_private.h"
 
 struct watcher {
+	const char *view;				/* whose columns are meant */
 	void (*uses)(void *target, const char *column); /* may be NULL */
 	void *target;
 	bool refused;
@@ -26,7 +27,7 @@ static int authorize(void *target, int action, const char *first, const char *se
 	(void)database;
 	(void)view;
 	struct watcher *watcher = target;
-	if (action == SQLITE_READ && watcher->uses && strcmp(first, "disk_io_part") == 0)
+	if (action == SQLITE_READ && watcher->uses && strcmp(first, watcher->view) == 0)
 		watcher->uses(watcher->target, second);
 	/* These count as read-only to SQLite, but reach other files or end the snapshot. */
 	if (action == SQLITE_ATTACH || action == SQLITE_DETACH || action == SQLITE_TRANSACTION ||
@@ -38,10 +39,12 @@ static int authorize(void *target, int action, const char *first, const char *se
 	return SQLITE_OK;
 }
 
-static struct error *unknown_column(struct trace *trace, const char *name)
+static struct error *unknown_column(struct trace *trace, const char *view, const char *name)
 {
 	AUTO(sqlite3_finalize) sqlite3_stmt *all = NULL;
-	TRY(database_prepare(trace->db, "SELECT * FROM disk_io", &all));
+	char sql[64];
+	snprintf(sql, sizeof(sql), "SELECT * FROM %s", view);
+	TRY(database_prepare(trace->db, sql, &all));
 	struct suggestion suggestion = { .typed = name };
 	for (int i = 0; i < sqlite3_column_count(all); i++) {
 		const char *candidate = sqlite3_column_name(all, i);
@@ -59,7 +62,7 @@ static struct error *unknown_column(struct trace *trace, const char *name)
 				"'ioledger columns' lists them, and text goes in single quotes");
 }
 
-static struct error *explain_refusal(struct trace *trace)
+static struct error *explain_refusal(struct trace *trace, const char *view)
 {
 	static const char no_column[] = "no such column: ";
 	if (sqlite3_errcode(trace->db) != SQLITE_ERROR)
@@ -68,10 +71,11 @@ static struct error *explain_refusal(struct trace *trace)
 	if (!message)
 		return error_no_memory();
 	if (text_starts_with(message, no_column))
-		return unknown_column(trace, message + strlen(no_column));
+		return unknown_column(trace, view, message + strlen(no_column));
 	if (text_starts_with(message, "no such table"))
-		return error_usage("%s; the views are disk_io, disk_io_part and trace_info",
-				   message);
+		return error_usage(
+			"%s; the views are disk_io, disk_io_part, file_io, file_io_link and trace_info",
+			message);
 	return error_usage("%s", message);
 }
 
@@ -90,24 +94,25 @@ static struct error *prepare_one(struct trace *trace, const char *sql, struct wa
 	    (status != SQLITE_OK && text_starts_with(sqlite3_errmsg(trace->db), "cannot modify")))
 		return error_usage("SQL may only read the trace; use SELECT");
 	if (status != SQLITE_OK)
-		return explain_refusal(trace);
+		return explain_refusal(trace, watcher->view);
 	if (!*statement)
 		return error_usage("the query is empty; try 'SELECT * FROM disk_io LIMIT 5'");
 	return NULL;
 }
 
-struct error *trace_check_condition(struct trace *trace, const char *condition,
+struct error *trace_check_condition(struct trace *trace, enum table_id table, const char *condition,
 				    void (*uses)(void *target, const char *column), void *target)
 {
 	/* With and without brackets, so that it is one whole expression wherever it is put. */
-	static const char *const forms[] = { "SELECT 1 FROM disk_io_part WHERE (%s\n)",
-					     "SELECT 1 FROM disk_io_part WHERE %s\n" };
+	static const char *const forms[] = { "SELECT 1 FROM %s WHERE (%s\n)",
+					     "SELECT 1 FROM %s WHERE %s\n" };
+	const char *view = table == TABLE_FILE_IO ? "file_io" : "disk_io_part";
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
 		AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
-		AUTO_FREE char *sql = text_format(forms[i], condition);
+		AUTO_FREE char *sql = text_format(forms[i], view, condition);
 		if (!sql)
 			return error_no_memory();
-		TRY(prepare_one(trace, sql, &(struct watcher){ uses, target }, &statement));
+		TRY(prepare_one(trace, sql, &(struct watcher){ view, uses, target }, &statement));
 	}
 	return NULL;
 }
@@ -135,7 +140,9 @@ struct error *trace_run_sql(struct trace *trace, const char *sql, const struct r
 {
 	AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
 	bool has_row;
-	TRY(prepare_one(trace, sql, &(struct watcher){ 0 }, &statement));
+	TRY(prepare_one(trace, sql,
+			&(struct watcher){ strstr(sql, "file_io") ? "file_io" : "disk_io" },
+			&statement));
 	TRY(step(trace, statement, &has_row));
 	int count = sqlite3_column_count(statement);
 	if (!count)

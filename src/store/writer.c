@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "store/call_writer.h"
 #include "store/info_keys.h"
 #include "store/reader_private.h"
 #include "store/row_writer.h"
@@ -49,10 +50,13 @@ struct store_writer {
 	sqlite3 *db;
 	sqlite3_stmt *statements[STATEMENT_COUNT];
 	struct row_writer rows;
+	struct call_writer calls;
 };
 
 static void end_statements(struct store_writer *writer)
 {
+	linker_free(TAKE(writer->rows.linker));
+	call_writer_close(&writer->calls);
 	row_writer_close(&writer->rows);
 	for (int i = 0; i < STATEMENT_COUNT; i++)
 		sqlite3_finalize(TAKE(writer->statements[i]));
@@ -172,6 +176,15 @@ struct ledger_sink store_ledger_sink(struct store_writer *writer)
 	return row_writer_sink(&writer->rows);
 }
 
+struct error *store_open_linker(struct store_writer *writer, struct linker **linker)
+{
+	TRY(call_writer_open(&writer->calls, writer->db, &writer->rows.contexts));
+	struct call_sink sink = call_writer_sink(&writer->calls);
+	TRY(linker_new(&sink, &writer->rows.linker));
+	*linker = writer->rows.linker;
+	return store_put_info_number(writer, INFO_FILE_IO, 1);
+}
+
 struct error *store_put_device(struct store_writer *writer, const struct device_name *device)
 {
 	return STATEMENT_RUN(writer->statements[PUT_DEVICE], SQL_ID(device->id),
@@ -207,6 +220,8 @@ static const char *extension_of(const char *path)
 
 struct error *store_put_file(struct store_writer *writer, const struct file_name *file)
 {
+	if (writer->rows.linker)
+		linker_note_name(writer->rows.linker, file->id, file->identity);
 	return STATEMENT_RUN(writer->statements[PUT_FILE], SQL_ID(file->id), SQL_TEXT(file->path),
 			     SQL_TEXT(extension_of(file->path)), SQL_TEXT(file->mount),
 			     SQL_ID(file->identity));
@@ -247,6 +262,7 @@ struct error *store_put_info_number(struct store_writer *writer, const char *key
 
 struct error *store_commit(struct store_writer *writer)
 {
+	TRY(call_writer_flush(&writer->calls));
 	TRY(contexts_write_totals(&writer->rows.contexts));
 	return database_execute(writer->db, "COMMIT; BEGIN");
 }
@@ -262,6 +278,7 @@ struct error *store_size(struct store_writer *writer, int64_t *bytes)
 
 struct error *store_finish(struct store_writer *writer)
 {
+	TRY(call_writer_flush(&writer->calls));
 	TRY(contexts_write_totals(&writer->rows.contexts));
 	TRY(store_put_info_number(writer, INFO_COMPLETE, 1));
 	if (!writer->live)

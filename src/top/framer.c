@@ -132,7 +132,8 @@ static struct error *take_batch(void *target, const struct book *book, const str
 	}
 	while (batch->horizon_ns >= writer->frame->to_ns + CLOSE_AFTER_NS)
 		TRY(close_frame(framer, book, batch));
-	return ledger_advance(writer->ledger, held_horizon_ns(writer->ledger, batch->horizon_ns));
+	return ledger_advance(writer->ledger,
+			      held_horizon_ns(ledger_waiting(writer->ledger), batch->horizon_ns));
 }
 
 struct observer framer_observer(struct framer *framer)

@@ -10,15 +10,17 @@
 #include "web/routes.h"
 #include "web/row_ids.h"
 
-static void put_columns(FILE *body)
+static void put_columns(FILE *body, const char *name, enum table_id table)
 {
-	fputs(",\"columns\":[", body);
-	for (const struct column *column = columns; column < columns + column_count; column++) {
-		put_exact(body, column > columns ? ",{" : "{", "name", column->field.name);
+	fprintf(body, ",\"%s\":[", name);
+	const struct column *column;
+	for (size_t i = 0; (column = column_at(table, i)); i++) {
+		put_exact(body, i ? ",{" : "{", "name", column->field.name);
 		put_exact(body, ",", "title", column->field.title);
 		put_exact(body, ",", "meaning", column->meaning);
 		put_exact(body, ",", "wpaTitle", column->field.wpa_title);
-		fprintf(body, ",\"isText\":%s,\"onlyGroups\":%s}",
+		fprintf(body, ",\"isRatio\":%s,\"isText\":%s,\"onlyGroups\":%s}",
+			column->get_divisor ? "true" : "false",
 			column->field.unit == UNIT_TEXT ? "true" : "false",
 			column->traits & COLUMN_ONLY_GROUPS ? "true" : "false");
 	}
@@ -63,7 +65,10 @@ struct error *answer_trace(const struct call *call)
 		  call->session->base_path ? basename(call->session->base_path) : NULL);
 	fprintf(body, ",\"hasStacks\":%s,\"mostChosenRows\":%d",
 		facts->has_stacks ? "true" : "false", MOST_CHOSEN_ROWS);
-	put_columns(body);
+	fprintf(body, ",\"hasCalls\":%s,\"rowCount\":%" PRId64, facts->has_calls ? "true" : "false",
+		facts->last_io_id + facts->last_call_id);
+	put_columns(body, "columns", TABLE_DISK_IO);
+	put_columns(body, "callColumns", TABLE_FILE_IO);
 	TRY(put_presets(body, &warnings));
 	for (int kind = 0; kind < GRAPH_KINDS; kind++) {
 		put_exact(body, kind ? "},{" : ",\"graphs\":[{", "name", graph_name(kind));

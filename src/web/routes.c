@@ -7,24 +7,29 @@ extern const char *const page_texts[], *const page_texts_names[];
 static const struct {
 	const char *path;
 	route *answer;
-	bool is_post;
+	enum {
+		READS_EITHER_TABLE,
+		READS_DISK_IO,
+		CHANGES
+	} use;
 } routes[] = {
 	{ "api/trace", answer_trace },
 	{ "api/health", answer_health },
+	{ "api/findings", answer_findings },
 	{ "api/table", answer_table },
 	{ "api/rows", answer_rows },
 	{ "api/condition", answer_condition },
-	{ "api/graphs", answer_graphs },
-	{ "api/hover", answer_hover },
+	{ "api/graphs", answer_graphs, READS_DISK_IO },
+	{ "api/hover", answer_hover, READS_DISK_IO },
 	{ "api/copy", answer_copy },
 	{ "api/csv", answer_csv },
 	{ "api/export", answer_export },
-	{ "api/outline", answer_outline },
-	{ "api/outline-rows", answer_outline_rows },
-	{ "api/outline-sheet", answer_outline_sheet },
-	{ "api/flame", answer_flame },
-	{ "api/annotate", answer_annotate, true },
-	{ "api/preset", answer_save_preset, true },
+	{ "api/outline", answer_outline, READS_DISK_IO },
+	{ "api/outline-rows", answer_outline_rows, READS_DISK_IO },
+	{ "api/outline-sheet", answer_outline_sheet, READS_DISK_IO },
+	{ "api/flame", answer_flame, READS_DISK_IO },
+	{ "api/annotate", answer_annotate, CHANGES },
+	{ "api/preset", answer_save_preset, CHANGES },
 };
 
 static bool send_page_file(struct exchange *exchange)
@@ -48,10 +53,12 @@ struct error *routes_answer(struct session *session, struct exchange *exchange, 
 	*found = true;
 	for (size_t i = 0; i < ARRAY_SIZE(routes); i++) {
 		if (strcmp(exchange->route, routes[i].path) != 0 ||
-		    exchange->is_post != routes[i].is_post)
+		    exchange->is_post != (routes[i].use == CHANGES))
 			continue;
 		AUTO_STATE struct view_state state = { 0 };
 		TRY(state_read(exchange, &state));
+		if (state.zoomed.table != TABLE_DISK_IO && routes[i].use != READS_EITHER_TABLE)
+			return error_usage("that is only for disk I/O");
 		TRY(session_wake(session));
 		struct error *error = routes[i].answer(
 			&(struct call){ session, exchange, &state, exchange->body });

@@ -19,6 +19,7 @@ MUST_CHECK struct error *routes_answer(struct session *session, struct exchange 
 typedef struct error *route(const struct call *call);
 
 route answer_trace, answer_health;					       /* facts.c */
+route answer_findings;							       /* findings.c */
 route answer_table, answer_rows, answer_condition;			       /* rows.c */
 route answer_graphs;							       /* graphs.c */
 route answer_hover;							       /* hover.c */

@@ -62,7 +62,8 @@ struct error *row_condition(struct dataset *dataset, const struct pivot *pivot,
 	TRY(memory_file_open(&memory));
 	const char *joint = "";
 	if (row->io_id) {
-		fprintf(memory.file, "io_id = %" PRId64, row->io_id);
+		fprintf(memory.file, "%s = %" PRId64, id_column(pivot->plan.table)->field.name,
+			row->io_id);
 		joint = " AND ";
 	}
 	for (int level = 0; level <= row->node->level; level++) {

@@ -81,7 +81,7 @@ static struct error *put_group(const struct page *page, const struct palette *pa
 	put_shown_cell(body, (struct cell[]){ label ? text_cell(label) : node->key },
 		       &plan->levels[node->level].column->field);
 	put_cells(body, plan, node->cells);
-	if (!node->level) {
+	if (!node->level && palette) {
 		TRY(node_condition(page->call->session->dataset, plan, node, &condition));
 		int series = palette_series(palette, condition);
 		bool is_other = series < 0 && palette->has_other && !plan->levels[0].is_tree;
@@ -96,8 +96,10 @@ static struct error *put_group(const struct page *page, const struct palette *pa
 static struct error *put_groups(const struct page *page, int64_t *total)
 {
 	const struct view_state *state = page->call->state;
-	const struct palette *palette;
-	TRY(session_palette(page->call->session, &state->zoomed, &state->arrangement, &palette));
+	const struct palette *palette = NULL;
+	if (state->zoomed.table == TABLE_DISK_IO)
+		TRY(session_palette(page->call->session, &state->zoomed, &state->arrangement,
+				    &palette));
 	for (const struct pivot_node *child = page->parent.node->first_child; child;
 	     child = child->next_sibling, ++*total) {
 		if (*total < page->range.first || *total >= page->range.first + page->range.count)
@@ -127,7 +129,8 @@ static struct error *put_ios(const struct page *page, int64_t *total)
 	     i < MIN(page->range.first + page->range.count, (int64_t)listing->count); i++) {
 		struct listed_io io = listing_row(listing, i, cells);
 		char label[128];
-		snprintf(label, sizeof(label), "I/O %" PRId64 ": %.20s at %s", io.io_id,
+		snprintf(label, sizeof(label), "%s %" PRId64 ": %.20s at %s",
+			 id_column(plan->table)->field.title, io.io_id,
 			 io.io_type ? io.io_type : "[unknown]",
 			 human_number((struct cell[]){ integer_cell(io.time_ns) }, UNIT_INSTANT)
 				 .text);

@@ -42,8 +42,9 @@ struct error *answer_export(const struct call *call)
 		AUTO_FREE char *command = NULL;
 		TRY(command_line("export", call->session->path, selection, NULL, &command));
 		return error_usage(
-			"a download holds at most %s I/Os; zoom or filter, or run: %s -o ios.csv",
-			format_count(MOST_EXPORTED_IOS).text, command);
+			"a download holds at most %s %ss; zoom or filter, or run: %s -o ios.csv",
+			format_count(MOST_EXPORTED_IOS).text, table_noun(selection->table),
+			command);
 	}
 	AUTO(sheet_free) struct sheet *sheet = NULL;
 	TRY(begin_sheet(call, FORMAT_CSV, &sheet));
@@ -76,7 +77,7 @@ static struct error *emit_chosen(const struct call *call, const struct pivot *pi
 	for (size_t i = 0; i < plan->level_count; i++)
 		TRY(vector_push(&fields, plan->levels[i].column->field));
 	if (strchr(paths, '-'))
-		TRY(vector_push(&fields, column_named("io_id")->field));
+		TRY(vector_push(&fields, id_column(plan->table)->field));
 	size_t key_count = fields.count;
 	for (size_t i = 0; i < plan->shown_count; i++)
 		TRY(vector_push(&fields, plan->measures.items[i].field));

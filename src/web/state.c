@@ -10,7 +10,7 @@
 /* Each takes some 400 bytes. */
 #define MOST_GROUPS 2000000
 
-static struct error *read_arrangement(const struct exchange *exchange,
+static struct error *read_arrangement(const struct exchange *exchange, enum table_id table,
 				      struct arrangement *arrangement)
 {
 	const char *interval = exchange_text(exchange, "interval");
@@ -21,7 +21,9 @@ static struct error *read_arrangement(const struct exchange *exchange,
 	TRY(exchange_number(exchange, "depth", 0, INT32_MAX, &arrangement->depth));
 	if (interval)
 		TRY(parse_duration(interval, &arrangement->interval_ns));
-	arrangement_inherit(arrangement, &picture_arrangement);
+	arrangement_inherit(arrangement, table == TABLE_FILE_IO ?
+						 &(struct arrangement){ picture_arrangement.by } :
+						 &picture_arrangement);
 	return NULL;
 }
 
@@ -30,7 +32,8 @@ static struct error *add_search(const char *text, struct view_state *state)
 	AUTO_PLAN struct plan plan = { 0 };
 	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
 	AUTO_FREE char *condition = NULL;
-	TRY(plan_make(&state->arrangement, &(struct plan_options){ 0 }, &plan));
+	TRY(plan_make(&state->arrangement, &(struct plan_options){ .table = state->zoomed.table },
+		      &plan));
 	TRY(memory_file_open(&memory));
 	put_search_condition(memory.file, &plan, text);
 	TRY(memory_file_take(&memory, &condition));
@@ -39,7 +42,9 @@ static struct error *add_search(const char *text, struct view_state *state)
 
 struct error *state_read(const struct exchange *exchange, struct view_state *state)
 {
-	TRY(read_arrangement(exchange, &state->arrangement));
+	if (exchange_text(exchange, "table"))
+		TRY(table_find(exchange_text(exchange, "table"), &state->zoomed.table));
+	TRY(read_arrangement(exchange, state->zoomed.table, &state->arrangement));
 	vector_for_each(parameter, &exchange->parameters) {
 		if (strcmp(parameter->name, "where") == 0)
 			TRY(selection_add_condition(&state->zoomed, parameter->value));

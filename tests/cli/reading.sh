@@ -73,7 +73,7 @@ test_every_command_warns_of_a_lossy_or_incomplete_trace() {
 		said=$(ioledger "${words[@]}" 2>&1 >/dev/null)
 		expect_contains "$command" "$said" "t.db is incomplete: its recording was cut short"
 		expect_contains "$command" "$said" "t.db lost 1,200 I/Os"
-		expect_contains "$command" "$said" "t.db lost some names or times"
+		expect_contains "$command" "$said" "t.db lost some names, stacks or times"
 	done
 }
 

@@ -1,5 +1,7 @@
 #include "random_trace.h"
 
+#include <errno.h>
+
 #include "base/hash.h"
 #include "store/info_keys.h"
 
@@ -8,6 +10,7 @@ enum {
 	SDB,
 	SDA1,
 	PROCESS_COUNT = 7,
+	PAGE_BYTES = 4096,
 	STEP_NS = 50000, /* between completions, on average */
 };
 
@@ -109,11 +112,49 @@ static struct error *random_request(struct maker *maker, int64_t now_ns, struct 
 	return request_set_parts(request, pieces, ARRAY_SIZE(pieces));
 }
 
+/* It ends soon after the request, and mostly has to do with it. */
+static struct file_call random_call(struct maker *maker, const struct request *request,
+				    int64_t now_ns)
+{
+	enum call_type type = below(maker, 4) ?
+				      (request->io_type == IO_READ ? CALL_READ : CALL_WRITE) :
+				      1 + below(maker, CALL_TYPE_COUNT - 1);
+	bool moves_bytes = type >= CALL_READ && type <= CALL_FAULT;
+	struct file_call call = {
+		MAX(request->init_ns, 500) - 500,
+		now_ns + below(maker, 700),
+		400,
+		moves_bytes ? request->file_offset_bytes : UNKNOWN,
+		moves_bytes ? PAGE_BYTES : UNKNOWN,
+		below(maker, 50) ? moves_bytes * below(maker, PAGE_BYTES) : -EIO,
+		request->origin.process,
+		request->origin.thread,
+		request->origin.file,
+		request->disk,
+		request->origin.volume,
+		.type = type,
+		.kind = KIND_DATA,
+		.io_mode = MODE_BUFFERED,
+		.is_undisturbed = !below(maker, 3),
+	};
+	call.slept_for_io = !call.is_undisturbed;
+	if (type == CALL_SYNC)
+		call.file = call.kind = call.disk = call.volume = 0;
+	if (type == CALL_FAULT)
+		call.start_ns = call.cpu_ns = call.result = UNKNOWN;
+	else if (request->state == STATE_UNFINISHED)
+		call.end_ns = call.cpu_ns = call.result = UNKNOWN;
+	return call;
+}
+
 struct error *fill_random_trace(struct store_writer *store, const struct random_trace *recipe)
 {
 	struct maker maker = { store, recipe };
 	AUTO(ledger_free) struct ledger *ledger = NULL;
 	struct ledger_sink sink = store_ledger_sink(store);
+	struct linker *linker = NULL;
+	if (recipe->has_calls)
+		TRY(store_open_linker(store, &linker));
 	TRY(put_names(&maker));
 	TRY(ledger_new(&sink, &ledger));
 	int64_t now_ns = STEP_NS;
@@ -126,10 +167,16 @@ struct error *fill_random_trace(struct store_writer *store, const struct random_
 			request.complete_ns = UNKNOWN;
 		}
 		TRY(ledger_add(ledger, &request));
+		if (linker)
+			TRY(linker_add(
+				linker,
+				(struct file_call[]){ random_call(&maker, &request, now_ns) }, 1));
 		if (left % 65536 == 0)
 			TRY(ledger_advance(ledger, now_ns - 500 * STEP_NS));
 	}
 	TRY(ledger_finish(ledger, now_ns + 777));
+	if (linker)
+		TRY(linker_finish(linker, now_ns + 777));
 	TRY(store_put_mark(store, now_ns / 4, "warm"));
 	TRY(store_put_mark(store, now_ns / 2, "load"));
 	TRY(store_put_info_number(store, INFO_DURATION, now_ns + 777));

@@ -7,6 +7,7 @@ struct random_trace {
 	uint64_t seed;
 	int64_t io_count;
 	uint32_t file_count;
+	bool has_calls; /* about one for each I/O */
 };
 
 /* Fills the trace and commits it, but leaves it unfinished. */

@@ -15,6 +15,9 @@ unit_sources += files('test_conditions.c', 'test_explain.c', 'test_graphs.c', 't
 # Live
 unit_sources += files('test_metrics.c', 'test_top.c')
 
+# File calls
+unit_sources += files('test_call_queries.c', 'test_linker.c')
+
 # Importers
 unit_sources += files('test_import.c', 'test_import_blktrace.c')
 

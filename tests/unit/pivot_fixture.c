@@ -13,16 +13,26 @@ static struct {
 
 struct dataset *fixture_dataset;
 
-void fixture_begin(uint64_t seed, int64_t io_count)
+static void begin(const struct random_trace *recipe)
 {
 	fixture.path = scratch_path("t.db");
-	OK(make_random_trace(fixture.path, &(struct random_trace){ seed, io_count, 30 }));
+	OK(make_random_trace(fixture.path, recipe));
 	EXPECT_EQUAL(sqlite3_open(fixture.path, &fixture.db), SQLITE_OK);
 	OK(database_execute(
 		fixture.db,
 		"INSERT INTO note VALUES (1, 'third'), (2, 'odd'), (3, 'third');"
 		"INSERT INTO annotation SELECT id, 1 + id % 3 FROM io WHERE id % 7 < 3"));
 	OK(dataset_open(&fixture.path, 1, false, &fixture_dataset));
+}
+
+void fixture_begin(uint64_t seed, int64_t io_count)
+{
+	begin(&(struct random_trace){ seed, io_count, 30 });
+}
+
+void fixture_begin_with_calls(uint64_t seed, int64_t io_count)
+{
+	begin(&(struct random_trace){ seed, io_count, 30, .has_calls = true });
 }
 
 void fixture_end(void)

@@ -60,7 +60,7 @@ static void add_condition(struct text *sql, uint64_t *seed, int depth)
 static bool is_tested_in_c(const char *sql)
 {
 	AUTO(predicate_free) struct predicate *predicate = NULL;
-	OK(predicate_parse(sql, &fixture_dataset->texts, &predicate));
+	OK(predicate_parse(TABLE_DISK_IO, sql, &fixture_dataset->texts, &predicate));
 	return predicate;
 }
 
@@ -145,8 +145,8 @@ TEST(the_condition_of_a_row_selects_what_it_holds_for_every_column)
 	OK(trace_pause(trace));
 	number("UPDATE file SET path = iif(id = 7, '[journal]', replace(path, '/d1/', '/it''s [a]*?/'))");
 	ck_assert(!trace_resume(trace));
-	for (size_t i = 0; i < 2 * column_count; i++) {
-		const struct column *column = &columns[i / 2];
+	for (size_t i = 0; column_at(TABLE_DISK_IO, i / 2); i++) {
+		const struct column *column = column_at(TABLE_DISK_IO, i / 2);
 		AUTO(pivot_free) struct pivot *pivot = NULL;
 		struct arrangement arrangement = { column->field.name, "io_id:sum",
 						   .depth = i % 2 ? 3 : 0,

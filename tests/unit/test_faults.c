@@ -87,6 +87,8 @@ static struct error *add_request(struct ledger *ledger, int64_t index)
 	request.init_ns = request.issue_ns = index == REQUESTS - 1 ? 10 * index - 200 : 10 * index;
 	request.offset_bytes = 4096 * index;
 	request.size_bytes = 4096;
+	request.origin = (struct origin){ .file = 1, .io_mode = MODE_WRITEBACK };
+	request.file_offset_bytes = request.offset_bytes;
 	if (index % 50 == 40)
 		TRY(request_set_parts(&request, pieces, ARRAY_SIZE(pieces)));
 	return ledger_add(ledger, &request);
@@ -99,6 +101,13 @@ static struct error *write_trace(const char *path, bool live, int64_t *committed
 	TRY(store_create(&(struct store_options){ path, .live = live }, &store));
 	struct ledger_sink sink = store_ledger_sink(store);
 	TRY(ledger_new(&sink, &ledger));
+	struct linker *linker;
+	TRY(store_open_linker(store, &linker));
+	/* Its row is amended both before and after it is committed. */
+	TRY(linker_add(linker,
+		       &(struct file_call){ 0, 1, 1, INT64_C(4096) * 143, 16384, 16384, .file = 1,
+					    .type = CALL_WRITE },
+		       1));
 	TRY(store_put_device(store, &(struct device_name){ 1, "sda", true, UNKNOWN }));
 	TRY(store_put_file(store, &(struct file_name){ 1, 1, "/not utf-8 \xff" }));
 	for (int64_t i = 0; i < REQUESTS; i++) {

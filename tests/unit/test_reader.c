@@ -153,8 +153,8 @@ static struct error *compare_fields(void *target, const struct field *fields, si
 {
 	EXPECT_EQUAL(count, sqlite3_column_count(target));
 	for (size_t i = 0; i < count; i++)
-		ck_assert_ptr_eq(column_named(sqlite3_column_name(target, i)),
-				 column_named(fields[i].name));
+		ck_assert_ptr_eq(column_named(TABLE_DISK_IO, sqlite3_column_name(target, i)),
+				 column_named(TABLE_DISK_IO, fields[i].name));
 	return NULL;
 }
 

@@ -330,7 +330,7 @@ test("a report opens offline, folds, and has the figures of its commands", async
 	run("ioledger", "report", "t.db", "--from", "warm", "-o", "t.html");
 	await onPage(`file://${resolve("t.html")}`, async (page) => {
 		assert.equal(await page.locator(".panel").count(), 12);
-		const commands = await page.locator(".command").allTextContents();
+		const commands = await page.locator("body > .command").allTextContents();
 		for (const [i, command] of commands.slice(0, -1).entries()) {
 			const shown = await page.locator(".outline").nth(i).locator(".row").evaluateAll((rows) => rows.map((each) => [...each.children].map((cell) => cell.textContent).join(" ")));
 			const printed = run("bash", "-c", command).trim().split("\n").filter((line) => !line.startsWith("---"));
@@ -408,5 +408,45 @@ test("the viewer and the report show a diff", async () => {
 	await onPage(`file://${resolve("diff.html")}`, async (page) => {
 		assert.deepEqual(await page.locator(".row").nth(1).locator("> *").allTextContents(), change);
 		assert.match(await page.textContent('[data-frame="db!wal"] title'), /160 KiB to 400 KiB/);
+	});
+});
+
+test("the table of calls pivots, opens and filters like that of disk I/O", async () => {
+	run("make-random-trace", "calls.db", "3000", "20", "calls");
+	await viewing(["calls.db"], async (page) => {
+		await click(page, "File I/O");
+		assert.match(await page.textContent("#command"), /--table file_io/);
+		await expectCommandAgrees(page);
+		await drag(page, await spot(page, "offset", 0.2), await spot(page, "offset", 0.6));
+		await expectCommandAgrees(page);
+		await click(page, "Whole trace");
+		await choose(page, "cc1 (6001)");
+		await click(page, "Filter to");
+		const [, , total] = await shownTable(page);
+		assert.equal(figure(total[1]), sql("SELECT count(*) FROM file_io WHERE pid = 6001", "calls.db"));
+		await open(page, "cc1 (6001)");
+		await open(page, "[sync]");
+		assert.equal(await page.getByText(/^Call \d+: sync at/).count() > 0, true);
+		await click(page, "Disk I/O");
+		await expectCommandAgrees(page);
+		assert.equal(await page.isVisible("#error"), false);
+	});
+});
+
+test("explain's findings head the page and the report, and lead to their table", async () => {
+	const findings = JSON.parse(run("ioledger", "explain", "t.db", "--format", "json"));
+	const headlines = findings.map(({ headline }) => headline);
+	assert.ok(headlines.length > 1);
+	await viewing(["t.db"], async (page) => {
+		await page.getByText(`${headlines[0]} And ${headlines.length - 1} more.`).click();
+		assert.deepEqual(await page.locator("#finding-list b").allTextContents(), headlines);
+		await page.getByRole("button", { name: "Show in the table" }).first().click();
+		const total = (await shownTable(page)).at(-1);
+		const printed = run("bash", "-c", findings[0].command).trimEnd().split("\n").at(-1);
+		assert.deepEqual(total.filter(Boolean), printed.split(/ {2,}/));
+	});
+	run("ioledger", "report", "t.db", "-o", "findings.html");
+	await onPage(`file://${resolve("findings.html")}`, async (page) => {
+		assert.deepEqual(await page.locator(".findings b").allTextContents(), headlines);
 	});
 });

@@ -39,7 +39,7 @@ function showFailures() {
 	box.replaceChildren(
 		make("span", {}, `Cannot show this view: ${message}`),
 		button("Go back", () => history.back()),
-		button("Start over", resetState),
+		button("Start over", () => resetState()),
 		button("Try again", () => location.reload()),
 	);
 }

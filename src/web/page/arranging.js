@@ -1,11 +1,14 @@
 // Changes to what the table groups by, shows and sorts by.
-import { change, get, getList } from "./state.js";
+import { change, get, getList, showsCalls } from "./state.js";
 
 /** @typedef {"levels" | "measures"} Side */
 /** @typedef {{side: Side, index: number}} Place */
 
 /** @type {(spec: string) => string} */
 export const columnName = (spec) => spec.split(":")[0] ?? "";
+
+/** @type {(trace: Trace) => Column[]} */
+export const columnsOf = (trace) => (showsCalls() ? trace.callColumns : trace.columns);
 
 /** @type {(table: Table) => Record<Side, string[]>} */
 export const specsOf = (table) => ({
@@ -51,9 +54,10 @@ export function moveColumn(trace, table, from, to) {
 	const specs = specsOf(table);
 	const [spec = ""] = specs[from.side].splice(from.index, 1);
 	const name = columnName(spec);
-	const onlyGroups = trace.columns.some((column) => column.name === name && column.onlyGroups);
+	const column = columnsOf(trace).find((other) => other.name === name);
+	if (to && to.side !== from.side && column?.isRatio) return;
 	if (to?.side === from.side) specs[to.side].splice(to.index - Number(to.index > from.index), 0, spec);
-	else if (to && !onlyGroups) specs[to.side].splice(to.index, 0, name);
+	else if (to && !column?.onlyGroups) specs[to.side].splice(to.index, 0, name);
 	arrange(table, specs);
 }
 

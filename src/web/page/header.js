@@ -1,5 +1,5 @@
 // The table's header. As in WPA, the columns left of the gold bar are the ones grouped by.
-import { arrange, columnName, moveColumn, sortBy, specsOf } from "./arranging.js";
+import { arrange, columnName, columnsOf, moveColumn, sortBy, specsOf } from "./arranging.js";
 import { ask } from "./api.js";
 import { button, byId, make, replaceControls } from "./dom.js";
 import { askForText, explain, hideTip, showMenu } from "./popups.js";
@@ -36,7 +36,7 @@ let shown = null;
 let dragged = null;
 
 /** @type {(spec: string) => Column | undefined} */
-const columnOf = (spec) => trace.columns.find(({ name }) => name === columnName(spec));
+const columnOf = (spec) => columnsOf(trace).find(({ name }) => name === columnName(spec));
 
 /**
  * @param {Heading} heading
@@ -44,7 +44,7 @@ const columnOf = (spec) => trace.columns.find(({ name }) => name === columnName(
  */
 function explanation({ spec, title, aggregate }) {
 	const column = columnOf(spec);
-	const use = aggregate ? `Shows ${AGGREGATES[aggregate] ?? aggregate}.` : "Rows are grouped by it.";
+	const use = aggregate ? `Shows ${AGGREGATES[aggregate] ?? `the ${aggregate}`}.` : "Rows are grouped by it.";
 	const inWpa = column?.wpaTitle ? ` In WPA: ${column.wpaTitle}.` : "";
 	return [
 		make("b", {}, `${title} `),
@@ -73,13 +73,14 @@ function columnMenu(table, { spec, aggregate }, place) {
 	/** @type {(label: string, to: Place | null) => MenuItem} */
 	const move = (label, to) => ({ label, act: () => moveColumn(trace, table, place, to) });
 	const items = [];
-	if (side === "measures") items.push(move("Group by this", { side: "levels", index: table.levels.length }));
-	else if (!columnOf(spec)?.onlyGroups) items.push(move("Stop grouping by this", { side: "measures", index: 0 }));
+	const isRatio = columnOf(spec)?.isRatio;
+	if (side === "measures" && !isRatio) items.push(move("Group by this", { side: "levels", index: table.levels.length }));
+	if (side === "levels" && !columnOf(spec)?.onlyGroups) items.push(move("Stop grouping by this", { side: "measures", index: 0 }));
 	if (spec === "interval") items.push({ label: "Length…", act: askForInterval });
 	if (index > 0) items.push(move("Move left", { side, index: index - 1 }));
 	if (index + 1 < table[side].length) items.push(move("Move right", { side, index: index + 2 }));
 	items.push(move("Remove", null));
-	if (side === "levels") return items;
+	if (side === "levels" || isRatio) return items;
 	const choices = (columnOf(spec)?.isText ? TEXT_AGGREGATES : Object.keys(AGGREGATES)).map((word) => {
 		const specs = specsOf(table);
 		specs.measures[index] = `${columnName(spec)}:${word}`;
@@ -139,12 +140,12 @@ function clearDropMarks() {
 function showColumnChooser() {
 	const table = shown;
 	if (!table) return;
-	const items = trace.columns.map(({ name, title, meaning, isText, onlyGroups }) => {
+	const items = columnsOf(trace).map(({ name, title, meaning, isText, isRatio, onlyGroups }) => {
 		const specs = specsOf(table);
 		const side = (isText || onlyGroups) && !specs.levels.includes(name) ? "levels" : "measures";
 		const isShown = specs.measures.includes(name);
 		// A second copy is of use only with another aggregate.
-		specs[side].push(side === "measures" && isShown ? `${name}:${isText ? "distinct" : "p99"}` : name);
+		specs[side].push(side === "measures" && isShown && !isRatio ? `${name}:${isText ? "distinct" : "p99"}` : name);
 		return { label: title, note: meaning, act: () => (side === "measures" && onlyGroups ? null : arrange(table, specs)) };
 	});
 	showMenu(byId("add-column").getBoundingClientRect(), items);

@@ -2,6 +2,7 @@
 import { ask, updater } from "./api.js";
 import { byId, make } from "./dom.js";
 import { showFilters, startFilters } from "./filters.js";
+import { startFindings } from "./findings.js";
 import { startFlame } from "./flame.js";
 import { forgetGraphs, showGraphControls, startGraphs, updateGraphs } from "./graphs.js";
 import { startHeader } from "./header.js";
@@ -28,8 +29,7 @@ async function start() {
 		showTabs(trace);
 		showFilters();
 		showRowActions();
-		updateTable();
-		updateGraphs();
+		return Promise.all([updateTable(), updateGraphs()]);
 	};
 	showFacts(trace);
 	startToolbar(trace);
@@ -46,7 +46,7 @@ async function start() {
 		forgetGraphs();
 		update();
 	});
-	update();
+	await startFindings(trace, update());
 }
 
 updater(start, () => byId("panels").replaceChildren())();

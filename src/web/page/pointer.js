@@ -3,7 +3,7 @@ import { ask, latestOnly } from "./api.js";
 import { button, byId, clamp, definitions, make, replaceControls } from "./dom.js";
 import { drawnGraphs, moveRange, timeScale, zoomTo } from "./graphs.js";
 import { explain, hideTip, showTip } from "./popups.js";
-import { asSeconds, change, getAll, zoomedQuery } from "./state.js";
+import { asSeconds, change, getAll, showsCalls, zoomedQuery } from "./state.js";
 
 const REACH_PIXELS = 5;
 const SHORTEST_DRAG = 4;
@@ -140,7 +140,7 @@ export function startPointer() {
 	sheet.addEventListener("pointerdown", (event) => {
 		const area = areaOf(event);
 		if (!area || event.button) return;
-		drag = { start: event, area, tool: event.shiftKey ? "Select" : tool === "Box" && !boxedColumn(area) ? "Zoom" : tool };
+		drag = { start: event, area, tool: event.shiftKey ? "Select" : tool === "Box" && (showsCalls() || !boxedColumn(area)) ? "Zoom" : tool };
 		sheet.setPointerCapture(event.pointerId);
 		hover(null);
 	});

@@ -2,7 +2,7 @@
 import { ask, request } from "./api.js";
 import { button, byId, replaceControls } from "./dom.js";
 import { askForText, reporting, showMenu, toast } from "./popups.js";
-import { change, get, getAll, pickedQuery, tableQuery } from "./state.js";
+import { change, get, getAll, pickedQuery, showsCalls, tableQuery } from "./state.js";
 
 /** @type {(more?: Changes) => string} */
 const selectedQuery = (more = {}) => pickedQuery({ select: get("select"), ...more });
@@ -37,12 +37,14 @@ const ACTIONS = [
 	{ label: "Copy", act: copyRows },
 ];
 
+const possibleActions = () => ACTIONS.filter(({ act }) => (get("tab") ? act === copyRows : act !== annotate || !showsCalls()));
+
 export function showRowActions() {
-	const buttons = ACTIONS.filter(({ act }) => !get("tab") || act === copyRows).map(({ label, act }) => button(label, act, { "data-key": label, disabled: get("select") || act === copyRows ? null : "" }));
+	const buttons = possibleActions().map(({ label, act }) => button(label, act, { "data-key": label, disabled: get("select") || act === copyRows ? null : "" }));
 	replaceControls(byId("row-actions"), buttons);
 }
 
 /** @param {DOMRect} spot */
 export function showRowMenu(spot) {
-	showMenu(spot, ACTIONS);
+	showMenu(spot, possibleActions());
 }

@@ -2,8 +2,11 @@
 
 export const ARRANGING = ["by", "columns", "sort", "depth", "interval"];
 export const FILTERS = ["process", "pid", "path", "disk", "type", "cgroup", "where"];
-const ZOOMED = [...ARRANGING, ...FILTERS, "search", "from", "to"];
-const PICKED = [...ZOOMED, "pick_from", "pick_to"];
+const TIMES = ["from", "to"];
+// These mean the same for calls as for disk I/O.
+const SHARED_FILTERS = ["process", "pid", "path", "disk", "cgroup"];
+const ZOOMED = [...ARRANGING, ...FILTERS, "search", ...TIMES];
+const PICKED = [...ZOOMED, "table", "pick_from", "pick_to"];
 const ANALYSING = ["tab", "metric", "compare", "per-base", "per-test", "match", "rename", "order", "focus"];
 const STACK_RULES = ["group-pats", "fold-pats", "fold-pct", "inc-pats", "exc-pats"];
 
@@ -55,16 +58,33 @@ export function change(changes, isStep = true) {
 	changed();
 }
 
-export function resetState() {
-	change(Object.fromEntries([...state.keys()].map((name) => [name, null])));
+/** @param {string} query of the view to begin anew with */
+export function resetState(query = "") {
+	state = new URLSearchParams(query);
+	change({});
+}
+
+/** @type {() => boolean} */
+export const showsCalls = () => get("table") === "file_io";
+
+/**
+ * @param {string} table
+ * @returns {Changes} that drop what holds for only one of the two tables
+ */
+export function switchTable(table) {
+	const own = table === get("table") ? [] : [...ARRANGING, "type", "where", "open", "select"];
+	return { ...Object.fromEntries(own.map((name) => [name, null])), table };
 }
 
 /** @type {(names: string[], more: Changes) => string} */
 const queryOf = (names, more) =>
 	String(withChanges(new URLSearchParams(), { ...Object.fromEntries(names.map((name) => [name, getAll(name)])), ...more }));
 
-/** @type {(more?: Changes) => string} */
-export const zoomedQuery = (more = {}) => queryOf(ZOOMED, more);
+/**
+ * For the graphs, which show disk I/O whatever the table does.
+ * @type {(more?: Changes) => string}
+ */
+export const zoomedQuery = (more = {}) => (showsCalls() ? queryOf([...SHARED_FILTERS, ...TIMES], { ...more, select: null }) : queryOf(ZOOMED, more));
 
 /** @type {(more?: Changes) => string} */
 export const pickedQuery = (more = {}) => queryOf(PICKED, more);

@@ -5,7 +5,7 @@ import { drawFlame } from "./flame.js";
 import { showFixedHeader, showHeader } from "./header.js";
 import { afterContextClick, toast } from "./popups.js";
 import { copyRows, showRowMenu } from "./row_actions.js";
-import { change, get, getList, tableQuery } from "./state.js";
+import { change, get, getList, showsCalls, tableQuery } from "./state.js";
 import { focusOn, showFrameMenu, showsStacks } from "./tabs.js";
 import { Tree } from "./tree.js";
 
@@ -90,7 +90,7 @@ function paint() {
 	if (current) grid.setAttribute("aria-activedescendant", current.id);
 	else grid.removeAttribute("aria-activedescendant");
 	if (items.length) return;
-	const reason = trace.ioCount === "0" ? "The trace holds no I/O." : "No I/O matches. Zoom out, or remove a filter.";
+	const reason = trace.ioCount === "0" && !showsCalls() ? "The trace holds no I/O." : `No ${showsCalls() ? "call" : "I/O"} matches. Zoom out, or remove a filter.`;
 	rows.append(make("p", { class: "empty" }, reason));
 }
 

@@ -1,7 +1,7 @@
 // The tabs beside the summary: stacks and comparisons, with the rules that shape them.
 import { button, byId, make, replaceControls } from "./dom.js";
 import { showMenu } from "./popups.js";
-import { change, get } from "./state.js";
+import { change, get, showsCalls, switchTable } from "./state.js";
 
 const METRICS = ["size", "count", "read_size", "write_size", "io_time", "service_time", "busy_time"];
 const GROUPINGS = ["[just my app]", "[group modules]", "[group module entries]"];
@@ -107,16 +107,19 @@ function showRules(trace) {
 /** @param {Trace} trace */
 export function showTabs(trace) {
 	const tabs = {
-		"": "Summary",
+		"": trace.hasCalls ? "Disk I/O" : "Summary",
+		...(trace.hasCalls ? { calls: "File I/O" } : {}),
 		...(trace.base ? { diff: `Change from ${trace.base}` } : {}),
 		...(trace.hasStacks ? { "by-name": "By Name", tree: "Call Tree", "caller-callee": "Caller-Callee", flame: "Flame Graph" } : {}),
 	};
-	const buttons = Object.entries(tabs).map(([tab, title]) =>
-		button(title, () => change({ tab }), { "aria-pressed": tab === get("tab"), "data-key": title }),
-	);
+	const buttons = Object.entries(tabs).map(([tab, title]) => {
+		const choose = () => change(tab === "calls" ? { ...switchTable("file_io"), tab: null } : { ...switchTable(""), tab });
+		return button(title, choose, { "aria-pressed": tab === (showsCalls() ? "calls" : get("tab")), "data-key": title });
+	});
 	replaceControls(byId("tabs"), buttons);
 	byId("tabs").hidden = buttons.length < 2;
 	for (const id of ["search", "presets", "add-column"]) byId(id).hidden = Boolean(get("tab"));
+	byId("presets").hidden ||= showsCalls();
 	showRules(trace);
 }
 

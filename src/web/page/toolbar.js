@@ -2,7 +2,7 @@
 import { ask, request } from "./api.js";
 import { byId, definitions, make } from "./dom.js";
 import { askForText, inform, reporting, showMenu, toast } from "./popups.js";
-import { ARRANGING, change, get, pickedQuery, tableQuery } from "./state.js";
+import { ARRANGING, change, get, pickedQuery, showsCalls, tableQuery } from "./state.js";
 
 const THEMES = { "": "system", light: "light", dark: "dark" };
 
@@ -78,7 +78,7 @@ export function startToolbar(trace) {
 	]);
 	attachMenu("download", () => [
 		{ label: "The table, as CSV", act: download(get("tab") ? "outline-sheet" : "csv", `${stem}-${get("tab") || "summary"}.csv`) },
-		{ label: "Its single I/Os, as CSV", act: download("export", `${stem}-ios.csv`) },
+		{ label: `Its single ${showsCalls() ? "calls" : "I/Os"}, as CSV`, act: download("export", `${stem}-${showsCalls() ? "calls" : "ios"}.csv`) },
 	]);
 	byId("health").addEventListener("click", reporting(async () => inform("Trace health", definitions(await ask("health")))));
 	byId("help").addEventListener("click", () => inform("Help", definitions(HELP)));

@@ -8,6 +8,7 @@ interface Column {
 	meaning: string;
 	wpaTitle: string | null;
 	isText: boolean;
+	isRatio: boolean;
 	onlyGroups: boolean;
 }
 
@@ -19,10 +20,19 @@ interface Trace {
 	base: string | null;
 	hasStacks: boolean;
 	mostChosenRows: number;
+	hasCalls: boolean;
+	rowCount: number;
 	columns: Column[];
+	callColumns: Column[];
 	presets: { name: string; description: string | null; query: string }[];
 	graphs: { name: string; title: string }[];
 	warnings: string[];
+}
+
+interface Finding {
+	headline: string;
+	evidence: string;
+	query: string;
 }
 
 interface Heading {

@@ -15,3 +15,4 @@ endforeach
 foreach name : ['alpha', 'omega']
   shared_module(name, 'plugin.c', c_args: frames + ['-DNAME=' + name], link_args: '-Wl,--build-id')
 endforeach
+executable('make-calls', 'make_calls.c')

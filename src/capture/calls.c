@@ -1,0 +1,72 @@
+#include "capture/calls.h"
+
+#include <errno.h>
+
+/* The kernel's own codes for a call that a signal cut short, and that may begin again. */
+#define FIRST_RESTART_CODE 512
+#define LAST_RESTART_CODE 516
+
+static struct error *identify_device(struct decoder *decoder, uint32_t number, bool is_disk,
+				     uint32_t *id)
+{
+	struct seen_device *device;
+	if (number) {
+		TRY(devices_find(&decoder->devices, number, is_disk, decoder->batch, &device));
+		*id = device->id;
+	}
+	return NULL;
+}
+
+static int64_t result_of(const struct call_record *record)
+{
+	if (!record->end_ns || record->call == CALL_FAULT)
+		return UNKNOWN;
+	return record->result <= -FIRST_RESTART_CODE && record->result >= -LAST_RESTART_CODE ?
+		       -EINTR :
+		       record->result;
+}
+
+struct error *decode_call(struct decoder *decoder, const struct call_record *record)
+{
+	struct file_call call = {
+		.start_ns = decoder_time(decoder, record->start_ns),
+		.end_ns = decoder_time(decoder, record->end_ns),
+		.cpu_ns = UNKNOWN,
+		.file_offset_bytes = record->file_offset < 0 ? UNKNOWN : record->file_offset,
+		.requested_bytes = record->requested_bytes < 0 ? UNKNOWN : record->requested_bytes,
+		.result = result_of(record),
+		.process = record->process,
+		.thread = record->thread,
+		.file = record->file,
+		.queued_read_bytes = record->queued_read_bytes,
+		.type = record->call,
+		.kind = record->kind,
+		.io_mode = record->io_mode,
+		.is_synchronous = record->is_synchronous,
+		.is_undisturbed = !record->queued_io && !record->left_cpu,
+		.slept_for_io = record->slept_for_io,
+	};
+	if (known(call.start_ns) && known(call.end_ns)) {
+		call.end_ns = MAX(call.end_ns, call.start_ns);
+		call.cpu_ns = MAX(call.end_ns - call.start_ns - (int64_t)record->off_cpu_ns, 0);
+	}
+	TRY(identify_device(decoder, record->disk, true, &call.disk));
+	TRY(identify_device(decoder, record->volume, false, &call.volume));
+	/* Storing the recorder's own at once would cause more of them, for ever. */
+	decoder->batch->eventful |= !call.process || call.process != decoder->namer.own_process;
+	decoder->counters.calls++;
+	return vector_push(&decoder->batch->calls, call);
+}
+
+struct error *take_unfinished_calls(const struct call_bucket *buckets, struct decoder *decoder)
+{
+	for (int slot = 0; buckets && slot < CALL_BUCKETS * BUCKET_SLOTS; slot++) {
+		const struct call_bucket *bucket = &buckets[slot / BUCKET_SLOTS];
+		struct call_record record = bucket->states[slot % BUCKET_SLOTS].record;
+		/* An open that has not returned has no file, and may be of anything. */
+		if (bucket->keys[slot % BUCKET_SLOTS] && record.start_ns &&
+		    record.call != CALL_OPEN)
+			TRY(decode_call(decoder, &record));
+	}
+	return NULL;
+}

@@ -1,0 +1,59 @@
+/* A system call on a file, or a major fault, and what came of it on the disks. */
+#pragma once
+
+#include "ledger/request.h"
+
+struct file_call {
+	int64_t start_ns, end_ns; /* a fault has no start, and an unfinished call no end */
+	int64_t cpu_ns;
+	int64_t file_offset_bytes, requested_bytes;
+	int64_t result; /* as returned: bytes, a descriptor, or minus an errno */
+	uint32_t process, thread, file;
+	uint32_t disk, volume;
+	uint32_t queued_read_bytes; /* by its thread, while it lasted */
+	uint8_t type, kind, io_mode;
+	bool is_synchronous;
+	bool is_undisturbed; /* it queued no I/O and never left its CPU */
+	bool slept_for_io;
+};
+
+/* What it read or wrote. */
+static inline int64_t call_size_bytes(const struct file_call *call)
+{
+	if (call->type == CALL_FAULT)
+		return call->requested_bytes;
+	if (call->type != CALL_READ && call->type != CALL_WRITE)
+		return 0;
+	return known(call->result) ? MAX(call->result, 0) : UNKNOWN;
+}
+
+/* The disk I/O that a call caused, which may go on after it. Each byte goes to at most one. */
+struct call_effect {
+	int64_t async_ns; /* from its start until both it and all of that were complete */
+	int64_t count;
+	int64_t read_bytes, written_bytes;
+};
+
+struct call_row {
+	int64_t call_id;
+	int64_t time_ns; /* its end, or the trace's */
+	const struct file_call *call;
+	struct call_effect effect;
+	int64_t waited_count, disk_ns;
+	int64_t cache_hit;
+};
+
+struct call_link {
+	int64_t call_id, io_id;
+	int64_t caused_bytes;
+	bool caused, waited;
+};
+
+struct call_sink {
+	void *target;
+	/* Rows come in order of call_id, which counts from 1. */
+	struct error *(*store)(void *target, const struct call_row *row);
+	struct error *(*amend)(void *target, int64_t call_id, const struct call_effect *effect);
+	/* One pair may come more than once: the bytes then add up. */
+	struct error *(*link)(void *target, const struct call_link *link);
+};

@@ -1,0 +1,33 @@
+/* What a request did for one stretch of a file, while calls may yet lay claim to it. */
+#pragma once
+
+#include "ledger/file_call.h"
+
+struct transfer {
+	int64_t io_id;
+	int64_t start_ns, end_ns; /* it starts on entering its volume, if it has one */
+	int64_t file_offset_bytes;
+	uint32_t size_bytes, unclaimed_bytes;
+	uint32_t process, thread, submitter;
+	uint32_t identity; /* of its file */
+	uint32_t device;   /* the volume, or else the disk */
+	uint8_t io_type, kind : 4, io_mode : 4, attribution;
+	bool holds_count : 1; /* until a call claims the request's count */
+	bool is_claimed : 1, is_complete : 1;
+};
+
+/* Gives a call up to so many of the bytes that are left, and returns how many it got. */
+static inline int64_t transfer_claim(struct transfer *transfer, int64_t bytes,
+				     struct call_effect *effect)
+{
+	bytes = MIN(bytes, transfer->unclaimed_bytes);
+	transfer->unclaimed_bytes -= bytes;
+	effect->count += transfer->holds_count;
+	transfer->holds_count = false;
+	transfer->is_claimed = true;
+	if (transfer->io_type == IO_READ)
+		effect->read_bytes += bytes;
+	else if (transfer->io_type == IO_WRITE)
+		effect->written_bytes = sum_of_known(effect->written_bytes, bytes);
+	return bytes;
+}

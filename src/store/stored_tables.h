@@ -1,0 +1,19 @@
+/* How the two large tables lie in the file. They hold only integers. */
+#pragma once
+
+#include "store/scan.h"
+
+#define MOST_STORED_COLUMNS 17
+
+struct stored_table {
+	const char *name;
+	const char *view_id; /* what its public view calls the id */
+	size_t column_count;
+	/* In the schema's order, which begins with the id. */
+	struct {
+		enum io_field field;
+		const char *name;
+	} columns[MOST_STORED_COLUMNS];
+};
+
+extern const struct stored_table stored_tables[TABLE_COUNT];

@@ -1,0 +1,118 @@
+# --file-io: the rows of calls, and their links to disk I/O. These run in the guests too.
+# shellcheck shell=bash source=tests/lib/disks.sh
+source "$ROOT/tests/lib/disks.sh"
+PATH=$PATH:$BUILD/tests/live/programs
+
+# What holds of every trace: the columns of a call are the sums of its links, and no byte has two causes.
+expect_links_add_up() {
+	expect "SELECT count(*) FROM file_io c WHERE
+		coalesce(disk_read_bytes, 0) + coalesce(disk_written_bytes, 0) != (SELECT total(caused_bytes)
+			FROM file_io_link JOIN disk_io USING (io_id) WHERE call_id = c.call_id AND io_type IN ('read', 'write'))
+		OR waited_count != (SELECT total(waited) FROM file_io_link WHERE call_id = c.call_id)
+		OR cpu_time_ns > thread_time_ns OR disk_time_ns > thread_time_ns OR thread_time_ns > async_time_ns" 0
+	expect "SELECT count(*) FROM (SELECT io_id, sum(caused_bytes) AS bytes FROM file_io_link GROUP BY 1)
+		LEFT JOIN disk_io USING (io_id) WHERE bytes > size_bytes OR size_bytes IS NULL" 0
+}
+
+calls_of_each_form() {
+	make-calls every "$MNT/f"
+	make-calls every "$WORK/elsewhere"
+	make-calls touch "$MNT/mapped" 20
+	as opener cat "$MNT/absent" 2>/dev/null || true
+}
+
+expect_calls_of_each_form() {
+	expect "SELECT io_type, file_offset_bytes, requested_bytes, size_bytes, coalesce(error, flags, '') FROM file_io
+		WHERE path = '~/f' ORDER BY call_id" "open|NULL|NULL|0| write|0|100|100| write|100|30|30| write|1000|200|200| \
+write|2000|3000|3000| write|130|30|30|sync write|5000|10|10| fsync|NULL|NULL|0| fdatasync|NULL|NULL|0| read|160|40|40| \
+read|200|30|30| read|4000|4096|1010| read|7|30|30| read|230|30|30| syncfs|NULL|NULL|0| open|NULL|NULL|0| write|5010|5|5| \
+read|5015|1|0|EBADF"
+	expect "SELECT count(*) FROM file_io WHERE path || '/' NOT LIKE '~/%' OR (path NOT NULL AND disk IS NOT '${DISK##*/}')" 0
+	expect "SELECT count(*), sum(file_offset_bytes) / 262144, min(disk_read_bytes), max(disk_read_bytes), sum(waited_count),
+		count(coalesce(start_time_ns, cpu_time_ns, thread_time_ns, async_time_ns, disk_time_ns))
+		FROM file_io WHERE path = '~/mapped' AND io_type = 'fault'" "20|190|4096|4096|20|0"
+}
+
+# A cached read, a blocking read, readahead, a background write, and one made durable.
+calls_of_each_speed() {
+	as cold dd if="$MNT/old" of=/dev/null bs=64k status=none
+	as warm dd if="$MNT/old" of=/dev/null bs=64k status=none
+	as direct dd if="$MNT/unread" of=/dev/null bs=64k count=8 iflag=direct status=none
+	as lazy dd if=/dev/urandom of="$MNT/draft" bs=1000 count=200 status=none
+	mv "$MNT/draft" "$MNT/final"
+	sleep 0.3
+	sync -f "$MNT"
+	as durable dd if=/dev/urandom of="$MNT/log" bs=4k count=10 oflag=dsync status=none
+	# Written out of order and with gaps, which a file system may close up on the disk.
+	as scattered xfs_io -f -c 'pwrite -q 80k 4k' -c 'pwrite -q 0 4k' -c 'pwrite -q -b 8k 16k 8k' -c fsync "$MNT/sparse"
+	as doomed dd if=/dev/urandom of="$MNT/brief" bs=4k count=3 status=none
+	rm "$MNT/brief"
+}
+
+expect_calls_of_each_speed() {
+	local reads="FROM file_io WHERE io_type = 'read' AND size_bytes > 0 AND process_name"
+	local writes="FROM file_io WHERE io_type = 'write' AND process_name"
+	expect "SELECT count(*), sum(cache_hit), sum(disk_count), sum(async_time_ns = thread_time_ns) $reads = 'warm'" "64|64|0|64"
+	expect "SELECT cache_hit, waited_count > 0, disk_time_ns > 0 $reads = 'cold' ORDER BY call_id LIMIT 1" "0|1|1"
+	local name
+	for name in cold direct; do
+		expect "SELECT sum(disk_read_bytes), count(async_time_ns) = count(*) $reads = '$name'" \
+			"$(query "SELECT sum(size_bytes) FROM disk_io_part WHERE process_name = '$name' AND io_type = 'read'
+				AND init_time_ns > (SELECT min(start_time_ns) $reads = '$name')")|1"
+	done
+	expect "SELECT count(*), count(cache_hit), max(waited_count) > 0, min(io_mode) $reads = 'direct'" "8|0|1|direct"
+	expect "SELECT count(async_time_ns), min(async_time_ns) > 3e8, min(path) $writes = 'lazy'" "200|1|$MNT/draft"
+	expect "SELECT max(start_time_ns + async_time_ns) $writes = 'lazy'" \
+		"$(query "SELECT max(complete_time_ns) FROM disk_io_part WHERE path = '~/final' AND io_type = 'write'")"
+	expect "SELECT sum(caused_bytes) FROM file_io_link WHERE call_id IN (SELECT call_id $writes = 'lazy')
+		AND io_id IN (SELECT io_id FROM disk_io_part WHERE path = '~/final')" 200704
+	expect "SELECT count(*), sum(async_time_ns = thread_time_ns), min(disk_written_bytes) >= 4096, min(waited_count) >= 2
+		$writes = 'durable'" "10|10|1|1"
+	expect "SELECT disk_written_bytes, start_time_ns + async_time_ns <= (SELECT end_time_ns FROM file_io
+		WHERE process_name = 'scattered' AND io_type = 'fsync') $writes = 'scattered' ORDER BY call_id" "4096|1 4096|1 8192|1"
+	expect "SELECT count(*), count(async_time_ns), min(deleted) $writes = 'doomed'" "3|0|1"
+}
+
+calls_on() {
+	new_fs "$1"
+	fill "$MNT/old" 4
+	fill "$MNT/unread" 1
+	fill "$MNT/mapped" 8
+	remount
+	start_recording --file-io
+	calls_of_each_form
+	calls_of_each_speed
+	stop_recording
+	expect_calls_of_each_form
+	expect_calls_of_each_speed
+	expect_links_add_up
+}
+
+test_calls_on_ext4() {
+	calls_on ext4
+}
+
+test_calls_on_xfs() {
+	calls_on xfs
+}
+
+test_calls_on_btrfs() {
+	calls_on btrfs
+}
+
+test_calls_through_an_overlay_and_on_a_device() {
+	new_fs ext4
+	mkdir "$MNT"/{lower,upper,work}
+	fill "$MNT/lower/base" 1
+	mount_at "$WORK/merged" -t overlay -o "lowerdir=$MNT/lower,upperdir=$MNT/upper,workdir=$MNT/work" overlay
+	start_recording --file-io --stacks=kernel
+	as inside dd if=merged/base of=merged/copy bs=256k conv=fsync status=none
+	as settler sync merged
+	as imager dd if="$DISK" of=/dev/null bs=4k skip=3 count=2 iflag=direct status=none
+	stop_recording
+	expect "SELECT io_type, replace(path, '~/', ''), sum(size_bytes) / 1024, count(async_time_ns) = count(*) FROM file_io
+		WHERE process_name IN ('inside', 'settler') AND io_type != 'open' GROUP BY 1, 2" \
+		"fsync|upper|0|1 fsync|upper/copy|0|1 read|lower/base|1024|1 write|upper/copy|1024|1"
+	expect "SELECT kind, file_offset_bytes, disk_read_bytes FROM file_io WHERE process_name = 'imager' AND io_type = 'read'" \
+		"raw|12288|4096 raw|16384|4096"
+}
