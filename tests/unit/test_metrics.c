@@ -136,9 +136,13 @@ TEST(a_merged_request_is_divided_and_counted_once)
 	OK(meter_new(&options, 0, &meter));
 	struct part parts[] = { { { .process = 1, .file = 1 }, 1000 },
 				{ { .process = 2, .file = 2 }, 3000 } };
-	struct request request = { 0,	      .complete_ns = NS_PER_MS, .size_bytes = 4000,
-				   .disk = 1, .io_type = IO_WRITE,	.part_count = 2,
-				   parts };
+	struct request request = { 0,
+				   .complete_ns = NS_PER_MS,
+				   .size_bytes = 4000,
+				   .disk = 1,
+				   .io_type = IO_WRITE,
+				   .part_count = 2,
+				   .parts = parts };
 	struct observer observer = meter_observer(meter);
 	OK(observer.batch(meter, &book, &batch));
 	OK(observer.rows(meter, &book, &(struct ledger_row){ 1, 0, &request, { .busy_ns = 400 } },
