@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 
 #include "top/framer.h"
 
 #define MOST_WAITING_FRAMES 64
+/* timeout(1) sends its signal twice at once, and that is no reason to cut the output short. */
+#define SECOND_SIGNAL_AFTER_US 200000
 
 struct feed {
 	struct framer framer;
@@ -86,6 +89,16 @@ static void *record(void *target)
 	feed->ended = true;
 	pthread_mutex_unlock(&feed->lock);
 	eventfd_write(feed->event_fd, 1);
+	/* The reader may be stuck on its output. Then a second signal ends the process. */
+	sigset_t signals;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	while (!feed->must_stop) {
+		usleep(SECOND_SIGNAL_AFTER_US);
+		if (!feed->must_stop)
+			pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+	}
 	return NULL;
 }
 

@@ -53,7 +53,7 @@ struct error *frame_warnings(const struct frame *frame, struct remarks *remarks)
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
 		const struct loss_counter *counter = &loss_counters[loss];
 		if (frame->losses[loss] && counter->effect == LOSES_DETAILS)
-			TRY(ADD_REMARK(remarks, "details lost: %s %s%s%s",
+			TRY(ADD_REMARK(remarks, "details lost (%s): %s%s%s",
 				       format_count(frame->losses[loss]).text, counter->meaning,
 				       counter->advice ? "; " : "",
 				       counter->advice ? counter->advice : ""));

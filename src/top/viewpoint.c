@@ -4,12 +4,6 @@
 #include "query/conditions.h"
 #include "query/list.h"
 
-/* A narrow screen drops them from the right. */
-#define DEFAULT_COLUMNS                                                             \
-	"count:rate,size:rate,busy_time:rate,io_time:avg,io_time:max,flushes:rate," \
-	"read_size:rate,write_size:rate"
-/* Not by bytes: flushes and stuck requests hold a disk and move none. */
-#define DEFAULT_SORT "-busy_time:rate"
 #define ROWS_IN_A_GROUP 5
 #define ROWS_IN_A_FOLDER 8
 

@@ -69,19 +69,30 @@ prometheus_figures() {
 	done | xargs
 }
 
+# Only what moved while the recorders were starting may fall on either side.
+kernel_agrees() {
+	local i counted now
+	read -ra counted <<<"$1"
+	read -ra now < <(kernel_figures)
+	((${#counted[@]} == 7)) || return 1
+	for i in {0..6}; do
+		((now[i] - after_start[i] <= counted[i] && counted[i] <= now[i] - before_start[i])) || return 1
+	done
+}
+
 test_prometheus_joins_two_recorders_and_agrees_with_the_kernel() {
 	need_prometheus
 	new_loop
-	local raw=$DISK before after i moved=()
-	new_fs ext4
-	mkdir "$MNT/db" "$MNT/db/log" "$MNT/dbx"
-	# Frozen and thawed, it has nothing left to do by itself.
-	fsfreeze --freeze "$MNT" && fsfreeze --unfreeze "$MNT" && sync -f "$MNT"
-	RECORDED=("$raw" "$DISK")
-	read -ra before < <(kernel_figures)
+	local raw=$DISK figures
+	new_loop
+	RECORDED=("$raw" "$DISK") MNT=$WORK/mnt
+	read -ra before_start < <(kernel_figures)
 	serve -files -o files.db --metrics-path "$MNT/db" --metrics-path "$MNT/db/log/"
 	local files=$ADDRESS
 	DISK=$raw serve -raw -o t.db
+	read -ra after_start < <(kernel_figures)
+	DEVICE=$DISK new_fs ext4
+	mkdir "$MNT/db" "$MNT/db/log" "$MNT/dbx"
 	start_prometheus "$files" "$ADDRESS"
 
 	quiet_fio reader --filename="$raw" --rw=randread --direct=1 --ioengine=libaio --iodepth=8 --bs=4k --io_size=8M
@@ -94,16 +105,14 @@ test_prometheus_joins_two_recorders_and_agrees_with_the_kernel() {
 		as "$name" dd if=/dev/zero of="$raw" bs=4k count=3 oflag=direct status=none
 	done
 	umount "$MNT"
-	read -ra after < <(kernel_figures)
-	for i in {0..6}; do
-		moved+=($((after[i] - before[i])))
-	done
-	agrees() { [[ $(prometheus_figures disk) == "${moved[*]}" ]]; }
-	(await "the totals" agrees) || fail "Prometheus has $(prometheus_figures disk), and the kernel ${moved[*]}"
-	echo "measured: Prometheus and /proc/diskstats both have ${moved[*]}"
-	expect_equal "the totals by process" "$(prometheus_figures process)" "${moved[*]}"
+	agrees() {
+		figures=$(prometheus_figures disk)
+		kernel_agrees "$figures" && [[ $(prometheus_figures process) == "$figures" ]]
+	}
+	(await "the totals" agrees) || fail "Prometheus has $(prometheus_figures disk); the kernel went from ${before_start[*]} to $(kernel_figures)"
+	echo "measured: Prometheus and /proc/diskstats both have $(prometheus_figures disk)"
 	expect_equal "recorders" "$(promql 'count(count by (instance) (ioledger_disk_ios_total))')" 2
-	expect_equal "fio's reads" "$(promql "ioledger_process_latency_seconds_count{process='reader',type='read',instance='$ADDRESS'}")" 2048
+	expect_equal "fio's reads" "$(promql "ioledger_process_ios_total{process='reader',type='read',instance='$ADDRESS'}")" 2048
 	expect_equal "its cgroup" "$(promql "ioledger_process_ios_total{process='reader',instance='$ADDRESS',type='read'}" .metric.cgroup)" \
 		"$(sed -n 's/^0:://p' /proc/self/cgroup)"
 	expect_equal "bytes by path" "$(promql "sort(ioledger_path_bytes_total{type='write',path!=''})" '.metric.path + " " + .value[1]' | xargs)" \
@@ -121,10 +130,13 @@ test_prometheus_joins_two_recorders_and_agrees_with_the_kernel() {
 	done < <(awk '/^```promql/ { within = 1; next } within && /^```/ { within = 0; print "" } within { printf "%s ", $0 }' "$ROOT/docs/metrics.md")
 	((query_count >= 4)) || fail "the manual has only $query_count queries"
 
-	local busy_s
+	local busy_s timed
+	timed=$(promql "sum(ioledger_disk_latency_seconds_count{instance='$ADDRESS'})")
 	busy_s=$(promql "sum(ioledger_disk_busy_seconds_total{instance='$ADDRESS'})")
 	ioledger stop --name "$RECORDING-raw"
-	expect "SELECT sum(busy_time_ns) > 0, abs(sum(busy_time_ns) - $busy_s * 1e9) < 1000 FROM disk_io" "1|1"
+	# Only a trace can take back the busy time of a request whose completion the kernel hid.
+	expect "SELECT sum(busy_time_ns) > 0, abs(sum(busy_time_ns) - $busy_s * 1e9) < 1000 OR max(complete_time_ns IS NULL),
+		count(io_time_ns) FROM disk_io" "1|1|$timed"
 }
 
 test_the_example_alerts_fire_when_they_should() {

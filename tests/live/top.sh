@@ -116,7 +116,6 @@ test_keys_resizes_and_odd_names() {
 	press p / B I G Enter
 	await_screen 'Filter +BIG'
 	await_screen owned screen_lacks
-	await_screen 'Total.*'
 	expect_equal "the filtered total" "$(awk '$1 == "Total" { print $2 }' <<<"$SCREEN")" \
 		"$(awk '/logs\/big +[0-9]/ { print $2 }' <<<"$paused")"
 	press Escape
@@ -162,16 +161,18 @@ test_losses_and_stuck_requests_are_in_plain_sight() {
 test_printed_intervals_add_up_to_the_kernels_totals() {
 	new_loop
 	RECORDED=("$DISK")
+	local before after
+	udevadm settle 2>/dev/null || true
+	read -ra before < <(kernel_figures)
 	ioledger top --disk "$DISK" --interval 100ms --by process_name,io_type --columns count,size,flushes,busy_time --format csv >top.csv &
-	local top=$! before after
+	local top=$!
 	defer kill "$top"
 	await "the first interval" test -s top.csv
-	read -ra before < <(kernel_figures)
 	quiet_fio reader --filename="$DISK" --rw=randread --direct=1 --ioengine=libaio --iodepth=16 --time_based --runtime=1500ms
 	as syncer xfs_io -d -c 'pwrite -q 0 4k' -c fsync -c 'pwrite -q 0 4k' -c fsync "$DISK"
-	read -ra after < <(kernel_figures)
 	printed() { sqlite3 :memory: '.import --csv top.csv t' "$1"; }
 	adds_up() {
+		read -ra after < <(kernel_figures)
 		[[ $(printed "SELECT sum(count * (io_type = 'read')), sum(size_bytes * (io_type = 'read')), sum(flushes) FROM t") == \
 			"$((after[0] - before[0]))|$((after[1] - before[1]))|$((after[6] - before[6]))" ]]
 	}

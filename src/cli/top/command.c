@@ -8,6 +8,9 @@
 #include "query/presets.h"
 #include "top/framer.h"
 
+/* A printed table leaves no column out by itself, and needs this much for the usual ones. */
+#define FULL_TABLE_WIDTH 125
+
 struct settings {
 	struct recording_options recording; /* first, for the options that recorders share */
 	struct arrangement arrangement;
@@ -60,6 +63,12 @@ static struct error *run(struct invocation *invocation)
 		return error_usage("--interval: it must be from 100ms to 60s");
 	bool has_screen = wants_screen(&settings->results);
 	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
+	int width = has_screen ? 0 : settings->results.style.width;
+	if (width && width < FULL_TABLE_WIDTH && !arrangement.columns && !arrangement.single_ios &&
+	    settings->results.style.format == FORMAT_TABLE) {
+		arrangement.columns = NARROW_COLUMNS;
+		arrangement.sort = arrangement.sort ? arrangement.sort : DEFAULT_SORT;
+	}
 	struct viewpoint viewpoint =
 		viewpoint_new(&settings->selection, &arrangement,
 			      format_is_for_people(settings->results.style.format));
