@@ -99,11 +99,23 @@ static void put_single(FILE *file, const char *name, const char *type, const cha
 	fprintf(file, "ioledger_%s %s\n", name, value.text);
 }
 
+static const char *effect_word(enum loss_effect effect)
+{
+	switch (effect) {
+	case LOSES_ROWS:
+		return "ios";
+	case LOSES_CALLS:
+		return "calls";
+	case LOSES_DETAILS:
+		return "details";
+	case LOSES_NOTHING:
+		break;
+	}
+	return "nothing";
+}
+
 static void put_recorder(FILE *file, const struct recorder_figures *recorder, int64_t now_clock_ns)
 {
-	static const char *const effects[] = {
-		[LOSES_ROWS] = "ios", [LOSES_DETAILS] = "details", [LOSES_NOTHING] = "nothing"
-	};
 	put_heading(file, "build_info", "gauge", "The recorder's version");
 	fputs("ioledger_build_info{version=\"" IOLEDGER_VERSION "\"} 1\n", file);
 	put_single(file, "start_time_seconds", "gauge", "When the recording began, since 1970",
@@ -121,7 +133,7 @@ static void put_recorder(FILE *file, const struct recorder_figures *recorder, in
 	for (int loss = 0; loss < recorder->loss_count; loss++)
 		fprintf(file, "ioledger_losses_total{cause=\"%s\",loses=\"%s\"} %" PRId64 "\n",
 			strchr(loss_counters[loss].key, '.') + 1,
-			effects[loss_counters[loss].effect], recorder->losses[loss]);
+			effect_word(loss_counters[loss].effect), recorder->losses[loss]);
 }
 
 void put_exposition(FILE *file, const struct posting *posting, int64_t now_clock_ns)

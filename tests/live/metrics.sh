@@ -163,6 +163,8 @@ test_series_are_capped_and_losses_are_counted() {
 	kill -CONT "$pid"
 	await "every write to be counted or lost" total_is 'ioledger_(disk_ios_total.*"write"|lost_ios_total)' 3020
 	(($(total ioledger_lost_ios_total) > 0)) || fail "nothing was lost"
+	expect_equal "what the losses lose" "$(fetch "http://$ADDRESS/metrics" | sed -n 's/.*loses="\(.*\)".*/\1/p' | sort -u | xargs)" \
+		"calls details ios nothing"
 	expect_equal "the cause" "$(total 'ioledger_losses_total.cause="ring_full"')" "$(total ioledger_lost_ios_total)"
 }
 
