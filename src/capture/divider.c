@@ -151,8 +151,6 @@ struct error *divider_divide(struct divider *divider, struct request *request,
 	TRY(pieces_key ? add_pieces(divider, pieces_key, request->size_bytes) :
 			 add_by_owner(divider, origin, whole));
 	TRY(request_set_parts(request, divider->parts.items, divider->parts.count));
-	if (!divider->stretches.count)
-		return NULL;
 	struct error *error =
 		request_add_stretches(request, divider->stretches.items, divider->stretches.count);
 	if (error)

@@ -107,28 +107,39 @@ struct error *workload_start(struct workload *workload, char *const *words)
 	return error_system(failure, "cannot run %s", words[0]);
 }
 
+/* The number after `key` on a line of one of the kernel's files, or 0. */
+static int64_t read_figure(const char *path, const char *key)
+{
+	AUTO(fclose) FILE *file = fopen(path, "re");
+	char line[128];
+	while (file && fgets(line, sizeof(line), file)) {
+		if (text_starts_with(line, key))
+			return strtoll(line + strlen(key), NULL, 10);
+	}
+	return 0;
+}
+
 bool workload_ended(struct workload *workload, bool wait)
 {
-	int status;
-	struct rusage usage;
-	if (workload->pid && wait4(workload->pid, &status, wait ? 0 : WNOHANG, &usage) > 0) {
-		workload->pid = 0;
-		workload->exit_status =
-			WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-		workload->dirtied_bytes = usage.ru_oublock * 512;
-	}
-	return !workload->pid;
+	siginfo_t end = { 0 };
+	if (!workload->pid ||
+	    waitid(P_PID, workload->pid, &end, WEXITED | WNOWAIT | (wait ? 0 : WNOHANG)) != 0 ||
+	    !end.si_pid)
+		return !workload->pid;
+	/* What was deleted before its writeback will never be written. Only this file tells of it.
+	 */
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d/io", workload->pid);
+	int64_t cancelled_bytes = read_figure(path, "cancelled_write_bytes:");
+	struct rusage usage = { 0 };
+	wait4(TAKE_VALUE(workload->pid, 0), NULL, 0, &usage);
+	workload->exit_status = end.si_status + (end.si_code == CLD_EXITED ? 0 : 128);
+	workload->dirtied_bytes = usage.ru_oublock * 512 - cancelled_bytes;
+	return true;
 }
 
 int64_t workload_unwritten_bytes(const struct workload *workload, int64_t written_bytes)
 {
-	AUTO(fclose) FILE *file = fopen("/proc/meminfo", "re");
-	char line[128];
-	while (file && fgets(line, sizeof(line), file)) {
-		if (text_starts_with(line, "Dirty:")) {
-			int64_t dirty_bytes = strtoll(line + strlen("Dirty:"), NULL, 10) * KIB;
-			return MIN(dirty_bytes, workload->dirtied_bytes - written_bytes);
-		}
-	}
-	return 0;
+	return MIN(read_figure("/proc/meminfo", "Dirty:") * KIB,
+		   workload->dirtied_bytes - written_bytes);
 }

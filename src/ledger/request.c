@@ -113,6 +113,8 @@ struct error *request_set_parts(struct request *request, struct part *pieces, si
 struct error *request_add_stretches(struct request *request, const struct part *stretches,
 				    size_t count)
 {
+	if (!count)
+		return NULL;
 	struct part *all = reallocarray(request->parts, request->part_count + count, sizeof(*all));
 	if (!all)
 		return error_no_memory();

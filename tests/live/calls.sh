@@ -45,6 +45,8 @@ calls_of_each_speed() {
 	as durable dd if=/dev/urandom of="$MNT/log" bs=4k count=10 oflag=dsync status=none
 	# Written out of order and with gaps, which a file system may close up on the disk.
 	as scattered xfs_io -f -c 'pwrite -q 80k 4k' -c 'pwrite -q 0 4k' -c 'pwrite -q -b 8k 16k 8k' -c fsync "$MNT/sparse"
+	as first dd if=/dev/urandom of="$MNT/shared" bs=8k count=1 status=none
+	as second dd if=/dev/urandom of="$MNT/shared" bs=8k count=1 seek=1 conv=notrunc,fsync status=none
 	as doomed dd if=/dev/urandom of="$MNT/brief" bs=4k count=3 status=none
 	rm "$MNT/brief"
 }
@@ -70,6 +72,7 @@ expect_calls_of_each_speed() {
 		$writes = 'durable'" "10|10|1|1"
 	expect "SELECT disk_written_bytes, start_time_ns + async_time_ns <= (SELECT end_time_ns FROM file_io
 		WHERE process_name = 'scattered' AND io_type = 'fsync') $writes = 'scattered' ORDER BY call_id" "4096|1 4096|1 8192|1"
+	expect "SELECT disk_written_bytes, async_time_ns > thread_time_ns $writes = 'second'" "8192|1"
 	expect "SELECT count(*), count(async_time_ns), min(deleted) $writes = 'doomed'" "3|0|1"
 }
 
@@ -79,7 +82,7 @@ calls_on() {
 	fill "$MNT/unread" 1
 	fill "$MNT/mapped" 8
 	remount
-	start_recording --file-io
+	start_recording --file-io "${@:2}"
 	calls_of_each_form
 	calls_of_each_speed
 	stop_recording
@@ -92,8 +95,8 @@ test_calls_on_ext4() {
 	calls_on ext4
 }
 
-test_calls_on_xfs() {
-	calls_on xfs
+test_calls_on_xfs_with_stacks() {
+	calls_on xfs --stacks=kernel
 }
 
 test_calls_on_btrfs() {
@@ -105,7 +108,7 @@ test_calls_through_an_overlay_and_on_a_device() {
 	mkdir "$MNT"/{lower,upper,work}
 	fill "$MNT/lower/base" 1
 	mount_at "$WORK/merged" -t overlay -o "lowerdir=$MNT/lower,upperdir=$MNT/upper,workdir=$MNT/work" overlay
-	start_recording --file-io --stacks=kernel
+	start_recording --file-io
 	as inside dd if=merged/base of=merged/copy bs=256k conv=fsync status=none
 	as settler sync merged
 	as imager dd if="$DISK" of=/dev/null bs=4k skip=3 count=2 iflag=direct status=none

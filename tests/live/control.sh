@@ -41,6 +41,9 @@ test_record_runs_a_command_as_the_calling_user() {
 	expect_equal "the command's user" "$(<said)" 65534
 	expect_equal "the trace's owner" "$(stat -c %u:%a t.db)" 65534:600
 	expect_contains stderr "$(<warned)" "still to be written back"
+	ioledger record --disk "$DISK" -o deleted.db -- \
+		sh -c "dd if=/dev/zero of=$MNT/brief bs=1M count=8 status=none; rm $MNT/brief" 2>warned
+	[[ $(<warned) != *"written back"* ]] || fail "a deleted file will never be written back: $(<warned)"
 }
 
 test_record_ends_by_duration_or_signal() {

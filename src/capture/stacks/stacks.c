@@ -202,7 +202,10 @@ static struct error *redeem_request(struct settling *settling, struct request *r
 	for (size_t i = 0; i < request->part_count; i++)
 		TRY(redeem(settling, &request->parts[i].origin.stack));
 	AUTO_FREE struct part *parts = TAKE(request->parts);
-	return request_set_parts(request, parts, TAKE_VALUE(request->part_count, 0));
+	size_t part_count = TAKE_VALUE(request->part_count, 0);
+	size_t stretch_count = TAKE_VALUE(request->stretch_count, 0);
+	TRY(request_set_parts(request, parts, part_count));
+	return request_add_stretches(request, parts + part_count, stretch_count);
 }
 
 struct error *stacks_settle(struct stacks *stacks, struct batch *batch,
