@@ -59,6 +59,37 @@ static struct error *produce(void *source, const struct row_sink *sink)
 	return pivot_emit(shown->pivot, shown->layout, sink);
 }
 
+static bool shows_bytes_without_count(const struct plan *plan, const struct pivot_node *node)
+{
+	for (size_t i = 0;
+	     node->level >= 0 && plan->table == TABLE_DISK_IO && i < plan->shown_count; i++) {
+		const struct measure *measure = &plan->measures.items[i];
+		if (column_is(measure->column, "count") && measure->aggregate == AGGREGATE_SUM &&
+		    !node->cells[i].integer && !plan->spreads)
+			return true;
+	}
+	for (const struct pivot_node *child = node->first_child; child;
+	     child = child->next_sibling) {
+		if (shows_bytes_without_count(plan, child))
+			return true;
+	}
+	return false;
+}
+
+/* What a newcomer would otherwise wonder at. */
+static void add_hints(const struct pivot *pivot)
+{
+	const struct pivot_node *last = pivot->total->first_child;
+	while (last && last->next_sibling)
+		last = last->next_sibling;
+	const struct level *first = pivot->plan.levels;
+	if (last && last->rest_count > first->top && first->spares_last &&
+	    column_is(first->column, "process"))
+		say("ioledger: note: '--by process_name,path --top 5' joins the processes of each name");
+	if (shows_bytes_without_count(&pivot->plan, pivot->total))
+		say("ioledger: note: a request that served several files or processes counts for the first, so the others may show 0");
+}
+
 static struct error *add_notes(struct dataset *dataset, const struct selection *selection,
 			       const struct name_rules *rules, const struct pivot *pivot)
 {
@@ -103,6 +134,8 @@ static struct error *run(struct invocation *invocation)
 					    settings->subtotals ? LAYOUT_SUBTOTALS :
 								  LAYOUT_LEAVES };
 	TRY(results_write(&settings->results, produce, &shown));
+	if (for_people && isatty(STDERR_FILENO))
+		add_hints(pivot);
 	return add_notes(dataset, &settings->selection, &rules, pivot);
 }
 

@@ -63,7 +63,7 @@ MUST_CHECK struct error *finding_add(struct inquiry *inquiry, struct finding mod
 /* Adds a sentence to the evidence. */
 PRINTF_LIKE(3)
 void testify(struct inquiry *inquiry, struct finding *finding, const char *format, ...);
-/* Says what the process is, if it is a kernel thread. */
+/* Says what the process is, if it is a kernel thread, or one of several of its name. */
 void testify_to_process(struct inquiry *inquiry, struct finding *finding, uint32_t process);
 /* For a finding that rests on I/O being absent. */
 void testify_to_losses(struct inquiry *inquiry, struct finding *finding);

@@ -105,7 +105,7 @@ static struct error *number_process(struct casting *casting, int64_t text, uint3
 			TRY(pool_add_bytes(texts, label, pid - label - 1, &name));
 		*number = casting->roles->processes.count;
 		TRY(vector_push(&casting->roles->processes,
-				(struct actor){ label, pool_text(texts, name),
+				(struct actor){ label, pool_text(texts, name), NULL,
 						kernel_thread_sort(pool_text(texts, name)) }));
 	}
 	*process = *number;
@@ -123,8 +123,10 @@ static struct error *read_processes(struct casting *casting)
 				   &role->process));
 		/* Any program can take a kernel thread's name, but only programs have arguments. */
 		const char *command_line = own_text(casting, LABEL_COMMAND_LINE, i);
-		if (command_line && *command_line)
+		if (command_line && *command_line) {
 			roles->processes.items[role->process].kernel_thread = 0;
+			roles->processes.items[role->process].command_line = command_line;
+		}
 	}
 	for (size_t i = 0; i < casting->own.context_count; i++) {
 		struct role *role = &roles->of_context[i];

@@ -23,6 +23,7 @@ struct role {
 struct actor {
 	const char *label; /* "name (pid)"; NULL if unknown */
 	const char *name;
+	const char *command_line; /* may be NULL */
 	uint8_t kernel_thread;
 };
 

@@ -10,7 +10,7 @@
 /* With no quiet spell to compare with, only a latency that no idle disk would have will do. */
 #define LEAST_UNCOMPARED_NS (20 * NS_PER_MS)
 #define MOST_IOS_REVISITED 500000
-#define LEAST_PAUSE_NS (250 * NS_PER_MS)
+#define FEWEST_HABITUAL_PAUSES 4
 #define FEWEST_AROUND_PAUSE 20
 #define LEAST_BOUND_NS (200 * NS_PER_MS)
 
@@ -203,7 +203,10 @@ static int64_t notable_pause_ns(const struct waiter *waiter)
 			  pause->later_count >= FEWEST_AROUND_PAUSE &&
 			  waiter->any_count - pause->later_count >= FEWEST_AROUND_PAUSE &&
 			  length_ns / 100 >= otherwise_ns / waiter->any_count;
-	return is_notable ? length_ns : 0;
+	/* Such as a checkpointer, which works in bursts. */
+	bool is_habit = waiter->long_pause_count >= FEWEST_HABITUAL_PAUSES &&
+			length_ns / 3 < waiter->second_pause_ns;
+	return is_notable && !is_habit ? length_ns : 0;
 }
 
 /* Past --to, nothing is known yet of how long requests took. */

@@ -82,6 +82,7 @@ static void note_pause(struct waiter *waiter, const struct io *io)
 		int64_t length_ns = waiter->any_first_ns - io->end_ns;
 		int64_t longest_ns = longest->to_ns - longest->from_ns;
 		waiter->second_pause_ns = MAX(waiter->second_pause_ns, MIN(length_ns, longest_ns));
+		waiter->long_pause_count += length_ns >= LEAST_PAUSE_NS;
 		if (length_ns > longest_ns)
 			*longest = (struct pause){ io->end_ns, waiter->any_first_ns,
 						   waiter->any_count, waiter->any_first_disk };

@@ -4,6 +4,7 @@
 #include "explain/inquiry.h"
 
 #define SLOW_NS (100 * NS_PER_MS)
+#define LEAST_PAUSE_NS (250 * NS_PER_MS)
 #define MOST_SLOWEST 100
 
 /* Latencies are compared only between requests of one class. */
@@ -42,7 +43,7 @@ struct waiter {
 	int64_t any_count, any_first_ns, any_last_ns;
 	uint16_t any_first_disk;
 	struct pause longest_pause;
-	int64_t second_pause_ns;
+	int64_t second_pause_ns, long_pause_count;
 };
 
 struct waits {

@@ -4,6 +4,8 @@
 #include "explain/inquiry.h"
 #include "explain/kernel_threads.h"
 
+#define LONGEST_QUOTED 120
+
 static const char *keep_formatted(struct inquiry *inquiry, const char *format, va_list arguments)
 {
 	AUTO_FREE char *text = NULL;
@@ -90,12 +92,25 @@ void testify(struct inquiry *inquiry, struct finding *finding, const char *forma
 				    sentence;
 }
 
+static bool has_namesake(const struct inquiry *inquiry, const struct actor *actor)
+{
+	vector_for_each(other, &inquiry->roles.processes) {
+		if (other->name == actor->name && other->command_line != actor->command_line)
+			return true;
+	}
+	return false;
+}
+
 void testify_to_process(struct inquiry *inquiry, struct finding *finding, uint32_t process)
 {
 	const struct actor *actor = &inquiry->roles.processes.items[process];
 	if (actor->kernel_thread)
 		testify(inquiry, finding, "%s is a kernel thread that %s.", actor->name,
 			kernel_thread_job(actor->kernel_thread));
+	else if (actor->label && actor->command_line &&
+		 strlen(actor->command_line) <= LONGEST_QUOTED && has_namesake(inquiry, actor))
+		testify(inquiry, finding, "When first seen, %s had the command line \"%s\".",
+			actor->label, actor->command_line);
 }
 
 void testify_to_losses(struct inquiry *inquiry, struct finding *finding)

@@ -119,6 +119,10 @@ test_a_pause_clears_the_disk_only_if_it_was_idle() {
 	expect_equal "idle gaps up to that time" "$(ioledger explain t.db --to 3 --table wakers --format json | jq length)" 0
 	series 400 db 10 write /db/log data direct 4096 'i * 4096' 'i * 500' 0.1 | trace_of
 	expect_equal "a slow and even pace" "$(found stalls)" no-stall
+	series 400 db 10 write /db/log data direct 4096 'i * 4096' 'i * 0.01 + i / 80 * 2000' 0.001 | trace_of
+	expect_equal "work in bursts" "$(found stalls)" no-stall
+	series 400 db 10 write /db/log data direct 4096 'i * 4096' 'i * 0.01 + i / 80 * 300 + (i >= 160) * 2000' 0.001 | trace_of
+	expect_equal "one rest far longer than the others" "$(found stalls)" "pause-disk-idle no-stall"
 }
 
 test_flushes_go_with_the_file_last_written() {
@@ -236,4 +240,15 @@ test_wrong_usage_names_the_mend() {
 	expect_failure 2 "belongs to idle" ioledger explain stalls t.db --table gaps
 	expect_failure 1 "missing.db" ioledger explain missing.db
 	expect_failure 1 "there is no ioledger-*.db" ioledger explain stalls
+}
+
+test_one_of_several_namesakes_is_told_by_its_command_line() {
+	{
+		series 60 db 10 flush '' '' '' 0 NULL 'i * 10' 2
+		series 1 db 11 read /db/table data direct 4096 0 700 1
+	} | trace_of
+	sqlite3 t.db "UPDATE process SET command_line = iif(pid = 10, 'db: checkpointer', 'db: backend')"
+	expect_contains namesakes "$(said frequent-flushes)" 'db (10) had the command line "db: checkpointer".'
+	sqlite3 t.db "UPDATE process SET name = 'other' WHERE pid = 11"
+	[[ $(said frequent-flushes) != *"command line"* ]] || fail "a name of its own needs no more"
 }

@@ -238,3 +238,12 @@ path,size_bytes
 log,6144
 END
 }
+
+test_a_terminal_gets_hints() {
+	make-random-trace t.db 3000 400
+	sqlite3 t.db "UPDATE context SET process = id % 40 + 1;
+		WITH RECURSIVE n(i) AS (SELECT 8 UNION SELECT i + 1 FROM n WHERE i < 40) INSERT INTO process (id, pid, name) SELECT i, i, 'cc1' FROM n"
+	expect_contains "many processes" "$(script -qec "ioledger summary t.db" /dev/null)" "--by process_name,path"
+	expect_contains "parts" "$(script -qec "ioledger summary t.db --by process,path" /dev/null)" "may show 0"
+	expect_equal "off a terminal" "$(ioledger summary t.db 2>&1 >/dev/null)" ""
+}
