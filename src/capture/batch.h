@@ -46,12 +46,16 @@ struct capture_counters {
 	bool naming_died;
 };
 
+/* Requests that own no parts. */
+typedef VECTOR(struct request) outline_list;
+
 struct batch {
 	VECTOR(struct request) requests; /* their stacks are tickets until stacks_settle() */
 	VECTOR(struct file_call) calls;
 	/* Slow requests, seen just before the rings were drained. Valid only with a horizon. */
 	VECTOR(struct request) in_flight;
 	int64_t horizon_ns; /* every request and call up to here has been yielded; may be UNKNOWN */
+	bool holds_unfinished; /* by capture_glimpse(): they will come again when they complete */
 	int64_t drained_clock_ns;
 	/* It holds more than the recorder's own writes and what they stir up in the kernel. */
 	bool eventful;

@@ -90,3 +90,10 @@ bool block_is_partition(const char *name)
 {
 	return access(block_path(name, "partition").text, F_OK) == 0;
 }
+
+bool block_is_idle(const char *name)
+{
+	struct attribute_text counts = block_attribute(name, "inflight");
+	return counts.text[0] && !strpbrk(counts.text, "123456789") &&
+	       strcmp(block_attribute(name, "queue/iostats").text, "1") == 0;
+}

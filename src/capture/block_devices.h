@@ -42,3 +42,5 @@ struct attribute_text block_attribute(const char *name, const char *attribute);
 /* The device's folder in sysfs, or something in it. */
 struct attribute_text block_path(const char *name, const char *entry);
 bool block_is_partition(const char *name);
+/* False if the kernel keeps no count. */
+bool block_is_idle(const char *name);

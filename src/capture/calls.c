@@ -58,15 +58,48 @@ struct error *decode_call(struct decoder *decoder, const struct call_record *rec
 	return vector_push(&decoder->batch->calls, call);
 }
 
-struct error *take_unfinished_calls(const struct call_bucket *buckets, struct decoder *decoder)
+struct error *copy_open_calls(const struct call_bucket *buckets, call_records *copies)
 {
 	for (int slot = 0; buckets && slot < CALL_BUCKETS * BUCKET_SLOTS; slot++) {
 		const struct call_bucket *bucket = &buckets[slot / BUCKET_SLOTS];
-		struct call_record record = bucket->states[slot % BUCKET_SLOTS].record;
+		const struct call_record *shared = &bucket->states[slot % BUCKET_SLOTS].record;
+		if (!bucket->keys[slot % BUCKET_SLOTS])
+			continue;
+		__u64 start_ns = __atomic_load_n(&shared->start_ns, __ATOMIC_ACQUIRE);
+		struct call_record record = *shared;
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 		/* An open that has not returned has no file, and may be of anything. */
-		if (bucket->keys[slot % BUCKET_SLOTS] && record.start_ns &&
+		if (start_ns && start_ns == __atomic_load_n(&shared->start_ns, __ATOMIC_ACQUIRE) &&
 		    record.call != CALL_OPEN)
-			TRY(decode_call(decoder, &record));
+			TRY(vector_push(copies, record));
+	}
+	return NULL;
+}
+
+struct error *take_unfinished_calls(const struct call_bucket *buckets, struct decoder *decoder)
+{
+	AUTO_VECTOR call_records copies = { 0 };
+	TRY(copy_open_calls(buckets, &copies));
+	vector_for_each(record, &copies)
+		TRY(decode_call(decoder, record));
+	return NULL;
+}
+
+struct error *add_open_calls(const call_records *copies, struct decoder *decoder)
+{
+	struct batch *batch = decoder->batch;
+	AUTO_MAP struct map ended = MAP_OF(int64_t[2], bool);
+	vector_for_each(call, &batch->calls) {
+		if (call->end_ns > batch->horizon_ns &&
+		    !map_put(&ended, (int64_t[]){ call->start_ns, call->thread }, NULL))
+			return error_no_memory();
+	}
+	vector_for_each(record, copies) {
+		if (map_get(&ended,
+			    (int64_t[]){ decoder_time(decoder, record->start_ns), record->thread }))
+			continue;
+		TRY(decode_call(decoder, record));
+		decoder->counters.calls--;
 	}
 	return NULL;
 }

@@ -221,16 +221,52 @@ static struct error *copy_counters(struct capture *capture, struct batch *batch)
 	return NULL;
 }
 
-struct error *capture_drain(struct capture *capture, struct batch *batch)
+static struct error *drain_until(struct capture *capture, struct batch *batch, int64_t now_ns)
 {
 	capture->decoder.batch = batch;
-	int64_t now_ns = kernel_now_ns(capture);
 	bool reached;
 	TRY(report_slow_requests(&capture->probes, &capture->decoder, now_ns - SLOW_NS));
 	TRY(read_rings(capture, &reached));
 	batch->horizon_ns =
 		reached ? now_ns - capture->decoder.start_ns - CLOCK_MARGIN_NS : UNKNOWN;
 	return copy_counters(capture, batch);
+}
+
+struct error *capture_drain(struct capture *capture, struct batch *batch)
+{
+	return drain_until(capture, batch, kernel_now_ns(capture));
+}
+
+struct error *capture_glimpse(struct capture *capture, struct batch *batch)
+{
+	int64_t now_ns = kernel_now_ns(capture);
+	__attribute__((cleanup(glimpse_free))) struct glimpse glimpse = { 0 };
+	TRY(glimpse_take(&glimpse, &capture->probes, &capture->decoder, now_ns - CLOCK_MARGIN_NS));
+	AUTO_VECTOR call_records calls = { 0 };
+	TRY(copy_open_calls(capture->probes.calls, &calls));
+	TRY(drain_until(capture, batch, now_ns));
+	batch->holds_unfinished = known(batch->horizon_ns);
+	if (!batch->holds_unfinished)
+		return NULL;
+	TRY(add_open_calls(&calls, &capture->decoder));
+	return glimpse_add(&glimpse, &capture->probes, &capture->decoder);
+}
+
+struct error *capture_list_waiting(struct capture *capture, int64_t before_ns, outline_list *bios)
+{
+	return list_waiting_bios(&capture->probes, &capture->decoder,
+				 capture->decoder.start_ns + before_ns, bios);
+}
+
+bool capture_disk_is_idle(const struct capture *capture, uint32_t disk)
+{
+	const struct map *seen = &capture->decoder.devices.seen;
+	for (size_t i = 0; i < seen->count; i++) {
+		const struct seen_device *device = map_value_at(seen, i);
+		if (device->id == disk)
+			return block_is_idle(device->name);
+	}
+	return false;
 }
 
 struct error *capture_stop(struct capture *capture, struct batch *batch)
@@ -253,7 +289,7 @@ struct error *capture_stop(struct capture *capture, struct batch *batch)
 		end_ns = MAX(end_ns, request_time_ns(request));
 	TRY(take_unfinished_calls(capture->probes.calls, &capture->decoder));
 	vector_for_each(call, &batch->calls)
-		end_ns = MAX(end_ns, MAX(call->start_ns, call->end_ns));
+		end_ns = MAX(end_ns, call_time_ns(call));
 	batch->horizon_ns = end_ns;
 	TRY(devices_refresh(devices, capture->probes.settings));
 	TRY(devices_reconcile(devices, batch));

@@ -174,12 +174,9 @@ struct error *decode_io_record(void *context, const void *bytes)
 	return NULL;
 }
 
-struct error *decode_in_flight(struct decoder *decoder, const struct io_record *record)
+struct request decode_outline(const struct decoder *decoder, const struct io_record *record)
 {
 	struct request request = request_of(decoder, record);
-	struct seen_device *disk;
-	TRY(devices_find(&decoder->devices, record->disk, true, decoder->batch, &disk));
-	request.disk = disk->id;
 	const struct probe_origin *origin = &record->origin;
 	request.origin = (struct origin){ origin->process,
 					  origin->thread,
@@ -188,6 +185,15 @@ struct error *decode_in_flight(struct decoder *decoder, const struct io_record *
 					  .attribution = origin->attribution,
 					  origin->kind,
 					  origin->io_mode };
+	return request;
+}
+
+struct error *decode_in_flight(struct decoder *decoder, const struct io_record *record)
+{
+	struct request request = decode_outline(decoder, record);
+	struct seen_device *disk;
+	TRY(devices_find(&decoder->devices, record->disk, true, decoder->batch, &disk));
+	request.disk = disk->id;
 	return vector_push(&decoder->batch->in_flight, request);
 }
 

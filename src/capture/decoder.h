@@ -25,5 +25,7 @@ static inline int64_t decoder_time(const struct decoder *decoder, uint64_t kerne
 /* These two are ring visitors, with the decoder as their context. */
 MUST_CHECK struct error *decode_name_record(void *decoder, const void *record);
 MUST_CHECK struct error *decode_io_record(void *decoder, const void *record);
+/* With no device, stack or parts. */
+struct request decode_outline(const struct decoder *decoder, const struct io_record *record);
 /* Adds a slow request to the batch's in_flight. */
 MUST_CHECK struct error *decode_in_flight(struct decoder *decoder, const struct io_record *record);

@@ -117,11 +117,8 @@ static int compare_inits(const void *left, const void *right)
 					  COMPARE(a->sector, b->sector);
 }
 
-static struct error *add_pieces(struct divider *divider, uint64_t key, int64_t left_bytes)
+static struct error *add_listed(struct divider *divider, piece_list pieces, int64_t left_bytes)
 {
-	const piece_list *found = map_get(&divider->pieces, &key);
-	AUTO_VECTOR piece_list pieces = found ? *found : (piece_list){ 0 };
-	map_remove(&divider->pieces, &key);
 	vector_sort(&pieces, compare_inits);
 	vector_for_each(piece, &pieces) {
 		if (piece->size > left_bytes)
@@ -135,6 +132,17 @@ static struct error *add_pieces(struct divider *divider, uint64_t key, int64_t l
 			     .offset_bytes = UNKNOWN,
 			     .file_offset_bytes = UNKNOWN };
 	return left_bytes ? vector_push(&divider->parts, lost) : NULL;
+}
+
+static struct error *add_pieces(struct divider *divider, uint64_t key, int64_t size_bytes)
+{
+	piece_list *found = map_get(&divider->pieces, &key);
+	struct error *error = add_listed(divider, found ? *found : (piece_list){ 0 }, size_bytes);
+	if (found && !divider->keeps_pieces) {
+		vector_free(found);
+		map_remove(&divider->pieces, &key);
+	}
+	return error;
 }
 
 struct error *divider_divide(struct divider *divider, struct request *request,

@@ -20,6 +20,7 @@ struct divider {
 	VECTOR(struct part) stretches;
 	VECTOR(struct part) parts; /* scratch */
 	int64_t dropped_pieces;
+	bool keeps_pieces; /* the request being divided will come again */
 };
 
 void divider_init(struct divider *divider);

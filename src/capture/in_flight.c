@@ -1,5 +1,9 @@
 #include "capture/in_flight.h"
 
+#include "base/cleanup.h"
+
+#define CLAIM_US 500
+
 /* The probes go on writing, so a copy counts only if the slot held the same request throughout. */
 static bool copy_request(const struct request_bucket *bucket, int place, struct io_record *record)
 {
@@ -36,18 +40,12 @@ static bool was_over(const struct decoder *decoder, uint32_t disk, __u32 opf, bo
 }
 
 /* A bio that is not yet issued is a row of its own: what it would have merged with is unknown. */
-static struct error *take_bio(struct decoder *decoder, const struct bio_state *bio,
-			      bool counts_are_whole)
+static struct io_record record_of_bio(const struct bio_state *bio)
 {
-	bool in_volume = bio->role == ROLE_VOLUME;
-	if (!bio->init_ns || (in_volume && bio->passed_down))
-		return NULL;
-	if (carries_flush(bio) && !was_over(decoder, bio->device, bio->opf, counts_are_whole))
-		return NULL;
-	struct io_record record = {
+	return (struct io_record){
 		.type = carries_flush(bio) ? RECORD_EMPTY_WRITE : RECORD_IO,
 		.ioprio = bio->ioprio,
-		.disk = in_volume ? 0 : bio->device,
+		.disk = bio->role == ROLE_VOLUME ? 0 : bio->device,
 		.init_ns = bio->init_ns,
 		.entered_ns = bio->entered_ns,
 		.sector = bio->sector,
@@ -55,6 +53,20 @@ static struct error *take_bio(struct decoder *decoder, const struct bio_state *b
 		.opf = bio->opf,
 		.origin = bio->origin,
 	};
+}
+
+static bool stands_for_itself(const struct bio_state *bio)
+{
+	return bio->init_ns && !(bio->role == ROLE_VOLUME && bio->passed_down);
+}
+
+static struct error *take_bio(struct decoder *decoder, const struct bio_state *bio,
+			      bool counts_are_whole)
+{
+	if (!stands_for_itself(bio) ||
+	    (carries_flush(bio) && !was_over(decoder, bio->device, bio->opf, counts_are_whole)))
+		return NULL;
+	struct io_record record = record_of_bio(bio);
 	return decode_io_record(decoder, &record);
 }
 
@@ -78,4 +90,147 @@ struct error *take_unfinished(const struct probes *probes, struct decoder *decod
 				     counts_are_whole));
 	}
 	return NULL;
+}
+
+static bool is_unchanged(const struct probes *probes, const struct bio_copy *copy)
+{
+	const struct bio_bucket *bucket = &probes->bios[copy->slot / BUCKET_SLOTS];
+	return __atomic_load_n(&bucket->keys[copy->slot % BUCKET_SLOTS], __ATOMIC_ACQUIRE) &&
+	       bucket->states[copy->slot % BUCKET_SLOTS].init_ns == copy->state.init_ns &&
+	       bucket->states[copy->slot % BUCKET_SLOTS].sector == copy->state.sector;
+}
+
+static struct error *copy_bios(const struct probes *probes, int64_t until_ns, bio_copies *copies)
+{
+	for (int slot = 0; slot < BIO_BUCKETS * BUCKET_SLOTS; slot++) {
+		const struct bio_bucket *bucket = &probes->bios[slot / BUCKET_SLOTS];
+		if (!__atomic_load_n(&bucket->keys[slot % BUCKET_SLOTS], __ATOMIC_ACQUIRE))
+			continue;
+		struct bio_copy copy = { slot, bucket->states[slot % BUCKET_SLOTS] };
+		if (stands_for_itself(&copy.state) && !carries_flush(&copy.state) &&
+		    (int64_t)copy.state.init_ns <= until_ns)
+			TRY(vector_push(copies, copy));
+	}
+	/* A slot that has just been claimed still shows its last bio, for a moment. */
+	if (copies->count)
+		usleep(CLAIM_US);
+	size_t kept = 0;
+	vector_for_each(copy, copies) {
+		if (is_unchanged(probes, copy))
+			copies->items[kept++] = *copy;
+	}
+	copies->count = kept;
+	return NULL;
+}
+
+struct error *list_waiting_bios(const struct probes *probes, const struct decoder *decoder,
+				int64_t until_ns, outline_list *list)
+{
+	AUTO_VECTOR bio_copies copies = { 0 };
+	TRY(copy_bios(probes, until_ns, &copies));
+	vector_for_each(copy, &copies) {
+		struct io_record record = record_of_bio(&copy->state);
+		TRY(vector_push(list, decode_outline(decoder, &record)));
+	}
+	return NULL;
+}
+
+/* An I/O goes from bio to request to ring. Looking in that order may see it twice, but not miss it.
+ */
+struct error *glimpse_take(struct glimpse *glimpse, const struct probes *probes,
+			   const struct decoder *decoder, int64_t until_ns)
+{
+	TRY(copy_bios(probes, until_ns, &glimpse->bios));
+	AUTO_VECTOR device_numbers busy = { 0 };
+	struct io_record record;
+	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
+		if (!copy_request(&probes->requests[slot / BUCKET_SLOTS], slot % BUCKET_SLOTS,
+				  &record) ||
+		    (!record.init_ns && !record.issue_ns))
+			continue;
+		if (!device_numbers_contain(&busy, record.disk) &&
+		    (record.opf & REQ_OP_MASK) < REQ_OP_DRV_IN) {
+			/* Then it is in a ring by now, or else its completion was missed. */
+			const struct block_device *disk =
+				block_device_numbered(&decoder->devices.present, record.disk);
+			if (disk && block_is_idle(disk->name))
+				continue;
+			TRY(vector_push(&busy, record.disk));
+		}
+		TRY(vector_push(&glimpse->requests, record));
+	}
+	return NULL;
+}
+
+static bool is_same(const struct request *request, const struct request *seen)
+{
+	return request->disk == seen->disk && request->init_ns == seen->init_ns &&
+	       (known(seen->init_ns) || request->issue_ns == seen->issue_ns) &&
+	       request->offset_bytes == seen->offset_bytes;
+}
+
+static bool holds_bio(const struct request *request, const struct request *bio)
+{
+	return request->disk == bio->disk && request->init_ns <= bio->init_ns &&
+	       request->offset_bytes <= bio->offset_bytes &&
+	       bio->offset_bytes < request->offset_bytes + MAX(request->size_bytes, 1);
+}
+
+/* `repeats` may be NULL. */
+static struct error *add_unless_repeated(struct decoder *decoder, const struct io_record *record,
+					 const outline_list *others,
+					 bool (*repeats)(const struct request *,
+							 const struct request *))
+{
+	decoder->divider.keeps_pieces = true;
+	struct error *error = decode_io_record(decoder, record);
+	decoder->divider.keeps_pieces = false;
+	TRY(error);
+	decoder->counters.requests--;
+	struct batch *batch = decoder->batch;
+	struct request *added = &batch->requests.items[batch->requests.count - 1];
+	for (size_t i = 0; repeats && i < others->count; i++) {
+		if (repeats(&others->items[i], added)) {
+			free(added->parts);
+			batch->requests.count--;
+			break;
+		}
+	}
+	return NULL;
+}
+
+/* From `first` on, those that were not complete at the horizon. Their parts stay the batch's. */
+static struct error *list_open(const struct batch *batch, size_t first, outline_list *open)
+{
+	for (size_t i = first; i < batch->requests.count; i++) {
+		const struct request *request = &batch->requests.items[i];
+		if (!known(request->complete_ns) || request->complete_ns > batch->horizon_ns)
+			TRY(vector_push(open, *request));
+	}
+	return NULL;
+}
+
+struct error *glimpse_add(const struct glimpse *glimpse, const struct probes *probes,
+			  struct decoder *decoder)
+{
+	AUTO_VECTOR outline_list open = { 0 };
+	size_t drained_count = decoder->batch->requests.count;
+	TRY(list_open(decoder->batch, 0, &open));
+	vector_for_each(record, &glimpse->requests)
+		TRY(add_unless_repeated(decoder, record, &open, is_same));
+	TRY(list_open(decoder->batch, drained_count, &open));
+	vector_for_each(bio, &glimpse->bios) {
+		struct io_record record = record_of_bio(&bio->state);
+		bool moved_on = !is_unchanged(probes, bio);
+		if (record.disk || !moved_on)
+			TRY(add_unless_repeated(decoder, &record, &open,
+						moved_on ? holds_bio : NULL));
+	}
+	return NULL;
+}
+
+void glimpse_free(struct glimpse *glimpse)
+{
+	vector_free(&glimpse->requests);
+	vector_free(&glimpse->bios);
 }

@@ -10,3 +10,28 @@ MUST_CHECK struct error *report_slow_requests(const struct probes *probes, struc
 /* Once the probes are idle: yields all that is left. counts_are_whole if no record was lost. */
 MUST_CHECK struct error *take_unfinished(const struct probes *probes, struct decoder *decoder,
 					 bool counts_are_whole);
+
+struct bio_copy {
+	int slot;
+	struct bio_state state;
+};
+
+typedef VECTOR(struct bio_copy) bio_copies;
+
+/* What was in flight at one moment, while the probes run on. */
+struct glimpse {
+	VECTOR(struct io_record) requests;
+	bio_copies bios;
+};
+
+/* Copies what began by `until_ns` (kernel time). The rings must be drained next. */
+MUST_CHECK struct error *glimpse_take(struct glimpse *glimpse, const struct probes *probes,
+				      const struct decoder *decoder, int64_t until_ns);
+/* Adds to the batch, as unfinished, whatever that draining did not yield. */
+MUST_CHECK struct error *glimpse_add(const struct glimpse *glimpse, const struct probes *probes,
+				     struct decoder *decoder);
+void glimpse_free(struct glimpse *glimpse);
+
+MUST_CHECK struct error *list_waiting_bios(const struct probes *probes,
+					   const struct decoder *decoder, int64_t until_ns,
+					   outline_list *list);

@@ -6,7 +6,7 @@ cli_sources += files(
 )
 
 # Recording
-cli_sources += files('doctor.c', 'mark.c', 'record.c', 'recorder.c', 'start.c', 'status.c', 'stop.c')
+cli_sources += files('doctor.c', 'mark.c', 'record.c', 'recorder.c', 'snapshot.c', 'start.c', 'status.c', 'stop.c')
 
 # Live
 cli_sources += files('metrics_options.c')

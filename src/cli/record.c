@@ -11,15 +11,27 @@
 struct foreground {
 	bool has_workload, shows_count;
 	struct workload workload;
-	int64_t drawn_ns;
+	int64_t drawn_ns, told_count;
 };
 
 /* A terminal that is paused must not hold up the draining. */
+static bool can_print(void)
+{
+	return poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, 0) == 1;
+}
+
+static void tell_news(struct foreground *foreground, const struct recording_status *status)
+{
+	if (!window_has_news(&status->window, &foreground->told_count))
+		return;
+	if (foreground->drawn_ns)
+		fputs("\r\033[K", stderr);
+	say("%s", status->window.news);
+}
+
 static void draw_count(struct foreground *foreground, const struct recording_status *status)
 {
-	struct pollfd terminal = { STDERR_FILENO, POLLOUT };
-	if (status->elapsed_ns - foreground->drawn_ns < REDRAW_EVERY_NS ||
-	    poll(&terminal, 1, 0) != 1)
+	if (status->elapsed_ns - foreground->drawn_ns < REDRAW_EVERY_NS || !can_print())
 		return;
 	foreground->drawn_ns = status->elapsed_ns;
 	fprintf(stderr, "\r\033[K%s%s\r", describe_progress(status).text,
@@ -29,6 +41,8 @@ static void draw_count(struct foreground *foreground, const struct recording_sta
 static const char *watch(void *context, const struct recording_status *status)
 {
 	struct foreground *foreground = context;
+	if (*status->window.news && can_print())
+		tell_news(foreground, status);
 	if (foreground->shows_count)
 		draw_count(foreground, status);
 	return foreground->has_workload && workload_ended(&foreground->workload, false) ?
@@ -79,7 +93,7 @@ static struct error *run(struct invocation *invocation)
 	TRY(recording_start(options, &recording));
 	const struct recording_status *status = recording_status(recording);
 	struct foreground foreground = { operands->count > 0, isatty(STDERR_FILENO) };
-	say("Recording to %s%s.", status->path, foreground.has_workload ? "" : ", until Ctrl-C");
+	say_recording_began(status, foreground.has_workload ? "." : ", until Ctrl-C.");
 	struct error *error = foreground.has_workload ?
 				      workload_start(&foreground.workload, operands->words) :
 				      NULL;
@@ -90,6 +104,7 @@ static struct error *run(struct invocation *invocation)
 	error = recording_run(recording, watch, &foreground);
 	if (foreground.drawn_ns)
 		fputs("\r\033[K", stderr);
+	tell_news(&foreground, status);
 	if (!error)
 		say_recording_ended(status);
 	if (foreground.has_workload)

@@ -44,10 +44,14 @@ static const struct option_spec naming_options[] = {
 	{ NULL },
 };
 
-static const struct option_spec recording_options[] = {
+static const struct option_spec output_options[] = {
 	{ "output", 'o', "TRACE", "Where to write; by default ioledger-YYYYMMDD-HHMMSS.db",
 	  option_set_text, FIELD(output) },
 	{ "force", 0, NULL, "Replace an existing file", option_set_true, FIELD(force) },
+	{ NULL },
+};
+
+static const struct option_spec recording_options[] = {
 	{ "disk", 0, "DISK",
 	  "Record only the whole disks beneath this disk, partition, volume or path; may be repeated",
 	  option_add_recorded_disk, 0 },
@@ -66,11 +70,44 @@ static const struct option_spec recording_options[] = {
 	{ NULL },
 };
 
-const struct option_group recording_option_groups[] = {
-	{ "Recording", recording_options },
-	{ "Metrics", metrics_option_specs, FIELD(metrics) },
+static const struct option_spec flight_options[] = {
+	{ "keep", 0, "TIME",
+	  "Write nothing, and hold this much in memory for 'ioledger snapshot'. -o then saves it at the end, and --max-size (256M) limits each trace that the recorder saves",
+	  option_set_duration, FIELD(flight.keep_ns) },
+	{ "keep-memory", 0, "SIZE",
+	  "Hold less time rather than more rows than this; by default 128M", set_max_size,
+	  FIELD(flight.keep_bytes) },
+	{ "trigger-latency", 0, "TIME",
+	  "Save a snapshot when an I/O has taken this long, complete or not", option_set_duration,
+	  FIELD(flight.latency_ns) },
+	{ "trigger-after", 0, "TIME", "How long that snapshot runs on; by default 5s",
+	  option_set_duration, FIELD(flight.after_ns) },
+	{ "trigger-interval", 0, "TIME", "The least time between two such; by default 5m",
+	  option_set_duration, FIELD(flight.interval_ns) },
+	{ "max-snapshots", 0, "N", "Save none while their folder holds this many; by default 10",
+	  option_set_count, FIELD(flight.most_snapshots) },
+	{ "snapshot-dir", 0, "FOLDER", "Where they go; by default the current folder",
+	  option_set_text, FIELD(flight.folder) },
+	{ NULL },
+};
+
+static const struct option_spec snapshot_options[] = {
+	{ "max-size", 0, "SIZE", "Leave out the oldest I/O to stay within this size", set_max_size,
+	  FIELD(max_bytes) },
+	{ NULL },
+};
+
+const struct option_group snapshot_option_groups[] = {
+	{ "Output", output_options },
+	{ "Limits", snapshot_options },
 	{ "Naming", naming_options },
 	{ NULL },
+};
+
+const struct option_group recording_option_groups[] = {
+	{ "Output", output_options },	       { "Recording", recording_options },
+	{ "Flight recorder", flight_options }, { "Metrics", metrics_option_specs, FIELD(metrics) },
+	{ "Naming", naming_options },	       { NULL },
 };
 
 const struct option_group naming_option_groups[] = {
@@ -84,12 +121,15 @@ void free_recording_options(void *options)
 	free_metrics_options(&((struct recording_options *)options)->metrics);
 }
 
+const char *recording_name(const struct recording_options *options)
+{
+	return options->name ? options->name : DEFAULT_RECORDING_NAME;
+}
+
 struct error *ask_recording(const struct invocation *invocation, enum control_verb verb,
 			    const char *text, struct recording_status *status)
 {
-	const struct recording_options *options = invocation->settings;
-	return control_ask(options->name ? options->name : DEFAULT_RECORDING_NAME, verb, text,
-			   status);
+	return control_ask(recording_name(invocation->settings), verb, text, status);
 }
 
 struct progress_text describe_progress(const struct recording_status *status)
@@ -118,9 +158,30 @@ void warn_of_recording_losses(const struct recording_status *status)
 			"some I/Os lack a time, a process, a file or a stack; 'ioledger info' says how");
 }
 
+void say_recording_began(const struct recording_status *status, const char *ending)
+{
+	if (status->window.keep_ns)
+		say("Keeping the last %s in memory%s", format_duration(status->window.keep_ns).text,
+		    ending);
+	else
+		say("Recording to %s%s", status->path, ending);
+}
+
 void say_recording_ended(const struct recording_status *status)
 {
 	say("Recorded %s (%s).", describe_progress(status).text, status->stop_reason);
-	say("Saved %s, %s.", status->path, format_size(status->trace_bytes).text);
+	const struct window_status *window = &status->window;
+	if (window->latency_ns)
+		say("Slow I/O led to %s snapshot%s.", format_count(window->saved_count).text,
+		    window->saved_count == 1 ? "" : "s");
+	if (!window->keep_ns)
+		say("Saved %s, %s.", status->path, format_size(status->trace_bytes).text);
+	else if (*status->path)
+		say("Saved the last %s as %s, %s.", format_duration(window->held_ns).text,
+		    status->path, format_size(status->trace_bytes).text);
+	else
+		say("The window was dropped.");
+	if (*status->path && window->is_shortened)
+		say_warning("that is less than --keep; 'ioledger info' says why");
 	warn_of_recording_losses(status);
 }

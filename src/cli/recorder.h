@@ -4,8 +4,10 @@
 #include "cli/command.h"
 #include "daemon/recording.h"
 
-/* Both fill a struct recording_options: the first all of it, the second only the name. */
-extern const struct option_group recording_option_groups[], naming_option_groups[];
+/* These fill a struct recording_options: all of it, the name and the output, or only the name. */
+extern const struct option_group recording_option_groups[], snapshot_option_groups[],
+	naming_option_groups[];
+const char *recording_name(const struct recording_options *options);
 void free_recording_options(void *options);
 MUST_CHECK struct error *option_add_recorded_disk(void *options, const char *value);
 MUST_CHECK struct error *option_set_buffer(void *field, const char *value);
@@ -20,4 +22,6 @@ struct progress_text {
 /* "1,200 I/Os in 3.10 s: 4.00 MiB read, 1.00 MiB written" */
 struct progress_text describe_progress(const struct recording_status *status);
 void warn_of_recording_losses(const struct recording_status *status);
+/* `ending` finishes the sentence. */
+void say_recording_began(const struct recording_status *status, const char *ending);
 void say_recording_ended(const struct recording_status *status);

@@ -1,4 +1,3 @@
-#include "cli/messages.h"
 #include "cli/recorder.h"
 #include "daemon/background.h"
 
@@ -8,8 +7,12 @@ static struct error *run(struct invocation *invocation)
 	struct recording_status status;
 	TRY(metrics_check_options(&options->metrics));
 	TRY(recording_start_in_background(options, &status));
-	say("Recording to %s. End it with: ioledger stop%s%s", status.path,
-	    options->name ? " --name " : "", options->name ? options->name : "");
+	char ending[160];
+	snprintf(ending, sizeof(ending), ". %s%s%s",
+		 status.window.keep_ns ? "Save it with: ioledger snapshot" :
+					 "End it with: ioledger stop",
+		 options->name ? " --name " : "", options->name ? options->name : "");
+	say_recording_began(&status, ending);
 	return NULL;
 }
 

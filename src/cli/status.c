@@ -4,6 +4,26 @@
 #include "base/units.h"
 #include "cli/recorder.h"
 
+static struct error *print_window(const struct window_status *window)
+{
+	printf("Window    %s of %s%s\n", format_duration(window->held_ns).text,
+	       format_duration(window->keep_ns).text,
+	       window->is_shortened ? ", shortened for lack of memory" : "");
+	printf("Memory    %s of %s for rows, %s of %s for names\n", format_size(window->bytes).text,
+	       format_size(window->most_bytes).text, format_size(window->name_bytes).text,
+	       format_size(window->most_name_bytes).text);
+	if (!window->latency_ns)
+		return NULL;
+	static const char *const states[] = { "resting", "armed", "fired", "saving" };
+	printf("Trigger   %s, %s; %s saved, %s failed\n", format_duration(window->latency_ns).text,
+	       states[window->state % ARRAY_SIZE(states)], format_count(window->saved_count).text,
+	       format_count(window->failed_count).text);
+	AUTO_FREE char *news = text_for_terminal(window->news);
+	if (news && *news)
+		printf("Latest    %s\n", news);
+	return news ? NULL : error_no_memory();
+}
+
 static struct error *run(struct invocation *invocation)
 {
 	struct recording_status status;
@@ -11,8 +31,12 @@ static struct error *run(struct invocation *invocation)
 	AUTO_FREE char *path = text_for_terminal(status.path);
 	if (!path)
 		return error_no_memory();
-	printf("Trace     %s\n", path);
-	printf("Size      %s\n", format_size(status.trace_bytes).text);
+	if (*path)
+		printf("Trace     %s%s\n", path, status.window.keep_ns ? ", at the end" : "");
+	if (status.window.keep_ns)
+		TRY(print_window(&status.window));
+	else if (*path)
+		printf("Size      %s\n", format_size(status.trace_bytes).text);
 	printf("Recorded  %s\n", describe_progress(&status).text);
 	printf("Lost      %s\n", format_count(status.lost_ios).text);
 	if (*status.metrics_url)

@@ -1,9 +1,12 @@
+#include "cli/messages.h"
 #include "cli/recorder.h"
 
 static struct error *run(struct invocation *invocation)
 {
 	struct recording_status status;
 	TRY(ask_recording(invocation, CONTROL_STOP, NULL, &status));
+	if (*status.window.news)
+		say("%s", status.window.news);
 	say_recording_ended(&status);
 	return NULL;
 }

@@ -20,6 +20,13 @@ static void leave_terminal(void)
 		syslog(LOG_WARNING, "cannot leave the working folder: %m");
 }
 
+static const char *log_snapshots(void *told_count, const struct recording_status *status)
+{
+	if (window_has_news(&status->window, told_count))
+		syslog(LOG_WARNING, "%s", status->window.news);
+	return NULL;
+}
+
 static int be_daemon(const struct recording_options *options, int report_fd)
 {
 	setsid();
@@ -37,12 +44,15 @@ static int be_daemon(const struct recording_options *options, int report_fd)
 		const struct recording_status *status = recording_status(recording);
 		control_send_status(REPORT_FD, status);
 		close(REPORT_FD);
-		error = recording_run(recording, NULL, NULL);
+		int64_t told_count = 0;
+		error = recording_run(recording, log_snapshots, &told_count);
+		log_snapshots(&told_count, status);
 		/* There may be nobody else to tell. */
 		if (error)
 			syslog(LOG_ERR, "%s", error->message);
 		else
-			syslog(LOG_INFO, "finished %s: %s", status->path, status->stop_reason);
+			syslog(LOG_INFO, "finished %s: %s",
+			       *status->path ? status->path : "recording", status->stop_reason);
 	}
 	int exit_status = error ? EXIT_FAILURE : EXIT_SUCCESS;
 	error_free(error);
@@ -52,6 +62,8 @@ static int be_daemon(const struct recording_options *options, int report_fd)
 struct error *recording_start_in_background(const struct recording_options *options,
 					    struct recording_status *status)
 {
+	/* Here too, where an error keeps its kind. */
+	TRY(flight_check_options(&options->flight));
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return error_system(errno, "cannot start the recorder");

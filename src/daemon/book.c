@@ -138,7 +138,7 @@ static struct error *add_names(struct book *book, const struct batch *batch)
 	return NULL;
 }
 
-void book_use(struct book *book, enum name_kind kind, uint32_t id)
+static void use(struct book *book, enum name_kind kind, uint32_t id)
 {
 	struct book_entry *entry = id ? find(book, kind, id) : NULL;
 	if (entry)
@@ -151,15 +151,15 @@ void book_use(struct book *book, enum name_kind kind, uint32_t id)
 static void use_origin(struct book *book, const struct origin *origin, struct origin *last)
 {
 	if (origin->process != last->process)
-		book_use(book, NAME_PROCESS, origin->process);
+		use(book, NAME_PROCESS, origin->process);
 	if (origin->submitter != last->submitter)
-		book_use(book, NAME_PROCESS, origin->submitter);
+		use(book, NAME_PROCESS, origin->submitter);
 	if (origin->thread != last->thread)
-		book_use(book, NAME_THREAD, origin->thread);
+		use(book, NAME_THREAD, origin->thread);
 	if (origin->file != last->file)
-		book_use(book, NAME_FILE, origin->file);
+		use(book, NAME_FILE, origin->file);
 	if (origin->stack != last->stack)
-		book_use(book, NAME_STACK, origin->stack);
+		use(book, NAME_STACK, origin->stack);
 	*last = *origin;
 }
 
@@ -183,6 +183,8 @@ struct error *book_take(struct book *book, const struct batch *batch)
 	int64_t now_ns = MAX(book->now_ns, batch->horizon_ns);
 	vector_for_each(request, &batch->requests)
 		now_ns = MAX(now_ns, request_time_ns(request));
+	vector_for_each(call, &batch->calls)
+		now_ns = MAX(now_ns, call->end_ns);
 	book->flowing_ns += (now_ns - book->now_ns) / (shows_a_stall(batch) ? STALL_SLOWS_BY : 1);
 	book->now_ns = now_ns;
 	TRY(add_names(book, batch));
@@ -192,6 +194,10 @@ struct error *book_take(struct book *book, const struct batch *batch)
 		for (size_t i = 0; i < request->part_count; i++)
 			use_origin(book, &request->parts[i].origin, &last);
 	}
+	vector_for_each(call, &batch->calls)
+		use_origin(book,
+			   &(struct origin){ call->process, call->thread, .file = call->file },
+			   &last);
 	/* These will be counted when they complete. */
 	int64_t missed = book->missed;
 	vector_for_each(request, &batch->in_flight)

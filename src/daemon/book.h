@@ -47,10 +47,8 @@ int64_t longest_writeback_delay_ns(void);
 void book_init(struct book *book, struct name_source source, int64_t writeback_ns);
 void book_free(struct book *book);
 
-/* Copies the batch's names, and notes which ones its requests use. */
+/* Copies the batch's names, and notes which ones its requests and calls use. */
 MUST_CHECK struct error *book_take(struct book *book, const struct batch *batch);
-/* For ids in rows of any other kind. 0 is ignored. */
-void book_use(struct book *book, enum name_kind kind, uint32_t id);
 /* Now and then drops idle names; those used from keep_from_ns on only if the book is full. */
 void book_tidy(struct book *book, int64_t keep_from_ns);
 

@@ -21,13 +21,26 @@ static struct error *address_of(const char *name, struct sockaddr_un *address, s
 	return NULL;
 }
 
-struct error *control_receive_status(int fd, struct recording_status *status)
+union passed_fd {
+	struct cmsghdr header;
+	char space[CMSG_SPACE(sizeof(int))];
+};
+
+/* `image_fd` may be NULL. */
+static struct error *receive_answer(int fd, struct recording_status *status, int *image_fd)
 {
+	union passed_fd passed = { 0 };
+	struct msghdr message = { .msg_iov = &(struct iovec){ status, sizeof(*status) },
+				  .msg_iovlen = 1,
+				  .msg_control = &passed,
+				  .msg_controllen = image_fd ? CMSG_LEN(sizeof(int)) : 0 };
 	ssize_t length;
 	do /* A refusal comes before the request is read, which the kernel reports first, as a
 	      reset. */
-		length = recv(fd, status, sizeof(*status), MSG_TRUNC);
+		length = recvmsg(fd, &message, MSG_TRUNC | MSG_CMSG_CLOEXEC);
 	while (length < 0 && (errno == EINTR || errno == ECONNRESET));
+	if (image_fd && passed.header.cmsg_type == SCM_RIGHTS)
+		memcpy(image_fd, CMSG_DATA(&passed.header), sizeof(*image_fd));
 	if (length <= 0)
 		return error_new(
 			"the recorder ended without answering; if it left a trace, that is incomplete");
@@ -36,7 +49,13 @@ struct error *control_receive_status(int fd, struct recording_status *status)
 	status->path[sizeof(status->path) - 1] = '\0';
 	status->stop_reason[sizeof(status->stop_reason) - 1] = '\0';
 	status->failure[sizeof(status->failure) - 1] = '\0';
+	status->window.news[sizeof(status->window.news) - 1] = '\0';
 	return *status->failure ? error_new("%s", status->failure) : NULL;
+}
+
+struct error *control_receive_status(int fd, struct recording_status *status)
+{
+	return receive_answer(fd, status, NULL);
 }
 
 void control_send_status(int fd, const struct recording_status *status)
@@ -44,8 +63,8 @@ void control_send_status(int fd, const struct recording_status *status)
 	send(fd, status, sizeof(*status), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-struct error *control_ask(const char *name, enum control_verb verb, const char *text,
-			  struct recording_status *status)
+static struct error *ask(const char *name, enum control_verb verb, const char *text,
+			 struct recording_status *status, int *image_fd)
 {
 	struct control_request request = { verb };
 	if (text && (!*text || strlen(text) > LONGEST_MARK))
@@ -65,7 +84,24 @@ struct error *control_ask(const char *name, enum control_verb verb, const char *
 	}
 	/* Should this fail, the answer says why. */
 	send(fd, &request, sizeof(request), MSG_NOSIGNAL);
-	return control_receive_status(fd, status);
+	return receive_answer(fd, status, image_fd);
+}
+
+struct error *control_ask(const char *name, enum control_verb verb, const char *text,
+			  struct recording_status *status)
+{
+	return ask(name, verb, text, status, NULL);
+}
+
+struct error *control_ask_for_window(const char *name, int *image_fd)
+{
+	struct recording_status status;
+	TRY(ask(name, CONTROL_SNAPSHOT, NULL, &status, image_fd));
+	if (!status.window.keep_ns)
+		return error_new(
+			"this recording keeps no window; only one started with --keep gives snapshots");
+	return *image_fd < 0 ? error_new("the recording ended before the snapshot was taken") :
+			       NULL;
 }
 
 struct error *control_listen(struct control_server *server, const char *name)
@@ -96,8 +132,7 @@ void control_poll_fds(const struct control_server *server, struct pollfd fds[CON
 {
 	fds[0] = (struct pollfd){ server->listener, POLLIN };
 	for (int i = 0; i < MOST_CLIENTS; i++)
-		fds[1 + i] =
-			(struct pollfd){ server->awaits_stop[i] ? -1 : server->clients[i], POLLIN };
+		fds[1 + i] = (struct pollfd){ server->awaits[i] ? -1 : server->clients[i], POLLIN };
 }
 
 static void refuse(int client, const char *why)
@@ -132,15 +167,17 @@ bool control_next(struct control_server *server, const struct recording_status *
 {
 	accept_client(server);
 	for (int i = 0; i < MOST_CLIENTS; i++) {
-		if (server->clients[i] < 0 || server->awaits_stop[i])
+		if (server->clients[i] < 0 || server->awaits[i])
 			continue;
 		ssize_t length = recv(server->clients[i], request, sizeof(*request), MSG_TRUNC);
 		if (length < 0 && errno == EAGAIN)
 			continue;
 		bool valid = length == sizeof(*request);
 		request->text[LONGEST_MARK] = '\0';
-		server->awaits_stop[i] = valid && request->verb == CONTROL_STOP;
-		if (!server->awaits_stop[i]) {
+		if (valid && (request->verb == CONTROL_STOP ||
+			      (request->verb == CONTROL_SNAPSHOT && status->window.keep_ns)))
+			server->awaits[i] = request->verb;
+		if (!server->awaits[i]) {
 			control_send_status(server->clients[i], status);
 			close(TAKE_FD(server->clients[i]));
 		}
@@ -148,6 +185,37 @@ bool control_next(struct control_server *server, const struct recording_status *
 			return true;
 	}
 	return false;
+}
+
+int control_take_asker(struct control_server *server)
+{
+	for (int i = 0; i < MOST_CLIENTS; i++) {
+		if (server->awaits[i] == CONTROL_SNAPSHOT) {
+			server->awaits[i] = CONTROL_STATUS;
+			return TAKE_FD(server->clients[i]);
+		}
+	}
+	return -1;
+}
+
+void control_hand_over(int asker, const struct recording_status *status, int image_fd,
+		       struct error *error)
+{
+	union passed_fd passed = { .header = { .cmsg_len = CMSG_LEN(sizeof(int)),
+					       .cmsg_level = SOL_SOCKET,
+					       .cmsg_type = SCM_RIGHTS } };
+	memcpy(CMSG_DATA(&passed.header), &image_fd, sizeof(image_fd));
+	struct msghdr message = { .msg_iov = &(struct iovec){ (void *)status, sizeof(*status) },
+				  .msg_iovlen = 1,
+				  .msg_control = &passed,
+				  .msg_controllen = sizeof(passed) };
+	if (error)
+		refuse(asker, error->message);
+	else
+		sendmsg(asker, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+	error_free(error);
+	close_cleanup(&image_fd);
+	close(asker);
 }
 
 void control_close(struct control_server *server, const struct recording_status *status)

@@ -16,6 +16,33 @@
 #define MOST_CLIENTS 16
 #define CONTROL_POLL_COUNT (1 + MOST_CLIENTS)
 
+enum trigger_state {
+	TRIGGER_RESTING,
+	TRIGGER_ARMED,
+	TRIGGER_FIRED,
+	TRIGGER_SAVING,
+};
+
+/* Of a flight recorder. */
+struct window_status {
+	int64_t keep_ns; /* 0 for any other recording */
+	int64_t held_ns;
+	int64_t bytes, most_bytes, name_bytes, most_name_bytes;
+	int64_t latency_ns; /* 0 without a trigger */
+	int64_t saved_count, failed_count;
+	enum trigger_state state;
+	bool is_shortened;
+	char news[PATH_MAX]; /* a sentence on the last time that it fired */
+};
+
+/* `told_count` starts at 0, and is this function's. */
+static inline bool window_has_news(const struct window_status *status, int64_t *told_count)
+{
+	int64_t before = *told_count;
+	*told_count = status->saved_count + status->failed_count;
+	return *told_count != before;
+}
+
 struct recording_status {
 	int64_t pid;
 	int64_t elapsed_ns;
@@ -23,7 +50,8 @@ struct recording_status {
 	int64_t lost_ios, lost_details;
 	int64_t calls, lost_calls;
 	int64_t trace_bytes;
-	char path[PATH_MAX];
+	struct window_status window;
+	char path[PATH_MAX];  /* "" if there is to be no trace */
 	char stop_reason[64]; /* "" while it runs */
 	char failure[1024];   /* "" if all went well */
 	char metrics_url[80]; /* "" if none are served */
@@ -32,7 +60,8 @@ struct recording_status {
 enum control_verb {
 	CONTROL_STATUS,
 	CONTROL_MARK,
-	CONTROL_STOP
+	CONTROL_STOP,
+	CONTROL_SNAPSHOT,
 };
 
 struct control_request {
@@ -43,14 +72,16 @@ struct control_request {
 /* Returns once the recording has answered: to a stop, when its trace is whole. */
 MUST_CHECK struct error *control_ask(const char *name, enum control_verb verb, const char *text,
 				     struct recording_status *status);
+/* The image of a flight recorder's window. */
+MUST_CHECK struct error *control_ask_for_window(const char *name, int *image_fd);
 /* For an answer that came as one message on `fd`. */
 MUST_CHECK struct error *control_receive_status(int fd, struct recording_status *status);
 void control_send_status(int fd, const struct recording_status *status);
 
 struct control_server {
 	int listener;
-	int clients[MOST_CLIENTS]; /* -1 where free */
-	bool awaits_stop[MOST_CLIENTS];
+	int clients[MOST_CLIENTS];		/* -1 where free */
+	enum control_verb awaits[MOST_CLIENTS]; /* CONTROL_STATUS until it has asked for more */
 };
 
 /* An error's errno_value is EADDRINUSE if the name is taken. */
@@ -58,9 +89,15 @@ MUST_CHECK struct error *control_listen(struct control_server *server, const cha
 void control_poll_fds(const struct control_server *server, struct pollfd fds[CONTROL_POLL_COUNT]);
 /*
  * Never blocks. Gives the next request from root or the recording's user, if there is one, and
- * answers it with `status`; a stop is answered by control_close().
+ * answers it with `status`; a stop is answered by control_close(), and a flight recorder's snapshot
+ * by control_hand_over().
  */
 bool control_next(struct control_server *server, const struct recording_status *status,
 		  struct control_request *request);
+/* A client that waits for a snapshot, or -1. */
+int control_take_asker(struct control_server *server);
+/* Takes over all but the status. It sends the error if there is one, and else the image. */
+void control_hand_over(int asker, const struct recording_status *status, int image_fd,
+		       struct error *error);
 /* Frees the name. `status` may be NULL. */
 void control_close(struct control_server *server, const struct recording_status *status);

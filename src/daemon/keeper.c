@@ -5,15 +5,16 @@
 #include "base/text.h"
 
 struct error *keeper_open(struct keeper *keeper, const struct capture *capture,
-			  const struct observer *observer)
+			  struct cutter *cutter, const struct observer *observer)
 {
 	keeper->users = MAP_OF(int64_t, char *);
-	if (!observer)
+	keeper->cutter = cutter;
+	if (!cutter && !observer)
 		return NULL;
 	TRY(capture_map_name_cache(capture, &keeper->cache));
 	book_init(&keeper->book, (struct name_source){ &keeper->cache, name_cache_withdraw },
 		  longest_writeback_delay_ns());
-	return observation_open(&keeper->observation, observer, &keeper->book);
+	return observer ? observation_open(&keeper->observation, observer, &keeper->book) : NULL;
 }
 
 void keeper_close(struct keeper *keeper)
@@ -54,8 +55,12 @@ static struct error *keep_in_memory(struct keeper *keeper, struct batch *batch, 
 	TRY(book_take(&keeper->book, batch));
 	if (!keeper->scribe.store)
 		batch->counters.losses[LOSS_NAMES] += keeper->book.missed;
-	TRY(observation_take(&keeper->observation, batch, is_last));
-	book_tidy(&keeper->book, INT64_MAX);
+	if (keeper->observation.ledger)
+		TRY(observation_take(&keeper->observation, batch, is_last));
+	int64_t keep_from_ns = INT64_MAX;
+	if (keeper->cutter)
+		TRY(cutter_take(keeper->cutter, &keeper->book, batch, &keep_from_ns));
+	book_tidy(&keeper->book, keep_from_ns);
 	return NULL;
 }
 

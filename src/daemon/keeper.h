@@ -1,21 +1,24 @@
-/* The writing thread's work: hands each batch to whichever of a trace and an observer there are. */
+/* The writing thread's work: hands each batch to whichever of a trace, a window and an observer
+ * there are. */
 #pragma once
 
 #include "capture/capture.h"
+#include "daemon/cutter.h"
 #include "daemon/observer.h"
 #include "daemon/scribe.h"
 
 struct keeper {
-	struct map users;     /* uid to name */
-	struct scribe scribe; /* the holder opens it, if there is to be a trace */
+	struct map users;      /* uid to name */
+	struct scribe scribe;  /* the holder opens it, if there is to be a trace */
+	struct cutter *cutter; /* not ours; may be NULL */
 	struct name_cache cache;
 	struct book book; /* in use while the cache is mapped */
 	struct observation observation;
 };
 
-/* `observer` may be NULL. */
+/* `cutter` and `observer` may be NULL. */
 MUST_CHECK struct error *keeper_open(struct keeper *keeper, const struct capture *capture,
-				     const struct observer *observer);
+				     struct cutter *cutter, const struct observer *observer);
 MUST_CHECK struct error *keeper_take(struct keeper *keeper, struct batch *batch);
 /* As scribe_check_room(). */
 MUST_CHECK struct error *keeper_check_room(struct keeper *keeper, size_t queued_requests,

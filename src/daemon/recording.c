@@ -1,15 +1,15 @@
 #include "daemon/recording.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <signal.h>
 #include <sys/signalfd.h>
-#include <time.h>
 
 #include "base/text.h"
 #include "capture/capture.h"
 #include "capture/probes.h"
 #include "daemon/backlog.h"
+#include "daemon/flight.h"
+#include "daemon/trace_path.h"
 #include "metrics/meter.h"
 #include "store/losses.h"
 
@@ -19,11 +19,12 @@ struct recording {
 	struct control_server control;
 	struct capture *capture;
 	struct stacks *stacks; /* NULL without --stacks */
+	struct flight *flight; /* NULL without --keep */
 	struct keeper keeper;
 	struct backlog backlog;
 	struct meter *meter; /* NULL without --metrics-listen */
 	struct batch *batch; /* being filled */
-	char *folder;
+	char *folder, *options_text;
 	int signal_fd, ending_signal;
 	int64_t duration_ns;
 	struct recording_status status;
@@ -43,6 +44,7 @@ static struct error *describe_options(const struct recording_options *options, c
 		fprintf(stream, " --max-size %gM", (double)options->max_bytes / MIB);
 	if (options->buffer_bytes)
 		fprintf(stream, " --buffer %gM", (double)options->buffer_bytes / MIB);
+	flight_describe_options(&options->flight, stream);
 	if (options->stacks)
 		fprintf(stream, " --stacks=%s", stack_mode_names[options->stacks]);
 	if (options->file_io)
@@ -62,27 +64,6 @@ static struct error *take_name(struct recording *recording, const struct recordi
 	return control_listen(&recording->control, name);
 }
 
-static struct error *choose_path(struct recording *recording,
-				 const struct recording_options *options)
-{
-	char dated[64];
-	time_t now = time(NULL);
-	struct tm local;
-	strftime(dated, sizeof(dated), "ioledger-%Y%m%d-%H%M%S.db", localtime_r(&now, &local));
-	const char *path = options->output ? options->output : dated;
-	TRY(store_check_target(&(struct store_options){ path, options->force }));
-	AUTO_FREE char *copy = strdup(path);
-	recording->folder = copy ? realpath(dirname(copy), NULL) : NULL;
-	if (!recording->folder)
-		return error_system(errno, "cannot create %s", path);
-	const char *slash = strrchr(path, '/');
-	if (snprintf(recording->status.path, PATH_MAX, "%s/%s",
-		     recording->folder[1] ? recording->folder : "",
-		     slash ? slash + 1 : path) >= PATH_MAX)
-		return error_system(ENAMETOOLONG, "cannot create %s", path);
-	return NULL;
-}
-
 static struct error *catch_signals(struct recording *recording)
 {
 	sigset_t signals;
@@ -99,18 +80,21 @@ static struct error *catch_signals(struct recording *recording)
 	return recording->signal_fd < 0 ? error_system(errno, "cannot catch signals") : NULL;
 }
 
+static const char *options_in_words(const struct recording *recording)
+{
+	return *recording->options_text ? recording->options_text + 1 : NULL;
+}
+
 static struct error *open_trace(struct recording *recording,
 				const struct recording_options *options)
 {
-	AUTO_FREE char *options_text = NULL;
-	TRY(describe_options(options, &options_text));
 	struct scribe *scribe = &recording->keeper.scribe;
 	*scribe = (struct scribe){ .folder = recording->folder,
 				   .max_bytes = options->max_bytes,
 				   .stacks = options->stacks,
 				   .file_io = options->file_io };
 	struct store_options target = { recording->status.path, options->force, .live = true };
-	return scribe_open(scribe, &target, *options_text ? options_text + 1 : NULL);
+	return scribe_open(scribe, &target, options_in_words(recording));
 }
 
 static struct error *serve_metrics(struct recording *recording,
@@ -130,6 +114,7 @@ static struct error *serve_metrics(struct recording *recording,
 /* The trace is made last, so that no other failure leaves one, or costs the one it replaces. */
 struct error *recording_start(const struct recording_options *options, struct recording **result)
 {
+	TRY(flight_check_options(&options->flight));
 	TRY(probes_check_privilege());
 	AUTO(recording_free) struct recording *recording = calloc(1, sizeof(*recording));
 	if (!recording)
@@ -138,8 +123,16 @@ struct error *recording_start(const struct recording_options *options, struct re
 	recording->duration_ns = options->duration_ns;
 	recording->status.pid = getpid();
 	TRY(take_name(recording, options));
-	if (!options->keeps_nothing)
-		TRY(choose_path(recording, options));
+	bool keeps_trace = !options->keeps_nothing && !options->flight.keep_ns;
+	if (keeps_trace || options->output)
+		TRY(choose_trace_path(options->output, options->force, recording->status.path,
+				      &recording->folder));
+	TRY(describe_options(options, &recording->options_text));
+	if (options->flight.keep_ns) {
+		TRY(flight_open(options, recording->status.path, options_in_words(recording),
+				&recording->flight));
+		flight_serve(recording->flight, &recording->control, &recording->status);
+	}
 	struct capture_options capture_options = { options->disks.items,  options->disks.count,
 						   options->buffer_bytes, recording->folder,
 						   options->stacks,	  options->file_io };
@@ -148,9 +141,9 @@ struct error *recording_start(const struct recording_options *options, struct re
 	struct observer metering;
 	if (metrics_are_wanted(&options->metrics))
 		TRY(serve_metrics(recording, options, &metering));
-	TRY(keeper_open(&recording->keeper, recording->capture,
+	TRY(keeper_open(&recording->keeper, recording->capture, flight_cutter(recording->flight),
 			recording->meter ? &metering : options->observer));
-	if (!options->keeps_nothing)
+	if (keeps_trace)
 		TRY(open_trace(recording, options));
 	TRY(backlog_start(&recording->backlog, &recording->keeper, recording->stacks));
 	TRY(capture_start(recording->capture));
@@ -165,12 +158,14 @@ void recording_free(struct recording *recording)
 	error_free(backlog_finish(&recording->backlog));
 	keeper_close(&recording->keeper);
 	capture_close(recording->capture);
+	flight_close(recording->flight);
 	stacks_close(recording->stacks);
 	batch_free(recording->batch);
 	meter_free(recording->meter);
 	control_close(&recording->control, NULL);
 	close_cleanup(&recording->signal_fd);
 	free(recording->folder);
+	free(recording->options_text);
 	free(recording);
 }
 
@@ -208,7 +203,9 @@ static void note_counters(struct recording_status *status, const struct capture_
 static struct error *drain(struct recording *recording)
 {
 	TRY(need_batch(recording));
-	TRY(capture_drain(recording->capture, recording->batch));
+	TRY(recording->flight ?
+		    flight_drain(recording->flight, recording->capture, recording->batch) :
+		    capture_drain(recording->capture, recording->batch));
 	struct capture_counters counters = recording->batch->counters;
 	stacks_add_counters(recording->stacks, &counters);
 	note_counters(&recording->status, &counters);
@@ -271,6 +268,8 @@ static struct error *record_until_stop(struct recording *recording, recording_wa
 		if (recording->duration_ns && status->elapsed_ns >= recording->duration_ns)
 			*stop_reason = "--duration passed";
 		TRY(serve_commands(recording, stop_reason));
+		if (recording->flight)
+			flight_serve(recording->flight, &recording->control, status);
 		if (watch && !*stop_reason)
 			*stop_reason = watch(context, status);
 	}
@@ -288,7 +287,10 @@ static struct error *finish(struct recording *recording, const char *stop_reason
 	note_counters(&recording->status, &recording->batch->counters);
 	TRY(keeper_finish(&recording->keeper, recording->batch, stop_reason));
 	recording->status.trace_bytes = recording->keeper.scribe.trace_bytes;
-	return NULL;
+	return recording->flight ?
+		       flight_finish(recording->flight, &recording->keeper.book, recording->batch,
+				     stop_reason, &recording->status) :
+		       NULL;
 }
 
 struct error *recording_run(struct recording *recording, recording_watcher watch, void *context)
@@ -303,7 +305,7 @@ struct error *recording_run(struct recording *recording, recording_watcher watch
 	stacks_close(TAKE(recording->stacks));
 	keeper_close(&recording->keeper);
 	if (error) {
-		if (*status->path)
+		if (*status->path && !recording->flight)
 			error = error_wrap(
 				error, "the recording failed, and %s holds only its earlier part",
 				status->path);

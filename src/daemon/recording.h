@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "capture/stack_mode.h"
 #include "daemon/control.h"
+#include "daemon/flight_options.h"
 #include "metrics/options.h"
 
 struct observer;
@@ -12,12 +13,13 @@ struct observer;
 struct recording_options {
 	const char *name;   /* NULL for the default */
 	bool name_optional; /* if the default is taken, go by another */
-	const char *output; /* NULL for a name made from the time */
+	const char *output; /* NULL for a name made from the time, or with a window for no trace */
 	bool force;
 	VECTOR(const char *) disks;
 	int64_t duration_ns, max_bytes, buffer_bytes; /* 0 if not given */
 	enum stack_mode stacks;
 	bool file_io;
+	struct flight_options flight;
 	bool keeps_nothing;		 /* neither a trace nor a window: for an observer alone */
 	const struct observer *observer; /* may be NULL; it is copied */
 	struct metrics_options metrics;	 /* if wanted, they take the observer's place */

@@ -14,6 +14,20 @@
 /* The log, folding it back, and the last batches all need room. */
 #define RESERVE_BYTES (6 * MIB)
 
+struct error *describe_recording(struct store_writer *store, const char *options_text,
+				 enum stack_mode stacks, int64_t started_unix_ns)
+{
+	struct utsname system;
+	uname(&system);
+	TRY(store_put_info_text(store, INFO_SOURCE, "recording"));
+	TRY(store_put_info_text(store, INFO_HOST, system.nodename));
+	TRY(store_put_info_text(store, INFO_KERNEL, system.release));
+	TRY(store_put_info_text(store, INFO_OPTIONS, options_text));
+	if (stacks)
+		TRY(store_put_info_text(store, INFO_STACKS, stack_mode_names[stacks]));
+	return store_put_info_number(store, INFO_STARTED, started_unix_ns);
+}
+
 struct error *scribe_open(struct scribe *scribe, const struct store_options *target,
 			  const char *options_text)
 {
@@ -23,16 +37,8 @@ struct error *scribe_open(struct scribe *scribe, const struct store_options *tar
 	TRY(ledger_new(&sink, &scribe->ledger));
 	if (scribe->file_io)
 		TRY(store_open_linker(scribe->store, &scribe->linker));
-	struct utsname system;
-	uname(&system);
-	TRY(store_put_info_text(scribe->store, INFO_SOURCE, "recording"));
-	TRY(store_put_info_text(scribe->store, INFO_HOST, system.nodename));
-	TRY(store_put_info_text(scribe->store, INFO_KERNEL, system.release));
-	TRY(store_put_info_text(scribe->store, INFO_OPTIONS, options_text));
-	if (scribe->stacks)
-		TRY(store_put_info_text(scribe->store, INFO_STACKS,
-					stack_mode_names[scribe->stacks]));
-	TRY(store_put_info_number(scribe->store, INFO_STARTED, clock_ns(CLOCK_REALTIME)));
+	TRY(describe_recording(scribe->store, options_text, scribe->stacks,
+			       clock_ns(CLOCK_REALTIME)));
 	return store_commit(scribe->store);
 }
 
@@ -71,28 +77,34 @@ int64_t lost_ios(const struct capture_counters *counters)
 	return lost;
 }
 
-static struct error *write_counters(struct scribe *scribe, const struct capture_counters *counters,
-				    int64_t duration_ns)
+struct error *store_counters(struct store_writer *store, const struct capture_counters *counters,
+			     enum stack_mode stacks, bool file_io, int64_t duration_ns)
 {
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
-		if (loss >= FIRST_STACK_LOSS ? scribe->stacks :
-					       loss < FIRST_CALL_LOSS || scribe->file_io)
-			TRY(store_put_info_number(scribe->store, loss_counters[loss].key,
+		if (loss >= FIRST_STACK_LOSS ? stacks : loss < FIRST_CALL_LOSS || file_io)
+			TRY(store_put_info_number(store, loss_counters[loss].key,
 						  counters->losses[loss]));
 	}
 	if (counters->naming_died)
 		TRY(store_put_info_text(
-			scribe->store, INFO_NOTE_PREFIX "stacks",
+			store, INFO_NOTE_PREFIX "stacks",
 			"The process that names stacks died, so later I/O has none."));
+	TRY(store_put_info_number(store, INFO_EMPTY_WRITES, counters->empty_writes));
+	TRY(store_put_info_number(store, INFO_LOST_IOS, lost_ios(counters)));
+	return store_put_info_number(store, INFO_DURATION, duration_ns);
+}
+
+static struct error *write_counters(struct scribe *scribe, const struct capture_counters *counters,
+				    int64_t duration_ns)
+{
 	struct rusage usage;
 	getrusage(RUSAGE_SELF, &usage);
 	TRY(store_put_info_number(scribe->store, INFO_RECORDER_CPU,
 				  clock_ns(CLOCK_PROCESS_CPUTIME_ID) + counters->naming_cpu_ns));
 	TRY(store_put_info_number(scribe->store, INFO_RECORDER_MEMORY,
 				  usage.ru_maxrss * KIB + counters->naming_peak_bytes));
-	TRY(store_put_info_number(scribe->store, INFO_EMPTY_WRITES, counters->empty_writes));
-	TRY(store_put_info_number(scribe->store, INFO_LOST_IOS, lost_ios(counters)));
-	return store_put_info_number(scribe->store, INFO_DURATION, duration_ns);
+	return store_counters(scribe->store, counters, scribe->stacks, scribe->file_io,
+			      duration_ns);
 }
 
 static struct error *add_requests(struct scribe *scribe, struct batch *batch)

@@ -17,6 +17,12 @@ struct file_call {
 	bool slept_for_io;
 };
 
+/* The last of its times that is known. */
+static inline int64_t call_time_ns(const struct file_call *call)
+{
+	return MAX(call->start_ns, call->end_ns);
+}
+
 /* What it read or wrote. */
 static inline int64_t call_size_bytes(const struct file_call *call)
 {

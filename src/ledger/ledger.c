@@ -365,6 +365,12 @@ struct error *ledger_advance(struct ledger *ledger, int64_t horizon_ns)
 	return horizon_ns > ledger->horizon_ns ? advance(ledger, horizon_ns, horizon_ns) : NULL;
 }
 
+void ledger_restart_busy(struct ledger *ledger)
+{
+	for (size_t i = 0; i < ledger->disks.count; i++)
+		queue_restart_busy(&disk_at(ledger, i)->timeline.queue, ledger->horizon_ns + 1);
+}
+
 struct error *ledger_finish(struct ledger *ledger, int64_t end_ns)
 {
 	for (size_t i = 0; i < ledger->reports.count; i++)

@@ -76,6 +76,8 @@ void ledger_settle_in_flight(struct ledger *ledger);
 
 /* Promises that every request up to and including horizon_ns has been added, and stores those. */
 MUST_CHECK struct error *ledger_advance(struct ledger *ledger, int64_t horizon_ns);
+/* With never_corrects: busy time in the rows to come counts from just past the horizon. */
+void ledger_restart_busy(struct ledger *ledger);
 /* Stores the rest and makes every row final. No added time may lie past end_ns. */
 MUST_CHECK struct error *ledger_finish(struct ledger *ledger, int64_t end_ns);
 

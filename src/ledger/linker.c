@@ -120,7 +120,8 @@ static struct error *match_call(struct linker *linker, struct matching *matching
 {
 	const struct transfer *earliest = transfer_before(linker, KEPT_TRANSFERS - 1);
 	struct call_row *row = &matching->row;
-	if (earliest && earliest->end_ns >= matching->start_ns) {
+	/* A snapshot has no rows from before its time 0. */
+	if (matching->start_ns < 0 || (earliest && earliest->end_ns >= matching->start_ns)) {
 		row->effect = (struct call_effect){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
 		row->waited_count = row->disk_ns = UNKNOWN;
 		return NULL;

@@ -102,6 +102,14 @@ void queue_complete(struct queue *queue, int64_t init_ns, int64_t complete_ns,
 		queue->cohorts.count = 0;
 }
 
+void queue_restart_busy(struct queue *queue, int64_t now_ns)
+{
+	move_clock(queue, now_ns);
+	queue->remainder = 0;
+	vector_for_each(cohort, &queue->cohorts)
+		cohort->share_at_init = queue->share;
+}
+
 struct error *queue_copy(struct queue *copy, const struct queue *queue)
 {
 	struct queue made = *queue;

@@ -35,6 +35,8 @@ MUST_CHECK struct error *queue_begin(struct queue *queue, int64_t init_ns);
 /* Fills all of `derived` but the seek distance. The request must have begun. */
 void queue_complete(struct queue *queue, int64_t init_ns, int64_t complete_ns,
 		    struct derived *derived);
+/* Drops the busy time that has accrued until now_ns. */
+void queue_restart_busy(struct queue *queue, int64_t now_ns);
 
 MUST_CHECK struct error *queue_copy(struct queue *copy, const struct queue *queue);
 void queue_free(struct queue *queue);

@@ -57,6 +57,14 @@ static inline int64_t request_time_ns(const struct request *request)
 	return known(request->issue_ns) ? request->issue_ns : request->init_ns;
 }
 
+/* The first of its times that is known. */
+static inline int64_t request_began_ns(const struct request *request)
+{
+	if (known(request->init_ns))
+		return request->init_ns;
+	return known(request->issue_ns) ? request->issue_ns : request->complete_ns;
+}
+
 /* A part's share of a request's service or busy time. The shares add up to `whole` exactly. */
 static inline int64_t part_share(int64_t whole, int64_t before_bytes, int64_t part_bytes,
 				 int64_t request_bytes)

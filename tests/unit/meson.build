@@ -18,6 +18,9 @@ unit_sources += files('test_metrics.c', 'test_top.c')
 # File calls
 unit_sources += files('test_call_queries.c', 'test_linker.c')
 
+# The flight recorder
+unit_sources += files('test_book.c', 'test_window.c')
+
 # Importers
 unit_sources += files('test_import.c', 'test_import_blktrace.c')
 

@@ -1,0 +1,58 @@
+#include "daemon/snapshot.h"
+
+#include <signal.h>
+
+#include "cli/messages.h"
+#include "cli/recorder.h"
+#include "daemon/trace_path.h"
+
+/* Ending by a return, and not by a signal, removes the unfinished trace. */
+static void hold_signals(void)
+{
+	sigset_t signals;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+static bool is_interrupted(void)
+{
+	sigset_t pending;
+	return sigpending(&pending) == 0 &&
+	       (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	const struct recording_options *options = invocation->settings;
+	struct short_text dated = dated_trace_name();
+	struct store_options target = { options->output ? options->output : dated.text,
+					options->force };
+	TRY(store_check_target(&target));
+	AUTO_CLOSE int image_fd = -1;
+	TRY(control_ask_for_window(recording_name(options), &image_fd));
+	hold_signals();
+	struct snapshot_result result;
+	TRY(snapshot_save(image_fd, &target, options->max_bytes, is_interrupted, &result));
+	say("Saved %s, %s: %s I/O%s in the last %s.", target.path,
+	    format_size(result.trace_bytes).text, format_count(result.io_count).text,
+	    result.io_count == 1 ? "" : "s", format_duration(result.span_ns).text);
+	if (*result.shortfall)
+		say_warning("%s", result.shortfall);
+	warn_of_recording_losses(&(struct recording_status){ .lost_ios = result.lost_ios,
+							     .lost_calls = result.lost_calls });
+	return NULL;
+}
+
+const struct command snapshot_command = {
+	.name = "snapshot",
+	.summary = "Save the window of a flight recorder, which goes on",
+	.details = "The trace is written by this command, with your own rights. Example:\n"
+		   "  sudo ioledger start --keep 60s\n"
+		   "  ioledger snapshot -o t.db\n",
+	.groups = snapshot_option_groups,
+	.settings_size = sizeof(struct recording_options),
+	.run = run,
+};

@@ -1,0 +1,266 @@
+#include "daemon/packing.h"
+
+#include "base/cleanup.h"
+
+#define LONGEST_NUMBER_BYTES 10
+/* More than a request or a part has. */
+#define MOST_NUMBERS 32
+/* The fields from the origin to the state, which has no padding. */
+#define TRAIT_BYTES (offsetof(struct request, state) + 1 - offsetof(struct request, origin))
+
+/* Seven bits to a byte, with the sign lowest. UNKNOWN wraps round to 0. */
+static inline uint8_t *put(uint8_t *at, int64_t number)
+{
+	uint64_t bits = ((uint64_t)number << 1 ^ (number < 0 ? UINT64_MAX : 0)) + 1;
+	for (; bits > 127; bits >>= 7)
+		*at++ = bits | 128;
+	*at++ = bits;
+	return at;
+}
+
+struct error *pack_number(byte_list *bytes, int64_t number)
+{
+	TRY(vector_reserve(bytes, bytes->count + LONGEST_NUMBER_BYTES));
+	bytes->count = put(bytes->items + bytes->count, number) - bytes->items;
+	return NULL;
+}
+
+struct error *pack_text(byte_list *bytes, const char *text)
+{
+	size_t size = text ? strlen(text) + 1 : 0;
+	TRY(pack_number(bytes, size));
+	TRY(vector_reserve(bytes, bytes->count + size));
+	if (text)
+		memcpy(bytes->items + bytes->count, text, size);
+	bytes->count += size;
+	return NULL;
+}
+
+int64_t unpack_number(struct unpacker *from)
+{
+	uint64_t bits = 0;
+	for (int shift = 0; from->at < from->end && shift < 64; shift += 7) {
+		bits |= (uint64_t)(*from->at & 127) << shift;
+		if (*from->at++ < 128)
+			return (int64_t)((bits - 1) >> 1 ^ (bits & 1 ? 0 : UINT64_MAX));
+	}
+	from->damaged = true;
+	return UNKNOWN;
+}
+
+int64_t unpack_between(struct unpacker *from, int64_t least, int64_t most)
+{
+	int64_t number = unpack_number(from);
+	from->damaged |= number < least || number > most;
+	return from->damaged ? least : number;
+}
+
+static int64_t unpack_measure(struct unpacker *from, int64_t most)
+{
+	int64_t number = unpack_number(from);
+	from->damaged |= known(number) && (number < 0 || number > most);
+	return from->damaged ? UNKNOWN : number;
+}
+
+/* Commands that have no place on the disk may give any. */
+static int64_t unpack_offset(struct unpacker *from)
+{
+	int64_t offset = unpack_number(from);
+	return offset >= 0 && offset < INT64_MAX / 2 ? offset : UNKNOWN;
+}
+
+const void *unpack_bytes(struct unpacker *from, size_t size)
+{
+	from->damaged |= size > (size_t)(from->end - from->at);
+	return from->damaged ? NULL : TAKE_VALUE(from->at, from->at + size);
+}
+
+const char *unpack_text(struct unpacker *from)
+{
+	size_t size = unpack_between(from, 0, INT32_MAX);
+	const char *text = size ? unpack_bytes(from, size) : NULL;
+	from->damaged |= text && text[size - 1];
+	return from->damaged ? NULL : text;
+}
+
+static uint8_t *put_origin(uint8_t *at, const struct origin *origin)
+{
+	const uint32_t fields[] = { origin->process,	 origin->thread, origin->submitter,
+				    origin->file,	 origin->stack,	 origin->volume,
+				    origin->attribution, origin->kind,	 origin->io_mode };
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		at = put(at, fields[i]);
+	return at;
+}
+
+static void unpack_origin(struct unpacker *from, struct origin *origin)
+{
+	origin->process = unpack_number(from);
+	origin->thread = unpack_number(from);
+	origin->submitter = unpack_number(from);
+	origin->file = unpack_number(from);
+	origin->stack = unpack_number(from);
+	origin->volume = unpack_number(from);
+	origin->attribution = unpack_between(from, 0, ATTRIBUTION_COUNT - 1);
+	origin->kind = unpack_between(from, 0, KIND_COUNT - 1);
+	origin->io_mode = unpack_between(from, 0, MODE_COUNT - 1);
+}
+
+struct error *pack_request(byte_list *bytes, const struct request *request,
+			   const struct request *last)
+{
+	size_t part_count = (size_t)request->part_count + request->stretch_count;
+	TRY(vector_reserve(bytes,
+			   bytes->count + (part_count + 1) * MOST_NUMBERS * LONGEST_NUMBER_BYTES));
+	bool is_similar = last && memcmp((const char *)request + offsetof(struct request, origin),
+					 (const char *)last + offsetof(struct request, origin),
+					 TRAIT_BYTES) == 0;
+	uint8_t *at =
+		put(bytes->items + bytes->count, is_similar ? ROW_SIMILAR_REQUEST : ROW_REQUEST);
+	if (!is_similar) {
+		at = put(put(put_origin(at, &request->origin), request->disk), request->flags);
+		at = put(put(at, request->priority), request->error);
+		at = put(put(at, request->io_type), request->state);
+	}
+	int64_t time_ns = request_time_ns(request);
+	at = put(at, time_ns - (last ? request_time_ns(last) : 0));
+	at = put(at, difference_if_known(time_ns, request->complete_ns));
+	at = put(at, difference_if_known(time_ns, request->issue_ns));
+	at = put(at, difference_if_known(time_ns, request->init_ns));
+	at = put(put(at, request->offset_bytes), request->size_bytes);
+	at = put(put(at, request->file_offset_bytes), request->volume_time_ns);
+	at = put(put(at, request->part_count), request->stretch_count);
+	for (size_t i = 0; i < part_count; i++) {
+		const struct part *part = &request->parts[i];
+		at = put(put_origin(at, &part->origin), part->size_bytes);
+		at = put(put(at, part->offset_bytes), part->file_offset_bytes);
+	}
+	bytes->count = at - bytes->items;
+	return NULL;
+}
+
+static struct error *unpack_parts(struct unpacker *from, struct request *request)
+{
+	request->part_count = unpack_between(from, 0, MIN(from->end - from->at, INT32_MAX));
+	request->stretch_count = unpack_between(from, 0, MIN(from->end - from->at, INT32_MAX));
+	size_t count = (size_t)request->part_count + request->stretch_count;
+	if (!count)
+		return NULL;
+	request->parts = calloc(count, sizeof(*request->parts));
+	if (!request->parts)
+		return error_no_memory();
+	int64_t left_bytes = MAX(request->size_bytes, 0);
+	for (size_t i = 0; i < count; i++) {
+		struct part *part = &request->parts[i];
+		unpack_origin(from, &part->origin);
+		part->size_bytes = i < request->part_count ? unpack_between(from, 1, left_bytes) :
+							     unpack_between(from, 0, UINT32_MAX);
+		part->offset_bytes = unpack_offset(from);
+		part->file_offset_bytes = unpack_offset(from);
+		left_bytes -= part->size_bytes;
+	}
+	return NULL;
+}
+
+static struct error *unpack_request(struct unpacker *from, struct request *request, bool is_similar)
+{
+	if (!is_similar) {
+		unpack_origin(from, &request->origin);
+		request->disk = unpack_number(from);
+		request->flags = unpack_number(from);
+		request->priority = unpack_number(from);
+		request->error = unpack_number(from);
+		request->io_type = unpack_between(from, 0, IO_TYPE_COUNT - 1);
+		request->state = unpack_between(from, 0, STATE_COUNT - 1);
+	}
+	int64_t time_ns = request_time_ns(request);
+	time_ns += unpack_between(from, -time_ns, LATEST_NS - time_ns);
+	request->complete_ns = difference_if_known(time_ns, unpack_measure(from, 0));
+	request->issue_ns = difference_if_known(time_ns, unpack_measure(from, time_ns));
+	request->init_ns = difference_if_known(time_ns, unpack_measure(from, time_ns));
+	from->damaged |= request_time_ns(request) != time_ns;
+	request->offset_bytes = unpack_offset(from);
+	request->size_bytes = unpack_measure(from, UINT32_MAX);
+	request->file_offset_bytes = unpack_offset(from);
+	request->volume_time_ns = unpack_measure(from, LATEST_NS);
+	return unpack_parts(from, request);
+}
+
+struct error *pack_call(byte_list *bytes, const struct file_call *call)
+{
+	TRY(vector_reserve(bytes, bytes->count + (size_t)MOST_NUMBERS * LONGEST_NUMBER_BYTES));
+	int64_t time_ns = call_time_ns(call);
+	const int64_t fields[] = { ROW_CALL,
+				   time_ns,
+				   difference_if_known(time_ns, call->end_ns),
+				   difference_if_known(time_ns, call->start_ns),
+				   call->cpu_ns,
+				   call->file_offset_bytes,
+				   call->requested_bytes,
+				   call->result,
+				   call->process,
+				   call->thread,
+				   call->file,
+				   call->disk,
+				   call->volume,
+				   call->queued_read_bytes,
+				   call->type,
+				   call->kind,
+				   call->io_mode,
+				   call->is_synchronous | call->is_undisturbed << 1 |
+					   call->slept_for_io << 2 };
+	uint8_t *at = bytes->items + bytes->count;
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		at = put(at, fields[i]);
+	bytes->count = at - bytes->items;
+	return NULL;
+}
+
+static void unpack_call(struct unpacker *from, struct file_call *call)
+{
+	int64_t time_ns = unpack_between(from, 0, LATEST_NS);
+	call->end_ns = difference_if_known(time_ns, unpack_measure(from, 0));
+	call->start_ns = difference_if_known(time_ns, unpack_measure(from, time_ns));
+	call->cpu_ns = unpack_measure(from, LATEST_NS);
+	call->file_offset_bytes = unpack_offset(from);
+	call->requested_bytes = unpack_offset(from);
+	call->result = unpack_between(from, UNKNOWN, UINT32_MAX);
+	call->process = unpack_number(from);
+	call->thread = unpack_number(from);
+	call->file = unpack_number(from);
+	call->disk = unpack_number(from);
+	call->volume = unpack_number(from);
+	call->queued_read_bytes = unpack_number(from);
+	call->type = unpack_between(from, 0, CALL_TYPE_COUNT - 1);
+	call->kind = unpack_between(from, 0, KIND_COUNT - 1);
+	call->io_mode = unpack_between(from, 0, MODE_COUNT - 1);
+	int64_t flags = unpack_number(from);
+	call->is_synchronous = flags & 1;
+	call->is_undisturbed = flags & 2;
+	call->slept_for_io = flags & 4;
+	from->damaged |= call_time_ns(call) != time_ns ||
+			 (!known(call->start_ns) && call->type != CALL_FAULT);
+}
+
+struct error *pack_mark(byte_list *bytes, const struct captured_mark *mark)
+{
+	TRY(pack_number(bytes, ROW_MARK));
+	TRY(pack_number(bytes, mark->time_ns));
+	return pack_text(bytes, mark->text);
+}
+
+struct error *unpack_row(struct unpacker *from, struct window_row *row)
+{
+	free(TAKE(row->request.parts));
+	row->tag = unpack_between(from, 0, ROW_TAG_COUNT - 1);
+	if (row->tag == ROW_MARK) {
+		row->mark.time_ns = unpack_between(from, 0, LATEST_NS);
+		row->mark.text = unpack_text(from);
+	} else if (row->tag == ROW_CALL) {
+		unpack_call(from, &row->call);
+	} else {
+		TRY(unpack_request(from, &row->request,
+				   TAKE_VALUE(row->tag, ROW_REQUEST) == ROW_SIMILAR_REQUEST));
+	}
+	return from->damaged ? error_new("the recorder sent a damaged window") : NULL;
+}

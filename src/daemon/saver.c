@@ -1,0 +1,168 @@
+#include "daemon/saver.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "base/caller.h"
+#include "base/text.h"
+
+#define DATED_NAME "ioledger-%Y%m%d-%H%M%S"
+#define DATED_SUFFIX "-slow.db"
+#define DATED_PATTERN "ioledger-*" DATED_SUFFIX
+
+/* For this thread alone, and for good. */
+static struct error *act_as_caller(void)
+{
+	struct caller caller = calling_user();
+	bool dropped_groups = syscall(SYS_setgroups, 0, NULL) == 0;
+	setfsgid(caller.gid);
+	setfsuid(caller.uid);
+	return dropped_groups && (uid_t)setfsuid(-1) == caller.uid ?
+		       NULL :
+		       error_system(EPERM, "cannot act as the calling user");
+}
+
+static struct error *enter_folder(const struct snapshot_folder *folder)
+{
+	if (folder->as_caller)
+		TRY(act_as_caller());
+	struct stat status;
+	if (lstat(folder->path, &status) == 0 &&
+	    (status.st_dev != folder->device || status.st_ino != folder->inode))
+		return error_new("%s is no longer the folder that it was at the start",
+				 folder->path);
+	if (faccessat(AT_FDCWD, folder->path, W_OK | X_OK, AT_EACCESS) != 0)
+		return error_system(errno, "cannot save snapshots in %s", folder->path);
+	return NULL;
+}
+
+/* The owner of any folder on the way can swap what lies beneath it for a symbolic link. */
+static struct error *check_owners(struct snapshot_folder *folder)
+{
+	AUTO_FREE char *copy = strdup(folder->path);
+	if (!copy)
+		return error_no_memory();
+	for (char *above = copy; strcmp(above, "/") != 0; above = dirname(above)) {
+		struct stat status;
+		if (lstat(above, &status) != 0)
+			return error_system(errno, "cannot save snapshots in %s", folder->path);
+		if (status.st_uid && status.st_uid != calling_user().uid)
+			return error_new(
+				"%s belongs to another user, who could redirect what is saved there; choose another folder",
+				above);
+		folder->as_caller |= status.st_uid != 0;
+	}
+	return NULL;
+}
+
+static void *try_folder(void *folder)
+{
+	return enter_folder(folder);
+}
+
+struct error *snapshot_folder_open(struct snapshot_folder *folder, const char *path)
+{
+	struct stat status;
+	folder->path = realpath(path, NULL);
+	if (!folder->path || stat(folder->path, &status) != 0)
+		return error_system(errno, "cannot save snapshots in %s", path);
+	if (!S_ISDIR(status.st_mode))
+		return error_system(ENOTDIR, "cannot save snapshots in %s", path);
+	folder->device = status.st_dev;
+	folder->inode = status.st_ino;
+	if (geteuid() == 0)
+		TRY(check_owners(folder));
+	pthread_t thread;
+	void *error = NULL;
+	int failure = pthread_create(&thread, NULL, try_folder, folder);
+	if (failure)
+		return error_system(failure, "cannot start a thread");
+	pthread_join(thread, &error);
+	return error;
+}
+
+/* Those on disk, and not those since the start: a recorder that is restarted must not fill it. */
+static struct error *check_count(const struct saver *saver)
+{
+	const char *path = saver->folder->path;
+	AUTO(closedir) DIR *folder = opendir(path);
+	if (!folder)
+		return error_system(errno, "cannot save snapshots in %s", path);
+	int64_t count = 0;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		count += fnmatch(DATED_PATTERN, entry->d_name, 0) == 0;
+	if (count < saver->most_snapshots)
+		return NULL;
+	return error_new("%s has reached --max-snapshots; remove some of its " DATED_PATTERN, path);
+}
+
+static struct error *choose_path(struct saver *saver)
+{
+	const char *folder = saver->folder->path[1] ? saver->folder->path : "";
+	int length = 0;
+	if (saver->name)
+		length = snprintf(saver->path, PATH_MAX, "%s/%s", folder, saver->name);
+	/* Two may fall within a second, and the clock may be set back. */
+	for (time_t when = time(NULL); !saver->name && length < PATH_MAX; when++) {
+		char date[64];
+		struct tm local;
+		strftime(date, sizeof(date), DATED_NAME, localtime_r(&when, &local));
+		length = snprintf(saver->path, PATH_MAX, "%s/%s" DATED_SUFFIX, folder, date);
+		if (lstat(saver->path, &(struct stat){ 0 }) != 0)
+			break;
+	}
+	return length < PATH_MAX ?
+		       NULL :
+		       error_system(ENAMETOOLONG, "cannot save snapshots in %s", folder);
+}
+
+static struct error *save(struct saver *saver)
+{
+	TRY(enter_folder(saver->folder));
+	if (!saver->name)
+		TRY(check_count(saver));
+	TRY(choose_path(saver));
+	int64_t max_bytes = saver->max_bytes;
+	struct statvfs space;
+	if (statvfs(saver->folder->path, &space) == 0 && space.f_blocks)
+		max_bytes = MIN(max_bytes, (int64_t)(space.f_bavail * space.f_frsize / 2) + 1);
+	return snapshot_save(saver->image_fd,
+			     &(struct store_options){ saver->path, saver->replace }, max_bytes,
+			     NULL, &saver->result);
+}
+
+static void *run(void *argument)
+{
+	struct saver *saver = argument;
+	saver->error = save(saver);
+	close(saver->image_fd);
+	saver->done = true;
+	return NULL;
+}
+
+void saver_start(struct saver *saver)
+{
+	int failure = pthread_create(&saver->thread, NULL, run, saver);
+	saver->running = !failure;
+	if (!failure)
+		return;
+	close(saver->image_fd);
+	saver->error = error_system(failure, "cannot start a thread");
+	saver->done = true;
+}
+
+struct error *saver_finish(struct saver *saver)
+{
+	if (TAKE_VALUE(saver->running, false))
+		pthread_join(saver->thread, NULL);
+	saver->done = false;
+	return TAKE(saver->error);
+}

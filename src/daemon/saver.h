@@ -1,0 +1,41 @@
+/* A thread that saves a snapshot on the recorder's own account, however long its disk takes. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "daemon/snapshot.h"
+
+/* It is written to long after it was named, by when its path may lead elsewhere. */
+struct snapshot_folder {
+	char *path; /* absolute, with no symbolic link in it */
+	dev_t device;
+	ino_t inode;
+	bool as_caller; /* the user who called sudo could redirect it, so it is written as that user
+			 */
+};
+
+/* Fails unless a snapshot could be saved there now. */
+MUST_CHECK struct error *snapshot_folder_open(struct snapshot_folder *folder, const char *path);
+
+struct saver {
+	const struct snapshot_folder *folder;
+	int image_fd;
+	int64_t max_bytes;
+	/* Either a name, or the most snapshots that the folder may hold under dated names. */
+	const char *name;
+	bool replace;
+	int64_t most_snapshots;
+
+	pthread_t thread;
+	bool running;
+	atomic_bool done;
+	char path[PATH_MAX];
+	struct snapshot_result result;
+	struct error *error;
+};
+
+/* Takes over image_fd. A failure to start shows at saver_finish(). */
+void saver_start(struct saver *saver);
+/* Waits unless it is done. */
+MUST_CHECK struct error *saver_finish(struct saver *saver);

@@ -1,0 +1,19 @@
+/* Saves the image of a window as an ordinary trace. */
+#pragma once
+
+#include "store/writer.h"
+
+#define SLOW_IO_MARK "slow I/O"
+
+struct snapshot_result {
+	int64_t span_ns, io_count, call_count;
+	int64_t trace_bytes, lost_ios, lost_calls;
+	char shortfall[160]; /* why it is shorter than the window was meant to be; "" if it is not
+			      */
+};
+
+/* Leaves out as much as it must to fit in max_bytes, which is 0 for no limit. The function may be
+ * NULL. */
+MUST_CHECK struct error *snapshot_save(int image_fd, const struct store_options *target,
+				       int64_t max_bytes, bool (*is_interrupted)(void),
+				       struct snapshot_result *result);

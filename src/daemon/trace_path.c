@@ -1,0 +1,35 @@
+#include "daemon/trace_path.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <time.h>
+
+#include "store/writer.h"
+
+struct short_text dated_trace_name(void)
+{
+	struct short_text name;
+	time_t now = time(NULL);
+	struct tm local;
+	strftime(name.text, sizeof(name.text), "ioledger-%Y%m%d-%H%M%S.db",
+		 localtime_r(&now, &local));
+	return name;
+}
+
+struct error *choose_trace_path(const char *output, bool replace, char absolute[PATH_MAX],
+				char **folder)
+{
+	struct short_text dated = dated_trace_name();
+	const char *path = output ? output : dated.text;
+	TRY(store_check_target(&(struct store_options){ path, replace }));
+	AUTO_FREE char *copy = strdup(path);
+	*folder = copy ? realpath(dirname(copy), NULL) : NULL;
+	if (!*folder)
+		return error_system(errno, "cannot create %s", path);
+	const char *slash = strrchr(path, '/');
+	if (snprintf(absolute, PATH_MAX, "%s/%s", (*folder)[1] ? *folder : "",
+		     slash ? slash + 1 : path) >= PATH_MAX)
+		return error_system(ENAMETOOLONG, "cannot create %s", path);
+	return NULL;
+}

@@ -1,0 +1,272 @@
+# The flight recorder: its window, its snapshots, its trigger and its unit.
+# shellcheck shell=bash source=tests/lib/flight.sh
+source "$ROOT/tests/lib/flight.sh"
+
+UNIT=$ROOT/src/daemon/systemd/ioledger.service
+
+as_user() {
+	setpriv --reuid="$1" --regid="$1" --clear-groups "${@:2}"
+}
+
+share_program() {
+	chmod 755 "$WORK"
+	cp "$(type -P ioledger)" "$WORK/ioledger"
+}
+
+small_writes() {
+	dd if=/dev/zero of="$DISK" bs=512 count="$1" oflag=direct status=none
+}
+
+# Sets DISK to one whose writes wait while MNT is frozen.
+new_stallable_disk() {
+	new_fs ext4
+	truncate -s 64M "$MNT/image"
+	DISK=$(losetup --find --show "$MNT/image")
+	defer losetup --detach "$DISK"
+	defer fsfreeze --unfreeze "$MNT"
+}
+
+test_a_snapshot_is_an_ordinary_trace() {
+	new_fs ext4
+	sync -f "$MNT"
+	local before after
+	RECORDED=("$DISK")
+	read -ra before < <(kernel_figures)
+	start_flight --keep 60s --stacks=kernel
+	as early dd if=/dev/zero of="$MNT/a" bs=1M count=2 status=none
+	as brief dd if=/dev/zero of="$MNT/gone" bs=1M count=1 oflag=direct status=none
+	rm "$MNT/gone"
+	ioledger mark --name "$RECORDING" syncing
+	fsfreeze --freeze "$MNT"
+	defer fsfreeze --unfreeze "$MNT"
+	read -ra after < <(kernel_figures)
+	expect_equal "files written" "$(find . -maxdepth 1 -type f)" ""
+	expect_contains "the recorder's writes" "$(<"/proc/$(recorder_pid)/io")" $'\nwrite_bytes: 0\n'
+	snapshot
+	expect_equal "writes and their bytes" "$(trace_figures | cut -d' ' -f3,4)" "$((after[2] - before[2])) $((after[3] - before[3]))"
+	expect_data "file, process_name, user, deleted" "a|early|root|0|2048 gone|brief|root|1|1024"
+	expect "SELECT count(*) > 0, count(*) = count(stack) FROM disk_io WHERE process_name = 'brief'" "1|1"
+	check-derived t.db
+	expect_output ioledger summary t.db --from syncing --path "$MNT/*" --type write --by process_name --columns size --format csv <<<$'process_name,size_bytes\nearly,2097152'
+}
+
+test_the_window_moves_on_and_every_command_reads_it() {
+	new_stallable_disk
+	start_flight --keep 1s --stacks=kernel -o last.db
+	as early dd if=/dev/zero of="$DISK" bs=4k count=10 oflag=direct status=none
+	ioledger mark --name "$RECORDING" early
+	fsfreeze --freeze "$MNT"
+	as held fio --name=held --output=/dev/null --filename="$DISK" --rw=randwrite --bs=4k --direct=1 --ioengine=libaio --iodepth=3 --number_ios=3 &
+	await "the held writes" grep -q ' 3$' "/sys/block/${DISK##*/}/inflight"
+	sleep 1.2
+	snapshot
+	expect "SELECT process_name, state, init_time_ns < 0, qd_init, busy_time_ns / 10, stack NOT NULL FROM disk_io WHERE io_type = 'write'" \
+		"held|unfinished|1|0|33333333|1 held|unfinished|1|1|33333333|1 held|unfinished|1|2|33333333|1"
+	expect "SELECT count(*), (SELECT value FROM trace_info WHERE key = 'duration_ns') FROM mark" "0|1000000000"
+	cp t.db held.db
+	fsfreeze --unfreeze "$MNT"
+	wait
+	ioledger stop --name "$RECORDING"
+	expect_sql last.db "SELECT count(*) FROM disk_io WHERE process_name = 'early' OR state = 'unfinished'" 0
+	local command
+	for command in info summary 'summary --interval 100ms' export explain stacks 'plot -o p.svg' 'report -o r.html' 'redact -o r.db' 'diff held.db' 'annotate held.db'; do
+		read -ra command <<<"$command"
+		ioledger "${command[@]}" t.db >/dev/null
+	done
+	expect_output ioledger summary t.db --by disk --columns busy_time --format csv <<<"disk,busy_time_us"$'\n'"${DISK##*/},1000000.000"
+}
+
+# Each snapshot catches I/O on its way from the scheduler to the driver to the ring.
+test_io_in_flight_is_in_a_snapshot_once() {
+	new_loop
+	set_queue scheduler mq-deadline
+	set_queue nr_requests 16
+	start_flight --keep 100ms
+	fio --name=load --thread --output=/dev/null --filename="$DISK" --rw=write:4k --bs=4k --direct=1 --ioengine=libaio --iodepth=32 --time_based --runtime=600 &
+	defer wait $!
+	defer kill $!
+	await "the load" status_has "MiB written"
+	local round unfinished=0
+	for ((round = 0; round < 6 || !unfinished; round++)); do
+		((round < 100)) || fail "no snapshot caught an I/O in flight"
+		snapshot
+		expect "SELECT count(*) = count(DISTINCT init_time_ns), coalesce(max(qd_init), 0) < 32 FROM disk_io WHERE io_type = 'write' AND state != 'partial'" "1|1"
+		# It writes every other block in order, so one that is missing would leave a gap.
+		expect "SELECT count(*) FROM (SELECT (min_offset_bytes - lag(min_offset_bytes) OVER (ORDER BY init_time_ns)) AS step
+			FROM disk_io WHERE io_type = 'write' AND init_time_ns >= 0) WHERE step > 8192" 0
+		unfinished=$((unfinished + $(query "SELECT count(*) FROM disk_io WHERE state = 'unfinished'")))
+	done
+}
+
+test_file_calls_are_kept_and_linked() {
+	new_stallable_disk
+	local outer=$MNT
+	make_fs ext4 "$DISK"
+	MNT=$WORK/inner
+	mount_at "$MNT" -o noatime "$DISK"
+	defer fsfreeze --unfreeze "$outer"
+	fill "$MNT/held" 1 conv=fsync
+	start_flight --keep 60s --file-io
+	ioledger start --name "brief-$RECORDING" --disk "$DISK" --keep 200ms --file-io
+	defer ioledger stop --name "brief-$RECORDING"
+	as writer dd if=/dev/zero of="$MNT/f" bs=64k count=4 conv=fsync status=none
+	fsfreeze --freeze "$outer"
+	as held dd if=/dev/zero of="$MNT/held" bs=4k count=1 oflag=direct conv=notrunc status=none &
+	await "the held write" grep -q '[1-9]' "/sys/block/${DISK##*/}/inflight"
+	sleep 0.3
+	snapshot
+	expect "SELECT process_name, io_type, count(*), sum(size_bytes), sum(disk_written_bytes) FROM file_io
+		WHERE path = '~/f' AND io_type = 'write'" "writer|write|4|262144|262144"
+	expect "SELECT waited_count > 0 FROM file_io WHERE io_type = 'fsync' AND path = '~/f'" 1
+	local held="SELECT start_time_ns < 0, size_bytes, waited_count > 0 FROM file_io WHERE process_name = 'held' AND io_type = 'write'"
+	expect "$held" "0|NULL|1"
+	RECORDING=brief-$RECORDING snapshot
+	expect "$held" "1|NULL|NULL"
+	fsfreeze --unfreeze "$outer"
+	wait
+	snapshot
+	expect "$held" "0|4096|1"
+}
+
+test_memory_and_size_are_bounded() {
+	new_loop
+	set_queue nomerges 2
+	start_flight --keep 10m --keep-memory 1M
+	fio --name=many --output=/dev/null --filename="$DISK" --rw=write --bs=512 --size=40960000 --direct=1 --ioengine=libaio --iodepth=16
+	await "the shortening" status_has "shortened for lack of memory"
+	expect_contains "the warning" "$(snapshot 2>&1)" "since its rows filled --keep-memory"
+	expect_contains info "$(ioledger info t.db --format csv)" "since its rows filled --keep-memory"
+	local latest="SELECT count(*) BETWEEN 5000 AND 70000, max(max_offset_bytes) + 1, max(max_offset_bytes) + 1 - min(min_offset_bytes) = 512 * count(*)
+		FROM disk_io WHERE process_name = 'fio'
+		AND min_offset_bytes > (SELECT min(min_offset_bytes) + 1000000 FROM disk_io WHERE process_name = 'fio')"
+	expect "$latest" "1|40960000|1"
+	expect_contains "the warning" "$(snapshot --max-size 1M 2>&1)" "--max-size"
+	(($(stat -c %s t.db) <= 1048576)) || fail "the snapshot is too large"
+	expect "$latest" "1|40960000|1"
+}
+
+test_a_snapshot_has_the_rights_of_whoever_asks() {
+	new_loop
+	share_program
+	install -d -o 4001 mine mine/saved
+	install -d -o 4002 theirs
+	echo precious >old
+	ln -s ../old mine/link
+	local ask=(./ioledger snapshot --name "$RECORDING")
+	export SUDO_UID=4001 SUDO_GID=4001
+	expect_failure 1 "belongs to another user" ioledger start --keep 1s --trigger-latency 1s --snapshot-dir theirs --name "$RECORDING" --disk "$DISK"
+	start_flight --keep 60s --trigger-latency 1us --trigger-after 1ms --trigger-interval 1ms --snapshot-dir mine/saved
+	expect_failure 1 "only root, or the user who started" as_user 4002 "${ask[@]}" -o theirs/t.db
+	expect_failure 1 "Permission denied" as_user 4001 "${ask[@]}" -o t.db
+	expect_failure 1 "symbolic link" as_user 4001 "${ask[@]}" -o mine/link --force
+	as_user 4001 "${ask[@]}" -o mine/t.db
+	expect_failure 1 "already exists" as_user 4001 "${ask[@]}" -o mine/t.db
+	expect_equal "the snapshot's owner" "$(stat -c %u:%a mine/t.db)" 4001:600
+	write_until() { small_writes 1 && status_has "$1"; }
+	await "a snapshot" write_until "Saved"
+	expect_equal "its owner" "$(stat -c %u:%a mine/saved/*-slow.db | sort -u)" 4001:600
+	mv mine/saved mine/moved
+	ln -s "$WORK" mine/saved
+	await "the refusal" write_until "No snapshot.*no longer the folder"
+	expect_snapshots 0
+	expect_equal "the old file, and what others got" "$(<old)$(ls -A theirs)" precious
+}
+
+test_options_that_do_not_go_together() {
+	new_loop
+	local start=(ioledger start --name "$RECORDING" --disk "$DISK")
+	expect_failure 2 "--trigger-latency needs --keep" "${start[@]}" --trigger-latency 1s
+	expect_failure 2 "--max-snapshots needs --trigger-latency" "${start[@]}" --keep 1s --max-snapshots 2
+	expect_failure 1 "No such file or directory" "${start[@]}" --keep 1s --trigger-latency 1s --snapshot-dir missing
+	start_recording
+	expect_failure 1 "keeps no window" ioledger snapshot --name "$RECORDING"
+}
+
+test_an_unfinished_io_triggers_once() {
+	new_stallable_disk
+	start_flight --keep 60s --trigger-latency 2s --trigger-after 300ms --trigger-interval 1ms
+	as early dd if=/dev/zero of="$DISK" bs=4k count=10 oflag=direct status=none
+	fsfreeze --freeze "$MNT"
+	as held dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none &
+	await "the snapshot" status_has "armed; 1 saved"
+	fsfreeze --unfreeze "$MNT"
+	wait
+	ioledger stop --name "$RECORDING"
+	expect_snapshots 1
+	expect "SELECT process_name, state, count(*) FROM disk_io WHERE io_type = 'write' GROUP BY 1, 2" "early|complete|10 held|unfinished|1"
+	expect "SELECT time_ns = init_time_ns, value - time_ns >= 2300000000 FROM mark, disk_io, trace_info
+		WHERE text = 'slow I/O' AND process_name = 'held' AND key = 'duration_ns'" "1|1"
+	check-derived t.db
+}
+
+# Here every I/O is slow, and the snapshots go to the recorded disk.
+test_snapshots_do_not_trigger_more_and_are_limited_in_number() {
+	new_fs ext4 commit=1
+	fill "$MNT/f" 1 oflag=direct conv=fsync
+	sync -f "$MNT"
+	start_flight --keep 60s --trigger-latency 1us --trigger-after 1ms --trigger-interval 1ms --max-snapshots 2 --snapshot-dir "$MNT"
+	read_once() { dd if="$MNT/f" of=/dev/null bs=4k count=1 iflag=direct status=none; }
+	read_once
+	await "the snapshot" status_has "armed; 1 saved"
+	sleep 2.5
+	status_has "armed; 1 saved"
+	read_once
+	await "the second" status_has "armed; 2 saved"
+	read_once
+	await "the refusal" status_has "has reached --max-snapshots"
+	expect_snapshots 2 "$MNT"
+	expect "SELECT count(*) > 0 FROM disk_io WHERE process_name = 'ioledger' AND io_type = 'write'" 1
+}
+
+# The ring holds about 2,000 I/Os, so only draining can have kept the rest.
+test_a_frozen_snapshot_stops_nothing_and_the_next_must_wait() {
+	new_fs ext4
+	new_loop
+	start_flight --keep 10m --buffer 1M --trigger-latency 1us --trigger-after 1ms --snapshot-dir "$MNT"
+	defer fsfreeze --unfreeze "$MNT"
+	fsfreeze --freeze "$MNT"
+	small_writes 1000
+	await "the saving" status_has saving
+	for _ in {1..9}; do
+		small_writes 1000
+		let_recorder_catch_up
+	done
+	snapshot
+	expect "SELECT count(*) FROM disk_io WHERE io_type = 'write'" 10000
+	fsfreeze --unfreeze "$MNT"
+	await "the snapshot" status_has "resting; 1 saved"
+	small_writes 10
+	ioledger stop --name "$RECORDING"
+	expect_snapshots 1 "$MNT"
+}
+
+test_the_unit_is_valid() {
+	sed "s|^ExecStart=ioledger|ExecStart=$(type -P ioledger)|" "$UNIT" >ioledger.service
+	expect_equal "what systemd-analyze said" "$(systemd-analyze verify --recursive-errors=no ./ioledger.service 2>&1)" ""
+	systemd-analyze security --offline=true --threshold=30 ./ioledger.service
+}
+
+# Its user, capabilities and command line. A snapshot that is owed is saved at the stop.
+test_the_recorder_works_with_the_rights_of_the_unit() {
+	new_fs ext4
+	share_program
+	install -d -o 4001 -m 700 state
+	local capabilities command
+	capabilities=-all$(sed -n 's/^AmbientCapabilities=/ /p' "$UNIT" | sed 's/ CAP_/,+/g' | tr '[:upper:]' '[:lower:]')
+	read -ra command < <(sed -n "s/^ExecStart=//p" "$UNIT" | sed "s/[$]{STATE_DIRECTORY}/state/; s/[$]OPTIONS/$(sed -n 's/^Environment="OPTIONS=\(.*\)"/\1/p' "$UNIT")/")
+	setpriv --reuid=4001 --regid=4001 --clear-groups --no-new-privs --bounding-set="$capabilities" --inh-caps="$capabilities" --ambient-caps="$capabilities" \
+		"./${command[0]}" "${command[@]:1}" --name "$RECORDING" --disk "$DISK" --trigger-latency 1us --trigger-after 10m --metrics-listen 0 2>said &
+	local pid=$!
+	defer kill $pid
+	await "the recording" status_has armed
+	fill "$MNT/f" 1 conv=fsync
+	snapshot
+	expect_data file,process_name "f|dd|1024"
+	counts_dd() { curl --silent "$(status_has 'http://127.0.0.1:' | grep -o 'http.*')" | grep '"dd"'; }
+	await "the metrics" counts_dd
+	kill -TERM $pid
+	wait $pid
+	expect_snapshots 1 state
+	expect_data file,process_name "f|dd|1024"
+	expect_contains "the journal" "$(<said)" "Saved $WORK/state/ioledger-"
+}

@@ -1,0 +1,166 @@
+#include <stdio.h>
+
+#include "daemon/book.h"
+#include "support.h"
+
+#define WRITEBACK_NS (70 * NS_PER_S)
+#define NAMES_PER_SECOND 200
+#define SECONDS 900
+#define LAST_FILE (NAMES_PER_SECOND * SECONDS)
+
+/* Stands for the probes: a file's id may be used until it is withdrawn, and for a writeback after.
+ */
+static struct {
+	struct book book;
+	int64_t now_ns;
+	int64_t withdrawn_ns[LAST_FILE + 1];
+	uint32_t last_id;
+	struct batch batch;
+} probes;
+
+static bool withdraw(void *context, const struct cached_name *name, bool urgently)
+{
+	(void)context, (void)urgently;
+	EXPECT_EQUAL(name->kind, NAME_FILE);
+	EXPECT_EQUAL(name->hash, name->id * 7);
+	bool was_cached = !probes.withdrawn_ns[name->id];
+	if (was_cached)
+		probes.withdrawn_ns[name->id] = probes.now_ns;
+	return was_cached;
+}
+
+static void begin(void)
+{
+	book_init(&probes.book, (struct name_source){ NULL, withdraw }, WRITEBACK_NS);
+}
+
+static void end(void)
+{
+	book_free(&probes.book);
+	vector_free(&probes.batch.requests);
+}
+
+static struct short_text path_of(uint32_t id)
+{
+	struct short_text path;
+	snprintf(path.text, sizeof(path.text), "/var/spool/%08u", id);
+	return path;
+}
+
+static void use_file(uint32_t id)
+{
+	struct request request = request_blank();
+	request.complete_ns = probes.now_ns;
+	request.origin.file = id;
+	request.disk = 2;
+	OK(vector_push(&probes.batch.requests, request));
+}
+
+static void pass_a_second(int64_t keep_ns)
+{
+	struct batch *batch = &probes.batch;
+	batch->horizon_ns = probes.now_ns += NS_PER_S;
+	for (int i = 0; i < NAMES_PER_SECOND; i++) {
+		struct file_name file = { ++probes.last_id, probes.last_id };
+		OK(batch_copy_text(batch, path_of(file.id).text, &file.path));
+		OK(vector_push(&batch->files, file));
+		OK(vector_push(&batch->cached,
+			       (struct cached_name){ NAME_FILE, file.id, file.id * 7 }));
+		if (file.id % 2)
+			OK(vector_push(&batch->deletions, file.identity));
+		use_file(file.id);
+	}
+	OK(book_take(&probes.book, batch));
+	book_tidy(&probes.book, probes.now_ns - keep_ns);
+	batch_clear(batch);
+}
+
+static void expect_file(uint32_t id)
+{
+	const struct file_name *file = book_file(&probes.book, id);
+	if (!file || strcmp(file->path, path_of(id).text) != 0)
+		ck_abort_msg("file %u has lost its name at %ld ns", id, probes.now_ns);
+	EXPECT_EQUAL(book_is_deleted(&probes.book, file), id % 2);
+}
+
+LOOP_TEST(a_name_lasts_while_it_can_be_needed_and_memory_stays_flat, 2)
+{
+	int64_t keep_seconds = _i ? 200 : 10, most_bytes[3] = { 0 };
+	begin();
+	for (int second = 0; second < SECONDS; second++) {
+		if (second)
+			use_file(1);
+		pass_a_second(keep_seconds * NS_PER_S);
+		expect_file(1);
+		for (uint32_t id = 2; id <= probes.last_id; id += 397) {
+			if (!probes.withdrawn_ns[id] ||
+			    probes.now_ns - probes.withdrawn_ns[id] < WRITEBACK_NS ||
+			    probes.last_id - id < keep_seconds * NAMES_PER_SECOND)
+				expect_file(id);
+		}
+		most_bytes[second * 3 / SECONDS] =
+			MAX(most_bytes[second * 3 / SECONDS], probes.book.bytes);
+	}
+	EXPECT_EQUAL(most_bytes[2], most_bytes[1]);
+	ck_assert_uint_lt(probes.book.entries.count,
+			  MAX(keep_seconds + 10, 120) * NAMES_PER_SECOND);
+	EXPECT_EQUAL(probes.book.identities.count, probes.book.entries.count);
+	EXPECT_EQUAL(probes.book.missed, 0);
+	end();
+}
+END_TEST
+
+TEST(names_wait_for_a_stalled_disk)
+{
+	begin();
+	struct request stuck = { .init_ns = 0, .disk = 1 };
+	for (int second = 0; second < 400; second++) {
+		OK(vector_push(&probes.batch.in_flight, stuck));
+		pass_a_second(0);
+	}
+	expect_file(2);
+	for (int second = 0; second < 80; second++)
+		pass_a_second(0);
+	ck_assert_ptr_null(book_file(&probes.book, 2));
+	end();
+}
+END_TEST
+
+TEST(a_full_book_drops_the_oldest_and_counts_their_use)
+{
+	begin();
+	probes.book.most_bytes = 500 * KIB;
+	for (int second = 0; second < 60; second++) {
+		pass_a_second(60 * NS_PER_S);
+		ck_assert_int_le(probes.book.bytes, probes.book.most_bytes);
+	}
+	ck_assert_int_lt(probes.book.whole_from_ns, 52 * NS_PER_S);
+	for (uint32_t id = 1; id <= probes.last_id; id++) {
+		if (((id - 1) / NAMES_PER_SECOND + 1) * NS_PER_S >= probes.book.whole_from_ns)
+			expect_file(id);
+		else
+			EXPECT_EQUAL(!book_file(&probes.book, id) && probes.withdrawn_ns[id], true);
+	}
+	use_file(5);
+	pass_a_second(0);
+	EXPECT_EQUAL(probes.book.missed, 1);
+	end();
+}
+END_TEST
+
+TEST(a_running_process_keeps_its_id_and_a_repeat_fills_it_in)
+{
+	begin();
+	struct captured_process process = { { 1, getpid(), "first" } };
+	OK(vector_push(&probes.batch.processes, process));
+	pass_a_second(0);
+	process.name = (struct process_name){ 1, getpid(), "second", "a b" };
+	OK(vector_push(&probes.batch.processes, process));
+	for (int second = 0; second < 200; second++)
+		pass_a_second(0);
+	ck_assert_ptr_null(book_file(&probes.book, 1));
+	ck_assert_str_eq(book_process(&probes.book, 1)->name, "first");
+	ck_assert_str_eq(book_process(&probes.book, 1)->command_line, "a b");
+	end();
+}
+END_TEST
