@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "capture/block_devices.h"
 #include "store/info_keys.h"
 
 struct name_key {
@@ -65,9 +66,14 @@ static void note_if_stuck(struct frame *frame, const struct book *book,
 	char by[64] = "";
 	if (process && process->name)
 		snprintf(by, sizeof(by), " by %s (%" PRId64 ")", process->name, process->pid);
-	snprintf(stuck->oldest, sizeof(stuck->oldest), "%s on %s%s",
+	/* The kernel's count leaves out flushes, and requests that a driver is recovering. */
+	bool is_doubtful = disk && request->state == STATE_UNFINISHED &&
+			   (request->io_type == IO_READ || request->io_type == IO_WRITE) &&
+			   block_is_idle(disk->name);
+	snprintf(stuck->oldest, sizeof(stuck->oldest), "%s on %s%s%s",
 		 request->io_type ? io_type_names[request->io_type] : "I/O",
-		 disk ? disk->name : "a volume", by);
+		 disk ? disk->name : "a volume", by,
+		 is_doubtful ? "; or its completion was missed, since the disk looks idle" : "");
 }
 
 struct error *frame_writer_add(struct frame_writer *writer, const struct book *book,
@@ -81,7 +87,7 @@ struct error *frame_writer_add(struct frame_writer *writer, const struct book *b
 		copy.state = STATE_UNFINISHED;
 		copy.complete_ns = UNKNOWN;
 		copy.issue_ns = copy.issue_ns < to_ns ? copy.issue_ns : UNKNOWN;
-		note_if_stuck(writer->frame, book, &copy);
+		note_if_stuck(writer->frame, book, request);
 	}
 	writer->request_count++;
 	writer->latest_ns = MAX(writer->latest_ns, request_time_ns(&copy));

@@ -87,7 +87,7 @@ test_prometheus_joins_two_recorders_and_agrees_with_the_kernel() {
 	new_loop
 	RECORDED=("$raw" "$DISK") MNT=$WORK/mnt
 	read -ra before_start < <(kernel_figures)
-	serve -files -o files.db --metrics-path "$MNT/db" --metrics-path "$MNT/db/log/"
+	serve -files --keep 5s --metrics-path "$MNT/db" --metrics-path "$MNT/db/log/"
 	local files=$ADDRESS
 	DISK=$raw serve -raw -o t.db
 	read -ra after_start < <(kernel_figures)
@@ -147,7 +147,7 @@ test_the_example_alerts_fire_when_they_should() {
 
 test_series_are_capped_and_losses_are_counted() {
 	new_loop
-	serve "" -o t.db --metrics-series 8 --buffer 16K
+	serve "" --keep 1s --metrics-series 8 --buffer 16K
 	local i pid
 	for i in {1..20}; do
 		as "writer$i" dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none
@@ -173,12 +173,14 @@ test_a_stuck_request_shows_before_it_completes() {
 	truncate -s 16M "$MNT/image"
 	DISK=$(losetup --find --show "$MNT/image")
 	defer losetup --detach "$DISK"
-	serve "" -o t.db
+	serve "" --keep 5s
 	defer fsfreeze --unfreeze "$MNT"
 	fsfreeze --freeze "$MNT"
 	dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none &
 	is_stuck() { (($(total 'ioledger_disk_oldest_in_flight_seconds.*"write"') >= 2)); }
 	await "the stuck write" is_stuck
+	# A snapshot holds the write as unfinished, and must not have it counted twice.
+	ioledger snapshot --name "$RECORDING" -o snapshot.db
 	fsfreeze --unfreeze "$MNT"
 	wait $!
 	await "its completion" total_is 'ioledger_disk_latency_seconds_count.*"write"' 1
