@@ -165,6 +165,8 @@ void say_recording_began(const struct recording_status *status, const char *endi
 		    ending);
 	else
 		say("Recording to %s%s", status->path, ending);
+	if (*status->metrics_url)
+		say("Serving metrics at %s", status->metrics_url);
 }
 
 void say_recording_ended(const struct recording_status *status)

@@ -14,7 +14,6 @@ meter() {
 	random_reads --time_based --runtime=$((2 * RUN_SECONDS)) --rate_iops=50000
 	sleep 1.2
 	calculate "($(process_cpu_us "$2") - $cpu) / ($(disk_reads) - $reads)" >>"$1.cpu"
-	awk '$1 == "RssAnon:" { print $2 / 1024 }' "/proc/$2/status" >>"$1.memory"
 }
 
 for ((round = 0; round < ROUNDS; round++)); do
@@ -24,6 +23,9 @@ for ((round = 0; round < ROUNDS; round++)); do
 	begin_trace t.db --metrics-listen 0 --metrics-path "$MNT"
 	meter trace+metrics "$(recorder_pid)"
 	end_trace
+	ioledger start --name "$RECORDING" --disk "$DISK" --keep 10s --metrics-listen 0 --metrics-path "$MNT" 2>/dev/null
+	meter keep+metrics "$(recorder_pid)"
+	end_trace
 	ioledger top --disk "$DISK" >"top$round" 2>/dev/null &
 	await "the first table" test -s "top$round"
 	meter top $!
@@ -31,7 +33,6 @@ for ((round = 0; round < ROUNDS; round++)); do
 	wait $!
 done
 
-for kind in trace trace+metrics top; do
-	show "$kind: the process's CPU per I/O, at 50,000 IOPS" "$(median "$kind.cpu")" us
-	show "$kind: its heap afterwards" "$(median "$kind.memory")" MiB
+for kind in trace trace+metrics keep+metrics top; do
+	show "$kind: CPU per I/O, at 50,000 IOPS" "$(median "$kind.cpu")" us
 done
