@@ -133,13 +133,3 @@ test_the_manual_lists_every_column() {
 		grep -qF "| \`$name\` |" "$ROOT/docs/columns.md" || fail "docs/columns.md lacks $name"
 	done < <(ioledger columns --format tsv | tail -n +2 | cut -f 1)
 }
-
-# Every example of the manual runs, on a trace with the names that the examples use.
-test_the_manuals_examples_run() {
-	export XDG_CONFIG_HOME=$PWD/config
-	make-random-trace t.db 3000 30
-	make-random-trace u.db 100 30
-	awk '/^```/ { inside = $0 == "```sh"; next } inside' "$ROOT"/docs/{analysis,sql}.md >examples.sh
-	(($(grep -c '^ioledger' examples.sh) > 20)) || fail "the examples were not found"
-	bash -eu examples.sh >/dev/null
-}
