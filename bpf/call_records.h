@@ -14,6 +14,7 @@ struct call_record {
 	__u64 start_ns, end_ns, off_cpu_ns;
 	__s64 file_offset, requested_bytes; /* negative if not known */
 	__s64 result;
+	__s64 ready_ns; /* waiting for a CPU; negative if the kernel does not count that */
 };
 
 /* How a read or write finds its offset. */
@@ -28,7 +29,6 @@ struct call_state {
 	__u64 left_cpu_ns;	   /* 0 while it runs */
 	__u64 file, inode, dentry;
 	__u32 number, positioning;
-	__u64 padding;
 };
 
 /* A thread has a slot, picked by its task's address, for as long as it is in a call. */

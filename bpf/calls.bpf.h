@@ -213,6 +213,8 @@ INLINE void call_entered(const __u64 *arguments, bool twin)
 	if (record->call == CALL_READ || record->call == CALL_WRITE)
 		describe_transfer(state, form);
 	record->start_ns = bpf_ktime_get_ns();
+	barrier();
+	record->ready_ns = ready_so_far_ns();
 }
 
 TWIN_PROBES("tp_btf/sys_enter", call_enter, call_entered)
@@ -253,6 +255,8 @@ INLINE void call_ended(const __u64 *arguments, bool twin)
 	if (!state)
 		return;
 	state->record.result = arguments[1];
+	if (state->record.ready_ns >= 0)
+		state->record.ready_ns = ready_so_far_ns() - state->record.ready_ns;
 	confirm_offset(state);
 	if ((__u32)saved_register(SAVED_CALL) != state->number)
 		count_loss(LOSS_CALLS);

@@ -201,6 +201,15 @@ INLINE bool in_kernel_thread(void)
 	return bpf_get_current_task_btf()->flags & PF_KTHREAD;
 }
 
+/* How long the current task has waited for a CPU in all; -1 without CONFIG_SCHED_INFO. */
+INLINE __s64 ready_so_far_ns(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	return bpf_core_field_exists(task->sched_info.run_delay) ?
+		       (__s64)task->sched_info.run_delay :
+		       -1;
+}
+
 INLINE __u64 thread_pointer(struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->thread.fsbase))

@@ -75,6 +75,9 @@ struct cred {
 	} uid;
 };
 
+struct sched_info {
+	unsigned long long run_delay;
+};
 struct thread_info {
 	unsigned long flags;
 	__u32 status; /* x86 */
@@ -96,6 +99,7 @@ struct task_struct {
 	unsigned int __state, flags;
 	unsigned int in_iowait : 1;
 	struct files_struct *files;
+	struct sched_info sched_info;
 	int pid, tgid;
 	struct mm_struct *mm;
 	struct task_struct *real_parent, *group_leader;

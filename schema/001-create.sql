@@ -83,7 +83,8 @@ CREATE TABLE call (
     id INTEGER PRIMARY KEY, context INTEGER NOT NULL, time_ns INTEGER NOT NULL,
     since_start_ns INTEGER, size_bytes INTEGER, file_offset_bytes INTEGER, requested_bytes INTEGER,
     result INTEGER, cpu_ns INTEGER, async_ns INTEGER, cache_hit INTEGER, disk_count INTEGER,
-    disk_read_bytes INTEGER, disk_written_bytes INTEGER, waited_count INTEGER, disk_ns INTEGER
+    disk_read_bytes INTEGER, disk_written_bytes INTEGER, waited_count INTEGER, disk_ns INTEGER,
+    ready_ns INTEGER
 );
 
 CREATE TABLE link (
@@ -292,6 +293,7 @@ CREATE VIEW file_io AS SELECT
     iif(c.completed, call.time_ns, NULL) AS end_time_ns,
     c.state AS state,
     call.cpu_ns AS cpu_time_ns,
+    call.ready_ns AS ready_time_ns,
     iif(c.completed, call.since_start_ns, NULL) AS thread_time_ns,
     call.async_ns AS async_time_ns,
     call.cache_hit AS cache_hit,

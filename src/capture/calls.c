@@ -32,6 +32,7 @@ struct error *decode_call(struct decoder *decoder, const struct call_record *rec
 		.start_ns = decoder_time(decoder, record->start_ns),
 		.end_ns = decoder_time(decoder, record->end_ns),
 		.cpu_ns = UNKNOWN,
+		.ready_ns = UNKNOWN,
 		.file_offset_bytes = record->file_offset < 0 ? UNKNOWN : record->file_offset,
 		.requested_bytes = record->requested_bytes < 0 ? UNKNOWN : record->requested_bytes,
 		.result = result_of(record),
@@ -49,6 +50,10 @@ struct error *decode_call(struct decoder *decoder, const struct call_record *rec
 	if (known(call.start_ns) && known(call.end_ns)) {
 		call.end_ns = MAX(call.end_ns, call.start_ns);
 		call.cpu_ns = MAX(call.end_ns - call.start_ns - (int64_t)record->off_cpu_ns, 0);
+		/* The scheduler has a clock of its own. */
+		if (record->ready_ns >= 0)
+			call.ready_ns =
+				MIN(record->ready_ns, call.end_ns - call.start_ns - call.cpu_ns);
 	}
 	TRY(identify_device(decoder, record->disk, true, &call.disk));
 	TRY(identify_device(decoder, record->volume, false, &call.volume));

@@ -195,6 +195,7 @@ struct error *pack_call(byte_list *bytes, const struct file_call *call)
 				   difference_if_known(time_ns, call->end_ns),
 				   difference_if_known(time_ns, call->start_ns),
 				   call->cpu_ns,
+				   call->ready_ns,
 				   call->file_offset_bytes,
 				   call->requested_bytes,
 				   call->result,
@@ -222,6 +223,7 @@ static void unpack_call(struct unpacker *from, struct file_call *call)
 	call->end_ns = difference_if_known(time_ns, unpack_measure(from, 0));
 	call->start_ns = difference_if_known(time_ns, unpack_measure(from, time_ns));
 	call->cpu_ns = unpack_measure(from, LATEST_NS);
+	call->ready_ns = unpack_measure(from, LATEST_NS);
 	call->file_offset_bytes = unpack_offset(from);
 	call->requested_bytes = unpack_offset(from);
 	call->result = unpack_between(from, UNKNOWN, UINT32_MAX);

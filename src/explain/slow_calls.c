@@ -5,7 +5,7 @@
 
 #define FIELDS                                                                                  \
 	(BIT(IO_ID) | BIT(IO_TIME) | BIT(IO_SINCE_INIT) | BIT(CALL_CPU) | BIT(CALL_DISK_TIME) | \
-	 BIT(CALL_WAITED_COUNT))
+	 BIT(CALL_WAITED_COUNT) | BIT(CALL_READY))
 
 /* The slowest of each sort is reported. */
 struct slowest {
@@ -41,12 +41,15 @@ static void testify_to_times(struct inquiry *inquiry, struct finding *finding, c
 		known(call[CALL_CPU]) ? phrase(inquiry, ", and was on a CPU for %s",
 					       format_duration(call[CALL_CPU]).text) :
 					"");
+	if (call[CALL_READY] >= call[IO_SINCE_INIT] / 10)
+		testify(inquiry, finding, "It was ready to run, with no CPU free, for %s.",
+			format_duration(call[CALL_READY]).text);
 	if (call[CALL_WAITED_COUNT] > 0)
 		testify(inquiry, finding, "It waited %s for %s.",
 			format_duration(MAX(call[CALL_DISK_TIME], 0)).text,
 			counted(inquiry, call[CALL_WAITED_COUNT], "disk I/O"));
 	else if (known(call[CALL_WAITED_COUNT]))
-		testify(inquiry, finding, "No disk I/O was for it.");
+		testify(inquiry, finding, "It waited for no disk I/O of its own.");
 }
 
 static void testify_to_disk(struct inquiry *inquiry, struct finding *finding,
@@ -81,18 +84,23 @@ static struct error *report(struct inquiry *inquiry, const struct slowest *slowe
 				 &(struct window){ role->disk, call[IO_TIME] - took_ns,
 						   call[IO_TIME], .reach_ns = reach_ns },
 				 &holders));
-	bool is_innocent = !is_for_disk && role->disk != NO_DISK && !inquiry->is_lossy &&
-			   known(call[CALL_DISK_TIME]) && holders.busy_ns <= took_ns / 4;
+	bool is_for_cpu = !is_for_disk && call[CALL_READY] >= slowest->slept_ns / 2;
+	bool is_innocent = !is_for_disk && !is_for_cpu && role->disk != NO_DISK &&
+			   !inquiry->is_lossy && known(call[CALL_DISK_TIME]) &&
+			   holders.busy_ns <= took_ns / 4;
 	struct finding *finding;
 	TRY(finding_add(
 		inquiry,
 		(struct finding){
-			TOPIC_STALLS, is_innocent ? "slow-call-disk-idle" : "slow-call",
+			TOPIC_STALLS,
+			is_for_cpu  ? "slow-call-cpu" :
+			is_innocent ? "slow-call-disk-idle" :
+				      "slow-call",
 			CONCERN_COST, slowest->slept_ns,
 			.process = inquiry->roles.processes.items[role->process].label,
 			.path = path,
 			.arrangement = { "call_id",
-					 "process,path,io_type,start_time,thread_time,cpu_time,disk_time,waited_count" } },
+					 "process,path,io_type,start_time,thread_time,cpu_time,ready_time,disk_time,waited_count" } },
 		&finding));
 	finding->headline =
 		phrase(inquiry, "%s %s %s in one %s%s%s%s.", process_text(inquiry, role->process),
@@ -100,15 +108,16 @@ static struct error *report(struct inquiry *inquiry, const struct slowest *slowe
 		       format_duration(took_ns).text, type ? type : "call", path ? " of " : "",
 		       path ? path : "",
 		       is_for_disk ? ", waiting for the disk" :
+		       is_for_cpu  ? ", chiefly waiting for a CPU" :
 		       is_innocent ? ", and the disk is not to blame" :
 				     "");
 	testify_to_times(inquiry, finding, call);
-	if (role->disk != NO_DISK)
+	if (role->disk != NO_DISK && !is_for_cpu)
 		testify_to_disk(inquiry, finding, role, &holders, took_ns);
-	if (!is_for_disk && known(call[CALL_DISK_TIME]))
+	if (!is_for_disk && !is_for_cpu && known(call[CALL_DISK_TIME]))
 		testify(inquiry, finding, "%s",
 			is_innocent ?
-				"So it waited for something else, such as a lock, a frozen file system, a cgroup's limit or a CPU." :
+				"So it waited for something else, such as a lock, a frozen file system or a cgroup's limit." :
 				"A call can also wait behind others' I/O: for a lock, for room in the journal, or while too much is dirty.");
 	if (slowest->count > 1)
 		testify(inquiry, finding, "In all, %s slept for %s or more in this way.",

@@ -159,7 +159,7 @@ const struct table_maker stall_tables[] = {
 	{ "holders", "Whose I/O the disk served while others waited", emit_holders },
 	{ "calls", "The slowest file calls",
 	  .arrangement = { "call_id",
-			   "start_time,process,io_type,path,thread_time,cpu_time,disk_time",
+			   "start_time,process,io_type,path,thread_time,cpu_time,ready_time,disk_time",
 			   "-thread_time", 10 },
 	  .calls = "thread_time_ns >= 1000000" },
 	{ NULL },

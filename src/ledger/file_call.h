@@ -15,6 +15,7 @@ struct file_call {
 	bool is_synchronous;
 	bool is_undisturbed; /* it queued no I/O and never left its CPU */
 	bool slept_for_io;
+	int64_t ready_ns;
 };
 
 /* The last of its times that is known. */

@@ -46,6 +46,8 @@ const struct column call_columns[] = {
 	  "complete, or unfinished if it had not returned at stop", OF_REQUEST(LABEL_STATE) },
 	{ { "cpu_time", "CPU Time", .unit = UNIT_DURATION }, SUM,
 	  "The time that its thread was on a CPU", STORED(CALL_CPU, 0) },
+	{ { "ready_time", "Ready Time", .unit = UNIT_DURATION }, SUM,
+	  "The time that its thread could have run, and waited for a CPU", STORED(CALL_READY, 0) },
 	{ { "thread_time", "Thread Time", .unit = UNIT_DURATION }, SUM,
 	  "From start to end, sleeping included", IF_COMPLETED(IO_SINCE_INIT) },
 	{ { "async_time", "Async Time", .unit = UNIT_DURATION }, SUM,

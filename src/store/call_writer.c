@@ -4,9 +4,9 @@
 #define MOST_GATHERED_ROWS 4096
 
 /* The effect comes first, so that it can be amended in a row that is not yet inserted. */
-static const char call_columns[] =
-	EFFECT_COLUMNS ", context, time_ns, since_start_ns, size_bytes, file_offset_bytes, "
-		       "requested_bytes, result, cpu_ns, cache_hit, waited_count, disk_ns";
+static const char call_columns[] = EFFECT_COLUMNS
+	", context, time_ns, since_start_ns, size_bytes, file_offset_bytes, "
+	"requested_bytes, result, cpu_ns, cache_hit, waited_count, disk_ns, ready_ns";
 
 struct error *call_writer_open(struct call_writer *writer, sqlite3 *db, struct contexts *contexts)
 {
@@ -61,6 +61,7 @@ static struct error *store_row(void *target, const struct call_row *row)
 		row->cache_hit,
 		row->waited_count,
 		row->disk_ns,
+		call->ready_ns,
 	};
 	if (writer->values.count >= MOST_GATHERED_ROWS * ARRAY_SIZE(values))
 		TRY(call_writer_flush(writer));

@@ -137,13 +137,14 @@ static struct file_call random_call(struct maker *maker, const struct request *r
 		.io_mode = MODE_BUFFERED,
 		.is_undisturbed = !below(maker, 3),
 	};
+	call.ready_ns = call.is_undisturbed ? 0 : below(maker, 100);
 	call.slept_for_io = !call.is_undisturbed;
 	if (type == CALL_SYNC)
 		call.file = call.kind = call.disk = call.volume = 0;
 	if (type == CALL_FAULT)
-		call.start_ns = call.cpu_ns = call.result = UNKNOWN;
+		call.start_ns = call.cpu_ns = call.ready_ns = call.result = UNKNOWN;
 	else if (request->state == STATE_UNFINISHED)
-		call.end_ns = call.cpu_ns = call.result = UNKNOWN;
+		call.end_ns = call.cpu_ns = call.ready_ns = call.result = UNKNOWN;
 	return call;
 }
 

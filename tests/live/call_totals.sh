@@ -125,6 +125,21 @@ test_a_call_held_by_the_disk_says_so() {
 	stop_recording
 	expect "SELECT disk_time_ns > 0.9e9, cpu_time_ns < 0.1e9 FROM file_io WHERE io_type = 'fsync'" "1|1"
 	expect_contains headline "$(findings slow-call .headline)" "in one fsync of $MNT/log, waiting for the disk."
-	expect_equal control "$(findings slow-call-disk-idle .headline)" ""
+	expect_equal control "$(findings slow-call-disk-idle .headline)$(findings slow-call-cpu .headline)" ""
 	expect_equal "the slowest call" "$(ioledger explain t.db --table calls --format json | jq -r '.[0].process')" "db ($syncer)"
+}
+
+test_a_call_starved_of_cpu_does_not_blame_the_disk() {
+	new_fs ext4
+	fill "$MNT/cached" 64
+	start_recording --file-io
+	taskset --cpu-list 0 sh -c 'while :; do :; done' &
+	local hog=$!
+	defer wait $hog
+	defer kill $hog
+	taskset --cpu-list 0 nice -n 15 dd if="$MNT/cached" of=/dev/null bs=64M count=1 status=none
+	stop_recording
+	expect "SELECT cache_hit, ready_time_ns > 0.8 * (thread_time_ns - cpu_time_ns), cpu_time_ns < thread_time_ns / 5 FROM file_io
+		WHERE io_type = 'read'" "1|1|1"
+	expect_contains headline "$(findings slow-call-cpu .headline)" "in one read of $MNT/cached, chiefly waiting for a CPU."
 }

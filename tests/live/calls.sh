@@ -9,7 +9,7 @@ expect_links_add_up() {
 		coalesce(disk_read_bytes, 0) + coalesce(disk_written_bytes, 0) != (SELECT total(caused_bytes)
 			FROM file_io_link JOIN disk_io USING (io_id) WHERE call_id = c.call_id AND io_type IN ('read', 'write'))
 		OR waited_count != (SELECT total(waited) FROM file_io_link WHERE call_id = c.call_id)
-		OR cpu_time_ns > thread_time_ns OR disk_time_ns > thread_time_ns OR thread_time_ns > async_time_ns" 0
+		OR cpu_time_ns + ready_time_ns > thread_time_ns OR disk_time_ns > thread_time_ns OR thread_time_ns > async_time_ns" 0
 	expect "SELECT count(*) FROM (SELECT io_id, sum(caused_bytes) AS bytes FROM file_io_link GROUP BY 1)
 		LEFT JOIN disk_io USING (io_id) WHERE bytes > size_bytes OR size_bytes IS NULL" 0
 }
@@ -29,7 +29,7 @@ read|200|30|30| read|4000|4096|1010| read|7|30|30| read|230|30|30| syncfs|NULL|N
 read|5015|1|0|EBADF"
 	expect "SELECT count(*) FROM file_io WHERE path || '/' NOT LIKE '~/%' OR (path NOT NULL AND disk IS NOT '${DISK##*/}')" 0
 	expect "SELECT count(*), sum(file_offset_bytes) / 262144, min(disk_read_bytes), max(disk_read_bytes), sum(waited_count),
-		count(coalesce(start_time_ns, cpu_time_ns, thread_time_ns, async_time_ns, disk_time_ns))
+		count(coalesce(start_time_ns, cpu_time_ns, ready_time_ns, thread_time_ns, async_time_ns, disk_time_ns))
 		FROM file_io WHERE path = '~/mapped' AND io_type = 'fault'" "20|190|4096|4096|20|0"
 }
 

@@ -62,8 +62,8 @@ test_the_examples_of_every_page_run() {
 		for trace in t u old new main main-1 main-2 main-3; do
 			cp ../example.db $trace.db
 		done
-		# These select slow I/O, which a scratch disk may not have.
-		[[ $page != */@(analysis|sql).md ]] || { rm t.db && make-random-trace t.db 3000 30; }
+		# These select slow or late I/O, which that recording may not have.
+		[[ $page != */@(analysis|sql|viewer).md ]] || { rm t.db && make-random-trace t.db 45000 30; }
 		commands_of "$page" >commands
 		count=$((count + $(grep -c ioledger commands || true)))
 		echo "== $page"

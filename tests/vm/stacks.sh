@@ -43,7 +43,7 @@ test_dm_crypt_keeps_process_and_file() {
 	modprobe -a dm_crypt xts aes_generic
 	new_mapping secret "0 500000 crypt aes-xts-plain64 $(printf '%s' {10..73} | head -c 64) 0 $DISK 2048"
 	new_fs ext4
-	TARGET=$MNT start_recording
+	TARGET=$MNT start_recording --file-io
 	two_writers
 	as reader dd if="$MNT/b" of=/dev/null bs=1M count=1 iflag=direct status=none
 	stop_recording
@@ -51,6 +51,8 @@ test_dm_crypt_keeps_process_and_file() {
 	expect_data process_name,file,disk,volume "eight|a|$where|8192 four|b|$where|4096 reader|b|$where|1024"
 	expect "SELECT min(volume_time_ns) > 0, count(*) = count(volume_time_ns), max(file_offset_bytes + size_bytes) FROM disk_io WHERE kind = 'data'" "1|1|8388608"
 	expect "SELECT count(*) > 0 FROM disk_io_part WHERE kind = 'journal' AND process_name = 'four'" 1
+	expect "SELECT process_name, disk, volume, sum(disk_read_bytes + disk_written_bytes) >= sum(size_bytes), count(async_time_ns) = count(*)
+		FROM file_io WHERE size_bytes > 0 GROUP BY 1, 2, 3" "eight|NULL|${DEVICE##*/}|1|1 four|NULL|${DEVICE##*/}|1|1 reader|NULL|${DEVICE##*/}|1|1"
 }
 
 test_raid1_writes_each_member_once() {
