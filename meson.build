@@ -19,14 +19,28 @@ add_project_arguments(
 )
 
 sqlite = dependency('sqlite3', version: '>= 3.37')
-libbpf = dependency('libbpf', version: '>= 1.1')
-libelf = dependency('libelf')
 threads = dependency('threads')
 src_include = include_directories('src')
 embed = find_program('scripts/embed')
 
-subdir('bpf')
+has_recorder = get_option('recorder')
+if has_recorder
+  libbpf = dependency('libbpf', version: '>= 1.1')
+  libelf = dependency('libelf')
+  subdir('bpf')
+endif
 subdir('schema')
 subdir('src')
-ioledger = executable('ioledger', cli_sources, dependencies: [recorder, web, ncurses], install: true)
+ioledger = executable('ioledger', cli_sources, dependencies: cli_dependencies, install: true)
 subdir('tests')
+
+if has_recorder
+  units = 'src/daemon/systemd'
+  install_data(units / 'ioledger.service', install_dir: 'lib/systemd/system')
+  install_data(units / 'ioledger.sysusers', install_dir: 'lib/sysusers.d', rename: 'ioledger.conf')
+endif
+
+# The manual keeps its place beside the README, so that their links work.
+doc_folder = get_option('datadir') / 'doc/ioledger'
+install_data('README.md', 'LICENSE', install_dir: doc_folder)
+install_subdir('docs', install_dir: doc_folder, exclude_directories: ['man'])

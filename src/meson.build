@@ -2,6 +2,7 @@
 core_sources = []
 core_dependencies = [sqlite, threads]
 cli_sources = []
+cli_dependencies = []
 
 subdir('base')
 subdir('ledger')
@@ -15,9 +16,14 @@ subdir('plot')
 
 subdir('cli')
 
+# So that libioledger takes only the functions that it reaches.
+separable = ['-ffunction-sections', '-fdata-sections']
+
 core_library = static_library(
   'core',
   core_sources,
+  c_args: separable,
+  gnu_symbol_visibility: 'hidden',
   include_directories: src_include,
   dependencies: core_dependencies,
 )
@@ -27,7 +33,13 @@ core = declare_dependency(
   dependencies: core_dependencies,
 )
 
+subdir('api')
 subdir('web')
+cli_dependencies += web
+
+if not has_recorder
+  subdir_done()
+endif
 
 recorder_sources = []
 recorder_dependencies = [core, libbpf, libelf]
@@ -47,3 +59,4 @@ recorder = declare_dependency(
   include_directories: recorder_include,
   dependencies: recorder_dependencies,
 )
+cli_dependencies += recorder

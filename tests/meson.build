@@ -1,8 +1,14 @@
+# tests/fuzz/run asks for this by name, in a build with no other test programs.
 brute_force = declare_dependency(
-  link_with: static_library('brute-force', 'lib/brute_force.c', dependencies: sqlite),
+  link_with: static_library('brute-force', 'lib/brute_force.c', dependencies: sqlite, build_by_default: false),
   include_directories: 'lib',
   dependencies: [sqlite, cc.find_library('m')],
 )
+
+if not get_option('tests')
+  subdir_done()
+endif
+
 executable('check-derived', 'lib/check_derived.c', dependencies: brute_force)
 
 random_trace = declare_dependency(
@@ -12,10 +18,15 @@ random_trace = declare_dependency(
 )
 executable('make-random-trace', 'lib/make_random_trace.c', dependencies: random_trace)
 
+# For the linter, and the compiler's warnings. tests/install builds them as a user would.
+foreach name, source : {'example': '../docs/examples/slowest.c', 'released-layout': 'install/released_layout.c'}
+  executable(name, source, include_directories: public_include, link_with: libioledger)
+endforeach
+
 subdir('live/programs')
 subdir('fuzz')
 
 check = dependency('check', required: false)
-if check.found()
+if check.found() and has_recorder
   subdir('unit')
 endif

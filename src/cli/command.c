@@ -82,6 +82,10 @@ struct error *command_dispatch(char **words, int *exit_status)
 	if (!command)
 		return suggestion_error(&suggestion, "command",
 					"'ioledger --help' lists the commands");
+	if (!command->run)
+		return error_new("this build cannot record, so it has no '%s'; it was made with "
+				 "-Drecorder=false, for analysis only",
+				 command->name);
 	if (asks_help) {
 		print_help(command);
 		return NULL;

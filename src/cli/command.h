@@ -19,8 +19,8 @@ struct command {
 	const char *details; /* ends --help, so examples go here; may be NULL */
 	const struct option_group *groups;
 	size_t settings_size;
-	struct error *(*run)(struct invocation *invocation);
-	void (*free_settings)(void *settings); /* may be NULL */
+	struct error *(*run)(struct invocation *invocation); /* NULL if this build lacks it */
+	void (*free_settings)(void *settings);		     /* may be NULL */
 };
 
 #define COMMAND(name) extern const struct command name##_command;

@@ -5,12 +5,17 @@ cli_sources += files(
   'options.c',
 )
 
-# Recording
-cli_sources += files('doctor.c', 'mark.c', 'record.c', 'recorder.c', 'snapshot.c', 'start.c', 'status.c', 'stop.c')
+if has_recorder
+  # Recording
+  cli_sources += files('doctor.c', 'mark.c', 'record.c', 'recorder.c', 'snapshot.c', 'start.c', 'status.c', 'stop.c')
 
-# Live
-cli_sources += files('metrics_options.c')
-subdir('top')
+  # Live
+  cli_sources += files('metrics_options.c')
+  subdir('top')
+  cli_dependencies += ncurses
+else
+  cli_sources += files('no_recorder.c')
+endif
 
 # Analysis
 cli_sources += files(

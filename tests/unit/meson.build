@@ -21,6 +21,9 @@ unit_sources += files('test_call_queries.c', 'test_linker.c')
 # The flight recorder
 unit_sources += files('test_book.c', 'test_window.c')
 
+# The library
+unit_sources += files('test_api.c')
+
 # Importers
 unit_sources += files('test_import.c', 'test_import_blktrace.c')
 
@@ -30,5 +33,5 @@ foreach function : ['malloc', 'calloc', 'reallocarray', 'strdup', 'vasprintf']
   wrapped += '-Wl,--wrap=' + function
 endforeach
 
-unit_tests = executable('unit-tests', unit_sources, link_args: wrapped, dependencies: [recorder, check, brute_force, random_trace])
+unit_tests = executable('unit-tests', unit_sources, link_args: wrapped, dependencies: [recorder, api, check, brute_force, random_trace])
 test('unit', unit_tests, timeout: 600)
