@@ -10,7 +10,7 @@ struct settings {
 static const struct option_spec output_options[] = {
 	{ "output", 'o', "FILE", "write the page to FILE", option_set_text,
 	  offsetof(struct settings, path) },
-	{ "base", 0, "TRACE", "show what changed from this trace", option_set_text,
+	{ "baseline", 0, "TRACE", "show what changed from this trace", option_set_text,
 	  offsetof(struct settings, base) },
 	{ NULL },
 };

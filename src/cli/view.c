@@ -34,7 +34,7 @@ static struct error *set_state(void *field, const char *value)
 }
 
 static const struct option_spec serving_options[] = {
-	{ "base", 0, "TRACE", "offer a comparison with this trace", option_set_text,
+	{ "baseline", 0, "TRACE", "offer a comparison with this trace", option_set_text,
 	  offsetof(struct settings, base) },
 	{ "port", 0, "PORT", "listen on this port of 127.0.0.1; by default any that is free",
 	  set_port, offsetof(struct settings, port) },

@@ -75,7 +75,7 @@ struct error *analysis_read(const struct exchange *exchange, const char *trace, 
 	     compares = is_diff || exchange_text(exchange, "compare");
 	if (compares && !base)
 		return error_usage(
-			"there is nothing to compare with; start the viewer with --base TRACE");
+			"there is nothing to compare with; start the viewer with --baseline TRACE");
 	*analysis = (struct analysis){ trace, compares ? base : NULL, selection };
 	AUTO_MEMORY_FILE struct memory_file command = { 0 };
 	TRY(memory_file_open(&command));

@@ -393,7 +393,7 @@ test("the viewer and the report show a diff", async () => {
 	importStacks("old.db", 40);
 	importStacks("new.db", 100);
 	const change = ["db", "/db/log", "160 KiB", "400 KiB", "240 KiB", "150.0%", "100.0%", "60"];
-	await viewing(["new.db", "--base", "old.db"], async (page) => {
+	await viewing(["new.db", "--baseline", "old.db"], async (page) => {
 		await click(page, "Change from old.db");
 		await expectCommandAgrees(page);
 		assert.deepEqual((await shownTable(page))[1], change);
@@ -404,7 +404,7 @@ test("the viewer and the report show a diff", async () => {
 		await expectCommandAgrees(page);
 		assert.deepEqual((await shownTable(page)).find(([name]) => name === "db!wal").slice(1, 4), change.slice(2, 5));
 	});
-	run("ioledger", "report", "new.db", "--base", "old.db", "-o", "diff.html");
+	run("ioledger", "report", "new.db", "--baseline", "old.db", "-o", "diff.html");
 	await onPage(`file://${resolve("diff.html")}`, async (page) => {
 		assert.deepEqual(await page.locator(".row").nth(1).locator("> *").allTextContents(), change);
 		assert.match(await page.textContent('[data-frame="db!wal"] title'), /160 KiB to 400 KiB/);
