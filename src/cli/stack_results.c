@@ -12,9 +12,11 @@ static const struct named_view {
 	enum stack_view view;
 	bool inverts;
 } views[] = {
-	{ "by-name", VIEW_BY_NAME },	     { "tree", VIEW_CALL_TREE },
-	{ "call-tree", VIEW_CALL_TREE },     { "caller-callee", VIEW_CALLER_CALLEE },
-	{ "callers", VIEW_CALL_TREE, true }, { "callees", VIEW_CALL_TREE },
+	{ "by-name", VIEW_BY_NAME },
+	{ "tree", VIEW_CALL_TREE },
+	{ "caller-callee", VIEW_CALLER_CALLEE },
+	{ "callers", VIEW_CALL_TREE, true },
+	{ "callees", VIEW_CALL_TREE },
 };
 
 static const struct {
