@@ -27,7 +27,7 @@ static struct error *produce(void *source, const struct row_sink *sink)
 {
 	static const struct field fields[] = {
 		{ "name", "Name" },
-		{ "view", "View", .is_prose = true },
+		{ "description", "Description", .is_prose = true },
 		{ "options", "Options" },
 	};
 	const struct listing *listing = source;
