@@ -32,6 +32,7 @@ endif
 subdir('schema')
 subdir('src')
 ioledger = executable('ioledger', cli_sources, dependencies: cli_dependencies, install: true)
+subdir('docs/man')
 subdir('tests')
 
 if has_recorder

@@ -1,6 +1,7 @@
 #include "cli/analysis.h"
 
 #include "base/text.h"
+#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "query/health.h"
 
@@ -51,19 +52,26 @@ static struct error *add_condition(void *selection, const char *value)
 }
 
 const struct option_spec selecting_options[] = {
-	{ "from", 0, "TIME", "only I/O that completed at or after this time or mark",
+	{ "from", 0, "TIME|MARK",
+	  "only I/O that completed at or after this second of the trace, or this mark",
 	  option_set_text, offsetof(struct selection, from) },
-	{ "to", 0, "TIME", "only I/O that completed before this time or mark", option_set_text,
-	  offsetof(struct selection, to) },
+	{ "to", 0, "TIME|MARK", "only I/O that completed before this second or mark",
+	  option_set_text, offsetof(struct selection, to) },
 	{ "disk", 0, "NAME,...", "only these disks or volumes", add_disk },
-	{ "process", 0, "NAME", "only this process; names take globs, and options may repeat",
+	{ "process", 0, "NAME",
+	  "only this process; names and paths take globs, and their options may be "
+	  "repeated",
 	  add_process },
 	{ "pid", 0, "PID,...", "only these process ids", add_pid },
-	{ "path", 0, "PATH", "only this file, or all beneath this folder", add_path },
-	{ "type", 0, "TYPE,...", "only read, write, flush, discard, zeroes, passthrough or other",
-	  add_type },
+	{ "path", 0, "PATH", "only this file, or all beneath this folder", add_path,
+	  .offer = offer_files },
+	{ "type", 0, "TYPE,...",
+	  "only these types of I/O: read, write, flush, discard, zeroes, "
+	  "passthrough or other",
+	  add_type, .offer = offer_types },
 	{ "cgroup", 0, "PATH", "only this control group and those beneath it", add_cgroup },
-	{ "where", 0, "SQL", "only where this is true, such as 'io_time_ns > 1e6'", add_condition },
+	{ "where", 0, "SQL", "only I/O for which this is true, such as 'io_time_ns > 1e6'",
+	  add_condition },
 	{ NULL },
 };
 
@@ -72,9 +80,14 @@ static struct error *set_table(void *table, const char *value)
 	return table_find(value, table);
 }
 
+static const struct choice table_choices[] = {
+	{ "disk_io", "requests to disks; the default" },
+	{ "file_io", "file system calls, if the trace was recorded with --file-io" },
+	{ NULL },
+};
+
 const struct option_spec table_options[] = {
-	{ "table", 0, "NAME", "disk_io, or file_io for the calls of a recording with --file-io",
-	  set_table },
+	{ "table", 0, "NAME", "which table to read", set_table, .choices = table_choices },
 	{ NULL },
 };
 
@@ -82,20 +95,21 @@ const struct option_spec table_options[] = {
 
 const struct option_spec arranging_options[] = {
 	{ "by", 0, "COLUMN,...", "group by these, outermost first; 'none' gives only the total",
-	  option_set_text, ARRANGES(by) },
-	{ "columns", 0, "LIST",
+	  option_set_text, ARRANGES(by), .offer = offer_groupings },
+	{ "columns", 0, "COLUMN,...",
 	  "show these, each as COLUMN or COLUMN:AGGREGATE, where AGGREGATE is sum, min, max, avg, "
 	  "count, distinct, stddev, share, rate, same or a percentile such as p99",
-	  option_set_text, ARRANGES(columns) },
-	{ "sort", 0, "LIST", "order each level by these; -size is largest first", option_set_text,
-	  ARRANGES(sort) },
+	  option_set_text, ARRANGES(columns), .offer = offer_measures },
+	{ "sort", 0, "COLUMN,...",
+	  "order each level by these; a minus, as in -size, puts the largest first",
+	  option_set_text, ARRANGES(sort), .offer = offer_sort_terms },
 	{ "top", 0, "N", "keep N groups beneath each parent, and one row for the rest",
 	  option_set_count, ARRANGES(top) },
-	{ "depth", 0, "N", "cut path_tree at N names; without a tree, keep N levels",
-	  option_set_count, ARRANGES(depth) },
+	{ "depth", 0, "N", "cut path_tree at N names; without it, keep N levels", option_set_count,
+	  ARRANGES(depth) },
 	{ "interval", 0, "TIME", "group by time as well, in steps such as 1s", option_set_duration,
 	  ARRANGES(interval_ns) },
-	{ "ios", 0, NULL, "open each group to its single I/Os", option_set_true,
+	{ "ios", 0, NULL, "list the single I/Os beneath each group", option_set_true,
 	  ARRANGES(single_ios) },
 	{ NULL },
 };

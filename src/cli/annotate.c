@@ -1,5 +1,6 @@
 #include "query/annotate.h"
 #include "cli/analysis.h"
+#include "cli/completion/offers.h"
 #include "cli/messages.h"
 
 static struct error *run(struct invocation *invocation)
@@ -28,9 +29,12 @@ const struct command annotate_command = {
 	.operands = "TRACE TEXT",
 	.least_operands = 2,
 	.most_operands = 2,
-	.details = "An I/O has one annotation: a new one replaces it, and '' clears it. Example:\n"
-		   "  ioledger annotate t.db slow --where 'io_time_ns > 50e6'\n"
-		   "  ioledger summary t.db --by annotation,process\n",
+	.offer = offer_trace_first,
+	.details = "An I/O has one annotation: a new one replaces it, and '' clears it. "
+		   "With no selection, every I/O is annotated. This is the only command "
+		   "that changes a trace.\n",
+	.examples = "ioledger annotate t.db slow --where 'io_time_ns > 50e6'\n"
+		    "ioledger summary t.db --by annotation,process\n",
 	.groups = (const struct option_group[]){ { "Selecting", selecting_options }, { NULL } },
 	.settings_size = sizeof(struct selection),
 	.run = run,

@@ -64,10 +64,12 @@ static struct error *run(struct invocation *invocation)
 
 const struct command columns_command = {
 	.name = "columns",
-	.summary = "List every column, with its WPA title, unit, default aggregate and meaning",
-	.details = "In SQL and JSON, times and durations end in _ns, and bytes in _bytes. In CSV,\n"
-		   "times end in _s and durations in _us. The aggregate 'same' shows a value only\n"
-		   "where all the I/Os of a group have it.\n",
+	.summary = "List every column, with its WPA title, unit and meaning",
+	.details = "On the command line a column has no unit. In SQL and JSON, times and "
+		   "durations end in _ns. In CSV, times end in _s and durations in _us. "
+		   "Sizes and offsets end in _bytes in all three.\n"
+		   "The aggregate 'same' shows a value only where all the I/Os of a group "
+		   "have it.\n",
 	.groups =
 		(const struct option_group[]){
 			{ "Table", table_options, offsetof(struct settings, table) },

@@ -5,41 +5,41 @@
 
 #include "base/cleanup.h"
 #include "base/suggest.h"
+#include "cli/help.h"
 
-static const struct command *const commands[] = {
+const struct command *const commands[] = {
 #define COMMAND(name) &name##_command,
 #include "cli/commands.def"
 #undef COMMAND
 	NULL,
 };
 
-static void print_overview(void)
+static const struct command *const hidden_commands[] = { &complete_command, &manual_command, NULL };
+
+static const struct command *find_among(const struct command *const *list, const char *name)
 {
-	printf("ioledger records disk I/O, and names the process and file behind it.\n\n"
-	       "Usage: ioledger COMMAND [OPTIONS]\n\nCommands:\n");
+	while (*list && strcmp((*list)->name, name) != 0)
+		list++;
+	return *list;
+}
+
+const struct command *command_named(const char *name)
+{
+	return find_among(commands, name);
+}
+
+static struct error *unknown_command(const char *name)
+{
+	if (word_is_option(name))
+		return error_usage("'%s' is not a command, and options come after one; "
+				   "'ioledger --help' lists the commands",
+				   name);
+	struct suggestion suggestion = { .typed = name };
+	suggestion_offer(&suggestion, "help");
+	suggestion_offer(&suggestion, "--version");
 	for (const struct command *const *command = commands; *command; command++)
-		printf("  %-10s %s\n", (*command)->name, (*command)->summary);
-	printf("\n'ioledger COMMAND --help' describes one. Only recording needs privilege.\n");
-}
-
-static void print_help(const struct command *command)
-{
-	printf("Usage: ioledger %s%s%s%s\n\n%s.\n", command->name,
-	       command->groups ? " [OPTIONS]" : "", command->operands ? " " : "",
-	       command->operands ? command->operands : "", command->summary);
-	options_print_help(command->groups);
-	if (command->details)
-		printf("\n%s", command->details);
-}
-
-static const struct command *find_command(struct suggestion *suggestion)
-{
-	for (const struct command *const *command = commands; *command; command++) {
-		if (strcmp(suggestion->typed, (*command)->name) == 0)
-			return *command;
-		suggestion_offer(suggestion, (*command)->name);
-	}
-	return NULL;
+		suggestion_offer(&suggestion, (*command)->name);
+	return suggestion_error(&suggestion, "command", "'ioledger --help' lists the commands");
 }
 
 static struct error *parse_and_run(const struct command *command, char **words,
@@ -54,12 +54,17 @@ static struct error *parse_and_run(const struct command *command, char **words,
 		return NULL;
 	}
 	if (operands->count < command->least_operands)
-		return error_usage("something is missing; the usage is: ioledger %s %s",
+		return error_usage("an argument is missing; the usage is: ioledger %s %s",
 				   command->name, command->operands);
 	if (command->most_operands != ANY_NUMBER && operands->count > command->most_operands)
 		return error_usage("unexpected argument '%s'; see 'ioledger %s --help'",
 				   operands->words[command->most_operands], command->name);
 	return command->run(invocation);
+}
+
+static bool is_help(const char *word)
+{
+	return !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
 }
 
 struct error *command_dispatch(char **words, int *exit_status)
@@ -71,17 +76,14 @@ struct error *command_dispatch(char **words, int *exit_status)
 		printf("ioledger %s\n", IOLEDGER_VERSION);
 		return NULL;
 	}
-	bool asks_help =
-		!strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help");
-	if (asks_help && !words[1]) {
+	bool asks_help = is_help(words[0]);
+	if (asks_help && (!words[1] || is_help(words[1]))) {
 		print_overview();
 		return NULL;
 	}
-	struct suggestion suggestion = { .typed = words[asks_help] };
-	const struct command *command = find_command(&suggestion);
-	if (!command)
-		return suggestion_error(&suggestion, "command",
-					"'ioledger --help' lists the commands");
+	const struct command *command = command_named(words[asks_help]);
+	if (!command && !(command = find_among(hidden_commands, words[0])))
+		return unknown_command(words[asks_help]);
 	if (!command->run)
 		return error_new("this build cannot record, so it has no '%s'; it was made with "
 				 "-Drecorder=false, for analysis only",

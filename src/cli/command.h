@@ -16,7 +16,11 @@ struct command {
 	const char *summary;
 	const char *operands; /* as shown in the usage line */
 	int least_operands, most_operands;
-	const char *details; /* ends --help, so examples go here; may be NULL */
+	void (*offer)(struct completion *completion); /* completes an operand; may be NULL */
+	/* Paragraphs, one to a line. A line that begins with a space is not wrapped. May be NULL.
+	 */
+	const char *details;
+	const char *examples; /* lines of at most 68 columns; may be NULL */
 	const struct option_group *groups;
 	size_t settings_size;
 	struct error *(*run)(struct invocation *invocation); /* NULL if this build lacks it */
@@ -26,6 +30,13 @@ struct command {
 #define COMMAND(name) extern const struct command name##_command;
 #include "cli/commands.def"
 #undef COMMAND
+
+/* Those of commands.def, then NULL. */
+extern const struct command *const commands[];
+const struct command *command_named(const char *name); /* or NULL */
+
+/* For the shell scripts and the build. No help lists them, and they may change. */
+extern const struct command complete_command, manual_command;
 
 /* Runs the command that `words` names. *exit_status is set unless there is an error. */
 MUST_CHECK struct error *command_dispatch(char **words, int *exit_status);

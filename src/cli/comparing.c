@@ -1,6 +1,7 @@
 #include "cli/comparing.h"
 
 #include "cli/analysis.h"
+#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/stack_options.h"
 
@@ -13,16 +14,19 @@ static struct error *set_work(void *field, const char *value)
 #define OPTION(member) offsetof(struct comparison_options, member)
 
 const struct option_spec comparing_options[] = {
-	{ "metric", 0, "COLUMN", METRIC_HELP, option_set_text, OPTION(profile.metric) },
+	{ "metric", 0, "COLUMN", METRIC_HELP, option_set_text, OPTION(profile.metric),
+	  .offer = offer_metrics },
 	{ "by", 0, "COLUMN,...",
-	  "match rows by these; by default process_name,path. With stack, by frames",
-	  option_set_text, OPTION(profile.by) },
+	  "match rows by these, or with 'stack' by frames; by default process_name,path",
+	  option_set_text, OPTION(profile.by), .offer = offer_groupings },
 	{ "interval", 0, "TIME", "match by time as well, in steps such as 1s", option_set_duration,
 	  OPTION(interval_ns) },
-	{ "per-base", 0, "N", "divide the base by the N units of work that it did", set_work,
+	{ "per-base", 0, "N", "divide the baseline by the N units of work that it did", set_work,
 	  OPTION(work[SIDE_BASE]) },
-	{ "per-test", 0, "N", "the same for the test", set_work, OPTION(work[SIDE_TEST]) },
-	{ "per-mark", 0, "TEXT", "divide each trace by its number of such marks; takes a glob",
+	{ "per-test", 0, "N", "divide the test by the N units of work that it did", set_work,
+	  OPTION(work[SIDE_TEST]) },
+	{ "per-mark", 0, "TEXT",
+	  "divide each trace by its number of marks with this text, which may be a glob",
 	  option_set_text, OPTION(work_mark) },
 	{ NULL },
 };

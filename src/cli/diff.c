@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/analysis.h"
 #include "cli/comparing.h"
+#include "cli/completion/offers.h"
 #include "cli/stack_options.h"
 #include "cli/stack_results.h"
 
@@ -62,12 +63,15 @@ const struct command diff_command = {
 	.operands = "BASE TEST",
 	.least_operands = 2,
 	.most_operands = 2,
-	.details = "Rows are matched by name, and the largest change comes first. --group-pats\n"
-		   "renames paths and processes, or with --by stack, frames. Examples:\n"
-		   "  ioledger diff old.db new.db --by io_type --metric count\n"
-		   "  ioledger diff old.db new.db --group-pats '{*}/%.sst->$1/*.sst'\n"
-		   "  ioledger diff old.db new.db --per-base 1000 --per-test 5000\n"
-		   "  ioledger diff old.db new.db --by stack --group my-app -o change.svg\n",
+	.offer = offer_traces,
+	.details = "BASE is the baseline, and TEST the run to compare with it. Rows are "
+		   "matched by name, and the largest change comes first. --group-pats "
+		   "renames paths and processes, or with --by stack, frames. 'ioledger "
+		   "stacks --help' describes the patterns.\n",
+	.examples = "ioledger diff old.db new.db --by io_type --metric count\n"
+		    "ioledger diff old.db new.db --group-pats '{*}/%.sst->$1/*.sst'\n"
+		    "ioledger diff old.db new.db --per-base 1000 --per-test 5000\n"
+		    "ioledger diff old.db new.db --by stack --group my-app -o change.svg\n",
 	.groups =
 		(const struct option_group[]){
 			{ "Comparing", comparing_options,

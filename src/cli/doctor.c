@@ -27,5 +27,8 @@ static struct error *run(struct invocation *invocation)
 const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "Check what this machine can record",
+	.details = "Each line begins with ok, limited or PROBLEM. It exits with 1 if there "
+		   "is a PROBLEM, and says how to mend it. Run it as you would record, such "
+		   "as with sudo.\n",
 	.run = run,
 };

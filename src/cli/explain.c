@@ -3,6 +3,7 @@
 #include "base/memory_file.h"
 #include "base/suggest.h"
 #include "cli/analysis.h"
+#include "cli/completion/offers.h"
 #include "cli/destination.h"
 #include "cli/messages.h"
 #include "cli/results.h"
@@ -19,10 +20,16 @@ struct settings {
 	int64_t top;
 };
 
+static const struct choice table_choices[] = {
+	{ "waits" },	     { "slowest" }, { "holders" }, { "calls" },	  { "flushers" },
+	{ "flushed-files" }, { "syncs" },   { "files" },   { "writers" }, { "rewrites" },
+	{ "gaps" },	     { "wakers" },  { "threads" }, { NULL },
+};
+
 static const struct option_spec explain_options[] = {
 	{ "table", 0, "NAME", "give only this table, in place of the findings", option_set_text,
-	  offsetof(struct settings, table) },
-	{ "top", 0, "N", "keep N rows of each table; 10 for people, and all for programs",
+	  offsetof(struct settings, table), .choices = table_choices },
+	{ "top", 0, "N", "keep N rows of each table; by default 10, or all in CSV, TSV and JSON",
 	  option_set_count, offsetof(struct settings, top) },
 	{ NULL },
 };
@@ -277,17 +284,19 @@ const struct command explain_command = {
 	.summary = "Say in plain words what a trace shows, with the evidence",
 	.operands = "[TOPIC] [TRACE]",
 	.most_operands = 2,
-	.details =
-		"With no topic: the few findings that matter most. Topics, and their tables:\n"
-		"  stalls   who waited for the disk, and behind whom   waits, slowest, holders, calls\n"
-		"  flushes  who syncs, how often and at what cost      flushers, flushed-files, syncs\n"
-		"  pattern  random, small and repeated I/O             files\n"
-		"  writes   who wears the disk                         writers, rewrites\n"
-		"  idle     what wakes the disk                        gaps, wakers\n"
-		"The table 'threads' says what the kernel's threads are. Examples:\n"
-		"  ioledger explain t.db\n"
-		"  ioledger explain stalls t.db --process postgres\n"
-		"  ioledger explain t.db --table files -o files.csv\n",
+	.offer = offer_topic_and_trace,
+	.details = "With no TOPIC, it gives the few findings that matter most. A topic "
+		   "gives all of its findings, and its tables:\n"
+		   "  stalls   who waited for the disk, and behind whom\n"
+		   "  flushes  who syncs, how often and at what cost\n"
+		   "  pattern  random, small and repeated I/O\n"
+		   "  writes   who wears the disk\n"
+		   "  idle     what wakes the disk\n"
+		   "The table 'threads' says what the kernel's threads are for.\n"
+		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+	.examples = "ioledger explain t.db\n"
+		    "ioledger explain stalls t.db --process postgres\n"
+		    "ioledger explain t.db --table files -o files.csv\n",
 	.groups =
 		(const struct option_group[]){
 			{ "Tables", explain_options, 0 },

@@ -1,5 +1,6 @@
 #include "query/export.h"
 #include "cli/analysis.h"
+#include "cli/completion/offers.h"
 #include "cli/results.h"
 
 /* All the columns would make a table several screens wide. */
@@ -16,8 +17,8 @@ struct settings {
 };
 
 static const struct option_spec column_options[] = {
-	{ "columns", 0, "LIST", "only these columns, in this order", option_set_text,
-	  offsetof(struct export_options, columns) },
+	{ "columns", 0, "COLUMN,...", "only these columns, in this order", option_set_text,
+	  offsetof(struct export_options, columns), .offer = offer_plain_columns },
 	{ NULL },
 };
 
@@ -52,10 +53,12 @@ const struct command export_command = {
 	.summary = "Write one row for each I/O, as CSV or another format",
 	.operands = "[TRACE]",
 	.most_operands = 1,
-	.details =
-		"A request that served several processes or files has a row for each. Examples:\n"
-		"  ioledger export t.db -o t.csv\n"
-		"  ioledger export t.db --type write --columns init_time,path,size --format json\n",
+	.offer = offer_traces,
+	.details = "A request that served several processes or files has a row for each. "
+		   "The default format is CSV.\n"
+		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+	.examples = "ioledger export t.db -o t.csv\n"
+		    "ioledger export t.db --type write --columns path,size --format json\n",
 	.groups =
 		(const struct option_group[]){
 			{ "Columns", column_options, offsetof(struct settings, export) },

@@ -4,6 +4,7 @@
 
 #include "cli/analysis.h"
 #include "cli/comparing.h"
+#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/results.h"
 #include "cli/same_file.h"
@@ -43,12 +44,14 @@ static struct error *set_limit(void *field, const char *value)
 #define SETTING(member) offsetof(struct settings, member)
 
 static const struct option_spec gate_options[] = {
-	{ "baseline", 0, "TRACE...", "runs of the accepted build; several give the noise",
-	  add_baseline },
-	{ "test", 0, "TRACE", "the run to judge", set_test, SETTING(test) },
+	{ "baseline", 0, "TRACE...",
+	  "runs of the accepted build; with several, their noise is measured", add_baseline,
+	  .offer = offer_traces },
+	{ "test", 0, "TRACE", "the run to judge", set_test, SETTING(test), .offer = offer_traces },
 	{ "max-growth", 0, "PERCENT",
-	  "the limit, over the baselines' mean; by default 'auto', which is their noise", set_limit,
-	  SETTING(gate) },
+	  "fail past this much over the baselines' mean; by default 'auto', which "
+	  "is their noise",
+	  set_limit, SETTING(gate) },
 	{ "allow-lossy", 0, NULL, "let a lossy or incomplete trace pass, with a warning",
 	  option_set_true, SETTING(gate.allows_lossy) },
 	{ "allow-empty", 0, NULL, "let a selection that matches nothing pass", option_set_true,
@@ -166,11 +169,12 @@ const struct command gate_command = {
 	.summary = "Fail if a run does more I/O than its baselines, for CI",
 	.operands = "--baseline TRACE... --test TRACE",
 	.most_operands = ANY_NUMBER,
-	.details =
-		"Exits 0 within the limit and 3 past it. It exits 1 if it cannot tell: a trace is\n"
-		"lossy or incomplete, or the selection matches nothing. Examples:\n"
-		"  ioledger gate --baseline main.db --test t.db --metric size --max-growth 10\n"
-		"  ioledger gate --baseline main-*.db --test t.db --type flush --metric count\n",
+	.offer = offer_traces,
+	.details = "It exits with 0 within the limit, and with 3 past it. It exits with 1 "
+		   "if it cannot tell: a trace is lossy or incomplete, or the selection "
+		   "matches nothing.\n",
+	.examples = "ioledger gate --baseline main.db --test t.db --max-growth 10\n"
+		    "ioledger gate --baseline main-*.db --test t.db --metric count\n",
 	.groups =
 		(const struct option_group[]){
 			{ "Judging", gate_options, 0 },

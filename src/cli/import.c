@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "import/import.h"
 
@@ -109,29 +110,31 @@ static struct error *run(struct invocation *invocation)
 
 static const struct option_spec import_options[] = {
 	{ "output", 'o', "TRACE", "the trace to make", option_set_text,
-	  offsetof(struct settings, trace_path) },
+	  offsetof(struct settings, trace_path), .offer = offer_traces },
 	{ "force", 0, NULL, "replace TRACE if it exists", option_set_true,
 	  offsetof(struct settings, force) },
-	{ "decimal-point", 0, NULL, "in a CSV file that does not show it, 1.234 has decimals",
-	  option_set_true, offsetof(struct settings, decimal_point) },
-	{ "decimal-comma", 0, NULL, "in a CSV file that does not show it, 1,234 has decimals",
-	  option_set_true, offsetof(struct settings, decimal_comma) },
+	{ "decimal-point", 0, NULL,
+	  "read 1.234 as a fraction, where a CSV file leaves that in doubt", option_set_true,
+	  offsetof(struct settings, decimal_point) },
+	{ "decimal-comma", 0, NULL,
+	  "read 1,234 as a fraction, where a CSV file leaves that in doubt", option_set_true,
+	  offsetof(struct settings, decimal_comma) },
 	{ 0 },
 };
 
 const struct command import_command = {
 	.name = "import",
-	.summary = "Make a trace from another tool's",
+	.summary = "Make a trace from the output of another tool",
 	.operands = "FILE... -o TRACE",
 	.least_operands = 1,
 	.most_operands = ANY_NUMBER,
-	.details =
-		"The format is told from the content: WPA's Disk Usage CSV, blktrace, blkparse, ftrace,\n"
-		"perf script, biosnoop, or the CSV of 'ioledger export'. A FILE may be gzipped, and - is\n"
-		"standard input. Several files must be pieces of one trace.\n\n"
-		"Examples:\n"
-		"  ioledger import sda.blktrace.* -o sda.db\n"
-		"  perf script --ns | ioledger import - -o perf.db\n",
+	.offer = offer_files,
+	.details = "The format is told from the content: WPA's Disk Usage CSV, blktrace, "
+		   "blkparse, ftrace, perf script, biosnoop, or the CSV of 'ioledger "
+		   "export'. A FILE may be gzipped, and - is standard input. Several files "
+		   "must be pieces of one trace.\n",
+	.examples = "ioledger import sda.blktrace.* -o sda.db\n"
+		    "perf script --ns | ioledger import - -o perf.db\n",
 	.groups = (const struct option_group[]){ { "Options", import_options }, { 0 } },
 	.settings_size = sizeof(struct settings),
 	.run = run,

@@ -17,6 +17,10 @@ const struct command mark_command = {
 	.operands = "TEXT",
 	.least_operands = 1,
 	.most_operands = 1,
+	.details = "--from and --to take a mark's text in place of a time, and --by mark "
+		   "groups the I/O by the latest mark.\n",
+	.examples = "sudo ioledger mark checkpoint\n"
+		    "ioledger summary t.db --from checkpoint\n",
 	.groups = naming_option_groups,
 	.settings_size = sizeof(struct recording_options),
 	.run = run,

@@ -5,6 +5,10 @@ cli_sources += files(
   'options.c',
 )
 
+# Help, the man pages and completion
+cli_sources += files('help.c', 'manual.c')
+subdir('completion')
+
 if has_recorder
   # Recording
   cli_sources += files('doctor.c', 'mark.c', 'record.c', 'recorder.c', 'snapshot.c', 'start.c', 'status.c', 'stop.c')

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/completion/offers.h"
 
 static struct error *set_address(void *field, const char *value)
 {
@@ -38,13 +39,16 @@ static struct error *add_prefix(void *target, const char *value)
 
 const struct option_spec metrics_option_specs[] = {
 	{ "metrics-listen", 0, "ADDR:PORT",
-	  "Serve Prometheus metrics at /metrics; a port alone, such as 9477, is on loopback",
+	  "serve Prometheus metrics at /metrics; a port alone, such as 9477, is on "
+	  "loopback",
 	  set_address, offsetof(struct metrics_options, address) },
 	{ "metrics-path", 0, "PATH",
-	  "Count the I/O beneath this folder, or to this file, under its name; may be repeated",
-	  add_prefix, 0 },
+	  "count the I/O beneath this folder, or to this file, under its name; may "
+	  "be repeated",
+	  add_prefix, 0, .offer = offer_files },
 	{ "metrics-series", 0, "N",
-	  "Keep at most N sets of labels for each metric, and count the rest as 'other'; by default 500",
+	  "keep at most N sets of labels for each metric, and count the rest as "
+	  "'other'; by default 500",
 	  set_cap, offsetof(struct metrics_options, series_cap) },
 	{ NULL },
 };

@@ -42,42 +42,76 @@ struct error *option_set_count(void *field, const char *value)
 	return parse_integer(value, 1, INT32_MAX, field);
 }
 
-static bool needs_value(const struct option_spec *option)
+bool option_needs_value(const struct option_spec *option)
 {
 	return option->value_name && !text_starts_with(option->value_name, "[=");
 }
 
-/* getopt_long would accept abbreviations, which each new option could turn into errors. */
-static struct error *take_option(const struct option_group *groups, void *settings, char ***cursor)
+/* With its dashes. */
+static size_t name_length(const char *word)
 {
-	const char *word = **cursor;
-	bool is_long = word[1] == '-';
-	char name[64];
-	int length = is_long ? (int)strcspn(word, "=") : 2;
-	snprintf(name, sizeof(name), "%.*s", length, word);
-	const char *value = word[length] ? word + length + is_long : NULL;
+	return word[1] == '-' ? strcspn(word, "=") : 2;
+}
 
-	struct suggestion suggestion = { .typed = name + 1 + is_long };
-	for (const struct option_group *group = groups; group && group->options; group++) {
-		for (const struct option_spec *option = group->options; option->name; option++) {
-			suggestion_offer(&suggestion, option->name);
-			if (is_long ? strcmp(name + 2, option->name) != 0 :
-				      name[1] != option->letter)
-				continue;
-			if (value && !option->value_name)
-				return error_usage("%s takes no value", name);
-			if (!value && needs_value(option) && !(value = *++*cursor))
-				return error_usage("%s needs a value: %s", name,
-						   option->value_name);
-			struct error *error = option->set(
-				(char *)settings + group->offset + option->offset, value);
-			return error ? error_wrap(error, "%s", name) : NULL;
+const char *option_attached_value(const char *word)
+{
+	const char *rest = word + name_length(word);
+	return *rest ? rest + (word[1] == '-') : NULL;
+}
+
+/* getopt_long would accept abbreviations, which each new option could turn into errors. */
+static bool names(const char *word, const struct option_spec *option)
+{
+	if (word[1] != '-')
+		return word[1] == option->letter;
+	return name_length(word) == 2 + strlen(option->name) &&
+	       text_starts_with(word + 2, option->name);
+}
+
+const struct option_spec *option_named(const struct option_group *groups, const char *word,
+				       const struct option_group **group)
+{
+	for (const struct option_group *next = groups; next && next->options; next++) {
+		for (const struct option_spec *option = next->options; option->name; option++) {
+			*group = next;
+			if (names(word, option))
+				return option;
 		}
 	}
-	if (is_long && suggestion.best)
+	return NULL;
+}
+
+static struct error *unknown_option(const struct option_group *groups, const char *name)
+{
+	if (strcmp(name, "--help") == 0)
+		return error_usage("--help takes no value");
+	struct suggestion suggestion = { .typed = name + 2 };
+	suggestion_offer(&suggestion, "help");
+	for (const struct option_group *group = groups; group && group->options; group++) {
+		for (const struct option_spec *option = group->options; option->name; option++)
+			suggestion_offer(&suggestion, option->name);
+	}
+	if (name[1] == '-' && suggestion.best)
 		return error_usage("unknown option '%s'; did you mean '--%s'?", name,
 				   suggestion.best);
 	return error_usage("unknown option '%s'; --help lists the options", name);
+}
+
+static struct error *take_option(const struct option_group *groups, void *settings, char ***cursor)
+{
+	const char *word = **cursor, *value = option_attached_value(word);
+	char name[64];
+	snprintf(name, sizeof(name), "%.*s", (int)name_length(word), word);
+	const struct option_group *group;
+	const struct option_spec *option = option_named(groups, word, &group);
+	if (!option)
+		return unknown_option(groups, name);
+	if (value && !option->value_name)
+		return error_usage("%s takes no value", name);
+	if (!value && option_needs_value(option) && !(value = *++*cursor))
+		return error_usage("%s needs a value: %s", name, option->value_name);
+	struct error *error = option->set((char *)settings + group->offset + option->offset, value);
+	return error ? error_wrap(error, "%s", name) : NULL;
 }
 
 struct error *options_parse(const struct option_group *groups, void *settings, char **words,
@@ -86,7 +120,7 @@ struct error *options_parse(const struct option_group *groups, void *settings, c
 	*operands = (struct operands){ .words = words, .before_separator = -1 };
 	for (char **cursor = words; *cursor; cursor++) {
 		const char *word = *cursor;
-		if (operands->before_separator >= 0 || word[0] != '-' || !word[1])
+		if (operands->before_separator >= 0 || !word_is_option(word))
 			words[operands->count++] = *cursor;
 		else if (strcmp(word, "--") == 0)
 			operands->before_separator = operands->count;
@@ -99,36 +133,4 @@ struct error *options_parse(const struct option_group *groups, void *settings, c
 	if (operands->before_separator < 0)
 		operands->before_separator = operands->count;
 	return NULL;
-}
-
-#define HELP_INDENT 28
-#define HELP_WIDTH 80
-
-static void print_wrapped(const char *text, int column)
-{
-	while (*text) {
-		int length = strcspn(text, " ");
-		if (column >= HELP_INDENT && column + 1 + length > HELP_WIDTH) {
-			putchar('\n');
-			column = 0;
-		}
-		column += printf("%*s%.*s", column < HELP_INDENT ? HELP_INDENT - column : 1, "",
-				 length, text);
-		text += length + (text[length] == ' ');
-	}
-	putchar('\n');
-}
-
-void options_print_help(const struct option_group *groups)
-{
-	for (const struct option_group *group = groups; group && group->options; group++) {
-		printf("\n%s:\n", group->title);
-		for (const struct option_spec *option = group->options; option->name; option++) {
-			int column = option->letter ? printf("  -%c, ", option->letter) :
-						      printf("      ");
-			column += printf("--%s%s%s", option->name, needs_value(option) ? " " : "",
-					 option->value_name ? option->value_name : "");
-			print_wrapped(option->help, column);
-		}
-	}
 }

@@ -1,20 +1,30 @@
-/* Options are tables, so that parsing, --help and suggestions come from one place. */
+/* Options are tables, from which come parsing, --help, the man pages and completion. */
 #pragma once
 
 #include <stddef.h>
 
 #include "base/error.h"
 
+struct completion;
+
+struct choice {
+	const char *name;    /* NULL ends a list */
+	const char *meaning; /* all of a list have one, or none has */
+};
+
 struct option_spec {
 	const char *name; /* without the dashes; NULL ends a table */
 	char letter;
 	/* NULL for a switch. One such as "[=MODE]" may be left out, and is never the next word. */
 	const char *value_name;
-	const char *help;
+	const char *help; /* with no capital and no full stop */
 	/* `field` lies `offset` bytes into the group's settings. `value` is NULL if none is given.
 	 */
 	struct error *(*set)(void *field, const char *value);
 	size_t offset;
+	/* For completion: one of cli/completion/offers.h, or else a list, which ends the help. */
+	void (*offer)(struct completion *completion);
+	const struct choice *choices;
 };
 
 /* A table of options, and where its settings lie within a command's settings. */
@@ -40,4 +50,15 @@ struct operands {
 /* Reorders `words`. Options may stand anywhere before a "--", and are never abbreviated. */
 MUST_CHECK struct error *options_parse(const struct option_group *groups, void *settings,
 				       char **words, struct operands *operands, bool *wants_help);
-void options_print_help(const struct option_group *groups);
+
+/* The option that a word such as -o, -oFILE or --by=path names, or NULL. */
+const struct option_spec *option_named(const struct option_group *groups, const char *word,
+				       const struct option_group **group);
+/* The value within such a word, or NULL. */
+const char *option_attached_value(const char *word);
+bool option_needs_value(const struct option_spec *option);
+
+static inline bool word_is_option(const char *word)
+{
+	return word[0] == '-' && word[1];
+}

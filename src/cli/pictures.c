@@ -1,18 +1,20 @@
 #include "cli/pictures.h"
 
+#include "cli/completion/offers.h"
+
 #include <strings.h>
 
 #define ARRANGES(member) offsetof(struct picture_settings, arrangement.member)
 
 const struct option_spec picture_arranging_options[] = {
 	{ "by", 0, "COLUMN,...", "group by these; the first gives the colours", option_set_text,
-	  ARRANGES(by) },
-	{ "columns", 0, "LIST", "show these in the table, as in 'ioledger summary'",
-	  option_set_text, ARRANGES(columns) },
-	{ "sort", 0, "LIST", "order the groups by these; the first six get a colour",
-	  option_set_text, ARRANGES(sort) },
+	  ARRANGES(by), .offer = offer_groupings },
+	{ "columns", 0, "COLUMN,...", "show these in the table, as in 'ioledger summary'",
+	  option_set_text, ARRANGES(columns), .offer = offer_measures },
+	{ "sort", 0, "COLUMN,...", "order the groups by these; the first six get a colour",
+	  option_set_text, ARRANGES(sort), .offer = offer_sort_terms },
 	{ "preset", 0, "NAME", "begin from this arrangement; 'ioledger presets' lists them",
-	  option_set_text, offsetof(struct picture_settings, preset) },
+	  option_set_text, offsetof(struct picture_settings, preset), .offer = offer_presets },
 	{ NULL },
 };
 

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/completion/offers.h"
 #include "cli/destination.h"
 #include "cli/messages.h"
 #include "cli/pictures.h"
@@ -26,13 +27,15 @@ static struct error *set_pixels(void *field, const char *value)
 
 static const struct option_spec drawing_options[] = {
 	{ "graph", 0, "NAME,...",
-	  "offset (the default), utilization, iops, throughput, depth, latency or all", add_graphs,
-	  offsetof(struct settings, kinds) },
-	{ "width", 0, "PIXELS", "1100 by default", set_pixels, offsetof(struct settings, width) },
-	{ "height", 0, "PIXELS", "stretch the graphs towards this; 440 by default", set_pixels,
-	  offsetof(struct settings, height) },
+	  "draw these: offset (the default), utilization, iops, throughput, depth, "
+	  "latency or all",
+	  add_graphs, offsetof(struct settings, kinds), .offer = offer_graphs },
+	{ "width", 0, "PIXELS", "make it this wide; by default 1100", set_pixels,
+	  offsetof(struct settings, width) },
+	{ "height", 0, "PIXELS", "stretch the graphs towards this height; by default 440",
+	  set_pixels, offsetof(struct settings, height) },
 	{ "output", 'o', "FILE", "write the SVG to FILE", option_set_text,
-	  offsetof(struct settings, path) },
+	  offsetof(struct settings, path), .offer = offer_files },
 	{ NULL },
 };
 
@@ -85,10 +88,10 @@ const struct command plot_command = {
 	.summary = "Draw a graph of each disk as SVG",
 	.operands = "[TRACE]",
 	.most_operands = 1,
-	.details =
-		"Examples:\n"
-		"  ioledger plot t.db -o offset.svg\n"
-		"  ioledger plot t.db --graph latency,depth --by io_type --from 2 --to 3 -o stall.svg\n",
+	.offer = offer_traces,
+	.details = "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+	.examples = "ioledger plot t.db -o offset.svg\n"
+		    "ioledger plot t.db --graph latency,depth --from 2 -o stall.svg\n",
 	.groups = (const struct option_group[]){ { "Drawing", drawing_options },
 						 PICTURE_OPTION_GROUPS,
 						 { NULL } },

@@ -1,5 +1,6 @@
 #include "query/presets.h"
 #include "cli/analysis.h"
+#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/results.h"
 
@@ -11,9 +12,9 @@ struct settings {
 
 static const struct option_spec change_options[] = {
 	{ "save", 0, "NAME", "save the arranging options under this name", option_set_text,
-	  offsetof(struct settings, save) },
+	  offsetof(struct settings, save), .offer = offer_saved_presets },
 	{ "remove", 0, "NAME", "remove a saved preset", option_set_text,
-	  offsetof(struct settings, remove) },
+	  offsetof(struct settings, remove), .offer = offer_saved_presets },
 	{ NULL },
 };
 
@@ -74,10 +75,10 @@ static struct error *run(struct invocation *invocation)
 const struct command presets_command = {
 	.name = "presets",
 	.summary = "List the ready-made summaries, or save one of your own",
-	.details = "--format csv shows the options of every preset. Saved ones are files in\n"
-		   "~/.config/ioledger/presets. Example:\n"
-		   "  ioledger presets --save tails --by process --columns count,io_time:p99\n"
-		   "  ioledger summary t.db --preset tails\n",
+	.details = "--format csv shows the options of every preset. Saved ones are files in "
+		   "~/.config/ioledger/presets.\n",
+	.examples = "ioledger presets --save tails --by process --columns io_time:p99\n"
+		    "ioledger summary t.db --preset tails\n",
 	.groups =
 		(const struct option_group[]){
 			{ "Changing", change_options, 0 },

@@ -1,6 +1,7 @@
 #include <signal.h>
 
 #include "base/units.h"
+#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/recorder.h"
 #include "daemon/workload.h"
@@ -83,7 +84,7 @@ static struct error *run(struct invocation *invocation)
 	const struct operands *operands = &invocation->operands;
 	if (operands->before_separator)
 		return error_usage(
-			"unexpected argument '%s'; put -- before a command, and -o before a trace's name",
+			"unexpected argument '%s'; put -- before a command, -o before a trace's name, and = before the mode of --stacks",
 			operands->words[0]);
 	if (operands->count)
 		TRY(workload_check(operands->words[0]));
@@ -118,9 +119,13 @@ const struct command record_command = {
 	.summary = "Record in the foreground, until Ctrl-C or the end of a command",
 	.operands = "[-- COMMAND...]",
 	.most_operands = ANY_NUMBER,
-	.details = "Every process is recorded, not only COMMAND. Under sudo, COMMAND runs as the\n"
-		   "calling user. Its exit status is passed on. Example:\n"
-		   "  sudo ioledger record -o t.db -- sh -c 'make && sync'\n",
+	.offer = offer_command_line,
+	.details = "Every process is recorded, not only COMMAND. Under sudo, COMMAND runs "
+		   "as the calling user. Its exit status is passed on.\n"
+		   "Buffered writes reach the disk up to 30 s later, so end COMMAND with "
+		   "sync to record them.\n",
+	.examples = "sudo ioledger record -o t.db -- sh -c 'make && sync'\n"
+		    "sudo ioledger record --duration 30s --stacks\n",
 	.groups = recording_option_groups,
 	.settings_size = sizeof(struct recording_options),
 	.run = run,

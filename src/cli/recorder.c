@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "base/units.h"
+#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/metrics_options.h"
 
@@ -40,59 +41,72 @@ static struct error *set_stacks(void *field, const char *value)
 #define FIELD(name) offsetof(struct recording_options, name)
 
 static const struct option_spec naming_options[] = {
-	{ "name", 0, "NAME", "Tells several recordings apart", option_set_text, FIELD(name) },
+	{ "name", 0, "NAME", "the recording's name, which tells several apart", option_set_text,
+	  FIELD(name) },
 	{ NULL },
 };
 
 static const struct option_spec output_options[] = {
-	{ "output", 'o', "TRACE", "Where to write; by default ioledger-YYYYMMDD-HHMMSS.db",
-	  option_set_text, FIELD(output) },
-	{ "force", 0, NULL, "Replace an existing file", option_set_true, FIELD(force) },
+	{ "output", 'o', "TRACE", "the trace to make; by default ioledger-YYYYMMDD-HHMMSS.db",
+	  option_set_text, FIELD(output), .offer = offer_traces },
+	{ "force", 0, NULL, "replace TRACE if it exists", option_set_true, FIELD(force) },
+	{ NULL },
+};
+
+static const struct choice stack_choices[] = {
+	{ "kernel", "only the kernel's frames" },
+	{ "fp", "user frames too, by frame pointer" },
+	{ "dwarf", "user frames too, by unwinding any program; the default" },
 	{ NULL },
 };
 
 static const struct option_spec recording_options[] = {
 	{ "disk", 0, "DISK",
-	  "Record only the whole disks beneath this disk, partition, volume or path; may be repeated",
-	  option_add_recorded_disk, 0 },
-	{ "duration", 0, "TIME", "Stop after this long, such as 30s", option_set_duration,
+	  "record only the whole disks beneath this disk, partition, volume or "
+	  "path; may be repeated",
+	  option_add_recorded_disk, 0, .offer = offer_block_devices },
+	{ "duration", 0, "TIME", "stop after this long, such as 30s", option_set_duration,
 	  FIELD(duration_ns) },
-	{ "max-size", 0, "SIZE", "Stop when the trace reaches about this size, such as 2G",
+	{ "max-size", 0, "SIZE",
+	  "stop when the trace reaches about this size, such as 2G; with --keep, "
+	  "limit each trace that the recorder saves, by default to 256M",
 	  set_max_size, FIELD(max_bytes) },
-	{ "buffer", 0, "SIZE", "Kernel memory for I/Os not yet drained; by default 16M",
+	{ "buffer", 0, "SIZE",
+	  "kernel memory for I/Os not yet drained; by default 16M, or 32M from 33 CPUs",
 	  option_set_buffer, FIELD(buffer_bytes) },
-	{ "stacks", 0, "[=MODE]",
-	  "Record the call stack behind each I/O: kernel frames only, user frames too by frame pointer (fp), or by unwinding any program (dwarf, the default)",
-	  set_stacks, FIELD(stacks) },
+	{ "stacks", 0, "[=MODE]", "record the call stack behind each I/O", set_stacks,
+	  FIELD(stacks), .choices = stack_choices },
 	{ "file-io", 0, NULL,
-	  "Record the calls that open, read, write and sync files too, and major faults",
+	  "also record the calls that open, read, write and sync files, and major faults",
 	  option_set_true, FIELD(file_io) },
 	{ NULL },
 };
 
 static const struct option_spec flight_options[] = {
 	{ "keep", 0, "TIME",
-	  "Write nothing, and hold this much in memory for 'ioledger snapshot'. -o then saves it at the end, and --max-size (256M) limits each trace that the recorder saves",
+	  "write nothing, and hold the last TIME in memory for 'ioledger "
+	  "snapshot'; -o then saves it at the end",
 	  option_set_duration, FIELD(flight.keep_ns) },
 	{ "keep-memory", 0, "SIZE",
-	  "Hold less time rather than more rows than this; by default 128M", set_max_size,
-	  FIELD(flight.keep_bytes) },
+	  "hold less than --keep if its rows need more memory than this; by default 128M",
+	  set_max_size, FIELD(flight.keep_bytes) },
 	{ "trigger-latency", 0, "TIME",
-	  "Save a snapshot when an I/O has taken this long, complete or not", option_set_duration,
+	  "save a snapshot when an I/O has taken this long, complete or not", option_set_duration,
 	  FIELD(flight.latency_ns) },
-	{ "trigger-after", 0, "TIME", "How long that snapshot runs on; by default 5s",
+	{ "trigger-after", 0, "TIME", "let such a snapshot run on for this long; by default 5s",
 	  option_set_duration, FIELD(flight.after_ns) },
-	{ "trigger-interval", 0, "TIME", "The least time between two such; by default 5m",
-	  option_set_duration, FIELD(flight.interval_ns) },
-	{ "max-snapshots", 0, "N", "Save none while their folder holds this many; by default 10",
+	{ "trigger-interval", 0, "TIME",
+	  "leave at least this long between two such snapshots; by default 5m", option_set_duration,
+	  FIELD(flight.interval_ns) },
+	{ "max-snapshots", 0, "N", "save none while their folder holds N; by default 10",
 	  option_set_count, FIELD(flight.most_snapshots) },
-	{ "snapshot-dir", 0, "FOLDER", "Where they go; by default the current folder",
-	  option_set_text, FIELD(flight.folder) },
+	{ "snapshot-dir", 0, "FOLDER", "save them here; by default in the current folder",
+	  option_set_text, FIELD(flight.folder), .offer = offer_folders },
 	{ NULL },
 };
 
 static const struct option_spec snapshot_options[] = {
-	{ "max-size", 0, "SIZE", "Leave out the oldest I/O to stay within this size", set_max_size,
+	{ "max-size", 0, "SIZE", "leave out the oldest I/O to stay within this size", set_max_size,
 	  FIELD(max_bytes) },
 	{ NULL },
 };

@@ -1,4 +1,5 @@
 #include "cli/analysis.h"
+#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/results.h"
 #include "cli/same_file.h"
@@ -17,11 +18,11 @@ static struct error *add_copy(void *target, const char *value)
 
 static const struct option_spec options[] = {
 	{ "output", 'o', "OUT", "the copy to make; give one for each TRACE, in the same order",
-	  add_copy },
+	  add_copy, .offer = offer_traces },
 	{ "force", 0, NULL, "replace OUT if it exists", option_set_true,
 	  offsetof(struct settings, force) },
 	{ "key", 0, "FILE", "list each alias beside its original in FILE, which is not for sharing",
-	  option_set_text, offsetof(struct settings, key.path) },
+	  option_set_text, offsetof(struct settings, key.path), .offer = offer_files },
 	{ NULL },
 };
 
@@ -93,10 +94,11 @@ const struct command redact_command = {
 	.operands = "TRACE... -o OUT...",
 	.least_operands = 1,
 	.most_operands = ANY_NUMBER,
-	.details = "Traces that are redacted together share their aliases, and can be compared.\n"
-		   "Examples:\n"
-		   "  ioledger redact t.db -o shared.db --key private.csv\n"
-		   "  ioledger redact old.db new.db -o a.db -o b.db\n",
+	.offer = offer_traces,
+	.details = "Times, sizes, offsets and pids stay as they are. Traces that are "
+		   "redacted together share their aliases, and can be compared.\n",
+	.examples = "ioledger redact t.db -o shared.db --key private.csv\n"
+		    "ioledger redact old.db new.db -o a.db -o b.db\n",
 	.groups = (const struct option_group[]){ { "Options", options, 0 }, { NULL } },
 	.settings_size = sizeof(struct settings),
 	.run = run,

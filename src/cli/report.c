@@ -1,4 +1,5 @@
 #include "plot/report.h"
+#include "cli/completion/offers.h"
 #include "cli/destination.h"
 #include "cli/pictures.h"
 
@@ -9,9 +10,9 @@ struct settings {
 
 static const struct option_spec output_options[] = {
 	{ "output", 'o', "FILE", "write the page to FILE", option_set_text,
-	  offsetof(struct settings, path) },
+	  offsetof(struct settings, path), .offer = offer_files },
 	{ "baseline", 0, "TRACE", "show what changed from this trace", option_set_text,
-	  offsetof(struct settings, base) },
+	  offsetof(struct settings, base), .offer = offer_traces },
 	{ NULL },
 };
 
@@ -42,9 +43,11 @@ const struct command report_command = {
 	.summary = "Write one HTML file with graphs, tables and the trace's health",
 	.operands = "[TRACE]",
 	.most_operands = 1,
-	.details =
-		"The file opens offline, and stays under 5 MB. It shows names and paths. Example:\n"
-		"  ioledger report t.db --from load -o ticket.html\n",
+	.offer = offer_traces,
+	.details = "The file opens offline, and stays under 5 MB. It shows names and paths; "
+		   "'ioledger redact' replaces those.\n"
+		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+	.examples = "ioledger report t.db --from load -o ticket.html\n",
 	.groups = (const struct option_group[]){ { "Output", output_options },
 						 PICTURE_OPTION_GROUPS,
 						 { NULL } },

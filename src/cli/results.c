@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/completion/offers.h"
 #include "cli/destination.h"
 
 static struct error *set_format(void *field, const char *value)
@@ -26,11 +27,15 @@ static struct error *set_delimiter(void *field, const char *value)
 
 #define STYLE(member) offsetof(struct result_settings, style.member)
 
+static const struct choice format_choices[] = {
+	{ "table" }, { "csv" }, { "tsv" }, { "json" }, { "markdown" }, { "wpa" }, { NULL },
+};
+
 const struct option_spec result_options[] = {
-	{ "format", 0, "FORMAT", "table, csv, tsv, json, markdown or wpa", set_format,
-	  STYLE(format) },
+	{ "format", 0, "FORMAT", "write in this format", set_format, STYLE(format),
+	  .choices = format_choices },
 	{ "output", 'o', "FILE", "write to FILE, whose ending picks the format", option_set_text,
-	  offsetof(struct result_settings, path) },
+	  offsetof(struct result_settings, path), .offer = offer_files },
 	{ "delimiter", 0, "CHAR", "separate the cells of CSV with this", set_delimiter,
 	  STYLE(delimiter) },
 	{ "decimal-comma", 0, NULL, "write 1,5 in CSV, and separate cells with ';'",

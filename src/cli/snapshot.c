@@ -48,10 +48,11 @@ static struct error *run(struct invocation *invocation)
 
 const struct command snapshot_command = {
 	.name = "snapshot",
-	.summary = "Save the window of a flight recorder, which goes on",
-	.details = "The trace is written by this command, with your own rights. Example:\n"
-		   "  sudo ioledger start --keep 60s\n"
-		   "  ioledger snapshot -o t.db\n",
+	.summary = "Save what a flight recorder holds in memory",
+	.details = "The recording must have been started with --keep, and it goes on. This "
+		   "command writes the trace itself, with your own rights.\n",
+	.examples = "sudo ioledger start --keep 60s\n"
+		    "ioledger snapshot -o t.db\n",
 	.groups = snapshot_option_groups,
 	.settings_size = sizeof(struct recording_options),
 	.run = run,

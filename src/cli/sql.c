@@ -1,4 +1,5 @@
 #include "cli/analysis.h"
+#include "cli/completion/offers.h"
 #include "cli/results.h"
 
 struct query {
@@ -17,7 +18,8 @@ static struct error *run(struct invocation *invocation)
 	const struct operands *operands = &invocation->operands;
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	if (operands->count == 1 && access(operands->words[0], F_OK) == 0)
-		return error_usage("the query is missing; the usage is: ioledger sql TRACE QUERY");
+		return error_usage(
+			"the query is missing; the usage is: ioledger sql [TRACE] QUERY");
 	TRY(results_choose_format(invocation->settings, FORMAT_TABLE));
 	TRY(open_traces(operands->words, operands->count - 1, false, &dataset));
 	return results_write(invocation->settings, produce,
@@ -31,11 +33,12 @@ const struct command sql_command = {
 	.operands = "[TRACE] QUERY",
 	.least_operands = 1,
 	.most_operands = 2,
-	.details =
-		"The views are disk_io, disk_io_part and trace_info. The dialect is SQLite's, with\n"
-		"percentile(value, percent) and REGEXP added. Example:\n"
-		"  ioledger sql t.db \"SELECT path, percentile(io_time_ns, 99) FROM disk_io_part\n"
-		"                     WHERE path REGEXP '\\.(db|wal)$' GROUP BY path\"\n",
+	.offer = offer_trace_first,
+	.details = "The views are disk_io, disk_io_part, file_io and trace_info. The "
+		   "dialect is SQLite's, with percentile(value, percent) and REGEXP added.\n"
+		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+	.examples = "ioledger sql t.db \"SELECT path, percentile(io_time_ns, 99)\n"
+		    "    FROM disk_io_part WHERE path REGEXP '\\.(db|wal)$' GROUP BY path\"\n",
 	.groups = (const struct option_group[]){ { "Output", result_options }, { NULL } },
 	.settings_size = sizeof(struct result_settings),
 	.run = run,

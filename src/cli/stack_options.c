@@ -38,14 +38,21 @@ static struct error *set_fold_percent(void *field, const char *value)
 		       NULL;
 }
 
+static const struct choice grouping_choices[] = {
+	{ "modules" },
+	{ "module-entries" },
+	{ "my-app" },
+	{ NULL },
+};
+
 #define RULES(member) offsetof(struct stack_rules, member)
 
 const struct option_spec stack_rule_options[] = {
 	{ "group-pats", 0, "RULES",
 	  "rename by 'PATTERN->NAME;...'; with => a group keeps the frame by which it was entered",
 	  option_add_patterns, RULES(group) },
-	{ "group", 0, "NAME", "a ready-made grouping of frames: modules, module-entries or my-app",
-	  add_ready_made, RULES(group) },
+	{ "group", 0, "NAME", "group the frames in a ready-made way", add_ready_made, RULES(group),
+	  .choices = grouping_choices },
 	{ "exc-pats", 0, "PATTERNS", "drop the stacks with a frame that matches any of these",
 	  option_add_patterns, RULES(exclude) },
 	{ "fold-pats", 0, "PATTERNS", "give the frames that match to their callers",

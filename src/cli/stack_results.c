@@ -79,15 +79,33 @@ static struct error *set_width(void *field, const char *value)
 	return parse_integer(value, NARROWEST_FLAME_GRAPH, WIDEST_FLAME_GRAPH, field);
 }
 
+static const struct choice view_choices[] = {
+	{ "by-name", "each name, with its weight" },
+	{ "tree", "the call tree" },
+	{ "caller-callee", "--focus, with its direct callers and callees" },
+	{ "callers", "the tree turned over, from --focus or the innermost frames" },
+	{ "callees", "the tree beneath --focus" },
+	{ NULL },
+};
+
+static const struct choice order_choices[] = {
+	{ "exclusive" },
+	{ "inclusive" },
+	{ NULL },
+};
+
+static const struct choice format_choices[] = {
+	{ "table" },  { "csv" },	{ "tsv" }, { "json" }, { "markdown" },
+	{ "folded" }, { "speedscope" }, { "svg" }, { NULL },
+};
+
 #define LAYOUT(member) offsetof(struct stack_results, layout.member)
 
 const struct option_spec stack_view_options[] = {
-	{ "view", 0, "VIEW",
-	  "of stacks: by-name, tree, caller-callee, or the tree of a frame's callers or callees",
-	  set_view },
+	{ "view", 0, "VIEW", "show this view of the stacks", set_view, .choices = view_choices },
 	{ "focus", 0, "FRAME", "the frame that the view is about; alone, it gives caller-callee",
 	  option_set_text, LAYOUT(focus) },
-	{ "sort", 0, "WEIGHT", "order names by exclusive or inclusive weight", set_order },
+	{ "sort", 0, "WEIGHT", "order names by this weight", set_order, .choices = order_choices },
 	{ "top", 0, "N", "keep N rows beneath each parent, and one row for the rest",
 	  option_set_count, LAYOUT(top) },
 	{ "depth", 0, "N", "keep N levels of a tree", option_set_count, LAYOUT(depth) },
@@ -96,10 +114,10 @@ const struct option_spec stack_view_options[] = {
 
 const struct option_spec stack_format_options[] = {
 	{ "format", 0, "FORMAT",
-	  "table, csv, tsv, json or markdown; for stacks also folded, speedscope, or svg for a "
-	  "flame graph",
-	  set_format },
-	{ "width", 0, "PIXELS", "of a flame graph; by default 1200", set_width,
+	  "write in this format, of which the last three are for stacks, and svg "
+	  "is a flame graph",
+	  set_format, .choices = format_choices },
+	{ "width", 0, "PIXELS", "make a flame graph this wide; by default 1200", set_width,
 	  offsetof(struct stack_results, width) },
 	{ NULL },
 };

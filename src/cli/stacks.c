@@ -1,4 +1,5 @@
 #include "cli/analysis.h"
+#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/stack_options.h"
 #include "cli/stack_results.h"
@@ -11,10 +12,10 @@ struct settings {
 
 static const struct option_spec weighing_options[] = {
 	{ "metric", 0, "COLUMN", METRIC_HELP, option_set_text,
-	  offsetof(struct profile_options, metric) },
+	  offsetof(struct profile_options, metric), .offer = offer_metrics },
 	{ "by", 0, "COLUMN,...",
-	  "make frames of these too, outermost first; by default process_name,stack",
-	  option_set_text, offsetof(struct profile_options, by) },
+	  "make frames of these, outermost first; by default process_name,stack", option_set_text,
+	  offsetof(struct profile_options, by), .offer = offer_groupings },
 	{ NULL },
 };
 
@@ -60,14 +61,21 @@ const struct command stacks_command = {
 	.summary = "Show which code caused the I/O, as tables or a flame graph",
 	.operands = "[TRACE...]",
 	.most_operands = ANY_NUMBER,
-	.details =
-		"Frames are named module!function. Patterns are PerfView's: they match anywhere\n"
-		"and ignore case; * is anything, % a run of name characters, {} captures for $1,\n"
-		"^ anchors, | is or, and @ begins a regular expression. Examples:\n"
-		"  ioledger stacks t.db --group my-app --fold-pats OTHER\n"
-		"  ioledger stacks t.db --view tree --metric count --fold-pct 1\n"
-		"  ioledger stacks t.db --focus fsync --metric io_time\n"
-		"  ioledger stacks t.db --by process,stack,path -o flames.svg\n",
+	.offer = offer_traces,
+	.details = "It needs a trace recorded with --stacks. Frames are named "
+		   "module!function. Patterns are PerfView's, so they match anywhere in a "
+		   "name, and ignore case:\n"
+		   "  *    anything\n"
+		   "  %    a run of name characters\n"
+		   "  {}   captures what is within, for $1\n"
+		   "  ^    anchors\n"
+		   "  |    or\n"
+		   "  @    begins a regular expression\n"
+		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+	.examples = "ioledger stacks t.db --group my-app --fold-pats OTHER\n"
+		    "ioledger stacks t.db --view tree --metric count --fold-pct 1\n"
+		    "ioledger stacks t.db --focus fsync --metric io_time\n"
+		    "ioledger stacks t.db --by process,stack,path -o flames.svg\n",
 	.groups =
 		(const struct option_group[]){
 			{ "Weighing", weighing_options, offsetof(struct settings, profile) },

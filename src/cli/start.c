@@ -19,8 +19,9 @@ static struct error *run(struct invocation *invocation)
 const struct command start_command = {
 	.name = "start",
 	.summary = "Start recording in the background",
-	.details = "Returns once the probes are live. Example:\n"
-		   "  sudo ioledger start -o t.db --disk /var/lib/postgresql\n",
+	.details = "It returns once the probes are live. 'ioledger stop' ends the recording.\n",
+	.examples = "sudo ioledger start -o t.db --disk /var/lib/postgresql\n"
+		    "sudo ioledger start --keep 60s --trigger-latency 500ms\n",
 	.groups = recording_option_groups,
 	.settings_size = sizeof(struct recording_options),
 	.run = run,

@@ -49,7 +49,7 @@ static struct error *run(struct invocation *invocation)
 const struct command status_command = {
 	.name = "status",
 	.summary = "Show how the recording is going",
-	.details = "Exits with 1 if none is running.\n",
+	.details = "It exits with 1 if no recording is running.\n",
 	.groups = naming_option_groups,
 	.settings_size = sizeof(struct recording_options),
 	.run = run,

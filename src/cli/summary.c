@@ -1,5 +1,6 @@
 #include "analysis/renaming.h"
 #include "cli/analysis.h"
+#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/results.h"
 #include "cli/stack_options.h"
@@ -18,7 +19,7 @@ struct settings {
 
 static const struct option_spec view_options[] = {
 	{ "preset", 0, "NAME", "begin from this arrangement; 'ioledger presets' lists them",
-	  option_set_text, offsetof(struct settings, preset) },
+	  option_set_text, offsetof(struct settings, preset), .offer = offer_presets },
 	{ "group-pats", 0, "RULES",
 	  "rename paths and processes by 'PATTERN->NAME;...', so that many make one row",
 	  option_add_patterns, offsetof(struct settings, group_rules) },
@@ -151,13 +152,15 @@ const struct command summary_command = {
 	.summary = "Group a trace's I/O by any columns, with subtotals",
 	.operands = "[TRACE...]",
 	.most_operands = ANY_NUMBER,
-	.details = "With no options: the busiest processes, and the files of each.\n"
-		   "'ioledger columns' lists the columns. Examples:\n"
-		   "  ioledger summary t.db --by process,path_tree --depth 3 --top 10\n"
-		   "  ioledger summary t.db --by disk,io_type --columns count,io_time:p99\n"
-		   "  ioledger summary t.db --interval 1s --columns size,busy_time:rate -o t.csv\n"
-		   "  ioledger summary t.db --ios --sort -io_time --top 10\n"
-		   "  ioledger summary t.db --table file_io --by process,io_type\n",
+	.offer = offer_traces,
+	.details = "With no options, it shows the busiest processes, and the files of each. "
+		   "'ioledger columns' lists the columns.\n"
+		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+	.examples = "ioledger summary t.db --by process,path_tree --depth 3 --top 10\n"
+		    "ioledger summary t.db --by disk,io_type --columns count,io_time:p99\n"
+		    "ioledger summary t.db --interval 1s --columns size:rate -o t.csv\n"
+		    "ioledger summary t.db --ios --sort -io_time --top 10\n"
+		    "ioledger summary t.db --table file_io --by process,io_type\n",
 	.groups =
 		(const struct option_group[]){
 			{ "Arranging", arranging_options, offsetof(struct settings, arrangement) },

@@ -4,6 +4,7 @@
 
 #include "base/privilege.h"
 
+#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/pictures.h"
 #include "web/server.h"
@@ -35,7 +36,7 @@ static struct error *set_state(void *field, const char *value)
 
 static const struct option_spec serving_options[] = {
 	{ "baseline", 0, "TRACE", "offer a comparison with this trace", option_set_text,
-	  offsetof(struct settings, base) },
+	  offsetof(struct settings, base), .offer = offer_traces },
 	{ "port", 0, "PORT", "listen on this port of 127.0.0.1; by default any that is free",
 	  set_port, offsetof(struct settings, port) },
 	{ "no-browser", 0, NULL, "only print the address", option_set_true,
@@ -132,12 +133,15 @@ static struct error *run(struct invocation *invocation)
 
 const struct command view_command = {
 	.name = "view",
-	.summary = "Explore a trace in the browser: graphs, and a table to group and filter",
+	.summary = "Explore a trace in the browser, with graphs and a pivot table",
 	.operands = "[TRACE]",
 	.most_operands = 1,
-	.details = "The options set the first view. Examples:\n"
-		   "  ioledger view t.db\n"
-		   "  ioledger view t.db --by io_type,path --from load --port 8400\n",
+	.offer = offer_traces,
+	.details = "It prints the address of the page, and serves it until Ctrl-C. The "
+		   "arranging and selecting options set the first view.\n"
+		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+	.examples = "ioledger view t.db\n"
+		    "ioledger view t.db --by io_type,path --from load --port 8400\n",
 	.groups = (const struct option_group[]){ { "Serving", serving_options },
 						 PICTURE_OPTION_GROUPS,
 						 { NULL } },

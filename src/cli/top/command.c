@@ -1,6 +1,7 @@
 #include <signal.h>
 
 #include "cli/analysis.h"
+#include "cli/completion/offers.h"
 #include "cli/recorder.h"
 #include "cli/top/print.h"
 #include "cli/top/screen.h"
@@ -23,13 +24,14 @@ struct settings {
 static const struct option_spec live_options[] = {
 	{ "disk", 0, "DISK",
 	  "watch only the whole disks beneath this disk, partition, volume or path; may be repeated",
-	  option_add_recorded_disk, 0 },
-	{ "buffer", 0, "SIZE", "kernel memory for I/Os not yet drained; by default 16M",
+	  option_add_recorded_disk, 0, .offer = offer_block_devices },
+	{ "buffer", 0, "SIZE",
+	  "kernel memory for I/Os not yet drained; by default 16M, or 32M from 33 CPUs",
 	  option_set_buffer, offsetof(struct settings, recording.buffer_bytes) },
 	{ "count", 'n', "N", "end after N intervals", option_set_count,
 	  offsetof(struct settings, count) },
 	{ "preset", 0, "NAME", "begin from this arrangement; 'ioledger presets' lists them",
-	  option_set_text, offsetof(struct settings, preset) },
+	  option_set_text, offsetof(struct settings, preset), .offer = offer_presets },
 	{ NULL },
 };
 
@@ -97,12 +99,12 @@ static void free_settings(void *target)
 const struct command top_command = {
 	.name = "top",
 	.summary = "Show who is using the disks now, in a live table",
-	.details =
-		"Each table covers one --interval, by default 1s. On the screen, ? lists the keys.\n"
-		"Off a terminal, or with --format or -o, the tables are printed in turn. Examples:\n"
-		"  sudo ioledger top --disk /var/lib/postgresql\n"
-		"  sudo ioledger top --by cgroup,io_type --columns count:rate,io_time:p99\n"
-		"  sudo ioledger top --interval 10s --count 6 --format csv\n",
+	.details = "Each table covers one --interval, by default 1s. On the screen, ? lists "
+		   "the keys. Off a terminal, or with --format or -o, the tables are "
+		   "printed in turn. It needs the privilege of a recording, but writes no trace.\n",
+	.examples = "sudo ioledger top --disk /var/lib/postgresql\n"
+		    "sudo ioledger top --by cgroup --columns count:rate,io_time:p99\n"
+		    "sudo ioledger top --interval 10s --count 6 --format csv\n",
 	.groups =
 		(const struct option_group[]){
 			{ "Watching", live_options, 0 },
