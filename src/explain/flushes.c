@@ -273,7 +273,7 @@ static const struct field fields[] = {
 	{ "path", "After Writing" },
 	{ "process", "Process" },
 	{ "count", "Flushes", .unit = UNIT_COUNT },
-	{ "count", "Per Second", .unit = UNIT_PER_SECOND },
+	{ "count_rate", "Per Second", .unit = UNIT_PER_SECOND },
 	{ "io_time_p50", "p50", .unit = UNIT_DURATION },
 	{ "io_time_p99", "p99", .unit = UNIT_DURATION },
 	{ "io_time_max", "Max", .unit = UNIT_DURATION },
