@@ -238,7 +238,7 @@ static struct error *emit_histogram(void *state, size_t most_rows, const struct 
 		{ "gap", "Gap" },
 		{ "count", "Count", .unit = UNIT_COUNT },
 		{ "idle_time", "Idle Time", .unit = UNIT_DURATION },
-		{ "share", "Of All Time", .unit = UNIT_PERCENT },
+		{ "idle_time_share", "Of All Time", .unit = UNIT_PERCENT },
 	};
 	const struct idle *idle = state;
 	const struct inquiry *inquiry = idle->inquiry;

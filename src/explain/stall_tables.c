@@ -132,7 +132,7 @@ static struct error *emit_holders(void *state, size_t most_rows, const struct ro
 		{ "holder", "Disk Held By" },
 		{ "path", "Path" },
 		{ "held", "For", .unit = UNIT_DURATION },
-		{ "share", "Of Wait", .unit = UNIT_PERCENT },
+		{ "held_share", "Of Wait", .unit = UNIT_PERCENT },
 		{ "count", "Count", .unit = UNIT_COUNT },
 		{ "size", "Size", .unit = UNIT_BYTES },
 		{ "jumped", "Jumped", .unit = UNIT_COUNT },

@@ -215,7 +215,7 @@ static struct error *emit_writers(void *state, size_t most_rows, const struct ro
 	static const struct field fields[] = {
 		{ "process", "Process" },
 		{ "size", "Written", .unit = UNIT_BYTES },
-		{ "share", "Share", .unit = UNIT_PERCENT },
+		{ "size_share", "Share", .unit = UNIT_PERCENT },
 		{ "data", "Data", .unit = UNIT_BYTES },
 		{ "journal", "Journal", .unit = UNIT_BYTES },
 		{ "metadata", "Metadata", .unit = UNIT_BYTES },

@@ -63,7 +63,7 @@ test_a_neighbour_is_named_with_its_evidence() {
 END
 	expect_equal summary "$(shown neighbour '.[0] | [.process, .size_bytes] | join(" ")')" "bulk (20) 10485760"
 	expect_output ioledger explain t.db --table holders --format csv <<'END'
-process,holder,path,held_us,share_pct,count,size_bytes,jumped
+process,holder,path,held_us,held_share_pct,count,size_bytes,jumped
 db (10),bulk (20),/tmp/dump,190000.000,86.364,10,10485760,0
 END
 	expect_equal "waits" "$(ioledger explain t.db --table waits --format json | jq -r '.[] | map(tostring) | join(" ")')" \
