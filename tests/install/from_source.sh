@@ -51,6 +51,7 @@ expect_package() {
 				"$(dpkg-query --search "*/$(cc -dumpmachine)/$needed" | sed -n '1s/:.*//p') ("
 		done
 	done
+	expect_contains Depends "$depends" "libsqlite3-0 (>= 3.37)"
 	expect_equal maintainer "$(dpkg-deb --field "$1" Maintainer)" "A Packager <a@packager.invalid>"
 	expect_equal triggers "$(dpkg-deb --info "$1" triggers)" "activate-noawait ldconfig"
 	expect_equal owners "$(dpkg-deb --contents "$1" | awk '{ print $2 }' | sort -u)" root/root

@@ -5,6 +5,7 @@ source "$ROOT/tests/lib/install.sh"
 
 install_build() {
 	meson install -C "$BUILD" --no-rebuild --quiet --destdir "$WORK/stage"
+	chown --reference="$BUILD" "$BUILD/meson-logs/install-log.txt"
 	use_installed "$(dirname "$(dirname "$(find "$WORK/stage" -path '*/bin/ioledger')")")"
 	LIBRARY=$LIBRARIES/libioledger.so
 }
