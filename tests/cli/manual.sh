@@ -85,6 +85,22 @@ test_the_help_is_in_one_style() {
 	done
 }
 
+# With --help, the options and their values are checked, and nothing is run.
+test_the_examples_use_options_that_exist() {
+	local command
+	cat >examples <<'END'
+ioledger() { command ioledger "$1" --help "${@:2}"; }
+sudo() { "$@"; }
+perf() { :; }
+END
+	for command in $(list_commands); do
+		ioledger "$command" --help | sed '1,/^Examples:/d'
+	done >>examples
+	page ioledger.1 | sed -n '/^EXAMPLES/,/^SEE/{/^ \{11\}/p}' >>examples
+	bash -eo pipefail examples >helps
+	expect_equal "examples" "$(grep -c ^Usage: helps)" "$(grep -cE '^ .*ioledger [a-z]' examples)"
+}
+
 test_mistakes_at_the_top_level() {
 	expect_failure 2 "did you mean 'summary'" ioledger sumary
 	expect_failure 2 "options come after one" ioledger --by path summary
