@@ -46,6 +46,7 @@ INLINE void describe_file_io(struct bio_state *state, const struct content *cont
 	/* The daemon divides by file offset, which raw I/O does not keep. */
 	origin->contiguous &= content->kind != KIND_RAW;
 	attribute_to_dirtiers(origin, key, content->from_bytes, content->to_bytes);
+	note_writeback(content->inode, key);
 }
 
 INLINE void describe_bio(struct bio_state *state, struct bio *bio, enum completer completer)

@@ -5,18 +5,9 @@
 #include "stacks.bpf.h"
 #include "tasks.bpf.h"
 
-#define CHUNK_PAGES 32
 #define CHUNK_STRIDE 64 /* squared, the most chunks that one write or bio is followed through */
 /* The actor wrote to this very page, and did not merely dirty the folio around it. */
 #define ACTOR_WROTE (1ULL << 30)
-
-struct chunk_key {
-	__u64 file, index;
-};
-
-struct chunk {
-	__u64 actors[CHUNK_PAGES];
-};
 
 /* Entries outlive writeback: the next change from clean to dirty overwrites them. */
 struct {
@@ -170,6 +161,7 @@ VERIFIED_ONCE int mark_range(__u64 inode, __u64 from_bytes, __u64 length, enum d
 				     join_actors(file->only_dirtier, marking.actor) :
 				     0;
 		file->only_dirtier = only & ACTOR_SEVERAL ? 0 : only;
+		file->may_be_dirty = true;
 		/* By writeback the dentry may be gone. */
 		__u64 jiffy = bpf_jiffies64();
 		if (file->named_jiffy != jiffy) {

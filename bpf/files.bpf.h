@@ -8,15 +8,6 @@
 #define PATH_STRIDES 32 /* so paths are up to 512 deep */
 #define MOST_ALIASES 8
 
-/* A file that the recording has met. */
-struct file_state {
-	__u32 identity;	    /* the id of its first name */
-	__u32 name;	    /* its last, which serves once the kernel has dropped the dentry */
-	__u64 named_jiffy;  /* when dirtying last checked the name; 0 before any */
-	__u64 only_dirtier; /* an actor, if every cached page was dirtied while we watched */
-	__u32 deleted;
-};
-
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 131072);
@@ -164,12 +155,32 @@ VERIFIED_ONCE int name_file(__u64 inode, __u64 dentry, __u64 key)
 	return id;
 }
 
+VERIFIED_ONCE int note_clean(__u64 key)
+{
+	struct file_state *file = bpf_map_lookup_elem(&files, &key);
+	if (file)
+		file->may_be_dirty = false;
+	return 0;
+}
+
+/*
+ * The marks of a page cache lie somewhere above bit 16 of its flags, by kernel. That for writeback
+ * is set now, so if it is the only one then no page is dirty.
+ */
+VERIFIED_ONCE int note_writeback(__u64 inode, __u64 key)
+{
+	__u32 marks = READ(AS(inode, inode), i_mapping, i_pages.xa_flags) >> 16;
+	return marks && !(marks & (marks - 1)) ? note_clean(key) : 0;
+}
+
 INLINE void inode_evicted(__u64 inode)
 {
 	if (READ(AS(inode, inode), i_nlink))
 		return;
 	struct inode_place place = place_of(inode);
-	note_deletion(file_key(&place));
+	__u64 key = file_key(&place);
+	note_deletion(key);
+	note_clean(key);
 }
 
 OPTIONAL_PROBE(ext4_evict_inode)

@@ -197,9 +197,14 @@ struct page {
 struct page___new {
 	unsigned long __folio_index;
 };
+struct xarray {
+	unsigned int xa_flags;
+};
+
 struct address_space {
 	struct inode *host;
 	unsigned long nrpages;
+	struct xarray i_pages;
 };
 
 struct file_system_type {

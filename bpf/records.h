@@ -156,6 +156,32 @@ struct owner_record {
 	__u64 from_bytes;
 };
 
+/* An actor is a process id and a thread id in one word, with two bits to spare. */
+#define ACTOR(process, thread) ((__u64)(process) << 32 | (thread))
+#define ACTOR_PROCESS(actor) ((__u32)((actor) >> 32))
+#define ACTOR_THREAD(actor) ((__u32)(actor)&0x3fffffff)
+#define ACTOR_SEVERAL (1ULL << 31)
+
+/* A file that the recording has met. */
+struct file_state {
+	__u32 identity;	    /* the id of its first name */
+	__u32 name;	    /* its last, which serves once the kernel has dropped the dentry */
+	__u64 named_jiffy;  /* when dirtying last checked the name; 0 before any */
+	__u64 only_dirtier; /* an actor, if every cached page was dirtied while we watched */
+	__u32 deleted;
+	__u32 may_be_dirty; /* so its name and its dirtiers' are still needed */
+};
+
+#define CHUNK_PAGES 32
+
+struct chunk_key {
+	__u64 file, index;
+};
+
+struct chunk {
+	__u64 actors[CHUNK_PAGES];
+};
+
 /* In-flight state lies in buckets picked by address. A key is the address, or 0 if free. */
 #define BUCKET_SLOTS 8
 #define BIO_BUCKETS 16384

@@ -5,12 +5,6 @@
 
 #define DEEPEST_CGROUP 32
 
-/* An actor is a process id and a thread id in one word, with two bits to spare. */
-#define ACTOR(process, thread) ((__u64)(process) << 32 | (thread))
-#define ACTOR_PROCESS(actor) ((__u32)((actor) >> 32))
-#define ACTOR_THREAD(actor) ((__u32)(actor)&0x3fffffff)
-#define ACTOR_SEVERAL (1ULL << 31)
-
 /* Two that had a hand in the same I/O, as one. 0 is nobody. */
 INLINE __u64 join_actors(__u64 a, __u64 b)
 {

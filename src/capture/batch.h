@@ -37,6 +37,8 @@ struct cached_name {
 	uint32_t hash;
 };
 
+typedef void (*name_visitor)(void *target, enum name_kind kind, uint32_t id);
+
 struct capture_counters {
 	int64_t losses[LOSS_COUNT];
 	int64_t empty_writes;

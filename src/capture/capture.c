@@ -174,7 +174,7 @@ void capture_close(struct capture *capture)
 
 struct error *capture_map_name_cache(const struct capture *capture, struct name_cache *cache)
 {
-	return name_cache_map(cache, capture->probes.sent_names_fd, capture->stacks);
+	return name_cache_map(cache, &capture->probes, capture->stacks);
 }
 
 struct error *capture_start(struct capture *capture)
@@ -256,17 +256,6 @@ struct error *capture_list_waiting(struct capture *capture, int64_t before_ns, o
 {
 	return list_waiting_bios(&capture->probes, &capture->decoder,
 				 capture->decoder.start_ns + before_ns, bios);
-}
-
-bool capture_disk_is_idle(const struct capture *capture, uint32_t disk)
-{
-	const struct map *seen = &capture->decoder.devices.seen;
-	for (size_t i = 0; i < seen->count; i++) {
-		const struct seen_device *device = map_value_at(seen, i);
-		if (device->id == disk)
-			return block_is_idle(device->name);
-	}
-	return false;
 }
 
 struct error *capture_stop(struct capture *capture, struct batch *batch)

@@ -45,8 +45,6 @@ MUST_CHECK struct error *capture_glimpse(struct capture *capture, struct batch *
 /* The bios from before `before_ns` that have reached no driver. They have no disk or parts. */
 MUST_CHECK struct error *capture_list_waiting(struct capture *capture, int64_t before_ns,
 					      outline_list *bios);
-/* If so, a request that seems to be in flight on it is over, and its completion was missed. */
-bool capture_disk_is_idle(const struct capture *capture, uint32_t disk);
 
 /* Idles the probes and yields the rest: unfinished requests too. The batch's horizon is the end. */
 MUST_CHECK struct error *capture_stop(struct capture *capture, struct batch *batch);

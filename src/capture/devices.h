@@ -11,6 +11,7 @@ struct seen_device {
 	uint32_t id;
 	char name[40];
 	int64_t traced[FIGURE_COUNT];
+	int64_t idle_ns, asked_ns; /* by the kernel's clock: it has been idle since the first */
 };
 
 /* /proc/diskstats on both sides of the instant when the probes were switched. */

@@ -13,10 +13,28 @@ static bool copy_request(const struct request_bucket *bucket, int place, struct 
 	__u64 issue_ns = __atomic_load_n(&state->record.issue_ns, __ATOMIC_ACQUIRE);
 	__u32 stage = __atomic_load_n(&state->stage, __ATOMIC_ACQUIRE);
 	*record = state->record;
+	record->requeued |= stage == STAGE_REQUEUED;
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return (stage == STAGE_ISSUED || stage == STAGE_REQUEUED) && !record->complete_ns &&
 	       __atomic_load_n(&state->record.issue_ns, __ATOMIC_ACQUIRE) == issue_ns &&
 	       __atomic_load_n(&state->stage, __ATOMIC_ACQUIRE) == stage;
+}
+
+/*
+ * If its disk has been idle since, it is in a ring by now, or else its completion was missed. The
+ * kernel's count leaves out flushes, passthrough commands, and what a driver has handed back.
+ */
+static bool has_ended(struct decoder *decoder, const struct io_record *record, int64_t lately_ns)
+{
+	int operation = record->opf & REQ_OP_MASK;
+	struct seen_device *disk = map_get(&decoder->devices.seen, &record->disk);
+	if (!disk || record->requeued || operation == REQ_OP_FLUSH || operation >= REQ_OP_DRV_IN ||
+	    !record->issue_ns)
+		return false;
+	if ((int64_t)record->issue_ns >= disk->idle_ns &&
+	    TAKE_VALUE(disk->asked_ns, lately_ns) != lately_ns && block_is_idle(disk->name))
+		disk->idle_ns = lately_ns;
+	return (int64_t)record->issue_ns < disk->idle_ns;
 }
 
 struct error *report_slow_requests(const struct probes *probes, struct decoder *decoder,
@@ -26,7 +44,8 @@ struct error *report_slow_requests(const struct probes *probes, struct decoder *
 	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
 		if (copy_request(&probes->requests[slot / BUCKET_SLOTS], slot % BUCKET_SLOTS,
 				 &record) &&
-		    record.init_ns && (int64_t)record.init_ns < before_ns)
+		    record.init_ns && (int64_t)record.init_ns < before_ns &&
+		    !has_ended(decoder, &record, before_ns))
 			TRY(decode_in_flight(decoder, &record));
 	}
 	return NULL;
@@ -138,26 +157,17 @@ struct error *list_waiting_bios(const struct probes *probes, const struct decode
 /* An I/O goes from bio to request to ring. Looking in that order may see it twice, but not miss it.
  */
 struct error *glimpse_take(struct glimpse *glimpse, const struct probes *probes,
-			   const struct decoder *decoder, int64_t until_ns)
+			   struct decoder *decoder, int64_t until_ns)
 {
 	TRY(copy_bios(probes, until_ns, &glimpse->bios));
-	AUTO_VECTOR device_numbers busy = { 0 };
 	struct io_record record;
 	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
 		if (!copy_request(&probes->requests[slot / BUCKET_SLOTS], slot % BUCKET_SLOTS,
 				  &record) ||
 		    (!record.init_ns && !record.issue_ns))
 			continue;
-		if (!device_numbers_contain(&busy, record.disk) &&
-		    (record.opf & REQ_OP_MASK) < REQ_OP_DRV_IN) {
-			/* Then it is in a ring by now, or else its completion was missed. */
-			const struct block_device *disk =
-				block_device_numbered(&decoder->devices.present, record.disk);
-			if (disk && block_is_idle(disk->name))
-				continue;
-			TRY(vector_push(&busy, record.disk));
-		}
-		TRY(vector_push(&glimpse->requests, record));
+		if (!has_ended(decoder, &record, until_ns))
+			TRY(vector_push(&glimpse->requests, record));
 	}
 	return NULL;
 }

@@ -26,7 +26,7 @@ struct glimpse {
 
 /* Copies what began by `until_ns` (kernel time). The rings must be drained next. */
 MUST_CHECK struct error *glimpse_take(struct glimpse *glimpse, const struct probes *probes,
-				      const struct decoder *decoder, int64_t until_ns);
+				      struct decoder *decoder, int64_t until_ns);
 /* Adds to the batch, as unfinished, whatever that draining did not yield. */
 MUST_CHECK struct error *glimpse_add(const struct glimpse *glimpse, const struct probes *probes,
 				     struct decoder *decoder);

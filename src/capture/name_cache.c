@@ -1,21 +1,30 @@
 #include "capture/name_cache.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
-#include "records.h"
+#include "base/map.h"
+#include "capture/probes.h"
 
+#define ENTRIES_PER_READ 256
 #define CACHE_BYTES (SENT_NAME_PAIRS * sizeof(uint64_t[2]))
 
-struct error *name_cache_map(struct name_cache *cache, int fd, struct stacks *stacks)
+struct error *name_cache_map(struct name_cache *cache, const struct probes *probes,
+			     struct stacks *stacks)
 {
-	void *pairs = mmap(NULL, CACHE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *pairs = mmap(NULL, CACHE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+			   probes->sent_names_fd, 0);
 	if (pairs == MAP_FAILED)
 		return error_system(errno, "cannot map the probes' cache of names");
-	*cache = (struct name_cache){ pairs, stacks };
-	return NULL;
+	*cache = (struct name_cache){ pairs, fcntl(probes->files_fd, F_DUPFD_CLOEXEC, 0),
+				      fcntl(probes->dirtiers_fd, F_DUPFD_CLOEXEC, 0), stacks };
+	return cache->files_fd < 0 || cache->dirtiers_fd < 0 ?
+		       error_system(errno, "cannot keep the probes' maps") :
+		       NULL;
 }
 
 bool name_cache_withdraw(void *context, const struct cached_name *name, bool urgently)
@@ -35,8 +44,79 @@ bool name_cache_withdraw(void *context, const struct cached_name *name, bool urg
 	return was_cached;
 }
 
+struct listing {
+	name_visitor visit;
+	void *target;
+	struct map dirty_files; /* by the probes' key */
+};
+
+static void visit_actor(const struct listing *listing, __u64 actor)
+{
+	listing->visit(listing->target, NAME_PROCESS, ACTOR_PROCESS(actor));
+	listing->visit(listing->target, NAME_THREAD, ACTOR_THREAD(actor));
+}
+
+static struct error *take_file(struct listing *listing, const void *key, const void *value)
+{
+	const struct file_state *file = value;
+	if (!file->may_be_dirty)
+		return NULL;
+	listing->visit(listing->target, NAME_FILE, file->name);
+	visit_actor(listing, file->only_dirtier);
+	return map_put(&listing->dirty_files, key, NULL) ? NULL : error_no_memory();
+}
+
+static struct error *take_chunk(struct listing *listing, const void *key, const void *value)
+{
+	const __u64 *actors = ((const struct chunk *)value)->actors;
+	if (!map_get(&listing->dirty_files, &((const struct chunk_key *)key)->file))
+		return NULL;
+	for (int page = 0; page < CHUNK_PAGES; page++) {
+		if (!page || actors[page] != actors[page - 1])
+			visit_actor(listing, actors[page]);
+	}
+	return NULL;
+}
+
+static struct error *read_map(int fd, size_t key_size, size_t value_size, struct listing *listing,
+			      struct error *(*take)(struct listing *listing, const void *key,
+						    const void *value))
+{
+	AUTO_FREE char *keys = calloc(ENTRIES_PER_READ, key_size);
+	AUTO_FREE char *values = calloc(ENTRIES_PER_READ, value_size);
+	if (!keys || !values)
+		return error_no_memory();
+	__u64 place = 0;
+	for (bool is_first = true, is_last = false; !is_last; is_first = false) {
+		__u32 count = ENTRIES_PER_READ;
+		is_last = bpf_map_lookup_batch(fd, is_first ? NULL : &place, &place, keys, values,
+					       &count, NULL) != 0;
+		if (is_last && errno != ENOENT)
+			return error_system(errno, "cannot read the probes' maps");
+		for (size_t i = 0; i < count; i++)
+			TRY(take(listing, keys + i * key_size, values + i * value_size));
+	}
+	return NULL;
+}
+
+struct error *name_cache_list_dirty(void *context, name_visitor visit, void *target)
+{
+	const struct name_cache *cache = context;
+	struct listing listing = { visit, target, MAP_OF(__u64, bool) };
+	struct error *error = read_map(cache->files_fd, sizeof(__u64), sizeof(struct file_state),
+				       &listing, take_file);
+	if (!error && listing.dirty_files.count)
+		error = read_map(cache->dirtiers_fd, sizeof(struct chunk_key), sizeof(struct chunk),
+				 &listing, take_chunk);
+	map_free(&listing.dirty_files);
+	return error;
+}
+
 void name_cache_unmap(struct name_cache *cache)
 {
-	if (cache->pairs)
-		munmap((void *)TAKE(cache->pairs), CACHE_BYTES);
+	if (!cache->pairs)
+		return;
+	munmap((void *)TAKE(cache->pairs), CACHE_BYTES);
+	close_cleanup(&cache->files_fd);
+	close_cleanup(&cache->dirtiers_fd);
 }

@@ -219,6 +219,8 @@ static struct error *load_programs(struct probes *probes, const struct probe_opt
 	probes->stacks.name_map_fd = bpf_map__fd(skeleton->maps.kernel_name);
 	probes->stacks.naming_program_fd = bpf_program__fd(skeleton->progs.name_kernel_address);
 	probes->sent_names_fd = bpf_map__fd(skeleton->maps.sent_names);
+	probes->files_fd = bpf_map__fd(skeleton->maps.files);
+	probes->dirtiers_fd = bpf_map__fd(skeleton->maps.dirtiers);
 	probes->name_ring = (struct ring){ bpf_map__fd(skeleton->maps.name_ring), name_ring_bytes };
 	TRY(ring_map(&probes->name_ring));
 	probes->bios = map_table(skeleton->maps.bios);

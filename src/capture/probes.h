@@ -27,7 +27,7 @@ struct probes {
 	size_t io_ring_count;
 	const struct bio_bucket *bios;
 	const struct request_bucket *requests;
-	int sent_names_fd;
+	int sent_names_fd, files_fd, dirtiers_fd;
 	/* If asked for: */
 	struct stack_probes stacks;
 	const struct call_bucket *calls;

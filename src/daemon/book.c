@@ -1,14 +1,6 @@
-#include "daemon/book.h"
-
-#include <errno.h>
-#include <signal.h>
-
 #include "base/cleanup.h"
+#include "daemon/book_private.h"
 
-/* A book this small drops nothing. */
-#define SMALL_BYTES MIB
-#define IDLE_NS (30 * NS_PER_S)
-#define SWEEP_EVERY_NS (5 * NS_PER_S)
 #define STALL_NS NS_PER_S
 /* Not a halt, since a request whose completion was missed looks like a stall that never ends. */
 #define STALL_SLOWS_BY 10
@@ -16,30 +8,6 @@
 #define OVERHEAD_BYTES 64
 /* The probes have this many bits for a thread, and stacks for theirs. */
 #define LAST_ID ((UINT32_C(1) << 30) - MIB)
-
-struct book_key {
-	uint32_t kind, id;
-};
-
-struct identity {
-	uint32_t name_count;
-	bool is_deleted;
-};
-
-static int64_t setting_ns(const char *path, int64_t default_centiseconds)
-{
-	AUTO(fclose) FILE *file = fopen(path, "re");
-	char line[32];
-	bool has_line = file && fgets(line, sizeof(line), file);
-	return MAX(has_line ? strtoll(line, NULL, 10) : 0, default_centiseconds) * 10 * NS_PER_MS;
-}
-
-/* Twice the time after which writeback begins, to let it end. */
-int64_t longest_writeback_delay_ns(void)
-{
-	return 2 * (setting_ns("/proc/sys/vm/dirty_expire_centisecs", 3000) +
-		    setting_ns("/proc/sys/vm/dirty_writeback_centisecs", 500));
-}
 
 void book_init(struct book *book, struct name_source source, int64_t writeback_ns)
 {
@@ -54,12 +22,6 @@ void book_free(struct book *book)
 		free(book_entry_at(book, i));
 	map_free(&book->entries);
 	map_free(&book->identities);
-}
-
-static struct book_entry *find(const struct book *book, enum name_kind kind, uint32_t id)
-{
-	struct book_entry **slot = map_get(&book->entries, &(struct book_key){ kind, id });
-	return slot ? *slot : NULL;
 }
 
 /* As in a trace, a repeat fills in what was unknown. */
@@ -93,7 +55,7 @@ static struct error *add(struct book *book, enum name_kind kind, union name name
 {
 	if (name.id > (kind == NAME_FILE ? UINT32_MAX - MIB : LAST_ID))
 		return error_new("the recording has used up its ids for names; start it again");
-	struct book_entry *old = find(book, kind, name.id);
+	struct book_entry *old = find_entry(book, kind, name.id);
 	AUTO_FREE struct book_entry *entry = new_entry(kind, name, old);
 	struct book_entry **slot =
 		entry ? map_put(&book->entries, &(struct book_key){ kind, name.id }, NULL) : NULL;
@@ -126,7 +88,7 @@ static struct error *add_names(struct book *book, const struct batch *batch)
 	vector_for_each(stack, &batch->stacks)
 		TRY(add(book, NAME_STACK, (union name){ .stack = *stack }));
 	vector_for_each(cached, &batch->cached) {
-		struct book_entry *entry = find(book, cached->kind, cached->id);
+		struct book_entry *entry = find_entry(book, cached->kind, cached->id);
 		if (entry)
 			entry->cached = *cached;
 	}
@@ -140,7 +102,7 @@ static struct error *add_names(struct book *book, const struct batch *batch)
 
 static void use(struct book *book, enum name_kind kind, uint32_t id)
 {
-	struct book_entry *entry = id ? find(book, kind, id) : NULL;
+	struct book_entry *entry = id ? find_entry(book, kind, id) : NULL;
 	if (entry)
 		entry->used_ns = book->now_ns;
 	else
@@ -206,80 +168,9 @@ struct error *book_take(struct book *book, const struct batch *batch)
 	return NULL;
 }
 
-static void drop(struct book *book, struct book_entry *entry)
-{
-	struct book_key key = { entry->cached.kind, entry->cached.id };
-	if (key.kind == NAME_FILE) {
-		struct identity *identity = map_get(&book->identities, &entry->name.file.identity);
-		if (identity && !--identity->name_count)
-			map_remove(&book->identities, &entry->name.file.identity);
-	}
-	book->highest_dropped[key.kind] = MAX(book->highest_dropped[key.kind], key.id);
-	book->whole_from_ns = MAX(book->whole_from_ns, entry->used_ns + 1);
-	book->bytes -= entry->bytes;
-	map_remove(&book->entries, &key);
-	free(entry);
-}
-
-/* Under a second id it would seem to share its pages with another process. */
-static bool is_running(const struct book_entry *entry)
-{
-	return entry->cached.kind == NAME_PROCESS && entry->name.process.pid > 0 &&
-	       (kill(entry->name.process.pid, 0) == 0 || errno == EPERM);
-}
-
-static void sweep(struct book *book, int64_t keep_from_ns)
-{
-	keep_from_ns = MIN(keep_from_ns, book->now_ns - book->writeback_ns);
-	for (size_t i = book->entries.count; i--;) {
-		struct book_entry *entry = book_entry_at(book, i);
-		if (entry->cached.kind == NAME_DEVICE || entry->used_ns > book->now_ns - IDLE_NS)
-			continue;
-		if (known(entry->withdrawn_ns)) {
-			if (entry->used_ns < keep_from_ns &&
-			    book->flowing_ns - entry->withdrawn_ns >= book->writeback_ns)
-				drop(book, entry);
-		} else if (!is_running(entry) &&
-			   !book->source.withdraw(book->source.context, &entry->cached, false)) {
-			entry->withdrawn_ns = book->flowing_ns;
-		}
-	}
-}
-
-/* Each round takes the earliest eighth of the time that is left. */
-static void make_room(struct book *book)
-{
-	for (int64_t oldest_ns = -1;
-	     book->bytes > book->most_bytes / 8 * 7 && oldest_ns <= book->now_ns;) {
-		int64_t until_ns = oldest_ns < 0 ? -1 : oldest_ns + (book->now_ns - oldest_ns) / 8;
-		oldest_ns = INT64_MAX;
-		for (size_t i = book->entries.count; i--;) {
-			struct book_entry *entry = book_entry_at(book, i);
-			if (entry->cached.kind == NAME_DEVICE)
-				continue;
-			if (entry->used_ns > until_ns) {
-				oldest_ns = MIN(oldest_ns, entry->used_ns);
-				continue;
-			}
-			book->source.withdraw(book->source.context, &entry->cached, true);
-			drop(book, entry);
-		}
-	}
-}
-
-void book_tidy(struct book *book, int64_t keep_from_ns)
-{
-	if (book->bytes > SMALL_BYTES && book->now_ns - book->swept_ns >= SWEEP_EVERY_NS) {
-		sweep(book, keep_from_ns);
-		book->swept_ns = book->now_ns;
-	}
-	if (book->bytes > book->most_bytes)
-		make_room(book);
-}
-
 static const void *find_name(const struct book *book, enum name_kind kind, uint32_t id)
 {
-	const struct book_entry *entry = find(book, kind, id);
+	const struct book_entry *entry = find_entry(book, kind, id);
 	return entry ? &entry->name : NULL;
 }
 

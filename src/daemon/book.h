@@ -2,8 +2,9 @@
  * What the ids stand for, in a recording that has no trace to remember them. One thread uses it.
  *
  * The probes send a name once, and use its id for as long as they have it cached. So an idle name
- * is first withdrawn from that cache, and dropped once the data dirtied under it has had time to
- * reach its disk. A name lasts at least a minute past its last I/O, unless the book is full.
+ * is first withdrawn from that cache, and dropped once the data dirtied under it has reached its
+ * disk, or has had time to. A name lasts at least a minute past its last I/O, unless the book is
+ * full.
  */
 #pragma once
 
@@ -17,6 +18,7 @@ struct book_entry {
 	uint32_t bytes;
 	int64_t used_ns;      /* when it was last sent, or in a request */
 	int64_t withdrawn_ns; /* by flowing_ns; UNKNOWN while new uses of its id may begin */
+	int64_t dirty_ns;     /* by flowing_ns, when data under it was last seen to be dirty */
 	union name name;
 	char texts[];
 };
@@ -25,6 +27,8 @@ struct name_source {
 	void *context;
 	/* Tries to keep new uses of the id from beginning. Returns whether any could, until now. */
 	bool (*withdraw)(void *context, const struct cached_name *name, bool urgently);
+	/* Visits the names under which data may be dirty, stacks apart. May be NULL. */
+	struct error *(*list_dirty)(void *context, name_visitor visit, void *target);
 };
 
 struct book {
@@ -36,6 +40,7 @@ struct book {
 	int64_t bytes;
 	int64_t now_ns, swept_ns;
 	int64_t flowing_ns;    /* a clock that slows down while a disk is stalled */
+	int64_t listed_ns;     /* by that clock, when the dirty names were last listed */
 	int64_t whole_from_ns; /* no name that was used from here on has been dropped */
 	uint32_t highest_dropped[NAME_KIND_COUNT];
 	int64_t missed; /* uses of a name that had been dropped */

@@ -101,9 +101,7 @@ static struct image_facts facts_for(const struct flight *flight, enum cut cut)
 	return facts;
 }
 
-/* `capture` may be NULL, to take every request's word that it is in flight. */
-static void look_for_slow_io(struct flight *flight, const struct capture *capture,
-			     const struct request *requests, size_t count)
+static void look_for_slow_io(struct flight *flight, const struct request *requests, size_t count)
 {
 	struct trigger *trigger = &flight->trigger;
 	if (!trigger_is_armed(trigger, flight->now_ns))
@@ -111,8 +109,7 @@ static void look_for_slow_io(struct flight *flight, const struct capture *captur
 	const struct request *earliest = NULL;
 	for (const struct request *request = requests; count--; request++) {
 		if (trigger_is_tripped_by(trigger, request, flight->now_ns) &&
-		    (!earliest || request_began_ns(request) < request_began_ns(earliest)) &&
-		    !(capture && capture_disk_is_idle(capture, request->disk)))
+		    (!earliest || request_began_ns(request) < request_began_ns(earliest)))
 			earliest = request;
 	}
 	if (earliest)
@@ -122,17 +119,17 @@ static void look_for_slow_io(struct flight *flight, const struct capture *captur
 static struct error *watch(struct flight *flight, struct capture *capture,
 			   const struct batch *batch)
 {
-	look_for_slow_io(flight, NULL, batch->requests.items, batch->requests.count);
+	look_for_slow_io(flight, batch->requests.items, batch->requests.count);
 	if (!known(batch->horizon_ns))
 		return NULL;
-	look_for_slow_io(flight, capture, batch->in_flight.items, batch->in_flight.count);
+	look_for_slow_io(flight, batch->in_flight.items, batch->in_flight.count);
 	if (!trigger_is_armed(&flight->trigger, flight->now_ns) ||
 	    flight->now_ns - flight->sought_bios_ns < SEEK_BIOS_EVERY_NS)
 		return NULL;
 	flight->sought_bios_ns = flight->now_ns;
 	AUTO_VECTOR outline_list bios = { 0 };
 	TRY(capture_list_waiting(capture, flight->now_ns - flight->trigger.latency_ns, &bios));
-	look_for_slow_io(flight, NULL, bios.items, bios.count);
+	look_for_slow_io(flight, bios.items, bios.count);
 	return NULL;
 }
 
@@ -242,7 +239,7 @@ struct error *flight_finish(struct flight *flight, const struct book *book,
 {
 	flight->now_ns = batch->horizon_ns;
 	follow_cutter(flight, status);
-	look_for_slow_io(flight, NULL, batch->requests.items, batch->requests.count);
+	look_for_slow_io(flight, batch->requests.items, batch->requests.count);
 	struct cutter *cutter = &flight->cutter;
 	if (flight->asker >= 0)
 		deliver(flight, CUT_FOR_ASKER,

@@ -2,6 +2,7 @@ recorder_sources += files(
   'background.c',
   'backlog.c',
   'book.c',
+  'book_tidy.c',
   'control.c',
   'cutter.c',
   'flight.c',

@@ -38,7 +38,8 @@ static struct error *pack_rows(struct window *window, const struct batch *batch,
 		if ((request->state == STATE_UNFINISHED) != unfinished || !known(time_ns))
 			continue;
 		TRY(pack_request(&window->scratch, request, TAKE_VALUE(last, request)));
-		facts->first_ns = MIN(facts->first_ns, request_began_ns(request));
+		if (request->state != STATE_PARTIAL)
+			facts->first_ns = MIN(facts->first_ns, request_began_ns(request));
 		facts->last_ns = MAX(facts->last_ns, time_ns);
 		facts->row_count++;
 	}

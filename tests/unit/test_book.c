@@ -110,6 +110,30 @@ LOOP_TEST(a_name_lasts_while_it_can_be_needed_and_memory_stays_flat, 2)
 }
 END_TEST
 
+static struct error *list_dirty(void *context, name_visitor visit, void *target)
+{
+	(void)context;
+	if (probes.now_ns < 400 * NS_PER_S)
+		visit(target, NAME_FILE, 2);
+	visit(target, NAME_FILE, 3);
+	return NULL;
+}
+
+TEST(where_writeback_waits_long_only_dirty_names_do)
+{
+	book_init(&probes.book, (struct name_source){ NULL, withdraw, list_dirty }, 700 * NS_PER_S);
+	for (int second = 1; second < 800; second++) {
+		pass_a_second(0);
+		ck_assert_int_lt(probes.book.entries.count, INT64_C(135) * NAMES_PER_SECOND);
+		if (second < 440 || second > 500)
+			EXPECT_EQUAL(!!book_file(&probes.book, 2), second < 440);
+		if (second < 730 || second > 750)
+			EXPECT_EQUAL(!!book_file(&probes.book, 3), second < 730);
+	}
+	end();
+}
+END_TEST
+
 TEST(names_wait_for_a_stalled_disk)
 {
 	begin();
