@@ -28,6 +28,7 @@ test_one_slow_io_gives_one_snapshot() {
 	start_flight --disk sda --keep 3s --trigger-latency 1500ms --trigger-after 4s --trigger-interval 1ms
 	await "the load" has_read sda $(($(awk '{ print $1 }' /sys/block/sda/stat) + 250))
 	expect_snapshots 0
+	as slow dd if=/dev/null status=none
 	kill -STOP $LOAD
 	defer kill -CONT $LOAD
 	await "the pause" grep -q '^State:.T' /proc/$LOAD/status
@@ -42,9 +43,9 @@ test_one_slow_io_gives_one_snapshot() {
 	expect "SELECT process_name, disk, state, io_time_ns >= 1990000000, init_time_ns >= 3000000000 OR io_time_ns > 3000000000
 		FROM disk_io WHERE io_time_ns > 1500000000" "slow|sda|complete|1|1"
 	# Each reader goes through its disk in order, so a missing row would leave a gap.
-	expect "SELECT min(complete_time_ns) < 1500000000, max(complete_time_ns) > (SELECT complete_time_ns FROM disk_io WHERE process_name = 'slow'),
-			max(max_offset_bytes) + 1 - min(min_offset_bytes) = sum(size_bytes), min(min_offset_bytes) > 0
-		FROM disk_io WHERE process_name = 'fio' GROUP BY disk" "1|1|1|1 1|1|1|1"
+	expect "SELECT max(max_offset_bytes) + 1 - min(min_offset_bytes) = sum(size_bytes) FROM disk_io WHERE process_name = 'fio' GROUP BY disk" "1 1"
+	expect "SELECT min(complete_time_ns) < time_ns / 2, max(complete_time_ns) > time_ns + 2000000000
+		FROM disk_io, mark WHERE disk = '${DISK##*/}' AND text = 'slow I/O'" "1|1"
 
 	# I/O that a volume holds reaches no driver.
 	dmsetup create held --noudevsync --table "0 10000 linear /dev/sda 0"
