@@ -44,8 +44,10 @@ endif
 recorder_sources = []
 recorder_dependencies = [core, libbpf, libelf]
 subdir('capture')
-subdir('daemon')
+subdir('intake')
+subdir('window')
 subdir('metrics')
+subdir('daemon')
 subdir('top')
 
 recorder_include = [src_include, include_directories('../bpf')]

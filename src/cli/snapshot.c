@@ -1,4 +1,4 @@
-#include "daemon/snapshot.h"
+#include "window/snapshot.h"
 
 #include <signal.h>
 

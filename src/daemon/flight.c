@@ -3,9 +3,9 @@
 #include <libgen.h>
 
 #include "base/text.h"
-#include "daemon/cutter.h"
-#include "daemon/saver.h"
 #include "daemon/trigger.h"
+#include "window/cutter.h"
+#include "window/saver.h"
 
 /* The table of bios is four times that of requests, and matters only if no request is stuck. */
 #define SEEK_BIOS_EVERY_NS NS_PER_S

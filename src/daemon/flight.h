@@ -5,8 +5,8 @@
 #pragma once
 
 #include "capture/capture.h"
-#include "daemon/cutter.h"
 #include "daemon/recording.h"
+#include "window/cutter.h"
 
 struct flight;
 

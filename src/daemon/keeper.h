@@ -3,9 +3,9 @@
 #pragma once
 
 #include "capture/capture.h"
-#include "daemon/cutter.h"
-#include "daemon/observer.h"
-#include "daemon/scribe.h"
+#include "intake/observer.h"
+#include "intake/scribe.h"
+#include "window/cutter.h"
 
 struct keeper {
 	struct map users;      /* uid to name */

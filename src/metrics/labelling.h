@@ -1,7 +1,7 @@
 /* Which series an I/O belongs to. */
 #pragma once
 
-#include "daemon/book.h"
+#include "intake/book.h"
 #include "metrics/board.h"
 #include "metrics/options.h"
 

@@ -1,7 +1,7 @@
 #include "metrics/meter.h"
 
 #include "base/clock.h"
-#include "daemon/scribe.h"
+#include "intake/scribe.h"
 #include "metrics/endpoint.h"
 #include "metrics/labelling.h"
 

@@ -1,7 +1,7 @@
 /* Observes a recording, adds its rows up under their labels, and posts the sums on a board. */
 #pragma once
 
-#include "daemon/observer.h"
+#include "intake/observer.h"
 #include "metrics/board.h"
 #include "metrics/options.h"
 

@@ -1,7 +1,7 @@
 /* Observes a recording, and cuts it into frames. */
 #pragma once
 
-#include "daemon/observer.h"
+#include "intake/observer.h"
 #include "top/frame_writer.h"
 
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)

@@ -4,12 +4,12 @@
 
 #include "base/text.h"
 #include "brute_force.h"
-#include "daemon/image.h"
-#include "daemon/observer.h"
-#include "daemon/snapshot.h"
+#include "intake/observer.h"
 #include "store/database.h"
 #include "store/info_keys.h"
 #include "support.h"
+#include "window/image.h"
+#include "window/snapshot.h"
 
 #define BATCH_NS (100 * NS_PER_MS)
 #define END_NS (20 * NS_PER_S)

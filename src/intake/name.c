@@ -1,4 +1,4 @@
-#include "daemon/name.h"
+#include "intake/name.h"
 
 #define TEXTS(...)                                        \
 	({                                                \

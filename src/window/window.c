@@ -1,4 +1,4 @@
-#include "daemon/window.h"
+#include "window/window.h"
 
 #include <malloc.h>
 

@@ -1,6 +1,6 @@
-#include "daemon/observer.h"
+#include "intake/observer.h"
 
-#include "daemon/hold.h"
+#include "intake/hold.h"
 
 static struct error *show_rows(void *target, const struct ledger_row *rows, size_t count)
 {

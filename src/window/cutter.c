@@ -1,4 +1,4 @@
-#include "daemon/cutter.h"
+#include "window/cutter.h"
 
 #include "base/cleanup.h"
 

@@ -1,9 +1,9 @@
-#include "daemon/snapshot.h"
+#include "window/snapshot.h"
 
 #include "base/text.h"
-#include "daemon/playback.h"
-#include "daemon/scribe.h"
+#include "intake/scribe.h"
 #include "store/info_keys.h"
+#include "window/playback.h"
 
 /* Too few rather than too many: a trace that turns out too large is begun again. */
 #define LEAST_ROW_BYTES 40

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "capture/stack_mode.h"
-#include "daemon/book.h"
-#include "daemon/window.h"
+#include "intake/book.h"
+#include "window/window.h"
 
 /* Times count from the start of the recording. */
 struct image_facts {

@@ -1,11 +1,11 @@
-#include "daemon/scribe.h"
+#include "intake/scribe.h"
 
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "daemon/hold.h"
+#include "intake/hold.h"
 #include "store/info_keys.h"
 #include "store/losses.h"
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "daemon/book.h"
+#include "intake/book.h"
 #include "ledger/ledger.h"
 
 /*

@@ -1,4 +1,4 @@
-#include "daemon/image.h"
+#include "window/image.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "daemon/name.h"
+#include "intake/name.h"
 
 #define MOST_BOOK_BYTES (64 * MIB)
 

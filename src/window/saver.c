@@ -1,4 +1,4 @@
-#include "daemon/saver.h"
+#include "window/saver.h"
 
 #include <errno.h>
 #include <fcntl.h>

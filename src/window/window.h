@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/packing.h"
+#include "window/packing.h"
 
 /* The counters that a snapshot gives for its own span. */
 struct tallies {

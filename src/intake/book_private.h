@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/book.h"
+#include "intake/book.h"
 
 struct book_key {
 	uint32_t kind, id;

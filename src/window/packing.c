@@ -1,4 +1,4 @@
-#include "daemon/packing.h"
+#include "window/packing.h"
 
 #include "base/cleanup.h"
 

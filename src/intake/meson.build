@@ -1,0 +1,7 @@
+recorder_sources += files(
+  'book.c',
+  'book_tidy.c',
+  'name.c',
+  'observer.c',
+  'scribe.c',
+)
