@@ -14,6 +14,7 @@ test_each_folder_includes_only_from_those_listed_before_it() {
 	done
 }
 
+# shellcheck disable=SC2016 # a fence, not a command
 anchors_of() {
 	sed -n '/^```/,/^```/d; s/^#\+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
 }
