@@ -1,5 +1,6 @@
 #include "explain/roles.h"
 
+#include "analysis/renaming.h"
 #include "explain/kernel_threads.h"
 #include "store/info_keys.h"
 
@@ -97,12 +98,11 @@ static struct error *number_process(struct casting *casting, int64_t text, uint3
 		return error_no_memory();
 	if (added) {
 		struct pool *texts = &casting->dataset->texts;
-		const char *label = pool_text(texts, text),
-			   *pid = label ? strrchr(label, '(') : NULL;
+		const char *label = pool_text(texts, text);
+		size_t length = label ? length_without_pid(label) : 0;
 		int64_t name = text;
-		if (pid && pid > label && pid[-1] == ' ' && pid[1] &&
-		    strcmp(pid + 1 + strspn(pid + 1, "0123456789"), ")") == 0)
-			TRY(pool_add_bytes(texts, label, pid - label - 1, &name));
+		if (label && label[length] == ' ')
+			TRY(pool_add_bytes(texts, label, length, &name));
 		*number = casting->roles->processes.count;
 		TRY(vector_push(&casting->roles->processes,
 				(struct actor){ label, pool_text(texts, name), NULL,
