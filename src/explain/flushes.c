@@ -30,6 +30,7 @@ struct flushes {
 	struct account *processes;
 	struct map unplaced; /* by thread: what awaits its file */
 	struct map files;
+	int64_t unselected_count;
 };
 
 static struct error *begin(void *state)
@@ -118,11 +119,13 @@ static struct error *take(void *state, const struct io *io)
 {
 	const struct role *role = &io->role;
 	bool is_write = role->io_type == IO_WRITE;
+	struct flushes *flushes = state;
+	flushes->unselected_count += role->io_type == IO_FLUSH && !io->is_selected;
 	if (role->io_type == IO_FLUSH ||
 	    (is_write && role->kind == KIND_JOURNAL && role->is_forced))
-		return io->is_selected ? take_sync(state, io) : NULL;
+		return io->is_selected ? take_sync(flushes, io) : NULL;
 	if (is_write && role->kind != KIND_JOURNAL && role->kind != KIND_METADATA)
-		return take_data(state, io);
+		return take_data(flushes, io);
 	return NULL;
 }
 
@@ -220,9 +223,13 @@ static struct error *report_nothing(struct flushes *flushes, int64_t count)
 			.headline = "No process flushed the disk's cache often for little data.",
 			.arrangement = { "process", "count,io_time:avg,io_time:max" } },
 		&finding));
-	testify(inquiry, finding, "The disks got %s in %s.", counted(inquiry, count, "flush"),
-		format_duration(inquiry->span_ns).text);
-	if (!count)
+	int64_t all = count + flushes->unselected_count;
+	testify(inquiry, finding, "The disks got %s in %s%s.", counted(inquiry, all, "flush"),
+		format_duration(inquiry->span_ns).text,
+		count < all ? phrase(inquiry, ", of which the selection holds %s",
+				     count ? format_count(count).text : "none") :
+			      "");
+	if (!all)
 		testify(inquiry, finding, "A disk with no write cache gets none, even from fsync.");
 	return select_types(&finding->selection, "flush");
 }

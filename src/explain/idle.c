@@ -42,6 +42,7 @@ struct idle {
 	struct idle_disk *disks;
 	VECTOR(struct long_gap) gaps; /* at most one a second for each disk */
 	int64_t longest_ns;
+	bool has_unselected; /* a gap was ended by such I/O */
 };
 
 static struct error *begin(void *state)
@@ -58,8 +59,10 @@ static struct error *take_gap(struct idle *idle, struct idle_disk *disk, int64_t
 		disk->burst_bytes = 0;
 		disk->long_count++;
 	}
-	if (!gap.waker.is_selected)
+	if (!gap.waker.is_selected) {
+		idle->has_unselected = true;
 		return NULL;
+	}
 	size_t bucket = 0;
 	while (bucket + 1 < ARRAY_SIZE(buckets) && length_ns >= buckets[bucket + 1].from_ns)
 		bucket++;
@@ -197,12 +200,14 @@ static struct error *report_nothing(struct idle *idle)
 				  .headline = "No one process kept waking an idle disk.",
 				  .arrangement = { "disk", "count,busy_time,busy_time:rate" } },
 		&finding));
-	testify(inquiry, finding, "Between I/Os there %s of a second or more.",
+	testify(inquiry, finding, "%s there %s of a second or more.",
+		idle->has_unselected ? "Before the selected I/Os" : "Between I/Os",
 		!idle->gaps.count ? "was no idle gap" :
 				    phrase(inquiry, "%s %s", idle->gaps.count == 1 ? "was" : "were",
 					   counted(inquiry, idle->gaps.count, "idle gap")));
 	if (idle->longest_ns)
-		testify(inquiry, finding, "The longest gap was %s.",
+		testify(inquiry, finding, "The longest %sgap was %s.",
+			idle->has_unselected ? "such " : "",
 			format_duration(idle->longest_ns).text);
 	testify_to_losses(inquiry, finding);
 	return NULL;

@@ -312,17 +312,22 @@ static struct error *report_innocence(struct waits *waits)
 	TRY(add_overall(waits, (struct finding){ TOPIC_STALLS, "no-stall", CONCERN_NONE },
 			&finding));
 	if (!waits->slowest.count) {
-		finding->headline = "No process was seen to wait for the disk.";
+		finding->headline =
+			waits->has_unselected ?
+				"The selection leaves out all I/O that was seen to be waited for." :
+				"No process was seen to wait for the disk.";
 		testify(inquiry, finding,
-			"There is no read, flush or synchronous write whose time is known.");
+			"%s no read, flush or synchronous write whose time is known.",
+			waits->has_unselected ? "It holds" : "There is");
 	} else {
 		uint32_t most = 0;
 		for (size_t i = 0; i < inquiry->roles.processes.count; i++)
 			most = waits->waiters[i].waited_ns > waits->waiters[most].waited_ns ? i :
 											      most;
-		finding->headline =
-			phrase(inquiry, "No I/O stalled: the slowest that was waited for took %s.",
-			       format_duration(io_wait_ns(waits->slowest.items)).text);
+		finding->headline = phrase(
+			inquiry, "No %sI/O stalled: the slowest that was waited for took %s.",
+			waits->has_unselected ? "selected " : "",
+			format_duration(io_wait_ns(waits->slowest.items)).text);
 		testify(inquiry, finding, "Of %s, %s waited longest: %s in all, for %s.",
 			format_duration(inquiry->span_ns).text, process_text(inquiry, most),
 			format_duration(waits->waiters[most].waited_ns).text,

@@ -142,6 +142,7 @@ struct error *waits_take(void *state, const struct io *io)
 	if (!role->is_awaited)
 		return NULL;
 	note_pause(&waits->waiters[role->process], io);
+	waits->has_unselected |= !io->is_selected;
 	/* Of one whose completion was missed, only a moment is known. */
 	bool is_timed = known(io->init_ns) && (role->is_completed || io->busy_ns);
 	if (!io->is_selected || !is_timed)

@@ -52,7 +52,8 @@ struct waits {
 	struct run *runs;	   /* by disk */
 	VECTOR(struct io) slowest; /* first */
 	int64_t count, slow_count, issued_count;
-	int64_t longest_ns; /* of any request at all */
+	int64_t longest_ns;  /* of any request at all */
+	bool has_unselected; /* I/O that was waited for */
 };
 
 MUST_CHECK struct error *waits_begin(void *state);

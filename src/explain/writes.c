@@ -22,6 +22,7 @@ struct writes {
 	struct writer total, *writers; /* by process */
 	struct written_place *places;
 	struct repeats rewrites;
+	bool has_unselected;
 };
 
 static struct error *begin(void *state)
@@ -47,8 +48,12 @@ static void add_write(struct writer *writer, const struct io *io, int64_t rewrit
 static struct error *take(void *state, const struct io *io)
 {
 	struct writes *writes = state;
-	if (!io->is_selected || io->role.io_type != IO_WRITE)
+	if (io->role.io_type != IO_WRITE)
 		return NULL;
+	if (!io->is_selected) {
+		writes->has_unselected = true;
+		return NULL;
+	}
 	int64_t rewritten_bytes = 0;
 	/* A journal is a ring, and is meant to be written over. */
 	if (io->role.kind != KIND_JOURNAL)
@@ -111,10 +116,10 @@ static struct error *report_writer(struct writes *writes, uint32_t process, bool
 			name, format_size(overhead_bytes(writer)).text,
 			format_size(writer->bytes_by_kind[KIND_DATA]).text);
 	} else {
-		finding->headline =
-			phrase(inquiry, "%s wrote %s, %s of all that was written.", name,
-			       format_size(writer->bytes).text,
-			       percent_text(inquiry, writer->bytes, writes->total.bytes));
+		finding->headline = phrase(
+			inquiry, "%s wrote %s, %s of %s.", name, format_size(writer->bytes).text,
+			percent_text(inquiry, writer->bytes, writes->total.bytes),
+			writes->has_unselected ? "the selected writes" : "all that was written");
 	}
 	testify_to_kinds(inquiry, finding, writer);
 	testify(inquiry, finding, "That is %s a second, over %s.",
@@ -165,6 +170,8 @@ static struct error *report_nothing(struct writes *writes)
 				  .arrangement = { "kind,process", "count,size", .top = 5 } },
 		&finding));
 	testify_to_kinds(writes->inquiry, finding, &writes->total);
+	if (writes->has_unselected)
+		testify(writes->inquiry, finding, "The selection leaves other writes out.");
 	return select_types(&finding->selection, "write");
 }
 

@@ -179,6 +179,23 @@ On average the disk then moved 512 B before its next long rest."
 	expect_equal "a different one each time" "$(found idle)" no-waker
 }
 
+test_a_selection_does_not_pass_for_the_whole_disk() {
+	{
+		series 3 db 10 write /db/log data direct 104857600 'i * 104857600' 'i * 3' 1
+		series 9 bulk 20 write /dump data direct 104857600 '(3 + i) * 104857600' '2000 + i * 2000' 1
+		series 4 bulk 20 flush '' '' '' 0 NULL '19992 + i * 2' 2
+	} | trace_of
+	expect_contains "all writes" "$(said heavy-writer writes)" "bulk (20) wrote 900 MiB, 75% of all that was written."
+	expect_contains "some writes" "$(said heavy-writer writes --process db)" "db (10) wrote 300 MiB, 100% of the selected writes."
+	expect_contains "no writes" "$(said no-wear writes --type flush)" "The selection leaves other writes out."
+	expect_equal flushes "$(said few-flushes flushes --process db)" "No process flushed the disk's cache often for little data. \
+The disks got 4 flushes in 20.0 s, of which the selection holds none."
+	expect_contains "some waits" "$(said no-stall --process db)" "No selected I/O stalled: the slowest that was waited for took 1.00 ms."
+	expect_contains "a misspelt name" "$(said no-stall --process bd)" "The selection leaves out all I/O that was seen to be waited for."
+	expect_contains gaps "$(said no-waker idle --process db)" \
+		"Before the selected I/Os there was no idle gap of a second or more. The longest such gap was 2.00 ms."
+}
+
 test_kernel_threads_are_described_but_not_their_namesakes() {
 	series 6 ext4lazyinit 7 write '' metadata '' 4096 'i * 4096' 'i * 2000' 1 | trace_of
 	sqlite3 t.db "UPDATE context SET submitter = process"
