@@ -1,4 +1,5 @@
 /* Aligned columns for a terminal, and the same as Markdown. Rows are held until all are known. */
+#include <ctype.h>
 #include <locale.h>
 
 #include "base/text.h"
@@ -12,15 +13,19 @@
 
 DEFINE_CLEANUP(locale_t, freelocale)
 
+static bool is_letter_or_digit(char character)
+{
+	return isascii(character) && isalnum((unsigned char)character);
+}
+
 static char *markdown_escaped(const char *text)
 {
 	char *escaped = malloc(6 * strlen(text) + 1), *end = escaped;
 	if (!escaped)
 		return NULL;
 	for (const char *next = text; *next; next++) {
-		bool within_word = *next == '_' && next > text && next[1] &&
-				   !strchr(" _/", next[-1]) && !strchr(" _/", next[1]) &&
-				   next[-1] >= '0' && next[1] >= '0';
+		bool within_word = *next == '_' && next > text && is_letter_or_digit(next[-1]) &&
+				   is_letter_or_digit(next[1]);
 		if (strchr("<>&", *next))
 			end = stpcpy(end, *next == '<' ? "&lt;" : *next == '>' ? "&gt;" : "&amp;");
 		else if (strchr("\\`*_[]|~$", *next) && !within_word)

@@ -123,6 +123,16 @@ test_every_way_to_begin_a_formula_is_guarded() {
 EOF
 }
 
+# In CommonMark, an underscore beside punctuation can begin or end emphasis.
+test_markdown_spares_an_underscore_only_within_a_word() {
+	make_sample
+	expect_output ioledger sql t.db --format markdown "SELECT 'a_b=_c_=1_2' AS name" <<'EOF'
+| name |
+|---|
+| a_b=\_c\_=1_2 |
+EOF
+}
+
 test_the_ending_picks_the_format() {
 	make_sample
 	for format in csv:csv tsv:tsv json:json markdown:md table:txt; do
