@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/completion/offers.h"
 #include "cli/destination.h"
@@ -65,12 +64,19 @@ static bool terminal_takes_bold(void)
 	       !(no_color && *no_color);
 }
 
+bool path_has_ending(const char *path, const char *ending)
+{
+	size_t length = strlen(path), tail = strlen(ending);
+	return length >= tail && strcasecmp(path + length - tail, ending) == 0;
+}
+
 /* Endings that promise something other than what would be written. */
 static bool has_foreign_ending(const char *path)
 {
-	static const char *const endings[] = { ".xlsx", ".xls", ".ods", ".html", ".pdf", ".gz" };
+	static const char *const endings[] = { ".xlsx", ".xls", ".ods", ".html",
+					       ".pdf",	".svg", ".png", ".gz" };
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
-		if (text_ends_with(path, endings[i]))
+		if (path_has_ending(path, endings[i]))
 			return true;
 	}
 	return false;

@@ -4,7 +4,6 @@
 #include "analysis/flame_graph.h"
 #include "analysis/stack_files.h"
 #include "base/suggest.h"
-#include "base/text.h"
 #include "cli/destination.h"
 
 static const struct named_view {
@@ -144,10 +143,10 @@ struct error *stack_results_settle(struct stack_results *results)
 	struct stack_layout *layout = &results->layout;
 	const char *path = results->rows.style.format ? NULL : results->rows.path;
 	for (size_t i = STACKS_FOLDED; path && !results->format && i < ARRAY_SIZE(formats); i++) {
-		if (text_ends_with(path, formats[i].ending))
+		if (path_has_ending(path, formats[i].ending))
 			results->format = i;
 	}
-	if (path && !results->format && text_ends_with(path, ".png"))
+	if (path && !results->format && path_has_ending(path, ".png"))
 		return error_usage("cannot write a .png file; a flame graph ends in .svg");
 	if (results->width && results->format != STACKS_SVG)
 		return error_usage("--width is for a flame graph; add --format svg");

@@ -142,6 +142,10 @@ test_the_ending_picks_the_format() {
 	ioledger summary t.db -o forced.csv --format json
 	cmp forced.csv out.json
 	expect_failure 2 "end the name in .csv" ioledger export t.db -o out.xlsx
+	expect_failure 2 "cannot write a .XLSX file" ioledger export t.db -o OUT.XLSX
+	expect_failure 2 "cannot write a .svg file" ioledger summary t.db -o out.svg
+	ioledger stacks t.db -o OUT.SVG
+	expect_equal "root element" "$(xmllint --xpath 'local-name(/*)' OUT.SVG)" svg
 }
 
 test_output_never_destroys_a_trace_or_an_earlier_result() {
