@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 struct destination {
@@ -13,12 +15,36 @@ struct destination {
 	char *draft_path; /* NULL when writing in place */
 };
 
+/* The draft is hidden and may be large, so a signal that ends the command must remove it. */
+static const char *volatile doomed_path;
+
+static void remove_draft_and_end(int number)
+{
+	if (doomed_path)
+		unlink(doomed_path);
+	raise(number);
+}
+
+static void remove_on_signal(const char *path)
+{
+	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGXFSZ };
+	const struct sigaction ending = { .sa_handler = remove_draft_and_end,
+					  .sa_flags = SA_RESETHAND };
+	doomed_path = path;
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		struct sigaction before;
+		if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+			sigaction(numbers[i], &ending, NULL);
+	}
+}
+
 static void destination_release(struct destination *destination)
 {
 	if (destination->file)
 		fclose(destination->file);
 	if (destination->draft_path)
 		unlink(destination->draft_path);
+	doomed_path = NULL;
 	free(destination->draft_path);
 }
 
@@ -67,6 +93,7 @@ static struct error *destination_open(struct destination *destination, const cha
 	if (fd < 0)
 		return open_in_place(destination, path);
 	destination->draft_path = TAKE(draft_path);
+	remove_on_signal(destination->draft_path);
 	mode_t mask = umask(0);
 	umask(mask);
 	/* Some file systems have no modes; the file is wanted all the same. */
@@ -93,6 +120,7 @@ struct error *destination_write(const char *path, struct error *(*write)(void *s
 	if (ferror(destination.file) || fclose(TAKE(destination.file)) != 0 ||
 	    (destination.draft_path && rename(destination.draft_path, path) != 0))
 		return error_system(errno, "cannot write %s", path);
+	doomed_path = NULL;
 	free(TAKE(destination.draft_path));
 	return NULL;
 }

@@ -163,6 +163,26 @@ test_output_never_destroys_a_trace_or_an_earlier_result() {
 	expect_failure 1 "cannot write no/out.csv" ioledger export t.db -o no/out.csv
 }
 
+test_an_interrupted_command_leaves_no_draft() {
+	make_sample
+	echo earlier >out.csv
+	local signal pid status
+	for signal in INT TERM HUP; do
+		env --default-signal ioledger sql t.db -o out.csv \
+			'WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 1e8) SELECT i FROM n' &
+		pid=$! status=0
+		until [[ $(find . -name '.ioledger-*' -size +0) ]]; do
+			kill -0 "$pid"
+			sleep 0.01
+		done
+		kill "-$signal" "$pid"
+		wait "$pid" || status=$?
+		expect_equal "ended by" "$(kill -l "$status")" "$signal"
+		expect_equal "drafts left by $signal" "$(find . -name '.ioledger-*')" ""
+	done
+	expect_equal "earlier result" "$(cat out.csv)" earlier
+}
+
 to_full_disk() {
 	"$@" >/dev/full
 }
