@@ -31,8 +31,8 @@ const struct command annotate_command = {
 	.most_operands = 2,
 	.offer = offer_trace_first,
 	.details = "An I/O has one annotation: a new one replaces it, and '' clears it. "
-		   "With no selection, every I/O is annotated. This is the only command "
-		   "that changes a trace.\n",
+		   "With no selection, every I/O is annotated. Only this command and "
+		   "the viewer change a finished trace.\n",
 	.examples = "ioledger annotate t.db slow --where 'io_time_ns > 50e6'\n"
 		    "ioledger summary t.db --by annotation,process\n",
 	.groups = (const struct option_group[]){ { "Selecting", selecting_options }, { NULL } },

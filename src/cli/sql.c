@@ -34,7 +34,7 @@ const struct command sql_command = {
 	.least_operands = 1,
 	.most_operands = 2,
 	.offer = offer_trace_first,
-	.details = "The views are disk_io, disk_io_part, file_io and trace_info. The "
+	.details = "The views are disk_io, disk_io_part, file_io, file_io_link and trace_info. The "
 		   "dialect is SQLite's, with percentile(value, percent) and REGEXP added.\n"
 		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
 	.examples = "ioledger sql t.db \"SELECT path, percentile(io_time_ns, 99)\n"
