@@ -116,7 +116,7 @@ static struct error *play_call(const struct player *player, struct file_call cal
 		if (!known(call.start_ns) || call.start_ns > playback->end_ns ||
 		    call.type == CALL_OPEN)
 			return NULL;
-		call.end_ns = call.cpu_ns = call.result = UNKNOWN;
+		call.end_ns = call.cpu_ns = call.ready_ns = call.result = UNKNOWN;
 	}
 	call.start_ns = difference_if_known(call.start_ns, playback->from_ns);
 	call.end_ns = difference_if_known(call.end_ns, playback->from_ns);

@@ -286,6 +286,33 @@ LOOP_TEST(a_size_limit_keeps_the_latest_rows_or_those_around_the_slow_one, 2)
 }
 END_TEST
 
+/* A draining yields calls that ended just past its horizon too. */
+TEST(a_call_that_ends_after_the_snapshot_is_unfinished)
+{
+	struct batch *batch = &fixture.batch;
+	batch_clear(batch);
+	batch->horizon_ns = 1000;
+	for (int64_t end_ns = 1000; end_ns <= 1001; end_ns++)
+		OK(vector_push(&batch->calls,
+			       (struct file_call){ 900, end_ns, .cpu_ns = 30, .ready_ns = 20,
+						   .result = 512, .type = CALL_READ }));
+	fixture.window.most_bytes = GIB;
+	book_init(&fixture.book, (struct name_source){ 0 }, 0);
+	OK(window_add(&fixture.window, batch));
+	OK(image_make(&fixture.window, &fixture.book, batch,
+		      (struct image_facts){ 0, UNKNOWN, UNKNOWN, .file_io = true },
+		      &fixture.image_fd));
+	EXPECT_EQUAL(sqlite3_open(":memory:", &fixture.db), SQLITE_OK);
+	save_and_attach(0);
+	const char *sql =
+		"SELECT count(*) FROM s.file_io WHERE (state, size_bytes, cpu_time_ns, ready_time_ns) IS";
+	EXPECT_EQUAL(number("%s ('complete', 512, 30, 20)", sql), 1);
+	EXPECT_EQUAL(number("%s ('unfinished', NULL, NULL, NULL)", sql), 1);
+	vector_free(&batch->calls);
+	end();
+}
+END_TEST
+
 TEST(a_damaged_image_gives_an_error_or_a_trace)
 {
 	make_requests(1, 200, 20);
