@@ -49,6 +49,7 @@ static struct error *receive_answer(int fd, struct recording_status *status, int
 	status->path[sizeof(status->path) - 1] = '\0';
 	status->stop_reason[sizeof(status->stop_reason) - 1] = '\0';
 	status->failure[sizeof(status->failure) - 1] = '\0';
+	status->metrics_url[sizeof(status->metrics_url) - 1] = '\0';
 	status->window.news[sizeof(status->window.news) - 1] = '\0';
 	return *status->failure ? error_new("%s", status->failure) : NULL;
 }

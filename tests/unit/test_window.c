@@ -1,9 +1,11 @@
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
 #include "brute_force.h"
+#include "daemon/control.h"
 #include "intake/observer.h"
 #include "store/database.h"
 #include "store/info_keys.h"
@@ -339,6 +341,24 @@ TEST(a_damaged_image_gives_an_error_or_a_trace)
 	}
 	ck_assert_int_gt(refused, 50);
 	end();
+}
+END_TEST
+
+/* Any local user can take a recording's name, and answer in its place. */
+TEST(each_text_of_a_recorders_answer_has_an_end)
+{
+	int ends[2];
+	EXPECT_EQUAL(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends), 0);
+	struct recording_status status;
+	memset(&status, 'x', sizeof(status));
+	control_send_status(ends[0], &status);
+	FAILS(control_receive_status(ends[1], &status), "xxx");
+	ck_assert_ptr_nonnull(memchr(status.path, 0, sizeof(status.path)));
+	ck_assert_ptr_nonnull(memchr(status.stop_reason, 0, sizeof(status.stop_reason)));
+	ck_assert_ptr_nonnull(memchr(status.window.news, 0, sizeof(status.window.news)));
+	ck_assert_ptr_nonnull(memchr(status.metrics_url, 0, sizeof(status.metrics_url)));
+	close(ends[0]);
+	close(ends[1]);
 }
 END_TEST
 
