@@ -199,6 +199,24 @@ test_an_unfinished_io_triggers_once() {
 	check-derived t.db
 }
 
+# The kernel does not count a flush as in flight, so its disk looks idle. The write ends in the cache
+# of the disk beneath, and the flush then waits to write that back.
+test_a_stuck_flush_triggers() {
+	new_stallable_disk
+	DISK=$(losetup --find --show "$DISK")
+	defer losetup --detach "$DISK"
+	defer fsfreeze --unfreeze "$MNT"
+	start_flight --keep 60s --trigger-latency 1s --trigger-after 300ms --trigger-interval 1ms
+	fsfreeze --freeze "$MNT"
+	as held dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct conv=fsync status=none &
+	await "the snapshot" status_has "armed; 1 saved"
+	fsfreeze --unfreeze "$MNT"
+	wait
+	expect_snapshots 1
+	expect "SELECT io_type, state FROM disk_io WHERE process_name = 'held' ORDER BY io_id" "write|complete flush|unfinished"
+	expect "SELECT time_ns = init_time_ns FROM mark, disk_io WHERE text = 'slow I/O' AND io_type = 'flush'" 1
+}
+
 # Here every I/O is slow, and the snapshots go to the recorded disk.
 test_snapshots_do_not_trigger_more_and_are_limited_in_number() {
 	new_fs ext4 commit=1
