@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "capture/block_devices.h"
 #include "store/info_keys.h"
 
 struct name_key {
@@ -66,14 +65,9 @@ static void note_if_stuck(struct frame *frame, const struct book *book,
 	char by[64] = "";
 	if (process && process->name)
 		snprintf(by, sizeof(by), " by %s (%" PRId64 ")", process->name, process->pid);
-	/* The kernel's count leaves out flushes, and requests that a driver is recovering. */
-	bool is_doubtful = disk && request->state == STATE_UNFINISHED &&
-			   (request->io_type == IO_READ || request->io_type == IO_WRITE) &&
-			   block_is_idle(disk->name);
-	snprintf(stuck->oldest, sizeof(stuck->oldest), "%s on %s%s%s",
+	snprintf(stuck->oldest, sizeof(stuck->oldest), "%s on %s%s",
 		 request->io_type ? io_type_names[request->io_type] : "I/O",
-		 disk ? disk->name : "a volume", by,
-		 is_doubtful ? "; or its completion was missed, since the disk looks idle" : "");
+		 disk ? disk->name : "a volume", by);
 }
 
 struct error *frame_writer_add(struct frame_writer *writer, const struct book *book,
