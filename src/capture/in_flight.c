@@ -5,8 +5,10 @@
 #define CLAIM_US 500
 
 /* The probes go on writing, so a copy counts only if the slot held the same request throughout. */
-static bool copy_request(const struct request_bucket *bucket, int place, struct io_record *record)
+static bool copy_request(const struct probes *probes, int slot, struct io_record *record)
 {
+	const struct request_bucket *bucket = &probes->requests[slot / BUCKET_SLOTS];
+	int place = slot % BUCKET_SLOTS;
 	const struct request_state *state = &bucket->states[place];
 	if (!__atomic_load_n(&bucket->keys[place], __ATOMIC_ACQUIRE))
 		return false;
@@ -16,6 +18,7 @@ static bool copy_request(const struct request_bucket *bucket, int place, struct 
 	record->requeued |= stage == STAGE_REQUEUED;
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return (stage == STAGE_ISSUED || stage == STAGE_REQUEUED) && !record->complete_ns &&
+	       (record->init_ns || record->issue_ns) &&
 	       __atomic_load_n(&state->record.issue_ns, __ATOMIC_ACQUIRE) == issue_ns &&
 	       __atomic_load_n(&state->stage, __ATOMIC_ACQUIRE) == stage;
 }
@@ -42,10 +45,8 @@ struct error *report_slow_requests(const struct probes *probes, struct decoder *
 {
 	struct io_record record;
 	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
-		if (copy_request(&probes->requests[slot / BUCKET_SLOTS], slot % BUCKET_SLOTS,
-				 &record) &&
-		    record.init_ns && (int64_t)record.init_ns < before_ns &&
-		    !has_ended(decoder, &record, before_ns))
+		if (copy_request(probes, slot, &record) && record.init_ns &&
+		    (int64_t)record.init_ns < before_ns && !has_ended(decoder, &record, before_ns))
 			TRY(decode_in_flight(decoder, &record));
 	}
 	return NULL;
@@ -94,9 +95,7 @@ struct error *take_unfinished(const struct probes *probes, struct decoder *decod
 {
 	struct io_record record;
 	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
-		if (!copy_request(&probes->requests[slot / BUCKET_SLOTS], slot % BUCKET_SLOTS,
-				  &record) ||
-		    (!record.init_ns && !record.issue_ns))
+		if (!copy_request(probes, slot, &record))
 			continue;
 		record.completion_missed =
 			was_over(decoder, record.disk, record.opf, counts_are_whole);
@@ -162,11 +161,7 @@ struct error *glimpse_take(struct glimpse *glimpse, const struct probes *probes,
 	TRY(copy_bios(probes, until_ns, &glimpse->bios));
 	struct io_record record;
 	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
-		if (!copy_request(&probes->requests[slot / BUCKET_SLOTS], slot % BUCKET_SLOTS,
-				  &record) ||
-		    (!record.init_ns && !record.issue_ns))
-			continue;
-		if (!has_ended(decoder, &record, until_ns))
+		if (copy_request(probes, slot, &record) && !has_ended(decoder, &record, until_ns))
 			TRY(vector_push(&glimpse->requests, record));
 	}
 	return NULL;

@@ -191,13 +191,10 @@ static void note_counters(struct recording_status *status, const struct capture_
 	status->requests = counters->requests;
 	status->read_bytes = counters->read_bytes;
 	status->written_bytes = counters->written_bytes;
-	status->lost_ios = lost_ios(counters);
+	status->lost_ios = count_losses(counters->losses, LOSES_ROWS);
 	status->calls = counters->calls;
 	status->lost_calls = counters->losses[LOSS_CALLS];
-	status->lost_details = 0;
-	for (int loss = 0; loss < LOSS_COUNT; loss++)
-		status->lost_details +=
-			loss_counters[loss].effect == LOSES_DETAILS ? counters->losses[loss] : 0;
+	status->lost_details = count_losses(counters->losses, LOSES_DETAILS);
 }
 
 static struct error *drain(struct recording *recording)

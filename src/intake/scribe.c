@@ -69,14 +69,6 @@ static struct error *write_names(struct scribe *scribe, struct batch *batch)
 	return NULL;
 }
 
-int64_t lost_ios(const struct capture_counters *counters)
-{
-	int64_t lost = 0;
-	for (int loss = 0; loss < LOSS_COUNT; loss++)
-		lost += loss_counters[loss].effect == LOSES_ROWS ? counters->losses[loss] : 0;
-	return lost;
-}
-
 struct error *store_counters(struct store_writer *store, const struct capture_counters *counters,
 			     enum stack_mode stacks, bool file_io, int64_t duration_ns)
 {
@@ -90,7 +82,8 @@ struct error *store_counters(struct store_writer *store, const struct capture_co
 			store, INFO_NOTE_PREFIX "stacks",
 			"The process that names stacks died, so later I/O has none."));
 	TRY(store_put_info_number(store, INFO_EMPTY_WRITES, counters->empty_writes));
-	TRY(store_put_info_number(store, INFO_LOST_IOS, lost_ios(counters)));
+	TRY(store_put_info_number(store, INFO_LOST_IOS,
+				  count_losses(counters->losses, LOSES_ROWS)));
 	return store_put_info_number(store, INFO_DURATION, duration_ns);
 }
 

@@ -30,7 +30,6 @@ MUST_CHECK struct error *scribe_finish(struct scribe *scribe, struct batch *batc
 				       const char *stop_reason);
 void scribe_close(struct scribe *scribe);
 
-int64_t lost_ios(const struct capture_counters *counters);
 /* What a snapshot says of itself too. */
 MUST_CHECK struct error *describe_recording(struct store_writer *store, const char *options_text,
 					    enum stack_mode stacks, int64_t started_unix_ns);

@@ -1,9 +1,9 @@
 #include "metrics/meter.h"
 
 #include "base/clock.h"
-#include "intake/scribe.h"
 #include "metrics/endpoint.h"
 #include "metrics/labelling.h"
+#include "store/losses.h"
 
 #define RETIRE_EVERY_NS (60 * NS_PER_S)
 
@@ -133,7 +133,8 @@ static struct error *take_batch(void *target, const struct book *book, const str
 	struct recorder_figures *recorder = &meter->recorder;
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
 		recorder->losses[loss] = MAX(recorder->losses[loss], batch->counters.losses[loss]);
-	recorder->lost_ios = MAX(recorder->lost_ios, lost_ios(&batch->counters));
+	recorder->lost_ios =
+		MAX(recorder->lost_ios, count_losses(batch->counters.losses, LOSES_ROWS));
 	recorder->empty_writes = batch->counters.empty_writes;
 	/* Not the time of posting, which would hide a backlog of batches. */
 	recorder->drained_clock_ns = batch->drained_clock_ns;

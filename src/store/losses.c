@@ -51,3 +51,11 @@ const struct loss_counter loss_counters[LOSS_COUNT] = {
 			    "programs and libraries in a stack that were gone, changed or unreadable",
 			    "record as root, and keep them in place until the recording stops" },
 };
+
+int64_t count_losses(const int64_t losses[LOSS_COUNT], enum loss_effect effect)
+{
+	int64_t count = 0;
+	for (int loss = 0; loss < LOSS_COUNT; loss++)
+		count += loss_counters[loss].effect == effect ? losses[loss] : 0;
+	return count;
+}

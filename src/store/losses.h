@@ -1,6 +1,8 @@
 /* Every way in which a recording can lose something. Each is a key of trace_info. */
 #pragma once
 
+#include <stdint.h>
+
 #include "ledger/loss.h"
 
 enum loss_effect {
@@ -18,3 +20,5 @@ struct loss_counter {
 };
 
 extern const struct loss_counter loss_counters[LOSS_COUNT];
+
+int64_t count_losses(const int64_t losses[LOSS_COUNT], enum loss_effect effect);

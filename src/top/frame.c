@@ -24,14 +24,6 @@ struct error *frame_pivot(const struct frame *frame, const struct selection *sel
 	return pivot_make(frame->dataset, &within, arrangement, for_people, result);
 }
 
-static int64_t count_losses(const int64_t *losses, enum loss_effect effect)
-{
-	int64_t count = 0;
-	for (int loss = 0; loss < LOSS_COUNT; loss++)
-		count += loss_counters[loss].effect == effect ? losses[loss] : 0;
-	return count;
-}
-
 static const char *plural(int64_t count)
 {
 	return count == 1 ? "" : "s";

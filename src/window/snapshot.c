@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "intake/scribe.h"
 #include "store/info_keys.h"
+#include "store/losses.h"
 #include "window/playback.h"
 
 /* Too few rather than too many: a trace that turns out too large is begun again. */
@@ -133,7 +134,7 @@ static struct error *try_span(struct playback *playback, const struct store_opti
 	TRY(store_commit(store));
 	TRY(playback_measure(playback));
 	result->trace_bytes = playback->trace_bytes;
-	result->lost_ios = lost_ios(&counters);
+	result->lost_ios = count_losses(counters.losses, LOSES_ROWS);
 	result->lost_calls = counters.losses[LOSS_CALLS];
 	return playback->too_large ? NULL : store_finish(store);
 }
