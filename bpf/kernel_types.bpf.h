@@ -228,7 +228,7 @@ struct inode {
 	unsigned long i_ino;
 	__s64 i_size;
 	unsigned int i_nlink;
-	__u32 i_rdev, i_generation;
+	__u32 i_generation;
 	struct hlist_head i_dentry;
 };
 

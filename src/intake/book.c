@@ -194,12 +194,6 @@ const struct file_name *book_file(const struct book *book, uint32_t id)
 	return find_name(book, NAME_FILE, id);
 }
 
-const char *book_stack(const struct book *book, uint32_t id)
-{
-	const struct captured_stack *stack = find_name(book, NAME_STACK, id);
-	return stack ? stack->text : NULL;
-}
-
 bool book_is_deleted(const struct book *book, const struct file_name *file)
 {
 	const struct identity *identity = map_get(&book->identities, &file->identity);

@@ -62,7 +62,6 @@ const struct device_name *book_device(const struct book *book, uint32_t id);
 const struct process_name *book_process(const struct book *book, uint32_t id);
 const struct thread_name *book_thread(const struct book *book, uint32_t id);
 const struct file_name *book_file(const struct book *book, uint32_t id);
-const char *book_stack(const struct book *book, uint32_t id);
 bool book_is_deleted(const struct book *book, const struct file_name *file);
 
 static inline struct book_entry *book_entry_at(const struct book *book, size_t index)
