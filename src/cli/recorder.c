@@ -72,7 +72,8 @@ static const struct option_spec recording_options[] = {
 	  "limit each trace that the recorder saves, by default to 256M",
 	  set_max_size, FIELD(max_bytes) },
 	{ "buffer", 0, "SIZE",
-	  "kernel memory for I/Os not yet drained; by default 16M, or 32M from 33 CPUs",
+	  "kernel memory for I/Os not yet drained; by default 16M, or 32M from 33 CPUs, and "
+	  "four times that with --file-io",
 	  option_set_buffer, FIELD(buffer_bytes) },
 	{ "stacks", 0, "[=MODE]", "record the call stack behind each I/O", set_stacks,
 	  FIELD(stacks), .choices = stack_choices },

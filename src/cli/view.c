@@ -56,9 +56,8 @@ static void request_stop(int signal_number)
 /* Without a desktop, xdg-open would start a browser in this terminal. */
 static bool open_browser(const char *address)
 {
-	const char *display =
-		getenv("WAYLAND_DISPLAY") ? getenv("WAYLAND_DISPLAY") : getenv("DISPLAY");
-	if (!display || !*display)
+	const char *wayland = getenv("WAYLAND_DISPLAY"), *x11 = getenv("DISPLAY");
+	if (!(wayland && *wayland) && !(x11 && *x11))
 		return false;
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;

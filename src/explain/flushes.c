@@ -16,6 +16,7 @@ struct account {
 	int64_t count, timed_count, io_time_ns, slowest_ns, busy_ns;
 	int64_t journal_count, journal_bytes; /* that it forced */
 	int64_t data_bytes;
+	uint16_t disk; /* of a process: where its next sync went */
 	int64_t first_ns, last_ns;
 	VECTOR(int64_t) latencies; /* kept only for the tables */
 };
@@ -88,17 +89,20 @@ static struct error *take_sync(struct flushes *flushes, const struct io *io)
 		one.journal_bytes = io->size_bytes;
 	}
 	TRY(absorb(&flushes->processes[io->role.process], &one));
+	flushes->processes[io->role.process].disk = io->role.disk;
 	if (io->role.process == NO_PROCESS)
 		return NULL;
 	return absorb_under(&flushes->unplaced,
 			    (struct account_key){ io->role.process, io->role.thread }, &one);
 }
 
-/* Which file it was does not depend on the selection. */
+/* What a selected flush was for does not depend on the rest of the selection. */
 static struct error *take_data(struct flushes *flushes, const struct io *io)
 {
 	struct account *process = &flushes->processes[io->role.process];
-	process->data_bytes += io->is_selected ? io->size_bytes : 0;
+	bool counts = io->is_selected ||
+		      (io->is_in_range && is_used(process) && process->disk == io->role.disk);
+	process->data_bytes += counts ? io->size_bytes : 0;
 	if (!io->role.is_awaited || !io->role.has_path || !is_used(process))
 		return NULL;
 	struct account_key thread = { io->role.process, io->role.thread };
@@ -110,7 +114,7 @@ static struct error *take_data(struct flushes *flushes, const struct io *io)
 		map_remove(&flushes->unplaced, &thread);
 	}
 	struct account *account = map_get(&flushes->files, &file);
-	if (account && io->is_selected)
+	if (account && counts)
 		account->data_bytes += io->size_bytes;
 	return NULL;
 }

@@ -38,6 +38,7 @@ static struct error *take_row(void *target, const struct io_row *row)
 	int64_t end_ns = plausible(field[IO_TIME], -FARTHEST, FARTHEST, 0);
 	int64_t since_init_ns = plausible(field[IO_SINCE_INIT], 0, LONGEST_NS, UNKNOWN);
 	int64_t since_issue_ns = plausible(field[IO_SINCE_ISSUE], 0, since_init_ns, UNKNOWN);
+	bool is_in_range = field[IO_ID] >= filter->first_id && field[IO_ID] <= filter->last_id;
 	return vector_push(
 		&player->batch,
 		(struct io){
@@ -55,9 +56,8 @@ static struct error *take_row(void *target, const struct io_row *row)
 			.role = player->replay->roles->of_context[field[IO_CONTEXT]],
 			.weight = (float)row->weight,
 			.is_counted = !row->merged,
-			.is_selected = field[IO_ID] >= filter->first_id &&
-				       field[IO_ID] <= filter->last_id &&
-				       filter_admits(filter, row),
+			.is_in_range = is_in_range,
+			.is_selected = is_in_range && filter_admits(filter, row),
 			.found_disk_busy = field[IO_QD_INIT] > 0,
 		});
 }

@@ -17,6 +17,7 @@ struct io {
 	struct role role;
 	float weight;	  /* its share of the request */
 	bool is_counted;  /* the earliest part, which holds the request's count */
+	bool is_in_range; /* of time */
 	bool is_selected; /* the others are played too, since they share the disk */
 	bool found_disk_busy;
 };

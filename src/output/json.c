@@ -2,8 +2,19 @@
 #include "output/formats.h"
 #include "output/markup.h"
 
+/* A reader of JSON keeps only one of two equal keys. */
 static struct error *begin(struct sheet *sheet)
 {
+	const struct field *fields = sheet->fields;
+	for (size_t i = 0; i < sheet->field_count; i++) {
+		for (size_t j = 0; j < i; j++) {
+			if (fields[i].unit == fields[j].unit &&
+			    strcmp(fields[i].name, fields[j].name) == 0)
+				return error_usage(
+					"two columns are named %s, which JSON cannot hold",
+					fields[i].name);
+		}
+	}
 	fputs("[", sheet->file);
 	return NULL;
 }

@@ -58,6 +58,10 @@ static void put_warnings(FILE *file, const struct remarks *warnings)
 {
 	for (size_t i = 0; i < MIN(warnings->list.count, MOST_WARNINGS); i++)
 		put_element(file, "p", "warning", warnings->list.items[i]);
+	if (warnings->list.count > MOST_WARNINGS)
+		fprintf(file,
+			"<p class=\"warning\">And %zu more, left out to keep this file small.</p>\n",
+			warnings->list.count - MOST_WARNINGS);
 }
 
 static struct error *put_head(const struct reporter *reporter)

@@ -103,6 +103,8 @@ static struct error *prepare_one(struct trace *trace, const char *sql, struct wa
 struct error *trace_check_condition(struct trace *trace, enum table_id table, const char *condition,
 				    void (*uses)(void *target, const char *column), void *target)
 {
+	if (!condition[strspn(condition, " \t\r\n")])
+		return error_usage("the condition is empty; try 'size_bytes > 4096'");
 	/* With and without brackets, so that it is one whole expression wherever it is put. */
 	static const char *const forms[] = { "SELECT 1 FROM %s WHERE (%s\n)",
 					     "SELECT 1 FROM %s WHERE %s\n" };
@@ -128,6 +130,15 @@ static struct cell column_cell(sqlite3_stmt *statement, int column)
 	default:
 		return text_cell(column_text(statement, column));
 	}
+}
+
+static struct error *check_whole(sqlite3_stmt *statement, int column, struct cell cell)
+{
+	if (cell.type != CELL_TEXT ||
+	    strlen(cell.text) == (size_t)sqlite3_column_bytes(statement, column))
+		return NULL;
+	return error_new("a value of %s holds a zero byte, which text cannot; select its hex()",
+			 sqlite3_column_name(statement, column));
 }
 
 static struct error *step(struct trace *trace, sqlite3_stmt *statement, bool *has_row)
@@ -159,8 +170,10 @@ struct error *trace_run_sql(struct trace *trace, const char *sql, const struct r
 	}
 	TRY(sink->begin(sink->target, fields, count));
 	while (has_row) {
-		for (int i = 0; i < count; i++)
+		for (int i = 0; i < count; i++) {
 			cells[i] = column_cell(statement, i);
+			TRY(check_whole(statement, i, cells[i]));
+		}
 		TRY(sink->row(sink->target, &(struct row){ cells }));
 		TRY(step(trace, statement, &has_row));
 	}

@@ -196,6 +196,15 @@ The disks got 4 flushes in 20.0 s, of which the selection holds none."
 		"Before the selected I/Os there was no idle gap of a second or more. The longest such gap was 2.00 ms."
 }
 
+test_flushes_are_judged_by_data_that_the_selection_leaves_out() {
+	{
+		series 80 bulk 20 write /dump data direct 4194304 'i * 4194304' 'i * 10' 1
+		series 80 bulk 20 flush '' '' '' 0 NULL 'i * 10 + 2' 2
+	} | trace_of
+	expect_equal "all I/O" "$(found flushes)" few-flushes
+	expect_equal "only flushes" "$(found flushes --type flush)" few-flushes
+}
+
 test_kernel_threads_are_described_but_not_their_namesakes() {
 	series 6 ext4lazyinit 7 write '' metadata '' 4096 'i * 4096' 'i * 2000' 1 | trace_of
 	sqlite3 t.db "UPDATE context SET submitter = process"

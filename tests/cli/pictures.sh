@@ -151,7 +151,7 @@ test_the_browser_is_given_an_address_that_works_once() {
 	mkfifo -m 666 opened printed
 	printf '#!/bin/sh\necho "$@" >opened\n' >xdg-open
 	chmod 755 xdg-open
-	DISPLAY=:none PATH=$PWD:$PATH "${as_user[@]}" ./ioledger view t.db --by disk >printed 2>viewer.log &
+	WAYLAND_DISPLAY='' DISPLAY=:none PATH=$PWD:$PATH "${as_user[@]}" ./ioledger view t.db --by disk >printed 2>viewer.log &
 	VIEWER=$!
 	defer kill "$VIEWER"
 	local address ticket

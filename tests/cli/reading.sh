@@ -114,6 +114,9 @@ EOF
 	expect_failure 2 "the views are disk_io" ioledger sql t.db "SELECT * FROM diskio"
 	expect_failure 2 "the query is missing" ioledger sql t.db
 	expect_failure 2 "the query is empty" ioledger sql t.db " "
+	expect_failure 2 "--where: the condition is empty" ioledger summary t.db --where ''
+	expect_failure 1 "a value of b holds a zero byte" ioledger sql t.db "SELECT x'41004142' AS b"
+	expect_failure 2 "two columns are named n" ioledger sql t.db "SELECT 1 AS n, 2 AS n" --format json
 }
 
 test_sql_only_reads() {
