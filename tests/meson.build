@@ -1,6 +1,13 @@
 # tests/fuzz/run asks for this by name, in a build with no other test programs.
+# It is the measure and not what is measured, and takes thrice as long under the sanitizers.
 brute_force = declare_dependency(
-  link_with: static_library('brute-force', 'lib/brute_force.c', dependencies: sqlite, build_by_default: false),
+  link_with: static_library(
+    'brute-force',
+    'lib/brute_force.c',
+    c_args: get_option('b_sanitize') == 'none' ? [] : ['-fno-sanitize=all', '-O2'],
+    dependencies: sqlite,
+    build_by_default: false,
+  ),
   include_directories: 'lib',
   dependencies: [sqlite, cc.find_library('m')],
 )
