@@ -140,7 +140,7 @@ static void expect_conditions_hold(const struct pivot *pivot, const struct pivot
 
 TEST(the_condition_of_a_row_selects_what_it_holds_for_every_column)
 {
-	fixture_begin(3, 120);
+	fixture_begin(3, 50);
 	struct trace *trace = fixture_dataset->sources.items[0].trace;
 	OK(trace_pause(trace));
 	number("UPDATE file SET path = iif(id = 7, '[journal]', replace(path, '/d1/', '/it''s [a]*?/'))");

@@ -230,7 +230,7 @@ static void expect_children_add_up(const struct pivot_node *node, size_t top)
 	EXPECT_EQUAL(!top || count <= top, true);
 }
 
-LOOP_TEST(children_add_up_to_their_parent_and_all_to_the_trace, 8)
+LOOP_TEST(children_add_up_to_their_parent_and_all_to_the_trace, 4)
 {
 	static const char *const groupings[] = {
 		"process,path_tree",

@@ -30,7 +30,10 @@ export async function startViewer(...words) {
 	return { address, stop };
 }
 
+// Scrolling and resizing are told to the page only with the next frame.
 export async function settle(page) {
+	await page.waitForSelector("body[aria-busy=false]");
+	await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(resolve)));
 	await page.waitForSelector("body[aria-busy=false]");
 }
 

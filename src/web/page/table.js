@@ -97,6 +97,11 @@ function paint() {
 /** @type {() => Item | undefined} */
 const absentInSight = () => items.slice(...rangeInSight()).find((item) => !item.row && !item.notice);
 
+function repaint() {
+	if (table) paint();
+	if (absentInSight()) updateTable();
+}
+
 /** @param {{command: string, notes: string[]}} view */
 function showCommand({ command, notes }) {
 	byId("command").textContent = command;
@@ -191,7 +196,7 @@ function moveTo(index) {
 	currentPath = items[index]?.path ?? "";
 	const room = grid.clientHeight - byId("head").offsetHeight - byId("total").offsetHeight;
 	grid.scrollTop = clamp(grid.scrollTop, (index + 1) * ROW_PIXELS - room, index * ROW_PIXELS);
-	paint();
+	repaint();
 }
 
 /**
@@ -258,10 +263,6 @@ export function startTable(opened) {
 	grid.addEventListener("focus", () => {
 		if (grid.matches(":focus-visible") && indexOf(currentPath) < 0 && items.length) moveTo(0);
 	});
-	const repaint = () => {
-		if (table) paint();
-		if (absentInSight()) updateTable();
-	};
 	grid.addEventListener("scroll", repaint);
 	new ResizeObserver(repaint).observe(grid);
 	addEventListener("resize", () => grid.hidden && updateTable());
