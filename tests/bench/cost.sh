@@ -44,9 +44,7 @@ done
 show "ioledger: of that, the daemon, its start included" "$(median daemon.cpu)" us
 show "CPU added per I/O, ioledger / perf" \
 	"($(median ioledger.cpu) - $(median untraced.cpu)) / ($(median perf.cpu) - $(median untraced.cpu))" x '<= 0.5'
-read -r least most < <(added_ratio_range untraced.cpu ioledger.cpu perf.cpu)
-show "  its 90% confidence interval, from" "$least" x
-show "  to" "$most" x
+show_interval untraced.cpu ioledger.cpu perf.cpu
 show "IOPS, ioledger / untraced" "$(median ioledger.iops) / $(median untraced.iops)" x '>= 0.85'
 show "I/Os lost in all rounds" $lost "" '== 0'
 show "perf: bytes per I/O" "$(median perf.bytes)" B

@@ -70,6 +70,14 @@ show() {
 		print target ? \"  target \" target (value ${4:-> 0} ? \": met\" : \": MISSED\") : \"\" }"
 }
 
+# show_interval BASE A B
+show_interval() {
+	local least most
+	read -r least most < <(added_ratio_range "$@")
+	show "  its 90% confidence interval, from" "$least" x
+	show "  to" "$most" x
+}
+
 trace_value() {
 	sqlite3 -readonly "$1" "SELECT value FROM trace_info WHERE key = '$2'"
 }

@@ -8,12 +8,12 @@ buffered_write() {
 
 fork_and_exec() {
 	local i
-	for ((i = 0; i < 2000; i++)); do
+	for ((i = 0; i < 500; i++)); do
 		/bin/true
 	done
 }
 
-measure() {
+measure_writes() {
 	# A hypervisor takes back memory that lay free, and fetching it again dwarfs the probes.
 	buffered_write 1M 1536
 	rm "$MNT/f"
@@ -21,18 +21,32 @@ measure() {
 	rm "$MNT/f"
 	timed "small.$1" buffered_write 4k 262144
 	rm "$MNT/f"
+}
+
+measure_execs() {
 	timed "exec.$1" fork_and_exec
 }
 
-for ((round = 0; round < 2 * ROUNDS; round++)); do
-	measure untraced
-	begin_trace t.db
-	measure ioledger
-	end_trace
-done
-ratio() {
-	echo "$(median "$1.ioledger") / $(median "$1.untraced")"
+# interleave COUNT MEASURE
+interleave() {
+	local round
+	for ((round = 0; round < $1; round++)); do
+		"$2" untraced
+		begin_trace t.db
+		"$2" ioledger
+		end_trace
+	done
 }
-show "1 GiB buffered, in 1 MiB writes: time / untraced" "$(ratio large)" x '<= 1.05'
-show "1 GiB buffered, in 4 KiB writes: time / untraced" "$(ratio small)" x '<= 1.05'
-show "fork and exec: time / untraced" "$(ratio exec)" x '<= 1.05'
+
+# show_slowdown WHAT NAME
+show_slowdown() {
+	show "$1: time / untraced" "$(median "$2.ioledger") / $(median "$2.untraced")" x '<= 1.05'
+	show_interval <(sed 's/.*/0/' "$2.untraced") "$2.ioledger" "$2.untraced"
+}
+
+interleave $((2 * ROUNDS)) measure_writes
+# Speed drifts over seconds, so these rounds are many and short.
+interleave $((6 * ROUNDS)) measure_execs
+show_slowdown "1 GiB buffered, in 1 MiB writes" large
+show_slowdown "1 GiB buffered, in 4 KiB writes" small
+show_slowdown "fork and exec" exec
