@@ -15,12 +15,13 @@ static bool needs_guard(const char *text)
 
 static void put_escaped(struct sheet *sheet, const char *text, bool quoted)
 {
+	bool carries_breaks = quoted && sheet->style.format != FORMAT_TSV;
 	for (size_t left = strlen(text), length; left; left -= length, text += length) {
 		uint32_t code_point;
 		length = utf8_decode(text, left, &code_point);
 		/* A lone CR would let a name overwrite its own line on a terminal. */
-		bool carried = quoted && (*text == '\n' || *text == '\t' ||
-					  (*text == '\r' && text[1] == '\n'));
+		bool carried = carries_breaks && (*text == '\n' || *text == '\t' ||
+						  (*text == '\r' && text[1] == '\n'));
 		if (!length || (steers_terminal(code_point) && !carried)) {
 			length = 1;
 			fprintf(sheet->file, "\\x%02x", (unsigned char)*text);
@@ -52,7 +53,7 @@ static void put_text(struct sheet *sheet, const char *text)
 		putc_unlocked('"', sheet->file);
 	if (needs_guard(text))
 		putc_unlocked('\'', sheet->file);
-	put_escaped(sheet, text, quoted && sheet->style.format != FORMAT_TSV);
+	put_escaped(sheet, text, quoted);
 	if (quoted)
 		putc_unlocked('"', sheet->file);
 }
@@ -132,7 +133,7 @@ static struct error *put_row(struct sheet *sheet, const struct row *row)
 		const struct field *field = &sheet->fields[i];
 		if (cell_is_number(cell))
 			put_number(sheet, cell, field->unit);
-		else if (cell->type == CELL_TEXT)
+		else if (cell->type == CELL_TEXT && *cell->text)
 			put_text(sheet, sheet->style.format == FORMAT_WPA && field->wpa_word ?
 						field->wpa_word(cell->text) :
 						cell->text);

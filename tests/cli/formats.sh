@@ -123,6 +123,17 @@ test_every_way_to_begin_a_formula_is_guarded() {
 EOF
 }
 
+# A reader would end the quotes at a lone one, and take what follows for a formula.
+test_tsv_doubles_the_quotes_of_a_cell_that_it_quotes() {
+	make_sample
+	expect_output ioledger sql t.db --format tsv "SELECT '\"=1&\"a' || char(10) AS q" <<<$'q\n"""=1&""a\\x0a"'
+}
+
+test_a_lone_empty_cell_is_no_empty_line() {
+	make_sample
+	expect_output ioledger sql t.db --format csv "SELECT '' AS a UNION ALL SELECT NULL" <<<$'a\n""\n""'
+}
+
 # In CommonMark, an underscore beside punctuation can begin or end emphasis.
 test_markdown_spares_an_underscore_only_within_a_word() {
 	make_sample
