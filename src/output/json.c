@@ -11,7 +11,8 @@ static struct error *begin(struct sheet *sheet)
 			if (fields[i].unit == fields[j].unit &&
 			    strcmp(fields[i].name, fields[j].name) == 0)
 				return error_usage(
-					"two columns are named %s, which JSON cannot hold",
+					"two columns are named %s, which JSON cannot hold; leave one out, "
+					"or in SQL rename it with AS",
 					fields[i].name);
 		}
 	}

@@ -26,6 +26,10 @@ static struct error *add_column(struct exporter *exporter, const struct column *
 {
 	if (exporter->options->for_people)
 		column = column_for_people(column);
+	vector_for_each(chosen, &exporter->columns) {
+		if (*chosen == column)
+			return NULL;
+	}
 	column_add_needs(column, &exporter->needs);
 	TRY(vector_push(&exporter->columns, column));
 	TRY(vector_push(&exporter->fields, column->field));

@@ -4,7 +4,7 @@
 #include "query/selection.h"
 
 struct export_options {
-	const char *columns; /* a list of names; NULL for the view's */
+	const char *columns; /* a list, in which a repeat adds nothing; NULL for the view's */
 	bool for_people;     /* see column_for_people() */
 	bool only_wpa;	     /* without a list, just the columns that WPA has */
 };

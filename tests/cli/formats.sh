@@ -47,6 +47,15 @@ EOF
 	expect_failure 2 "cannot separate cells" two_rows --delimiter '"'
 }
 
+test_a_column_named_twice_is_written_once() {
+	make_sample
+	expect_output ioledger export t.db --to 6 --columns size,disk,size_bytes <<<$'size_bytes,disk\n4096,sda'
+	for command in export "summary --by none"; do
+		read -ra words <<<"$command"
+		expect_output ioledger "${words[@]}" t.db --to 6 --columns size,size --format json <<<$'[\n{"size_bytes": 4096}\n]'
+	done
+}
+
 test_the_wpa_format_imports_again() {
 	make_sample
 	ioledger export t.db --format wpa --disk sda -o wpa.csv
