@@ -31,15 +31,12 @@ struct error *pivot_make(struct dataset *dataset, const struct selection *select
 	TRY(dataset_load_labels(dataset, plan->needs.labels));
 
 	pivot->groups = groups_new(plan);
-	struct span span = { dataset->end_ns, 0 };
 	vector_for_each(filter, &filters.list) {
 		struct pivot_pass pass = { plan, filter, choose_part_handling(plan, &filters) };
 		TRY(gather_rows(&pass, &pivot->groups));
-		span.from_ns = MIN(span.from_ns, MAX(filter->from_ns, 0));
-		span.to_ns = MAX(span.to_ns, MIN(filter->to_ns, filter->source->facts->end_ns));
 	}
 	TRY(tree_build(pivot, &dataset->texts));
-	TRY(tree_finish(pivot, &dataset->texts, span));
+	TRY(tree_finish(pivot, &dataset->texts, &filters));
 	*result = TAKE(pivot);
 	return NULL;
 }

@@ -1,10 +1,17 @@
 /* Finishes a tree from the leaves up: each node's cells, the order of its children, the rest. */
+#include "query/getters.h"
 #include "query/tree.h"
 
 struct finisher {
 	struct pivot *pivot;
 	const struct pool *texts;
-	struct span span;
+	const struct filters *filters;
+};
+
+/* What the keys of a node and its ancestors say of the time that its rates are over. */
+struct scope {
+	int64_t from_ns, to_ns;
+	const int64_t *trace_name; /* NULL for every trace */
 };
 
 static struct cell rate_cell(const struct cell *sum, const struct measure *measure, int64_t span_ns)
@@ -78,20 +85,35 @@ static int compare_nodes(const void *left, const void *right, void *target)
 	return compare_keys(level, a, b, false);
 }
 
-/* The time that a node covers, given its parent's. */
-static int64_t span_of(const struct finisher *finisher, const struct pivot_node *node,
-		       int64_t parent_span_ns)
+static struct scope narrow_scope(const struct plan *plan, const struct pivot_node *node,
+				 struct scope scope)
 {
-	const struct plan *plan = &finisher->pivot->plan;
-	if (!plan->levels[node->level].is_interval || !known(node->key_value))
-		return parent_span_ns;
-	int64_t from_ns = MAX(node->key_value, finisher->span.from_ns);
-	int64_t to_ns = MIN(node->key_value, finisher->span.to_ns) + plan->interval_ns;
-	return MAX(MIN(to_ns, finisher->span.to_ns) - from_ns, 0);
+	const struct level *level = &plan->levels[node->level];
+	if (level->is_interval && known(node->key_value)) {
+		scope.from_ns = MAX(node->key_value, 0);
+		scope.to_ns = MIN(node->key_value, INT64_MAX / 2) + plan->interval_ns;
+	} else if (level->column->get == get_trace) {
+		scope.trace_name = &node->key_value;
+	}
+	return scope;
+}
+
+/* Each trace has its own clock, so the time that several cover is that of the longest. */
+static int64_t span_of(const struct finisher *finisher, struct scope scope)
+{
+	int64_t span_ns = 0;
+	vector_for_each(filter, &finisher->filters->list) {
+		const struct source *source = filter->source;
+		int64_t from_ns = MAX(scope.from_ns, filter->from_ns);
+		int64_t to_ns = MIN(scope.to_ns, MIN(filter->to_ns, source->facts->end_ns));
+		if (to_ns > from_ns && (!scope.trace_name || *scope.trace_name == source->name))
+			span_ns = MAX(span_ns, to_ns - from_ns);
+	}
+	return span_ns;
 }
 
 static struct error *make_rest(const struct finisher *finisher, struct pivot_node **nodes,
-			       size_t count, int64_t parent_span_ns)
+			       size_t count, struct scope parent_scope)
 {
 	const struct plan *plan = &finisher->pivot->plan;
 	struct pivot_node *rest = tree_new_node(finisher->pivot, nodes[0]->level, NULL);
@@ -100,8 +122,9 @@ static struct error *make_rest(const struct finisher *finisher, struct pivot_nod
 	int64_t span_ns = 0;
 	for (size_t i = 0; i < count; i++) {
 		TRY(group_absorb(plan, rest->group, nodes[i]->group));
-		span_ns =
-			MIN(span_ns + span_of(finisher, nodes[i], parent_span_ns), parent_span_ns);
+		int64_t own_ns = span_of(finisher, narrow_scope(plan, nodes[i], parent_scope));
+		span_ns = plan->levels[rest->level].is_interval ? span_ns + own_ns :
+								  MAX(span_ns, own_ns);
 	}
 	rest->rest_count = count;
 	fill_cells(finisher, rest, span_ns);
@@ -110,12 +133,12 @@ static struct error *make_rest(const struct finisher *finisher, struct pivot_nod
 }
 
 static struct error *finish_node(const struct finisher *finisher, struct pivot_node *node,
-				 int64_t span_ns)
+				 struct scope scope)
 {
 	struct plan *plan = &finisher->pivot->plan;
 	AUTO_VECTOR VECTOR(struct pivot_node *) children = { 0 };
 	for (struct pivot_node *child = node->first_child; child; child = child->next_sibling) {
-		TRY(finish_node(finisher, child, span_of(finisher, child, span_ns)));
+		TRY(finish_node(finisher, child, narrow_scope(plan, child, scope)));
 		TRY(vector_push(&children, child));
 	}
 	if (children.count) {
@@ -124,8 +147,7 @@ static struct error *finish_node(const struct finisher *finisher, struct pivot_n
 		const struct level *level = &plan->levels[children.items[0]->level];
 		size_t top = level->top;
 		if (top && children.count > top + level->spares_last) {
-			TRY(make_rest(finisher, children.items + top, children.count - top,
-				      span_ns));
+			TRY(make_rest(finisher, children.items + top, children.count - top, scope));
 			children.count = top + 1;
 		}
 	}
@@ -136,7 +158,7 @@ static struct error *finish_node(const struct finisher *finisher, struct pivot_n
 		link = &(*child)->next_sibling;
 	}
 	*link = NULL;
-	fill_cells(finisher, node, span_ns);
+	fill_cells(finisher, node, span_of(finisher, scope));
 	return NULL;
 }
 
@@ -152,10 +174,11 @@ static void turn_sums_to_shares(struct pivot *pivot, size_t measure)
 	}
 }
 
-struct error *tree_finish(struct pivot *pivot, const struct pool *texts, struct span span)
+struct error *tree_finish(struct pivot *pivot, const struct pool *texts,
+			  const struct filters *filters)
 {
-	TRY(finish_node(&(struct finisher){ pivot, texts, span }, pivot->total,
-			MAX(span.to_ns - span.from_ns, 0)));
+	TRY(finish_node(&(struct finisher){ pivot, texts, filters }, pivot->total,
+			(struct scope){ 0, INT64_MAX }));
 	for (size_t i = 0; i < pivot->plan.measures.count; i++) {
 		if (pivot->plan.measures.items[i].aggregate == AGGREGATE_SHARE)
 			turn_sums_to_shares(pivot, i);

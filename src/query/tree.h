@@ -8,11 +8,9 @@ struct pivot_node *tree_new_node(struct pivot *pivot, int level, struct group *g
 /* Makes pivot->total, with the groups as its leaves. */
 MUST_CHECK struct error *tree_build(struct pivot *pivot, struct pool *texts);
 
-/* The time that rates are over. */
-struct span {
-	int64_t from_ns, to_ns;
-};
-
-/* Works out every node's cells, from the leaves up, and sorts and cuts each node's children. */
+/*
+ * Works out every node's cells, from the leaves up, and sorts and cuts each node's children. Rates
+ * are over the filters' ranges of time.
+ */
 MUST_CHECK struct error *tree_finish(struct pivot *pivot, const struct pool *texts,
-				     struct span span);
+				     const struct filters *filters);

@@ -167,6 +167,30 @@ EOF
 	expect_failure 2 "counted twice" csv ./t.db
 }
 
+# t.db lasts 20 s, with 5 I/Os in the 12 s from its mark. u.db lasts 4 s, with one in the 2 s from its.
+test_each_trace_has_its_own_time_for_rates() {
+	make_sample
+	make_trace u.db <<<$'io_id,io_type,size_bytes,disk,init_time_s,complete_time_s\n1,read,512,sda,0,1\n2,read,512,sda,3,4'
+	sqlite3 u.db "INSERT INTO mark (time_ns, text) VALUES (2e9, 'load')"
+	expect_output csv u.db --by trace --columns count:rate,busy_time:rate --disk sda --subtotals <<'EOF'
+level,trace,count_rate_per_s,busy_time_rate_pct
+0,,0.300,80.000
+1,u.db,0.500,50.000
+1,t.db,0.200,70.000
+EOF
+	expect_output csv u.db --by trace --columns count:rate --from load --sort trace --top 1 --subtotals <<'EOF'
+level,trace,count_rate_per_s
+0,,0.500
+1,t.db,0.417
+1,[rest],0.500
+EOF
+	expect_output csv u.db --by trace --columns count:rate --interval 8s --to 8 <<'EOF'
+interval_s,trace,count_rate_per_s
+0.000000000,u.db,0.500
+0.000000000,t.db,0.125
+EOF
+}
+
 test_every_stock_preset_covers_the_whole_trace() {
 	export XDG_CONFIG_HOME=$PWD/config
 	make_sample
