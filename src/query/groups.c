@@ -30,6 +30,15 @@ void groups_free(const struct plan *plan, struct map *groups)
 	map_free(groups);
 }
 
+struct error *check_group_count(const struct plan *plan, const struct map *groups)
+{
+	if (!plan->most_groups || groups->count <= plan->most_groups)
+		return NULL;
+	return error_usage("that makes more than %s groups; %s, or select fewer I/Os",
+			   format_count(plan->most_groups).text,
+			   plan->interval_ns ? "lengthen the interval" : "group by fewer columns");
+}
+
 bool make_key(const struct pivot_pass *pass, const struct io_row *row, int64_t *key)
 {
 	const struct plan *plan = pass->plan;
@@ -101,10 +110,8 @@ static struct error *add_row(void *target, const struct io_row *row)
 	if (!group)
 		return error_no_memory();
 	const struct plan *plan = worker->pass->plan;
-	if (!group->row_count++ && plan->most_groups && worker->groups.count > plan->most_groups)
-		return error_usage(
-			"that makes more than %s groups; group by fewer columns, or select fewer I/Os",
-			format_count(plan->most_groups).text);
+	if (!group->row_count++)
+		TRY(check_group_count(plan, &worker->groups));
 	for (size_t i = 0; i < plan->measures.count; i++) {
 		const struct measure *measure = &plan->measures.items[i];
 		if (row->part_count && measure->aggregate == AGGREGATE_DISTINCT)

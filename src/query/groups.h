@@ -21,6 +21,8 @@ void group_release(const struct plan *plan, struct group *group);
 /* Groups are kept in a map from an array of int64_t to a struct group. */
 struct map groups_new(const struct plan *plan);
 void groups_free(const struct plan *plan, struct map *groups);
+/* Refuses more groups than the plan allows. */
+MUST_CHECK struct error *check_group_count(const struct plan *plan, const struct map *groups);
 
 /* One trace's part in a pivot. */
 struct pivot_pass {

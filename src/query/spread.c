@@ -75,6 +75,7 @@ static struct error *give(struct sweep *sweep, size_t key, int64_t time_ns, int6
 	struct group *group = map_put(sweep->groups, sweep->key, NULL);
 	if (!group)
 		return error_no_memory();
+	TRY(check_group_count(plan, sweep->groups));
 	for (size_t i = 0; i < plan->measures.count; i++) {
 		if (plan->measures.items[i].is_spread)
 			TRY(tally_add(&group->tallies[i], &plan->measures.items[i], amount_ns));
