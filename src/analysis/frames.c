@@ -19,10 +19,12 @@ void frames_close(struct frames *frames)
 	name_rules_free(&frames->include);
 	name_rules_free(&frames->exclude);
 	pool_free(&frames->names);
-	pool_free(&frames->recorded);
 	pool_free(&frames->groups);
 	vector_free(&frames->kinds);
-	vector_free(&frames->fates);
+	for (int place = 0; place < FRAME_PLACE_COUNT; place++) {
+		pool_free(&frames->recorded[place]);
+		vector_free(&frames->fates[place]);
+	}
 }
 
 static enum frame_kind kind_of(const char *name, enum frame_place place)
@@ -90,14 +92,14 @@ struct error *frames_find(struct frames *frames, const char *text, size_t length
 			  enum frame_place place, struct frame *frame)
 {
 	int64_t id;
-	TRY(pool_add_bytes(&frames->recorded, text, length, &id));
-	if ((size_t)id < frames->fates.count) {
-		*frame = frames->fates.items[id];
+	TRY(pool_add_bytes(&frames->recorded[place], text, length, &id));
+	if ((size_t)id < frames->fates[place].count) {
+		*frame = frames->fates[place].items[id];
 		return NULL;
 	}
-	const char *name = pool_text(&frames->recorded, id);
+	const char *name = pool_text(&frames->recorded[place], id);
 	TRY(judge(frames, name, kind_of(name, place), frame));
-	return vector_push(&frames->fates, *frame);
+	return vector_push(&frames->fates[place], *frame);
 }
 
 bool frames_include(const struct frames *frames, uint64_t includes)

@@ -27,24 +27,27 @@ struct frame {
 	uint64_t includes; /* a bit for each of those patterns that it matches */
 };
 
-struct frames {
-	struct pool names;     /* as shown */
-	VECTOR(uint8_t) kinds; /* beside the names */
-	/* The rest is private. */
-	struct name_rules group, fold, include, exclude;
-	struct pool recorded, groups;
-	VECTOR(struct frame) fates; /* beside the recorded names */
-};
-
-MUST_CHECK struct error *frames_open(struct frames *frames, const struct stack_rules *rules);
-void frames_close(struct frames *frames);
-
 /* Where a frame stands. A kernel module is told from a program only by the frames before it. */
 enum frame_place {
 	AMONG_LABELS,
 	IN_USER_CODE,
 	IN_KERNEL,
+	FRAME_PLACE_COUNT,
 };
+
+struct frames {
+	struct pool names;     /* as shown */
+	VECTOR(uint8_t) kinds; /* beside the names */
+	/* The rest is private. */
+	struct name_rules group, fold, include, exclude;
+	struct pool groups;
+	/* By place, since a program and a kernel module can share a name, as btrfs does. */
+	struct pool recorded[FRAME_PLACE_COUNT];
+	VECTOR(struct frame) fates[FRAME_PLACE_COUNT]; /* beside the recorded names */
+};
+
+MUST_CHECK struct error *frames_open(struct frames *frames, const struct stack_rules *rules);
+void frames_close(struct frames *frames);
 
 MUST_CHECK struct error *frames_find(struct frames *frames, const char *text, size_t length,
 				     enum frame_place place, struct frame *frame);

@@ -190,6 +190,17 @@ EOF
 	expect_output folded --group-pats 'libstdc->' --group my-app --inc-pats BROKEN <<<'BROKEN;libstdc++.so.6!flush;OTHER <<libc.so.6!pwrite>> 100'
 }
 
+test_a_program_is_told_from_a_kernel_module_of_its_name() {
+	with_stacks t.db <<'EOF'
+2 cp!main;kernel!write;btrfs!commit
+1 btrfs!main;btrfs!commit;btrfs!store;kernel!write
+EOF
+	expect_output folded --group my-app <<'EOF'
+btrfs!main;btrfs!commit;btrfs!store;OTHER <<kernel!write>> 1
+cp!main;OTHER <<kernel!write>> 2
+EOF
+}
+
 test_order_is_time_group_exclude_fold_include() {
 	make_stacks
 	expect_output folded --from 2 --to 3 --fold-pats 'libc;kernel' <<<'db!main;db!wal 200'
