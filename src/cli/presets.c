@@ -5,14 +5,14 @@
 #include "cli/results.h"
 
 struct settings {
-	const char *save, *remove;
-	struct arrangement arrangement;
+	struct preset saved; /* it has a name only with --save */
+	const char *remove;
 	struct result_settings results;
 };
 
 static const struct option_spec change_options[] = {
 	{ "save", 0, "NAME", "save the arranging options under this name", option_set_text,
-	  offsetof(struct settings, save), .offer = offer_saved_presets },
+	  offsetof(struct settings, saved.name), .offer = offer_saved_presets },
 	{ "remove", 0, "NAME", "remove a saved preset", option_set_text,
 	  offsetof(struct settings, remove), .offer = offer_saved_presets },
 	{ NULL },
@@ -35,7 +35,7 @@ static struct error *produce(void *source, const struct row_sink *sink)
 	TRY(sink->begin(sink->target, fields, ARRAY_SIZE(fields) - listing->for_people));
 	vector_for_each(preset, &listing->presets->list) {
 		AUTO_FREE char *options = NULL;
-		TRY(arrangement_as_options(&preset->arrangement, ' ', &options));
+		TRY(preset_as_options(preset, ' ', &options));
 		bool shows_options = listing->for_people && !preset->description;
 		const struct cell cells[] = {
 			text_cell(preset->name),
@@ -50,15 +50,15 @@ static struct error *produce(void *source, const struct row_sink *sink)
 static struct error *run(struct invocation *invocation)
 {
 	struct settings *settings = invocation->settings;
-	if (settings->save && settings->remove)
+	if (settings->saved.name && settings->remove)
 		return error_usage("give --save or --remove, not both");
-	if (settings->save) {
-		TRY(preset_save(settings->save, &settings->arrangement));
-		say("Saved. Use it with: ioledger summary --preset %s", settings->save);
+	if (settings->saved.name) {
+		TRY(preset_save(&settings->saved));
+		say("Saved. Use it with: ioledger summary --preset %s", settings->saved.name);
 		return NULL;
 	}
 	AUTO_FREE char *options = NULL;
-	TRY(arrangement_as_options(&settings->arrangement, ' ', &options));
+	TRY(preset_as_options(&settings->saved, ' ', &options));
 	if (*options)
 		return error_usage("name the preset for these options with --save NAME");
 	if (settings->remove)
@@ -82,7 +82,9 @@ const struct command presets_command = {
 	.groups =
 		(const struct option_group[]){
 			{ "Changing", change_options, 0 },
-			{ "Arranging", arranging_options, offsetof(struct settings, arrangement) },
+			{ "Arranging", arranging_options,
+			  offsetof(struct settings, saved.arrangement) },
+			{ "Table", table_options, offsetof(struct settings, saved.table) },
 			{ "Output", result_options, offsetof(struct settings, results) },
 			{ NULL },
 		},

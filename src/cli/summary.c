@@ -120,6 +120,8 @@ static struct error *run(struct invocation *invocation)
 	if (settings->preset) {
 		TRY(presets_load(&presets, settings->preset));
 		arrangement_inherit(&arrangement, &presets.list.items[0].arrangement);
+		if (presets.list.items[0].table == TABLE_FILE_IO)
+			settings->selection.table = TABLE_FILE_IO;
 	}
 	apply_overview(&arrangement, settings->selection.table, for_people,
 		       invocation->operands.count > 1);

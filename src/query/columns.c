@@ -64,7 +64,8 @@ struct error *column_find(enum table_id table, const char *name, const struct co
 	if (column_named(is_of_calls ? TABLE_DISK_IO : TABLE_FILE_IO, name))
 		return error_usage("%s is a column of %s, not of %s; %s --table file_io", name,
 				   is_of_calls ? "disk_io" : "file_io", table_name(table),
-				   is_of_calls ? "leave out" : "'summary' and 'export' take");
+				   is_of_calls ? "leave out" :
+						 "'summary', 'export' and 'presets' take");
 	struct suggestion suggestion = { .typed = name };
 	for (size_t i = 0; column_at(table, i); i++)
 		suggestion_offer(&suggestion, column_at(table, i)->field.name);

@@ -92,16 +92,19 @@ static void put_option(void *target, const char *name, const char *value)
 	fprintf(list->file, "--%s%s%s", name, value ? " " : "", value ? value : "");
 }
 
-struct error *arrangement_as_options(const struct arrangement *arrangement, char joint, char **text)
+struct error *preset_as_options(const struct preset *preset, char joint, char **text)
 {
 	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
 	TRY(memory_file_open(&memory));
-	each_arranging_option(arrangement, put_option, &(struct option_list){ memory.file, joint });
+	struct option_list list = { memory.file, joint };
+	each_selecting_option(&(struct selection){ .table = preset->table }, put_option, &list);
+	each_arranging_option(&preset->arrangement, put_option, &list);
 	return memory_file_take(&memory, text);
 }
 
-static struct error *read_line(struct pool *texts, char *line, struct arrangement *arrangement)
+static struct error *read_line(struct pool *texts, char *line, struct preset *preset)
 {
+	struct arrangement *arrangement = &preset->arrangement;
 	line[strcspn(line, "\r\n")] = '\0';
 	char *value = line + strspn(line, " \t");
 	const char *option = strsep(&value, " =");
@@ -112,6 +115,8 @@ static struct error *read_line(struct pool *texts, char *line, struct arrangemen
 		return NULL;
 	}
 	const char *text = value ? value : "";
+	if (strcmp(option, "--table") == 0)
+		return table_find(text, &preset->table);
 	if (strcmp(option, "--by") == 0)
 		return pool_keep(texts, text, &arrangement->by);
 	if (strcmp(option, "--columns") == 0)
@@ -141,7 +146,7 @@ static struct error *load_saved(struct presets *presets, const char *folder, con
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
 	for (int number = 1; getline(&line, &capacity, file) >= 0; number++) {
-		struct error *error = read_line(&presets->texts, line, &preset.arrangement);
+		struct error *error = read_line(&presets->texts, line, &preset);
 		if (error)
 			return error_wrap(error, "%s, line %d", path, number);
 	}
@@ -226,22 +231,23 @@ static struct error *make_folders(char *path)
 	return NULL;
 }
 
-struct error *preset_save(const char *name, const struct arrangement *arrangement)
+struct error *preset_save(const struct preset *preset)
 {
 	AUTO_FREE char *path = NULL;
-	TRY(check_own_name(name));
-	TRY(preset_path(name, &path));
+	TRY(check_own_name(preset->name));
+	TRY(preset_path(preset->name, &path));
 	if (!path)
 		return error_new(NO_HOME);
 	AUTO_FREE char *options = NULL;
-	TRY(arrangement_as_options(arrangement, '\n', &options));
+	TRY(preset_as_options(preset, '\n', &options));
 	AUTO_FREE char *draft = text_format("%s.XXXXXX", path);
 	if (!draft)
 		return error_no_memory();
 	if (!*options)
 		return error_usage("there is nothing to save; give --by, --columns or the like");
 	AUTO_PLAN struct plan plan = { 0 };
-	TRY(plan_make(arrangement, &(struct plan_options){ 0 }, &plan));
+	TRY(plan_make(&preset->arrangement, &(struct plan_options){ .table = preset->table },
+		      &plan));
 	TRY(make_folders(draft));
 	AUTO_CLOSE int fd = mkstemp(draft);
 	if (fd < 0)

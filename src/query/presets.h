@@ -7,6 +7,7 @@ struct preset {
 	const char *name;
 	const char *description; /* NULL for a saved one */
 	struct arrangement arrangement;
+	enum table_id table;
 };
 
 struct presets {
@@ -26,9 +27,8 @@ void presets_free(struct presets *presets);
 #define AUTO_PRESETS __attribute__((cleanup(presets_free)))
 
 /* Replaces a saved preset of the same name. */
-MUST_CHECK struct error *preset_save(const char *name, const struct arrangement *arrangement);
+MUST_CHECK struct error *preset_save(const struct preset *preset);
 MUST_CHECK struct error *preset_remove(const char *name);
 
-/* The options that give an arrangement, joined by `joint`, in a new string. */
-MUST_CHECK struct error *arrangement_as_options(const struct arrangement *arrangement, char joint,
-						char **text);
+/* The options that a preset stands for, joined by `joint`, in a new string. */
+MUST_CHECK struct error *preset_as_options(const struct preset *preset, char joint, char **text);

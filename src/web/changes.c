@@ -31,7 +31,8 @@ struct error *answer_annotate(const struct call *call)
 struct error *answer_save_preset(const struct call *call)
 {
 	const char *name = exchange_text(call->exchange, "name");
-	TRY(preset_save(name ? name : "", &call->state->arrangement));
+	TRY(preset_save(
+		&(struct preset){ name ? name : "", .arrangement = call->state->arrangement }));
 	fputs("{}", call->body);
 	return NULL;
 }

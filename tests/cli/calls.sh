@@ -23,6 +23,18 @@ test_an_export_of_calls_is_their_view() {
 		"$(sqlite3 -json t.db 'SELECT * FROM file_io' | jq -c .)"
 }
 
+test_a_preset_keeps_its_table() {
+	export XDG_CONFIG_HOME=$PWD/config
+	make-random-trace t.db 50 5 calls
+	expect_failure 2 "'presets' take --table file_io" ioledger presets --save waits --columns thread_time
+	ioledger presets --save waits --table file_io --by none --columns count,thread_time
+	expect_equal total "$(ioledger summary t.db --preset waits --format json | jq -c .)" \
+		"$(sqlite3 -json t.db 'SELECT count(*) AS count, sum(thread_time_ns) AS thread_time_ns FROM file_io' | jq -c .)"
+	expect_contains list "$(ioledger presets)" "--table file_io --by none"
+	expect_failure 2 "thread_time is a column of file_io" ioledger report t.db --preset waits -o t.html
+	expect_failure 2 "with --save NAME" ioledger presets --table file_io
+}
+
 test_a_redacted_copy_keeps_the_calls() {
 	make-random-trace t.db 400 20 calls
 	ioledger redact t.db -o r.db
