@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "output/formats.h"
+#include "output/numbers.h"
 
 #define BLANK ((struct cell){ CELL_BLANK })
 

@@ -4,9 +4,10 @@
 
 #include "analysis/call_tree.h"
 #include "base/hash.h"
+#include "base/memory_file.h"
 #include "base/text.h"
-#include "output/formats.h"
 #include "output/markup.h"
+#include "output/numbers.h"
 
 /* In pixels. */
 #define MARGIN 12
@@ -228,15 +229,12 @@ static struct error *put_heading(const struct graph *graph, const struct call_no
 {
 	const struct scale *scale = &graph->profile->scale;
 	AUTO_FREE char *figures = NULL;
-	size_t length;
-	FILE *text = open_memstream(&figures, &length);
-	if (!text)
-		return error_no_memory();
-	fprintf(text, "%s by stack: ", scale->metric->field.title);
-	put_figures(text, scale, &root->inclusive);
-	fprintf(text, "%s%s", title ? " · " : "", title ? title : "");
-	if (fclose(text) != 0)
-		return error_no_memory();
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	TRY(memory_file_open(&memory));
+	fprintf(memory.file, "%s by stack: ", scale->metric->field.title);
+	put_figures(memory.file, scale, &root->inclusive);
+	fprintf(memory.file, "%s%s", title ? " · " : "", title ? title : "");
+	TRY(memory_file_take(&memory, &figures));
 	fprintf(graph->file, "<text x=\"%d\" y=\"25\" font-size=\"14\" font-weight=\"bold\">",
 		MARGIN);
 	put_markup_cut(graph->file, figures,

@@ -61,10 +61,8 @@ static const char *flaw_of(const struct inquiry *inquiry, const struct source *s
 		return "ran out of room and stopped early";
 	if (trace_info_number(source->trace, INFO_LOST_IOS) != 0)
 		return "lost I/Os";
-	vector_for_each(figure, &source->facts->figures) {
-		if (figure_verdict(figure) == VERDICT_DIFFERS)
-			return "disagrees with the kernel's totals";
-	}
+	if (differs_from_kernel(source->facts))
+		return "disagrees with the kernel's totals";
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
 		if (loss_counters[loss].effect == LOSES_DETAILS &&
 		    trace_info_number(source->trace, loss_counters[loss].key) > 0 &&

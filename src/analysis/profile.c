@@ -1,7 +1,7 @@
 #include "analysis/profile.h"
 
 #include "base/text.h"
-#include "output/formats.h"
+#include "output/numbers.h"
 
 #define NO_STACK "[no stack]"
 #define ALL_FOLDED "[folded]"
@@ -90,15 +90,10 @@ static struct error *add_label(struct builder *builder, const struct column *col
 			       const struct cell *key)
 {
 	const struct field *field = &column->field;
-	struct short_text number = { "" };
-	if (cell_is_number(key))
-		number = human_number(key, field->unit);
+	struct short_text room;
 	AUTO_FREE char *label =
 		text_format("%s %s", column_is(column, "process_name") ? "Process" : field->title,
-			    key->type == CELL_TEXT ? key->text :
-			    *number.text	   ? number.text :
-			    field->null_text	   ? field->null_text :
-						     "[unknown]");
+			    human_cell(key, field, &room));
 	if (!label)
 		return error_no_memory();
 	return add_frame(builder, label, strlen(label), &(enum frame_place){ AMONG_LABELS });

@@ -1,8 +1,8 @@
 #include "analysis/stack_files.h"
 
 #include "base/text.h"
-#include "output/formats.h"
 #include "output/markup.h"
+#include "output/numbers.h"
 
 static void put_amount(FILE *file, const struct scale *scale, const struct weights *weights,
 		       enum side side)

@@ -11,7 +11,6 @@ struct report {
 	const struct trace *trace;
 	const struct trace_facts *facts;
 	const struct row_sink *sink;
-	bool for_people;
 };
 
 static const char *const verdict_words[] = {
@@ -265,14 +264,13 @@ static struct error *put_keys(const struct report *report)
 struct error *describe_trace(const struct trace *trace, bool for_people,
 			     const struct row_sink *sink)
 {
-	const struct report *report =
-		&(struct report){ trace, trace_facts(trace), sink, for_people };
+	const struct report *report = &(struct report){ trace, trace_facts(trace), sink };
 	const struct field fields[] = {
-		{ "key", report->for_people ? "Trace" : "Key" },
-		{ "value", report->for_people ? report->facts->path : "Value", .is_prose = true },
+		{ "key", for_people ? "Trace" : "Key" },
+		{ "value", for_people ? report->facts->path : "Value", .is_prose = true },
 	};
 	TRY(sink->begin(sink->target, fields, ARRAY_SIZE(fields)));
-	if (!report->for_people)
+	if (!for_people)
 		return put_keys(report);
 	TRY(put_general(report));
 	TRY(put_devices_and_marks(report));

@@ -40,7 +40,7 @@ static bool lost_details(const struct trace *trace)
 	return false;
 }
 
-static bool differs_from_kernel(const struct trace_facts *facts)
+bool differs_from_kernel(const struct trace_facts *facts)
 {
 	vector_for_each(figure, &facts->figures) {
 		if (figure_verdict(figure) == VERDICT_DIFFERS)

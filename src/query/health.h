@@ -30,3 +30,4 @@ enum verdict {
 };
 
 enum verdict figure_verdict(const struct reconciled_figure *figure);
+bool differs_from_kernel(const struct trace_facts *facts);
