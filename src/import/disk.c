@@ -31,6 +31,11 @@ static bool is_empty_write(const struct request *request)
 	return request->io_type == IO_WRITE && !request->size_bytes;
 }
 
+static bool is_about_flush(const struct request *request)
+{
+	return is_empty_write(request) || request->io_type == IO_FLUSH;
+}
+
 static struct request as_flush(const struct request *seen)
 {
 	struct request flush = *seen;
@@ -77,7 +82,7 @@ static bool repeats_split(struct disk_pairing *disk, const struct request *seen)
 struct error *disk_queue(struct disk_pairing *disk, const struct request *seen)
 {
 	struct request bio = *seen;
-	if (is_empty_write(seen) || seen->io_type == IO_FLUSH) {
+	if (is_about_flush(seen)) {
 		if (disk->has_flush_commands) {
 			disk->empty_writes += disk->has_bios;
 			return flushes_wait(&disk->flushes,
@@ -115,8 +120,7 @@ struct error *disk_split(struct disk_pairing *disk, const struct request *seen, 
 
 void disk_requeue(struct disk_pairing *disk, const struct request *seen)
 {
-	struct request request =
-		is_empty_write(seen) || seen->io_type == IO_FLUSH ? as_flush(seen) : *seen;
+	struct request request = is_about_flush(seen) ? as_flush(seen) : *seen;
 	/* There may be none: a driver can refuse a request before it counts as issued. */
 	struct pending *newest = NULL;
 	for (struct pending *pending =
@@ -212,8 +216,7 @@ struct error *disk_issue(struct disk_pairing *disk, const struct request *seen)
 	disk->flushes.look_like_writes |= is_empty_write(seen);
 	if (disk->flushes.look_like_writes)
 		TRY(end_untraced_flush(disk, seen));
-	struct request request =
-		is_empty_write(seen) || seen->io_type == IO_FLUSH ? as_flush(seen) : *seen;
+	struct request request = is_about_flush(seen) ? as_flush(seen) : *seen;
 	struct pending *again = find_reissued(disk, &request);
 	if (again) {
 		again->requeued = false;
@@ -259,7 +262,7 @@ static struct error *complete_empty(struct disk_pairing *disk, const struct requ
 
 struct error *disk_complete(struct disk_pairing *disk, const struct request *seen)
 {
-	if (is_empty_write(seen) || seen->io_type == IO_FLUSH)
+	if (is_about_flush(seen))
 		return complete_empty(disk, seen);
 	struct pending *issued = find_issued(disk, seen);
 	/* A passthrough command's completion can look like any other, at sector 0. */

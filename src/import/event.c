@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#define LARGEST_ERRNO 4095
-
 static bool event_before(const void *left, const void *right)
 {
 	const struct event *a = left, *b = right;

@@ -2,8 +2,6 @@
 #include "import/format.h"
 #include "import/table.h"
 
-#define LARGEST_ERRNO 4095
-
 enum field {
 	IO_ID,
 	PROCESS,

@@ -1,7 +1,5 @@
 #include "import/names.h"
 
-#include "base/hash.h"
-
 /* The key of every table but that of processes. */
 struct name_key {
 	int64_t number;
@@ -13,7 +11,6 @@ struct names names_new(struct store_writer *store)
 	struct map table = MAP_OF(struct name_key, uint32_t);
 	return (struct names){
 		.store = store,
-		.text_ids = MAP_OF(uint64_t, uint32_t),
 		.processes = MAP_OF(struct process_key, uint32_t),
 		.devices = table,
 		.threads = table,
@@ -24,10 +21,7 @@ struct names names_new(struct store_writer *store)
 
 void names_free(struct names *names)
 {
-	vector_for_each(text, &names->texts)
-		free(*text);
-	vector_free(&names->texts);
-	map_free(&names->text_ids);
+	pool_free(&names->texts);
 	map_free(&names->devices);
 	map_free(&names->processes);
 	map_free(&names->threads);
@@ -37,7 +31,7 @@ void names_free(struct names *names)
 
 const char *names_text_of(const struct names *names, uint32_t id)
 {
-	return id ? names->texts.items[id - 1] : NULL;
+	return id ? pool_text(&names->texts, id - 1) : NULL;
 }
 
 static struct error *find_id(struct map *table, const void *key, uint32_t *id, bool *added)
@@ -56,18 +50,10 @@ struct error *names_text(struct names *names, struct span text, uint32_t *id)
 	*id = 0;
 	if (!text.length)
 		return NULL;
-	/* Texts whose hashes collide take the following hash values. */
-	for (uint64_t hash = hash_bytes(text.start, text.length);; hash++) {
-		bool added;
-		TRY(find_id(&names->text_ids, &hash, id, &added));
-		if (added)
-			break;
-		const char *held = names_text_of(names, *id);
-		if (strncmp(held, text.start, text.length) == 0 && !held[text.length])
-			return NULL;
-	}
-	TRY(vector_push(&names->texts, strndup(text.start, text.length)));
-	return names_text_of(names, *id) ? NULL : error_no_memory();
+	int64_t index;
+	TRY(pool_add_bytes(&names->texts, text.start, text.length, &index));
+	*id = index + 1;
+	return NULL;
 }
 
 struct error *names_device(struct names *names, struct span name, bool is_disk, uint32_t *id)

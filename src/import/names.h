@@ -2,14 +2,13 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/vector.h"
+#include "base/pool.h"
 #include "import/scan.h"
 #include "store/writer.h"
 
 struct names {
 	struct store_writer *store;
-	struct map text_ids; /* by hash */
-	VECTOR(char *) texts;
+	struct pool texts;
 	struct map devices, processes, threads, files, stacks;
 };
 

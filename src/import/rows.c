@@ -51,10 +51,7 @@ void rows_free(struct rows *rows)
 
 struct error *rows_add_piece(struct rows *rows, const struct request *piece, struct row_tag tag)
 {
-	int64_t last_ns = request_time_ns(piece);
-	int64_t first_ns = known(piece->init_ns)  ? piece->init_ns :
-			   known(piece->issue_ns) ? piece->issue_ns :
-						    last_ns;
+	int64_t first_ns = request_began_ns(piece), last_ns = request_time_ns(piece);
 	if (!known(last_ns))
 		return error_new("the I/O has no time");
 	if (first_ns > last_ns || piece->issue_ns > last_ns ||

@@ -7,6 +7,7 @@
 #define LARGEST_TIME_NS (INT64_C(1) << 61)
 #define LARGEST_OFFSET_BYTES (INT64_C(1) << 61)
 #define LARGEST_SIZE_BYTES (INT64_C(1) << 40)
+#define LARGEST_ERRNO 4095
 #define SECTOR_BYTES 512
 
 /* Part of a line. */
