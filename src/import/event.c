@@ -74,6 +74,23 @@ struct error *events_add(struct events *events, const struct event *event)
 	return spool_add(&events->spool, event);
 }
 
+/* The head of tracefs's `trace` counts the events that are left, and those that were written. */
+static bool tells_of_overwriting(const char *line)
+{
+	int64_t left, written;
+	return scan_text(&line, "# entries-in-buffer/entries-written:") &&
+	       scan_number(&line, INT64_MAX, &left) && scan_text(&line, "/") &&
+	       scan_number(&line, INT64_MAX, &written) && left < written;
+}
+
+bool events_note_loss(struct events *events, const char *line)
+{
+	bool tells = strstr(line, "[LOST") || strstr(line, "EVENTS DROPPED]") ||
+		     strstr(line, "PERF_RECORD_LOST") || tells_of_overwriting(line);
+	events->lost |= tells;
+	return tells;
+}
+
 bool scan_device(const char **at, uint32_t *device)
 {
 	const char *next = *at;

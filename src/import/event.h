@@ -60,6 +60,8 @@ void events_free(struct events *events);
 
 struct event event_blank(void);
 MUST_CHECK struct error *events_add(struct events *events, const struct event *event);
+/* Sets `lost`, and returns true, if the line is a tracer's word that it dropped events. */
+bool events_note_loss(struct events *events, const char *line);
 
 /* "8,0" */
 bool scan_device(const char **at, uint32_t *device);

@@ -43,10 +43,7 @@ static struct error *read_line(struct lines *lines, void *unused __attribute__((
 	struct event event = event_blank();
 	struct span task_name, name;
 	if (!split_trace_line(lines->text, &parts) || !read_task(parts.task, &event, &task_name)) {
-		if (strstr(lines->text, "[LOST") || strstr(lines->text, "EVENTS DROPPED]"))
-			lines->job->events.lost = true;
-		else
-			lines_pass_over(lines);
+		lines_pass_over(lines);
 		return NULL;
 	}
 	if (!parts.has_seconds)

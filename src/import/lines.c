@@ -74,8 +74,10 @@ struct error *lines_next_content(struct lines *lines)
 			return NULL;
 		undo_decoration(lines->text);
 		const char *start = skip_blanks(lines->text);
+		if (*start == '#')
+			events_note_loss(&lines->job->events, start);
 		/* DOS programs end a file with Ctrl-Z. */
-		if (*start && *start != '#' && strcmp(start, "\x1a") != 0)
+		else if (*start && strcmp(start, "\x1a") != 0)
 			return NULL;
 	}
 }
@@ -83,7 +85,7 @@ struct error *lines_next_content(struct lines *lines)
 void lines_pass_over(struct lines *lines)
 {
 	struct job *job = lines->job;
-	if (job->lines_passed_over++)
+	if (events_note_loss(&job->events, lines->text) || job->lines_passed_over++)
 		return;
 	job->first_passed_file = lines->input->name;
 	job->first_passed_line = lines->blamed;

@@ -17,7 +17,7 @@ struct lines {
 MUST_CHECK struct error *lines_next(struct lines *lines);
 /* Skips blank lines and comments, and takes colours and no-break spaces out of the line. */
 MUST_CHECK struct error *lines_next_content(struct lines *lines);
-/* Counts the current line as not understood. */
+/* Counts the current line as not understood, unless it tells of lost events. */
 void lines_pass_over(struct lines *lines);
 /* For a line that could not be read: gives `error` back, unless it is a last line cut short. */
 MUST_CHECK struct error *lines_forgive_cut(struct lines *lines, struct error *error);

@@ -58,9 +58,7 @@ static struct error *read_line(struct lines *lines, void *unused __attribute__((
 	struct span name;
 	if (!split_trace_line(lines->text, &parts) || !parts.has_seconds ||
 	    !scan_event_name(&parts.rest, &name)) {
-		if (strstr(lines->text, "PERF_RECORD_LOST"))
-			lines->job->events.lost = true;
-		else if (!is_frame(lines->text))
+		if (!is_frame(lines->text))
 			lines_pass_over(lines);
 		return NULL;
 	}

@@ -112,6 +112,20 @@ test_lines_passed_over_are_counted() {
 	expect_sql t.db "SELECT key FROM trace_info WHERE key LIKE 'note.%'" "note.lost_events note.passed_over"
 }
 
+test_a_loss_told_ahead_of_the_events_is_a_warning() {
+	local head notes
+	while IFS='|' read -r head notes; do
+		echo "$head" | cat - "$SEEDS/ftrace/stacked.txt" >headed.txt
+		import headed.txt
+		expect_sql t.db "SELECT group_concat(key) FROM trace_info WHERE key LIKE 'note.%'" "$notes"
+	done <<-EOF
+		# entries-in-buffer/entries-written: 13/5000   #P:2|note.lost_events
+		# entries-in-buffer/entries-written: 13/13   #P:2|NULL
+		CPU:0 [LOST 4987 EVENTS]|note.lost_events
+		CPU:1 [4987 EVENTS DROPPED]|note.lost_events
+	EOF
+}
+
 test_bad_content_is_refused_with_line_and_cause() {
 	local content message
 	while IFS='|' read -r content message; do
