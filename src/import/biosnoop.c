@@ -23,13 +23,14 @@ struct title {
 	const char *text;
 	enum field field;
 	int64_t unit_ns;
+	bool is_absolute; /* counted from boot or midnight */
 };
 
 static const struct title titles[] = {
 	{ "TIME(s)", FIELD_TIME, NS_PER_S },
 	{ "TIME(ms)", FIELD_TIME, NS_PER_MS },
-	{ "ENDs", FIELD_TIME, NS_PER_S },
-	{ "TIMESTAMP", FIELD_CLOCK },
+	{ "ENDs", FIELD_TIME, NS_PER_S, .is_absolute = true },
+	{ "TIMESTAMP", FIELD_CLOCK, .is_absolute = true },
 	{ "COMM", FIELD_NAME },
 	{ "PID", FIELD_PID },
 	{ "DISK", FIELD_DISK },
@@ -50,12 +51,12 @@ struct header {
 	size_t count;
 	const struct title *titles[FIELD_COUNT]; /* NULL where there is no such column */
 	size_t latency_decimals;		 /* in the line before */
-	int64_t first_clock_ns, last_clock_ns;
+	int64_t last_clock_ns;
 };
 
 static bool read_header(const char *line, struct header *header)
 {
-	*header = (struct header){ .first_clock_ns = UNKNOWN };
+	*header = (struct header){ 0 };
 	for (struct span word; header->count < MOST_COLUMNS && scan_word(&line, &word);
 	     header->count++) {
 		for (const struct title *title = titles; title < titles + ARRAY_SIZE(titles);
@@ -108,7 +109,7 @@ static bool read_time(const struct header *header, const struct span *cells, enu
 	       at == cells[field].start + cells[field].length;
 }
 
-/* "23:59:59.999", counted from the first line and across midnight. */
+/* "23:59:59.999", counted from the midnight before the first line. */
 static bool read_clock(struct header *header, struct span cell, int64_t *ns)
 {
 	const char *at = cell.start;
@@ -121,11 +122,8 @@ static bool read_clock(struct header *header, struct span cell, int64_t *ns)
 	       header->last_clock_ns / NS_PER_DAY * NS_PER_DAY;
 	if (*ns < header->last_clock_ns - NS_PER_DAY / 2)
 		*ns += NS_PER_DAY;
-	if (!known(header->first_clock_ns))
-		header->first_clock_ns = *ns;
 	header->last_clock_ns = *ns;
-	*ns -= header->first_clock_ns;
-	return header->last_clock_ns < LARGEST_TIME_NS;
+	return *ns < LARGEST_TIME_NS;
 }
 
 static bool read_end(struct header *header, const struct span *cells, int64_t *ns)
@@ -227,8 +225,11 @@ static struct error *read_lines(struct lines *lines)
 {
 	struct header header;
 	read_header(lines->text, &header);
-	if (!header.titles[FIELD_TIME] && !header.titles[FIELD_CLOCK])
+	const struct title *end =
+		header.titles[FIELD_TIME] ? header.titles[FIELD_TIME] : header.titles[FIELD_CLOCK];
+	if (!end)
 		return error_new("there is no column of times; iosnoop prints one with -t");
+	lines->job->rows.begins_with_first |= end->is_absolute;
 	if (!header.titles[FIELD_DISK])
 		TRY(job_warn(lines->job, "no_disk",
 			     "There is no DISK column, so all I/O is taken to be of one disk."));

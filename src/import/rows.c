@@ -144,14 +144,18 @@ static struct error *drain_rows(struct drain *drain, int64_t end_ns)
 struct error *rows_store(struct job *job, int64_t end_ns)
 {
 	const struct rows *rows = &job->rows;
-	struct drain drain = { job,
-			       .shift_ns = known(rows->first_ns) ? MAX(0, -rows->first_ns) : 0 };
+	bool shifts = known(rows->first_ns) && (rows->begins_with_first || rows->first_ns < 0);
+	struct drain drain = { job, .shift_ns = shifts ? -rows->first_ns : 0 };
 	end_ns = MAX(end_ns, rows->last_ns) + drain.shift_ns;
 	if (end_ns > NS_PER_S * 86400 * LONGEST_TRACE_DAYS)
 		return error_new(
 			"the times span more than %d days, so some are wrong, or the files are of different traces",
 			LONGEST_TRACE_DAYS);
-	if (drain.shift_ns)
+	if (rows->begins_with_first)
+		TRY(job_note(
+			job, "shifted",
+			"The file does not say when its tracer started, so time 0 is the start of the first I/O."));
+	else if (shifts)
 		TRY(job_note(
 			job, "shifted",
 			"The first I/O began before the file's time 0, so every time is %lld ns later than in the file.",

@@ -12,6 +12,7 @@ struct rows {
 	int64_t first_ns, last_ns; /* UNKNOWN while there is no row */
 	int64_t longest_ns;
 	int64_t next_order;
+	bool begins_with_first; /* the file's time 0 is not when its tracer started */
 	annotated_list annotated; /* filled by rows_store() */
 };
 

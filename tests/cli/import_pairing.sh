@@ -354,5 +354,13 @@ test_biosnoop_of_other_makers() {
 	EOF
 	printf '%s\n' "STARTs ENDs COMM PID TYPE DEV BLOCK BYTES LATms" "9.000000 9.000320 a 1 RM 202,1 16 1024 0.32" >iosnoop.txt
 	import iosnoop.txt
-	expect_output rows "$SHAPE" <<<"1 read 16 2 9000000.0 9000000.0 9000320.0 complete"
+	expect_output rows "$SHAPE" <<<"1 read 16 2 0.0 0.0 320.0 complete"
+	expect_sql t.db "SELECT value FROM trace_info WHERE key = 'duration_ns'" 320000
+}
+
+test_pieces_of_biosnoop_share_the_time_of_day() {
+	printf '%s\n' "TIMESTAMP COMM PID LAT(ms)" "10:00:00.001 a 1 1.000" >first.txt
+	printf '%s\n' "TIMESTAMP COMM PID LAT(ms)" "10:00:05.001 b 2 1.000" >second.txt
+	import second.txt first.txt
+	expect_output rows "pid, init_time_ns, qd_init" <<<$'1 0 0\n2 5000000000 0'
 }
