@@ -26,6 +26,7 @@ enum field {
 	PRIORITY,
 	FLAGS,
 	ERROR,
+	COUNT,
 	MERGED,
 	SIZE,
 	DISK,
@@ -37,7 +38,7 @@ enum field {
 	COMPLETE,
 	VOLUME_TIME,
 	STATE,
-	IO_TIME,
+	IO_TIME, /* only ever looked at for its decimal mark */
 	ANNOTATION,
 };
 
@@ -65,6 +66,7 @@ static const struct table_title titles[] = {
 	{ "priority", PRIORITY },
 	{ "flags", FLAGS },
 	{ "error", ERROR },
+	{ "count", COUNT, MEASURE_COUNT },
 	{ "merged", MERGED, MEASURE_COUNT },
 	{ "size", SIZE, MEASURE_BYTES },
 	{ "disk", DISK },
@@ -149,7 +151,7 @@ static struct error *read_error(const struct table *table, uint16_t *error)
 {
 	struct span word = table_word(table, ERROR);
 	int64_t number;
-	if (word.length > 1 &&
+	if (word.length > 1 && *word.start == 'E' &&
 	    span_number((struct span){ word.start + 1, word.length - 1 }, UINT16_MAX, &number)) {
 		*error = number;
 		return NULL;
@@ -224,13 +226,29 @@ static struct error *read_times(const struct table *table, struct request *reque
 	return NULL;
 }
 
+/* Any one of io_id, count and merged is enough to tell the parts of a request. */
+static struct error *read_tag(const struct table *table, struct row_tag *tag)
+{
+	struct rows *rows = &table->job->rows;
+	int64_t io_id, count, merged;
+	TRY(table_number(table, IO_ID, INT64_MAX, &io_id));
+	TRY(table_number(table, COUNT, INT64_MAX, &count));
+	TRY(table_number(table, MERGED, 1, &merged));
+	if (count > 1)
+		return table_bad_cell(
+			table, COUNT,
+			"so the row is a group; import what 'ioledger export' writes, not a summary");
+	tag->merged = known(merged) ? merged : known(count) ? !count : known(io_id);
+	tag->order = known(io_id) ? io_id : tag->merged ? rows->next_order - 1 : rows->next_order++;
+	return names_text(&table->job->names, table_text(table, ANNOTATION), &tag->annotation);
+}
+
 static struct error *read_row(struct table *table)
 {
 	struct request request = request_blank();
 	struct job *job = table->job;
-	int64_t io_id, merged;
-	TRY(table_number(table, IO_ID, INT64_MAX, &io_id));
-	TRY(table_number(table, MERGED, 1, &merged));
+	struct row_tag tag;
+	TRY(read_tag(table, &tag));
 	TRY(read_times(table, &request));
 	TRY(read_origin(table, &request.origin));
 	TRY(read_choice(table, TYPE, io_type_names, IO_TYPE_COUNT, &request.io_type));
@@ -241,8 +259,6 @@ static struct error *read_row(struct table *table)
 	TRY(table_number(table, MIN_OFFSET, LARGEST_OFFSET_BYTES, &request.offset_bytes));
 	TRY(table_number(table, FILE_OFFSET, INT64_MAX, &request.file_offset_bytes));
 	TRY(names_device(&job->names, table_word(table, DISK), true, &request.disk));
-	struct row_tag tag = { known(io_id) ? io_id : job->rows.next_order++, merged == 1 };
-	TRY(names_text(&job->names, table_text(table, ANNOTATION), &tag.annotation));
 	return rows_add_piece(&job->rows, &request, tag);
 }
 

@@ -12,14 +12,14 @@ struct rows {
 	int64_t first_ns, last_ns; /* UNKNOWN while there is no row */
 	int64_t longest_ns;
 	int64_t next_order;
-	bool begins_with_first; /* the file's time 0 is not when its tracer started */
+	bool begins_with_first;	  /* the file's time 0 is not when its tracer started */
 	annotated_list annotated; /* filled by rows_store() */
 };
 
 /* Pieces that have the same times, disk and `order` are joined into one request. */
 struct row_tag {
 	int64_t order;
-	bool merged;	     /* true of all but the earliest */
+	bool merged;	     /* may join an earlier piece */
 	uint32_t annotation; /* from names_text() */
 };
 

@@ -147,6 +147,8 @@ test_bad_content_is_refused_with_line_and_cause() {
 		Disk,Init Time (s),IO Time\n0,1.5,2.5|IO Time is '2.5', in no known unit
 		Disk,Process,Size (B)\n0,a,512|bad, line 1: the table has neither Init Time nor Complete Time
 		process,size_bytes,io_time_us\na,512,1.5|not a summary
+		disk,count,init_time_s,complete_time_s\nsda,40,1.5,2.5|count is '40', so the row is a group
+		disk,init_time_s,error\nsda,1.5,28|error is '28', which is not the name of an errno
 		a-1 [0] 1.5: block_rq_issue: 8,0 R many|bad, line 1: the fields of block_rq_issue are not
 		a-1 [0] 15000: block_rq_issue: 8,0 R 0 () 0 + 8 [a]|the time is a counter's
 		a-1 [0] 1.5: sched_switch: prev_comm=a|ftrace output without block I/O events

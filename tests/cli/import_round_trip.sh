@@ -46,6 +46,18 @@ test_parts_find_each_other_after_a_spreadsheet_sorted_them() {
 	expect_same_import sorted
 }
 
+test_any_column_that_tells_parts_keeps_them_together() {
+	local column before
+	import "$SEEDS/blkparse/commit.txt"
+	cp t.db first.db
+	before=$(rows "io_id, count, pid, size_bytes" disk_io_part)
+	for column in io_id count merged; do
+		ioledger export first.db --columns "$column,disk,process,size,init_time,complete_time" >exported
+		import exported
+		expect_output rows "io_id, count, pid, size_bytes" disk_io_part <<<"$before"
+	done
+}
+
 test_the_wpa_format_keeps_what_it_has_columns_for() {
 	local columns="io_id, count, process, tid, io_type, disk, min_offset_bytes, size_bytes, init_time_ns,
 		complete_time_ns, service_time_ns, busy_time_ns, qd_init, path" seed before
