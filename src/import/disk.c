@@ -265,6 +265,9 @@ struct error *disk_complete(struct disk_pairing *disk, const struct request *see
 	if (is_about_flush(seen))
 		return complete_empty(disk, seen);
 	struct pending *issued = find_issued(disk, seen);
+	/* SCSI completes no bytes of a read that fails, and blktrace then shows no direction. */
+	if (!issued && seen->io_type == IO_OTHER && !seen->size_bytes)
+		issued = pending_at(&disk->issued, IO_READ, seen->offset_bytes, NULL);
 	/* A passthrough command's completion can look like any other, at sector 0. */
 	if (!issued && seen->offset_bytes <= 0)
 		issued = pending_at(&disk->issued, IO_PASSTHROUGH, UNKNOWN, NULL);

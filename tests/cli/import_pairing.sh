@@ -183,6 +183,19 @@ test_blktrace_that_left_out_the_flush_commands() {
 	expect_sql t.db "SELECT key FROM trace_info WHERE key LIKE 'note.%'" note.flushes
 }
 
+test_a_read_that_scsi_tries_again_is_one_row() {
+	cat >retried.txt <<-EOF
+		8,0 0 1 0.000000000 5 Q R 100 + 8 [a]
+		8,0 0 2 0.000001000 5 D R 100 + 8 [a]
+		8,0 0 3 0.000002000 0 C N 100 [0]
+		8,0 0 4 0.000003000 0 R R 100 + 8 [0]
+		8,0 0 5 0.000004000 9 D R 100 + 8 [kworker]
+		8,0 0 6 0.000005000 0 C R 100 + 8 [0]
+	EOF
+	import retried.txt
+	expect_output rows "$SHAPE, flags" <<<"5 read 100 8 0.0 4.0 5.0 complete requeued"
+}
+
 test_both_ends_of_the_trace() {
 	import_events <<-EOF
 		0 9 rq_complete 8,0 R () 10 + 8 [0]
