@@ -18,6 +18,7 @@ static const struct {
 
 bool split_trace_line(const char *line, struct trace_line *parts)
 {
+	bool found = false;
 	for (const char *colon = strchr(line, ':'); colon; colon = strchr(colon + 1, ':')) {
 		if (!is_blank(colon[1]))
 			continue;
@@ -27,15 +28,18 @@ bool split_trace_line(const char *line, struct trace_line *parts)
 		const char *at = start;
 		if (start == line || !(is_blank(start[-1]) || start[-1] == ']'))
 			continue;
-		parts->has_seconds = memchr(start, '.', colon - start);
-		if (!scan_time(&at, parts->has_seconds ? NS_PER_S : 1, &parts->time_ns) ||
-		    at != colon)
+		bool has_seconds = memchr(start, '.', colon - start);
+		int64_t time_ns;
+		if ((found && !has_seconds) ||
+		    !scan_time(&at, has_seconds ? NS_PER_S : 1, &time_ns) || at != colon)
 			continue;
-		parts->task = span_trimmed(line, start);
-		parts->rest = skip_blanks(colon + 1);
-		return true;
+		*parts = (struct trace_line){ span_trimmed(line, start), time_ns, has_seconds,
+					      skip_blanks(colon + 1) };
+		if (has_seconds)
+			return true;
+		found = true;
 	}
-	return false;
+	return found;
 }
 
 bool drop_cpu(struct span *task)

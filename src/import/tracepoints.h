@@ -11,7 +11,10 @@ struct trace_line {
 	const char *rest; /* what follows "TIME:" */
 };
 
-/* Finds the time, which is the first word that is a number and a colon. */
+/*
+ * Finds the time: the first word that is a number and a colon. One with a fraction goes before one
+ * without, which can be part of a task's name.
+ */
 bool split_trace_line(const char *line, struct trace_line *parts);
 /* Takes "[003]" and whatever follows it from the end of `task`. */
 bool drop_cpu(struct span *task);

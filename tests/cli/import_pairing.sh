@@ -337,6 +337,8 @@ test_every_way_to_begin_a_line() {
 		my-app 2-77    (   70) [003] ...1 5.000001123: block_rq_issue:
 		disks: my-app 2-77 [003] 5.000001: block_rq_issue:
 		my-app 2    77 [003] 5.000001: block:block_rq_issue:
+		pool 1: io-77 [003] 5.000001: block_rq_issue:
+		pool 1: io 77 [003] 5.000001: block:block_rq_issue:
 		:77 77 5.000001: block:block_rq_issue:
 		my-app 2 70/77 [003] 5.000001123:          1 block:block_rq_issue:
 	EOF
