@@ -161,7 +161,7 @@ static struct error *run(struct job *job)
 	if (format->has_events) {
 		if (!job->events.devices.count)
 			return error_new(
-				"%s is %s output without block I/O events; record block_bio_queue, block_rq_issue and block_rq_complete",
+				"%s is %s output without block I/O events; record block_bio_queue, block_bio_remap, block_rq_issue and block_rq_complete",
 				subject, format->name);
 		TRY(pair_events(job));
 		end_ns = job->events.last_ns - job->events.first_ns;

@@ -18,6 +18,6 @@ void stacks_add_counters(const struct stacks *stacks, struct capture_counters *c
 /* Whether answers may still give this id. With `end_it`, they soon will not. */
 bool stacks_may_repeat(struct stacks *stacks, uint32_t id, bool end_it);
 
-/* Waits for answers while `may_wait`, which may be NULL, says so, and for a few seconds at most. */
+/* Waits for answers while `may_wait`, which may be NULL, says so, and for 15 s at most. */
 MUST_CHECK struct error *stacks_settle(struct stacks *stacks, struct batch *batch,
 				       bool (*may_wait)(void *context), void *context);
