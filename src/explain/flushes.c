@@ -16,7 +16,6 @@ struct account {
 	int64_t count, timed_count, io_time_ns, slowest_ns, busy_ns;
 	int64_t journal_count, journal_bytes; /* that it forced */
 	int64_t data_bytes;
-	uint16_t disk; /* of a process: where its next sync went */
 	int64_t first_ns, last_ns;
 	VECTOR(int64_t) latencies; /* kept only for the tables */
 };
@@ -29,7 +28,8 @@ struct account_key {
 struct flushes {
 	struct inquiry *inquiry;
 	struct account *processes;
-	struct map unplaced; /* by thread: what awaits its file */
+	uint16_t *sync_disks; /* by process: where its next sync went */
+	struct map unplaced;  /* by thread: what awaits its file */
 	struct map files;
 	int64_t unselected_count;
 };
@@ -38,9 +38,10 @@ static struct error *begin(void *state)
 {
 	struct flushes *flushes = state;
 	flushes->unplaced = flushes->files = MAP_OF(struct account_key, struct account);
-	flushes->processes =
-		calloc(flushes->inquiry->roles.processes.count, sizeof(struct account));
-	return flushes->processes ? NULL : error_no_memory();
+	size_t count = flushes->inquiry->roles.processes.count;
+	flushes->processes = calloc(count, sizeof(*flushes->processes));
+	flushes->sync_disks = calloc(count, sizeof(*flushes->sync_disks));
+	return flushes->processes && flushes->sync_disks ? NULL : error_no_memory();
 }
 
 static bool is_used(const struct account *account)
@@ -89,7 +90,7 @@ static struct error *take_sync(struct flushes *flushes, const struct io *io)
 		one.journal_bytes = io->size_bytes;
 	}
 	TRY(absorb(&flushes->processes[io->role.process], &one));
-	flushes->processes[io->role.process].disk = io->role.disk;
+	flushes->sync_disks[io->role.process] = io->role.disk;
 	if (io->role.process == NO_PROCESS)
 		return NULL;
 	return absorb_under(&flushes->unplaced,
@@ -100,8 +101,8 @@ static struct error *take_sync(struct flushes *flushes, const struct io *io)
 static struct error *take_data(struct flushes *flushes, const struct io *io)
 {
 	struct account *process = &flushes->processes[io->role.process];
-	bool counts = io->is_selected ||
-		      (io->is_in_range && is_used(process) && process->disk == io->role.disk);
+	bool counts = io->is_selected || (io->is_in_range && is_used(process) &&
+					  flushes->sync_disks[io->role.process] == io->role.disk);
 	process->data_bytes += counts ? io->size_bytes : 0;
 	if (!io->role.is_awaited || !io->role.has_path || !is_used(process))
 		return NULL;
@@ -365,6 +366,7 @@ static void release(void *state)
 	for (size_t i = 0; flushes->processes && i < flushes->inquiry->roles.processes.count; i++)
 		vector_free(&flushes->processes[i].latencies);
 	free(flushes->processes);
+	free(flushes->sync_disks);
 	free_accounts(&flushes->unplaced);
 	free_accounts(&flushes->files);
 }
