@@ -87,6 +87,20 @@ new_fs() {
 	mount_at "$MNT" "${MOUNT_ARGUMENTS[@]}"
 }
 
+# new_loop_on FILE: sets DISK.
+new_loop_on() {
+	DISK=$(losetup --find --show "$1")
+	defer losetup --detach "$DISK"
+}
+
+# Sets DISK to one whose writes wait while MNT is frozen.
+new_stallable_disk() {
+	new_fs ext4
+	truncate -s 64M "$MNT/image"
+	new_loop_on "$MNT/image"
+	defer fsfreeze --unfreeze "$MNT"
+}
+
 # Empties the caches of this file system alone.
 remount() {
 	umount "$MNT"
@@ -96,6 +110,21 @@ remount() {
 # fill FILE MEBIBYTES [DD-OPERAND...]: with data that does not compress.
 fill() {
 	dd if=/dev/urandom of="$1" bs=1M count="$2" iflag=fullblock status=none "${@:3}"
+}
+
+# small_writes COUNT: that many requests to DISK, one after another.
+small_writes() {
+	dd if=/dev/zero of="$DISK" bs=512 count="$1" oflag=direct status=none
+}
+
+# read_count DISK
+read_count() {
+	awk '{ print $1 }' "/sys/block/${1##*/}/stat"
+}
+
+# has_read DISK COUNT
+has_read() {
+	(($(read_count "$1") >= $2))
 }
 
 # Reads, bytes, writes, bytes, discards, bytes and flushes of the recorded disks.
@@ -123,6 +152,16 @@ start_recording() {
 # The recorder reads its rings and the mount table before it answers.
 let_recorder_catch_up() {
 	ioledger status --name "$RECORDING" >/dev/null
+}
+
+status_has() {
+	ioledger status --name "$RECORDING" | grep -- "$1"
+}
+
+# Until the recording ends by itself.
+write_until_stopped() {
+	has_stopped() { small_writes 4000 && ! let_recorder_catch_up; }
+	await "the recording to end" has_stopped
 }
 
 recorder_pid() {
@@ -186,6 +225,24 @@ as() {
 	"$WORK/$1" "${@:3}"
 }
 
+# A copy that other users can reach, wherever the checkout is.
+share_program() {
+	chmod 755 "$WORK"
+	cp "$(type -P ioledger)" "$WORK/ioledger"
+}
+
+# as_user ID [SETPRIV-OPTION...] PROGRAM ARGUMENT...
+as_user() {
+	setpriv --reuid="$1" --regid="$1" --clear-groups "${@:2}"
+}
+
 quiet_fio() {
 	as "$1" fio --name="$1" --output=/dev/null --fallocate=none --invalidate=0 "${@:2}"
+}
+
+# findings NAME FIELD [ARGUMENT...]: that field of each of explain's findings of that name.
+# A failure must not pass for an absence of findings.
+findings() {
+	ioledger explain "${@:3}" t.db --format json | jq -r --arg name "$1" ".[] | select(.name == \$name) | $2" ||
+		echo "explain or jq failed"
 }

@@ -8,10 +8,6 @@ start_flight() {
 	defer ioledger stop --name "$RECORDING"
 }
 
-status_has() {
-	ioledger status --name "$RECORDING" | grep -- "$1"
-}
-
 # snapshot [OPTION...]: into t.db.
 snapshot() {
 	ioledger snapshot --name "$RECORDING" -o "$WORK/t.db" --force "$@"

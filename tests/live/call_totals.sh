@@ -3,10 +3,6 @@
 source "$ROOT/tests/lib/disks.sh"
 PATH=$PATH:$BUILD/tests/live/programs
 
-findings() {
-	ioledger explain stalls t.db --format json | jq -r --arg name "$1" ".[] | select(.name == \$name) | $2"
-}
-
 is_blocked() {
 	[[ $(<"/proc/$1/stat") == *") D "* ]]
 }
@@ -97,17 +93,14 @@ test_a_call_held_by_a_frozen_file_system_does_not_blame_the_disk() {
 	wait $stuck
 	expect "SELECT requested_bytes, state, thread_time_ns > 1.5e9, cpu_time_ns < thread_time_ns / 10, waited_count, result
 		FROM file_io WHERE process_name = 'held'" "1|complete|1|1|0|1 2|unfinished|NULL|NULL|0|NULL"
-	expect_contains headline "$(findings slow-call-disk-idle .headline)" "in one write of $MNT/log, and the disk is not to blame."
-	expect_equal "its summary" "$(eval "$(findings slow-call-disk-idle .command) --format json" | jq -r '.[].process')" "held ($writer)"
+	expect_contains headline "$(findings slow-call-disk-idle .headline stalls)" "in one write of $MNT/log, and the disk is not to blame."
+	expect_equal "its summary" "$(eval "$(findings slow-call-disk-idle .command stalls) --format json" | jq -r '.[].process')" "held ($writer)"
 	expect_equal control "$(ioledger explain stalls t.db --to frozen --format json | jq 'map(select(.name | startswith("slow-call"))) | length')" 0
 }
 
 test_a_call_held_by_the_disk_says_so() {
-	new_fs ext4
+	new_stallable_disk
 	local outer=$MNT syncer
-	truncate -s 64M "$outer/image"
-	DISK=$(losetup --find --show "$outer/image")
-	defer losetup --detach "$DISK"
 	make_fs ext4 "$DISK"
 	MNT=$WORK/inner
 	mount_at "$MNT" "$DISK"
@@ -124,8 +117,8 @@ test_a_call_held_by_the_disk_says_so() {
 	wait $syncer
 	stop_recording
 	expect "SELECT disk_time_ns > 0.9e9, cpu_time_ns < 0.1e9 FROM file_io WHERE io_type = 'fsync'" "1|1"
-	expect_contains headline "$(findings slow-call .headline)" "in one fsync of $MNT/log, waiting for the disk."
-	expect_equal control "$(findings slow-call-disk-idle .headline)$(findings slow-call-cpu .headline)" ""
+	expect_contains headline "$(findings slow-call .headline stalls)" "in one fsync of $MNT/log, waiting for the disk."
+	expect_equal control "$(findings slow-call-disk-idle .headline stalls)$(findings slow-call-cpu .headline stalls)" ""
 	expect_equal "the slowest call" "$(ioledger explain t.db --table calls --format json | jq -r '.[0].process')" "db ($syncer)"
 }
 
@@ -141,5 +134,5 @@ test_a_call_starved_of_cpu_does_not_blame_the_disk() {
 	stop_recording
 	expect "SELECT cache_hit, ready_time_ns > 0.8 * (thread_time_ns - cpu_time_ns), cpu_time_ns < thread_time_ns / 5 FROM file_io
 		WHERE io_type = 'read'" "1|1|1"
-	expect_contains headline "$(findings slow-call-cpu .headline)" "in one read of $MNT/cached, chiefly waiting for a CPU."
+	expect_contains headline "$(findings slow-call-cpu .headline stalls)" "in one read of $MNT/cached, chiefly waiting for a CPU."
 }

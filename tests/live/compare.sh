@@ -55,9 +55,7 @@ test_a_transaction_for_each_insert_is_found_and_stopped() {
 test_a_recording_that_ran_out_of_room_does_not_pass() {
 	new_loop
 	start_recording --max-size 1M
-	while let_recorder_catch_up 2>/dev/null; do
-		dd if="$DISK" of=/dev/null bs=4k count=4000 iflag=direct status=none
-	done
+	write_until_stopped
 	await "the trace to be whole" test ! -e t.db-wal
 	expect_failure 1 "t.db ran out of room" ioledger gate --baseline t.db --test t.db --max-growth 10
 }

@@ -2,16 +2,6 @@
 # shellcheck shell=bash source=tests/lib/disks.sh
 source "$ROOT/tests/lib/disks.sh"
 
-# A copy that other users can reach, wherever the checkout is.
-share_program() {
-	chmod 777 "$WORK"
-	cp "$(type -P ioledger)" "$WORK/ioledger"
-}
-
-as_user() {
-	setpriv --reuid="$1" --regid="$1" --clear-groups "${@:2}"
-}
-
 expect_files() {
 	expect_equal "the files left" "$(find . -mindepth 1 -printf '%P\n' | sort | xargs)" "$1"
 }
@@ -22,7 +12,6 @@ test_status_mark_and_stop() {
 	fill "$DISK" 1 oflag=direct
 	ioledger mark --name "$RECORDING" "second half"
 	fill "$DISK" 2 oflag=direct
-	status_has() { ioledger status --name "$RECORDING" | grep -q "$1"; }
 	await "the count" status_has "3.00 MiB written"
 	stop_recording
 	expect_output ioledger summary t.db --type write --from "second half" --by process_name --columns size --format csv <<<$'process_name,size_bytes\ndd,2097152'
@@ -68,6 +57,7 @@ test_record_counts_on_a_terminal() {
 test_refusals_leave_nothing_behind() {
 	new_loop
 	share_program
+	chmod 777 "$WORK"
 	local start=(ioledger start --name "$RECORDING" --disk "$DISK")
 	expect_failure 1 "needs privilege" as_user 65534 "./${start[0]}" "${start[@]:1}"
 	expect_failure 1 "needs privilege" as_user 65534 ./ioledger record --disk "$DISK"
@@ -121,6 +111,7 @@ test_only_root_and_the_starter_have_control() {
 test_two_capabilities_are_enough() {
 	new_fs ext4
 	share_program
+	chmod 777 "$WORK"
 	as_user 4001 --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon ./ioledger start --name "$RECORDING" --disk "$DISK" -o t.db
 	defer ioledger stop --name "$RECORDING"
 	fill "$MNT/f" 1 conv=fsync

@@ -2,11 +2,6 @@
 # shellcheck shell=bash source=tests/lib/disks.sh
 source "$ROOT/tests/lib/disks.sh"
 
-# findings NAME FIELD [ARGUMENT...]: that field of each finding of that name.
-findings() {
-	ioledger explain "${@:3}" t.db --format json | jq -r --arg name "$1" ".[] | select(.name == \$name) | $2"
-}
-
 # shown NAME FILTER [ARGUMENT...]: runs the command of the first such finding, and filters its rows.
 shown() {
 	local command

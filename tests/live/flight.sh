@@ -4,28 +4,6 @@ source "$ROOT/tests/lib/flight.sh"
 
 UNIT=$ROOT/src/daemon/systemd/ioledger.service
 
-as_user() {
-	setpriv --reuid="$1" --regid="$1" --clear-groups "${@:2}"
-}
-
-share_program() {
-	chmod 755 "$WORK"
-	cp "$(type -P ioledger)" "$WORK/ioledger"
-}
-
-small_writes() {
-	dd if=/dev/zero of="$DISK" bs=512 count="$1" oflag=direct status=none
-}
-
-# Sets DISK to one whose writes wait while MNT is frozen.
-new_stallable_disk() {
-	new_fs ext4
-	truncate -s 64M "$MNT/image"
-	DISK=$(losetup --find --show "$MNT/image")
-	defer losetup --detach "$DISK"
-	defer fsfreeze --unfreeze "$MNT"
-}
-
 test_a_snapshot_is_an_ordinary_trace() {
 	new_fs ext4
 	sync -f "$MNT"
@@ -203,8 +181,7 @@ test_an_unfinished_io_triggers_once() {
 # of the disk beneath, and the flush then waits to write that back.
 test_a_stuck_flush_triggers() {
 	new_stallable_disk
-	DISK=$(losetup --find --show "$DISK")
-	defer losetup --detach "$DISK"
+	new_loop_on "$DISK"
 	defer fsfreeze --unfreeze "$MNT"
 	start_flight --keep 60s --trigger-latency 1s --trigger-after 300ms --trigger-interval 1ms
 	fsfreeze --freeze "$MNT"

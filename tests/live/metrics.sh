@@ -159,7 +159,7 @@ test_series_are_capped_and_losses_are_counted() {
 		fail "the rest are not counted as other"
 	pid=$(recorder_pid)
 	kill -STOP "$pid"
-	dd if=/dev/zero of="$DISK" bs=512 count=3000 oflag=direct status=none
+	small_writes 3000
 	kill -CONT "$pid"
 	await "every write to be counted or lost" total_is 'ioledger_(disk_ios_total.*"write"|lost_ios_total)' 3020
 	(($(total ioledger_lost_ios_total) > 0)) || fail "nothing was lost"
@@ -169,10 +169,7 @@ test_series_are_capped_and_losses_are_counted() {
 }
 
 test_a_stuck_request_shows_before_it_completes() {
-	new_fs ext4
-	truncate -s 16M "$MNT/image"
-	DISK=$(losetup --find --show "$MNT/image")
-	defer losetup --detach "$DISK"
+	new_stallable_disk
 	serve "" --keep 5s
 	defer fsfreeze --unfreeze "$MNT"
 	fsfreeze --freeze "$MNT"

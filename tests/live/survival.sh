@@ -2,17 +2,8 @@
 # shellcheck shell=bash source=tests/lib/disks.sh
 source "$ROOT/tests/lib/disks.sh"
 
-# small_writes COUNT: that many requests, one after another.
-small_writes() {
-	dd if=/dev/zero of="$DISK" bs=512 count="$1" oflag=direct status=none
-}
-
 writes_stored() {
 	[[ $(query "SELECT count(*) FROM disk_io WHERE io_type = 'write'") == "$1" ]]
-}
-
-recorder_gone() {
-	! ioledger status --name "$RECORDING"
 }
 
 test_kill_leaves_an_incomplete_trace_and_no_probes() {
@@ -96,9 +87,7 @@ test_a_full_ring_loses_whole_ios_and_counts_them() {
 test_max_size_stops_cleanly() {
 	new_loop
 	start_recording --max-size 1M
-	until recorder_gone >/dev/null 2>&1; do
-		small_writes 2000
-	done
+	write_until_stopped
 	expect "SELECT value FROM trace_info WHERE key IN ('complete', 'stop_reason')" "1 the trace reached --max-size"
 	(($(stat -c %s t.db) < 2 * 1024 * 1024)) || fail "the trace is $(stat -c %s t.db) bytes"
 }
@@ -107,9 +96,7 @@ test_a_filling_disk_stops_cleanly() {
 	new_loop
 	mount_at "$WORK/small" -t tmpfs -o size=7M small
 	start_recording -o small/t.db
-	until recorder_gone >/dev/null 2>&1; do
-		small_writes 2000
-	done
+	write_until_stopped
 	expect_sql small/t.db "SELECT value FROM trace_info WHERE key IN ('complete', 'stop_reason')" "1 the trace's disk is nearly full"
 }
 

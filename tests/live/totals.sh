@@ -86,8 +86,7 @@ test_offsets_priority_and_types() {
 test_a_failed_write_has_its_error() {
 	mount_at "$WORK/small" -t tmpfs -o size=1M small
 	truncate -s 8M small/image
-	DISK=$(losetup --find --show small/image)
-	defer losetup --detach "$DISK"
+	new_loop_on small/image
 	start_recording
 	if fill "$DISK" 4 oflag=direct 2>/dev/null; then fail "the disk did not fill"; fi
 	stop_recording
@@ -109,12 +108,7 @@ test_a_partition_is_a_volume_of_its_disk() {
 }
 
 test_io_in_flight_at_start_and_stop_is_kept() {
-	new_fs ext4
-	fill "$MNT/image" 8
-	DISK=$(losetup --find --show "$MNT/image")
-	defer losetup --detach "$DISK"
-	defer fsfreeze --unfreeze "$MNT"
-	# Writes to a loop device stick while the file system beneath it is frozen.
+	new_stallable_disk
 	fsfreeze --freeze "$MNT"
 	as early dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none &
 	await "the first write" grep -q '[1-9]' "/sys/block/${DISK##*/}/inflight"

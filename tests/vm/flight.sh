@@ -11,10 +11,6 @@ steady_reads() {
 	defer kill $LOAD
 }
 
-has_read() {
-	(($(awk '{ print $1 }' "/sys/block/${1##*/}/stat") >= $2))
-}
-
 # scsi_debug changes its delay only while it is idle, so its own load pauses; the other disk's does not.
 test_one_slow_io_gives_one_snapshot() {
 	modprobe -a sd_mod dm_mod
@@ -26,7 +22,7 @@ test_one_slow_io_gives_one_snapshot() {
 	steady_reads "$DISK"
 	steady_reads /dev/sda
 	start_flight --disk sda --keep 3s --trigger-latency 1500ms --trigger-after 4s --trigger-interval 1ms
-	await "the load" has_read sda $(($(awk '{ print $1 }' /sys/block/sda/stat) + 250))
+	await "the load" has_read sda $(($(read_count sda) + 250))
 	expect_snapshots 0
 	as slow dd if=/dev/null status=none
 	kill -STOP $LOAD
@@ -37,7 +33,7 @@ test_one_slow_io_gives_one_snapshot() {
 	await "the delay's end" write_file $delay 0
 	kill -CONT $LOAD
 	await "the snapshot" status_has "armed; 1 saved"
-	await "more load" has_read sda $(($(awk '{ print $1 }' /sys/block/sda/stat) + 100))
+	await "more load" has_read sda $(($(read_count sda) + 100))
 	status_has "armed; 1 saved"
 	expect_snapshots 1
 	expect "SELECT process_name, disk, state, io_time_ns >= 1990000000, init_time_ns >= 3000000000 OR io_time_ns > 3000000000
