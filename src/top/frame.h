@@ -11,7 +11,7 @@
 struct stuck_requests {
 	int64_t count;
 	int64_t oldest_ns;
-	char oldest[200]; /* such as "a write to sda by dd (12)" */
+	char oldest[200]; /* such as "write on sda by dd (12)" */
 };
 
 struct frame {

@@ -137,10 +137,7 @@ test_keys_resizes_and_odd_names() {
 }
 
 test_losses_and_stuck_requests_are_in_plain_sight() {
-	new_fs ext4
-	truncate -s 16M "$MNT/image"
-	DISK=$(losetup --find --show "$MNT/image")
-	defer losetup --detach "$DISK"
+	new_stallable_disk
 	open_top 100 20 --interval 200ms --buffer 16K
 	defer fsfreeze --unfreeze "$MNT"
 	fsfreeze --freeze "$MNT"
@@ -153,7 +150,7 @@ test_losses_and_stuck_requests_are_in_plain_sight() {
 	local pid
 	pid=$(top_pid)
 	kill -STOP "$pid"
-	dd if=/dev/zero of="$DISK" bs=512 count=3000 oflag=direct status=none
+	small_writes 3000
 	kill -CONT "$pid"
 	await_screen 'lost in earlier intervals: 2,[0-9]{3} I/Os'
 }
@@ -183,10 +180,22 @@ test_printed_intervals_add_up_to_the_kernels_totals() {
 		"$(printed "SELECT interval_s FROM t GROUP BY 1 HAVING sum(busy_time_us) > max(interval_length_us + 0) + 0.1")" ""
 }
 
+test_json_is_an_array_even_before_the_first_interval_ends() {
+	new_loop
+	ioledger top --disk "$DISK" --interval 60s --by none --format json >top.json &
+	local top=$!
+	defer kill "$top"
+	await "the recording" ioledger status --name "top-$top"
+	kill -TERM "$top"
+	wait "$top"
+	expect_equal "the output" "$(jq -c . top.json)" "[]"
+}
+
 test_off_a_terminal_it_prints_tables() {
 	new_loop
 	expect_equal "tables" "$(ioledger top --disk "$DISK" --interval 100ms --count 3 | grep -c '^Total ')" 3
 	in_background reader fio --name=a --thread --filename="$DISK" --direct=1 --rate_iops=500 --time_based --runtime=300
+	await "the reads" has_read "$DISK" $(($(read_count "$DISK") + 100))
 	ioledger top --disk "$DISK" --interval 200ms -n 3 --process reader --where 'size_bytes = 4096' -o top.json
 	jq -e 'length > 0 and all(.process | startswith("reader ("))' top.json
 	expect_failure 2 "did you mean 'process'" ioledger top --disk "$DISK" --by proces

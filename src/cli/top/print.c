@@ -5,6 +5,7 @@
 
 #include "cli/destination.h"
 #include "cli/messages.h"
+#include "top/framer.h"
 
 static const struct field frame_fields[] = {
 	{ "time", "Time" },
@@ -88,9 +89,9 @@ static struct error *say_remarks(struct printer *printer, const struct frame *fr
 {
 	AUTO_REMARKS struct remarks warnings = { 0 }, notes = { 0 };
 	if (frame->skipped)
-		TRY(ADD_REMARK(&warnings,
-			       "%s intervals were left out, since the output fell behind",
-			       format_count(frame->skipped).text));
+		TRY(ADD_REMARK(&warnings, "%s interval%s left out, since the output fell behind",
+			       format_count(frame->skipped).text,
+			       frame->skipped == 1 ? " was" : "s were"));
 	TRY(frame_warnings(frame, &warnings));
 	vector_for_each(warning, &warnings.list)
 		say_warning("%s: %s", format_wall_clock(frame->unix_ns, "%T").text, *warning);
@@ -114,6 +115,26 @@ static struct error *put_frame(struct printer *printer, const struct frame *fram
 	return say_remarks(printer, frame);
 }
 
+static struct error *skip_row(void *target, const struct row *row)
+{
+	(void)target, (void)row;
+	return NULL;
+}
+
+/* Even if no interval has ended, CSV has its header and JSON its array. */
+static struct error *finish_stream(struct printer *printer)
+{
+	AUTO(frame_free) struct frame *frame = NULL;
+	AUTO(pivot_free) struct pivot *pivot = NULL;
+	if (!printer->printed) {
+		TRY(empty_frame(&frame));
+		TRY(viewpoint_pivot(printer->viewpoint, frame, false, &pivot));
+		TRY(pivot_emit(pivot, LAYOUT_LEAVES,
+			       &(struct row_sink){ printer, begin_stream, skip_row }));
+	}
+	return sheet_finish(printer->sheet);
+}
+
 static struct error *put_frames(void *target, FILE *file)
 {
 	struct printer *printer = target;
@@ -127,7 +148,7 @@ static struct error *put_frames(void *target, FILE *file)
 		else if (!ended)
 			poll(&(struct pollfd){ feed_fd(printer->feed), POLLIN }, 1, -1);
 	}
-	return printer->sheet ? sheet_finish(printer->sheet) : NULL;
+	return printer->sheet ? finish_stream(printer) : NULL;
 }
 
 struct error *print_frames(struct feed *feed, const struct viewpoint *viewpoint,
