@@ -24,7 +24,6 @@ struct error *apply_preset(struct picture_settings *settings)
 		return NULL;
 	TRY(presets_load(&settings->presets, settings->preset));
 	arrangement_inherit(&settings->arrangement, &settings->presets.list.items[0].arrangement);
-	settings->arrangement.single_ios = false;
 	return NULL;
 }
 

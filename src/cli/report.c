@@ -27,6 +27,7 @@ static struct error *run(struct invocation *invocation)
 	TRY(check_picture_path(settings->path, ".html"));
 	TRY(apply_preset(&settings->picture));
 	arrangement_inherit(&settings->picture.arrangement, &picture_arrangement);
+	settings->picture.arrangement.single_ios = false;
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	TRY(open_traces(invocation->operands.words, invocation->operands.count, false, &dataset));
 	AUTO(dataset_close) struct dataset *base = NULL;

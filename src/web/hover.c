@@ -18,12 +18,15 @@ struct spot {
 
 static struct error *read_spot(const struct call *call, struct spot *spot)
 {
-	const struct graphs *graphs = call->session->drawn.graphs;
 	uint32_t kinds = 0;
-	int64_t lane;
+	int64_t width, lane;
 	TRY(graphs_by_names(exchange_text(call->exchange, "graph"), &kinds));
-	if (!graphs || !graphs->lanes.count || !kinds)
-		return error_usage("no such graph has been drawn");
+	TRY(exchange_number(call->exchange, "width", NARROWEST_PICTURE, WIDEST_PICTURE, &width));
+	TRY(session_recall_drawing(call->session, &call->state->zoomed, &call->state->arrangement,
+				   width));
+	const struct graphs *graphs = call->session->drawn.graphs;
+	if (!graphs->lanes.count || !kinds)
+		return error_usage("there is no such graph");
 	TRY(exchange_number(call->exchange, "lane", 0, (int64_t)graphs->lanes.count - 1, &lane));
 	*spot = (struct spot){ __builtin_ctz(kinds), &graphs->lanes.items[lane] };
 	TRY(exchange_number(call->exchange, "from_ns", -FAR_AWAY, FAR_AWAY, &spot->from_ns));
@@ -83,10 +86,31 @@ static void put_bar(const struct call *call, struct spot *spot)
 	fputs("]}", call->body);
 }
 
+struct slowest {
+	struct listing listing;
+	int64_t io_count; /* of the spot; the listing counts each part of a request */
+};
+
+static void slowest_free(struct slowest *slowest)
+{
+	listing_free(&slowest->listing);
+}
+
+static struct error *count_ios(struct dataset *dataset, const struct selection *selection,
+			       int64_t *count)
+{
+	AUTO(pivot_free) struct pivot *pivot = NULL;
+	TRY(pivot_make(dataset, selection, &(struct arrangement){ "none", "io_id:distinct" }, false,
+		       &pivot));
+	*count = pivot->total->cells[0].integer;
+	return NULL;
+}
+
 static struct error *find_slowest(const struct call *call, const struct spot *spot,
 				  const char *place, const struct plan *plan,
-				  struct listing *listing)
+				  struct slowest *slowest)
 {
+	struct dataset *dataset = call->session->dataset;
 	AUTO_FREE char *disk = NULL;
 	AUTO_NARROWED struct narrowed narrowed = { 0 };
 	char from[32], to[32];
@@ -97,21 +121,26 @@ static struct error *find_slowest(const struct call *call, const struct spot *sp
 	snprintf(to, sizeof(to), "%" PRId64 "ns", spot->to_ns);
 	narrowed.selection.from = from;
 	narrowed.selection.to = to;
-	listing_free(listing);
-	return listing_make(call->session->dataset, &narrowed.selection, plan,
-			    &(struct listing_options){ 1 }, listing);
+	slowest_free(slowest);
+	TRY(listing_make(dataset, &narrowed.selection, plan, &(struct listing_options){ 1 },
+			 &slowest->listing));
+	slowest->io_count = slowest->listing.total;
+	if (slowest->io_count > 1 && dataset->sources.items[0].facts->has_parts)
+		TRY(count_ios(dataset, &narrowed.selection, &slowest->io_count));
+	return NULL;
 }
 
-static struct error *put_io(const struct call *call, const struct listing *listing,
+static struct error *put_io(const struct call *call, const struct slowest *slowest,
 			    const char *where)
 {
+	const struct listing *listing = &slowest->listing;
 	const struct plan *plan = listing->plan;
 	AUTO_FREE struct cell *cells = calloc(plan->shown_count, sizeof(*cells));
 	if (!cells)
 		return error_no_memory();
 	fprintf(call->body, "{\"title\":\"I/O %" PRId64, listing_row(listing, 0, cells).io_id);
-	if (listing->total > 1)
-		fprintf(call->body, ", the slowest of %s %s", format_count(listing->total).text,
+	if (slowest->io_count > 1)
+		fprintf(call->body, ", the slowest of %s %s", format_count(slowest->io_count).text,
 			where);
 	fputs("\",\"lines\":[", call->body);
 	const char *before = "{";
@@ -139,7 +168,7 @@ struct error *answer_hover(const struct call *call)
 	};
 	struct spot spot;
 	AUTO_PLAN struct plan plan = { 0 };
-	AUTO_LISTING struct listing listing = { 0 };
+	__attribute__((cleanup(slowest_free))) struct slowest slowest = { 0 };
 	TRY(read_spot(call, &spot));
 	TRY(plan_make(&shown, &(struct plan_options){ .for_people = true }, &plan));
 	plan.by_part = true;
@@ -158,12 +187,12 @@ struct error *answer_hover(const struct call *call)
 	} else {
 		put_bar(call, &spot);
 	}
-	TRY(find_slowest(call, &spot, place, &plan, &listing));
-	if (!listing.count && otherwise)
-		TRY(find_slowest(call, &spot, otherwise, &plan, &listing));
-	if (listing.count) {
+	TRY(find_slowest(call, &spot, place, &plan, &slowest));
+	if (!slowest.io_count && otherwise)
+		TRY(find_slowest(call, &spot, otherwise, &plan, &slowest));
+	if (slowest.io_count) {
 		fputs(otherwise ? "" : ",", call->body);
-		TRY(put_io(call, &listing, otherwise ? "here" : "that completed then"));
+		TRY(put_io(call, &slowest, otherwise ? "here" : "that completed then"));
 	}
 	fputs("]", call->body);
 	return NULL;

@@ -125,14 +125,22 @@ struct error *session_listing(struct session *session, const struct selection *s
 	return NULL;
 }
 
-struct error *session_draw(struct session *session, const struct selection *selection,
-			   const struct arrangement *arrangement, const char *highlight, int width)
+/* The key with no highlight begins that of the same view with any. */
+static struct error *drawing_key(const struct session *session, const struct selection *selection,
+				 const struct arrangement *arrangement, const char *highlight,
+				 int width, char **key)
 {
 	AUTO_FREE char *command = NULL;
 	TRY(command_line("plot", session->path, selection, arrangement, &command));
-	AUTO_FREE char *key = text_format("%d %s\n%s", width, command, highlight ? highlight : "");
-	if (!key)
-		return error_no_memory();
+	*key = text_format("%d %s\n%s", width, command, highlight ? highlight : "");
+	return *key ? NULL : error_no_memory();
+}
+
+struct error *session_draw(struct session *session, const struct selection *selection,
+			   const struct arrangement *arrangement, const char *highlight, int width)
+{
+	AUTO_FREE char *key = NULL;
+	TRY(drawing_key(session, selection, arrangement, highlight, width, &key));
 	if (session->drawn.key && !session->drawn.is_stale && strcmp(session->drawn.key, key) == 0)
 		return NULL;
 	const struct palette *palette;
@@ -148,4 +156,14 @@ struct error *session_draw(struct session *session, const struct selection *sele
 	session->drawn.key = TAKE(key);
 	session->drawn.is_stale = false;
 	return NULL;
+}
+
+struct error *session_recall_drawing(struct session *session, const struct selection *selection,
+				     const struct arrangement *arrangement, int width)
+{
+	AUTO_FREE char *key = NULL;
+	TRY(drawing_key(session, selection, arrangement, NULL, width, &key));
+	if (session->drawn.key && text_starts_with(session->drawn.key, key))
+		return NULL;
+	return session_draw(session, selection, arrangement, NULL, width);
 }

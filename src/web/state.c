@@ -88,6 +88,9 @@ struct error *state_as_query(const struct selection *selection,
 	/* The page loads rows as they are needed, down to single I/Os. */
 	shown.top = 0;
 	shown.single_ios = false;
+	/* They come in the table's order, so the one that --ios gives them must be asked for. */
+	if (arrangement->single_ios && !arrangement->sort)
+		shown.sort = id_column(selection->table)->field.name;
 	each_arranging_option(&shown, put_parameter, memory.file);
 	each_selecting_option(selection, put_parameter, memory.file);
 	return memory_file_take(&memory, query);

@@ -28,6 +28,11 @@ status_of() {
 	curl --noproxy '*' --silent --path-as-is --output answer --write-out '%{http_code}' "$@"
 }
 
+# ask ROUTE FILTER: the viewer's answer, through jq.
+ask() {
+	curl --noproxy '*' --silent --show-error --fail "${ADDRESS}api/$1" | jq -r "$2"
+}
+
 test_each_graph_is_drawn_for_each_disk() {
 	make_sample
 	local graph
@@ -81,6 +86,18 @@ test_a_report_stays_small_whatever_the_trace_holds() {
 	expect_equal "open and closed" "$(grep -o '<details' x.html | wc -l)" "$(grep -o '</details>' x.html | wc -l)"
 }
 
+test_a_report_counts_the_warnings_that_it_leaves_out() {
+	awk 'BEGIN { print "io_id,process_name,pid,io_type,size_bytes,disk,init_time_s,complete_time_s"
+		for (i = 0; i <= 8; i++)
+			printf "%d,db,1,read,4096,d%d,%d,%d.5\n", i + 1, i, i, i
+	}' | make_trace t.db
+	warnings() { ioledger report t.db | sed -n 's|<p class="warning">\(.*\)</p>|\1|p' | sed 's/^d[1-8] is a file on d0.*/loop/' | xargs; }
+	sqlite3 t.db "UPDATE device SET backing_disk = 'd0' WHERE name BETWEEN 'd1' AND 'd6'"
+	expect_equal "six warnings" "$(warnings)" "loop loop loop loop loop loop"
+	sqlite3 t.db "UPDATE device SET backing_disk = 'd0' WHERE name != 'd0'"
+	expect_equal "eight warnings" "$(warnings)" "loop loop loop loop loop loop And 2 more, left out to keep this file small."
+}
+
 test_mistakes_are_named() {
 	make_sample
 	expect_failure 2 "did you mean 'latency'?" ioledger plot t.db --graph latncy -o x.svg
@@ -111,7 +128,7 @@ test_the_server_wants_its_token_and_a_local_host() {
 	done
 	expect_equal "a change by GET" "$(status_of "${ADDRESS}api/preset?name=x")" 404
 	expect_equal "another file" "$(status_of "${ADDRESS}../t.db")" 404
-	for path in 'rows?first=-1' 'graphs?width=99999' 'hover?graph=offset' 'table?where=1%29' 'table?by=%ff' 'table?pid' condition; do
+	for path in 'rows?first=-1' 'graphs?width=99999' 'hover?graph=offset&lane=2' hover 'table?where=1%29' 'table?by=%ff' 'table?pid' condition; do
 		expect_equal "$path" "$(status_of "${ADDRESS}api/$path")" 400
 	done
 	for path in 'rows?parent=...-,-x' 'copy?select=,,-9,zz.-1' 'graphs?graphs=all&from=99&select=-1' 'graphs?graphs=all&from=8&to=8'; do
@@ -122,6 +139,32 @@ test_the_server_wants_its_token_and_a_local_host() {
 	stop_viewer
 	start_viewer t.db --state "$ADDRESS?by=disk&from=2"
 	[[ $ADDRESS == */\?by=disk\&from=2 && $ADDRESS != *$token* ]] || fail "the address is $ADDRESS"
+	stop_viewer
+}
+
+test_a_hover_tells_of_its_own_view_and_counts_whole_requests() {
+	make_sample
+	start_viewer t.db
+	local view='by=process_name&width=1100' figures='.[0].lines | map(.label + " " + .value) | join(", ")'
+	ask "graphs?$view&graphs=utilization" .fromNs
+	# Another page draws another disk.
+	ask "graphs?by=io_type&disk=sdb&width=1100&graphs=utilization" .fromNs
+	expect_equal "sda at 3 s" "$(ask "hover?$view&graph=utilization&lane=0&from_ns=3000000000&to_ns=3000000001" "$figures")" \
+		"backup 50.0%, db 50.0%, Total 100.0%"
+	local spot="hover?$view&graph=offset&lane=1&low=0&high=9000000&from_ns=18000000000"
+	expect_equal "a request of two parts" "$(ask "$spot&to_ns=19500000000" '.[].title')" "I/O 5"
+	expect_equal "with the next" "$(ask "$spot&to_ns=21000000000" '.[].title')" "I/O 5, the slowest of 2 here"
+	stop_viewer
+}
+
+test_a_preset_of_single_ios_keeps_their_order_in_the_viewer() {
+	make_sample
+	start_viewer t.db --preset disk-offset
+	local view=${ADDRESS#*\?} disk
+	ADDRESS=${ADDRESS%%\?*}
+	expect_equal "the menu's view" "$(ask trace '.presets[] | select(.name == "disk-offset").query')" "?$view"
+	disk=$(ask "rows?$view&count=9" '.rows[] | select(.label == "sda").id')
+	expect_equal "sda's I/Os" "$(ask "rows?$view&count=9&parent=$disk" '.rows | map(.id[1:]) | join(" ")')" "1 2 3 4"
 	stop_viewer
 }
 

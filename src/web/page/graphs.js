@@ -15,6 +15,9 @@ let drawnQuery = "";
 /** @type {() => Graphs | null} */
 export const drawnGraphs = () => drawn;
 
+/** @type {() => string | null} */
+export const drawnWidth = () => new URLSearchParams(drawnQuery).get("width");
+
 /** @type {() => string[]} */
 const shownKinds = () => (get("graphs") === "none" ? [] : get("graphs") ? getList("graphs") : FIRST_GRAPHS);
 

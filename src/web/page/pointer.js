@@ -1,7 +1,7 @@
 // The pointer over the graphs: hovering, dragging and the wheel.
 import { ask, latestOnly } from "./api.js";
 import { button, byId, clamp, definitions, make, replaceControls } from "./dom.js";
-import { drawnGraphs, moveRange, timeScale, zoomTo } from "./graphs.js";
+import { drawnGraphs, drawnWidth, moveRange, timeScale, zoomTo } from "./graphs.js";
 import { explain, hideTip, showTip } from "./popups.js";
 import { asSeconds, change, getAll, showsCalls, zoomedQuery } from "./state.js";
 
@@ -60,6 +60,7 @@ const describeSpot = latestOnly(async () => {
 	const area = event && areaOf(event);
 	if (!event || !area?.isConnected || document.body.ariaBusy === "true") return hideTip();
 	const query = zoomedQuery({
+		width: drawnWidth(),
 		graph: area.dataset.graph ?? null,
 		lane: area.dataset.lane ?? null,
 		from_ns: String(timeAt(event.clientX - REACH_PIXELS)),
