@@ -38,10 +38,14 @@ static struct error *put_presets(FILE *body, struct remarks *warnings)
 		TRY(failure);
 	}
 	fputs(",\"presets\":[", body);
+	const char *before = "{";
 	vector_for_each(preset, &presets.list) {
+		/* The page has its menu of presets only beside the table of disk I/O. */
+		if (preset->table != TABLE_DISK_IO)
+			continue;
 		AUTO_FREE char *query = NULL;
 		TRY(state_as_query(&(struct selection){ 0 }, &preset->arrangement, &query));
-		put_exact(body, preset > presets.list.items ? ",{" : "{", "name", preset->name);
+		put_exact(body, TAKE_VALUE(before, ",{"), "name", preset->name);
 		put_exact(body, ",", "description", preset->description);
 		put_exact(body, ",", "query", query);
 		fputs("}", body);

@@ -168,6 +168,17 @@ test_a_preset_of_single_ios_keeps_their_order_in_the_viewer() {
 	stop_viewer
 }
 
+test_the_viewer_offers_only_the_presets_of_disk_io() {
+	make_sample
+	export XDG_CONFIG_HOME=$WORK/config
+	mkdir -p config/ioledger/presets
+	printf '%s\n' '--table file_io' '--columns thread_time' >config/ioledger/presets/my-calls
+	echo '--by disk' >config/ioledger/presets/my-disks
+	start_viewer t.db
+	expect_equal "saved presets" "$(ask trace '.presets[].name | select(startswith("my-"))')" my-disks
+	stop_viewer
+}
+
 test_the_server_has_no_privilege() {
 	((EUID == 0)) || fail "this needs root; run it with sudo"
 	make_sample
