@@ -111,19 +111,14 @@ static struct error *put_time_range(FILE *file, struct trace *trace, enum table_
 static struct error *put_mark_condition(FILE *file, const struct source *source,
 					enum table_id table, int64_t text)
 {
-	const struct mark *marks = source->facts->marks.items;
-	size_t count = source->facts->marks.count;
-	if (!known(text))
-		return put_time_range(file, source->trace, table, INT64_MIN,
-				      count ? marks[0].time_ns : INT64_MAX);
 	const char *joint = "";
-	for (size_t i = 0; i < count; i++) {
-		if (source->mark_texts[i] != text)
+	for (size_t phase = 0; phase <= source->facts->marks.count; phase++) {
+		if (phase_text(source, phase) != text)
 			continue;
 		fputs(joint, file);
 		joint = " OR ";
-		TRY(put_time_range(file, source->trace, table, marks[i].time_ns,
-				   i + 1 < count ? marks[i + 1].time_ns : INT64_MAX));
+		TRY(put_time_range(file, source->trace, table, phase_start_ns(source, phase),
+				   phase_start_ns(source, phase + 1)));
 	}
 	return NULL;
 }
@@ -144,7 +139,7 @@ static struct error *put_node_condition(FILE *file, struct dataset *dataset,
 	if (level->is_interval)
 		return put_time_range(file, source->trace, plan->table, node->key_value,
 				      node->key_value + plan->interval_ns);
-	if (level->is_chronological)
+	if (level->is_mark)
 		return put_mark_condition(file, source, plan->table, node->key_value);
 	if (level->is_tree || column_is(column, "path"))
 		put_path_condition(file, source, column, node);

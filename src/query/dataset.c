@@ -186,3 +186,16 @@ struct error *find_newest_trace(char **path)
 			"make one with 'sudo ioledger record'");
 	return asprintf(path, "%s.db", newest) < 0 ? error_no_memory() : NULL;
 }
+
+size_t phase_at(const struct source *source, int64_t time_ns)
+{
+	size_t passed = 0, high = source->facts->marks.count;
+	while (passed < high) {
+		size_t middle = passed + (high - passed) / 2;
+		if (source->facts->marks.items[middle].time_ns <= time_ns)
+			passed = middle + 1;
+		else
+			high = middle;
+	}
+	return passed;
+}

@@ -20,6 +20,22 @@ struct source {
 	int64_t read_word, write_word, flush_word;
 };
 
+/* A trace's marks cut it into phases. Phase 0 comes before the first, and has no text. */
+size_t phase_at(const struct source *source, int64_t time_ns);
+
+static inline int64_t phase_text(const struct source *source, size_t phase)
+{
+	return phase ? source->mark_texts[phase - 1] : UNKNOWN;
+}
+
+/* The phase after the last begins never. */
+static inline int64_t phase_start_ns(const struct source *source, size_t phase)
+{
+	if (phase > source->facts->marks.count)
+		return INT64_MAX;
+	return phase ? source->facts->marks.items[phase - 1].time_ns : INT64_MIN;
+}
+
 struct dataset {
 	VECTOR(struct source) sources;
 	struct pool texts;

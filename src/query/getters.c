@@ -93,15 +93,7 @@ GETTER(get_trace)
 
 GETTER(get_mark)
 {
-	size_t passed = 0, high = source->facts->marks.count;
-	while (passed < high) {
-		size_t middle = passed + (high - passed) / 2;
-		if (source->facts->marks.items[middle].time_ns <= row->field[IO_TIME])
-			passed = middle + 1;
-		else
-			high = middle;
-	}
-	return passed ? source->mark_texts[passed - 1] : UNKNOWN;
+	return phase_text(source, phase_at(source, row->field[IO_TIME]));
 }
 
 GETTER(get_read_size)

@@ -69,7 +69,7 @@ static struct error *add_level(struct planner *planner, const char *name)
 		.column = planner->options->for_people ? column_for_people(column) : column,
 		.is_tree = column_is(column, "path_tree"),
 		.is_interval = column_is(column, "interval"),
-		.is_chronological = column_is(column, "mark"),
+		.is_mark = column_is(column, "mark"),
 	};
 	return NULL;
 }
@@ -115,9 +115,10 @@ static struct error *add_measure(struct planner *planner, char *text, size_t *in
 		    other->percentile == measure.percentile)
 			return NULL;
 	}
-	measure.is_spread = column_is(measure.column, "busy_time") && measure_is_sum(&measure) &&
-			    (plan->interval_ns || (measure.aggregate == AGGREGATE_RATE &&
-						   planner->options->limits_time));
+	bool cuts_time = planner->options->limits_time || plan->by_mark;
+	measure.is_spread =
+		column_is(measure.column, "busy_time") && measure_is_sum(&measure) &&
+		(plan->interval_ns || (measure.aggregate == AGGREGATE_RATE && cuts_time));
 	bool is_also_key = find_level(plan, measure.column->field.name);
 	TRY(measure_describe(&measure, is_also_key, &plan->texts));
 	return vector_push(&plan->measures, measure);
@@ -201,7 +202,7 @@ static void settle_level(struct plan *plan, const struct arrangement *arrangemen
 {
 	struct level *level = &plan->levels[index];
 	const struct column *column = level->column;
-	bool is_time = level->is_interval || level->is_chronological;
+	bool is_time = level->is_interval || level->is_mark;
 	bool is_scale = column->field.unit != UNIT_TEXT && !(column->traits & COLUMN_OF_CONTEXT);
 	level->top = index && arrangement->inner_top ? arrangement->inner_top : arrangement->top;
 	/* Only the overview has an inner top. A --top that the user gave is kept to. */
@@ -229,6 +230,7 @@ struct error *plan_make(const struct arrangement *arrangement, const struct plan
 	plan->most_groups = arrangement->most_groups;
 	plan->depth = arrangement->depth ? MIN(arrangement->depth, DEEPEST_TREE) : DEEPEST_TREE;
 	TRY(blame(add_levels(&planner, arrangement), "--by"));
+	plan->by_mark = find_level(plan, "mark");
 	TRY(blame(add_shown_measures(&planner, arrangement->columns), "--columns"));
 	plan->shown_count = plan->measures.count;
 	TRY(arrangement->sort ?
@@ -239,6 +241,7 @@ struct error *plan_make(const struct arrangement *arrangement, const struct plan
 	vector_for_each(measure, &plan->measures) {
 		column_add_needs(measure->column, &plan->needs);
 		plan->spreads |= measure->is_spread;
+		plan->has_rates |= measure->aggregate == AGGREGATE_RATE;
 	}
 	if (plan->spreads)
 		plan->needs.fields |= BIT(IO_TIME) | BIT(IO_SINCE_INIT);

@@ -34,9 +34,9 @@ struct sort_term {
 struct level {
 	const struct column *column;
 	bool is_tree, is_interval;
-	bool is_chronological; /* its text is ordered by id */
-	bool by_key;	       /* measures play no part in its order */
-	int64_t top;	       /* 0 keeps all */
+	bool is_mark;	  /* its text is ordered by id */
+	bool by_key;	  /* measures play no part in its order */
+	int64_t top;	  /* 0 keeps all */
 	bool spares_last; /* a lone group past the top is shown, since its rest row is as long */
 };
 
@@ -54,6 +54,7 @@ struct plan {
 	size_t most_groups;
 	struct needs needs;
 	bool by_part; /* it groups by something on which parts can differ */
+	bool by_mark, has_rates;
 	bool spreads; /* some measure is spread */
 	struct pool texts;
 };

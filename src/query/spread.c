@@ -42,24 +42,11 @@ struct sweep {
 	const struct pivot_pass *pass;
 	struct map *groups;
 	struct map disks; /* by id */
-	struct map keys;  /* with no interval */
+	struct map keys;  /* with no interval or mark */
 	struct disk_sweep *last_disk;
 	int64_t earliest_ns;
 	int64_t key[MOST_LEVELS];
 };
-
-/* Stretches end at the bounds of intervals and of the selected range. */
-static int64_t stretch_start(const struct sweep *sweep, int64_t end_ns)
-{
-	const struct filter *filter = sweep->pass->filter;
-	int64_t interval_ns = sweep->pass->plan->interval_ns;
-	if (end_ns > filter->to_ns)
-		return filter->to_ns;
-	if (end_ns <= filter->from_ns)
-		return INT64_MIN;
-	return MAX(filter->from_ns,
-		   interval_ns ? interval_start(end_ns - 1, interval_ns) : INT64_MIN);
-}
 
 static struct error *give(struct sweep *sweep, size_t key, int64_t time_ns, int64_t amount_ns)
 {
@@ -71,6 +58,9 @@ static struct error *give(struct sweep *sweep, size_t key, int64_t time_ns, int6
 	for (size_t i = 0; i < plan->level_count; i++) {
 		if (plan->levels[i].is_interval)
 			sweep->key[i] = interval_start(time_ns, plan->interval_ns);
+		else if (plan->levels[i].is_mark)
+			sweep->key[i] =
+				phase_text(filter->source, phase_at(filter->source, time_ns));
 	}
 	struct group *group = map_put(sweep->groups, sweep->key, NULL);
 	if (!group)
@@ -108,7 +98,7 @@ static struct error *close_stretch(struct sweep *sweep, struct disk_sweep *disk)
 	}
 	disk->shares = 0;
 	disk->unpaid_ns = 0;
-	disk->start_ns = stretch_start(sweep, disk->now_ns);
+	disk->start_ns = stretch_start(sweep->pass, disk->now_ns - 1);
 	return NULL;
 }
 
@@ -143,7 +133,7 @@ static struct error *find_key(struct sweep *sweep, const struct io_row *row, siz
 	const struct plan *plan = sweep->pass->plan;
 	make_key(sweep->pass, row, sweep->key);
 	for (size_t i = 0; i < plan->level_count; i++) {
-		if (plan->levels[i].is_interval)
+		if (plan->levels[i].is_interval || plan->levels[i].is_mark)
 			sweep->key[i] = 0;
 	}
 	bool added;
@@ -175,7 +165,7 @@ static struct error *take_row(void *target, const struct io_row *row)
 	time_ns = added ? time_ns : MIN(time_ns, disk->now_ns);
 	TRY(go_back_to(sweep, disk, time_ns));
 	if (added || (!disk->heap.count && time_ns <= disk->start_ns))
-		disk->start_ns = stretch_start(sweep, time_ns);
+		disk->start_ns = stretch_start(sweep->pass, time_ns - 1);
 
 	int64_t length_ns = MIN(field[IO_SINCE_INIT], time_ns - sweep->earliest_ns);
 	struct flight flight = {

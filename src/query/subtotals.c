@@ -11,7 +11,8 @@ struct finisher {
 /* What the keys of a node and its ancestors say of the time that its rates are over. */
 struct scope {
 	int64_t from_ns, to_ns;
-	const int64_t *trace_name; /* NULL for every trace */
+	const int64_t *trace_name, *mark_text; /* NULL for any */
+	int64_t span_ns;		       /* what they come to */
 };
 
 static struct cell rate_cell(const struct cell *sum, const struct measure *measure, int64_t span_ns)
@@ -60,7 +61,7 @@ static int compare_cells(const struct cell *a, const struct cell *b, bool descen
 static int compare_keys(const struct level *level, const struct pivot_node *a,
 			const struct pivot_node *b, bool descending)
 {
-	if (level->is_chronological)
+	if (level->is_mark)
 		return COMPARE(a->key_value, b->key_value) * (descending ? -1 : 1);
 	int order = compare_cells(&a->key, &b->key, descending);
 	return order ? order : a->is_folder - b->is_folder;
@@ -85,31 +86,55 @@ static int compare_nodes(const void *left, const void *right, void *target)
 	return compare_keys(level, a, b, false);
 }
 
-static struct scope narrow_scope(const struct plan *plan, const struct pivot_node *node,
-				 struct scope scope)
+static int64_t time_in_phases(const struct source *source, int64_t text, int64_t from_ns,
+			      int64_t to_ns)
 {
-	const struct level *level = &plan->levels[node->level];
-	if (level->is_interval && known(node->key_value)) {
-		scope.from_ns = MAX(node->key_value, 0);
-		scope.to_ns = MIN(node->key_value, INT64_MAX / 2) + plan->interval_ns;
-	} else if (level->column->get == get_trace) {
-		scope.trace_name = &node->key_value;
+	int64_t sum_ns = 0;
+	for (size_t phase = phase_at(source, from_ns); phase_start_ns(source, phase) < to_ns;
+	     phase++) {
+		if (phase_text(source, phase) == text)
+			sum_ns += MIN(to_ns, phase_start_ns(source, phase + 1)) -
+				  MAX(from_ns, phase_start_ns(source, phase));
+	}
+	return sum_ns;
+}
+
+/* Each trace has its own clock, so the time that several cover is that of the longest. */
+static struct scope with_span(const struct filters *filters, struct scope scope)
+{
+	scope.span_ns = 0;
+	vector_for_each(filter, &filters->list) {
+		const struct source *source = filter->source;
+		int64_t from_ns = MAX(scope.from_ns, filter->from_ns);
+		int64_t to_ns = MIN(scope.to_ns, MIN(filter->to_ns, source->facts->end_ns));
+		if (to_ns <= from_ns || (scope.trace_name && *scope.trace_name != source->name))
+			continue;
+		int64_t own_ns = scope.mark_text ?
+					 time_in_phases(source, *scope.mark_text, from_ns, to_ns) :
+					 to_ns - from_ns;
+		scope.span_ns = MAX(scope.span_ns, own_ns);
 	}
 	return scope;
 }
 
-/* Each trace has its own clock, so the time that several cover is that of the longest. */
-static int64_t span_of(const struct finisher *finisher, struct scope scope)
+static struct scope narrow_scope(const struct finisher *finisher, const struct pivot_node *node,
+				 struct scope scope)
 {
-	int64_t span_ns = 0;
-	vector_for_each(filter, &finisher->filters->list) {
-		const struct source *source = filter->source;
-		int64_t from_ns = MAX(scope.from_ns, filter->from_ns);
-		int64_t to_ns = MIN(scope.to_ns, MIN(filter->to_ns, source->facts->end_ns));
-		if (to_ns > from_ns && (!scope.trace_name || *scope.trace_name == source->name))
-			span_ns = MAX(span_ns, to_ns - from_ns);
+	const struct plan *plan = &finisher->pivot->plan;
+	const struct level *level = &plan->levels[node->level];
+	if (!plan->has_rates)
+		return scope;
+	if (level->is_interval && known(node->key_value)) {
+		scope.from_ns = MAX(node->key_value, 0);
+		scope.to_ns = MIN(node->key_value, INT64_MAX / 2) + plan->interval_ns;
+	} else if (level->is_mark) {
+		scope.mark_text = &node->key_value;
+	} else if (level->column->get == get_trace) {
+		scope.trace_name = &node->key_value;
+	} else {
+		return scope;
 	}
-	return span_ns;
+	return with_span(finisher->filters, scope);
 }
 
 static struct error *make_rest(const struct finisher *finisher, struct pivot_node **nodes,
@@ -119,12 +144,14 @@ static struct error *make_rest(const struct finisher *finisher, struct pivot_nod
 	struct pivot_node *rest = tree_new_node(finisher->pivot, nodes[0]->level, NULL);
 	if (!rest)
 		return error_no_memory();
+	const struct level *level = &plan->levels[rest->level];
 	int64_t span_ns = 0;
 	for (size_t i = 0; i < count; i++) {
 		TRY(group_absorb(plan, rest->group, nodes[i]->group));
-		int64_t own_ns = span_of(finisher, narrow_scope(plan, nodes[i], parent_scope));
-		span_ns = plan->levels[rest->level].is_interval ? span_ns + own_ns :
-								  MAX(span_ns, own_ns);
+		int64_t own_ns = narrow_scope(finisher, nodes[i], parent_scope).span_ns;
+		span_ns = level->is_interval || level->is_mark ?
+				  MIN(span_ns + own_ns, parent_scope.span_ns) :
+				  MAX(span_ns, own_ns);
 	}
 	rest->rest_count = count;
 	fill_cells(finisher, rest, span_ns);
@@ -138,7 +165,7 @@ static struct error *finish_node(const struct finisher *finisher, struct pivot_n
 	struct plan *plan = &finisher->pivot->plan;
 	AUTO_VECTOR VECTOR(struct pivot_node *) children = { 0 };
 	for (struct pivot_node *child = node->first_child; child; child = child->next_sibling) {
-		TRY(finish_node(finisher, child, narrow_scope(plan, child, scope)));
+		TRY(finish_node(finisher, child, narrow_scope(finisher, child, scope)));
 		TRY(vector_push(&children, child));
 	}
 	if (children.count) {
@@ -158,7 +185,7 @@ static struct error *finish_node(const struct finisher *finisher, struct pivot_n
 		link = &(*child)->next_sibling;
 	}
 	*link = NULL;
-	fill_cells(finisher, node, span_of(finisher, scope));
+	fill_cells(finisher, node, scope.span_ns);
 	return NULL;
 }
 
@@ -178,7 +205,7 @@ struct error *tree_finish(struct pivot *pivot, const struct pool *texts,
 			  const struct filters *filters)
 {
 	TRY(finish_node(&(struct finisher){ pivot, texts, filters }, pivot->total,
-			(struct scope){ 0, INT64_MAX }));
+			with_span(filters, (struct scope){ 0, INT64_MAX })));
 	for (size_t i = 0; i < pivot->plan.measures.count; i++) {
 		if (pivot->plan.measures.items[i].aggregate == AGGREGATE_SHARE)
 			turn_sums_to_shares(pivot, i);

@@ -167,6 +167,31 @@ EOF
 	expect_failure 2 "counted twice" csv ./t.db
 }
 
+# The phases last 8, 7 and 5 s. sda is busy until 14 s, and sdb from 15 to 19 and from 19.5.
+test_a_marks_rates_are_over_its_own_phases() {
+	make_sample
+	expect_output csv --by mark --columns count:rate,busy_time:rate --subtotals <<'EOF'
+level,mark,count_rate_per_s,busy_time_rate_pct
+0,,0.300,92.500
+1,,0.125,100.000
+1,load,0.429,85.714
+1,idle,0.400,90.000
+EOF
+	expect_output csv --by mark --columns count:rate,busy_time:rate --interval 10s --to 15 <<'EOF'
+interval_s,mark,count_rate_per_s,busy_time_rate_pct
+0.000000000,,0.125,100.000
+0.000000000,load,0.500,100.000
+10.000000000,load,0.400,80.000
+EOF
+	expect_output csv --by mark --columns count:rate --top 1 <<<$'mark,count_rate_per_s\nload,0.429\n[rest],0.231'
+	sqlite3 t.db "INSERT INTO mark (time_ns, text) VALUES (17e9, 'load')"
+	expect_output csv --by mark --columns count:rate,busy_time:rate --from 8 <<'EOF'
+mark,count_rate_per_s,busy_time_rate_pct
+load,0.500,85.000
+idle,0.000,100.000
+EOF
+}
+
 # t.db lasts 20 s, with 5 I/Os in the 12 s from its mark. u.db lasts 4 s, with one in the 2 s from its.
 test_each_trace_has_its_own_time_for_rates() {
 	make_sample
