@@ -169,12 +169,7 @@ static struct error *run(struct job *job)
 	TRY(rows_store(job, end_ns));
 	TRY(report_passed_over(job));
 	TRY(store_put_info_text(job->store, INFO_SOURCE, format->name));
-	TRY(store_finish(job->store));
-	struct error *error =
-		annotations_attach(&job->rows.annotated, &job->names, job->options->trace_path);
-	if (error)
-		unlink(job->options->trace_path);
-	return error;
+	return store_finish(job->store);
 }
 
 struct error *import_files(const struct import_options *options, struct import_result *result)

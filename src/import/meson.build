@@ -1,6 +1,5 @@
 core_dependencies += dependency('zlib')
 core_sources += files(
-  'annotations.c',
   'biosnoop.c',
   'blkparse.c',
   'blktrace.c',

@@ -46,7 +46,6 @@ struct rows rows_new(const char *trace_path)
 void rows_free(struct rows *rows)
 {
 	spool_free(&rows->spool);
-	vector_free(&rows->annotated);
 }
 
 struct error *rows_add_piece(struct rows *rows, const struct request *piece, struct row_tag tag)
@@ -90,9 +89,10 @@ static struct error *pass_on(struct drain *drain)
 	result->unfinished += request.state == STATE_UNFINISHED;
 	result->partial += request.state == STATE_PARTIAL;
 	result->requests++;
-	if (drain->tag.annotation)
-		TRY(vector_push(&drain->job->rows.annotated,
-				(struct annotated){ result->requests, drain->tag.annotation }));
+	uint32_t note = drain->tag.annotation;
+	if (note)
+		TRY(store_put_annotation(drain->job->store, result->requests, note,
+					 names_text_of(&drain->job->names, note)));
 	if (result->requests % STEP_ROWS || request.state == STATE_UNFINISHED)
 		return NULL;
 	return advance(drain, request_time_ns(&request));

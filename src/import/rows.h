@@ -1,7 +1,7 @@
 /* Takes requests in any order, and at the end passes them through the ledger into the trace. */
 #pragma once
 
-#include "import/annotations.h"
+#include "import/names.h"
 #include "import/spool.h"
 #include "ledger/request.h"
 
@@ -12,8 +12,7 @@ struct rows {
 	int64_t first_ns, last_ns; /* UNKNOWN while there is no row */
 	int64_t longest_ns;
 	int64_t next_order;
-	bool begins_with_first;	  /* the file's time 0 is not when its tracer started */
-	annotated_list annotated; /* filled by rows_store() */
+	bool begins_with_first; /* the file's time 0 is not when its tracer started */
 };
 
 /* Pieces that have the same times, disk and `order` are joined into one request. */

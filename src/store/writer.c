@@ -20,6 +20,8 @@ enum statement {
 	PUT_DELETION,
 	PUT_STACK,
 	PUT_MARK,
+	PUT_NOTE,
+	PUT_ANNOTATION,
 	PUT_FIGURE,
 	PUT_INFO,
 	STATEMENT_COUNT,
@@ -40,6 +42,8 @@ static const char *const statement_sql[STATEMENT_COUNT] = {
 	[PUT_DELETION] = "INSERT OR IGNORE INTO deletion VALUES (?)",
 	[PUT_STACK] = "INSERT OR IGNORE INTO stack VALUES (?,?)",
 	[PUT_MARK] = "INSERT INTO mark (time_ns, text) VALUES (?,?)",
+	[PUT_NOTE] = "INSERT OR IGNORE INTO note VALUES (?,?)",
+	[PUT_ANNOTATION] = "INSERT INTO annotation VALUES (?,?)",
 	[PUT_FIGURE] = "INSERT OR REPLACE INTO reconciliation VALUES (?,?,?,?,?,?)",
 	[PUT_INFO] = "INSERT OR REPLACE INTO info VALUES (?,?)",
 };
@@ -240,6 +244,14 @@ struct error *store_put_stack(struct store_writer *writer, uint32_t id, const ch
 struct error *store_put_mark(struct store_writer *writer, int64_t time_ns, const char *text)
 {
 	return STATEMENT_RUN(writer->statements[PUT_MARK], SQL_NUMBER(time_ns), SQL_TEXT(text));
+}
+
+struct error *store_put_annotation(struct store_writer *writer, int64_t io_id, uint32_t text_id,
+				   const char *text)
+{
+	TRY(STATEMENT_RUN(writer->statements[PUT_NOTE], SQL_ID(text_id), SQL_TEXT(text)));
+	return STATEMENT_RUN(writer->statements[PUT_ANNOTATION], SQL_NUMBER(io_id),
+			     SQL_ID(text_id));
 }
 
 struct error *store_put_figure(struct store_writer *writer, const struct reconciled_figure *figure)
