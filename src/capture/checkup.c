@@ -6,8 +6,8 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "capture/probes.h"
-#include "capture/stacking.h"
 #include "capture/stacks/stacks.h"
+#include "capture/topology.h"
 
 /* The kernel gives the first pid namespace this inode number. */
 #define FIRST_PID_NAMESPACE 0xeffffffc

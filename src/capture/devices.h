@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "capture/batch.h"
-#include "capture/stacking.h"
+#include "capture/topology.h"
 #include "records.h"
 
 struct seen_device {

@@ -18,7 +18,7 @@ recorder_sources += files(
   'preemption.c',
   'probes.c',
   'ring.c',
-  'stacking.c',
+  'topology.c',
 )
 
 subdir('stacks')

@@ -10,7 +10,7 @@
 
 struct build_id {
 	uint8_t size; /* 0 if there is none */
-	uint8_t bytes[31];
+	uint8_t bytes[32];
 };
 
 bool same_build_id(const struct build_id *a, const struct build_id *b);

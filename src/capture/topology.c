@@ -1,4 +1,4 @@
-#include "capture/stacking.h"
+#include "capture/topology.h"
 
 #include <errno.h>
 #include <fcntl.h>
