@@ -39,7 +39,9 @@ struct error *check_picture_path(const char *path, const char *ending)
 	if (!path && isatty(STDOUT_FILENO))
 		return error_usage("name the file to write, such as -o disk%s", ending);
 	const char *given = path ? strrchr(basename(path), '.') : NULL;
-	if (given && strncasecmp(given, ending, strlen(".htm")) != 0)
+	if (given && strcasecmp(given, ".htm") == 0 && strcmp(ending, ".html") == 0)
+		return NULL;
+	if (given && strcasecmp(given, ending) != 0)
 		return error_usage("cannot write a %s file; end the name in %s", given, ending);
 	return NULL;
 }

@@ -25,11 +25,11 @@ static struct error *set_port(void *field, const char *value)
 static struct error *set_state(void *field, const char *value)
 {
 	const char *query = strchrnul(value, '?');
-	for (const char *next = query; *next; next++) {
-		if (*next <= ' ' || *next > '~')
-			return error_usage(
-				"that is not an address; copy it whole from the browser");
-	}
+	bool is_address = *query || strstr(value, "://");
+	for (const char *next = query; *next; next++)
+		is_address &= *next > ' ' && *next <= '~';
+	if (!is_address)
+		return error_usage("that is not an address; copy it whole from the browser");
 	*(const char **)field = query;
 	return NULL;
 }

@@ -102,7 +102,9 @@ test_mistakes_are_named() {
 	make_sample
 	expect_failure 2 "did you mean 'latency'?" ioledger plot t.db --graph latncy -o x.svg
 	expect_failure 2 "end the name in .svg" ioledger plot t.db -o x.png
+	expect_failure 2 "end the name in .svg" ioledger plot t.db -o x.svgz
 	expect_failure 2 "end the name in .html" ioledger report t.db -o t.db
+	expect_failure 2 "not an address" timeout 10 ioledger view t.db --state by=disk
 	expect_failure 2 "from 320 to 4096" ioledger plot t.db --width 9 -o x.svg
 	expect_failure 1 "no I/O matches" ioledger plot t.db --process nobody -o x.svg
 	expect_failure 1 "No such file" ioledger view absent.db

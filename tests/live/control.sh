@@ -49,7 +49,7 @@ test_record_ends_by_duration_or_signal() {
 
 test_record_counts_on_a_terminal() {
 	new_loop
-	script --quiet --return --command "ioledger record --disk $DISK -o t.db -- sh -c \
+	script --quiet --return --command "ioledger record --disk $DISK -o t.db -- timeout 20 sh -c \
 		'dd if=/dev/zero of=$DISK bs=4k count=5 oflag=direct status=none; until grep -q K[i]B.written screen; do sleep 0.1; done'" --flush screen >/dev/null
 	expect_contains "the screen" "$(<screen)" $'20.0 KiB written\r'
 }
