@@ -24,6 +24,8 @@ measure_writes() {
 }
 
 measure_execs() {
+	# One pass is left out, so that what follows a start or a stop is not timed.
+	fork_and_exec
 	timed "exec.$1" fork_and_exec
 }
 
