@@ -22,14 +22,14 @@ enum field {
 struct title {
 	const char *text;
 	enum field field;
-	int64_t unit_ns;
 	bool is_absolute; /* counted from boot or midnight */
+	int64_t unit_ns;
 };
 
 static const struct title titles[] = {
-	{ "TIME(s)", FIELD_TIME, NS_PER_S },
-	{ "TIME(ms)", FIELD_TIME, NS_PER_MS },
-	{ "ENDs", FIELD_TIME, NS_PER_S, .is_absolute = true },
+	{ "TIME(s)", FIELD_TIME, .unit_ns = NS_PER_S },
+	{ "TIME(ms)", FIELD_TIME, .unit_ns = NS_PER_MS },
+	{ "ENDs", FIELD_TIME, .unit_ns = NS_PER_S, .is_absolute = true },
 	{ "TIMESTAMP", FIELD_CLOCK, .is_absolute = true },
 	{ "COMM", FIELD_NAME },
 	{ "PID", FIELD_PID },
@@ -41,9 +41,9 @@ static const struct title titles[] = {
 	{ "SECTOR", FIELD_SECTOR },
 	{ "BLOCK", FIELD_SECTOR },
 	{ "BYTES", FIELD_BYTES },
-	{ "QUE(ms)", FIELD_QUEUED, NS_PER_MS },
-	{ "LAT(ms)", FIELD_LATENCY, NS_PER_MS },
-	{ "LATms", FIELD_LATENCY, NS_PER_MS },
+	{ "QUE(ms)", FIELD_QUEUED, .unit_ns = NS_PER_MS },
+	{ "LAT(ms)", FIELD_LATENCY, .unit_ns = NS_PER_MS },
+	{ "LATms", FIELD_LATENCY, .unit_ns = NS_PER_MS },
 };
 
 struct header {

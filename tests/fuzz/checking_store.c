@@ -5,13 +5,12 @@
 #include <string.h>
 
 #include "fuzz_import.h"
-#include "store/reader.h"
 #include "store/writer.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : die("broken: " #condition))
 
 static struct store_writer {
-	int64_t rows;
+	int64_t rows, last_annotated;
 	uint32_t devices, processes, threads, files, stacks; /* the highest id named */
 	bool finished;
 	size_t text_bytes; /* so that ASan sees each text read to its end */
@@ -120,6 +119,14 @@ struct error *store_put_deletion(struct store_writer *writer, uint32_t identity)
 	return NULL;
 }
 
+struct error *store_put_annotation(struct store_writer *writer, int64_t io_id, uint32_t text_id,
+				   const char *text)
+{
+	REQUIRE(io_id > writer->last_annotated && text_id && text);
+	writer->last_annotated = io_id;
+	return take_text(text);
+}
+
 struct error *store_put_info_text(struct store_writer *writer, const char *key, const char *value)
 {
 	return take_text(value);
@@ -132,28 +139,9 @@ struct error *store_put_info_number(struct store_writer *writer, const char *key
 
 struct error *store_finish(struct store_writer *writer)
 {
+	REQUIRE(writer->last_annotated <= writer->rows);
 	writer->finished = true;
 	return NULL;
-}
-
-struct error *trace_open(const struct trace_options *options, struct trace **result)
-{
-	REQUIRE(held.finished);
-	*result = (struct trace *)&held;
-	return NULL;
-}
-
-void trace_close(struct trace *trace)
-{
-	REQUIRE(trace == (struct trace *)&held);
-}
-
-struct error *trace_annotate(struct trace *trace, const int64_t *io_ids, size_t count,
-			     const char *text)
-{
-	while (count--)
-		REQUIRE(io_ids[count] >= 1 && io_ids[count] <= held.rows);
-	return take_text(text);
 }
 
 /* NOLINTEND(misc-unused-parameters) */
