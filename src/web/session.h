@@ -58,8 +58,7 @@ MUST_CHECK struct error *session_listing(struct session *session, const struct s
 MUST_CHECK struct error *session_draw(struct session *session, const struct selection *selection,
 				      const struct arrangement *arrangement, const char *highlight,
 				      int width);
-/* The same, but content with any highlight and a stale drawing. Another page may have drawn last.
- */
+/* The same, but any highlight or a stale drawing will do. Another page may have drawn last. */
 MUST_CHECK struct error *session_recall_drawing(struct session *session,
 						const struct selection *selection,
 						const struct arrangement *arrangement, int width);

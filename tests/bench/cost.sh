@@ -4,7 +4,7 @@ bench_fs
 fill "$MNT/f" 1024 oflag=direct
 
 # The load and its meter, which perf runs as its command, so that neither tracer's start is counted.
-declare -f machine_cpu_us disk_reads random_reads calculate >load
+declare -f machine_cpu_us read_count disk_reads random_reads calculate >load
 cat >>load <<EOF
 DISK=$DISK MNT=$MNT
 cpu=\$(machine_cpu_us) reads=\$(disk_reads)

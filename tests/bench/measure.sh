@@ -21,7 +21,7 @@ machine_cpu_us() {
 }
 
 disk_reads() {
-	awk '{ print $1 }' "/sys/block/${DISK##*/}/stat"
+	read_count "$DISK"
 }
 
 calculate() {
