@@ -134,7 +134,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	capture->clock_offset_ns = time_namespace_offset_ns();
 	struct decoder *decoder = &capture->decoder;
 	decoder->types = &capture->probes.types;
-	namer_init(&decoder->namer);
+	namer_init(&decoder->namer, options->command_lines);
 	divider_init(&decoder->divider);
 	decoder->divider.keeps_stretches = options->file_io;
 	TRY(devices_choose(&decoder->devices, options->disks, options->disk_count));

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "base/cleanup.h"
+#include "capture/argument_filter.h"
 #include "capture/batch.h"
 #include "capture/name_cache.h"
 #include "capture/stacks/stacks.h"
@@ -15,6 +16,7 @@ struct capture_options {
 	const char *trace_folder; /* where the recorder's own writes will go; may be NULL */
 	enum stack_mode stacks;
 	bool file_io;
+	enum command_lines command_lines;
 };
 
 struct capture;

@@ -1,5 +1,6 @@
 recorder_sources += probes_skeleton
 recorder_sources += files(
+  'argument_filter.c',
   'batch.c',
   'block_devices.c',
   'calls.c',

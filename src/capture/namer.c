@@ -15,9 +15,10 @@ struct text_key {
 
 typedef VECTOR(char) text_buffer;
 
-void namer_init(struct namer *namer)
+void namer_init(struct namer *namer, enum command_lines command_lines)
 {
-	*namer = (struct namer){ .texts = MAP_OF(struct text_key, text_buffer) };
+	*namer = (struct namer){ .texts = MAP_OF(struct text_key, text_buffer),
+				 .command_lines = command_lines };
 }
 
 static void drop_texts(struct namer *namer)
@@ -87,16 +88,14 @@ struct short_text container_of_cgroup(const char *cgroup)
 	return id;
 }
 
-static struct error *keep_command_line(struct batch *batch, text_buffer *text, bool cut,
+static struct error *keep_command_line(const struct namer *namer, const struct task_record *record,
+				       const text_buffer *text, struct batch *batch,
 				       const char **kept)
 {
-	while (text->count && !text->items[text->count - 1])
-		text->count--;
-	for (size_t i = 0; i < text->count; i++)
-		text->items[i] = text->items[i] ? text->items[i] : ' ';
-	return text->count ? batch_own_text(batch, text_format("%s%s", text->items, cut ? "…" : ""),
-					    kept) :
-			     NULL;
+	struct arguments arguments = { text->items, text->count, record->command_line_cut,
+				       record->process_name };
+	AUTO_FREE char *filtered = filter_arguments(namer->command_lines, &arguments);
+	return filtered ? batch_copy_text(batch, filtered, kept) : error_no_memory();
 }
 
 /* A whole path begins with the root's empty name. */
@@ -125,7 +124,7 @@ struct error *namer_take_task(struct namer *namer, const struct task_record *rec
 		process.name.pid = record->pid;
 		process.uid = record->uid;
 		TRY(batch_copy_text(batch, record->process_name, &process.name.name));
-		TRY(keep_command_line(batch, &command_line, record->command_line_cut,
+		TRY(keep_command_line(namer, record, &command_line, batch,
 				      &process.name.command_line));
 		if (record->parent_pid)
 			TRY(batch_own_text(

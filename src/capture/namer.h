@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "capture/argument_filter.h"
 #include "capture/batch.h"
 #include "capture/mounts.h"
 #include "records.h"
@@ -9,10 +10,11 @@
 struct namer {
 	struct map texts; /* pieces that wait for their record */
 	struct mounts mounts;
+	enum command_lines command_lines;
 	uint32_t own_process; /* the recorder's latest id */
 };
 
-void namer_init(struct namer *namer);
+void namer_init(struct namer *namer, enum command_lines command_lines);
 void namer_free(struct namer *namer);
 
 MUST_CHECK struct error *namer_take_text(struct namer *namer, const struct text_record *record);

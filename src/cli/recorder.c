@@ -38,6 +38,26 @@ static struct error *set_stacks(void *field, const char *value)
 	return suggestion_error(&suggestion, "mode", "use kernel, fp or dwarf");
 }
 
+struct error *option_set_command_lines(void *field, const char *value)
+{
+	struct suggestion suggestion = { value };
+	for (enum command_lines mode = 0; mode < COMMAND_LINES_COUNT; mode++) {
+		if (strcmp(value, command_lines_names[mode]) == 0) {
+			*(enum command_lines *)field = mode;
+			return NULL;
+		}
+		suggestion_offer(&suggestion, command_lines_names[mode]);
+	}
+	return suggestion_error(&suggestion, "mode", "use safe, full or none");
+}
+
+const struct choice command_lines_choices[] = {
+	{ "safe", "the program, subcommands, option names and paths; the default" },
+	{ "full", "every argument, passwords too" },
+	{ "none", "nothing" },
+	{ NULL },
+};
+
 #define FIELD(name) offsetof(struct recording_options, name)
 
 static const struct option_spec naming_options[] = {
@@ -80,6 +100,8 @@ static const struct option_spec recording_options[] = {
 	{ "file-io", 0, NULL,
 	  "also record the calls that open, read, write and sync files, and major faults",
 	  option_set_true, FIELD(file_io) },
+	{ "command-lines", 0, "MODE", "what to keep of each process's arguments",
+	  option_set_command_lines, FIELD(command_lines), .choices = command_lines_choices },
 	{ NULL },
 };
 

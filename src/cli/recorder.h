@@ -11,6 +11,8 @@ const char *recording_name(const struct recording_options *options);
 void free_recording_options(void *options);
 MUST_CHECK struct error *option_add_recorded_disk(void *options, const char *value);
 MUST_CHECK struct error *option_set_buffer(void *field, const char *value);
+MUST_CHECK struct error *option_set_command_lines(void *field, const char *value);
+extern const struct choice command_lines_choices[];
 
 MUST_CHECK struct error *ask_recording(const struct invocation *invocation, enum control_verb verb,
 				       const char *text, struct recording_status *status);

@@ -49,6 +49,8 @@ static struct error *describe_options(const struct recording_options *options, c
 		fprintf(stream, " --stacks=%s", stack_mode_names[options->stacks]);
 	if (options->file_io)
 		fputs(" --file-io", stream);
+	if (options->command_lines != COMMAND_LINES_SAFE)
+		fprintf(stream, " --command-lines=%s", command_lines_names[options->command_lines]);
 	return fclose(stream) == 0 && *text ? NULL : error_no_memory();
 }
 
@@ -135,7 +137,8 @@ struct error *recording_start(const struct recording_options *options, struct re
 	}
 	struct capture_options capture_options = { options->disks.items,  options->disks.count,
 						   options->buffer_bytes, recording->folder,
-						   options->stacks,	  options->file_io };
+						   options->stacks,	  options->file_io,
+						   options->command_lines };
 	TRY(capture_open(&capture_options, &recording->capture, &recording->stacks));
 	TRY(catch_signals(recording));
 	struct observer metering;

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/vector.h"
+#include "capture/argument_filter.h"
 #include "capture/stack_mode.h"
 #include "daemon/control.h"
 #include "daemon/flight_options.h"
@@ -19,6 +20,7 @@ struct recording_options {
 	int64_t duration_ns, max_bytes, buffer_bytes; /* 0 if not given */
 	enum stack_mode stacks;
 	bool file_io;
+	enum command_lines command_lines;
 	struct flight_options flight;
 	bool keeps_nothing;		 /* neither a trace nor a window: for an observer alone */
 	const struct observer *observer; /* may be NULL; it is copied */

@@ -106,7 +106,7 @@ test_a_brief_process_is_described() {
 	new_fs ext4
 	chmod 755 "$WORK"
 	chmod 777 "$MNT"
-	start_recording
+	start_recording --command-lines=full
 	setpriv --reuid=nobody --regid=nogroup --clear-groups sh -c "echo \$\$ >$MNT/pid; exec dd if=/dev/zero of=$MNT/f bs=4k count=1 status=none"
 	sync -f "$MNT"
 	stop_recording

@@ -1,0 +1,26 @@
+/* What a recording keeps of a process's arguments. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The values of --command-lines. */
+enum command_lines {
+	COMMAND_LINES_SAFE,
+	COMMAND_LINES_FULL,
+	COMMAND_LINES_NONE,
+	COMMAND_LINES_COUNT
+};
+
+extern const char *const command_lines_names[COMMAND_LINES_COUNT];
+
+/* As they lie in the process's memory, each ended by a NUL. */
+struct arguments {
+	const char *bytes;
+	size_t size;
+	bool cut; /* more followed */
+	const char *process_name;
+};
+
+/* A new string, in which "…" stands for what is left out. NULL when out of memory. */
+char *filter_arguments(enum command_lines mode, const struct arguments *arguments);
