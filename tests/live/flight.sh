@@ -241,27 +241,41 @@ test_the_unit_is_valid() {
 	systemd-analyze security --offline=true --threshold=30 ./ioledger.service
 }
 
-# Its user, capabilities and command line. A snapshot that is owed is saved at the stop.
-test_the_recorder_works_with_the_rights_of_the_unit() {
-	new_fs ext4
+# start_as_the_unit FILE OPTION...: with its user, capabilities and command, and the OPTIONS that FILE sets.
+start_as_the_unit() {
 	share_program
 	install -d -o 4001 -m 700 state
 	local capabilities command
 	capabilities=-all$(sed -n 's/^AmbientCapabilities=/ /p' "$UNIT" | sed 's/ CAP_/,+/g' | tr '[:upper:]' '[:lower:]')
-	read -ra command < <(sed -n "s/^ExecStart=//p" "$UNIT" | sed "s/[$]{STATE_DIRECTORY}/state/; s/[$]OPTIONS/$(sed -n 's/^Environment="OPTIONS=\(.*\)"/\1/p' "$UNIT")/")
+	read -ra command < <(sed -n "s/^ExecStart=//p" "$UNIT" | sed "s/[$]{STATE_DIRECTORY}/state/; s/[$]OPTIONS/$(sed -n 's/^Environment="OPTIONS=\(.*\)"/\1/p' "$1")/")
 	setpriv --reuid=4001 --regid=4001 --clear-groups --no-new-privs --bounding-set="$capabilities" --inh-caps="$capabilities" --ambient-caps="$capabilities" \
-		"./${command[0]}" "${command[@]:1}" --name "$RECORDING" --disk "$DISK" --trigger-latency 1us --trigger-after 10m --metrics-listen 0 2>said &
-	local pid=$!
-	defer kill $pid
+		"./${command[0]}" "${command[@]:1}" --name "$RECORDING" --disk "$DISK" "${@:2}" 2>said &
+	defer kill $!
 	await "the recording" status_has armed
+}
+
+# A snapshot that is owed is saved at the stop.
+test_the_recorder_works_with_the_rights_of_the_unit() {
+	new_fs ext4
+	start_as_the_unit "$UNIT" --trigger-latency 1us --trigger-after 10m
+	local pid=$!
 	fill "$MNT/f" 1 conv=fsync
 	snapshot
 	expect_data file,process_name "f|dd|1024"
-	counts_dd() { curl --silent "$(status_has 'http://127.0.0.1:' | grep -o 'http.*')" | grep '"dd"'; }
-	await "the metrics" counts_dd
+	expect_equal "its TCP sockets" "$(find "/proc/$pid/fd" -lname 'socket:*' -printf '%l\n' | tr -cd '0-9\n' | grep -wf - /proc/net/tcp{,6} || true)" ""
 	kill -TERM $pid
 	wait $pid
 	expect_snapshots 1 state
 	expect_data file,process_name "f|dd|1024"
 	expect_contains "the journal" "$(<said)" "Saved $WORK/state/ioledger-"
+}
+
+test_the_unit_serves_metrics_when_asked_as_the_manual_says() {
+	new_loop
+	sed 's/127.0.0.1:9477/127.0.0.1:0/' "$ROOT/docs/flight-recorder.md" >override
+	start_as_the_unit override
+	small_writes 1
+	counts_dd() { curl --silent --noproxy '*' "$(status_has 'http://127.0.0.1:' | grep -o 'http.*')" | grep '"dd"'; }
+	await "the metrics" counts_dd
+	ioledger stop --name "$RECORDING"
 }
