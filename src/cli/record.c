@@ -90,6 +90,7 @@ static struct error *run(struct invocation *invocation)
 		TRY(workload_check(operands->words[0]));
 	TRY(metrics_check_options(&options->metrics));
 	options->name_optional = true;
+	options->print = say;
 	AUTO(recording_free) struct recording *recording = NULL;
 	TRY(recording_start(options, &recording));
 	const struct recording_status *status = recording_status(recording);

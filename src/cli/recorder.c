@@ -166,7 +166,7 @@ const char *recording_name(const struct recording_options *options)
 struct error *ask_recording(const struct invocation *invocation, enum control_verb verb,
 			    const char *text, struct recording_status *status)
 {
-	return control_ask(recording_name(invocation->settings), verb, text, status);
+	return control_ask(recording_name(invocation->settings), verb, text, say, status);
 }
 
 struct progress_text describe_progress(const struct recording_status *status)

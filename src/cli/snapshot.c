@@ -30,12 +30,17 @@ static struct error *run(struct invocation *invocation)
 	struct short_text dated = dated_trace_name();
 	struct store_options target = { options->output ? options->output : dated.text,
 					options->force };
+	AUTO_WAIT_NOTICE struct wait_notice notice = { say };
+	wait_notice_begin(&notice, "the disk that holds %s", target.path);
 	TRY(store_check_target(&target));
+	wait_notice_end(&notice);
 	AUTO_CLOSE int image_fd = -1;
-	TRY(control_ask_for_window(recording_name(options), &image_fd));
+	TRY(control_ask_for_window(recording_name(options), say, &image_fd));
 	hold_signals();
 	struct snapshot_result result;
+	wait_notice_begin(&notice, "%s to be written", target.path);
 	TRY(snapshot_save(image_fd, &target, options->max_bytes, is_interrupted, &result));
+	wait_notice_end(&notice);
 	say("Saved %s, %s: %s I/O%s in the last %s.", target.path,
 	    format_size(result.trace_bytes).text, format_count(result.io_count).text,
 	    result.io_count == 1 ? "" : "s", format_duration(result.span_ns).text);

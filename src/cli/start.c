@@ -1,9 +1,11 @@
+#include "cli/messages.h"
 #include "cli/recorder.h"
 #include "daemon/background.h"
 
 static struct error *run(struct invocation *invocation)
 {
-	const struct recording_options *options = invocation->settings;
+	struct recording_options *options = invocation->settings;
+	options->print = say;
 	struct recording_status status;
 	TRY(metrics_check_options(&options->metrics));
 	TRY(recording_start_in_background(options, &status));

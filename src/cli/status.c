@@ -37,6 +37,8 @@ static struct error *run(struct invocation *invocation)
 		TRY(print_window(&status.window));
 	else if (*path)
 		printf("Size      %s\n", format_size(status.trace_bytes).text);
+	if (status.is_finishing)
+		printf("Ending    %s; waiting for the last writes\n", status.stop_reason);
 	printf("Recorded  %s\n", describe_progress(&status).text);
 	printf("Lost      %s\n", format_count(status.lost_ios).text);
 	if (*status.metrics_url)

@@ -1,25 +1,14 @@
 #include "daemon/control.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include "base/caller.h"
 #include "base/cleanup.h"
 
-#define LONGEST_NAME 64
-
-static struct error *address_of(const char *name, struct sockaddr_un *address, socklen_t *size)
-{
-	if (!*name || strlen(name) > LONGEST_NAME)
-		return error_usage("a recording's name takes 1 to %d bytes", LONGEST_NAME);
-	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
-	int length =
-		snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "ioledger/%s", name);
-	*size = offsetof(struct sockaddr_un, sun_path) + 1 + length;
-	return NULL;
-}
+#define THREAD_POLL_MS 10
 
 union passed_fd {
 	struct cmsghdr header;
@@ -65,39 +54,41 @@ void control_send_status(int fd, const struct recording_status *status)
 }
 
 static struct error *ask(const char *name, enum control_verb verb, const char *text,
-			 struct recording_status *status, int *image_fd)
+			 message_printer print, struct recording_status *status, int *image_fd)
 {
+	static const char *const awaited[] = {
+		[CONTROL_STATUS] = "answer",
+		[CONTROL_MARK] = "take the mark",
+		[CONTROL_STOP] =
+			"finish writing; 'ioledger status' shows the trace, whose disk may be stalled",
+		[CONTROL_SNAPSHOT] = "copy its window",
+	};
 	struct control_request request = { verb };
 	if (text && (!*text || strlen(text) > LONGEST_MARK))
 		return error_usage("a mark takes 1 to %d bytes of text", LONGEST_MARK);
 	snprintf(request.text, sizeof(request.text), "%s", text ? text : "");
-	struct sockaddr_un address;
-	socklen_t size = 0;
-	TRY(address_of(name, &address, &size));
-	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	if (fd < 0 || connect(fd, (struct sockaddr *)&address, size) != 0) {
-		if (errno != ECONNREFUSED)
-			return error_system(errno, "cannot reach the recording");
-		if (strcmp(name, DEFAULT_RECORDING_NAME) == 0)
-			return error_new(
-				"no recording is running; 'ioledger info' says why the last one ended, and --name reaches a named one");
-		return error_new("no recording named '%s' is running", name);
-	}
+	AUTO_CLOSE int fd = -1;
+	pid_t recorder = 0;
+	TRY(control_socket_connect(name, &fd, &recorder));
 	/* Should this fail, the answer says why. */
 	send(fd, &request, sizeof(request), MSG_NOSIGNAL);
+	if (fcntl(fd, F_SETFL, 0) != 0)
+		return error_system(errno, "cannot wait for the recording");
+	AUTO_WAIT_NOTICE struct wait_notice notice = { print };
+	wait_notice_begin(&notice, "the recorder (pid %d) to %s", recorder, awaited[verb]);
 	return receive_answer(fd, status, image_fd);
 }
 
 struct error *control_ask(const char *name, enum control_verb verb, const char *text,
-			  struct recording_status *status)
+			  message_printer print, struct recording_status *status)
 {
-	return ask(name, verb, text, status, NULL);
+	return ask(name, verb, text, print, status, NULL);
 }
 
-struct error *control_ask_for_window(const char *name, int *image_fd)
+struct error *control_ask_for_window(const char *name, message_printer print, int *image_fd)
 {
 	struct recording_status status;
-	TRY(ask(name, CONTROL_SNAPSHOT, NULL, &status, image_fd));
+	TRY(ask(name, CONTROL_SNAPSHOT, NULL, print, &status, image_fd));
 	if (!status.window.keep_ns)
 		return error_new(
 			"this recording keeps no window; only one started with --keep gives snapshots");
@@ -110,23 +101,7 @@ struct error *control_listen(struct control_server *server, const char *name)
 	memset(server, 0, sizeof(*server));
 	memset(server->clients, -1, sizeof(server->clients));
 	server->listener = -1;
-	struct sockaddr_un address;
-	socklen_t size = 0;
-	TRY(address_of(name, &address, &size));
-	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (fd >= 0 && bind(fd, (struct sockaddr *)&address, size) == 0 &&
-	    listen(fd, MOST_CLIENTS) == 0) {
-		server->listener = TAKE_FD(fd);
-		return NULL;
-	}
-	if (errno != EADDRINUSE)
-		return error_system(errno, "cannot make the control socket");
-	struct error *error = error_new(
-		"a recording named '%s' is already running; stop it, or give this one another --name",
-		name);
-	if (!error->errno_value)
-		error->errno_value = EADDRINUSE;
-	return error;
+	return control_socket_listen(name, &server->listener);
 }
 
 void control_poll_fds(const struct control_server *server, struct pollfd fds[CONTROL_POLL_COUNT])
@@ -219,8 +194,30 @@ void control_hand_over(int asker, const struct recording_status *status, int ima
 	close(asker);
 }
 
+static void *answer_clients(void *argument)
+{
+	struct control_server *server = argument;
+	while (server->has_thread) {
+		struct pollfd fds[CONTROL_POLL_COUNT];
+		control_poll_fds(server, fds);
+		poll(fds, CONTROL_POLL_COUNT, THREAD_POLL_MS);
+		control_next(server, &server->last_status, &(struct control_request){ 0 });
+	}
+	return NULL;
+}
+
+void control_answer_in_thread(struct control_server *server, const struct recording_status *status)
+{
+	server->last_status = *status;
+	server->has_thread = true;
+	if (pthread_create(&server->thread, NULL, answer_clients, server) != 0)
+		server->has_thread = false;
+}
+
 void control_close(struct control_server *server, const struct recording_status *status)
 {
+	if (atomic_exchange(&server->has_thread, false))
+		pthread_join(server->thread, NULL);
 	/* Those who asked while the trace was being finished get the answer too. */
 	for (int i = 0; server->listener >= 0 && i < MOST_CLIENTS; i++)
 		accept_client(server);

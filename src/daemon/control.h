@@ -1,17 +1,16 @@
-/*
- * Talking to a recording, over a Unix socket with an abstract name. That has no file, so there is
- * none to plant a link at or to leave behind, and each end learns the other's user from the kernel.
- */
+/* Talking to a recording. Each end learns the other's user from the kernel, and checks it. */
 #pragma once
 
 #include <limits.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "daemon/control_socket.h"
+#include "daemon/wait_notice.h"
 
-#define DEFAULT_RECORDING_NAME "default"
 #define LONGEST_MARK 1000
 #define MOST_CLIENTS 16
 #define CONTROL_POLL_COUNT (1 + MOST_CLIENTS)
@@ -51,6 +50,7 @@ struct recording_status {
 	int64_t calls, lost_calls;
 	int64_t trace_bytes;
 	struct window_status window;
+	bool is_finishing;    /* it has stopped, and is still writing */
 	char path[PATH_MAX];  /* "" if there is to be no trace */
 	char stop_reason[64]; /* "" while it runs */
 	char failure[1024];   /* "" if all went well */
@@ -71,9 +71,10 @@ struct control_request {
 
 /* Returns once the recording has answered: to a stop, when its trace is whole. */
 MUST_CHECK struct error *control_ask(const char *name, enum control_verb verb, const char *text,
-				     struct recording_status *status);
+				     message_printer print, struct recording_status *status);
 /* The image of a flight recorder's window. */
-MUST_CHECK struct error *control_ask_for_window(const char *name, int *image_fd);
+MUST_CHECK struct error *control_ask_for_window(const char *name, message_printer print,
+						int *image_fd);
 /* For an answer that came as one message on `fd`. */
 MUST_CHECK struct error *control_receive_status(int fd, struct recording_status *status);
 void control_send_status(int fd, const struct recording_status *status);
@@ -82,6 +83,10 @@ struct control_server {
 	int listener;
 	int clients[MOST_CLIENTS];		/* -1 where free */
 	enum control_verb awaits[MOST_CLIENTS]; /* CONTROL_STATUS until it has asked for more */
+	/* For control_answer_in_thread(). */
+	pthread_t thread;
+	atomic_bool has_thread;
+	struct recording_status last_status;
 };
 
 /* An error's errno_value is EADDRINUSE if the name is taken. */
@@ -99,5 +104,8 @@ int control_take_asker(struct control_server *server);
 /* Takes over all but the status. It sends the error if there is one, and else the image. */
 void control_hand_over(int asker, const struct recording_status *status, int image_fd,
 		       struct error *error);
+/* Answers with a copy of `status` from now on, while the caller may wait for a disk. Only
+ * control_close() may follow. */
+void control_answer_in_thread(struct control_server *server, const struct recording_status *status);
 /* Frees the name. `status` may be NULL. */
 void control_close(struct control_server *server, const struct recording_status *status);

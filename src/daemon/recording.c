@@ -27,6 +27,7 @@ struct recording {
 	char *folder, *options_text;
 	int signal_fd, ending_signal;
 	int64_t duration_ns;
+	message_printer print;
 	struct recording_status status;
 };
 
@@ -123,14 +124,20 @@ struct error *recording_start(const struct recording_options *options, struct re
 		return error_no_memory();
 	recording->signal_fd = -1;
 	recording->duration_ns = options->duration_ns;
+	recording->print = options->print;
 	recording->status.pid = getpid();
 	TRY(take_name(recording, options));
 	bool keeps_trace = !options->keeps_nothing && !options->flight.keep_ns;
-	if (keeps_trace || options->output)
+	AUTO_WAIT_NOTICE struct wait_notice notice = { options->print };
+	if (keeps_trace || options->output) {
+		wait_notice_begin(&notice, "the disk that holds %s",
+				  options->output ? options->output : "the current directory");
 		TRY(choose_trace_path(options->output, options->force, recording->status.path,
 				      &recording->folder));
+	}
 	TRY(describe_options(options, &recording->options_text));
 	if (options->flight.keep_ns) {
+		wait_notice_begin(&notice, "the disk that snapshots go to");
 		TRY(flight_open(options, recording->status.path, options_in_words(recording),
 				&recording->flight));
 		flight_serve(recording->flight, &recording->control, &recording->status);
@@ -139,6 +146,7 @@ struct error *recording_start(const struct recording_options *options, struct re
 						   options->buffer_bytes, recording->folder,
 						   options->stacks,	  options->file_io,
 						   options->command_lines };
+	wait_notice_begin(&notice, "the kernel to find the disks and load the probes");
 	TRY(capture_open(&capture_options, &recording->capture, &recording->stacks));
 	TRY(catch_signals(recording));
 	struct observer metering;
@@ -146,8 +154,11 @@ struct error *recording_start(const struct recording_options *options, struct re
 		TRY(serve_metrics(recording, options, &metering));
 	TRY(keeper_open(&recording->keeper, recording->capture, flight_cutter(recording->flight),
 			recording->meter ? &metering : options->observer));
-	if (keeps_trace)
+	if (keeps_trace) {
+		wait_notice_begin(&notice, "the disk that holds %s", recording->status.path);
 		TRY(open_trace(recording, options));
+	}
+	wait_notice_end(&notice);
 	TRY(backlog_start(&recording->backlog, &recording->keeper, recording->stacks));
 	TRY(capture_start(recording->capture));
 	*result = TAKE(recording);
@@ -293,11 +304,29 @@ static struct error *finish(struct recording *recording, const char *stop_reason
 		       NULL;
 }
 
+/* What is left to do waits for a disk, for as long as that is stalled. */
+static void announce_finish(struct recording *recording, const char *stop_reason,
+			    struct wait_notice *notice)
+{
+	struct recording_status status = recording->status;
+	status.is_finishing = true;
+	snprintf(status.stop_reason, sizeof(status.stop_reason), "%s",
+		 stop_reason ? stop_reason : "failed");
+	control_answer_in_thread(&recording->control, &status);
+	if (*status.path)
+		wait_notice_begin(notice, "%s to be written", status.path);
+	else
+		wait_notice_begin(notice, recording->flight ? "the last snapshot to be written" :
+							      "the kernel to unload the probes");
+}
+
 struct error *recording_run(struct recording *recording, recording_watcher watch, void *context)
 {
 	struct recording_status *status = &recording->status;
 	const char *stop_reason = NULL;
 	struct error *error = record_until_stop(recording, watch, context, &stop_reason);
+	AUTO_WAIT_NOTICE struct wait_notice notice = { recording->print };
+	announce_finish(recording, stop_reason, &notice);
 	if (!error)
 		error = finish(recording, stop_reason);
 	capture_close(TAKE(recording->capture));

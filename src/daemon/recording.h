@@ -25,6 +25,7 @@ struct recording_options {
 	bool keeps_nothing;		 /* neither a trace nor a window: for an observer alone */
 	const struct observer *observer; /* may be NULL; it is copied */
 	struct metrics_options metrics;	 /* if wanted, they take the observer's place */
+	message_printer print;		 /* says what the start or the end is waiting for */
 };
 
 /* Called a few times a second. Returns a reason to stop, or NULL. */

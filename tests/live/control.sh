@@ -108,6 +108,111 @@ test_only_root_and_the_starter_have_control() {
 	expect_contains info "$(as_user 4001 ./ioledger info t.db)" mine
 }
 
+# The second user has every capability, but only in a user namespace.
+test_another_user_cannot_take_a_name() {
+	new_loop
+	share_program
+	cp "$BUILD/tests/live/programs/hold-socket" .
+	start_recording
+	local last_address verb
+	last_address=$(grep -om1 "ioledger/$RECORDING.*" /proc/net/unix)
+	stop_recording
+	setpriv --reuid=4002 --regid=4002 --clear-groups ./hold-socket "ioledger/$RECORDING" "$last_address" >plain &
+	defer kill $!
+	setpriv --reuid=4003 --regid=4003 --clear-groups unshare --map-root-user ./hold-socket "ioledger/$RECORDING/0123456789abcdef" >contained &
+	defer kill $!
+	await "the first user's sockets" test -s plain
+	await "the second user's socket" test -s contained
+	for verb in status stop 'mark secret' snapshot; do
+		# shellcheck disable=SC2086 # several words
+		expect_failure 1 "another user has a socket under that name" timeout 60 ioledger $verb --name "$RECORDING"
+	done
+	SUDO_UID=4001 SUDO_GID=4001 start_recording
+	small_writes 3
+	as_user 4001 timeout 60 ./ioledger mark --name "$RECORDING" mine
+	stop_recording
+	expect "SELECT count(*), (SELECT text FROM mark) FROM disk_io WHERE io_type = 'write'" "3|mine"
+}
+
+test_a_name_is_any_text_and_has_one_recorder() {
+	new_loop
+	local name=$RECORDING$'/../a b\n@' i pids=() started=0
+	defer ioledger stop --name "$name"
+	for i in 1 2 3 4; do
+		ioledger start --name "$name" --disk "$DISK" -o "$i.db" 2>"said$i" &
+		pids+=($!)
+	done
+	for i in "${pids[@]}"; do
+		! wait "$i" || started=$((started + 1))
+	done
+	expect_equal "started, and refused" "$started $(cat said? | grep -c 'already running')" "1 3"
+	expect_failure 1 "no recording named" ioledger status --name "$RECORDING"
+	ioledger stop --name "$name"
+	expect_failure 1 "no recording named" ioledger status --name "$name"
+}
+
+# waits_for TEXT COMMAND...: starts it, and adds it to those that must say so.
+waits_for() {
+	AWAITED+=("$1")
+	"${@:2}" >/dev/null 2>"said${#AWAITED[@]}" &
+	WAITING+=($!)
+}
+
+expect_each_says_what_it_waits_for() {
+	local i
+	for i in "${!AWAITED[@]}"; do
+		await "a word of ${AWAITED[i]}" grep -q "^Waiting for ${AWAITED[i]}" "said$((i + 1))"
+	done
+}
+
+expect_each_succeeds() {
+	local pid
+	for pid in "${WAITING[@]}"; do
+		wait "$pid"
+	done
+}
+
+test_commands_say_that_they_wait_for_a_stopped_recorder() {
+	new_loop
+	start_recording --keep 10s
+	local pid
+	pid=$(recorder_pid)
+	defer kill -CONT "$pid"
+	kill -STOP "$pid"
+	waits_for "the recorder (pid $pid) to answer" ioledger status --name "$RECORDING"
+	waits_for "the recorder (pid $pid) to take the mark" ioledger mark --name "$RECORDING" text
+	waits_for "the recorder (pid $pid) to copy" ioledger snapshot --name "$RECORDING" -o now.db
+	expect_each_says_what_it_waits_for
+	kill -CONT "$pid"
+	expect_each_succeeds
+}
+
+test_commands_say_that_they_wait_for_a_frozen_disk() {
+	new_fs ext4
+	new_loop
+	start_recording -o "$MNT/t.db"
+	ioledger start --name "flight-$RECORDING" --disk "$DISK" --keep 10s
+	defer ioledger stop --name "flight-$RECORDING"
+	defer ioledger stop --name "late-$RECORDING"
+	defer fsfreeze --unfreeze "$MNT"
+	waits_for "$MNT/record.db to be written" ioledger record --name "record-$RECORDING" --disk "$DISK" -o "$MNT/record.db" -- \
+		sh -c 'touch began; until test -e frozen; do sleep 0.1; done'
+	defer touch "$WORK/frozen"
+	await "the command" test -e began
+	fsfreeze --freeze "$MNT"
+	touch frozen
+	waits_for "the recorder (pid $(recorder_pid)) to finish writing" ioledger stop --name "$RECORDING"
+	waits_for "the disk that holds $MNT/late.db" ioledger start --name "late-$RECORDING" --disk "$DISK" -o "$MNT/late.db"
+	waits_for "$MNT/now.db to be written" ioledger snapshot --name "flight-$RECORDING" -o "$MNT/now.db"
+	waits_for "$MNT/top.csv to be written" ioledger top --disk "$DISK" --interval 100ms --count 1 -o "$MNT/top.csv"
+	expect_each_says_what_it_waits_for
+	await "the stop" status_has "^Ending *stopped"
+	expect_failure 1 "ended before the mark" ioledger mark --name "$RECORDING" late
+	fsfreeze --unfreeze "$MNT"
+	expect_each_succeeds
+	expect_sql "$MNT/t.db" "SELECT value FROM trace_info WHERE key = 'complete'" 1
+}
+
 test_two_capabilities_are_enough() {
 	new_fs ext4
 	share_program
@@ -115,6 +220,9 @@ test_two_capabilities_are_enough() {
 	as_user 4001 --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon ./ioledger start --name "$RECORDING" --disk "$DISK" -o t.db
 	defer ioledger stop --name "$RECORDING"
 	fill "$MNT/f" 1 conv=fsync
+	status_has "^Trace *$WORK/t.db"
+	expect_failure 1 "already running" ioledger start --name "$RECORDING" --disk "$DISK" -o second.db
+	expect_failure 1 "only root, or the user who started" as_user 4002 ./ioledger status --name "$RECORDING"
 	as_user 4001 ./ioledger stop --name "$RECORDING"
 	expect_data file,process_name "f|dd|1024"
 }

@@ -344,7 +344,7 @@ TEST(a_damaged_image_gives_an_error_or_a_trace)
 }
 END_TEST
 
-/* Any local user can take a recording's name, and answer in its place. */
+/* The recorder may be another user's. */
 TEST(each_text_of_a_recorders_answer_has_an_end)
 {
 	int ends[2];

@@ -2,6 +2,7 @@
 
 #include "cli/analysis.h"
 #include "cli/completion/offers.h"
+#include "cli/messages.h"
 #include "cli/recorder.h"
 #include "cli/top/print.h"
 #include "cli/top/screen.h"
@@ -82,6 +83,7 @@ static struct error *run(struct invocation *invocation)
 	if (has_screen)
 		terminal_prepare();
 	struct feed *feed = NULL;
+	settings->recording.print = say;
 	TRY(feed_start(&settings->recording, interval_ns, &feed));
 	/* There is no trace to finish, so a closed pipe can end it as it does any filter. */
 	signal(SIGPIPE, SIG_DFL);

@@ -5,6 +5,7 @@
 
 #include "cli/destination.h"
 #include "cli/messages.h"
+#include "daemon/wait_notice.h"
 #include "top/framer.h"
 
 static const struct field frame_fields[] = {
@@ -19,6 +20,8 @@ struct printer {
 	const struct sheet_style *style;
 	int64_t count, printed;
 	bool has_noted_loops;
+	const char *path; /* NULL for stdout, whose reader may take its time */
+	struct wait_notice notice;
 	/* For programs: one sheet, whose rows begin with the frame's fields. */
 	struct sheet *sheet;
 	VECTOR(struct cell) cells;
@@ -103,14 +106,22 @@ static struct error *say_remarks(struct printer *printer, const struct frame *fr
 	return NULL;
 }
 
+static void begin_writing(struct printer *printer)
+{
+	if (printer->path)
+		wait_notice_begin(&printer->notice, "%s to be written", printer->path);
+}
+
 static struct error *put_frame(struct printer *printer, const struct frame *frame, FILE *file)
 {
 	AUTO(pivot_free) struct pivot *pivot = NULL;
 	TRY(viewpoint_pivot(printer->viewpoint, frame, !printer->sheet, &pivot));
+	begin_writing(printer);
 	TRY(printer->sheet ? put_rows(printer, frame, pivot) :
 			     put_table(printer, frame, pivot, file));
 	if (fflush(file) != 0)
 		return error_system(errno, "cannot write the output");
+	wait_notice_end(&printer->notice);
 	printer->printed++;
 	return say_remarks(printer, frame);
 }
@@ -138,6 +149,7 @@ static struct error *finish_stream(struct printer *printer)
 static struct error *put_frames(void *target, FILE *file)
 {
 	struct printer *printer = target;
+	wait_notice_end(&printer->notice);
 	if (!format_is_for_people(printer->style->format))
 		TRY(sheet_new(printer->style, file, &printer->sheet));
 	for (bool ended = false;
@@ -148,6 +160,7 @@ static struct error *put_frames(void *target, FILE *file)
 		else if (!ended)
 			poll(&(struct pollfd){ feed_fd(printer->feed), POLLIN }, 1, -1);
 	}
+	begin_writing(printer);
 	return printer->sheet ? finish_stream(printer) : NULL;
 }
 
@@ -155,7 +168,12 @@ struct error *print_frames(struct feed *feed, const struct viewpoint *viewpoint,
 			   const struct result_settings *results, int64_t count)
 {
 	struct printer printer = { feed, viewpoint, &results->style, count };
+	if (results->path && strcmp(results->path, "-") != 0)
+		printer.path = results->path;
+	printer.notice.print = say;
+	begin_writing(&printer);
 	struct error *error = destination_write(results->path, put_frames, &printer);
+	wait_notice_end(&printer.notice);
 	sheet_free(printer.sheet);
 	vector_free(&printer.cells);
 	return error;

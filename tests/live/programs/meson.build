@@ -16,3 +16,4 @@ foreach name : ['alpha', 'omega']
   shared_module(name, 'plugin.c', c_args: frames + ['-DNAME=' + name], link_args: '-Wl,--build-id')
 endforeach
 executable('make-calls', 'make_calls.c')
+executable('hold-socket', 'hold_socket.c')
