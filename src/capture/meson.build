@@ -1,6 +1,7 @@
 recorder_sources += probes_skeleton
 recorder_sources += files(
   'argument_filter.c',
+  'argument_words.c',
   'batch.c',
   'block_devices.c',
   'calls.c',

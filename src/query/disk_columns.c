@@ -17,7 +17,7 @@ const struct column disk_columns[] = {
 	{ { "thread_name", "Thread Name", "Thread Name" }, SAME,
 	  "The name of its thread", OF_PART(LABEL_THREAD_NAME) },
 	{ { "command_line", "Command Line" }, SAME,
-	  "That process's arguments, when it was first seen", OF_PART(LABEL_COMMAND_LINE) },
+	  "That process's arguments when it was first seen, as far as --command-lines kept them", OF_PART(LABEL_COMMAND_LINE) },
 	{ { "parent", "Parent" }, SAME,
 	  "That process's parent", OF_PART(LABEL_PARENT) },
 	{ { "user", "User" }, SAME,

@@ -21,6 +21,9 @@ unit_sources += files('test_call_queries.c', 'test_linker.c')
 # The flight recorder
 unit_sources += files('test_book.c', 'test_window.c')
 
+# Privacy
+unit_sources += files('test_arguments.c')
+
 # The library
 unit_sources += files('test_api.c')
 

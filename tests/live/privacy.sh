@@ -1,0 +1,94 @@
+# What a recording keeps of command lines.
+# shellcheck shell=bash source=tests/lib/disks.sh
+source "$ROOT/tests/lib/disks.sh"
+
+SECRET=hunter2Xq7
+
+# writes_as NAME TITLE ARGUMENT...: a shell that has these arguments, and writes the file NAME.
+writes_as() {
+	(exec -a "$2" bash -s -- "${@:3}" <<<"echo data >'$MNT/$1'")
+}
+
+run_with_secrets() {
+	dd if=/dev/zero "of=$MNT/assignments" count=1 status=none
+	sort "--temporary-directory=/tmp/$SECRET" /etc/passwd "-T/tmp/$SECRET" --output "$MNT/options"
+	writes_as url curl "https://ann:$SECRET@host/?token=$SECRET"
+	writes_as title "db: checkpointer --key $SECRET"
+	writes_as long cp "$(printf '%04075d' 0)" "/tmp/$SECRET$SECRET"
+	sh -c "echo $SECRET >$MNT/script"
+	sync -f "$MNT"
+}
+
+expect_line() {
+	expect "SELECT DISTINCT command_line FROM disk_io_part WHERE path = '~/$1'" "$2"
+}
+
+expect_no_secret() {
+	local file
+	for file; do
+		expect_equal "secrets in $file" "$(grep -ac "${SECRET:0:6}" "$file")" 0
+	done
+}
+
+test_no_secret_reaches_a_trace_by_default() {
+	new_fs ext4
+	start_recording --stacks --file-io
+	run_with_secrets
+	stop_recording
+	expect_line assignments "dd if=… of=… count=… status=…"
+	expect_line options "sort --temporary-directory=… /etc/passwd -T… --output …"
+	expect_line url "curl -s -- …"
+	expect_line title "db: checkpointer --key …"
+	expect_line long "cp -s -- …"
+	expect_line script "sh -c …"
+	expect_no_secret t.db
+}
+
+test_no_secret_reaches_a_snapshot() {
+	new_fs ext4
+	start_recording --keep 60s
+	run_with_secrets
+	ioledger snapshot --name "$RECORDING" -o snapshot.db
+	ioledger stop --name "$RECORDING"
+	expect_sql snapshot.db "SELECT DISTINCT command_line FROM disk_io_part WHERE path = '$MNT/script'" "sh -c …"
+	expect_no_secret snapshot.db t.db
+}
+
+# The trace lies on the recorded disk, so the recorder's own arguments are seen too.
+test_the_recorded_command_is_kept_like_any_other() {
+	new_fs ext4
+	ioledger record --name "$RECORDING" --disk "$DISK" -o "$MNT/t.db" -- \
+		timeout 90 sh -c "echo $SECRET >$MNT/script; until sqlite3 -readonly $MNT/t.db 'SELECT process_name FROM disk_io_part' |
+			grep -q ioledger; do sync -f $MNT; sleep 0.1; done" 2>said
+	cp "$MNT/t.db" .
+	expect "SELECT DISTINCT command_line FROM disk_io_part WHERE process_name = 'ioledger'" \
+		"ioledger record --name … --disk … -o … -- …"
+	expect_no_secret t.db said
+}
+
+test_full_keeps_all_and_none_keeps_nothing() {
+	new_fs ext4
+	start_recording --command-lines=full
+	run_with_secrets
+	stop_recording
+	expect_line script "sh -c echo $SECRET >$MNT/script"
+	expect_line long "cp -s -- $(printf '%04075d' 0) /tmp/${SECRET:0:6}…"
+	expect "SELECT value FROM trace_info WHERE key = 'options'" "--disk $DISK --command-lines=full"
+
+	start_recording --command-lines none
+	run_with_secrets
+	stop_recording
+	expect_line script NULL
+	expect "SELECT count(command_line) FROM disk_io_part" 0
+	expect_no_secret t.db
+	expect_failure 2 "did you mean 'full'" ioledger start --command-lines=ful
+}
+
+test_top_shows_no_secret_unless_asked() {
+	new_disk
+	sh -c "while dd if=$DISK of=/dev/null count=1 iflag=direct status=none; do sleep 0.02; done" &
+	defer kill $!
+	shows() { ioledger top --disk "$DISK" --count 3 --interval 100ms --by command_line --format csv "${@:2}" >shown && grep -F "$1" shown; }
+	await "dd in top" shows "dd if=… of=… count=… iflag=… status=…"
+	await "all of dd in top" shows "dd if=$DISK of=/dev/null" --command-lines=full
+}
