@@ -87,7 +87,8 @@ When *ioledger record* runs a command, it passes on that command's status.
 
 *SUDO_UID*, *SUDO_GID*
 	For root, the user who owns a new trace, may control its recording, and runs
-	the command that is recorded.
+	the command that is recorded. That user also owns what is made from a private
+	trace that the user can read.
 
 *IOLEDGER_DEBUG*
 	If it is set, libbpf's messages are shown. They tell why a kernel refuses the
@@ -100,8 +101,8 @@ _ioledger-YYYYMMDD-HHMMSS.db_
 	newest of these in the current folder, and says which.
 
 _TRACE_-wal, _TRACE_-shm
-	Part of a trace while it is recorded, or after a crash. Keep them beside it.
-	A finished trace is one file.
+	Part of a trace while it is recorded, or after a crash. Keep them beside it;
+	every command warns if _TRACE_-wal is missing. A finished trace is one file.
 
 _~/.config/ioledger/presets/_
 	Saved presets: a file for each, with one option to a line.

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/completion/offers.h"
 #include "cli/messages.h"
+#include "cli/output_access.h"
 #include "query/health.h"
 
 static struct error *add_process(void *selection, const char *value)
@@ -131,6 +132,8 @@ struct error *open_traces(char *const *paths, size_t count, bool for_annotating,
 		count = 1;
 	}
 	TRY(dataset_open((const char *const *)paths, count, for_annotating, dataset));
+	for (size_t i = 0; i < count; i++)
+		restrict_outputs_to_readers_of(paths[i]);
 	AUTO_REMARKS struct remarks warnings = { 0 };
 	vector_for_each(source, &(*dataset)->sources)
 		TRY(health_warnings(source->trace, &warnings));

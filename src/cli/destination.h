@@ -7,7 +7,7 @@
 
 /*
  * NULL and "-" are stdout. A regular file is replaced only once it has been written whole, and
- * never if it is a database.
+ * never if it is a database. It is no more readable than cli/output_access.h allows.
  */
 MUST_CHECK struct error *
 destination_write(const char *path, struct error *(*write)(void *source, FILE *file), void *source);

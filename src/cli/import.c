@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <string.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -6,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/completion/offers.h"
 #include "cli/messages.h"
+#include "cli/output_access.h"
 #include "import/import.h"
 
 /* A terminal's line is redrawn often; a log gets a line now and then. */
@@ -97,6 +99,8 @@ static struct error *run(struct invocation *invocation)
 		.progress = show_progress,
 		.context = &meter,
 	};
+	for (const char *const *path = options.paths; *path; path++)
+		restrict_outputs_to_readers_of(strcmp(*path, "-") == 0 ? "/dev/stdin" : *path);
 	struct import_result result;
 	catch_interruptions();
 	struct error *error = import_files(&options, &result);

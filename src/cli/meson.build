@@ -30,6 +30,7 @@ cli_sources += files(
   'explain.c',
   'export.c',
   'info.c',
+  'output_access.c',
   'presets.c',
   'results.c',
   'sql.c',
