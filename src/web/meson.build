@@ -38,6 +38,7 @@ web = declare_dependency(
       'graphs.c',
       'hover.c',
       'outline.c',
+      'peer.c',
       'routes.c',
       'row_ids.c',
       'rows.c',

@@ -7,6 +7,7 @@
 
 #include "base/memory_file.h"
 #include "base/text.h"
+#include "web/peer.h"
 #include "web/routes.h"
 
 #define TOKEN_LENGTH 32
@@ -142,6 +143,14 @@ static enum MHD_Result answer(struct server *server, struct MHD_Connection *conn
 	return result;
 }
 
+/* Another user can read the ticket from the browser's command line, and be quicker with it. */
+static bool is_from_this_user(const struct server *server, struct MHD_Connection *connection)
+{
+	const union MHD_ConnectionInfo *info =
+		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
+	return info && peer_is_this_user((const void *)info->client_addr, server->port);
+}
+
 static enum MHD_Result handle(void *target, struct MHD_Connection *connection, const char *path,
 			      const char *method, const char *version, const char *upload,
 			      size_t *upload_bytes, void **progress)
@@ -157,7 +166,8 @@ static enum MHD_Result handle(void *target, struct MHD_Connection *connection, c
 		return refuse(
 			connection, MHD_HTTP_FORBIDDEN,
 			"The viewer answers only as localhost. From elsewhere, use an ssh tunnel.\n");
-	if (!server->ticket_is_spent && begins_with_token(path, server->ticket)) {
+	if (!server->ticket_is_spent && begins_with_token(path, server->ticket) &&
+	    is_from_this_user(server, connection)) {
 		server->ticket_is_spent = true;
 		return respond(connection, MHD_HTTP_SEE_OTHER, server->address, strdup(""));
 	}

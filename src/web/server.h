@@ -19,7 +19,7 @@ DEFINE_CLEANUP(struct server *, server_free)
 
 int server_port(const struct server *server);
 const char *server_address(const struct server *server);
-/* Leads to that address, once. Other users can read a browser's command line, so it gets this. */
+/* Leads this user to that address, once. Others can read a browser's command line. */
 const char *server_ticket_address(const struct server *server);
 
 /* Answers what has come in, waiting up to a fraction of a second for it. */

@@ -196,7 +196,7 @@ test_the_server_has_no_privilege() {
 	done
 }
 
-test_the_browser_is_given_an_address_that_works_once() {
+test_the_browser_is_given_an_address_that_works_once_and_for_its_user_alone() {
 	make_sample
 	local as_user=()
 	cp "$BUILD/ioledger" .
@@ -214,6 +214,8 @@ test_the_browser_is_given_an_address_that_works_once() {
 	read -r address <printed
 	read -rt 60 ticket <>opened
 	[[ $address != "$ticket"* ]] || fail "the browser's command line has the token"
-	expect_equal first "$(status_of --write-out '%{redirect_url}' "$ticket")" "$address"
-	expect_equal second "$(status_of "$ticket")" 403
+	((EUID != 0)) || expect_equal "another user" "$(status_of "$ticket")" 403
+	local browse=("${as_user[@]}" curl --noproxy '*' --silent --output /dev/null --write-out '%{http_code} %{redirect_url}' "$ticket")
+	expect_equal first "$("${browse[@]}")" "303 $address"
+	expect_equal second "$("${browse[@]}")" "403 "
 }
