@@ -8,6 +8,7 @@ fail() {
 
 # For a test whose outside files are absent. It is reported, and never counted as a pass.
 skip() {
+	[[ -z ${SKIPS_FAIL-} ]] || fail "this test may not be skipped: $*"
 	printf '%s\n' "$*" >&2
 	exit 77
 }
