@@ -98,9 +98,10 @@ static struct error *put_general(const struct report *report)
 {
 	bool is_complete = trace_info_number(report->trace, INFO_COMPLETE) == 1;
 	TRY(put(report, 0, "State",
-		text_cell(is_complete		? "complete" :
-			  report->facts->in_use ? "incomplete: still being recorded" :
-						  "incomplete: the recording was cut short")));
+		text_cell(is_complete			   ? "complete" :
+			  report->facts->is_being_recorded ? "incomplete: still being recorded" :
+			  report->facts->missing_log ? "incomplete: its -wal file is missing" :
+						       "incomplete: the recording was cut short")));
 	TRY(put(report, 0, "I/Os", text_cell(format_count(report->facts->last_io_id).text)));
 	if (report->facts->has_calls)
 		TRY(put(report, 0, "File calls",

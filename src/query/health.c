@@ -54,11 +54,18 @@ struct error *health_warnings(const struct trace *trace, struct remarks *remarks
 	const struct trace_facts *facts = trace_facts(trace);
 	bool is_complete = trace_info_number(trace, INFO_COMPLETE) == 1;
 	int64_t lost_ios = trace_info_number(trace, INFO_LOST_IOS);
-	if (!is_complete)
+	if (facts->missing_log)
+		TRY(ADD_REMARK(
+			remarks,
+			"%s is incomplete: %s is missing, and without it the trace holds only "
+			"the first %s; copy both files again from where they were made",
+			facts->path, facts->missing_log, format_duration(facts->end_ns).text));
+	else if (!is_complete)
 		TRY(remarks_add(remarks, text_format("%s is incomplete: %s, and holds the first %s",
 						     facts->path,
-						     facts->in_use ? "it is still being recorded" :
-								     "its recording was cut short",
+						     facts->is_being_recorded ?
+							     "it is still being recorded" :
+							     "its recording was cut short",
 						     format_duration(facts->end_ns).text)));
 	if (lost_ios > 0)
 		TRY(remarks_add(remarks, text_format("%s lost %s I/O%s, so its totals are too low; "

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "store/info_keys.h"
 #include "store/reader_private.h"
 #include "store/schema.h"
 #include "store/trace_file.h"
@@ -23,6 +24,10 @@ struct header {
 
 struct error *trace_damaged(const struct trace *trace, const char *how)
 {
+	if (trace->facts.missing_log)
+		return error_new("%s is damaged or cut short (%s), and %s is missing; copy both "
+				 "from where they were made",
+				 trace->facts.path, how, trace->facts.missing_log);
 	return error_new("%s is damaged or cut short (%s); copy it again from where it was made",
 			 trace->facts.path, how);
 }
@@ -53,10 +58,10 @@ struct error *trace_each_row(const struct trace *trace, const char *sql,
 	}
 }
 
-static struct error *read_header(const struct trace *trace, struct header *header)
+static struct error *read_header(struct trace *trace, struct header *header)
 {
 	const char *path = trace->facts.path;
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	int fd = trace->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct stat status;
 	if (fd < 0 && errno == EACCES)
 		return error_new(
@@ -244,7 +249,7 @@ static struct error *reach_newest_format(struct trace *trace, const struct trace
 static struct error *connect_to_annotate(struct trace *trace)
 {
 	const char *path = trace->facts.path;
-	if (trace->facts.in_use)
+	if (trace->facts.is_being_recorded)
 		return error_new(
 			"%s is still being recorded; annotate it after 'ioledger stop', or "
 			"use 'ioledger mark' now",
@@ -262,32 +267,65 @@ static struct error *note_journal_mode(void *target, sqlite3_stmt *row)
 	return NULL;
 }
 
+/* An empty log is missing too: SQLite leaves one behind when it reads a trace that has none. */
+static struct error *look_for_log(struct trace *trace)
+{
+	struct trace_facts *facts = &trace->facts;
+	struct stat status;
+	bool is_link = lstat(facts->path, &status) == 0 && S_ISLNK(status.st_mode);
+	AUTO_FREE char *real_path = realpath(facts->path, NULL);
+	if (!real_path)
+		return error_system(errno, "cannot open %s", facts->path);
+	facts->in_use = trace_file_in_use(real_path);
+	AUTO_FREE char *log_path = text_format("%s-wal", is_link ? real_path : facts->path);
+	if (!log_path)
+		return error_no_memory();
+	bool is_missing = stat(log_path, &status) == 0 ? !status.st_size : errno == ENOENT;
+	return is_missing && !facts->is_being_recorded ?
+		       pool_keep(&trace->texts, log_path, &facts->missing_log) :
+		       NULL;
+}
+
+static struct trace *new_trace(void)
+{
+	struct trace *trace = calloc(1, sizeof(*trace));
+	if (trace)
+		trace->fd = -1;
+	return trace;
+}
+
 struct error *trace_open(const struct trace_options *options, struct trace **result)
 {
-	AUTO(trace_close) struct trace *trace = calloc(1, sizeof(*trace));
+	AUTO(trace_close) struct trace *trace = new_trace();
 	if (!trace)
 		return error_no_memory();
 	TRY(pool_keep(&trace->texts, options->path, &trace->facts.path));
 	struct header header = { 0 };
 	TRY(read_header(trace, &header));
 	bool in_log_mode = header.write_version == LOG_MODE_VERSION;
-	AUTO_FREE char *real_path = realpath(options->path, NULL);
-	if (!real_path)
-		return error_system(errno, "cannot open %s", options->path);
-	trace->facts.in_use = in_log_mode && trace_file_in_use(real_path);
+	trace->facts.is_being_recorded = trace_file_is_being_made(trace->fd);
+	if (in_log_mode)
+		TRY(look_for_log(trace));
 	TRY(options->for_annotating ? connect_to_annotate(trace) :
 				      trace_blame(trace, connect_to_read(trace, in_log_mode)));
+	trace_file_set_read_lock(trace->fd, !options->for_annotating);
 	if (!in_log_mode && !options->for_annotating)
 		TRY(trace_each_row(trace, "PRAGMA journal_mode", note_journal_mode, trace));
 	TRY(reach_newest_format(trace, options));
 	TRY(trace_load_facts(trace));
+	/* That is written last, so a file that has it needs no log. */
+	if (trace_info_number(trace, INFO_COMPLETE) == 1)
+		trace->facts.missing_log = NULL;
+	/* Annotating would remove the log on closing, and the next reader would miss it. */
+	else if (!trace->facts.missing_log)
+		sqlite3_file_control(trace->db, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){ 1 });
 	*result = TAKE(trace);
 	return NULL;
 }
 
 struct error *trace_adopt(sqlite3 *db, struct trace **result)
 {
-	AUTO(trace_close) struct trace *trace = calloc(1, sizeof(*trace));
+	AUTO(trace_close) struct trace *trace = new_trace();
 	if (!trace) {
 		sqlite3_close_v2(db);
 		return error_no_memory();
@@ -304,7 +342,10 @@ void trace_close(struct trace *trace)
 {
 	if (!trace)
 		return;
+	if (trace->fd >= 0)
+		trace_file_set_read_lock(trace->fd, false);
 	sqlite3_close_v2(trace->db);
+	close_cleanup(&trace->fd);
 	trace_free_facts(trace);
 	free(trace);
 }
@@ -313,7 +354,7 @@ void trace_close(struct trace *trace)
 struct trace *trace_twin(const struct trace *trace)
 {
 	AUTO(trace_close)
-	struct trace *twin = trace->is_settled ? calloc(1, sizeof(*twin)) : NULL;
+	struct trace *twin = trace->is_settled ? new_trace() : NULL;
 	if (!twin)
 		return NULL;
 	twin->facts.path = trace->facts.path;
@@ -332,6 +373,7 @@ struct trace *trace_twin(const struct trace *trace)
 struct error *trace_pause(struct trace *trace)
 {
 	TRY(database_number(trace->db, "PRAGMA data_version", &trace->paused_version));
+	trace_file_set_read_lock(trace->fd, false);
 	return database_execute(trace->db, "COMMIT");
 }
 
@@ -343,6 +385,7 @@ bool trace_resume(struct trace *trace)
 	if (!error)
 		error = database_number(trace->db, "PRAGMA data_version", &version);
 	error_free(error);
+	trace_file_set_read_lock(trace->fd, true);
 	sqlite3_file_control(trace->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
 	return version == trace->paused_version && !moved;
 }

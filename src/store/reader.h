@@ -23,6 +23,8 @@ struct trace_facts {
 	const char *path; /* as it was given */
 	int format;	  /* of the file; an older one is read through a migrated copy */
 	bool in_use;	  /* by a recording, or another reader of one that was cut short */
+	bool is_being_recorded;
+	const char *missing_log; /* the path of the -wal file that it should have; or NULL */
 	int64_t last_io_id, last_call_id;
 	int64_t end_ns; /* the trace's last instant */
 	bool has_parts; /* some request has several */

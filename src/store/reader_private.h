@@ -7,6 +7,7 @@
 struct trace {
 	sqlite3 *db;	 /* always within one transaction, which is the snapshot */
 	bool is_settled; /* the file itself holds the snapshot: there is no log, copy or change */
+	int fd;		 /* of the file, to hold its read lock; or -1 */
 	int64_t paused_version;
 	int64_t context_limit; /* every context's id is below this */
 	struct trace_facts facts;

@@ -7,7 +7,14 @@
 #include <sys/stat.h>
 
 #include "base/caller.h"
+#include "base/numbers.h"
 #include "base/text.h"
+
+/* SQLite locks these bytes to read, and stores nothing in their page. */
+#define SHARED_LOCK_START (GIB + 2)
+#define SHARED_LOCK_BYTES 510
+/* Locked by the process that is making the trace. */
+#define MAKER_LOCK_BYTE (SHARED_LOCK_START + SHARED_LOCK_BYTES)
 
 static const char *const side_suffixes[] = { "-wal", "-shm", "-journal" };
 
@@ -25,6 +32,19 @@ bool trace_file_in_use(const char *path)
 	struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET };
 	return fd >= 0 && log_path && access(log_path, F_OK) == 0 &&
 	       fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+bool trace_file_is_being_made(int fd)
+{
+	struct flock lock = { F_WRLCK, SEEK_SET, MAKER_LOCK_BYTE, 1 };
+	return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+void trace_file_set_read_lock(int fd, bool is_held)
+{
+	fcntl(fd, F_OFD_SETLK,
+	      &(struct flock){ is_held ? F_RDLCK : F_UNLCK, SEEK_SET, SHARED_LOCK_START,
+			       SHARED_LOCK_BYTES });
 }
 
 static struct error *resolve_folder(const char *path, char **folder)
@@ -79,16 +99,16 @@ struct error *trace_file_draft(struct trace_file *file, const char *path, bool r
 	if (fd < 0)
 		return error_system(errno, "cannot create %s", path);
 	file->draft_path = TAKE(draft_path);
-	struct caller caller = calling_user();
-	/* Some file systems, such as FAT, have no owners; a trace there is still wanted. */
-	if (caller.uid != geteuid() && fchown(fd, caller.uid, caller.gid) != 0 && errno != EPERM &&
-	    errno != EINVAL)
-		return error_system(errno, "cannot give %s to its user", path);
+	TRY(give_file_to_caller(fd, path));
 	struct stat status;
 	if (fstat(fd, &status) != 0)
 		return error_system(errno, "cannot create %s", path);
 	file->device = status.st_dev;
 	file->inode = status.st_ino;
+	/* Where locks fail, so do SQLite's, which says so. */
+	fcntl(fd, F_OFD_SETLK, &(struct flock){ F_RDLCK, SEEK_SET, MAKER_LOCK_BYTE, 1 });
+	file->lock_fd = TAKE_FD(fd);
+	file->has_lock_fd = true;
 	return NULL;
 }
 
@@ -142,6 +162,8 @@ struct error *trace_file_publish(struct trace_file *file)
 
 void trace_file_release(struct trace_file *file)
 {
+	if (TAKE_VALUE(file->has_lock_fd, false))
+		close(file->lock_fd);
 	if (file->draft_path) {
 		unlink(file->draft_path);
 		error_free(remove_side_files(file->draft_path));

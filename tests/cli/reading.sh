@@ -136,3 +136,53 @@ test_the_manual_lists_every_column() {
 		grep -qF "| \`$name\` |" "$ROOT/docs/columns.md" || fail "docs/columns.md lacks $name"
 	done < <(ioledger columns --format tsv | tail -n +2 | cut -f 1)
 }
+
+# leave_in_log SQL: changes t.db in its log alone, as a recorder that was killed does.
+leave_in_log() {
+	sqlite3 t.db "PRAGMA journal_mode = WAL" ".dbconfig no_ckpt_on_close on" "$1" >/dev/null
+}
+
+# warnings_of COMMAND...
+warnings_of() {
+	{ ioledger "$@" >/dev/null || true; } 2>&1
+}
+
+test_a_trace_without_its_log_says_so() {
+	make_sample
+	sqlite3 t.db "UPDATE info SET value = 0 WHERE key = 'complete'"
+	leave_in_log "INSERT INTO mark (time_ns, text) VALUES (1, 'late')"
+	cp t.db copy.db
+	ln -s copy.db link.db
+	local command words
+	for command in summary export info explain stacks 'plot -o x.svg' 'report -o x.html' 'redact -o r.db' 'diff t.db' \
+		'gate --max-growth 1 --baseline t.db --test'; do
+		read -ra words <<<"$command"
+		expect_contains "$command" "$(warnings_of "${words[@]}" copy.db)" "copy.db is incomplete: copy.db-wal is missing"
+	done
+	expect_contains report "$(<x.html)" "copy.db-wal is missing"
+	expect_contains info "$(ioledger info copy.db)" "incomplete: its -wal file is missing"
+	expect_contains annotate "$(warnings_of annotate copy.db x)" "copy.db-wal is missing"
+	expect_contains sql "$(warnings_of sql link.db 'SELECT 1')" "$(pwd -P)/copy.db-wal is missing"
+	expect_contains library "$(example copy.db 2>&1)" "copy.db-wal is missing"
+	head -c 16384 t.db >torn.db
+	expect_failure 1 "torn.db-wal is missing" ioledger summary torn.db
+
+	expect_contains "with its log" "$(warnings_of annotate t.db x)" "its recording was cut short"
+	expect_contains "once annotated" "$(warnings_of summary t.db)" "its recording was cut short"
+}
+
+test_a_whole_trace_in_log_mode_misses_no_log() {
+	make_sample
+	sqlite3 t.db "PRAGMA journal_mode = WAL"
+	ioledger annotate t.db x
+	expect_equal files "$(echo t.db*)" t.db
+	expect_equal warnings "$(warnings_of summary t.db)" ""
+}
+
+test_another_reader_is_not_taken_for_a_recorder() {
+	make_sample
+	leave_in_log "UPDATE info SET value = 0 WHERE key = 'complete'"
+	sqlite3 -readonly t.db "SELECT count(*) FROM mark" ".system ioledger annotate t.db seen 2>said"
+	expect_contains warning "$(<said)" "its recording was cut short"
+	expect_sql t.db "SELECT count(annotation) FROM disk_io" 6
+}

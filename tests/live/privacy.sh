@@ -1,4 +1,4 @@
-# What a recording keeps of command lines.
+# What a recording keeps of command lines, and what a copy of its trace lacks.
 # shellcheck shell=bash source=tests/lib/disks.sh
 source "$ROOT/tests/lib/disks.sh"
 
@@ -91,4 +91,15 @@ test_top_shows_no_secret_unless_asked() {
 	shows() { ioledger top --disk "$DISK" --count 3 --interval 100ms --by command_line --format csv "${@:2}" >shown && grep -F "$1" shown; }
 	await "dd in top" shows "dd if=… of=… count=… iflag=… status=…"
 	await "all of dd in top" shows "dd if=$DISK of=/dev/null" --command-lines=full
+}
+
+test_a_copy_of_a_live_or_killed_trace_misses_its_log() {
+	new_disk
+	start_recording
+	expect_contains live "$(ioledger info t.db 2>&1)" "t.db is incomplete: it is still being recorded"
+	cp t.db copy.db
+	expect_contains copy "$(ioledger info copy.db 2>&1)" "copy.db-wal is missing"
+	kill -KILL "$(recorder_pid)"
+	is_cut_short() { [[ $(ioledger info t.db 2>&1) == *"t.db is incomplete: its recording was cut short"* ]]; }
+	await "the recorder's end" is_cut_short
 }

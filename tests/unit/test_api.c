@@ -1,9 +1,11 @@
 /* The public library, against plain SQL on the views. */
 #include <errno.h>
+#include <fcntl.h>
 #include <ioledger.h>
 #include <math.h>
 #include <pthread.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "base/text.h"
 #include "random_trace.h"
@@ -482,3 +484,31 @@ TEST(errors_name_their_cause_and_leave_no_handle)
 	end();
 }
 END_TEST
+
+/* By a program of its own, since a forked child would share SQLite's record of this one's locks. */
+static bool another_process_can_change(const char *path)
+{
+	pid_t child = fork();
+	if (!child) {
+		dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+		execlp("sqlite3", "sqlite3", path,
+		       "INSERT INTO mark (time_ns, text) VALUES (1, 'x')", NULL);
+		_exit(127);
+	}
+	int status;
+	EXPECT_EQUAL(waitpid(child, &status, 0), child);
+	return !status;
+}
+
+TEST(a_trace_stays_as_it_was_though_its_file_is_opened_again)
+{
+	begin(1, 100, "");
+	const char *path = scratch_path("t.db");
+	struct ioledger_traces *again = NULL;
+	WORKS(ioledger_open(&path, 1, &again));
+	ioledger_close(again);
+	close(open(path, O_RDONLY));
+	ck_assert(!another_process_can_change(path));
+	end();
+	ck_assert(another_process_can_change(path));
+}
