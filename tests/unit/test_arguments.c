@@ -8,7 +8,7 @@
 static char *filtered(enum command_lines mode, const char *line, bool cut)
 {
 	size_t size = strlen(line) + !cut;
-	AUTO_FREE char *bytes = malloc(size);
+	AUTO_FREE char *bytes = strdup(line);
 	for (size_t i = 0; i < size; i++)
 		bytes[i] = line[i] == '|' ? '\0' : line[i];
 	return filter_arguments(mode, &(struct arguments){ bytes, size, cut, "name" });
