@@ -134,6 +134,14 @@ static struct error *match_call(struct linker *linker, struct matching *matching
 	return NULL;
 }
 
+/* Another thread's read that does not tell its place in the file may be of any page. */
+static bool may_answer_fault(const struct matching *matching, const struct transfer *transfer)
+{
+	return transfer->io_type == IO_READ && overlaps_call(&matching->relating, transfer) &&
+	       (known(transfer->file_offset_bytes) ||
+		is_from_thread(transfer, matching->row.call->thread, 0));
+}
+
 /* It waited for the latest read of its page, and asked for those that went out together with that.
  */
 static struct error *match_fault(struct linker *linker, struct matching *matching)
@@ -141,7 +149,7 @@ static struct error *match_fault(struct linker *linker, struct matching *matchin
 	struct transfer *awaited = NULL, *transfer;
 	for (int age = 0;
 	     !awaited && age < FAULT_REACH && (transfer = transfer_before(linker, age)); age++) {
-		if (transfer->io_type == IO_READ && overlaps_call(&matching->relating, transfer))
+		if (may_answer_fault(matching, transfer))
 			awaited = transfer;
 	}
 	if (!awaited) {

@@ -125,6 +125,19 @@ TEST(readahead_is_caused_by_one_read_and_waited_for_by_a_later_one)
 		EXPECT_EQUAL(made.rows[id].cache_hit, id == 2);
 }
 
+TEST(a_fault_is_not_linked_to_anothers_read_of_unknown_bytes)
+{
+	begin();
+	add(call_of(CALL_FAULT, 1, UNKNOWN, 50, 0, PAGE));
+	add(call_of(CALL_FAULT, 3, UNKNOWN, 60, 9 * PAGE, PAGE));
+	complete(IO_READ, data_by(1, BY_SUBMITTER, MODE_READAHEAD), 5, 20, UNKNOWN, PAGE);
+	complete(IO_READ, data_by(2, BY_SUBMITTER, MODE_READAHEAD), 30, 40, UNKNOWN, 4 * PAGE);
+	end();
+	EXPECT_EQUAL(made.rows[1].effect.read_bytes, PAGE);
+	EXPECT_EQUAL(made.rows[1].waited_count, 1);
+	EXPECT_EQUAL(made.rows[2].waited_count, UNKNOWN);
+}
+
 TEST(an_fsync_waits_for_data_and_earlier_commits_but_causes_only_its_own)
 {
 	begin();
