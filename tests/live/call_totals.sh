@@ -66,6 +66,20 @@ test_a_flood_of_calls_is_counted_and_costs_no_disk_row() {
 	expect_contains warning "$(ioledger summary t.db --table file_io 2>&1)" "the totals of file_io are too low"
 }
 
+test_faults_that_cannot_be_placed_are_counted() {
+	new_fs ext4
+	fill "$MNT/mapped" 25
+	remount
+	start_recording --file-io
+	make-calls contend "$MNT/mapped" 100
+	ioledger stop --name "$RECORDING"
+	expect "SELECT count(*) FROM disk_io WHERE path = '~/mapped' AND kind = 'data'" 100
+	echo "measured: $(query "SELECT count(*) FROM file_io WHERE io_type = 'fault'") of 100 faults were placed"
+	# The counter is of the whole machine.
+	expect "SELECT count(*) < 100, count(*) + (SELECT value FROM trace_info WHERE key = 'loss.faults_unplaced') >= 100
+		FROM file_io WHERE io_type = 'fault'" "1|1"
+}
+
 test_a_call_held_by_a_frozen_file_system_does_not_blame_the_disk() {
 	new_fs ext4 commit=300
 	local file writer stuck

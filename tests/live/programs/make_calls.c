@@ -1,5 +1,7 @@
-/* Usage: make-calls every|reread|touch FILE [COUNT]. Makes calls whose rows the tests know. */
+/* Usage: make-calls every|reread|touch|contend FILE [COUNT]. Makes calls whose rows the tests know.
+ */
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,10 +63,35 @@ static void touch(const char *path, long count)
 		bytes[0] = pages[i * stride + 5];
 }
 
+static void *change_mappings(void *started)
+{
+	size_t size = (size_t)16 << 20;
+	void *pages =
+		mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	pthread_barrier_wait(started);
+	for (int writable = 0;; writable ^= PROT_WRITE)
+		must(mprotect(pages, size, PROT_READ | writable));
+	return NULL;
+}
+
+/* The same, while other threads queue for the lock of the address space. */
+static void contend(const char *path, long count)
+{
+	static pthread_barrier_t started;
+	pthread_t threads[3];
+	pthread_barrier_init(&started, NULL, 3 + 1);
+	for (int i = 0; i < 3; i++)
+		must(-pthread_create(&threads[i], NULL, change_mappings, &started));
+	pthread_barrier_wait(&started);
+	touch(path, count);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc == 3 && strcmp(argv[1], "every") == 0)
 		make_every_call(argv[2]);
+	else if (argc == 4 && strcmp(argv[1], "contend") == 0)
+		contend(argv[2], strtol(argv[3], NULL, 10));
 	else if (argc == 4)
 		(strcmp(argv[1], "touch") == 0 ? touch : reread)(argv[2],
 								 strtol(argv[3], NULL, 10));
