@@ -55,6 +55,7 @@ enum ticket_series {
 #define FP_WINDOW_BYTES 512
 #define COPY_BLOCK_BYTES 1024
 #define MOST_COPIED_BYTES (128 * COPY_BLOCK_BYTES)
+#define FIRST_PAGE_BYTES 4096
 #define KERNEL_NAME_BYTES 256
 
 enum user_part {
@@ -74,9 +75,11 @@ struct stack_record {
 
 struct user_stack_record {
 	struct stack_record stack;
-	__u32 pid;	/* in the recorder's namespace */
-	__u32 count;	/* of links, or of blocks */
-	__u64 first_sp; /* with which the program began */
+	__u32 pid;	   /* in the recorder's namespace */
+	__u32 count;	   /* of links, or of blocks */
+	__u32 root_mount;  /* the id of the mount whose top is its root directory, or 0 */
+	__u32 cpu_changes; /* rises as CPUs come and go */
+	__u64 first_sp;	   /* with which the program began */
 	__u64 registers[SAVED_WORDS];
 };
 
@@ -98,4 +101,12 @@ struct linked_stack_record {
 struct copied_stack_record {
 	struct user_stack_record user;
 	char blocks[][COPY_BLOCK_BYTES];
+};
+
+/* The start of the running program, with its build id. It comes ahead of a process's stacks. */
+struct first_page_record {
+	__u32 no_ticket, pid;
+	__u64 time_ns;
+	__u64 code_address;
+	char bytes[FIRST_PAGE_BYTES];
 };

@@ -1,6 +1,8 @@
 /* Sending the current task's stack. Without --stacks the verifier drops all of this. */
 #pragma once
 
+#include <linux/auxvec.h>
+
 #include "rings.bpf.h"
 #include "stack_records.h"
 
@@ -9,7 +11,31 @@
 #define LARGEST_STACK_BYTES (64 << 20)
 #define UNBOUNDED_COPY_BYTES (32 * COPY_BLOCK_BYTES)
 #define MEMO_SLOTS 4096
-#define WAKE_PERIOD_SHIFT 26 /* 67 ms */
+#define WAKE_PERIOD_SHIFT 26	 /* 67 ms */
+#define MAX_AUXILIARY_ENTRIES 20 /* ahead of AT_PHDR */
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct vfsmount___stacks {
+	struct dentry *mnt_root;
+};
+struct mount___stacks {
+	struct vfsmount___stacks mnt;
+	int mnt_id;
+};
+struct path___stacks {
+	struct vfsmount___stacks *mnt;
+	struct dentry *dentry;
+};
+struct fs_struct___stacks {
+	struct path___stacks root;
+};
+struct task_struct___stacks {
+	struct fs_struct___stacks *fs;
+};
+struct mm_struct___stacks {
+	unsigned long start_code, saved_auxv[1];
+};
+#pragma clang attribute pop
 
 const volatile enum stack_mode stack_mode;
 const volatile __u32 recorder_pid_namespace;
@@ -41,6 +67,15 @@ struct {
 } stack_memos SEC(".maps");
 
 __u32 last_serials[SERIES_COUNT] __attribute__((aligned(64)));
+__u32 cpu_changes;
+
+/* The daemon hears of no exec or mapping on a CPU that has come online, until it knows of that. */
+SEC("raw_tp/cpuhp_enter")
+int note_cpu_change(void)
+{
+	__sync_fetch_and_add(&cpu_changes, 1);
+	return 0;
+}
 
 INLINE volatile struct stack_memo *memo_of(__u32 task_id)
 {
@@ -87,6 +122,48 @@ VERIFIED_ONCE int should_wake_for_process(__u64 time_ns)
 		return false;
 	memo->woken_for = state;
 	return true;
+}
+
+/* A file's times cannot tell whether a program that has just been written is the one that ran. */
+VERIFIED_ONCE int send_first_page(__u32 pid, __u64 time_ns)
+{
+	if (stack_mode < STACKS_FP)
+		return 0;
+	struct mm_struct___stacks *mm = (void *)address_of(bpf_get_current_task_btf()->mm);
+	struct word_pair entry = { 0 };
+	BOUNDED_LOOP(i, MAX_AUXILIARY_ENTRIES)
+	{
+		bpf_probe_read_kernel(&entry, sizeof(entry),
+				      (void *)mm + FIELD_OFFSET(mm->saved_auxv) +
+					      i * sizeof(entry));
+		if (entry.first == AT_PHDR)
+			break;
+	}
+	struct first_page_record *record =
+		entry.first == AT_PHDR ? bpf_ringbuf_reserve(&stack_ring, sizeof(*record), 0) :
+					 NULL;
+	if (!record)
+		return 0;
+	record->no_ticket = 0;
+	record->pid = pid;
+	record->time_ns = time_ns;
+	record->code_address = READ(mm, start_code);
+	bpf_probe_read_user(record->bytes, FIRST_PAGE_BYTES,
+			    (void *)(entry.second & -FIRST_PAGE_BYTES));
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+VERIFIED_ONCE int root_mount_id(void)
+{
+	if (stack_mode < STACKS_FP)
+		return 0;
+	struct fs_struct___stacks *fs = READ(AS(task_struct___stacks, bpf_get_current_task()), fs);
+	struct vfsmount___stacks *root = READ(fs, root.mnt);
+	if (READ(root, mnt_root) != READ(fs, root.dentry))
+		return 0;
+	struct mount___stacks *mount = (void *)root - FIELD_OFFSET(AS(mount___stacks, 0)->mnt);
+	return READ(mount, mnt_id);
 }
 
 /* Threads keep their own storage just above their stacks. A coroutine's top is not known. */
@@ -145,7 +222,7 @@ INLINE void copy_blocks(struct copied_stack_record *record, const int room)
 struct stack_order {
 	void *context;
 	__u64 time_ns;
-	__u32 series, pid, blocks;
+	__u32 series, pid, blocks, wake;
 };
 
 /* `user_part` and `room`, in blocks, are constants: so must the size of a reservation be. */
@@ -175,6 +252,8 @@ INLINE __u32 send_stack_within(const struct stack_order *order, const enum user_
 		struct task_struct *task = bpf_get_current_task_btf();
 		user->pid = order->pid;
 		user->count = order->blocks;
+		user->root_mount = root_mount_id();
+		user->cpu_changes = cpu_changes;
 		user->first_sp = task->mm->start_stack;
 		bpf_probe_read_kernel(user->registers, sizeof(user->registers),
 				      (void *)bpf_task_pt_regs(task));
@@ -182,7 +261,7 @@ INLINE __u32 send_stack_within(const struct stack_order *order, const enum user_
 			follow_links((void *)record);
 		else
 			copy_blocks((void *)record, room);
-		wake |= should_wake_for_process(order->time_ns);
+		wake |= order->wake;
 	}
 	bpf_ringbuf_submit(record, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 	return ticket;
@@ -203,6 +282,9 @@ static __attribute__((noinline)) __u32 send_stack(void *context, enum ticket_ser
 	/* In mid exec the registers are the old program's, and the memory the new one's. */
 	if (!task->mm->end_code)
 		return send_stack_within(&order, USER_NONE, 0);
+	order.wake = should_wake_for_process(order.time_ns);
+	if (order.wake)
+		send_first_page(order.pid, order.time_ns);
 	if (stack_mode == STACKS_FP)
 		return send_stack_within(&order, USER_LINKED, 0);
 	order.blocks = blocks_to_copy();

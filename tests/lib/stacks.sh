@@ -20,6 +20,10 @@ namer_pid() {
 	pgrep --parent "$(recorder_pid)" --exact ioledger-stacks
 }
 
+parser_pid() {
+	pgrep --parent "$(recorder_pid)" --exact ioledger-elf
+}
+
 # Until release_namer, stacks gather in their ring and no binary is opened.
 hold_namer() {
 	NAMER=$(namer_pid)

@@ -78,6 +78,17 @@ test_names_follow_exec_and_dlclose() {
 		FROM disk_io WHERE path = '~/deep'" "writer!_start|1 BROKEN;writer|0"
 }
 
+# The plugin has neither CFI nor a frame pointer, so the chain leads past its caller, plug_in.
+test_fp_shows_where_it_may_have_passed_a_caller() {
+	new_fs ext4
+	start_recording --stacks=fp
+	"$PROGRAMS/writer-no-cfi" "$MNT/linked" direct compact
+	"$PROGRAMS/writer-fp" "$MNT/bare" direct plugin "$PROGRAMS/libbare.so"
+	stop_recording
+	expect_compact linked writer-no-cfi
+	expect_stacks bare <<<"1 writer-fp!_start;writer-fp!main;?!?;libbare.so!bare"
+}
+
 test_a_changed_binary_gives_no_wrong_name() {
 	new_fs ext4
 	cp "$PROGRAMS/writer" replaced
@@ -110,6 +121,133 @@ test_a_changed_binary_gives_no_wrong_name() {
 	done
 	expect_compact deleted deleted
 	expect "SELECT value FROM trace_info WHERE key = 'loss.binaries'" 3
+}
+
+# Their times are too close to their running to prove anything, and nothing holds them any more.
+test_a_program_that_was_just_written_is_known_by_its_build_id() {
+	new_fs ext4
+	start_recording --stacks
+	hold_namer
+	cp "$PROGRAMS/writer" fresh
+	./fresh "$MNT/fresh" direct compact
+	cp "$PROGRAMS/writer" rebuilt
+	./rebuilt "$MNT/first" direct compact
+	cp --preserve=timestamps "$PROGRAMS/writer-fp" rebuilt
+	./rebuilt "$MNT/second" direct compact
+	release_namer
+	stop_with_losses binaries
+	expect_compact fresh fresh
+	expect_stacks first <<<"10 BROKEN;rebuilt!?"
+	expect_compact second rebuilt
+}
+
+# The same inode, address and modification time, in a process that is still there.
+test_a_library_that_was_rewritten_and_loaded_again_gives_no_wrong_name() {
+	new_fs ext4
+	cp "$PROGRAMS/libalpha.so" plugin.so
+	touch --date=2020-01-01 plugin.so
+	mkfifo unloaded rewritten loaded end
+	start_recording --stacks
+	hold_namer
+	in_background "$PROGRAMS/writer" "$MNT/f" direct plugin ./plugin.so pause unloaded pause rewritten \
+		keep ./plugin.so pause loaded pause end >addresses
+	resume unloaded
+	cat "$PROGRAMS/libomega.so" >plugin.so
+	touch --date=2020-01-01 plugin.so
+	resume rewritten
+	resume loaded
+	release_namer
+	both_stored() { (($(query "SELECT count(*) FROM disk_io WHERE path = '~/f'") == 2)); }
+	await "both rows" both_stored
+	resume end
+	wait
+	stop_with_losses binaries
+	expect_equal "the plugins' addresses" "$(sort -u addresses | wc -l)" 1
+	expect_stacks f <<-EOF
+		1 BROKEN;plugin.so!?
+		1 writer!_start;writer!main;writer!plug_in;plugin.so!omega
+	EOF
+}
+
+# There stat shows another device than the kernel gives for a mapping.
+test_libraries_on_btrfs_and_overlayfs_are_named_after_their_process() {
+	new_fs btrfs
+	mkdir "$MNT/lower" empty
+	cp "$PROGRAMS/libalpha.so" "$MNT"
+	cp "$PROGRAMS/libomega.so" "$MNT/lower"
+	mount_at "$WORK/merged" -t overlay -o "lowerdir=$MNT/lower:$WORK/empty" none
+	start_recording --stacks
+	hold_namer
+	"$PROGRAMS/writer" "$MNT/f" direct plugin "$MNT/libalpha.so" plugin merged/libomega.so
+	release_namer
+	stop_recording
+	expect_stacks f <<-EOF
+		1 writer!_start;writer!main;writer!plug_in;libalpha.so!alpha
+		1 writer!_start;writer!main;writer!plug_in;libomega.so!omega
+	EOF
+}
+
+# expect_confined PARSER ID
+expect_confined() {
+	# shellcheck disable=SC2016 # awk's own
+	expect_output awk '/^([UG]id|Groups|Cap(Inh|Prm|Eff|Amb)|NoNewPrivs|Seccomp):/ { $1 = $1; print }' "/proc/$1/status" <<-EOF
+		Uid: $2 $2 $2 $2
+		Gid: $2 $2 $2 $2
+		Groups:
+		CapInh: 0000000000000000
+		CapPrm: 0000000000000000
+		CapEff: 0000000000000000
+		CapAmb: 0000000000000000
+		NoNewPrivs: 1
+		Seccomp: 2
+	EOF
+	has_one_socket() { [[ $(find "/proc/$1/fd" -type l -printf '%l\n' | sed 's/:.*//' | sort | xargs) == '/dev/null /dev/null /dev/null socket' ]]; }
+	await "the parser to hold its socket alone" has_one_socket "$1"
+	expect_equal "shared memory" "$(awk '$2 ~ /s$/' "/proc/$1/maps")" ""
+	expect_equal "the owner of its memory" "$(stat -c %u "/proc/$1/mem")" 0
+	expect_equal oom_score_adj "$(<"/proc/$1/oom_score_adj")" 0
+}
+
+test_binaries_are_parsed_without_privilege() {
+	new_fs ext4
+	strip_into writer private/app private/app.debug
+	chmod -R go= private
+	choom --adjust 300 -- setpriv --groups 4002 ioledger start --name "$RECORDING" --disk "$DISK" -o t.db --stacks
+	defer ioledger stop --name "$RECORDING"
+	expect_confined "$(parser_pid)" 65534
+	private/app "$MNT/f" direct compact
+	await_stored f
+	expect_confined "$(parser_pid)" 65534
+	stop_with_losses
+	expect_compact f app
+}
+
+test_a_recorder_without_root_keeps_its_capabilities_from_the_parser() {
+	new_fs ext4
+	share_program
+	chmod 777 "$WORK" "$MNT"
+	as_user 4001 --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon ./ioledger start --name "$RECORDING" --disk "$DISK" -o t.db --stacks
+	defer ioledger stop --name "$RECORDING"
+	mkfifo --mode=666 started gate end
+	cp "$PROGRAMS/writer-plain" deleted
+	in_background setpriv --reuid=4001 --regid=4001 --clear-groups ./deleted "$MNT/f" direct pause started pause gate compact pause end
+	resume started
+	rm deleted
+	resume gate
+	await_stored f
+	resume end
+	expect_confined "$(parser_pid)" 4001
+	stop_with_losses
+	expect_compact f deleted
+}
+
+test_a_dead_parser_costs_only_user_frames() {
+	new_fs ext4
+	start_recording --stacks
+	kill -KILL "$(parser_pid)"
+	"$PROGRAMS/writer" "$MNT/f" direct compact
+	stop_with_losses binaries
+	expect "SELECT count(*) FROM disk_io WHERE stack GLOB 'BROKEN;libc.so.6![?];kernel!entry_SYSCALL_64*;kernel!vfs_write;*' AND path = '~/f'" 10
 }
 
 # strip_into PROGRAM COPY DEBUG-FILE
@@ -253,12 +391,12 @@ test_lost_mappings_give_no_stale_name() {
 	EOF
 }
 
-test_the_namer_goes_with_a_killed_recorder() {
+test_the_namer_and_the_parser_go_with_a_killed_recorder() {
 	new_loop
-	start_recording --stacks=kernel
-	local namer
-	namer=$(namer_pid)
+	start_recording --stacks
+	local children
+	children=$(namer_pid),$(parser_pid)
 	kill -KILL "$(recorder_pid)"
-	namer_gone() { [[ $(ps -o state= -p "$namer") != [RSD] ]]; }
-	await "the namer to go" namer_gone
+	both_gone() { [[ $(ps -o state= -p "$children") != *[RSD]* ]]; }
+	await "the namer and the parser to go" both_gone
 }

@@ -1,6 +1,6 @@
 # One workload, recorded by ioledger and by other tracers at the same time.
-# shellcheck shell=bash source=tests/lib/disks.sh
-source "$ROOT/tests/lib/disks.sh"
+# shellcheck shell=bash source=tests/lib/stacks.sh
+source "$ROOT/tests/lib/stacks.sh"
 
 in_guest || fail "this test changes the whole machine; tests/vm/run runs it in a guest"
 
@@ -44,4 +44,40 @@ test_blktrace_and_perf_see_the_same_requests() {
 	diff ours <(requests_of blktrace.db) || fail "blktrace disagrees"
 	diff ours <(requests_of perf.db) || fail "perf disagrees"
 	echo "measured: $(query 'SELECT count(*) FROM disk_io') requests, the same in all three"
+}
+
+# What a profile of a program says of its mappings, and of its faults in a file.
+profile_of_faults() {
+	remount
+	perf record --output=perf.data --quiet --no-buildid --no-bpf-event --event major-faults --count 1 --data -- \
+		"$PROGRAMS/make-calls" touch "$MNT/mapped" 8
+	perf script --input=perf.data --show-mmap-events --fields addr | sed -En 's/.*MMAP2 [0-9/]*: (.*)/\1/p; s/^ *([0-9a-f]*005)$/fault at \1/p'
+}
+
+test_a_profile_is_the_same_beside_a_recording() {
+	new_fs ext4
+	fill "$MNT/mapped" 2
+	profile_of_faults >alone
+	expect_contains "the file's mapping" "$(grep "$MNT/mapped" alone)" " $(stat -c %i "$MNT/mapped") "
+	expect_contains "the program's mapping" "$(<alone)" "r-xp $PROGRAMS/make-calls"
+	expect_equal faults "$(grep -c '^fault' alone)" 8
+	start_recording --stacks --file-io
+	expect_output profile_of_faults <alone
+	# This one asks for build ids, and many kernels then flag our records too.
+	perf record --output=perf.data --quiet --all-cpus --buildid-mmap --synth=no --no-bpf-event --event dummy -- \
+		"$PROGRAMS/writer" "$MNT/f" direct compact
+	ioledger stop --name "$RECORDING"
+	expect_stacks f <<<"10 writer!_start;writer!main;writer!compact"
+}
+
+test_stacks_that_the_kernel_cannot_take_are_counted() {
+	local limit=/proc/sys/kernel/perf_event_max_stack
+	new_fs ext4
+	defer write_file $limit "$(<$limit)"
+	write_file $limit 0
+	start_recording --stacks=kernel
+	"$PROGRAMS/writer" "$MNT/f" direct compact
+	stop_with_losses stacks_failed
+	expect_stacks f <<<"10 NULL"
+	expect "SELECT value >= 10 FROM trace_info WHERE key = 'loss.stacks_failed'" 1
 }

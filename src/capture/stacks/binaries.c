@@ -23,14 +23,18 @@ struct binary {
 	/* At most one of these four is set. With none, the file must be opened again. */
 	int pin_fd;
 	struct reading *reading;
-	struct image *image;
+	struct remote_image *image;
 	bool unreadable;
+	struct file_origin origin; /* once read */
 	int64_t since_ns; /* when it was pinned, its reading began, or its image was last used */
 };
 
-void binaries_init(struct binaries *binaries, _Atomic int64_t *missed)
+void binaries_init(struct binaries *binaries, struct parser *parser, struct processes *processes,
+		   _Atomic int64_t *missed)
 {
 	*binaries = (struct binaries){ .all = MAP_OF(struct file_identity, struct binary *),
+				       parser,
+				       processes,
 				       .missed = missed };
 }
 
@@ -79,12 +83,11 @@ static bool open_binary(struct binaries *binaries, struct mapped_file *file,
 		file->route = 0;
 	}
 	for (; file->route < ROUTE_COUNT; file->route++) {
-		struct file_identity identity;
-		AUTO_CLOSE int fd =
-			mapped_file_open(file, process, file->route, may_wait, &identity);
+		struct found_file found;
+		AUTO_CLOSE int fd = mapped_file_open(file, process, file->route, may_wait, &found);
 		if (fd < 0 && errno == EAGAIN && !may_wait)
 			return false;
-		struct binary *binary = fd < 0 ? NULL : find_or_add(binaries, &identity);
+		struct binary *binary = fd < 0 ? NULL : find_or_add(binaries, &found.identity);
 		if (!binary)
 			continue;
 		if (is_closed(binary)) {
@@ -94,6 +97,10 @@ static bool open_binary(struct binaries *binaries, struct mapped_file *file,
 		if (binary->pin_fd >= 0)
 			binary->since_ns = monotonic_ns();
 		attach(file, binary);
+		uint32_t holder = mapped_file_route_pid(file, process, file->route);
+		file->proven =
+			found.is_older ||
+			(found.is_held && processes_still_map(binaries->processes, holder, file));
 		return true;
 	}
 	return false;
@@ -110,41 +117,30 @@ static void begin_reading(struct binaries *binaries, const struct mapped_file *f
 			  struct process_ids process)
 {
 	struct binary *binary = file->binary;
-	binary->reading =
-		reading_start(TAKE_FD(binary->pin_fd), &binary->identity, file->path, process);
+	binary->reading = reading_start(binaries->parser, TAKE_FD(binary->pin_fd),
+					&binary->identity, file->path, process);
 	binary->unreadable = !binary->reading;
 	binary->since_ns = monotonic_ns();
 	binaries->pinned--;
 	binaries->reading += !!binary->reading;
 }
 
-static struct binary *find_copy(const struct binaries *binaries, const struct build_id *id)
+static bool is_what_was_mapped(struct mapped_file *file, const struct binary *binary)
 {
-	for (size_t i = 0; id->size && i < binaries->all.count; i++) {
-		struct binary *binary = binary_at(binaries, i);
-		if (binary->image && same_build_id(image_build_id(binary->image), id))
-			return binary;
-	}
-	return NULL;
+	if (!binary->image || !mapped_file_has_origin(file, &binary->identity, &binary->origin))
+		return false;
+	if (!file->proven)
+		file->proven = mapped_file_has_build_id(file, remote_image_build_id(binary->image));
+	return file->proven;
 }
 
-/* Anyone can forge a build id, so another file with the same one is the last resort. */
-static struct image *settle_for_copy(struct binaries *binaries, struct mapped_file *file)
-{
-	attach(file, file->missed ? NULL : find_copy(binaries, &file->build_id));
-	if (file->binary)
-		return file->binary->image;
-	*binaries->missed += !TAKE_VALUE(file->missed, true);
-	return NULL;
-}
-
-struct image *binaries_image(struct binaries *binaries, struct mapped_file *file,
-			     struct process_ids process, bool *later)
+static struct remote_image *find_image(struct binaries *binaries, struct mapped_file *file,
+				       struct process_ids process, bool *later)
 {
 	for (;;) {
 		if ((!file->binary || is_closed(file->binary)) &&
 		    !open_binary(binaries, file, process, true))
-			return settle_for_copy(binaries, file);
+			return NULL;
 		struct binary *binary = file->binary;
 		if (binary->pin_fd >= 0 && binaries->reading < MOST_READINGS)
 			begin_reading(binaries, file, process);
@@ -152,15 +148,27 @@ struct image *binaries_image(struct binaries *binaries, struct mapped_file *file
 			*later = true;
 			return NULL;
 		}
-		if (binary->image &&
-		    (!file->build_id.size ||
-		     same_build_id(&file->build_id, image_build_id(binary->image)))) {
+		if (is_what_was_mapped(file, binary)) {
 			binary->since_ns = UNKNOWN;
 			return binary->image;
 		}
+		/* One that was too fresh to tell has settled by now, and may still be held. */
+		if (!binary->image || file->proven || TAKE_VALUE(file->reopened, true))
+			file->route++;
 		attach(file, NULL);
-		file->route++;
 	}
+}
+
+struct error *binaries_site(struct binaries *binaries, struct mapped_file *file, uint64_t offset,
+			    struct process_ids process, const struct site **site, bool *later)
+{
+	struct remote_image *image = find_image(binaries, file, process, later);
+	*site = NULL;
+	if (image)
+		TRY(remote_image_site(image, offset, site));
+	if (!*site && !*later && !TAKE_VALUE(file->missed, true))
+		++*binaries->missed;
+	return NULL;
 }
 
 bool binaries_collect(struct binaries *binaries)
@@ -171,7 +179,7 @@ bool binaries_collect(struct binaries *binaries)
 		if (!binary->reading ||
 		    !reading_end(binary->reading,
 				 monotonic_ns() - binary->since_ns > READING_PATIENCE_NS,
-				 &binary->image))
+				 &binary->image, &binary->origin))
 			continue;
 		binary->reading = NULL;
 		binary->unreadable = !binary->image;
@@ -192,8 +200,8 @@ static void drop_oldest_images(struct binaries *binaries, size_t bytes, int64_t 
 		}
 		if (!oldest || now_ns - oldest->since_ns < LEAST_IMAGE_LIFE_NS)
 			return;
-		bytes -= image_bytes(oldest->image);
-		image_free(TAKE(oldest->image));
+		bytes -= remote_image_bytes(oldest->image);
+		remote_image_free(TAKE(oldest->image));
 	}
 }
 
@@ -210,7 +218,7 @@ void binaries_tidy(struct binaries *binaries, bool stacks_wait)
 			close(TAKE_FD(binary->pin_fd));
 			binaries->pinned--;
 		}
-		bytes += binary->image ? image_bytes(binary->image) : 0;
+		bytes += binary->image ? remote_image_bytes(binary->image) : 0;
 		bool failed_lately =
 			binary->unreadable && now_ns - binary->since_ns < 6 * READING_PATIENCE_NS;
 		if (!binary->holders && !failed_lately &&

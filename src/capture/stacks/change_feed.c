@@ -22,15 +22,8 @@ union event {
 		struct perf_event_header header;
 		uint32_t pid, tid;
 		uint64_t start, length, offset;
-		union {
-			struct {
-				uint32_t major, minor;
-				uint64_t inode, generation;
-			};
-			struct {
-				uint8_t build_id_size, reserved[3], build_id[20];
-			};
-		};
+		uint32_t major, minor;
+		uint64_t inode, generation;
 		uint32_t protection, flags;
 		char name[PATH_MAX];
 	} mapped;
@@ -41,6 +34,10 @@ union event {
 	uint64_t words[LARGEST_EVENT_BYTES / sizeof(uint64_t)];
 };
 
+/*
+ * No build ids are asked for. Many kernels then flag the records of every later perf session as
+ * holding one too, which crashes its reader. For the same reason the flag is never believed here.
+ */
 static int open_cpu(struct change_feed *feed, int cpu)
 {
 	struct perf_event_attr wanted = {
@@ -51,7 +48,6 @@ static int open_cpu(struct change_feed *feed, int cpu)
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
 		.mmap = true,
 		.mmap2 = true,
-		.build_id = true,
 		.comm = true,
 		.comm_exec = true,
 		.task = true,
@@ -121,16 +117,11 @@ static struct error *add_mapping(change_list *changes, const union event *event,
 {
 	struct mapped_file facts = { event->mapped.start,
 				     event->mapped.start + event->mapped.length,
+				     makedev(event->mapped.major, event->mapped.minor),
+				     event->mapped.inode,
+				     event->mapped.generation,
 				     .mapped_unix_ns = time_ns + unix_offset_ns,
 				     .mapped_by = event->mapped.pid };
-	if (event->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		facts.build_id.size =
-			MIN(event->mapped.build_id_size, sizeof(event->mapped.build_id));
-		memcpy(facts.build_id.bytes, event->mapped.build_id, facts.build_id.size);
-	} else {
-		facts.device = makedev(event->mapped.major, event->mapped.minor);
-		facts.inode = event->mapped.inode;
-	}
 	return changes_add_mapping(changes, time_ns, &facts, event->mapped.offset,
 				   event->mapped.name);
 }

@@ -6,6 +6,7 @@
 
 #include "capture/ring.h"
 #include "capture/stacks/frames.h"
+#include "capture/symbols/remote_image.h"
 #include "ledger/loss.h"
 #include "stack_records.h"
 
@@ -17,7 +18,7 @@ struct stack_message {
 
 struct shared_state {
 	_Atomic int64_t losses[LOSS_COUNT];
-	_Atomic int64_t cpu_ns, peak_bytes; /* of the naming process */
+	_Atomic int64_t cpu_ns, peak_bytes; /* of the namer and the parser */
 	atomic_bool modules_changed;
 	atomic_bool must_forget;
 	_Atomic uint32_t forgotten_id; /* no answer from now on gives this id, or a lower one */
@@ -31,4 +32,5 @@ struct channel {
 	int program_fd, name_map_fd;
 	_Atomic uint64_t *answers;
 	struct shared_state *shared;
+	struct parser parser; /* only for user frames */
 };

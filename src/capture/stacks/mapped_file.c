@@ -3,22 +3,33 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/vfs.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "capture/stacks/binaries.h"
 #include "capture/stacks/errand.h"
 #include "capture/symbols/function_name.h"
 #include "capture/symbols/roots.h"
+#include "stack_records.h"
 
 #define DELETED " (deleted)"
 #define LOOKUP_PATIENCE_NS (2 * NS_PER_S)
 /* A file's times come from a clock that lags by up to a tick. */
 #define TICK_NS (10 * NS_PER_MS)
+/* FAT's, which is the coarsest. */
+#define WHOLE_SECONDS_STEP_NS (2 * NS_PER_S)
+/* Of a file server's clock. */
+#define MAX_SKEW_NS (600 * NS_PER_S)
+#define MIN_BUILD_ID_BYTES 8
 
 bool names_a_file(const char *name)
 {
@@ -49,6 +60,7 @@ void mapped_file_release(struct mapped_file *file)
 	if (!file || --file->holders)
 		return;
 	binary_release(file->binary);
+	free(file->first_page);
 	free(file);
 }
 
@@ -61,10 +73,49 @@ bool read_file_identity(int fd, struct file_identity *identity)
 		makedev(status.stx_dev_major, status.stx_dev_minor),
 		status.stx_ino,
 		status.stx_size,
+		status.stx_nlink,
 		(uint64_t)status.stx_mtime.tv_sec * NS_PER_S + status.stx_mtime.tv_nsec,
 		(uint64_t)status.stx_ctime.tv_sec * NS_PER_S + status.stx_ctime.tv_nsec,
 	};
 	return S_ISREG(status.stx_mode);
+}
+
+struct file_origin read_file_origin(int fd)
+{
+	struct statfs file_system;
+	long generation = 0;
+	if (fstatfs(fd, &file_system) != 0)
+		return (struct file_origin){ 0 };
+	/* Each subvolume counts its inodes from the same number. */
+	bool is_btrfs = file_system.f_type == BTRFS_SUPER_MAGIC;
+	if (is_btrfs)
+		ioctl(fd, FS_IOC_GETVERSION, &generation);
+	return (struct file_origin){ generation,
+				     is_btrfs || file_system.f_type == OVERLAYFS_SUPER_MAGIC };
+}
+
+/* A time far ahead is from before the clock was set back, since a write would have replaced it. */
+static int64_t earliest_moment_ns(int64_t stamp_ns)
+{
+	return stamp_ns > clock_ns(CLOCK_REALTIME) + MAX_SKEW_NS ? 0 : MAX(stamp_ns, 0);
+}
+
+static int64_t latest_moment_ns(int64_t stamp_ns)
+{
+	return earliest_moment_ns(stamp_ns) + TICK_NS +
+	       (stamp_ns % NS_PER_S ? 0 : WHOLE_SECONDS_STEP_NS);
+}
+
+/* A write sets both times. Deleting sets only one, and the other can be set to anything. */
+static int64_t last_write_ns(const struct file_identity *identity)
+{
+	return MIN(identity->modified_ns, identity->changed_ns);
+}
+
+int64_t file_unsettled_ns(const struct file_identity *identity)
+{
+	int64_t left_ns = latest_moment_ns(last_write_ns(identity)) - clock_ns(CLOCK_REALTIME);
+	return MIN(MAX(left_ns, 0), TICK_NS + WHOLE_SECONDS_STEP_NS);
 }
 
 /* This works for a deleted file too, and in any namespace, for as long as the process lives. */
@@ -84,6 +135,13 @@ static int open_mapping(const struct mapped_file *file, uint32_t pid)
 			return openat(dirfd(folder), entry->d_name, O_PATH | O_CLOEXEC);
 	}
 	return -1;
+}
+
+static int open_executable(uint32_t pid)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%u/exe", pid);
+	return open(path, O_PATH | O_CLOEXEC);
 }
 
 struct lookup {
@@ -124,43 +182,74 @@ static int open_slowly(int root_fd, const char *path)
 }
 
 /* The kernel's paths hold no links, so one on the way was put there since. */
-static int open_by_path(const struct mapped_file *file, uint32_t pid, bool may_wait)
+static int open_by_path(const struct mapped_file *file, int root_fd, bool may_wait)
 {
-	AUTO_CLOSE int root_fd = open_root_of(pid);
-	if (root_fd < 0)
-		return -1;
 	int fd = open_in_root(root_fd, file->path, RESOLVE_NO_SYMLINKS | RESOLVE_CACHED);
 	return fd < 0 && errno == EAGAIN && may_wait ? open_slowly(root_fd, file->path) : fd;
 }
 
-/*
- * An inode's number outlives both its contents and itself, so its times must be older than the
- * mapping. btrfs and overlayfs show other device numbers than they map, and overlayfs may add high
- * bits to an inode's. That is let pass only where no other snapshot can be meant.
- */
-static bool is_same_inode(const struct mapped_file *file, const struct file_identity *found,
-			  enum route route)
+static bool is_root_of(int root_fd, struct process_ids process)
 {
-	bool device_agrees =
-		found->device == file->device || (!major(found->device) && route <= ROUTE_ITS_ROOT);
-	if ((uint32_t)found->inode != (uint32_t)file->inode || !device_agrees)
-		return false;
-	if (route < ROUTE_ITS_ROOT)
-		return MIN(found->modified_ns, found->changed_ns) <= file->mapped_unix_ns;
-	return found->changed_ns < file->mapped_unix_ns - TICK_NS;
+	struct statx status;
+	return statx(root_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status) == 0 &&
+	       status.stx_attributes & STATX_ATTR_MOUNT_ROOT && process.root_mount &&
+	       status.stx_mnt_id == process.root_mount;
 }
 
-int mapped_file_open(const struct mapped_file *file, struct process_ids process, enum route route,
-		     bool may_wait, struct file_identity *identity)
+uint32_t mapped_file_route_pid(const struct mapped_file *file, struct process_ids process,
+			       enum route route)
 {
 	const uint32_t pids[ROUTE_COUNT] = { [ROUTE_MAPPING] = process.pid,
 					     [ROUTE_FIRST_MAPPING] = file->mapped_by,
+					     [ROUTE_EXECUTABLE] = process.pid,
 					     [ROUTE_ITS_ROOT] = process.pid,
 					     [ROUTE_PARENTS_ROOT] = process.parent };
+	return pids[route];
+}
+
+/*
+ * An inode's number outlives both its contents and itself, so it must be older than the mapping.
+ * btrfs and overlayfs show other device numbers than they map, and overlayfs may add high bits to
+ * an inode's. That is let pass only where no other snapshot can be meant.
+ */
+int mapped_file_open(const struct mapped_file *file, struct process_ids process, enum route route,
+		     bool may_wait, struct found_file *found)
+{
+	uint32_t pid = mapped_file_route_pid(file, process, route);
+	const struct file_identity *identity = &found->identity;
 	errno = 0;
-	AUTO_CLOSE int fd = route < ROUTE_ITS_ROOT ? open_mapping(file, pids[route]) :
-						     open_by_path(file, pids[route], may_wait);
-	if (fd < 0 || !read_file_identity(fd, identity))
+	AUTO_CLOSE int root_fd = route < ROUTE_ITS_ROOT ? -1 : open_root_of(pid);
+	AUTO_CLOSE int fd = route < ROUTE_EXECUTABLE  ? open_mapping(file, pid) :
+			    route == ROUTE_EXECUTABLE ? open_executable(pid) :
+			    root_fd >= 0	      ? open_by_path(file, root_fd, may_wait) :
+							-1;
+	if (fd < 0 || !read_file_identity(fd, &found->identity) ||
+	    (uint32_t)identity->inode != (uint32_t)file->inode ||
+	    (identity->device != file->device && major(identity->device)))
 		return -1;
-	return file->build_id.size || is_same_inode(file, identity, route) ? TAKE_FD(fd) : -1;
+	/* A library may share its number with a program on another file system. */
+	bool is_placed = identity->device == file->device ||
+			 (route == ROUTE_EXECUTABLE ?
+				  !!file->first_page :
+				  route <= ROUTE_ITS_ROOT || is_root_of(root_fd, process));
+	bool may_be_held = is_placed && route < ROUTE_ITS_ROOT &&
+			   earliest_moment_ns(last_write_ns(identity)) <= file->mapped_unix_ns;
+	found->is_older =
+		is_placed && latest_moment_ns(identity->changed_ns) < file->mapped_unix_ns;
+	found->is_held = may_be_held && !file_unsettled_ns(identity);
+	return found->is_older || may_be_held || file->first_page ? TAKE_FD(fd) : -1;
+}
+
+bool mapped_file_has_origin(const struct mapped_file *file, const struct file_identity *identity,
+			    const struct file_origin *origin)
+{
+	return (identity->device == file->device || origin->shows_other_device) &&
+	       (!file->generation || !origin->generation || file->generation == origin->generation);
+}
+
+/* Linkers put the note in the first page. Searching for it needs no parsing. */
+bool mapped_file_has_build_id(const struct mapped_file *file, const struct build_id *id)
+{
+	return file->first_page && id->size >= MIN_BUILD_ID_BYTES &&
+	       memmem(file->first_page, FIRST_PAGE_BYTES, id->bytes, id->size);
 }

@@ -5,31 +5,33 @@
 
 /* Ends with the version of the contents, as far as times can tell it. */
 struct file_identity {
-	uint64_t device, inode, size;
+	uint64_t device, inode, size, links;
 	int64_t modified_ns, changed_ns;
 };
 
 struct process_ids {
 	uint32_t pid, parent; /* the parent is 0 if unknown */
+	uint32_t root_mount;  /* as in user_stack_record */
 };
 
 enum route {
 	ROUTE_MAPPING,
 	ROUTE_FIRST_MAPPING, /* in the process that it was inherited from */
+	ROUTE_EXECUTABLE,    /* needs no root */
 	ROUTE_ITS_ROOT,
 	ROUTE_PARENTS_ROOT, /* outlasts a brief process in a container */
 	ROUTE_OUR_ROOT,
 	ROUTE_COUNT
 };
 
-/* The kernel tells either the build id, or the device and inode. */
 struct mapped_file {
 	uint64_t start, end;
-	struct build_id build_id;
 	uint64_t device, inode;
+	uint32_t generation;	/* 0 if unknown */
 	int64_t mapped_unix_ns; /* or a time by which it was */
 	uint32_t mapped_by;	/* a pid */
 	char *path, *module;
+	char *first_page; /* of a program, from its memory; else NULL */
 	unsigned holders;
 
 	/* For binaries.c */
@@ -37,6 +39,8 @@ struct mapped_file {
 	uint32_t sought_in; /* a pid */
 	uint8_t route, searches;
 	bool pinned, missed;
+	bool proven; /* its binary is known to be what was mapped */
+	bool reopened;
 };
 
 /* Whether the kernel's name for a mapping is that of a file. */
@@ -45,10 +49,32 @@ bool names_a_file(const char *name);
 struct mapped_file *mapped_file_new(const struct mapped_file *facts, const char *name);
 void mapped_file_release(struct mapped_file *file);
 
+/* What a file tells only by asking its file system, which may block. */
+struct file_origin {
+	uint32_t generation;	 /* 0 if unknown */
+	bool shows_other_device; /* to stat than to a mapping */
+};
+
+struct found_file {
+	struct file_identity identity;
+	bool is_older; /* than the mapping, and so proven */
+	bool is_held;  /* by the process, and so proven unless that has mapped it anew */
+};
+
 /*
- * An O_PATH descriptor of a regular file, or -1. A build id is left for the caller to check.
- * Unless it `may_wait` a moment, it fails with EAGAIN where the file system would have to be asked.
+ * An O_PATH descriptor of a regular file that may be the one, or -1. Unless it `may_wait` a
+ * moment, it fails with EAGAIN where the file system would have to be asked.
  */
 int mapped_file_open(const struct mapped_file *file, struct process_ids process, enum route route,
-		     bool may_wait, struct file_identity *identity);
+		     bool may_wait, struct found_file *found);
+/* The process that a route leads through; 0 for this one. */
+uint32_t mapped_file_route_pid(const struct mapped_file *file, struct process_ids process,
+			       enum route route);
+bool mapped_file_has_origin(const struct mapped_file *file, const struct file_identity *identity,
+			    const struct file_origin *origin);
+bool mapped_file_has_build_id(const struct mapped_file *file, const struct build_id *id);
+
 bool read_file_identity(int fd, struct file_identity *identity);
+struct file_origin read_file_origin(int fd);
+/* For how long a further write could still leave the file's times as they are. */
+int64_t file_unsettled_ns(const struct file_identity *identity);

@@ -30,7 +30,7 @@ struct naming {
 	struct pool texts;
 	size_t text_bytes;
 	uint32_t last_id;
-	int64_t binaries_tidied_ns, processes_tidied_ns;
+	int64_t binaries_tidied_ns, processes_tidied_ns, parser_cpu_ns;
 	struct frames frames;
 	struct stack_message message;
 };
@@ -112,14 +112,31 @@ static bool try_to_answer(void *context, const struct user_stack *stack)
 	return !later;
 }
 
+static const struct process *process_at(struct naming *naming, uint32_t pid, int64_t time_ns)
+{
+	processes_play_until(&naming->processes, time_ns);
+	return map_get(&naming->processes.by_pid, &pid);
+}
+
+static void take_first_page(struct naming *naming, const struct first_page_record *record)
+{
+	const struct process *process = process_at(naming, record->pid, record->time_ns);
+	const struct mapping *program =
+		address_space_find(process ? process->space : NULL, record->code_address);
+	if (program && !program->file->first_page &&
+	    (program->file->first_page = malloc(FIRST_PAGE_BYTES)))
+		memcpy(program->file->first_page, record->bytes, FIRST_PAGE_BYTES);
+}
+
 static void find_process(struct naming *naming, struct user_stack *stack)
 {
-	processes_play_until(&naming->processes, stack->record->stack.time_ns);
-	const struct process *process = map_get(&naming->processes.by_pid, &stack->record->pid);
+	const struct user_stack_record *record = stack->record;
+	processes_note_cpu_changes(&naming->processes, record->cpu_changes);
+	const struct process *process = process_at(naming, record->pid, record->stack.time_ns);
 	if (!process || !process->space)
 		return;
-	stack->space = process->space;
-	stack->process = (struct process_ids){ stack->record->pid, process->parent };
+	stack->space = address_space_share(process->space);
+	stack->process = (struct process_ids){ record->pid, process->parent, record->root_mount };
 	if (TAKE_VALUE(stack->space->pinned, true))
 		return;
 	vector_for_each(mapping, &stack->space->mappings)
@@ -130,12 +147,17 @@ static struct error *take_stack(void *context, const void *record)
 {
 	struct naming *naming = context;
 	struct user_stack stack = { record };
+	if (!((const struct stack_record *)record)->ticket) {
+		take_first_page(naming, record);
+		return NULL;
+	}
 	if (((const struct stack_record *)record)->user_part >= USER_LINKED)
 		find_process(naming, &stack);
 	if (!try_to_answer(naming, &stack) && !waiting_room_add(&naming->waiting, stack)) {
 		naming->channel.shared->losses[LOSS_STACKS_LATE]++;
 		answer(naming, record, 0);
 	}
+	address_space_release(stack.space);
 	return NULL;
 }
 
@@ -152,13 +174,19 @@ static void tidy(struct naming *naming, int64_t now_ns, bool caught_up)
 	}
 }
 
-static void publish_usage(const struct naming *naming)
+static void publish_usage(struct naming *naming)
 {
+	const struct parser *parser = &naming->channel.parser;
 	struct shared_state *shared = naming->channel.shared;
 	struct rusage usage;
+	struct timespec used;
+	clockid_t clock;
 	getrusage(RUSAGE_SELF, &usage);
-	shared->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	shared->peak_bytes = usage.ru_maxrss * KIB;
+	if (parser->pid && clock_getcpuclockid(parser->pid, &clock) == 0 &&
+	    clock_gettime(clock, &used) == 0)
+		naming->parser_cpu_ns = used.tv_sec * NS_PER_S + used.tv_nsec;
+	shared->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) + naming->parser_cpu_ns;
+	shared->peak_bytes = usage.ru_maxrss * KIB + parser->peak_bytes;
 }
 
 /*
@@ -188,7 +216,8 @@ static struct error *begin(struct naming *naming)
 {
 	const struct channel *channel = &naming->channel;
 	kernel_names_init(&naming->kernel, channel->program_fd, channel->name_map_fd);
-	binaries_init(&naming->binaries, &channel->shared->losses[LOSS_BINARIES]);
+	binaries_init(&naming->binaries, &naming->channel.parser, &naming->processes,
+		      &channel->shared->losses[LOSS_BINARIES]);
 	TRY(ring_map(&naming->channel.ring));
 	TRY(waiting_room_open(&naming->waiting));
 	naming->epoll_fd = epoll_create1(0);
@@ -196,9 +225,11 @@ static struct error *begin(struct naming *naming)
 	if (epoll_ctl(naming->epoll_fd, EPOLL_CTL_ADD, channel->ring.fd, &by_edge) != 0 ||
 	    epoll_ctl(naming->epoll_fd, EPOLL_CTL_ADD, channel->socket_fd, &by_edge) != 0)
 		return error_system(errno, "cannot watch the ring of stacks");
-	if (channel->mode >= STACKS_FP)
+	if (channel->mode >= STACKS_FP) {
+		TRY(parser_await(&channel->parser));
 		TRY(processes_open(&naming->processes, naming->epoll_fd, channel->clock_offset_ns,
 				   &channel->shared->losses[LOSS_MAPPINGS]));
+	}
 	return send_message(naming, 0);
 }
 

@@ -88,6 +88,44 @@ void processes_play_until(struct processes *processes, int64_t time_ns)
 	}
 }
 
+static bool may_replace(const struct change *change, uint32_t pid, uint64_t address)
+{
+	if (change->kind == CHANGE_LOST)
+		return true;
+	if (change->process.pid != pid || change->kind == CHANGE_EXITED)
+		return false;
+	return change->kind != CHANGE_MAPPED ||
+	       (change->mapping.start <= address && address < change->mapping.end);
+}
+
+bool processes_still_map(struct processes *processes, uint32_t pid, const struct mapped_file *file)
+{
+	processes_read(processes);
+	const struct process *process = map_get(&processes->by_pid, &pid);
+	const struct mapping *mapping =
+		address_space_find(process ? process->space : NULL, file->start);
+	for (size_t i = processes->played; i < processes->pending.count; i++) {
+		if (may_replace(&processes->pending.items[i], pid, file->start))
+			return false;
+	}
+	return mapping && mapping->file == file;
+}
+
+static void follow_cpus(struct processes *processes)
+{
+	if (change_feed_renew(&processes->feed))
+		lose_track(processes, monotonic_ns() - processes->feed.clock_offset_ns);
+}
+
+void processes_note_cpu_changes(struct processes *processes, uint32_t count)
+{
+	if (TAKE_VALUE(processes->cpu_changes, count) == count)
+		return;
+	/* It takes two looks to see that an event has just stopped. */
+	follow_cpus(processes);
+	follow_cpus(processes);
+}
+
 /* /proc may be that of another pid namespace, whose pids mean other processes. */
 static struct error *check_proc(void)
 {
@@ -120,8 +158,7 @@ void processes_tidy(struct processes *processes)
 		else if (process->exited)
 			process->gone = kill(pid, 0) != 0 && errno == ESRCH;
 	}
-	if (change_feed_renew(&processes->feed))
-		lose_track(processes, monotonic_ns() - processes->feed.clock_offset_ns);
+	follow_cpus(processes);
 	if (TAKE_VALUE(processes->needs_listing, false))
 		lose_track_on(processes, changes_list_running(&processes->pending,
 							      processes->feed.clock_offset_ns));

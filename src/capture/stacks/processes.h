@@ -16,6 +16,7 @@ struct processes {
 	change_list pending; /* in order of time */
 	size_t played;	     /* of those */
 	int64_t blind_until_ns;
+	uint32_t cpu_changes; /* as the last stack had it */
 	bool needs_listing;
 	_Atomic int64_t *losses;
 };
@@ -26,5 +27,9 @@ MUST_CHECK struct error *processes_open(struct processes *processes, int epoll_f
 /* Takes in what has happened, without playing it. */
 void processes_read(struct processes *processes);
 void processes_play_until(struct processes *processes, int64_t time_ns);
+/* Whether nothing has taken the file's place in the process, up to this moment. */
+bool processes_still_map(struct processes *processes, uint32_t pid, const struct mapped_file *file);
+/* Call ahead of naming each stack, with the probes' count. */
+void processes_note_cpu_changes(struct processes *processes, uint32_t count);
 /* Call about once a second, when all stacks up to now have been seen. */
 void processes_tidy(struct processes *processes);

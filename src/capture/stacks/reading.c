@@ -8,28 +8,32 @@
 
 struct reading {
 	struct errand *errand;
+	struct parser *parser;
 	int path_fd;
-	int root_fds[2]; /* the process's, and ours */
+	struct debug_search search;
 	struct file_identity identity;
-	struct image *image;
+	struct file_origin origin;
+	struct remote_image *image;
 	char path[];
 };
 
 static void close_files(struct reading *reading)
 {
-	int *fds[] = { &reading->path_fd, &reading->root_fds[0], &reading->root_fds[1] };
+	int *fds[] = { &reading->path_fd, &reading->search.root_fds[0],
+		       &reading->search.root_fds[1] };
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
 		close_cleanup(fds[i]);
 		*fds[i] = -1;
 	}
 }
 
-/* Deleting a file changes only its other time. */
+/* Deleting a file changes its other time, and so does a copy that restores the first. */
 static bool is_unchanged(int fd, const struct file_identity *before)
 {
 	struct file_identity after;
 	return read_file_identity(fd, &after) && after.size == before->size &&
-	       after.modified_ns == before->modified_ns;
+	       after.modified_ns == before->modified_ns &&
+	       (after.changed_ns == before->changed_ns || after.links < before->links);
 }
 
 /* Closing belongs here too: the last close of a deleted file waits for its file system. */
@@ -37,11 +41,14 @@ static void read_binary(void *argument)
 {
 	struct reading *reading = argument;
 	AUTO_CLOSE int fd = reopen_regular_file(reading->path_fd);
-	if (fd >= 0)
-		error_free(image_read(fd, reading->path, reading->root_fds,
-				      ARRAY_SIZE(reading->root_fds), &reading->image));
+	if (fd >= 0) {
+		/* An image is kept under the file's times, so those must stand for one content. */
+		usleep(file_unsettled_ns(&reading->identity) / NS_PER_US);
+		reading->origin = read_file_origin(fd);
+		reading->image = remote_image_read(reading->parser, fd, &reading->search);
+	}
 	if (reading->image && !is_unchanged(fd, &reading->identity))
-		image_free(TAKE(reading->image));
+		remote_image_free(TAKE(reading->image));
 	close_files(reading);
 }
 
@@ -49,11 +56,12 @@ static void discard_reading(void *argument)
 {
 	struct reading *reading = argument;
 	close_files(reading);
-	image_free(reading->image);
+	remote_image_free(reading->image);
 	free(reading);
 }
 
-struct reading *reading_start(int path_fd, const struct file_identity *identity, const char *path,
+struct reading *reading_start(struct parser *parser, int path_fd,
+			      const struct file_identity *identity, const char *path,
 			      struct process_ids process)
 {
 	size_t size = strlen(path) + 1;
@@ -64,9 +72,11 @@ struct reading *reading_start(int path_fd, const struct file_identity *identity,
 	}
 	int root_fd = open_root_of(process.pid);
 	*reading = (struct reading){
+		.parser = parser,
 		.path_fd = path_fd,
-		.root_fds = { root_fd < 0 ? open_root_of(process.parent) : root_fd,
+		.search = { { root_fd < 0 ? open_root_of(process.parent) : root_fd,
 			      open_root_of(0) },
+			    reading->path },
 		.identity = *identity,
 	};
 	memcpy(reading->path, path, size);
@@ -77,11 +87,13 @@ struct reading *reading_start(int path_fd, const struct file_identity *identity,
 	return NULL;
 }
 
-bool reading_end(struct reading *reading, bool give_up, struct image **image)
+bool reading_end(struct reading *reading, bool give_up, struct remote_image **image,
+		 struct file_origin *origin)
 {
 	*image = NULL;
 	if (errand_finish(reading->errand, 0)) {
 		*image = TAKE(reading->image);
+		*origin = reading->origin;
 		discard_reading(reading);
 		return true;
 	}

@@ -10,7 +10,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "capture/probes.h"
-#include "capture/stacks/naming_process.h"
+#include "capture/stacks/child_processes.h"
 
 #define ANSWER_BYTES (SERIES_COUNT * SERIES_SLOTS * sizeof(uint64_t))
 #define SOCKET_BYTES (4 * MIB)
@@ -22,7 +22,7 @@
 const char *const stack_mode_names[STACK_MODE_COUNT] = { NULL, "kernel", "fp", "dwarf" };
 
 struct stacks {
-	pid_t pid;
+	pid_t namer_pid, parser_pid;
 	int socket_fd;
 	bool ended; /* the naming process has */
 	_Atomic uint64_t *answers;
@@ -57,8 +57,25 @@ static void *map_shared(size_t size, int fd)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
+static struct error *start_parser(struct stacks *stacks, struct parser *parser)
+{
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+		return error_system(errno, "cannot start reading binaries");
+	AUTO_CLOSE int near_end = ends[0];
+	AUTO_CLOSE int far_end = ends[1];
+	stacks->parser_pid = fork_parser(far_end);
+	if (stacks->parser_pid < 0)
+		return error_system(errno, "cannot start reading binaries");
+	*parser = (struct parser){ stacks->parser_pid, TAKE_FD(near_end) };
+	return NULL;
+}
+
 static struct error *start_naming(struct stacks *stacks, struct channel *channel)
 {
+	if (channel->mode >= STACKS_FP)
+		TRY(start_parser(stacks, &channel->parser));
+	AUTO_CLOSE int parser_fd = channel->parser.socket_fd;
 	int ends[2], size = SOCKET_BYTES;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return error_system(errno, "cannot start naming stacks");
@@ -67,8 +84,8 @@ static struct error *start_naming(struct stacks *stacks, struct channel *channel
 	if (setsockopt(far_end, SOL_SOCKET, SO_SNDBUFFORCE, &size, sizeof(size)) != 0)
 		setsockopt(far_end, SOL_SOCKET, SO_SNDBUF, &size, sizeof(size));
 	channel->socket_fd = far_end;
-	stacks->pid = fork_naming_process(channel);
-	return stacks->pid < 0 ? error_system(errno, "cannot start naming stacks") : NULL;
+	stacks->namer_pid = fork_namer(channel);
+	return stacks->namer_pid < 0 ? error_system(errno, "cannot start naming stacks") : NULL;
 }
 
 struct error *stacks_open(const struct probes *probes, enum stack_mode mode,
@@ -85,7 +102,8 @@ struct error *stacks_open(const struct probes *probes, enum stack_mode mode,
 		return error_system(errno, "cannot map the table of stacks");
 	TRY(start_naming(stacks, &(struct channel){ mode, clock_offset_ns, -1, kernel->ring,
 						    kernel->naming_program_fd, kernel->name_map_fd,
-						    stacks->answers, stacks->shared }));
+						    stacks->answers, stacks->shared,
+						    .parser.socket_fd = -1 }));
 	await_message(stacks, START_PATIENCE_MS);
 	if (!receive_message(stacks))
 		return error_new(
@@ -100,15 +118,20 @@ struct error *stacks_open(const struct probes *probes, enum stack_mode mode,
 }
 
 /* One that is stuck in a file system cannot die yet, and is left to init. */
+static void end_child(pid_t pid)
+{
+	if (pid <= 0 || kill(pid, SIGKILL) != 0)
+		return;
+	for (int ms = 0; ms < EXIT_PATIENCE_MS && !waitpid(pid, NULL, WNOHANG); ms++)
+		usleep(1000);
+}
+
 void stacks_close(struct stacks *stacks)
 {
 	if (!stacks)
 		return;
-	if (stacks->pid > 0 && kill(stacks->pid, SIGKILL) == 0) {
-		for (int ms = 0; ms < EXIT_PATIENCE_MS && !waitpid(stacks->pid, NULL, WNOHANG);
-		     ms++)
-			usleep(1000);
-	}
+	end_child(stacks->namer_pid);
+	end_child(stacks->parser_pid);
 	close_cleanup(&stacks->socket_fd);
 	if (stacks->answers)
 		munmap((void *)stacks->answers, ANSWER_BYTES);

@@ -112,8 +112,7 @@ static bool step_to_caller(struct walk *walk, const struct frame_rule *rule)
 	       is_known(&caller, REGISTER_SP) && walk->pc;
 }
 
-/* Code with no CFI, as from a JIT compiler, is taken to keep a frame pointer if the user said so.
- */
+/* For code with no CFI, as from a JIT compiler, if the user asked for frame pointers. */
 static const struct frame_rule by_frame_pointer = {
 	RULE_HAS_CALLER,
 	REGISTER_RETURN,
@@ -133,10 +132,14 @@ static struct error *find_site(struct binaries *binaries, const struct user_stac
 				 unread = { .rule.kind = RULE_UNUSABLE };
 	const struct mapping *mapping = address_space_find(stack->space, address);
 	*module = mapping ? mapping->file->module : NULL;
-	*site = mapping || !stack->space ? &unread : &made_in_memory;
-	struct image *image =
-		mapping ? binaries_image(binaries, mapping->file, stack->process, later) : NULL;
-	return image ? image_site(image, address - mapping->start + mapping->offset, site) : NULL;
+	*site = NULL;
+	if (mapping)
+		TRY(binaries_site(binaries, mapping->file,
+				  address - mapping->start + mapping->offset, stack->process, site,
+				  later));
+	if (!*site)
+		*site = mapping || !stack->space ? &unread : &made_in_memory;
+	return NULL;
 }
 
 struct error *add_user_frames(struct binaries *binaries, const struct user_stack *stack,
@@ -153,18 +156,23 @@ struct error *add_user_frames(struct binaries *binaries, const struct user_stack
 		if (*later || !frames_add(frames, module, site->function))
 			return NULL;
 		const struct frame_rule *rule = &site->rule;
-		bool by_link = rule->kind == RULE_ABSENT && walk.link;
+		bool keeps_link = rule->kind == RULE_FRAME_POINTER && walk.link;
+		bool by_link = keeps_link || (rule->kind == RULE_ABSENT && walk.link);
 		/* The loader's first function has no CFI, and Go ends its chains with a zero. */
 		if (rule->kind == RULE_OUTERMOST ||
 		    values[REGISTER_SP] == stack->record->first_sp ||
-		    (by_link && module && !walk.pc_is_exact &&
-		     is_known(&walk.registers, REGISTER_FP) && !values[REGISTER_FP])) {
+		    (keeps_link && !walk.pc_is_exact && is_known(&walk.registers, REGISTER_FP) &&
+		     !values[REGISTER_FP])) {
 			frames->broken = false;
 			return NULL;
 		}
 		if (by_link)
 			rule = &by_frame_pointer;
 		if (rule->kind != RULE_HAS_CALLER || !step_to_caller(&walk, rule))
+			return NULL;
+		/* The link may be a caller's, which is then passed over. A JIT's frame says as
+		 * much. */
+		if (by_link && !keeps_link && module && !frames_add(frames, NULL, NULL))
 			return NULL;
 	}
 }

@@ -2,34 +2,25 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
-#include "base/cleanup.h"
-#include "base/text.h"
-#include "capture/symbols/roots.h"
-
-#define DEBUG_FOLDER "/usr/lib/debug"
 #define LARGEST_SUMMED_BYTES (2 * GIB)
 
-struct wanted {
-	struct build_id build_id;
-	const char *link; /* NULL if the binary has none */
-	uint32_t checksum;
-};
-
-static void read_link(Elf *elf, struct wanted *wanted)
+void debug_link_read(Elf *elf, struct debug_link *link)
 {
+	*link = (struct debug_link){ elf_file_build_id(elf) };
 	GElf_Shdr header;
 	const Elf_Data *data =
 		elf_file_data(elf_file_section(elf, ".gnu_debuglink", &header), &header);
-	if (!data || data->d_size <= sizeof(wanted->checksum))
+	if (!data || data->d_size <= sizeof(link->checksum))
 		return;
 	const char *name = data->d_buf;
-	size_t room = data->d_size - sizeof(wanted->checksum);
-	if (!memchr(name, '\0', room) || strchr(name, '/'))
+	size_t room = data->d_size - sizeof(link->checksum);
+	if (!memchr(name, '\0', MIN(room, sizeof(link->name))))
 		return;
-	wanted->link = name;
-	memcpy(&wanted->checksum, name + room, sizeof(wanted->checksum));
+	memcpy(link->name, name, strlen(name));
+	memcpy(&link->checksum, name + room, sizeof(link->checksum));
 }
 
 static bool has_checksum(int fd, uint32_t wanted)
@@ -50,7 +41,7 @@ static bool has_checksum(int fd, uint32_t wanted)
 }
 
 /* A stripped copy of the binary has its build id too, and may bear the link's name. */
-static bool belongs(int fd, const struct wanted *wanted)
+bool is_debug_file(int fd, const struct debug_link *link)
 {
 	Elf *elf = elf_file_begin(fd);
 	if (!elf)
@@ -61,43 +52,6 @@ static bool belongs(int fd, const struct wanted *wanted)
 	elf_end(elf);
 	if (!has_symbols)
 		return false;
-	return id.size && wanted->build_id.size ?
-		       same_build_id(&id, &wanted->build_id) :
-		       wanted->link && has_checksum(fd, wanted->checksum);
-}
-
-/* Takes over `made_path`, which is NULL if it could not be allocated. */
-static int try_path(int root_fd, char *made_path, const struct wanted *wanted)
-{
-	AUTO_FREE char *path = made_path;
-	AUTO_CLOSE int path_fd = path ? open_in_root(root_fd, path, 0) : -1;
-	AUTO_CLOSE int fd = path_fd < 0 ? -1 : reopen_regular_file(path_fd);
-	return fd >= 0 && belongs(fd, wanted) ? TAKE_FD(fd) : -1;
-}
-
-static char *path_by_build_id(const struct build_id *id)
-{
-	char digits[2 * sizeof(id->bytes) + 1];
-	for (size_t i = 0; i < id->size; i++)
-		sprintf(digits + 2 * i, "%02x", id->bytes[i]);
-	return text_format(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", digits, digits + 2);
-}
-
-int find_debug_file(Elf *elf, int root_fd, const char *path)
-{
-	static const struct {
-		const char *before, *after;
-	} places[] = { { "", "" }, { "", "/.debug" }, { DEBUG_FOLDER, "" } };
-	struct wanted wanted = { elf_file_build_id(elf) };
-	read_link(elf, &wanted);
-	int fd = wanted.build_id.size ?
-			 try_path(root_fd, path_by_build_id(&wanted.build_id), &wanted) :
-			 -1;
-	const char *slash = strrchr(path, '/');
-	for (size_t i = 0; fd < 0 && wanted.link && slash && i < ARRAY_SIZE(places); i++)
-		fd = try_path(root_fd,
-			      text_format("%s%.*s%s/%s", places[i].before, (int)(slash - path),
-					  path, places[i].after, wanted.link),
-			      &wanted);
-	return fd;
+	return id.size && link->build_id.size ? same_build_id(&id, &link->build_id) :
+						*link->name && has_checksum(fd, link->checksum);
 }

@@ -1,40 +1,13 @@
 #include "capture/symbols/elf_file.h"
 
-#include <fcntl.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
-
-#include "base/cleanup.h"
+#include <unistd.h>
 
 #define LARGEST_NOTES_BYTES (64 * KIB)
 
 bool same_build_id(const struct build_id *a, const struct build_id *b)
 {
 	return a->size && a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
-}
-
-/* Their files look regular, but reading one runs a driver. */
-static bool is_kernel_interface(const struct statfs *file_system)
-{
-	return file_system->f_type == PROC_SUPER_MAGIC || file_system->f_type == SYSFS_MAGIC ||
-	       file_system->f_type == DEBUGFS_MAGIC || file_system->f_type == TRACEFS_MAGIC;
-}
-
-int reopen_regular_file(int path_fd)
-{
-	struct stat status;
-	struct statfs file_system;
-	if (fstat(path_fd, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size ||
-	    fstatfs(path_fd, &file_system) != 0 || is_kernel_interface(&file_system))
-		return -1;
-	char link[32];
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", path_fd);
-	/* A lease would block the opening, and a new access time be a write in the trace. */
-	int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
-	int fd = open(link, flags | O_NOATIME);
-	return fd >= 0 ? fd : open(link, flags);
 }
 
 /* libelf allocates for every section at once, and an extended count has no limit. */

@@ -15,8 +15,6 @@ struct build_id {
 
 bool same_build_id(const struct build_id *a, const struct build_id *b);
 
-/* Opens for reading what an O_PATH descriptor stands for, if that is a stored file. Else -1. */
-int reopen_regular_file(int path_fd);
 /* NULL if it is not ELF. `fd` must stay open until elf_cntl(ELF_C_FDDONE). */
 Elf *elf_file_begin(int fd);
 

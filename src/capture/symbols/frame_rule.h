@@ -18,6 +18,7 @@ struct recipe {
 
 enum rule_kind {
 	RULE_ABSENT,
+	RULE_FRAME_POINTER, /* no CFI, but the code is known to keep one */
 	RULE_UNUSABLE,
 	RULE_OUTERMOST,
 	RULE_HAS_CALLER,

@@ -1,14 +1,13 @@
 #include "capture/symbols/image.h"
 
 #include "base/cleanup.h"
-#include "base/map.h"
-#include "capture/symbols/debug_file.h"
 #include "capture/symbols/frame_tables.h"
-#include "capture/symbols/function_name.h"
+#include "capture/symbols/prologue.h"
 #include "capture/symbols/symbol_table.h"
 
 /* Stands for what libelf and libdw keep besides the sections. */
 #define OVERHEAD_BYTES (64 * KIB)
+#define MIN_CFI_BYTES_PER_FUNCTION 20
 
 struct image {
 	Elf *elf, *debug_file;
@@ -16,7 +15,7 @@ struct image {
 	VECTOR(GElf_Phdr) code;
 	symbol_table symbols;
 	struct frame_tables frames;
-	struct map sites; /* by offset */
+	bool is_go; /* which always keeps a frame pointer */
 	size_t bytes;
 };
 
@@ -32,37 +31,62 @@ static struct error *read_segments(struct image *image)
 	return NULL;
 }
 
-static struct error *read_elf(struct image *image, const char *path, const int *root_fds,
-			      size_t root_count)
+/* Only of a binary that was built without CFI: this reads all over its code. */
+static void read_prologues(struct image *image, int fd)
+{
+	if (image->is_go ||
+	    image->frames.bytes >= image->symbols.count * MIN_CFI_BYTES_PER_FUNCTION)
+		return;
+	vector_for_each(segment, &image->code) {
+		vector_for_each(symbol, &image->symbols) {
+			uint64_t within = symbol->address - segment->p_vaddr;
+			if (within < segment->p_filesz)
+				symbol->keeps_frame_pointer =
+					sets_frame_pointer(fd, segment->p_offset + within);
+		}
+	}
+}
+
+static int find_debug_file(Elf *elf, debug_file_source next_file, void *context)
+{
+	struct debug_link link;
+	debug_link_read(elf, &link);
+	int fd;
+	while ((fd = next_file(context, &link)) >= 0 && !is_debug_file(fd, &link))
+		close(fd);
+	return fd;
+}
+
+static struct error *read_elf(struct image *image, int fd, debug_file_source next_file,
+			      void *context)
 {
 	image->build_id = elf_file_build_id(image->elf);
 	TRY(read_segments(image));
 	TRY(symbol_table_add(&image->symbols, image->elf, ".symtab", &image->bytes));
-	AUTO_CLOSE int debug_fd = -1;
-	for (size_t i = 0; !image->symbols.count && debug_fd < 0 && i < root_count; i++)
-		debug_fd = find_debug_file(image->elf, root_fds[i], path);
+	AUTO_CLOSE int debug_fd =
+		image->symbols.count ? -1 : find_debug_file(image->elf, next_file, context);
 	if (debug_fd >= 0 && (image->debug_file = elf_file_begin(debug_fd)))
 		TRY(symbol_table_add(&image->symbols, image->debug_file, ".symtab", &image->bytes));
 	TRY(symbol_table_add(&image->symbols, image->elf, ".dynsym", &image->bytes));
 	frame_tables_read(&image->frames, image->elf, image->debug_file);
+	image->is_go = elf_file_section(image->elf, ".go.buildinfo", &(GElf_Shdr){ 0 });
+	read_prologues(image, fd);
 	image->bytes += image->frames.bytes + image->symbols.capacity * sizeof(struct symbol);
 	elf_cntl(image->debug_file, ELF_C_FDDONE);
 	elf_cntl(image->elf, ELF_C_FDDONE);
 	return NULL;
 }
 
-struct error *image_read(int fd, const char *path, const int *root_fds, size_t root_count,
-			 struct image **result)
+struct error *image_read(int fd, debug_file_source next_file, void *context, struct image **result)
 {
 	AUTO(image_free) struct image *image = calloc(1, sizeof(*image));
 	if (!image)
 		return error_no_memory();
-	image->sites = MAP_OF(uint64_t, struct site);
 	image->bytes = OVERHEAD_BYTES;
 	elf_version(EV_CURRENT);
 	image->elf = elf_file_begin(fd);
 	if (image->elf)
-		TRY(read_elf(image, path, root_fds, root_count));
+		TRY(read_elf(image, fd, next_file, context));
 	*result = TAKE(image);
 	return NULL;
 }
@@ -71,9 +95,6 @@ void image_free(struct image *image)
 {
 	if (!image)
 		return;
-	for (size_t i = 0; i < image->sites.count; i++)
-		free(((struct site *)map_value_at(&image->sites, i))->function);
-	map_free(&image->sites);
 	frame_tables_free(&image->frames);
 	vector_free(&image->symbols);
 	vector_free(&image->code);
@@ -92,28 +113,19 @@ size_t image_bytes(const struct image *image)
 	return image->bytes;
 }
 
-static struct error *describe_site(const struct image *image, uint64_t offset, struct site *site)
+const char *image_describe(const struct image *image, uint64_t offset, struct frame_rule *rule)
 {
+	*rule = (struct frame_rule){ RULE_ABSENT };
 	vector_for_each(segment, &image->code) {
 		if (offset - segment->p_offset >= segment->p_filesz)
 			continue;
 		uint64_t address = offset - segment->p_offset + segment->p_vaddr;
-		frame_tables_find(&image->frames, address, &site->rule);
-		const char *symbol = symbol_table_find(&image->symbols, address);
-		site->function = symbol ? function_name(symbol) : NULL;
-		return symbol && !site->function ? error_no_memory() : NULL;
+		frame_tables_find(&image->frames, address, rule);
+		const struct symbol *symbol = symbol_table_find(&image->symbols, address);
+		if (rule->kind == RULE_ABSENT &&
+		    (image->is_go || (symbol && symbol->keeps_frame_pointer)))
+			rule->kind = RULE_FRAME_POINTER;
+		return symbol ? symbol->name : NULL;
 	}
-	return NULL;
-}
-
-struct error *image_site(struct image *image, uint64_t offset, const struct site **site)
-{
-	bool added;
-	struct site *found = map_put(&image->sites, &offset, &added);
-	*site = found;
-	if (!found || !added)
-		return found ? NULL : error_no_memory();
-	TRY(describe_site(image, offset, found));
-	image->bytes += 2 * sizeof(*found) + (found->function ? strlen(found->function) : 0);
 	return NULL;
 }

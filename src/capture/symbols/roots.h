@@ -1,4 +1,4 @@
-/* Looking up paths as another process sees them, without opening what is found. */
+/* Looking up paths as another process sees them, and opening only stored files. */
 #pragma once
 
 #include <stdint.h>
@@ -7,3 +7,5 @@
 int open_root_of(uint32_t pid);
 /* No link or `..` leads out of the root. `resolve` holds further flags of openat2. */
 int open_in_root(int root_fd, const char *path, uint64_t resolve);
+/* Opens for reading what an O_PATH descriptor stands for, if that is a stored file. Else -1. */
+int reopen_regular_file(int path_fd);

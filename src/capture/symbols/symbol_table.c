@@ -51,7 +51,7 @@ struct error *symbol_table_add(symbol_table *table, Elf *elf, const char *sectio
 	return NULL;
 }
 
-const char *symbol_table_find(const symbol_table *table, uint64_t address)
+const struct symbol *symbol_table_find(const symbol_table *table, uint64_t address)
 {
 	size_t low = 0, high = table->count;
 	while (low < high) {
@@ -62,5 +62,5 @@ const char *symbol_table_find(const symbol_table *table, uint64_t address)
 			high = middle;
 	}
 	const struct symbol *symbol = low ? &table->items[low - 1] : NULL;
-	return symbol && address - symbol->address < symbol->size ? symbol->name : NULL;
+	return symbol && address - symbol->address < symbol->size ? symbol : NULL;
 }

@@ -8,7 +8,7 @@ struct symbol {
 	uint64_t address;
 	const char *name; /* lies in the Elf that it was read from */
 	uint32_t size;
-	bool is_local;
+	bool is_local, keeps_frame_pointer;
 };
 
 typedef VECTOR(struct symbol) symbol_table;
@@ -19,4 +19,4 @@ MUST_CHECK struct error *symbol_table_add(symbol_table *table, Elf *elf, const c
 					  size_t *bytes);
 /* NULL unless a function covers the address: the nearest would often be a stripped one's neighbour.
  */
-const char *symbol_table_find(const symbol_table *table, uint64_t address);
+const struct symbol *symbol_table_find(const symbol_table *table, uint64_t address);

@@ -8,12 +8,14 @@ writers = {
     ['-fno-asynchronous-unwind-tables', '-fno-unwind-tables', '-gz'],
     ['-no-pie', '-gz', '-Wl,--build-id=none'],
   ],
+  'writer-no-cfi': [['-g0', '-fno-asynchronous-unwind-tables', '-fno-omit-frame-pointer'], []],
 }
 foreach name, flags : writers
   executable(name, 'writer.c', c_args: frames + flags[0], link_args: flags[1], dependencies: threads)
 endforeach
+shared_module('bare', 'plugin.c', c_args: frames + ['-DNAME=bare', '-g0', '-fno-asynchronous-unwind-tables'])
 foreach name : ['alpha', 'omega']
   shared_module(name, 'plugin.c', c_args: frames + ['-DNAME=' + name], link_args: '-Wl,--build-id')
 endforeach
-executable('make-calls', 'make_calls.c')
+executable('make-calls', 'make_calls.c', dependencies: threads)
 executable('hold-socket', 'hold_socket.c')

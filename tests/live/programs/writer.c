@@ -79,14 +79,14 @@ FRAME void recurse(int depth)
 	__asm__ volatile("");
 }
 
-FRAME void plug_in(const char *path)
+FRAME void *plug_in(const char *path)
 {
 	void *library = dlopen(path, RTLD_NOW);
 	long (*const *entry)(int, const void *) = library ? dlsym(library, "entry") : NULL;
 	if (!entry || (*entry)(fd, page) != PAGE_BYTES)
 		errx(1, "%s failed", path);
 	printf("%p\n", (void *)*entry);
-	dlclose(library);
+	return library;
 }
 
 /* Until the test has written a line to the FIFO. */
@@ -122,6 +122,8 @@ int main(int count, char **words)
 		else if (IS("recurse"))
 			recurse(strtol(*++step, NULL, 10));
 		else if (IS("plugin"))
+			dlclose(plug_in(*++step));
+		else if (IS("keep"))
 			plug_in(*++step);
 		else if (IS("pause"))
 			pause_at(*++step);

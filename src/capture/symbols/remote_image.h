@@ -1,0 +1,39 @@
+/* The namer's side of an image that the parser holds. It asks about each address once. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "capture/symbols/debug_search.h"
+#include "capture/symbols/frame_rule.h"
+
+struct parser {
+	pid_t pid;
+	int socket_fd;
+	bool failed; /* and was killed */
+	int64_t peak_bytes;
+};
+
+struct site {
+	char *function; /* NULL if no symbol covers it */
+	struct frame_rule rule;
+};
+
+struct remote_image;
+
+/* Returns once it has given up its privilege. */
+MUST_CHECK struct error *parser_await(const struct parser *parser);
+
+/* Any thread may call these two. Reading may block, and gives NULL if it fails. */
+struct remote_image *remote_image_read(struct parser *parser, int fd, struct debug_search *search);
+void remote_image_free(struct remote_image *image);
+
+const struct build_id *remote_image_build_id(const struct remote_image *image);
+/* In both processes. */
+size_t remote_image_bytes(const struct remote_image *image);
+/*
+ * The code at an offset in the file; NULL if the parser has failed. *site lasts until the next
+ * call, and its name as the image does.
+ */
+MUST_CHECK struct error *remote_image_site(struct remote_image *image, uint64_t offset,
+					   const struct site **site);
