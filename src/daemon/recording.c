@@ -287,7 +287,7 @@ static struct error *record_until_stop(struct recording *recording, recording_wa
 	return NULL;
 }
 
-static struct error *finish(struct recording *recording, const char *stop_reason)
+static struct error *finish(struct recording *recording, const char **stop_reason)
 {
 	TRY(need_batch(recording));
 	TRY(capture_stop(recording->capture, recording->batch));
@@ -296,11 +296,17 @@ static struct error *finish(struct recording *recording, const char *stop_reason
 	TRY(backlog_finish(&recording->backlog));
 	TRY(stacks_settle(recording->stacks, recording->batch, NULL, NULL));
 	note_counters(&recording->status, &recording->batch->counters);
-	TRY(keeper_finish(&recording->keeper, recording->batch, stop_reason));
-	recording->status.trace_bytes = recording->keeper.scribe.trace_bytes;
+	TRY(keeper_finish(&recording->keeper, recording->batch, *stop_reason));
+	const struct scribe *scribe = &recording->keeper.scribe;
+	recording->status.trace_bytes = scribe->trace_bytes;
+	if (scribe->is_cut_off) {
+		*stop_reason = DISK_FULL_REASON;
+		recording->status.elapsed_ns = scribe->end_ns;
+		note_counters(&recording->status, &scribe->counters);
+	}
 	return recording->flight ?
 		       flight_finish(recording->flight, &recording->keeper.book, recording->batch,
-				     stop_reason, &recording->status) :
+				     *stop_reason, &recording->status) :
 		       NULL;
 }
 
@@ -328,10 +334,12 @@ struct error *recording_run(struct recording *recording, recording_watcher watch
 	AUTO_WAIT_NOTICE struct wait_notice notice = { recording->print };
 	announce_finish(recording, stop_reason, &notice);
 	if (!error)
-		error = finish(recording, stop_reason);
+		error = finish(recording, &stop_reason);
 	capture_close(TAKE(recording->capture));
 	error = error_first(error, backlog_finish(&recording->backlog));
 	stacks_close(TAKE(recording->stacks));
+	if (error)
+		scribe_abandon(&recording->keeper.scribe, error);
 	keeper_close(&recording->keeper);
 	if (error) {
 		if (*status->path && !recording->flight)

@@ -5,14 +5,19 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "intake/hold.h"
 #include "store/info_keys.h"
 #include "store/losses.h"
 
 #define COMMIT_EVERY_NS NS_PER_S
 #define ROW_BYTES 64
-/* The log, folding it back, and the last batches all need room. */
-#define RESERVE_BYTES (6 * MIB)
+/* For the last batches. It is held twice: in the log, and in the database that the log is folded
+ * into. */
+#define RESERVE_BYTES (3 * MIB)
+/* For the pages that a commit rewrites, and the figures at the end. */
+#define COMMIT_BYTES MIB
+#define MIN_FREE_BYTES (256 * KIB)
 
 struct error *describe_recording(struct store_writer *store, const char *options_text,
 				 enum stack_mode stacks, int64_t started_unix_ns)
@@ -39,7 +44,15 @@ struct error *scribe_open(struct scribe *scribe, const struct store_options *tar
 		TRY(store_open_linker(scribe->store, &scribe->linker));
 	TRY(describe_recording(scribe->store, options_text, scribe->stacks,
 			       clock_ns(CLOCK_REALTIME)));
-	return store_commit(scribe->store);
+	TRY(store_commit(scribe->store));
+	return store_reserve(scribe->store, RESERVE_BYTES, &(int64_t){ 0 });
+}
+
+void scribe_abandon(struct scribe *scribe, const struct error *error)
+{
+	AUTO_FREE char *reason = text_format("an error: %s", error->message);
+	if (scribe->store)
+		store_abandon(scribe->store, reason);
 }
 
 void scribe_close(struct scribe *scribe)
@@ -87,9 +100,9 @@ struct error *store_counters(struct store_writer *store, const struct capture_co
 	return store_put_info_number(store, INFO_DURATION, duration_ns);
 }
 
-static struct error *write_counters(struct scribe *scribe, const struct capture_counters *counters,
-				    int64_t duration_ns)
+static struct error *write_counters(struct scribe *scribe, int64_t duration_ns)
 {
+	const struct capture_counters *counters = &scribe->counters;
 	struct rusage usage;
 	getrusage(RUSAGE_SELF, &usage);
 	TRY(store_put_info_number(scribe->store, INFO_RECORDER_CPU,
@@ -103,11 +116,14 @@ static struct error *write_counters(struct scribe *scribe, const struct capture_
 static struct error *add_requests(struct scribe *scribe, struct batch *batch)
 {
 	vector_for_each(request, &batch->requests) {
+		scribe->end_ns = MAX(scribe->end_ns, request_time_ns(request));
 		struct error *error = ledger_add(scribe->ledger, request);
 		request->parts = NULL;
 		TRY(error);
 	}
 	batch->requests.count = 0;
+	vector_for_each(call, &batch->calls)
+		scribe->end_ns = MAX(scribe->end_ns, call_time_ns(call));
 	return scribe->linker ? linker_add(scribe->linker, batch->calls.items, batch->calls.count) :
 				NULL;
 }
@@ -118,8 +134,29 @@ static size_t waiting_rows(const struct scribe *scribe)
 	       (scribe->linker ? linker_waiting(scribe->linker) : 0);
 }
 
+/* A batch is taken only once there is room to store it and finish, even if its rows are unusually
+ * large. */
+static struct error *admit(struct scribe *scribe, const struct batch *batch)
+{
+	if (scribe->is_cut_off)
+		return NULL;
+	int64_t held_bytes,
+		needed_bytes = COMMIT_BYTES + 2 * batch->extra_bytes +
+			       (waiting_rows(scribe) + batch_rows(batch)) * 2 * ROW_BYTES;
+	TRY(store_reserve(scribe->store, needed_bytes, &held_bytes));
+	scribe->is_cut_off = known(held_bytes) && held_bytes < needed_bytes;
+	if (!scribe->is_cut_off) {
+		scribe->end_ns = MAX(scribe->end_ns, batch->horizon_ns);
+		scribe->counters = batch->counters;
+	}
+	return NULL;
+}
+
 struct error *scribe_write(struct scribe *scribe, struct batch *batch)
 {
+	TRY(admit(scribe, batch));
+	if (scribe->is_cut_off)
+		return NULL;
 	TRY(write_names(scribe, batch));
 	if (batch->eventful || batch->marks.count)
 		scribe->last_event_ns = INT64_MAX;
@@ -144,7 +181,7 @@ struct error *scribe_write(struct scribe *scribe, struct batch *batch)
 	if (scribe->last_event_ns <= scribe->committed_ns ||
 	    monotonic_ns() - scribe->last_commit_clock_ns < COMMIT_EVERY_NS)
 		return NULL;
-	TRY(write_counters(scribe, &batch->counters, scribe->stored_ns));
+	TRY(write_counters(scribe, scribe->stored_ns));
 	TRY(store_commit(scribe->store));
 	scribe->committed_ns = scribe->stored_ns;
 	scribe->last_commit_clock_ns = monotonic_ns();
@@ -154,24 +191,36 @@ struct error *scribe_write(struct scribe *scribe, struct batch *batch)
 struct error *scribe_check_room(struct scribe *scribe, size_t queued_requests, const char **reason)
 {
 	int64_t coming_bytes = (waiting_rows(scribe) + queued_requests) * ROW_BYTES;
+	int64_t held_bytes, wanted_bytes = RESERVE_BYTES + 2 * coming_bytes;
 	TRY(store_size(scribe->store, &scribe->trace_bytes));
+	TRY(store_reserve(scribe->store, wanted_bytes, &held_bytes));
+	int64_t min_free_bytes = known(held_bytes) ? MIN_FREE_BYTES : 2 * wanted_bytes;
 	struct statvfs space;
 	if (scribe->max_bytes && scribe->trace_bytes + coming_bytes >= scribe->max_bytes)
 		*reason = "the trace reached --max-size";
-	else if (statvfs(scribe->folder, &space) == 0 && space.f_blocks &&
-		 (int64_t)(space.f_bavail * space.f_frsize) < RESERVE_BYTES + 4 * coming_bytes)
-		*reason = "the trace's disk is nearly full";
+	else if (scribe->is_cut_off || store_lacks_room(scribe->store) ||
+		 (statvfs(scribe->folder, &space) == 0 && space.f_blocks &&
+		  (int64_t)(space.f_bavail * space.f_frsize) < min_free_bytes))
+		*reason = DISK_FULL_REASON;
 	return NULL;
 }
 
 struct error *scribe_finish(struct scribe *scribe, struct batch *batch, const char *stop_reason)
 {
-	TRY(write_names(scribe, batch));
-	TRY(add_requests(scribe, batch));
-	TRY(ledger_finish(scribe->ledger, batch->horizon_ns));
+	TRY(admit(scribe, batch));
+	if (scribe->is_cut_off) {
+		stop_reason = DISK_FULL_REASON;
+		TRY(store_put_info_text(
+			scribe->store, INFO_NOTE_PREFIX "disk_full",
+			"The trace's disk filled before the last I/O could be stored. The trace ends before that I/O, and leaves out what was then in flight."));
+	} else {
+		TRY(write_names(scribe, batch));
+		TRY(add_requests(scribe, batch));
+	}
+	TRY(ledger_finish(scribe->ledger, scribe->end_ns));
 	if (scribe->linker)
-		TRY(linker_finish(scribe->linker, batch->horizon_ns));
-	TRY(write_counters(scribe, &batch->counters, batch->horizon_ns));
+		TRY(linker_finish(scribe->linker, scribe->end_ns));
+	TRY(write_counters(scribe, scribe->end_ns));
 	TRY(store_put_info_text(scribe->store, INFO_STOP_REASON, stop_reason));
 	TRY(store_size(scribe->store, &scribe->trace_bytes));
 	return store_finish(scribe->store);

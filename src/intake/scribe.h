@@ -5,6 +5,8 @@
 #include "capture/stack_mode.h"
 #include "store/writer.h"
 
+#define DISK_FULL_REASON "the trace's disk is nearly full"
+
 struct scribe {
 	struct store_writer *store;
 	struct ledger *ledger;
@@ -17,6 +19,10 @@ struct scribe {
 	int64_t last_event_ns;		 /* a commit is owed until it covers this */
 	int64_t last_commit_clock_ns;
 	int64_t trace_bytes;
+	bool is_cut_off; /* a batch found no room on the disk, so the trace ends before it */
+	/* As of the last batch that it took. */
+	int64_t end_ns;
+	struct capture_counters counters;
 };
 
 MUST_CHECK struct error *scribe_open(struct scribe *scribe, const struct store_options *target,
@@ -28,6 +34,8 @@ MUST_CHECK struct error *scribe_check_room(struct scribe *scribe, size_t queued_
 /* `batch` is the capture's last. */
 MUST_CHECK struct error *scribe_finish(struct scribe *scribe, struct batch *batch,
 				       const char *stop_reason);
+/* Leaves an incomplete trace that says why. Only scribe_close() may follow. */
+void scribe_abandon(struct scribe *scribe, const struct error *error);
 void scribe_close(struct scribe *scribe);
 
 /* What a snapshot says of itself too. */

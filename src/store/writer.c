@@ -4,13 +4,19 @@
 
 #include "store/call_writer.h"
 #include "store/info_keys.h"
+#include "store/log_index.h"
 #include "store/reader_private.h"
+#include "store/reserve.h"
 #include "store/row_writer.h"
 #include "store/schema.h"
 #include "store/trace_file.h"
 
 /* How long finishing waits for readers, whose connections keep the log files in place. */
 #define READER_WAIT_MS 3000
+/* SQLite's own default. */
+#define CHECKPOINT_FRAMES 1000
+/* A page and its header. */
+#define FRAME_BYTES (8192 + 24)
 
 enum statement {
 	PUT_DEVICE,
@@ -55,6 +61,10 @@ struct store_writer {
 	sqlite3_stmt *statements[STATEMENT_COUNT];
 	struct row_writer rows;
 	struct call_writer calls;
+	/* The rest is for a live trace. */
+	struct reserve reserve;
+	bool lacks_room;
+	int64_t committed_bytes, log_frames;
 };
 
 static void end_statements(struct store_writer *writer)
@@ -69,17 +79,24 @@ static void end_statements(struct store_writer *writer)
 static void disconnect(struct store_writer *writer)
 {
 	end_statements(writer);
+	log_index_unguard(writer->db);
 	sqlite3_close_v2(TAKE(writer->db));
 }
 
-/* Leaves the log mode, so that the trace is one file that opens from read-only media. */
+/*
+ * Leaves the log mode, so that the trace is one file that opens from read-only media. That changes
+ * a few bytes of one sector, and so needs no journal file, for which there may be no room.
+ */
 static struct error *fold_log(struct store_writer *writer)
 {
 	for (int waited_ms = 0; waited_ms < READER_WAIT_MS; waited_ms += 10) {
 		int status =
-			sqlite3_exec(writer->db, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
+			sqlite3_exec(writer->db, "PRAGMA journal_mode = MEMORY", NULL, NULL, NULL);
+		/* With no room to fold it, the trace is whole in its log. */
+		if (status == SQLITE_OK || status == SQLITE_FULL)
+			return NULL;
 		if (status != SQLITE_BUSY)
-			return status == SQLITE_OK ? NULL : database_error(writer->db);
+			return database_error(writer->db);
 		sqlite3_sleep(10);
 	}
 	/* The trace is whole all the same, and stays in log mode. */
@@ -95,6 +112,7 @@ void store_close(struct store_writer *writer)
 		error_free(fold_log(writer));
 	}
 	disconnect(writer);
+	reserve_close(&writer->reserve);
 	trace_file_release(&writer->file);
 	free(writer);
 }
@@ -130,8 +148,23 @@ static struct error *publish(struct store_writer *writer)
 	return trace_file_publish(&writer->file);
 }
 
+/* A checkpoint truncates the database, and with it the reserve, which a full disk would not give
+ * back. */
+static int checkpoint_if_due(void *target, sqlite3 *db, const char *name, int frames)
+{
+	struct store_writer *writer = target;
+	writer->log_frames = frames;
+	if (frames >= CHECKPOINT_FRAMES && !store_lacks_room(writer)) {
+		sqlite3_wal_checkpoint(db, name);
+		reserve_renew_database(&writer->reserve);
+	}
+	return SQLITE_OK;
+}
+
 static struct error *begin_trace(struct store_writer *writer)
 {
+	if (writer->live)
+		TRY(reserve_open_database(&writer->reserve, &writer->file));
 	TRY(connect(writer, "PRAGMA page_size = 8192; PRAGMA journal_mode = OFF;"
 			    "PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY"));
 	TRY(store_put_info_number(writer, INFO_COMPLETE, 0));
@@ -142,10 +175,14 @@ static struct error *begin_trace(struct store_writer *writer)
 	if (!writer->live)
 		return NULL;
 	TRY(publish(writer));
+	TRY(reserve_create_log(&writer->reserve, &writer->file));
 	/* FULL, so that each commit outlives a power cut. */
-	return connect(writer, "PRAGMA busy_timeout = 1000; PRAGMA journal_mode = WAL;"
-			       "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
-			       "PRAGMA busy_timeout = 0");
+	TRY(connect(writer, "PRAGMA busy_timeout = 1000; PRAGMA journal_mode = WAL;"
+			    "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
+			    "PRAGMA busy_timeout = 0"));
+	log_index_guard(writer->db, writer->reserve.fds[RESERVED_LOG_INDEX]);
+	sqlite3_wal_hook(writer->db, checkpoint_if_due, writer);
+	return NULL;
 }
 
 struct error *store_create(const struct store_options *options, struct store_writer **result)
@@ -153,6 +190,7 @@ struct error *store_create(const struct store_options *options, struct store_wri
 	AUTO(store_close) struct store_writer *writer = calloc(1, sizeof(*writer));
 	if (!writer)
 		return error_no_memory();
+	reserve_init(&writer->reserve);
 	writer->live = options->live;
 	TRY(trace_file_draft(&writer->file, options->path, options->replace));
 	struct error *error = begin_trace(writer);
@@ -167,6 +205,7 @@ struct error *store_create_in_memory(struct store_writer **result)
 	AUTO(store_close) struct store_writer *writer = calloc(1, sizeof(*writer));
 	if (!writer)
 		return error_no_memory();
+	reserve_init(&writer->reserve);
 	if (sqlite3_open_v2(":memory:", &writer->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
 			    NULL) != SQLITE_OK)
 		return database_error(writer->db);
@@ -276,6 +315,8 @@ struct error *store_commit(struct store_writer *writer)
 {
 	TRY(call_writer_flush(&writer->calls));
 	TRY(contexts_write_totals(&writer->rows.contexts));
+	if (writer->live)
+		TRY(store_size(writer, &writer->committed_bytes));
 	return database_execute(writer->db, "COMMIT; BEGIN");
 }
 
@@ -286,6 +327,31 @@ struct error *store_size(struct store_writer *writer, int64_t *bytes)
 	TRY(database_number(writer->db, "PRAGMA page_size", &page_bytes));
 	*bytes = page_count * page_bytes;
 	return NULL;
+}
+
+struct error *store_reserve(struct store_writer *writer, int64_t wanted_bytes, int64_t *held_bytes)
+{
+	int64_t bytes;
+	TRY(store_size(writer, &bytes));
+	int64_t log_bytes = writer->log_frames * FRAME_BYTES + bytes - writer->committed_bytes;
+	*held_bytes = reserve_extend(&writer->reserve, bytes, log_bytes, wanted_bytes);
+	writer->lacks_room = known(*held_bytes) && *held_bytes < wanted_bytes;
+	return NULL;
+}
+
+bool store_lacks_room(const struct store_writer *writer)
+{
+	return writer->lacks_room || log_index_is_private();
+}
+
+void store_abandon(struct store_writer *writer, const char *stop_reason)
+{
+	if (!writer->db)
+		return;
+	error_free(database_execute(writer->db, "ROLLBACK"));
+	/* The log may be what cannot grow. After a checkpoint it is written from its start. */
+	sqlite3_wal_checkpoint(writer->db, NULL);
+	error_free(store_put_info_text(writer, INFO_STOP_REASON, stop_reason));
 }
 
 struct error *store_finish(struct store_writer *writer)

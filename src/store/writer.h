@@ -65,6 +65,16 @@ MUST_CHECK struct error *store_put_info_number(struct store_writer *writer, cons
 MUST_CHECK struct error *store_commit(struct store_writer *writer);
 /* The size of the trace, with what is not yet committed. */
 MUST_CHECK struct error *store_size(struct store_writer *writer, int64_t *bytes);
+/*
+ * Tries to hold the disk space for a live trace to grow by `wanted_bytes`. Gives how much is held,
+ * or UNKNOWN if its file system cannot do that.
+ */
+MUST_CHECK struct error *store_reserve(struct store_writer *writer, int64_t wanted_bytes,
+				       int64_t *held_bytes);
+/* Whether the last store_reserve() fell short, or a write has found the disk full. */
+bool store_lacks_room(const struct store_writer *writer);
+/* Drops what was not committed, and stores why if it can. Only store_close() may follow. */
+void store_abandon(struct store_writer *writer, const char *stop_reason);
 /* Marks the trace complete and leaves it as one file. Only store_close() may follow. */
 MUST_CHECK struct error *store_finish(struct store_writer *writer);
 /* Marks the trace complete and opens it for reading. Only store_close() may follow. */

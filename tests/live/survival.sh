@@ -1,10 +1,6 @@
 # A recorder on a machine in trouble.
-# shellcheck shell=bash source=tests/lib/disks.sh
-source "$ROOT/tests/lib/disks.sh"
-
-writes_stored() {
-	[[ $(query "SELECT count(*) FROM disk_io WHERE io_type = 'write'") == "$1" ]]
-}
+# shellcheck shell=bash source=tests/lib/full_disk.sh
+source "$ROOT/tests/lib/full_disk.sh"
 
 test_kill_leaves_an_incomplete_trace_and_no_probes() {
 	new_loop
@@ -100,6 +96,42 @@ test_a_filling_disk_stops_cleanly() {
 	expect_sql small/t.db "SELECT value FROM trace_info WHERE key IN ('complete', 'stop_reason')" "1 the trace's disk is nearly full"
 }
 
+test_the_reserve_is_held_on_ext4() {
+	expect_reserve_is_held_on ext4
+}
+
+test_the_reserve_is_held_on_xfs() {
+	expect_reserve_is_held_on xfs
+}
+
+test_the_reserve_is_held_on_btrfs() {
+	expect_reserve_is_held_on btrfs
+}
+
+test_the_reserve_is_held_on_tmpfs() {
+	expect_reserve_is_held_on tmpfs
+}
+
+test_a_trace_ends_before_the_rows_that_find_no_room() {
+	new_small_fs tmpfs
+	set_queue nomerges 2
+	start_recording -o "$MNT/t.db" --buffer 64M
+	small_writes 100
+	await "the commit" writes_stored 100
+	local pid
+	pid=$(recorder_pid)
+	defer kill -CONT "$pid"
+	kill -STOP "$pid"
+	quiet_fio many --filename="$DISK" --rw=write --bs=512 --size=40960000 --direct=1 --ioengine=libaio --iodepth=16
+	fill_disk "$MNT"
+	kill -CONT "$pid"
+	await "the recording to end" recording_ended
+	expect "SELECT value FROM trace_info WHERE key IN ('complete', 'stop_reason')" "1 the trace's disk is nearly full"
+	expect_contains info "$(ioledger info "$MNT/t.db" --format csv)" "The trace ends before that I/O"
+	writes_stored 100
+	check-derived "$MNT/t.db"
+}
+
 test_a_failed_write_leaves_the_earlier_part() {
 	new_loop
 	(
@@ -109,6 +141,7 @@ test_a_failed_write_leaves_the_earlier_part() {
 	)
 	expect "PRAGMA integrity_check" ok
 	expect "SELECT value FROM trace_info WHERE key = 'complete'" 0
+	expect_contains info "$(ioledger info t.db --format csv)" "stop_reason,an error: "
 	expect_contains "the summary" "$(ioledger summary t.db 2>&1)" incomplete
 }
 
