@@ -49,6 +49,9 @@ Recording needs root, or *CAP_BPF* and *CAP_PERFMON*, and a kernel with BTF.
 Analysis needs neither, and a build for analysis alone has no command that
 records.
 
+With *CAP_SYS_RESOURCE* the recorder is the OOM killer's last choice, and with
+*CAP_IPC_LOCK* it is never swapped.
+
 A trace holds paths, command lines and user names from the whole machine. So it
 has mode 0600, and belongs to the user who called *sudo*(8). *ioledger-redact*(1)
 makes a copy that is fit to share.

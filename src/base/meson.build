@@ -3,6 +3,7 @@ core_sources += files(
   'error.c',
   'map.c',
   'memory_file.c',
+  'memory_lock.c',
   'percentile.c',
   'pool.c',
   'privilege.c',

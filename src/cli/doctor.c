@@ -1,7 +1,9 @@
 #include "base/cleanup.h"
+#include "base/memory_lock.h"
 #include "base/text.h"
 #include "capture/checkup.h"
 #include "cli/command.h"
+#include "daemon/oom_score.h"
 
 static void print_finding(void *blocked, enum verdict verdict, const char *subject,
 			  const char *text)
@@ -12,11 +14,26 @@ static void print_finding(void *blocked, enum verdict verdict, const char *subje
 	*(bool *)blocked |= verdict == VERDICT_BLOCKED;
 }
 
+static void check_memory(bool *blocked)
+{
+	bool is_protected = oom_score_lower(), can_lock = memory_can_be_locked();
+	if (is_protected && can_lock)
+		print_finding(blocked, VERDICT_FINE, "memory",
+			      "the recorder is never swapped, and is the OOM killer's last choice");
+	if (!is_protected)
+		print_finding(blocked, VERDICT_LIMITED, "memory",
+			      "the OOM killer can take the recorder; give it CAP_SYS_RESOURCE");
+	if (!can_lock)
+		print_finding(blocked, VERDICT_LIMITED, "memory",
+			      "the recorder can be swapped out; give it CAP_IPC_LOCK");
+}
+
 static struct error *run(struct invocation *invocation)
 {
 	(void)invocation;
 	bool blocked = false;
 	TRY(check_machine(print_finding, &blocked));
+	check_memory(&blocked);
 	fflush(stdout);
 	return blocked ?
 		       error_new(

@@ -43,6 +43,10 @@ static struct error *run(struct invocation *invocation)
 	printf("Lost      %s\n", format_count(status.lost_ios).text);
 	if (*status.metrics_url)
 		printf("Metrics   %s\n", status.metrics_url);
+	if (!status.is_oom_protected)
+		puts("Limited   the OOM killer can take it, for lack of CAP_SYS_RESOURCE");
+	if (!status.is_memory_locked)
+		puts("Limited   it can be swapped out, for lack of CAP_IPC_LOCK");
 	printf("Pid       %" PRId64 "\n", status.pid);
 	warn_of_recording_losses(&status);
 	return NULL;

@@ -50,6 +50,7 @@ struct recording_status {
 	int64_t calls, lost_calls;
 	int64_t trace_bytes;
 	struct window_status window;
+	bool is_oom_protected, is_memory_locked;
 	bool is_finishing;    /* it has stopped, and is still writing */
 	char path[PATH_MAX];  /* "" if there is to be no trace */
 	char stop_reason[64]; /* "" while it runs */

@@ -6,6 +6,7 @@ recorder_sources += files(
   'flight.c',
   'flight_options.c',
   'keeper.c',
+  'oom_score.c',
   'recording.c',
   'trace_path.c',
   'trigger.c',

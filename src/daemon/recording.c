@@ -4,11 +4,13 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
+#include "base/memory_lock.h"
 #include "base/text.h"
 #include "capture/capture.h"
 #include "capture/probes.h"
 #include "daemon/backlog.h"
 #include "daemon/flight.h"
+#include "daemon/oom_score.h"
 #include "daemon/trace_path.h"
 #include "metrics/meter.h"
 #include "store/losses.h"
@@ -148,6 +150,9 @@ struct error *recording_start(const struct recording_options *options, struct re
 						   options->command_lines };
 	wait_notice_begin(&notice, "the kernel to find the disks and load the probes");
 	TRY(capture_open(&capture_options, &recording->capture, &recording->stacks));
+	/* Only now, so that the process that parses users' binaries inherits neither. */
+	recording->status.is_oom_protected = oom_score_lower();
+	recording->status.is_memory_locked = memory_lock();
 	TRY(catch_signals(recording));
 	struct observer metering;
 	if (metrics_are_wanted(&options->metrics))

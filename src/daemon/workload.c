@@ -14,6 +14,7 @@
 #include "base/caller.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "daemon/oom_score.h"
 
 #define MOST_GROUPS 1024
 
@@ -48,6 +49,8 @@ static void become_command(const struct identity *identity, char *const *words)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	signal(SIGPIPE, SIG_DFL);
 	signal(SIGXFSZ, SIG_DFL);
+	if (!oom_score_restore())
+		return;
 	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
 	if (identity->caller.uid != getuid() &&
 	    (setgroups(identity->group_count, identity->groups) != 0 ||

@@ -182,6 +182,8 @@ struct error *image_open(struct image *image, int fd)
 	void *mapping = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (mapping == MAP_FAILED)
 		return error_system(errno, "cannot read the window");
+	/* It could be swapped out while the snapshot waits for its disk. Not everyone may lock. */
+	mlock(mapping, status.st_size);
 	*image = (struct image){ .mapping = mapping, .size = status.st_size };
 	struct unpacker from = { mapping, (const uint8_t *)mapping + image->size };
 	unpack_facts(&from, &image->facts);

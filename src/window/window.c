@@ -1,8 +1,7 @@
 #include "window/window.h"
 
-#include <malloc.h>
-
 #include "base/cleanup.h"
+#include "base/memory_lock.h"
 
 #define TRIM_EVERY_NS NS_PER_S
 /* How much further back rows are kept, for the sake of a slow request that overlaps them. */
@@ -111,7 +110,7 @@ void window_trim(struct window *window, const struct batch *batch, int64_t from_
 		drop_oldest(window);
 	/* Names that lie among the freed segments would keep the heap from shrinking. */
 	if (window->bytes < window->peak_bytes / 2 - NOTABLE_BYTES) {
-		malloc_trim(0);
+		memory_trim();
 		window->peak_bytes = window->bytes;
 	}
 }
