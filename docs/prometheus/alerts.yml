@@ -51,6 +51,19 @@ groups:
         annotations:
           summary: "The figures of {{ $labels.instance }} stand still; its trace's disk may be stalled"
 
+      - alert: IoledgerCannotSave
+        expr: ioledger_snapshots_blocked == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot save snapshots; 'ioledger status' says why"
+
+      - alert: IoledgerLostSnapshot
+        expr: increase(ioledger_snapshots_failed_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} saw slow I/O and saved no snapshot; 'ioledger status' says why"
+
       - alert: IoledgerOutOfSeries
         expr: >
           sum by (instance) (rate(ioledger_process_ios_total{cgroup="other"}[15m]))

@@ -12,7 +12,8 @@
 struct foreground {
 	bool has_workload, shows_count;
 	struct workload workload;
-	int64_t drawn_ns, told_count;
+	int64_t drawn_ns;
+	struct window_news news;
 };
 
 /* A terminal that is paused must not hold up the draining. */
@@ -23,11 +24,11 @@ static bool can_print(void)
 
 static void tell_news(struct foreground *foreground, const struct recording_status *status)
 {
-	if (!window_has_news(&status->window, &foreground->told_count))
+	if (!window_has_news(&status->window, &foreground->news))
 		return;
 	if (foreground->drawn_ns)
 		fputs("\r\033[K", stderr);
-	say("%s", status->window.news);
+	window_tell_news(&status->window, &foreground->news, say);
 }
 
 static void draw_count(struct foreground *foreground, const struct recording_status *status)
@@ -42,7 +43,7 @@ static void draw_count(struct foreground *foreground, const struct recording_sta
 static const char *watch(void *context, const struct recording_status *status)
 {
 	struct foreground *foreground = context;
-	if (*status->window.news && can_print())
+	if (status->window.latency_ns && can_print())
 		tell_news(foreground, status);
 	if (foreground->shows_count)
 		draw_count(foreground, status);

@@ -19,9 +19,14 @@ static struct error *print_window(const struct window_status *window)
 	       states[window->state % ARRAY_SIZE(states)], format_count(window->saved_count).text,
 	       format_count(window->failed_count).text);
 	AUTO_FREE char *news = text_for_terminal(window->news);
-	if (news && *news)
+	AUTO_FREE char *obstacle = text_for_terminal(window->obstacle);
+	if (!news || !obstacle)
+		return error_no_memory();
+	if (*obstacle)
+		printf("Blocked   No snapshot can be saved: %s.\n", obstacle);
+	if (*news)
 		printf("Latest    %s\n", news);
-	return news ? NULL : error_no_memory();
+	return NULL;
 }
 
 static struct error *run(struct invocation *invocation)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <syslog.h>
@@ -20,10 +21,17 @@ static void leave_terminal(void)
 		syslog(LOG_WARNING, "cannot leave the working folder: %m");
 }
 
-static const char *log_snapshots(void *told_count, const struct recording_status *status)
+PRINTF_LIKE(1) static void log_warning(const char *format, ...)
 {
-	if (window_has_news(&status->window, told_count))
-		syslog(LOG_WARNING, "%s", status->window.news);
+	va_list arguments;
+	va_start(arguments, format);
+	vsyslog(LOG_WARNING, format, arguments);
+	va_end(arguments);
+}
+
+static const char *log_snapshots(void *news, const struct recording_status *status)
+{
+	window_tell_news(&status->window, news, log_warning);
 	return NULL;
 }
 
@@ -44,9 +52,9 @@ static int be_daemon(const struct recording_options *options, int report_fd)
 		const struct recording_status *status = recording_status(recording);
 		control_send_status(REPORT_FD, status);
 		close(REPORT_FD);
-		int64_t told_count = 0;
-		error = recording_run(recording, log_snapshots, &told_count);
-		log_snapshots(&told_count, status);
+		struct window_news news = { 0 };
+		error = recording_run(recording, log_snapshots, &news);
+		log_snapshots(&news, status);
 		/* There may be nobody else to tell. */
 		if (error)
 			syslog(LOG_ERR, "%s", error->message);

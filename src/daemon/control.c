@@ -40,6 +40,7 @@ static struct error *receive_answer(int fd, struct recording_status *status, int
 	status->failure[sizeof(status->failure) - 1] = '\0';
 	status->metrics_url[sizeof(status->metrics_url) - 1] = '\0';
 	status->window.news[sizeof(status->window.news) - 1] = '\0';
+	status->window.obstacle[sizeof(status->window.obstacle) - 1] = '\0';
 	return *status->failure ? error_new("%s", status->failure) : NULL;
 }
 

@@ -32,14 +32,35 @@ struct window_status {
 	enum trigger_state state;
 	bool is_shortened;
 	char news[PATH_MAX]; /* a sentence on the last time that it fired */
+	char obstacle[1024]; /* why no snapshot could be saved now; "" if one could */
 };
 
-/* `told_count` starts at 0, and is this function's. */
-static inline bool window_has_news(const struct window_status *status, int64_t *told_count)
+/* What a log has told of a window. It starts as zeros. */
+struct window_news {
+	int64_t told_count;
+	bool told_obstacle;
+};
+
+static inline bool window_has_news(const struct window_status *status,
+				   const struct window_news *news)
 {
-	int64_t before = *told_count;
-	*told_count = status->saved_count + status->failed_count;
-	return *told_count != before;
+	return status->saved_count + status->failed_count != news->told_count ||
+	       (*status->obstacle != '\0') != news->told_obstacle;
+}
+
+/* Prints what has changed since the last call. */
+static inline void window_tell_news(const struct window_status *status, struct window_news *news,
+				    message_printer print)
+{
+	int64_t count = status->saved_count + status->failed_count;
+	bool has_obstacle = *status->obstacle;
+	if (count != news->told_count)
+		print("%s", status->news);
+	if (has_obstacle && !news->told_obstacle)
+		print("No snapshot can be saved: %s.", status->obstacle);
+	if (!has_obstacle && news->told_obstacle)
+		print("Snapshots can be saved again.");
+	*news = (struct window_news){ count, has_obstacle };
 }
 
 struct recording_status {

@@ -9,6 +9,7 @@
 
 /* The table of bios is four times that of requests, and matters only if no request is stuck. */
 #define SEEK_BIOS_EVERY_NS NS_PER_S
+#define CHECK_ROOM_EVERY_NS (5 * NS_PER_S)
 
 enum cut {
 	CUT_NONE,
@@ -33,6 +34,9 @@ struct flight {
 	enum cut ordered;
 	bool is_saving;
 	struct saver saver;
+	/* Finds out that a snapshot could not be saved before one is needed. */
+	struct saver checker;
+	int64_t check_due_ns;
 };
 
 struct error *flight_open(const struct recording_options *options, const char *path,
@@ -73,6 +77,7 @@ void flight_close(struct flight *flight)
 	if (!flight)
 		return;
 	error_free(saver_finish(&flight->saver));
+	error_free(saver_finish(&flight->checker));
 	close_cleanup(&flight->asker);
 	cutter_free(&flight->cutter);
 	free(flight->output_folder.path);
@@ -183,6 +188,7 @@ static void end_saving(struct flight *flight, struct error *error, struct record
 	++*(error ? &status->failed_count : &status->saved_count);
 	error_free(error);
 	flight->is_saving = false;
+	flight->check_due_ns = 0;
 	trigger_rearm(&flight->trigger, whole->elapsed_ns);
 }
 
@@ -219,12 +225,31 @@ static void follow_cutter(struct flight *flight, struct recording_status *status
 		deliver(flight, TAKE_VALUE(flight->ordered, CUT_NONE), made, status);
 }
 
+static void check_room(struct flight *flight, struct window_status *status)
+{
+	struct saver *checker = &flight->checker;
+	if (checker->done) {
+		struct error *error = saver_finish(checker);
+		snprintf(status->obstacle, sizeof(status->obstacle), "%s",
+			 error ? error->message : "");
+		error_free(error);
+	}
+	if (checker->running || flight->is_saving || flight->now_ns < flight->check_due_ns)
+		return;
+	flight->check_due_ns = flight->now_ns + CHECK_ROOM_EVERY_NS;
+	*checker = (struct saver){ &flight->trigger_folder, -1,
+				   .most_snapshots = flight->options.most_snapshots };
+	saver_start(checker);
+}
+
 void flight_serve(struct flight *flight, struct control_server *control,
 		  struct recording_status *status)
 {
 	follow_cutter(flight, status);
 	if (flight->saver.done)
 		end_saving(flight, saver_finish(&flight->saver), status);
+	if (flight->options.latency_ns)
+		check_room(flight, &status->window);
 	status->window.state = flight->is_saving				  ? TRIGGER_SAVING :
 			       owes_snapshot(flight)				  ? TRIGGER_FIRED :
 			       trigger_is_armed(&flight->trigger, flight->now_ns) ? TRIGGER_ARMED :

@@ -5,7 +5,6 @@
 #define DEFAULT_KEEP_BYTES (128 * MIB)
 #define DEFAULT_TRIGGER_AFTER_NS (5 * NS_PER_S)
 #define DEFAULT_TRIGGER_INTERVAL_NS (300 * NS_PER_S)
-#define DEFAULT_MOST_SNAPSHOTS 10
 
 struct error *flight_check_options(const struct flight_options *options)
 {
@@ -34,7 +33,7 @@ struct flight_options flight_settle_options(const struct flight_options *given)
 		.latency_ns = given_or(given->latency_ns, 0),
 		.after_ns = given_or(given->after_ns, DEFAULT_TRIGGER_AFTER_NS),
 		.interval_ns = given_or(given->interval_ns, DEFAULT_TRIGGER_INTERVAL_NS),
-		.most_snapshots = given_or(given->most_snapshots, DEFAULT_MOST_SNAPSHOTS),
+		.most_snapshots = given_or(given->most_snapshots, 0),
 		.folder = given->folder ? given->folder : ".",
 	};
 }

@@ -268,6 +268,17 @@ static void wait_for_work(const struct recording *recording, bool may_drain)
 	poll(fds, ARRAY_SIZE(fds) - (may_drain ? 0 : CAPTURE_POLL_COUNT), MAX(wait_ms, 0));
 }
 
+static void serve_flight(struct recording *recording)
+{
+	const struct window_status *window = &recording->status.window;
+	flight_serve(recording->flight, &recording->control, &recording->status);
+	if (recording->meter && window->latency_ns)
+		meter_note_snapshots(recording->meter,
+				     (struct snapshot_figures){ true, window->saved_count,
+								window->failed_count,
+								*window->obstacle != '\0' });
+}
+
 static struct error *record_until_stop(struct recording *recording, recording_watcher watch,
 				       void *context, const char **stop_reason)
 {
@@ -285,7 +296,7 @@ static struct error *record_until_stop(struct recording *recording, recording_wa
 			*stop_reason = "--duration passed";
 		TRY(serve_commands(recording, stop_reason));
 		if (recording->flight)
-			flight_serve(recording->flight, &recording->control, status);
+			serve_flight(recording);
 		if (watch && !*stop_reason)
 			*stop_reason = watch(context, status);
 	}

@@ -13,12 +13,20 @@ enum family {
 	FAMILY_COUNT,
 };
 
+/* Of a flight recorder's trigger. */
+struct snapshot_figures {
+	int64_t has_trigger;
+	int64_t saved_count, failed_count;
+	int64_t is_blocked;
+};
+
 struct recorder_figures {
 	int64_t started_unix_ns;
 	int64_t drained_clock_ns;
 	int64_t lost_ios, empty_writes;
 	int64_t loss_count; /* of the counters that apply to this recording */
 	int64_t losses[LOSS_COUNT];
+	struct snapshot_figures snapshots;
 };
 
 struct posting {

@@ -136,9 +136,23 @@ static void put_recorder(FILE *file, const struct recorder_figures *recorder, in
 			effect_word(loss_counters[loss].effect), recorder->losses[loss]);
 }
 
+static void put_snapshots(FILE *file, const struct snapshot_figures *snapshots)
+{
+	put_single(file, "snapshots_saved_total", "counter", "Snapshots that slow I/O led to",
+		   whole(snapshots->saved_count));
+	put_single(file, "snapshots_failed_total", "counter",
+		   "Snapshots that slow I/O called for, and that could not be saved",
+		   whole(snapshots->failed_count));
+	put_single(file, "snapshots_blocked", "gauge",
+		   "1 while no snapshot could be saved, as for lack of room",
+		   whole(snapshots->is_blocked));
+}
+
 void put_exposition(FILE *file, const struct posting *posting, int64_t now_clock_ns)
 {
 	put_recorder(file, &posting->recorder, now_clock_ns);
+	if (posting->recorder.snapshots.has_trigger)
+		put_snapshots(file, &posting->recorder.snapshots);
 	for (int family = 0; family < FAMILY_COUNT; family++) {
 		if (!posting->counts[family])
 			continue;

@@ -1,5 +1,7 @@
 #include "metrics/meter.h"
 
+#include <pthread.h>
+
 #include "base/clock.h"
 #include "metrics/endpoint.h"
 #include "metrics/labelling.h"
@@ -22,6 +24,8 @@ struct meter {
 	int64_t now_ns, retired_ns;
 	struct board board;
 	struct endpoint *endpoint;
+	pthread_mutex_t snapshots_lock;
+	struct snapshot_figures snapshots;
 };
 
 static struct error *find_slot(struct meter *meter, const struct book *book, enum family family,
@@ -136,6 +140,9 @@ static struct error *take_batch(void *target, const struct book *book, const str
 	recorder->lost_ios =
 		MAX(recorder->lost_ios, count_losses(batch->counters.losses, LOSES_ROWS));
 	recorder->empty_writes = batch->counters.empty_writes;
+	pthread_mutex_lock(&meter->snapshots_lock);
+	recorder->snapshots = meter->snapshots;
+	pthread_mutex_unlock(&meter->snapshots_lock);
 	/* Not the time of posting, which would hide a backlog of batches. */
 	recorder->drained_clock_ns = batch->drained_clock_ns;
 	for (int family = 0; family < FAMILY_COUNT; family++)
@@ -166,6 +173,7 @@ struct error *meter_new(const struct metrics_options *options, int loss_count,
 	if (!meter)
 		return error_no_memory();
 	meter->options = options;
+	pthread_mutex_init(&meter->snapshots_lock, NULL);
 	meter->board.cap = options->series_cap ? options->series_cap : DEFAULT_SERIES_CAP;
 	TRY(posting_init(&meter->board.posting, meter->board.cap));
 	for (int family = 0; family < FAMILY_COUNT; family++) {
@@ -198,6 +206,13 @@ void meter_free(struct meter *meter)
 		map_free(&meter->caches[family].indexes);
 	}
 	free(meter);
+}
+
+void meter_note_snapshots(struct meter *meter, struct snapshot_figures figures)
+{
+	pthread_mutex_lock(&meter->snapshots_lock);
+	meter->snapshots = figures;
+	pthread_mutex_unlock(&meter->snapshots_lock);
 }
 
 struct observer meter_observer(struct meter *meter)

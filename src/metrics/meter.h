@@ -15,5 +15,7 @@ MUST_CHECK struct error *meter_serve(struct meter *meter, struct address_text *a
 void meter_free(struct meter *meter);
 DEFINE_CLEANUP(struct meter *, meter_free)
 
+/* From any thread. They are posted with the next batch. */
+void meter_note_snapshots(struct meter *meter, struct snapshot_figures figures);
 struct observer meter_observer(struct meter *meter);
 const struct board *meter_board(const struct meter *meter);

@@ -17,6 +17,7 @@
 #define DATED_NAME "ioledger-%Y%m%d-%H%M%S"
 #define DATED_SUFFIX "-slow.db"
 #define DATED_PATTERN "ioledger-*" DATED_SUFFIX
+#define MIN_SNAPSHOT_BYTES MIB
 
 /* For this thread alone, and for good. */
 static struct error *act_as_caller(void)
@@ -90,18 +91,45 @@ struct error *snapshot_folder_open(struct snapshot_folder *folder, const char *p
 }
 
 /* Those on disk, and not those since the start: a recorder that is restarted must not fill it. */
-static struct error *check_count(const struct saver *saver)
+static struct error *measure_snapshots(const char *path, int64_t *count, int64_t *bytes)
 {
-	const char *path = saver->folder->path;
 	AUTO(closedir) DIR *folder = opendir(path);
 	if (!folder)
 		return error_system(errno, "cannot save snapshots in %s", path);
-	int64_t count = 0;
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		count += fnmatch(DATED_PATTERN, entry->d_name, 0) == 0;
-	if (count < saver->most_snapshots)
+	/* Checking must not write to the disk. */
+	fcntl(dirfd(folder), F_SETFL, O_NOATIME);
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		struct stat status;
+		if (fnmatch(DATED_PATTERN, entry->d_name, 0) == 0 &&
+		    fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+			++*count;
+			*bytes += status.st_blocks * 512;
+		}
+	}
+	return NULL;
+}
+
+/* One snapshot leaves as much free as it takes. With no limit on their number, so do all together.
+ */
+static struct error *find_room(const struct saver *saver, int64_t *room_bytes)
+{
+	const char *path = saver->folder->path;
+	int64_t count = 0, taken_bytes = 0;
+	if (!saver->name)
+		TRY(measure_snapshots(path, &count, &taken_bytes));
+	if (saver->most_snapshots && count >= saver->most_snapshots)
+		return error_new(
+			"%s has reached --max-snapshots; remove some of its " DATED_PATTERN, path);
+	struct statvfs space;
+	if (statvfs(path, &space) != 0 || !space.f_blocks)
 		return NULL;
-	return error_new("%s has reached --max-snapshots; remove some of its " DATED_PATTERN, path);
+	int64_t free_bytes = (int64_t)(space.f_bavail * space.f_frsize);
+	*room_bytes = (free_bytes - (saver->most_snapshots ? 0 : taken_bytes)) / 2 + 1;
+	if (saver->name || *room_bytes >= MIN_SNAPSHOT_BYTES)
+		return NULL;
+	return error_new(
+		"%s is out of room, with %s of snapshots and %s free; make room on its disk", path,
+		format_size(taken_bytes).text, format_size(free_bytes).text);
 }
 
 static struct error *choose_path(struct saver *saver)
@@ -127,23 +155,21 @@ static struct error *choose_path(struct saver *saver)
 static struct error *save(struct saver *saver)
 {
 	TRY(enter_folder(saver->folder));
-	if (!saver->name)
-		TRY(check_count(saver));
+	int64_t room_bytes = INT64_MAX;
+	TRY(find_room(saver, &room_bytes));
+	if (saver->image_fd < 0)
+		return NULL;
 	TRY(choose_path(saver));
-	int64_t max_bytes = saver->max_bytes;
-	struct statvfs space;
-	if (statvfs(saver->folder->path, &space) == 0 && space.f_blocks)
-		max_bytes = MIN(max_bytes, (int64_t)(space.f_bavail * space.f_frsize / 2) + 1);
 	return snapshot_save(saver->image_fd,
-			     &(struct store_options){ saver->path, saver->replace }, max_bytes,
-			     NULL, &saver->result);
+			     &(struct store_options){ saver->path, saver->replace },
+			     MIN(saver->max_bytes, room_bytes), NULL, &saver->result);
 }
 
 static void *run(void *argument)
 {
 	struct saver *saver = argument;
 	saver->error = save(saver);
-	close(saver->image_fd);
+	close_cleanup(&saver->image_fd);
 	saver->done = true;
 	return NULL;
 }
@@ -154,7 +180,7 @@ void saver_start(struct saver *saver)
 	saver->running = !failure;
 	if (!failure)
 		return;
-	close(saver->image_fd);
+	close_cleanup(&saver->image_fd);
 	saver->error = error_system(failure, "cannot start a thread");
 	saver->done = true;
 }

@@ -20,9 +20,10 @@ MUST_CHECK struct error *snapshot_folder_open(struct snapshot_folder *folder, co
 
 struct saver {
 	const struct snapshot_folder *folder;
-	int image_fd;
+	int image_fd; /* -1 only to check that a snapshot could be saved */
 	int64_t max_bytes;
-	/* Either a name, or the most snapshots that the folder may hold under dated names. */
+	/* Either a name, or a dated one. Those are limited to most_snapshots, or if that is 0, by
+	 * room. */
 	const char *name;
 	bool replace;
 	int64_t most_snapshots;

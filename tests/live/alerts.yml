@@ -31,7 +31,21 @@ tests:
       - {series: 'ioledger_disk_ios_total{instance="good"}', values: 0+600x40}
       - {series: 'ioledger_process_ios_total{instance="bad",cgroup="other"}', values: 0+300x40}
       - {series: 'ioledger_process_ios_total{instance="good",cgroup="other"}', values: 0+6x40}
+      - {series: 'ioledger_snapshots_blocked{instance="bad"}', values: 1+0x40}
+      - {series: 'ioledger_snapshots_blocked{instance="good"}', values: 0+0x40}
+      - {series: 'ioledger_snapshots_failed_total{instance="bad"}', values: 0+1x40}
+      - {series: 'ioledger_snapshots_failed_total{instance="good"}', values: 3+0x40}
     alert_rule_test:
+      - eval_time: 35m
+        alertname: IoledgerCannotSave
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations: {summary: "bad cannot save snapshots; 'ioledger status' says why"}
+      - eval_time: 35m
+        alertname: IoledgerLostSnapshot
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations: {summary: "bad saw slow I/O and saved no snapshot; 'ioledger status' says why"}
       - eval_time: 35m
         alertname: DiskRequestStuck
         exp_alerts:

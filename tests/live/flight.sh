@@ -208,9 +208,44 @@ test_snapshots_do_not_trigger_more_and_are_limited_in_number() {
 	read_once
 	await "the second" status_has "armed; 2 saved"
 	read_once
-	await "the refusal" status_has "has reached --max-snapshots"
+	await "the refusal" status_has "No snapshot, though.*has reached --max-snapshots"
 	expect_snapshots 2 "$MNT"
 	expect "SELECT count(*) > 0 FROM disk_io WHERE process_name = 'ioledger' AND io_type = 'write'" 1
+}
+
+test_snapshots_are_limited_by_room_and_say_when_there_is_none() {
+	new_loop
+	mount_at "$WORK/small" -t tmpfs -o size=32M small
+	local i
+	for i in {10..21}; do
+		fill "small/ioledger-20200101-0000$i-slow.db" 1
+	done
+	ioledger record --name "$RECORDING" --disk "$DISK" --keep 1s --trigger-latency 1us --trigger-after 1ms --trigger-interval 1ms \
+		--snapshot-dir small --metrics-listen 0 2>said &
+	defer wait $!
+	defer kill $!
+	read_until() { dd if="$DISK" of=/dev/null bs=4k count=1 iflag=direct status=none && status_has "$1"; }
+	served() { curl --silent --noproxy '*' "$(status_has Metrics | grep -o 'http.*')" | grep -x "ioledger_snapshots_$1"; }
+	await "the thirteenth snapshot" read_until "Latest *Saved"
+	await "its count" served 'saved_total [1-9][0-9]*'
+	served 'blocked 0'
+	await "the saving to end" status_has armed
+
+	# 12 MiB of snapshots leave 12 MiB free. No I/O is needed to find that out.
+	fill small/other 8
+	await "the status" status_has "^Blocked *No snapshot can be saved: $WORK/small is out of room"
+	await "the log" grep -q "^No snapshot can be saved: $WORK/small is out of room" said
+	await "the metric" served 'blocked 1'
+	local saved=(small/*-slow.db)
+	await "the refusal" read_until "No snapshot, though.*out of room"
+	await "its count" served 'failed_total [1-9][0-9]*'
+	expect_snapshots "${#saved[@]}" small
+
+	rm small/other
+	await "the next snapshot" read_until "Latest *Saved"
+	await "the log" grep -qx "Snapshots can be saved again." said
+	await "the metric" served 'blocked 0'
+	expect_equal "the old snapshots" "$(cat small/ioledger-2020* | wc -c)" $((12 << 20))
 }
 
 # The ring holds about 2,000 I/Os, so only draining can have kept the rest.

@@ -356,6 +356,7 @@ TEST(each_text_of_a_recorders_answer_has_an_end)
 	ck_assert_ptr_nonnull(memchr(status.path, 0, sizeof(status.path)));
 	ck_assert_ptr_nonnull(memchr(status.stop_reason, 0, sizeof(status.stop_reason)));
 	ck_assert_ptr_nonnull(memchr(status.window.news, 0, sizeof(status.window.news)));
+	ck_assert_ptr_nonnull(memchr(status.window.obstacle, 0, sizeof(status.window.obstacle)));
 	ck_assert_ptr_nonnull(memchr(status.metrics_url, 0, sizeof(status.metrics_url)));
 	close(ends[0]);
 	close(ends[1]);
