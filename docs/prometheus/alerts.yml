@@ -8,8 +8,15 @@ groups:
         annotations:
           summary: "{{ $labels.disk }} on {{ $labels.instance }} has held a request for {{ $value | humanizeDuration }}"
 
+      # increase() misses the errors that a series is born with, as when a disk fails from its first I/O.
       - alert: DiskErrors
-        expr: sum by (instance, disk) (increase(ioledger_disk_errors_total{type=~"read|write|flush"}[5m])) > 0
+        expr: >
+          sum by (instance, disk) (
+            increase(ioledger_disk_errors_total{type=~"read|write|flush"}[5m]) > 0
+            or ((ioledger_disk_errors_total{type=~"read|write|flush"} > 0
+                unless ioledger_disk_errors_total offset 5m)
+              and on (instance) ioledger_build_info offset 5m)
+          )
         labels: {severity: critical}
         annotations:
           summary: "I/O fails on {{ $labels.disk }} of {{ $labels.instance }}"

@@ -1,4 +1,7 @@
-/* A thread that runs the keeper, behind a bounded queue, so that draining never waits for SQLite.
+/*
+ * A thread that runs the keeper, behind a bounded queue, so that draining never waits for SQLite.
+ * Beside an observer, the trace has a queue and a thread of its own, so the observer does not wait
+ * either.
  */
 #pragma once
 
@@ -14,8 +17,10 @@ struct backlog_state {
 };
 
 struct backlog {
-	struct keeper *keeper; /* the thread's alone while it runs */
-	struct stacks *stacks; /* may be NULL */
+	struct keeper *keeper;	       /* the thread's alone while it runs */
+	struct stacks *stacks;	       /* may be NULL */
+	struct backlog *trace_backlog; /* NULL if this one writes the trace, or there is none */
+	bool is_for_trace;
 	pthread_t thread;
 	bool running;
 	pthread_mutex_t lock;

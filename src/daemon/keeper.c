@@ -68,14 +68,7 @@ static struct error *keep_in_memory(struct keeper *keeper, struct batch *batch, 
 
 struct error *keeper_take(struct keeper *keeper, struct batch *batch)
 {
-	TRY(keep_in_memory(keeper, batch, false));
-	return keeper->scribe.store ? scribe_write(&keeper->scribe, batch) : NULL;
-}
-
-struct error *keeper_check_room(struct keeper *keeper, size_t queued_requests, const char **reason)
-{
-	return keeper->scribe.store ? scribe_check_room(&keeper->scribe, queued_requests, reason) :
-				      NULL;
+	return keep_in_memory(keeper, batch, false);
 }
 
 struct error *keeper_finish(struct keeper *keeper, struct batch *batch, const char *stop_reason)

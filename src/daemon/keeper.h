@@ -19,10 +19,9 @@ struct keeper {
 /* `cutter` and `observer` may be NULL. */
 MUST_CHECK struct error *keeper_open(struct keeper *keeper, const struct capture *capture,
 				     struct cutter *cutter, const struct observer *observer);
+/* For the window and the observer. The scribe takes the batch afterwards, perhaps on another
+ * thread. */
 MUST_CHECK struct error *keeper_take(struct keeper *keeper, struct batch *batch);
-/* As scribe_check_room(). */
-MUST_CHECK struct error *keeper_check_room(struct keeper *keeper, size_t queued_requests,
-					   const char **reason);
 /* `batch` is the capture's last. */
 MUST_CHECK struct error *keeper_finish(struct keeper *keeper, struct batch *batch,
 				       const char *stop_reason);

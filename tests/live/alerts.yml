@@ -7,6 +7,12 @@ tests:
       - {series: 'ioledger_disk_oldest_in_flight_seconds{instance="good",disk="sda",type="write"}', values: 0.1+0x40}
       - {series: 'ioledger_disk_errors_total{instance="bad",disk="sda",type="read"}', values: 0+1x40}
       - {series: 'ioledger_disk_errors_total{instance="good",disk="sda",type="read"}', values: 7+0x40}
+      # The first flush of sdb fails. The error on "late" is from before it was first scraped.
+      - {series: 'ioledger_disk_errors_total{instance="bad",disk="sdb",type="flush"}', values: _x33 1+0x7}
+      - {series: 'ioledger_disk_errors_total{instance="late",disk="sda",type="read"}', values: _x33 1+0x7}
+      - {series: 'ioledger_build_info{instance="bad"}', values: 1+0x40}
+      - {series: 'ioledger_build_info{instance="good"}', values: 1+0x40}
+      - {series: 'ioledger_build_info{instance="late"}', values: _x33 1+0x7}
       - {series: 'ioledger_disk_errors_total{instance="good",disk="sda",type="passthrough"}', values: 0+1x40}
       - {series: 'ioledger_disk_latency_seconds_bucket{instance="bad",disk="sda",type="read",le="0.1"}', values: 0+0x40}
       - {series: 'ioledger_disk_latency_seconds_bucket{instance="bad",disk="sda",type="read",le="0.25"}', values: 0+0x40}
@@ -56,6 +62,8 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, disk: sda, severity: critical}
             exp_annotations: {summary: I/O fails on sda of bad}
+          - exp_labels: {instance: bad, disk: sdb, severity: critical}
+            exp_annotations: {summary: I/O fails on sdb of bad}
       - eval_time: 35m
         alertname: DiskSlow
         exp_alerts:

@@ -185,6 +185,22 @@ test_a_stuck_request_shows_before_it_completes() {
 	expect_equal "the oldest in flight" "$(total ioledger_disk_oldest_in_flight_seconds)" 0
 }
 
+test_a_stuck_request_shows_while_the_trace_is_stuck_too() {
+	new_stallable_disk
+	serve "" -o "$MNT/t.db"
+	defer fsfreeze --unfreeze "$MNT"
+	small_writes 10
+	fsfreeze --freeze "$MNT"
+	ioledger mark --name "$RECORDING" "this needs a commit"
+	dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none &
+	is_stuck() { (($(total 'ioledger_disk_oldest_in_flight_seconds.*"write"') >= 4)); }
+	await "the stuck write" is_stuck
+	fsfreeze --unfreeze "$MNT"
+	wait $!
+	ioledger stop --name "$RECORDING"
+	expect_sql "$MNT/t.db" "SELECT count(*), (SELECT count(*) FROM mark) FROM disk_io WHERE process_name = 'dd' AND io_type = 'write'" "11|1"
+}
+
 test_mistakes_are_refused_and_idle_clients_hold_nothing_up() {
 	new_loop
 	local start=(ioledger start --name "second-$RECORDING" --disk "$DISK" -o second.db)
