@@ -87,8 +87,12 @@ static struct error *run(struct invocation *invocation)
 		return error_usage(
 			"unexpected argument '%s'; put -- before a command, -o before a trace's name, and = before the mode of --stacks",
 			operands->words[0]);
-	if (operands->count)
+	AUTO_WAIT_NOTICE struct wait_notice notice = { say };
+	if (operands->count) {
+		wait_notice_begin(&notice, "the disk that holds %s", operands->words[0]);
 		TRY(workload_check(operands->words[0]));
+		wait_notice_end(&notice);
+	}
 	TRY(metrics_check_options(&options->metrics));
 	options->name_optional = true;
 	options->print = say;
@@ -97,9 +101,12 @@ static struct error *run(struct invocation *invocation)
 	const struct recording_status *status = recording_status(recording);
 	struct foreground foreground = { operands->count > 0, isatty(STDERR_FILENO) };
 	say_recording_began(status, foreground.has_workload ? "." : ", until Ctrl-C.");
-	struct error *error = foreground.has_workload ?
-				      workload_start(&foreground.workload, operands->words) :
-				      NULL;
+	struct error *error = NULL;
+	if (foreground.has_workload) {
+		wait_notice_begin(&notice, "%s to start", operands->words[0]);
+		error = workload_start(&foreground.workload, operands->words);
+		wait_notice_end(&notice);
+	}
 	if (error) {
 		error_free(recording_run(recording, give_up, NULL));
 		return error;

@@ -262,6 +262,7 @@ struct error *flight_finish(struct flight *flight, const struct book *book,
 			    const struct batch *batch, const char *stop_reason,
 			    struct recording_status *status)
 {
+	error_free(saver_finish(&flight->checker));
 	flight->now_ns = batch->horizon_ns;
 	follow_cutter(flight, status);
 	look_for_slow_io(flight, batch->requests.items, batch->requests.count);

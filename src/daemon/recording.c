@@ -338,7 +338,7 @@ static void announce_finish(struct recording *recording, const char *stop_reason
 	if (*status.path)
 		wait_notice_begin(notice, "%s to be written", status.path);
 	else
-		wait_notice_begin(notice, recording->flight ? "the last snapshot to be written" :
+		wait_notice_begin(notice, recording->flight ? "the disk that snapshots go to" :
 							      "the kernel to unload the probes");
 }
 
