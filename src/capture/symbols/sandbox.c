@@ -52,6 +52,9 @@ static int unmap_shared_memory(void)
 		if (rest[strlen(" rwx")] == 's' && munmap((void *)start, end - start) != 0)
 			return errno;
 	}
+	/* Resets the peak resident size, or that memory would count again in the recorder's. */
+	AUTO_CLOSE int fd = open("/proc/self/clear_refs", O_WRONLY);
+	dprintf(fd, "5");
 	return 0;
 }
 
