@@ -77,19 +77,46 @@ static void absorb(struct part *part, const struct part *piece)
 	}
 }
 
+/* A part has one range on the disk, so pieces with others' bytes between them stay apart. */
+static bool adjoin(const struct part *a, const struct part *b)
+{
+	if (!known(a->offset_bytes) || !known(b->offset_bytes))
+		return a->offset_bytes == b->offset_bytes;
+	return a->offset_bytes - b->offset_bytes == b->size_bytes ||
+	       b->offset_bytes - a->offset_bytes == a->size_bytes;
+}
+
+/* Returns how many parts there are then. A piece can close the gap between two. */
+static size_t add_piece(struct part *parts, size_t count, struct part piece)
+{
+	struct part *joined = NULL;
+	for (size_t i = 0; i < count; i++) {
+		if (!adjoin(&parts[i], &piece) || !same_part(&parts[i].origin, &piece.origin, true))
+			continue;
+		if (joined) {
+			absorb(joined, &parts[i]);
+			memmove(parts + i, parts + i + 1, (count - i - 1) * sizeof(*parts));
+			return count - 1;
+		}
+		joined = &parts[i];
+		absorb(joined, &piece);
+	}
+	if (!joined)
+		parts[count++] = piece;
+	return count;
+}
+
 struct error *request_set_parts(struct request *request, struct part *pieces, size_t count)
 {
-	bool divisible = request->size_bytes <= LARGEST_DIVIDED_BYTES;
-	size_t part_count = 0;
-	for (size_t i = 0; i < count; i++) {
-		size_t match = 0;
-		while (match < part_count &&
-		       !same_part(&pieces[match].origin, &pieces[i].origin, divisible))
-			match++;
-		if (match < part_count)
-			absorb(&pieces[match], &pieces[i]);
+	bool divisible = request->size_bytes <= LARGEST_DIVIDED_BYTES, is_whole = true;
+	for (size_t i = 1; i < count && is_whole; i++)
+		is_whole = same_part(&pieces[0].origin, &pieces[i].origin, divisible);
+	size_t part_count = MIN(count, 1);
+	for (size_t i = 1; i < count; i++) {
+		if (is_whole)
+			absorb(&pieces[0], &pieces[i]);
 		else
-			pieces[part_count++] = pieces[i];
+			part_count = add_piece(pieces, part_count, pieces[i]);
 	}
 	if (!part_count)
 		return NULL;

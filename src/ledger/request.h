@@ -77,8 +77,8 @@ static inline int64_t part_share(int64_t whole, int64_t before_bytes, int64_t pa
 
 /*
  * Gives a request the pieces that were merged into it, earliest first. Pieces of one process,
- * file and stack become one part, which keeps only what they agree on. With one part left, the
- * request is whole and takes its origin. Reorders `pieces`.
+ * file and stack that adjoin on the disk become one part, which keeps only what they agree on. If
+ * all are of one, the request is whole and takes their origin. Changes `pieces`.
  */
 MUST_CHECK struct error *request_set_parts(struct request *request, struct part *pieces,
 					   size_t count);

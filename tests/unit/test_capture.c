@@ -98,6 +98,41 @@ TEST(a_request_is_divided_and_keeps_its_lost_bytes)
 	divider_free(&divider);
 }
 
+/* Pieces of two files, in any order. A part is a longest run of one file's blocks. */
+LOOP_TEST(parts_tile_their_request, 200)
+{
+	uint64_t seed = _i;
+	enum {
+		BLOCKS = 12
+	};
+	uint32_t files[BLOCKS];
+	struct part pieces[BLOCKS];
+	size_t run_count = 0;
+	for (size_t i = 0; i < BLOCKS; i++) {
+		files[i] = i < 2 ? 1 + i : 1 + random_below(&seed, 2);
+		run_count += !i || files[i] != files[i - 1];
+		size_t place = random_below(&seed, i + 1);
+		if (place != i)
+			pieces[i] = pieces[place];
+		pieces[place] =
+			(struct part){ { .file = files[i] }, 512, 512 * (int64_t)i, UNKNOWN };
+	}
+	uint32_t first_file = pieces[0].origin.file;
+	struct request request = request_blank();
+	request.size_bytes = INT64_C(512) * BLOCKS;
+	OK(request_set_parts(&request, pieces, BLOCKS));
+	EXPECT_EQUAL(request.part_count, run_count);
+	EXPECT_EQUAL(request.origin.file, first_file);
+	for (const struct part *part = request.parts; part < request.parts + run_count; part++) {
+		for (int64_t at = 0; at < part->size_bytes; at += 512)
+			EXPECT_EQUAL(TAKE_VALUE(files[(part->offset_bytes + at) / 512], 0),
+				     part->origin.file);
+	}
+	for (size_t i = 0; i < BLOCKS; i++)
+		EXPECT_EQUAL(files[i], 0);
+	free(request.parts);
+}
+
 TEST(only_some_kernels_preempt_probes)
 {
 	const char *dynamic = "#1 SMP PREEMPT_DYNAMIC Debian";
