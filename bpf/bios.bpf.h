@@ -3,10 +3,8 @@
 #pragma once
 
 #include "call_slots.bpf.h"
-#include "content.bpf.h"
-#include "dirtiers.bpf.h"
-#include "journals.bpf.h"
 #include "volumes.bpf.h"
+#include "writeback.bpf.h"
 
 INLINE void attribute_to_current(struct probe_origin *origin)
 {
@@ -21,10 +19,31 @@ VERIFIED_ONCE int attribute_if_held_back(struct probe_origin *origin, __u64 addr
 	struct bio *bio = AS(bio, address);
 	if (!origin || !bpf_core_field_exists(bio->bi_blkg))
 		return 0;
+	bool is_data = origin->kind == KIND_DATA || origin->kind == KIND_RAW;
+	bool is_held = completer_of(current_work().function) == COMPLETER_THROTTLE_WORK;
 	struct cgroup *cgroup = READ(bio, bi_blkg, blkcg, css.cgroup);
-	if (cgroup && READ(cgroup, level)) {
+	bool has_cgroup = cgroup && READ(cgroup, level);
+	if (is_held || (is_data && has_cgroup)) {
 		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
-		origin->process = process_in_cgroup((__u64)cgroup);
+		origin->process = has_cgroup ? process_in_cgroup((__u64)cgroup) : 0;
+	}
+	return 0;
+}
+
+/* Corrects a bio that a kernel thread submits, and that is still in that thread's name. */
+VERIFIED_ONCE int attribute_past_worker(struct probe_origin *origin, __u64 address,
+					enum completer completer)
+{
+	struct forcers writer = { 0 };
+	if (!origin)
+		return 0;
+	if (find_sync_writer(&writer)) {
+		attribute_to_forcers(origin, &writer);
+	} else if (completer != COMPLETER_MD_OWN &&
+		   device_is_under_volume(READ(AS(bio, address), bi_bdev))) {
+		/* RAID5, bcache and some dm targets make bios of their own for others' data. */
+		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
+		count_loss(LOSS_VOLUME_OWNERS);
 	}
 	return 0;
 }
@@ -36,7 +55,8 @@ INLINE void describe_file_io(struct bio_state *state, const struct content *cont
 	__u64 key = file_key(&place);
 	origin->contiguous = content->contiguous;
 	if (content->kind != KIND_RAW) {
-		origin->file = name_file(content->inode, content->dentry, key);
+		origin->file = name_file(content->inode, content->dentry, key,
+					 content->io_mode == MODE_WRITEBACK);
 		origin->file_offset = content->from_bytes;
 	}
 	bool by_worker = content->io_mode == MODE_DIRECT && is_write(state->opf) &&
@@ -45,32 +65,38 @@ INLINE void describe_file_io(struct bio_state *state, const struct content *cont
 		return;
 	/* The daemon divides by file offset, which raw I/O does not keep. */
 	origin->contiguous &= content->kind != KIND_RAW;
-	attribute_to_dirtiers(origin, key, content->from_bytes, content->to_bytes);
+	if (!content->scattered)
+		attribute_to_dirtiers(origin, key, content->from_bytes, content->to_bytes);
 	note_writeback(content->inode, key);
 }
 
-INLINE void describe_bio(struct bio_state *state, struct bio *bio, enum completer completer)
+/* Returns the kiocb of a direct write, or 0. */
+INLINE __u64 describe_bio(struct bio_state *state, struct bio *bio, enum completer completer)
 {
 	struct probe_origin *origin = &state->origin;
 	struct content content = { .from_bytes = NO_FILE_OFFSET };
 	attribute_to_current(origin);
-	if (state->size && (state->opf & REQ_OP_MASK) <= REQ_OP_WRITE)
+	if (state->size &&
+	    ((state->opf & REQ_OP_MASK) <= REQ_OP_WRITE || is_zone_append(state->opf)))
 		read_content(&content, bio, completer);
 	origin->kind = content.kind;
 	origin->io_mode = content.io_mode;
-	if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER &&
-	    (content.kind == KIND_DATA || content.kind == KIND_RAW) &&
-	    content.io_mode != MODE_WRITEBACK)
+	if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER && content.io_mode != MODE_WRITEBACK)
 		attribute_if_held_back(origin, address_of(bio));
+	if (content.scattered)
+		walk_scattered(&content, origin, address_of(bio), completer);
 	if (content.inode)
 		describe_file_io(state, &content);
-	else if (content.io_mode == MODE_WRITEBACK)
+	else if (content.io_mode == MODE_WRITEBACK && !content.scattered)
 		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
 	else if (completer == COMPLETER_XFS_LOG)
-		attribute_to_log_force(origin, address_of(bio->bi_private), state->opf);
-	else if (attribute_to_commit(origin) && state->size &&
+		attribute_to_log_force(origin, address_of(bio->bi_private));
+	else if (!content.scattered && attribute_to_commit(origin) && state->size &&
 		 (state->opf & REQ_OP_MASK) == REQ_OP_WRITE)
 		origin->kind = KIND_JOURNAL;
+	if (origin->by_kernel_thread && origin->attribution == BY_SUBMITTER)
+		attribute_past_worker(origin, address_of(bio), completer);
+	return is_write(state->opf) ? content.call : 0;
 }
 
 /* A slot may be left from an earlier bio at the same address. */
@@ -111,6 +137,9 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 	state = take_bio_slot(address, slot);
 	if (!state)
 		return;
+	note_device(disk->part0);
+	if (bio->bi_bdev->bd_dev != device)
+		note_device(bio->bi_bdev);
 	__builtin_memset(state, 0, sizeof(*state));
 	state->origin.file_offset = NO_FILE_OFFSET;
 	state->init_ns = bpf_ktime_get_ns();
@@ -125,14 +154,18 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 		return;
 	if (role == ROLE_VOLUME || bio->bi_bdev->bd_dev != device)
 		state->origin.volume = bio->bi_bdev->bd_dev;
-	describe_bio(state, bio, completer);
+	if (completer == COMPLETER_WAIT && is_from_simple_direct_pool(arguments, bio))
+		completer = COMPLETER_SIMPLE_DIRECT;
+	__u64 direct_write = describe_bio(state, bio, completer);
 	if (records_calls)
 		note_bio_of_call(state->opf, state->size);
 	if (stack_mode && state->origin.attribution == BY_SUBMITTER)
 		state->origin.stack = current_stack(arguments);
+	if (direct_write)
+		note_direct_write(direct_write, &state->origin);
 }
 
-TWIN_PROBES("tp_btf/block_bio_queue", bio_queue, bio_queued)
+TASK_PROBES("tp_btf/block_bio_queue", bio_queue, bio_queued)
 
 /* Neither half is queued again. The front is a new bio, chained to the rest. */
 INLINE void bio_was_split(const __u64 *arguments, bool twin)
@@ -160,28 +193,29 @@ INLINE void bio_was_split(const __u64 *arguments, bool twin)
 TWIN_PROBES("tp_btf/block_split", bio_split, bio_was_split)
 
 /* Some volumes send the very same bio on, and it is then not queued again. */
-SEC("tp_btf/block_bio_remap")
-int BPF_PROG(bio_remap, struct bio *bio, __u32 from_device, __u64 from_sector)
+TASK_PROBE("tp_btf/block_bio_remap", bio_remap)
 {
-	(void)ctx, (void)from_device;
-	int slot = settings.recording ? find_bio(address_of(bio)) : -1;
+	struct bio *bio = AS(bio, arguments[0]);
+	int slot = find_bio(address_of(bio));
 	struct bio_state *state = bio_at(slot);
-	if (!state || state->sector != from_sector)
-		return 0;
+	if (!state || state->sector != arguments[2])
+		return;
 	struct gendisk *disk = bio->bi_bdev->bd_disk;
 	__u32 device = disk->part0->bd_dev;
 	if (!is_watched(device)) {
 		release_bio(slot);
-		return 0;
+		return;
 	}
-	if (device != state->device) {
+	/* After a failover it may be sent down the same path again. */
+	if (device != state->device || (state->passed_down && state->role == ROLE_DISK)) {
+		note_device(disk->part0);
+		state->passed_down = false;
 		state->entered_ns = state->entered_ns ? state->entered_ns : state->init_ns;
 		state->init_ns = bpf_ktime_get_ns();
 		state->device = device;
 		state->role = role_of(disk);
 	}
 	state->sector = bio->bi_iter.bi_sector;
-	return 0;
 }
 
 INLINE void record_from_bio(struct io_record *record, const struct bio_state *state)
@@ -190,6 +224,23 @@ INLINE void record_from_bio(struct io_record *record, const struct bio_state *st
 	record->init_ns = state->init_ns;
 	record->entered_ns = state->entered_ns;
 	record->ioprio = state->ioprio;
+}
+
+/* For a bio that no request stands for: one that a volume failed, or one to a disk like zram. */
+VERIFIED_ONCE int send_bio(struct bio_state *state, bool failed_in_volume, __s32 status)
+{
+	if (!state)
+		return 0;
+	struct io_record record = { 0 };
+	record_from_bio(&record, state);
+	record.disk = failed_in_volume ? 0 : state->device;
+	record.issue_ns = failed_in_volume ? 0 : state->init_ns;
+	record.sector = state->sector;
+	record.size = state->size;
+	record.opf = state->opf;
+	record.status = status;
+	send_completion(&record, this_cpus_ring());
+	return 0;
 }
 
 /* Fires for bios that never became a request: on volumes, on disks like zram, and on failure. */
@@ -201,18 +252,15 @@ INLINE void bio_completed(const __u64 *arguments, bool twin)
 	struct bio_state *state = bio_at(slot);
 	if (!state)
 		return;
-	bool failed_in_volume = state->role == ROLE_VOLUME && bio->bi_status && !state->passed_down;
-	if (state->role == ROLE_BIO_DISK || failed_in_volume) {
-		struct io_record record = { 0 };
-		record_from_bio(&record, state);
-		record.disk = failed_in_volume ? 0 : state->device;
-		record.issue_ns = failed_in_volume ? 0 : state->init_ns;
-		record.sector = state->sector;
-		record.size = state->size;
-		record.opf = state->opf;
-		record.status = bio->bi_status;
-		send_completion(&record, this_cpus_ring());
-	}
+	/* A failover hands a disk's bio back to its volume, which may then have no path left. */
+	bool is_on_volume =
+		state->role == ROLE_VOLUME ?
+			!state->passed_down :
+			state->passed_down && role_of(bio->bi_bdev->bd_disk) == ROLE_VOLUME;
+	if (is_zone_append(state->opf))
+		state->sector = bio->bi_iter.bi_sector;
+	if (state->role == ROLE_BIO_DISK || (is_on_volume && bio->bi_status))
+		send_bio(state, is_on_volume, bio->bi_status);
 	release_bio(slot);
 }
 

@@ -4,14 +4,6 @@
 #include "call_records.h"
 #include "files.bpf.h"
 
-INLINE __u64 file_of_descriptor(__u64 descriptor)
-{
-	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
-	if ((__u32)descriptor >= table->max_fds)
-		return 0;
-	return read_word((__u64)READ(table, fd) + (__u32)descriptor * sizeof(__u64));
-}
-
 /* The link beneath an overlay, so that calls and disk I/O give a file one name. */
 VERIFIED_ONCE __u64 underlying_dentry(__u64 file, __u64 inode)
 {
@@ -38,6 +30,7 @@ VERIFIED_ONCE int place_call(struct call_record *record, __u64 inode)
 	__u32 whole = READ(disk, part0, bd_dev), entered = READ(device, bd_dev);
 	if (!is_watched(whole))
 		return false;
+	announce_device((__u64)device);
 	__u32 name = 0;
 	BPF_CORE_READ_INTO(&name, disk, disk_name);
 	bool is_volume = role_by(name, READ(disk, queue, mq_ops)) == ROLE_VOLUME;
@@ -79,5 +72,5 @@ INLINE void name_opened(const struct opened *opened, struct call_record *record)
 	if (record->kind == KIND_RAW)
 		return;
 	struct inode_place place = place_of(opened->inode);
-	record->file = name_file(opened->inode, opened->dentry, file_key(&place));
+	record->file = name_file(opened->inode, opened->dentry, file_key(&place), false);
 }

@@ -8,6 +8,7 @@
 #include "call_slots.bpf.h"
 #include "stack_records.h"
 #include "tasks.bpf.h"
+#include "twins.bpf.h"
 
 #define MOST_VECTORS 1024
 #define VECTOR_STRIDE 32
@@ -217,7 +218,7 @@ INLINE void call_entered(const __u64 *arguments, bool twin)
 	record->ready_ns = ready_so_far_ns();
 }
 
-TWIN_PROBES("tp_btf/sys_enter", call_enter, call_entered)
+TASK_PROBES("tp_btf/sys_enter", call_enter, call_entered)
 
 /* The offset was read before the kernel's own lock, so it holds only if nobody else moved it. */
 INLINE void confirm_offset(struct call_state *state)
@@ -266,7 +267,7 @@ INLINE void call_ended(const __u64 *arguments, bool twin)
 	release_call(slot);
 }
 
-TWIN_PROBES("tp_btf/sys_exit", call_exit, call_ended)
+TASK_PROBES("tp_btf/sys_exit", call_exit, call_ended)
 
 struct fault {
 	__u64 address, file;

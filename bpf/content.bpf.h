@@ -6,9 +6,11 @@
 struct content {
 	__u64 inode;
 	__u64 dentry; /* the link that was opened, if known */
+	__u64 call;   /* the kiocb of direct I/O, if known */
 	__s64 from_bytes, to_bytes;
 	__u8 kind, io_mode;
 	bool contiguous;
+	bool scattered; /* its pages may be of any offsets, and of several files */
 };
 
 INLINE void set_range(struct content *content, __s64 from_bytes, __u32 size)
@@ -43,6 +45,7 @@ INLINE __s64 set_direct_call(struct content *content, __u64 kiocb)
 	struct word_pair call = READ_PAIR(kiocb, kiocb, ki_filp, ki_pos);
 	struct word_pair file = READ_PAIR(file, call.first, f_inode, f_path.dentry);
 	set_direct(content, file.first);
+	content->call = kiocb;
 	/* Until 6.5, a file that overlayfs opens has the overlay's path and the real inode. */
 	content->dentry =
 		(__u64)READ(AS(dentry, file.second), d_inode) == content->inode ? file.second : 0;
@@ -86,17 +89,31 @@ INLINE void read_simple_direct(struct content *content, struct bio *bio)
 	set_range(content, set_direct_call(content, call), bio->bi_iter.bi_size);
 }
 
-/* One that is waited for has the completion function of many others, and a raw one its padding. */
-INLINE bool read_awaited_direct(struct content *content, struct bio *bio)
+#define CALLER_FRAMES 16
+
+__u64 simple_direct_pool;
+
+/* One that is waited for has the completion function of many others. Its caller shows its pool. */
+static __attribute__((noinline)) int learn_simple_direct_pool(void *context, __u64 pool)
 {
-	if (settings.layout.simple_dio_bio < 0 ||
-	    bio->bi_pool->front_pad != (__u32)settings.layout.simple_dio_bio)
+	__u64 frames[CALLER_FRAMES] = { 0 };
+	bpf_get_stack(context, frames, sizeof(frames), 0);
+	BOUNDED_LOOP(i, CALLER_FRAMES)
+	{
+		if (learn_completer(frames[i]) == COMPLETER_SIMPLE_DIRECT_CALLER)
+			simple_direct_pool = pool;
+	}
+	return 0;
+}
+
+INLINE bool is_from_simple_direct_pool(const __u64 *arguments, struct bio *bio)
+{
+	__u64 pool = address_of(bio->bi_pool);
+	if (settings.layout.simple_dio_bio < 0 || !pool)
 		return false;
-	read_simple_direct(content, bio);
-	if ((__u64)READ(AS(inode, content->inode), i_sb, s_bdev) == address_of(bio->bi_bdev))
-		return true;
-	*content = (struct content){ .from_bytes = NO_FILE_OFFSET };
-	return false;
+	if (!simple_direct_pool && bio->bi_pool->front_pad == (__u32)settings.layout.simple_dio_bio)
+		learn_simple_direct_pool((void *)arguments, pool);
+	return pool == simple_direct_pool;
 }
 
 struct page_place {
@@ -105,7 +122,8 @@ struct page_place {
 };
 
 /* Where byte `offset` of a bio_vec lies. A bio_vec can span pages, and folios. */
-VERIFIED_ONCE int locate(struct page_place *place, __u64 vector, __u32 offset)
+VERIFIED_ONCE int locate(struct page_place *place, __u64 vector, __u32 offset,
+			 enum completer completer)
 {
 	if (!place)
 		return 0;
@@ -115,13 +133,13 @@ VERIFIED_ONCE int locate(struct page_place *place, __u64 vector, __u32 offset)
 		     (offset >> settings.page_shift) * page_bytes;
 	place->folio = head_page(page);
 	place->mapping = (__u64)READ(AS(page, place->folio), mapping);
-	/* An encrypting file system writes a bounce page, which points to the real one. */
-	if (!place->mapping && READ(AS(page, place->folio), private)) {
+	/* In these writes a page of no file is fscrypt's bounce page, which points to the real one.
+	 */
+	if (!place->mapping &&
+	    (completer == COMPLETER_MAY_ENCRYPT || completer == COMPLETER_F2FS_WRITE)) {
 		page = READ(AS(page, place->folio), private);
 		place->folio = head_page(page);
-		place->mapping = page_flags(place->folio) & PAGE_FLAG(writeback) ?
-					 (__u64)READ(AS(page, place->folio), mapping) :
-					 0;
+		place->mapping = (__u64)READ(AS(page, place->folio), mapping);
 	}
 	__u64 index = page_index(place->folio) + (page - place->folio) / page_bytes;
 	place->file_offset =
@@ -137,8 +155,19 @@ INLINE bool under_io(__u64 flags, __u32 opf)
 	return (flags & (PAGE_FLAG(locked) | PAGE_FLAG(uptodate))) == PAGE_FLAG(locked);
 }
 
+/* 0 unless the folio is in a page cache. Slab and driver pages keep other things in `mapping`. */
+INLINE __u64 inode_of_folio(const struct page_place *place, __u64 flags, __u32 opf)
+{
+	if (place->mapping & 3 ||
+	    !(under_io(flags, opf) || flags & (PAGE_FLAG(lru) | PAGE_FLAG(private))))
+		return 0;
+	struct inode *inode = READ(AS(address_space, place->mapping), host);
+	return inode && (__u64)READ(inode, i_mapping) == place->mapping ? (__u64)inode : 0;
+}
+
 /* Blocks that are neighbours on the disk need not be in the file, nor be of one file. */
-VERIFIED_ONCE int check_last_page(struct content *content, __u64 address, __u64 mapping)
+VERIFIED_ONCE int check_last_page(struct content *content, __u64 address, __u64 mapping,
+				  enum completer completer)
 {
 	struct bio *bio = AS(bio, address);
 	__u32 vector_count = READ(bio, bi_vcnt);
@@ -147,14 +176,11 @@ VERIFIED_ONCE int check_last_page(struct content *content, __u64 address, __u64 
 	__u64 vector = (__u64)READ(bio, bi_io_vec) +
 		       (vector_count - 1) * bpf_core_type_size(struct bio_vec);
 	struct page_place last = { 0 };
-	locate(&last, vector, READ(AS(bio_vec, vector), bv_len) - 1);
-	if (last.mapping != mapping) {
-		content->inode = 0;
-		content->from_bytes = NO_FILE_OFFSET;
-	} else if (last.file_offset + 1 != content->to_bytes) {
-		content->contiguous = false;
-		content->to_bytes = last.file_offset + 1;
-	}
+	locate(&last, vector, READ(AS(bio_vec, vector), bv_len) - 1, completer);
+	/* f2fs puts whatever is written next into one bio, so its ends say nothing of its middle.
+	 */
+	content->scattered = last.mapping != mapping || last.file_offset + 1 != content->to_bytes ||
+			     completer == COMPLETER_F2FS_WRITE;
 	return 0;
 }
 
@@ -176,17 +202,14 @@ VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum comple
 	__u32 opf = READ(bio, bi_opf);
 	struct page_place first = { 0 };
 	locate(&first, vectors + READ(bio, bi_iter.bi_idx) * bpf_core_type_size(struct bio_vec),
-	       bytes_done_in_bvec(bio));
+	       bytes_done_in_bvec(bio), completer);
 	__u64 flags = page_flags(first.folio);
 	if (flags & PAGE_FLAG(swapbacked) && under_io(flags, opf)) {
 		content->kind = KIND_SWAP;
 		content->io_mode = MODE_SWAP;
 		return 0;
 	}
-	struct inode *inode =
-		first.mapping & 3 ? NULL : READ(AS(address_space, first.mapping), host);
-	if (inode && (__u64)READ(inode, i_mapping) != first.mapping)
-		inode = NULL;
+	struct inode *inode = AS(inode, inode_of_folio(&first, flags, opf));
 	__u32 type = inode ? READ(inode, i_mode) & S_IFMT : 0;
 	if (type == S_IFBLK && completer != COMPLETER_WAIT) {
 		content->kind = device_cache_kind(READ(bio, bi_bdev), completer);
@@ -206,7 +229,7 @@ VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum comple
 	content->inode = (__u64)inode;
 	content->io_mode = cached_mode(opf);
 	set_range(content, first.file_offset, READ(bio, bi_iter.bi_size));
-	return check_last_page(content, address, first.mapping);
+	return check_last_page(content, address, first.mapping, completer);
 }
 
 /* btrfs wraps each bio, and keeps the real completion function in the wrapper. */
@@ -228,6 +251,7 @@ VERIFIED_ONCE int read_btrfs(struct content *content, __u64 address)
 			   inode ? inode : READ_LAYOUT(__u64, private, btrfs_direct_inode));
 		set_range(content, READ_LAYOUT(__s64, wrapper, btrfs_bio_offset),
 			  READ(AS(bio, address), bi_iter.bi_size));
+		content->call = inode ? READ_LAYOUT(__u64, private, iomap_dio_iocb) : 0;
 		return true;
 	}
 	if (completer != COMPLETER_BTRFS_COMPRESSED)
@@ -268,11 +292,11 @@ INLINE void read_content(struct content *content, struct bio *bio, enum complete
 		read_simple_direct(content, bio);
 	} else if (completer == COMPLETER_LEGACY_DIRECT) {
 		set_direct(content, READ_LAYOUT(__u64, private, legacy_dio_inode));
+		content->call = READ_LAYOUT(__u64, private, legacy_dio_iocb);
 	} else if (completer == COMPLETER_RAW_DIRECT) {
 		content->kind = KIND_RAW;
 		content->io_mode = MODE_DIRECT;
-	} else if (!(completer == COMPLETER_WAIT && read_awaited_direct(content, bio)) &&
-		   !(completer == COMPLETER_BTRFS && read_btrfs(content, address))) {
+	} else if (!(completer == COMPLETER_BTRFS && read_btrfs(content, address))) {
 		read_pages(content, address, completer);
 	}
 }

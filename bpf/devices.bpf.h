@@ -1,7 +1,7 @@
 /* Which devices are recorded, and as what. */
 #pragma once
 
-#include "kernel.bpf.h"
+#include "rings.bpf.h"
 
 VERIFIED_ONCE int is_listed(__u32 device)
 {
@@ -43,6 +43,45 @@ INLINE enum device_role role_of(struct gendisk *disk)
 	return role_by(*(__u32 *)disk->disk_name, disk->queue->mq_ops);
 }
 
+#define DEVICE_HASH(number, sequence, start_sector) mix(mix(mix(2, number), sequence), start_sector)
+
+/* Numbers and names are reused at once, so only the probes can tell where a new device begins. */
+VERIFIED_ONCE int announce_device(__u64 address)
+{
+	struct block_device *device = AS(block_device, address);
+	struct gendisk *disk = READ(device, bd_disk);
+	__u64 sequence = READ(disk, diskseq), start_sector = READ(device, bd_start_sect);
+	__u32 number = READ(device, bd_dev);
+	__u64 hash = DEVICE_HASH(number, sequence, start_sector);
+	if (sent_id(hash))
+		return 0;
+	struct device_record *record = bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0);
+	if (!record) {
+		count_loss(LOSS_NAMES);
+		return 0;
+	}
+	record->type = RECORD_DEVICE;
+	record->is_partition = device != READ(disk, part0);
+	record->number = number;
+	record->sequence = sequence;
+	record->start_sector = start_sector;
+	record->time_ns = bpf_ktime_get_ns();
+	BPF_CORE_READ_STR_INTO(&record->disk_name, disk, disk_name);
+	bpf_probe_read_kernel_str(record->scheduler, sizeof(record->scheduler),
+				  READ(disk, queue, elevator, type, elevator_name));
+	/* The daemon should describe it before it can go. */
+	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
+	remember_sent(hash, ~0U);
+	return 0;
+}
+
+/* The same for a typed pointer, which settles the usual case with no call. */
+INLINE void note_device(struct block_device *device)
+{
+	if (!sent_id(DEVICE_HASH(device->bd_dev, device->bd_disk->diskseq, device->bd_start_sect)))
+		announce_device(address_of(device));
+}
+
 INLINE bool is_btrfs(struct super_block *file_system)
 {
 	return (__u32)READ(file_system, s_magic) == BTRFS_SUPER_MAGIC;
@@ -66,8 +105,12 @@ VERIFIED_ONCE int lies_on_watched_disk(__u64 inode)
 		if (!(device = sole_btrfs_device(file_system)))
 			return true;
 	} else if (!device) {
-		/* A device's own inode, which has no name to give away. */
-		return (READ(AS(inode, inode), i_mode) & S_IFMT) == S_IFBLK;
+		if ((READ(AS(inode, inode), i_mode) & S_IFMT) != S_IFBLK)
+			return false;
+		/* A mounted device's cache holds metadata, which goes to its submitter. */
+		device = device_of_inode(inode);
+		if (device_is_mounted(device))
+			return false;
 	}
 	return settings.watch_all || is_listed(READ(device, bd_disk, part0, bd_dev));
 }
@@ -86,7 +129,7 @@ INLINE struct inode_place place_of(__u64 inode)
 				     device >> MINOR_BITS ? device : 0 };
 }
 
-/* Whether writing back this inode could reach a recorded disk. */
+/* Whether this inode holds data that could be written back to a recorded disk. */
 INLINE bool inode_is_watched(const struct inode_place *place)
 {
 	return is_watched(place->device) || lies_on_watched_disk(place->inode);

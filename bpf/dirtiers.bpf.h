@@ -2,17 +2,17 @@
 #pragma once
 
 #include "files.bpf.h"
-#include "stacks.bpf.h"
-#include "tasks.bpf.h"
+#include "journals.bpf.h"
 
+#define MAX_CHUNKS 65536
 #define CHUNK_STRIDE 64 /* squared, the most chunks that one write or bio is followed through */
-/* The actor wrote to this very page, and did not merely dirty the folio around it. */
+/* The actor wrote to this very page since its last writeback, and not only to its folio. */
 #define ACTOR_WROTE (1ULL << 30)
 
-/* Entries outlive writeback: the next change from clean to dirty overwrites them. */
+/* Entries outlive a bio, since mirrors and small blocks take several for one page. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 65536);
+	__uint(max_entries, MAX_CHUNKS);
 	__type(key, struct chunk_key);
 	__type(value, struct chunk);
 } dirtiers SEC(".maps");
@@ -20,12 +20,13 @@ struct {
 /* The ticket of each page's last dirtier. A map apart, since only --stacks makes it. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 65536);
+	__uint(max_entries, MAX_CHUNKS);
 	__type(key, struct chunk_key);
 	__type(value, __u32[CHUNK_PAGES]);
 } dirtying_stacks SEC(".maps");
 
 static const struct chunk empty_chunk;
+__u32 chunks_added;
 
 INLINE void *find_or_add_chunk(void *map, const struct chunk_key *key)
 {
@@ -33,12 +34,14 @@ INLINE void *find_or_add_chunk(void *map, const struct chunk_key *key)
 	if (chunk)
 		return chunk;
 	bpf_map_update_elem(map, key, &empty_chunk, BPF_NOEXIST);
+	count_addition(&chunks_added, MAX_CHUNKS);
 	return bpf_map_lookup_elem(map, key);
 }
 
 enum dirtying {
 	FOLIO_WAS_CLEAN,
-	BYTES_WRITTEN
+	BYTES_WRITTEN,
+	WRITTEN_DIRECTLY
 };
 
 struct marking {
@@ -51,7 +54,7 @@ VERIFIED_ONCE __u64 next_dirtier(__u64 before, __u64 actor, enum dirtying how)
 {
 	bool same_process = ACTOR_PROCESS(before) == ACTOR_PROCESS(actor);
 	/* A write is announced just before it dirties a clean folio. */
-	if (how == FOLIO_WAS_CLEAN)
+	if (how != BYTES_WRITTEN)
 		return actor | (same_process ? before & ACTOR_WROTE : 0);
 	bool several = before & ACTOR_WROTE && (!same_process || before & ACTOR_SEVERAL);
 	return actor | ACTOR_WROTE | (several ? ACTOR_SEVERAL : 0);
@@ -125,8 +128,9 @@ VERIFIED_ONCE int mark_rest(struct marking *marking)
 	BOUNDED_LOOP(stride, CHUNK_STRIDE)
 	{
 		if (!mark_stride(marking))
-			break;
+			return 0;
 	}
+	count_loss(LOSS_OWNERS);
 	return 0;
 }
 
@@ -135,14 +139,87 @@ INLINE __u64 pages_up_to(__u64 bytes)
 	return ((bytes - 1) >> settings.page_shift) + 1;
 }
 
-/* Kernel threads are passed over: they redirty what they fail to write, and own none of it. */
+#define XARRAY_LEVELS 11
+
+/*
+ * Writeback dirties again a folio that it has taken but cannot write yet, and so does not make it
+ * its own. Such a folio has kept its mark in the page cache, since its writing never began.
+ */
+VERIFIED_ONCE int is_still_marked_dirty(__u64 mapping, __u64 index, __u32 marks)
+{
+	__u64 entry = (__u64)READ(AS(address_space, mapping), i_pages.xa_head);
+	/* A file of one page has no node, and only the marks of the whole. */
+	if ((entry & 3) != 2)
+		return marks & (marks - 1) || !(page_flags(entry) & PAGE_FLAG(writeback));
+	BOUNDED_LOOP(level, XARRAY_LEVELS)
+	{
+		struct xa_node *node = AS(xa_node, entry - 2);
+		__u64 slot = index >> READ(node, shift) &
+			     (bpf_core_field_size(node->slots) / sizeof(__u64) - 1);
+		if (!(read_word((__u64)node + FIELD_OFFSET(node->marks)) >> slot & 1))
+			return false;
+		entry = read_word((__u64)node + FIELD_OFFSET(node->slots) + slot * sizeof(__u64));
+		if ((entry & 3) != 2)
+			break;
+	}
+	return true;
+}
+
+/* Whether a tracepoint fires when a process first stores, through a mapping, to a dirty folio. */
+INLINE bool reports_stores(__u64 inode)
+{
+	struct super_block *file_system = READ(AS(inode, inode), i_sb);
+	__u32 magic = READ(file_system, s_magic);
+	if (magic == EXT4_SUPER_MAGIC)
+		return READ_LAYOUT(__u32, READ(file_system, s_fs_info), ext4_mount_options) &
+		       EXT4_MOUNT_DELALLOC;
+	return magic == XFS_SUPER_MAGIC || magic == BTRFS_SUPER_MAGIC;
+}
+
+VERIFIED_ONCE int others_can_store_unseen(__u64 inode, __u64 address)
+{
+	struct address_space *mapping = AS(address_space, address);
+	int writable_count = READ(mapping, i_mmap_writable.counter);
+	if (writable_count <= 0 || reports_stores(inode))
+		return false;
+	__u64 node = (__u64)READ(mapping, i_mmap.rb_root.rb_node);
+	if (!node)
+		return false;
+	return writable_count > 1 ||
+	       READ(AS(vm_area_struct, node - FIELD_OFFSET(AS(vm_area_struct, 0)->shared)),
+		    vm_mm) != READ(AS(task_struct, bpf_get_current_task()), mm);
+}
+
+/* Returns whether the pages are the actor's, and not merely handed back by writeback. */
+INLINE bool update_file(struct file_state *file, const struct marking *marking, __u64 inode)
+{
+	__u64 mapping = (__u64)READ(AS(inode, inode), i_mapping);
+	if (marking->how == FOLIO_WAS_CLEAN) {
+		__u32 marks = cache_marks(mapping);
+		if (!marks) {
+			file->only_dirtier = marking->actor;
+			file->hides_dirtiers = false;
+		} else if (file->only_dirtier != marking->actor &&
+			   is_still_marked_dirty(mapping, marking->page, marks)) {
+			return false;
+		}
+	}
+	__u64 only = marking->actor && file->only_dirtier ?
+			     join_actors(file->only_dirtier, marking->actor) :
+			     0;
+	file->only_dirtier = only & ACTOR_SEVERAL ? 0 : only;
+	file->may_be_dirty = true;
+	if (others_can_store_unseen(inode, mapping))
+		file->hides_dirtiers = true;
+	return true;
+}
+
 VERIFIED_ONCE int mark_range(__u64 inode, __u64 from_bytes, __u64 length, enum dirtying how,
 			     __u32 stack)
 {
-	if (!length || in_kernel_thread())
-		return 0;
 	struct inode_place place = place_of(inode);
-	if (!inode_is_watched(&place))
+	/* With data=journal, jbd2 dirties a process's pages once it has committed them. */
+	if (!length || !inode_is_watched(&place) || current_commit())
 		return 0;
 	struct marking marking = { file_key(&place),
 				   from_bytes >> settings.page_shift,
@@ -151,23 +228,14 @@ VERIFIED_ONCE int mark_range(__u64 inode, __u64 from_bytes, __u64 length, enum d
 				   how,
 				   stack };
 	struct file_state *file = bpf_map_lookup_elem(&files, &marking.file);
-	if (!file)
-		file = meet_file(marking.file);
-	if (file) {
-		__u64 own_pages = how == FOLIO_WAS_CLEAN ? marking.end_page - marking.page : 0;
-		if (!file->named_jiffy && READ(AS(inode, inode), i_mapping, nrpages) <= own_pages)
-			file->only_dirtier = marking.actor;
-		__u64 only = marking.actor && file->only_dirtier ?
-				     join_actors(file->only_dirtier, marking.actor) :
-				     0;
-		file->only_dirtier = only & ACTOR_SEVERAL ? 0 : only;
-		file->may_be_dirty = true;
+	if (!file && !(file = meet_file(marking.file))) {
+		count_loss(LOSS_OWNERS);
+	} else if (!update_file(file, &marking, inode)) {
+		return 0;
+	} else if (file->named_jiffy != bpf_jiffies64()) {
 		/* By writeback the dentry may be gone. */
-		__u64 jiffy = bpf_jiffies64();
-		if (file->named_jiffy != jiffy) {
-			file->named_jiffy = jiffy;
-			file->name = name_file(inode, 0, marking.file);
-		}
+		file->named_jiffy = bpf_jiffies64();
+		file->name = name_file(inode, 0, marking.file, false);
 	}
 	if (mark_chunk(&marking))
 		mark_rest(&marking);
@@ -176,15 +244,10 @@ VERIFIED_ONCE int mark_range(__u64 inode, __u64 from_bytes, __u64 length, enum d
 
 VERIFIED_ONCE int dirtying_needs_stack(__u64 inode)
 {
-	if (!stack_mode || in_kernel_thread())
+	if (!stack_mode)
 		return false;
-	if ((READ(AS(inode, inode), i_mode) & S_IFMT) != S_IFBLK) {
-		struct inode_place place = place_of(inode);
-		return inode_is_watched(&place);
-	}
-	/* A mounted device's cache holds metadata, which goes to its submitter. */
-	struct block_device *device = device_of_inode(inode);
-	return is_watched(READ(device, bd_disk, part0, bd_dev)) && !device_is_mounted(device);
+	struct inode_place place = place_of(inode);
+	return inode_is_watched(&place);
 }
 
 INLINE void note_dirtier(const __u64 *arguments, __u64 inode, __u64 from_bytes, __u64 length,
@@ -195,47 +258,68 @@ INLINE void note_dirtier(const __u64 *arguments, __u64 inode, __u64 from_bytes, 
 		   needs_stack ? dirtying_stack(arguments, inode) : 0);
 }
 
-/* The folio that this CPU's first probe has just dealt with. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, __u64);
-} last_dirtied SEC(".maps");
-
-INLINE void folio_dirtied(const __u64 *arguments, bool twin)
+TASK_PROBE("raw_tp/writeback_dirty_folio,writeback_dirty_page", dirty_folio)
 {
 	__u64 folio = arguments[0];
-	__u32 zero = 0;
-	__u64 *last = bpf_map_lookup_elem(&last_dirtied, &zero);
-	if (!last)
+	note_dirtier(arguments, (__u64)READ(AS(address_space, arguments[1]), host),
+		     page_index(folio) << settings.page_shift, folio_bytes(folio), FOLIO_WAS_CLEAN);
+}
+
+/* A write to a page that is dirty already is seen only by its file system, each in its own way. */
+TASK_PROBE("raw_tp/ext4_da_write_begin,ext4_write_begin,f2fs_write_begin", write_begin)
+{
+	note_dirtier(arguments, arguments[0], arguments[1], (__u32)arguments[2], BYTES_WRITTEN);
+}
+
+/* XFS and others, for writes and for stores through a mapping. */
+TASK_PROBE("tp_btf/iomap_iter_dstmap", map_for_write)
+{
+	__u64 address = address_of((void *)arguments[1]) - FIELD_OFFSET(AS(iomap_iter, 0)->iomap);
+	struct iomap_iter *iter = AS(iomap_iter, address);
+	if ((READ(iter, flags) & (IOMAP_WRITE | IOMAP_DIRECT | IOMAP_DAX)) != IOMAP_WRITE)
 		return;
-	if (!twin || *last != folio)
-		note_dirtier(arguments, (__u64)READ(AS(address_space, arguments[1]), host),
-			     page_index(folio) << settings.page_shift, folio_bytes(folio),
-			     FOLIO_WAS_CLEAN);
-	*last = twin ? 0 : folio;
+	const struct iomap *extent = (void *)arguments[1];
+	__u64 from_bytes = READ(iter, pos), length = READ(iter, len);
+	__u64 room = extent->offset + extent->length - from_bytes;
+	note_dirtier(arguments, address_of((void *)arguments[0]), from_bytes,
+		     length < room ? length : room, BYTES_WRITTEN);
 }
 
-TWIN_PROBES("raw_tp/writeback_dirty_folio", dirty_folio, folio_dirtied)
-
-/* A write to a page that is dirty already is seen only by its file system. */
-OPTIONAL_PROBE(ext4_da_write_begin)
+INLINE bool in_user_fault(void)
 {
-	note_dirtier(arguments, arguments[0], arguments[1], (__u32)arguments[2], BYTES_WRITTEN);
+	return !(bpf_get_current_task_btf()->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
+	       (int)saved_register(SAVED_CALL) == -1;
 }
 
-OPTIONAL_PROBE(ext4_write_begin)
+/* vfat, device nodes and others, and ext4 for stores through a mapping. */
+TASK_PROBE("tp_btf/block_dirty_buffer", dirty_buffer)
 {
-	note_dirtier(arguments, arguments[0], arguments[1], (__u32)arguments[2], BYTES_WRITTEN);
+	struct buffer_head *buffer = AS(buffer_head, arguments[0]);
+	struct address_space *mapping = buffer->b_page->mapping;
+	if (!mapping || (mapping->host->i_sb->s_magic == EXT4_SUPER_MAGIC &&
+			 mapping->i_mmap_writable.counter <= 0))
+		return;
+	__u64 folio = address_of(buffer->b_page), length = folio_bytes(folio);
+	__u64 offset = address_of(buffer->b_data) & (length - 1);
+	/* A fault dirties all the buffers of its folio, so the first can speak for them. */
+	if (!in_user_fault())
+		length = buffer->b_size;
+	else if (offset)
+		return;
+	note_dirtier(arguments, address_of(mapping->host),
+		     (page_index(folio) << settings.page_shift) + offset, length, BYTES_WRITTEN);
 }
 
-OPTIONAL_PROBE(xfs_file_buffered_write)
+/* btrfs, for writes and for stores through a mapping. */
+OPTIONAL_PROBE(btrfs_set_extent_bit)
 {
-	struct kiocb *call = AS(kiocb, arguments[0]);
-	struct iov_iter *data = AS(iov_iter, arguments[1]);
-	note_dirtier(arguments, (__u64)READ(call, ki_filp, f_inode), READ(call, ki_pos),
-		     READ(data, count), BYTES_WRITTEN);
+	__u64 tree = arguments[0];
+	if (settings.layout.btrfs_inode_tree < 0 ||
+	    !(arguments[3] >> settings.layout.btrfs_delalloc_bit & 1) ||
+	    READ_LAYOUT(__u8, tree, btrfs_tree_owner) != settings.layout.btrfs_file_tree)
+		return;
+	note_dirtier(arguments, ENCLOSING(tree, btrfs_inode_tree) + settings.layout.btrfs_vfs_inode,
+		     arguments[1], arguments[2], BYTES_WRITTEN);
 }
 
 /* btrfs may hand a direct write to a worker, for its checksums. */
@@ -246,139 +330,24 @@ OPTIONAL_PROBE(btrfs_ordered_extent_add)
 	if (direct_bit >= 0 && READ_LAYOUT(__u64, extent, btrfs_ordered_flags) >> direct_bit & 1)
 		note_dirtier(arguments, arguments[0] + settings.layout.btrfs_vfs_inode,
 			     READ_LAYOUT(__u64, extent, btrfs_ordered_offset),
-			     READ_LAYOUT(__u64, extent, btrfs_ordered_length), FOLIO_WAS_CLEAN);
+			     READ_LAYOUT(__u64, extent, btrfs_ordered_length), WRITTEN_DIRECTLY);
 }
 
-/* A pass over the pages of a bio, which joins them into runs of one process and one stack. */
-struct survey {
-	__u64 file, page, end_page;
-	__u64 fallback; /* for pages that the map has no word of */
-	__u64 run_page, run_actor;
-	__u32 division, run_stack;
-	bool divisible; /* else the whole range is one run, and may have holes */
-	bool several_processes;
-};
-
-VERIFIED_ONCE int send_run(struct survey *survey)
+/* An mmap of a file that is dirty already, where no tracepoint will tell of the stores. */
+OPTIONAL_PROBE(vm_unmapped_area)
 {
-	if (!survey)
-		return 0;
-	if (!survey->division)
-		survey->division = NEW_ID(division);
-	struct owner_record *record = bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0);
-	if (!record) {
-		count_loss(LOSS_OWNERS);
-		return 0;
-	}
-	bool several = survey->run_actor & ACTOR_SEVERAL;
-	record->type = RECORD_OWNER;
-	record->attribution = several		? BY_SEVERAL :
-			      survey->run_actor ? BY_DIRTIER :
-						  ATTRIBUTION_UNKNOWN;
-	record->division = survey->division;
-	record->process = ACTOR_PROCESS(survey->run_actor);
-	record->thread = ACTOR_THREAD(survey->run_actor);
-	record->from_bytes = survey->run_page << settings.page_shift;
-	record->size = (survey->page - survey->run_page) << settings.page_shift;
-	record->stack = survey->run_stack;
-	bpf_ringbuf_submit(record, wakeup_flag(&name_ring));
-	return 0;
-}
-
-VERIFIED_ONCE int survey_page(struct survey *survey, __u64 actor, __u32 ticket)
-{
-	if (!survey)
-		return false;
-	actor = actor & ACTOR_SEVERAL ? ACTOR_SEVERAL :
-		actor		      ? actor & ~ACTOR_WROTE :
-					survey->fallback;
-	bool continues =
-		actor == survey->run_actor ||
-		(ACTOR_PROCESS(actor) && ACTOR_PROCESS(actor) == ACTOR_PROCESS(survey->run_actor));
-	__u32 stack = stack_mode ? answer_or_ticket(ticket) : 0;
-	if ((!continues || stack != survey->run_stack) && survey->divisible &&
-	    survey->page != survey->run_page) {
-		send_run(survey);
-		survey->several_processes |= !continues;
-		survey->run_page = survey->page;
-		survey->run_actor = 0;
-	}
-	if (survey->page == survey->run_page) {
-		survey->run_stack = stack;
-	} else if (actor && survey->run_stack && stack != survey->run_stack) {
-		/* Two tickets may yet turn out to be one stack. */
-		if (stack_mode && continues && IS_TICKET(stack | survey->run_stack))
-			count_loss(LOSS_STACKS_LATE);
-		survey->run_stack = 0;
-	}
-	survey->run_actor = join_actors(survey->run_actor, actor);
-	return ++survey->page < survey->end_page;
-}
-
-VERIFIED_ONCE int survey_chunk(struct survey *survey)
-{
-	if (!survey)
-		return false;
-	struct chunk_key key = { survey->file, survey->page / CHUNK_PAGES };
-	const struct chunk *chunk = bpf_map_lookup_elem(&dirtiers, &key);
-	const __u32 *stacks = stack_mode ? bpf_map_lookup_elem(&dirtying_stacks, &key) : NULL;
-	BOUNDED_LOOP(step, CHUNK_PAGES)
-	{
-		__u64 place = survey->page % CHUNK_PAGES;
-		if (!survey_page(survey, chunk ? chunk->actors[place] : 0,
-				 stacks ? stacks[place] : 0))
-			return false;
-		if (survey->page % CHUNK_PAGES == 0)
-			break;
-	}
-	return true;
-}
-
-VERIFIED_ONCE int survey_stride(struct survey *survey)
-{
-	BOUNDED_LOOP(step, CHUNK_STRIDE)
-	{
-		if (!survey_chunk(survey))
-			return false;
-	}
-	return true;
-}
-
-/* Gives a write to those who dirtied the bytes. Data dirtied before the recording has no process.
- */
-VERIFIED_ONCE int attribute_to_dirtiers(struct probe_origin *origin, __u64 key, __u64 from_bytes,
-					__u64 to_bytes)
-{
-	if (!origin)
-		return 0;
+	(void)arguments;
+	if ((__u32)saved_register(SAVED_CALL) != __NR_mmap || in_32_bit_call() ||
+	    !(saved_register(SAVED_ARGUMENT_3) & MAP_SHARED) ||
+	    !(saved_register(SAVED_ARGUMENT_2) & PROT_WRITE))
+		return;
+	__u64 opened = file_of_descriptor(saved_register(SAVED_ARGUMENT_4));
+	__u64 inode = (__u64)READ(AS(file, opened), f_mapping, host);
+	if (!inode || reports_stores(inode))
+		return;
+	__u64 key = key_of_inode(inode);
 	struct file_state *file = bpf_map_lookup_elem(&files, &key);
-	struct survey survey = {
-		.file = key,
-		.page = from_bytes >> settings.page_shift,
-		.end_page = pages_up_to(to_bytes),
-		.fallback = file ? file->only_dirtier : 0,
-		.run_page = from_bytes >> settings.page_shift,
-		.divisible = origin->contiguous,
-	};
-	BOUNDED_LOOP(stride, CHUNK_STRIDE)
-	{
-		if (!survey_stride(&survey))
-			break;
-	}
-	if (survey.page < survey.end_page) {
-		attribute(origin, survey.fallback, BY_DIRTIER);
-	} else if (survey.division) {
-		send_run(&survey);
-		origin->division = survey.division;
-		/* Its runs name their own threads. */
-		attribute(origin,
-			  survey.several_processes || survey.run_actor & ACTOR_SEVERAL ?
-				  ACTOR_SEVERAL :
-				  ACTOR(ACTOR_PROCESS(survey.run_actor), 0),
-			  BY_DIRTIER);
-	} else {
-		attribute(origin, survey.run_actor, BY_DIRTIER);
-		origin->stack = survey.run_stack;
-	}
-	return 0;
+	if (file && (!file->only_dirtier ||
+		     ACTOR_PROCESS(file->only_dirtier) != ACTOR_PROCESS(current_actor())))
+		file->hides_dirtiers = true;
 }

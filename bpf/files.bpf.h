@@ -2,22 +2,24 @@
 #pragma once
 
 #include "devices.bpf.h"
-#include "rings.bpf.h"
+#include "mounts.bpf.h"
+#include "twins.bpf.h"
 
 #define PATH_STRIDE 16
 #define PATH_STRIDES 32 /* so paths are up to 512 deep */
 #define MOST_ALIASES 8
+#define MAX_FILES 131072
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 131072);
+	__uint(max_entries, MAX_FILES);
 	__type(key, __u64);
 	__type(value, struct file_state);
 } files SEC(".maps");
 
 INLINE __u64 file_key(const struct inode_place *place)
 {
-	__u64 key = mix(mix(place->file_system, place->number),
+	__u64 key = mix(mix(mix(0, place->file_system), place->number),
 			READ(AS(inode, place->inode), i_generation));
 	/* Snapshots repeat both the number and the generation. */
 	if (!place->device && is_btrfs(AS(super_block, place->file_system)))
@@ -26,10 +28,36 @@ INLINE __u64 file_key(const struct inode_place *place)
 	return key;
 }
 
+/* The same with little stack, for callers that have none to spare. */
+VERIFIED_ONCE __u64 key_of_inode(__u64 address)
+{
+	struct inode *inode = AS(inode, address);
+	return file_key(
+		&(struct inode_place){ address, (__u64)READ(inode, i_sb), READ(inode, i_ino) });
+}
+
+/*
+ * An LRU map does not tell when it evicts an entry, and begins before it is full, since each CPU
+ * keeps some free ones. So whatever is missing counts as lost once half of it has been used.
+ */
+INLINE bool may_have_evicted(__u32 added, __u32 capacity)
+{
+	return added >= capacity / 2;
+}
+
+INLINE void count_addition(__u32 *added, __u32 capacity)
+{
+	if (!may_have_evicted(*added, capacity))
+		__sync_fetch_and_add(added, 1);
+}
+
+__u32 files_added;
+
 INLINE struct file_state *meet_file(__u64 key)
 {
 	struct file_state fresh = { 0 };
-	bpf_map_update_elem(&files, &key, &fresh, BPF_NOEXIST);
+	if (!bpf_map_update_elem(&files, &key, &fresh, BPF_NOEXIST))
+		count_addition(&files_added, MAX_FILES);
 	return bpf_map_lookup_elem(&files, &key);
 }
 
@@ -87,6 +115,16 @@ VERIFIED_ONCE __u64 best_dentry(__u64 inode)
 	return first ? dentry_of_alias(first) : 0;
 }
 
+/* A file made with O_TMPFILE has no link yet, and may get one. The kernel names it #INODE. */
+INLINE bool is_deleted(__u64 inode)
+{
+	if (READ(AS(inode, inode), i_nlink))
+		return false;
+	__u64 alias = (__u64)READ(AS(inode, inode), i_dentry.first);
+	return !alias ||
+	       (char)read_word((__u64)READ(AS(dentry, dentry_of_alias(alias)), d_name.name)) != '#';
+}
+
 VERIFIED_ONCE int note_deletion(__u64 key)
 {
 	struct file_state *file = bpf_map_lookup_elem(&files, &key);
@@ -99,10 +137,11 @@ VERIFIED_ONCE int note_deletion(__u64 key)
 	return 0;
 }
 
-VERIFIED_ONCE int announce_file(__u64 inode, __u64 dentry, __u64 key, __u64 seed)
+VERIFIED_ONCE int announce_file(__u64 inode, __u64 dentry, __u64 key, __u64 generation,
+				bool may_meet)
 {
-	struct path_walk walk = { dentry, seed, NEW_ID(file) };
-	struct file_state *file = meet_file(key);
+	struct path_walk walk = { dentry, mix(key, generation), NEW_ID(file) };
+	struct file_state *file = may_meet ? meet_file(key) : bpf_map_lookup_elem(&files, &key);
 	walk_to_root(&walk);
 	struct file_record *record =
 		walk.dentry ? bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0) : NULL;
@@ -121,6 +160,7 @@ VERIFIED_ONCE int announce_file(__u64 inode, __u64 dentry, __u64 key, __u64 seed
 	record->device = READ(file_system, s_dev);
 	record->time_ns = bpf_ktime_get_ns();
 	record->hash = walk.hash;
+	record->mount_generation = generation;
 	bpf_ringbuf_submit(record, wakeup_flag(&name_ring));
 	remember_sent(walk.hash, walk.send_as);
 	if (file) {
@@ -134,23 +174,29 @@ VERIFIED_ONCE int announce_file(__u64 inode, __u64 dentry, __u64 key, __u64 seed
  * The id of a file's present name, or 0. `dentry` is the link that was opened, if that is known.
  * The whole path is hashed each time, since no tracepoint tells of a folder's renaming.
  */
-VERIFIED_ONCE int name_file(__u64 inode, __u64 dentry, __u64 key)
+VERIFIED_ONCE int name_file(__u64 inode, __u64 dentry, __u64 key, bool is_writeback)
 {
 	__u32 id;
 	if (!dentry)
 		dentry = best_dentry(inode);
 	if (dentry) {
-		__u64 seed = mix(key, settings.mount_epoch);
-		struct path_walk walk = { dentry, seed };
+		__u64 generation = mount_generation();
+		struct path_walk walk = { dentry, mix(key, generation) };
 		walk_to_root(&walk);
 		id = sent_id(walk.hash);
+		/* A forgotten file would push out the next that waits for writeback, and so on. */
 		if (!id)
-			id = announce_file(inode, dentry, key, seed);
+			id = announce_file(inode, dentry, key, generation,
+					   !is_writeback ||
+						   !may_have_evicted(files_added, MAX_FILES));
 	} else {
 		struct file_state *file = bpf_map_lookup_elem(&files, &key);
 		id = file ? file->name : 0;
+		if (!id && may_have_evicted(files_added, MAX_FILES) &&
+		    (READ(AS(inode, inode), i_mode) & S_IFMT) == S_IFREG)
+			count_loss(LOSS_NAMES);
 	}
-	if (!READ(AS(inode, inode), i_nlink))
+	if (is_deleted(inode))
 		note_deletion(key);
 	return id;
 }
@@ -163,38 +209,51 @@ VERIFIED_ONCE int note_clean(__u64 key)
 	return 0;
 }
 
-/*
- * The marks of a page cache lie somewhere above bit 16 of its flags, by kernel. That for writeback
- * is set now, so if it is the only one then no page is dirty.
- */
+/* The mark for writeback is set now, so if it is the only one then no page is dirty. */
 VERIFIED_ONCE int note_writeback(__u64 inode, __u64 key)
 {
-	__u32 marks = READ(AS(inode, inode), i_mapping, i_pages.xa_flags) >> 16;
+	__u32 marks = cache_marks((__u64)READ(AS(inode, inode), i_mapping));
 	return marks && !(marks & (marks - 1)) ? note_clean(key) : 0;
 }
 
-INLINE void inode_evicted(__u64 inode)
+VERIFIED_ONCE int note_if_deleted(__u64 inode, bool is_evicted)
 {
-	if (READ(AS(inode, inode), i_nlink))
-		return;
-	struct inode_place place = place_of(inode);
-	__u64 key = file_key(&place);
+	if (is_evicted ? READ(AS(inode, inode), i_nlink) != 0 : !is_deleted(inode))
+		return 0;
+	__u64 key = key_of_inode(inode);
 	note_deletion(key);
-	note_clean(key);
+	return is_evicted ? note_clean(key) : 0;
 }
 
-OPTIONAL_PROBE(ext4_evict_inode)
+TASK_PROBE("raw_tp/ext4_evict_inode,btrfs_inode_evict,f2fs_evict_inode", evict_inode)
 {
-	inode_evicted(arguments[0]);
+	note_if_deleted(arguments[0], true);
 }
 
-OPTIONAL_PROBE(btrfs_inode_evict)
+/* An inode is dirtied when it loses a link, even if it stays open or mapped. */
+TASK_PROBE("raw_tp/ext4_mark_inode_dirty,writeback_dirty_inode_start", dirty_inode)
 {
-	inode_evicted(arguments[0]);
+	note_if_deleted(arguments[0], false);
 }
 
 OPTIONAL_PROBE(xfs_destroy_inode)
 {
 	if (settings.layout.xfs_vfs_inode >= 0)
-		inode_evicted(arguments[0] + settings.layout.xfs_vfs_inode);
+		note_if_deleted(arguments[0] + settings.layout.xfs_vfs_inode, true);
+}
+
+OPTIONAL_PROBE(xfs_iunlink)
+{
+	if (settings.layout.xfs_vfs_inode >= 0)
+		note_if_deleted(arguments[0] + settings.layout.xfs_vfs_inode, false);
+}
+
+/* btrfs tells nothing until the last close, so the daemon has the open files looked at. */
+SEC("iter/task_file")
+int visit_open_file(struct bpf_iter__task_file *context)
+{
+	struct file *file = context->file;
+	if (file)
+		note_if_deleted(address_of(file->f_inode), false);
+	return 0;
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "devices.bpf.h"
-#include "stacks.bpf.h"
-#include "tasks.bpf.h"
+#include "sync_writes.bpf.h"
+#include "twins.bpf.h"
 
 #define MOST_WAITERS 32
-#define XFS_FORCE_LIFE_NS 1000000000
+#define XFS_CHECKPOINTS 8 /* XFS writes up to four at once */
 
 struct waiter {
 	__u64 task; /* 0 while free */
@@ -17,14 +17,8 @@ struct waiter {
 /* Those inside fsync on one ext4 file system, and the last to sync all of it. */
 struct ext4_waiters {
 	struct waiter waiters[MOST_WAITERS];
-	__u64 sync_actor;
-	__u32 sync_transaction, sync_stack;
-};
-
-/* Whom a commit is for. Of several threads of one process, the stack is one's. */
-struct forcers {
-	__u64 actors; /* 0 for nobody */
-	__u64 stack;
+	struct forcers syncers;
+	__u64 sync_transaction;
 };
 
 struct {
@@ -59,13 +53,13 @@ OPTIONAL_PROBE(ext4_sync_file_enter)
 	if (!inode_is_watched(&place))
 		return;
 	struct ext4_waiters *all = waiters_on(place.file_system);
-	__u64 task = bpf_get_current_pid_tgid(), actor = current_actor();
-	__u32 stack = current_stack(arguments);
+	__u64 task = bpf_get_current_pid_tgid();
+	struct forcers forcer = current_forcer(arguments);
 	for (int i = 0; all && i < MOST_WAITERS; i++) {
 		struct waiter *waiter = &all->waiters[i];
 		if (waiter->task == task || !__sync_val_compare_and_swap(&waiter->task, 0, task)) {
-			waiter->actor = actor;
-			waiter->stack = stack;
+			waiter->actor = forcer.actors;
+			waiter->stack = forcer.stack;
 			waiter->data_only = (__u32)arguments[1];
 			waiter->inode = (__u64)inode;
 			return;
@@ -100,9 +94,9 @@ OPTIONAL_PROBE(ext4_sync_fs)
 	if (!all)
 		return;
 	__u32 transaction = READ_LAYOUT(__u32, running, transaction_tid);
-	all->sync_actor = join_actors(all->sync_transaction == transaction ? all->sync_actor : 0,
-				      current_actor());
-	all->sync_stack = current_stack(arguments);
+	if (all->sync_transaction != transaction)
+		all->syncers.actors = 0;
+	join_forcer(&all->syncers, current_actor(), current_stack(arguments));
 	all->sync_transaction = transaction;
 }
 
@@ -117,9 +111,7 @@ VERIFIED_ONCE int join_if_forcing(struct forcers *forcers, struct waiter *waiter
 					   READ_LAYOUT(__u32, info, ext4_sync_tid);
 	if (needed != transaction && (READ(AS(inode, inode), i_mode) & S_IFMT) == S_IFREG)
 		return 0;
-	if (!forcers->actors)
-		forcers->stack = waiter->stack;
-	forcers->actors = join_actors(forcers->actors, waiter->actor);
+	join_forcer(forcers, waiter->actor, waiter->stack);
 	return 0;
 }
 
@@ -132,7 +124,7 @@ INLINE void begin_commit(__u64 journal, __u64 committing)
 	struct forcers forcers = { 0 };
 	if (all) {
 		if (all->sync_transaction == transaction)
-			forcers = (struct forcers){ all->sync_actor, all->sync_stack };
+			forcers = all->syncers;
 		BOUNDED_LOOP(i, MOST_WAITERS)
 		join_if_forcing(&forcers, &all->waiters[i], transaction);
 	}
@@ -161,68 +153,95 @@ OPTIONAL_PROBE(jbd2_end_commit)
 	bpf_map_delete_elem(&commits, &task);
 }
 
+/* NULL unless the current task is a jbd2 thread in mid commit. */
+INLINE const struct forcers *current_commit(void)
+{
+	__u64 task = bpf_get_current_pid_tgid();
+	return in_kernel_thread() ? bpf_map_lookup_elem(&commits, &task) : NULL;
+}
+
+INLINE void attribute_to_forcers(struct probe_origin *origin, const struct forcers *forcers)
+{
+	attribute(origin, forcers->actors, BY_FSYNC);
+	origin->stack = forcers->stack;
+}
+
 /* Returns whether the current task is a jbd2 thread in mid commit. */
 INLINE bool attribute_to_commit(struct probe_origin *origin)
 {
-	__u64 task = bpf_get_current_pid_tgid();
-	const struct forcers *forcers =
-		in_kernel_thread() ? bpf_map_lookup_elem(&commits, &task) : NULL;
-	if (forcers && forcers->actors) {
-		attribute(origin, forcers->actors, BY_FSYNC);
-		origin->stack = forcers->stack;
-	}
+	const struct forcers *forcers = current_commit();
+	if (forcers && forcers->actors)
+		attribute_to_forcers(origin, forcers);
 	return forcers;
 }
 
-/* XFS has no tracepoint for the end of a force, so one counts while its task may still be in it. */
-struct log_force {
-	__u64 actor, task, time_ns, stack;
+/* A force names the checkpoint that it needs, and a worker then writes that one to the log. */
+struct log_forces {
+	struct log_force {
+		__u64 sequence;
+		struct forcers forcers;
+	} checkpoints[XFS_CHECKPOINTS];
 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 1024);
 	__type(key, __u64); /* the xfs_mount */
-	__type(value, struct log_force);
+	__type(value, struct log_forces);
 } log_forces SEC(".maps");
 
-INLINE __u64 forcing_actor(const struct log_force *force)
+static const struct log_forces no_log_forces;
+
+INLINE struct log_force *log_force_slot(__u64 mount, __u64 sequence)
 {
-	if (!force || bpf_ktime_get_ns() - force->time_ns > XFS_FORCE_LIFE_NS)
-		return 0;
-	__u32 state = READ(AS(task_struct, force->task), __state);
-	return !state || state & TASK_UNINTERRUPTIBLE ? force->actor : 0;
+	struct log_forces *all = bpf_map_lookup_elem(&log_forces, &mount);
+	if (!all)
+		return NULL;
+	barrier_var(all); /* or the sum may be moved above the test */
+	return &all->checkpoints[sequence % XFS_CHECKPOINTS];
 }
 
 OPTIONAL_PROBE(xfs_log_force)
 {
-	__u64 mount = arguments[0];
-	__u64 earlier = forcing_actor(bpf_map_lookup_elem(&log_forces, &mount));
-	struct log_force force = { 0, bpf_get_current_task(), bpf_ktime_get_ns() };
-	if (!in_kernel_thread()) {
-		force.actor = join_actors(earlier, current_actor());
-		if (stack_mode &&
-		    is_watched(READ(AS(super_block, READ_LAYOUT(__u64, mount, xfs_mount_super)),
-				    s_bdev, bd_disk, part0, bd_dev)))
-			force.stack = current_stack(arguments);
-	}
-	if (bpf_map_update_elem(&log_forces, &mount, &force, BPF_ANY))
+	__u64 mount = arguments[0], sequence = arguments[1];
+	struct super_block *file_system = (void *)READ_LAYOUT(__u64, mount, xfs_mount_super);
+	/* One with no sequence is announced again with it. */
+	if (!sequence || !is_watched(READ(file_system, s_bdev, bd_disk, part0, bd_dev)))
+		return;
+	struct forcers forcer = { 0 };
+	if (!in_kernel_thread())
+		forcer = current_forcer(arguments);
+	else if (!find_sync_writer(&forcer))
+		return;
+	bpf_map_update_elem(&log_forces, &mount, &no_log_forces, BPF_NOEXIST);
+	struct log_force *force = log_force_slot(mount, sequence);
+	if (!force)
 		count_loss(LOSS_OWNERS);
+	else if (force->sequence < sequence)
+		*force = (struct log_force){ sequence, forcer };
+	else if (force->sequence == sequence)
+		join_forcer(&force->forcers, forcer.actors, forcer.stack);
 }
 
-VERIFIED_ONCE int attribute_to_log_force(struct probe_origin *origin, __u64 iclog, __u32 opf)
+/* Sequences begin anew with each mount, whose struct may lie where an earlier one did. */
+OPTIONAL_PROBE(xfs_log_umount_write)
 {
-	__u64 mount = READ_LAYOUT(__u64, READ_LAYOUT(__u64, iclog, xfs_iclog_log), xfs_log_mount);
-	struct log_force *force = bpf_map_lookup_elem(&log_forces, &mount);
-	if (!origin || !force)
+	__u64 mount = READ_LAYOUT(__u64, arguments[0], xfs_log_mount);
+	bpf_map_delete_elem(&log_forces, &mount);
+}
+
+VERIFIED_ONCE int attribute_to_log_force(struct probe_origin *origin, __u64 iclog)
+{
+	struct work_item work = current_work();
+	if (!origin || !work.function ||
+	    completer_of(work.function) != COMPLETER_XFS_CHECKPOINT_WORK)
 		return 0;
-	__u64 actor = forcing_actor(force);
-	if (actor && in_kernel_thread()) {
-		attribute(origin, actor, BY_FSYNC);
-		origin->stack = force->stack;
-	}
-	/* This write holds the commit record that the force was waiting for. */
-	if (opf & REQ_FLAG(PREFLUSH))
-		force->actor = 0;
+	__u64 sequence = READ_LAYOUT(__u64, ENCLOSING(work.address, xfs_checkpoint_work),
+				     xfs_checkpoint_sequence);
+	const struct log_force *force = log_force_slot(
+		READ_LAYOUT(__u64, READ_LAYOUT(__u64, iclog, xfs_iclog_log), xfs_log_mount),
+		sequence);
+	if (force && sequence && force->sequence == sequence)
+		attribute_to_forcers(origin, &force->forcers);
 	return 0;
 }

@@ -151,16 +151,53 @@ INLINE __u64 page_flags(__u64 page)
 	return read_word(page);
 }
 
-/*
- * A tail page's second word has its low bit set. The rest is the head's address or, from 7.1 and
- * on some machines, a mask for the tail's own. No page lies as high as a mask would suggest.
- */
+/* From 7.1, in kernels that can share the tail pages of huge pages. */
+INLINE bool tails_hold_masks(void)
+{
+	__u32 page_bytes = bpf_core_type_size(struct page);
+	return bpf_core_field_exists(AS(page___new, 0)->compound_info) &&
+	       bpf_core_field_exists(AS(zone, 0)->vmemmap_tails) &&
+	       !(page_bytes & (page_bytes - 1));
+}
+
+/* A tail page's second word is its head's address, or a mask for its own, with the low bit set. */
 INLINE __u64 head_page(__u64 page)
 {
 	__u64 info = read_word(page + sizeof(__u64));
 	if (!(info & 1))
 		return page;
-	return info >> 32 == 0xffffffff ? page & info : info - 1;
+	return tails_hold_masks() ? page & info : info - 1;
+}
+
+/* Whether any page is dirty or being written. The marks lie above bit 16, by kernel. */
+INLINE __u32 cache_marks(__u64 mapping)
+{
+	return READ(AS(address_space, mapping), i_pages.xa_flags) >> 16;
+}
+
+/* It is 0 once the request has ended. A refcount_t until 5.17. */
+INLINE int request_references(__u64 request)
+{
+	if (bpf_core_field_exists(AS(request___old, 0)->ref.refs))
+		return READ(AS(request___old, request), ref.refs.counter);
+	return READ(AS(request, request), ref.counter);
+}
+
+struct work_item {
+	__u64 address, function; /* 0 unless the current task is a workqueue's worker */
+};
+
+INLINE struct work_item current_work(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	if (!(task->flags & PF_WQ_WORKER))
+		return (struct work_item){ 0 };
+	/* It borrowed set_child_tid until 5.17. */
+	void *kthread = bpf_core_field_exists(task->worker_private) ? READ(task, worker_private) :
+								      READ(task, set_child_tid);
+	struct word_pair words =
+		READ_PAIR(worker, READ(AS(kthread, kthread), data), current_work, current_func);
+	return (struct work_item){ words.first, words.second };
 }
 
 INLINE __u64 folio_bytes(__u64 folio)
@@ -170,16 +207,40 @@ INLINE __u64 folio_bytes(__u64 folio)
 	return 1ULL << (settings.page_shift + order);
 }
 
+#define MAX_FILE_SYSTEM_TYPES 128
+
+/* A holder can be anything, so it is only compared. Disks' types are listed after the nodes' own.
+ */
+VERIFIED_ONCE int is_held_by_file_system_type(__u64 device)
+{
+	void *holder = READ(AS(block_device, device), bd_holder);
+	__u64 inode = device - FIELD_OFFSET(AS(bdev_inode, 0)->bdev) +
+		      FIELD_OFFSET(AS(bdev_inode, 0)->vfs_inode);
+	struct file_system_type *type = READ(AS(inode, inode), i_sb, s_type);
+	BOUNDED_LOOP(i, MAX_FILE_SYSTEM_TYPES)
+	{
+		if (!holder || !type)
+			break;
+		if (type == holder)
+			return true;
+		type = READ(type, next);
+	}
+	return false;
+}
+
 /* A file system's device has callbacks into it. Until 6.5 it was held by the file system's type. */
 INLINE bool device_is_mounted(struct block_device *device)
 {
 	if (bpf_core_field_exists(device->bd_holder_ops))
 		return READ(device, bd_holder_ops);
-	struct file_system_type *holder = READ(device, bd_holder);
-	__u64 instance = (__u64)READ(holder, fs_supers.first);
-	return instance &&
-	       READ(AS(super_block, instance - FIELD_OFFSET(AS(super_block, 0)->s_instances)),
-		    s_type) == holder;
+	return READ(AS(block_device___old, device), bd_super) ||
+	       is_held_by_file_system_type((__u64)device);
+}
+
+/* dm, md, bcache and DRBD each put a link in the holders directory of the devices they use. */
+INLINE bool device_is_under_volume(struct block_device *device)
+{
+	return READ(device, bd_holder_dir, sd, dir.children.rb_node);
 }
 
 INLINE struct block_device *device_of_inode(__u64 inode)
@@ -242,32 +303,15 @@ INLINE bool is_counted_write(__u32 call)
 	       call == __NR_copy_file_range;
 }
 
-/*
- * The kernel skips a program that is already running on this CPU, as when an interrupt nests or
- * it was preempted. So each probe that matters has a twin, attached after it, whose handler does
- * only what it finds undone. src/capture/probes.c leaves out the twins that a kernel cannot need.
- */
-#define TWIN_PROBES(section, name, handler)            \
-	SEC(section) int name(__u64 *arguments)        \
-	{                                              \
-		if (settings.recording)                \
-			handler(arguments, false);     \
-		return 0;                              \
-	}                                              \
-	SEC(section) int name##_twin(__u64 *arguments) \
-	{                                              \
-		if (settings.recording)                \
-			handler(arguments, true);      \
-		return 0;                              \
-	}
+INLINE bool is_zone_append(__u32 opf)
+{
+	return (__s32)(opf & REQ_OP_MASK) == settings.layout.zone_append_operation;
+}
 
-/* For the tracepoints of modules, which have no types until they load: see src/capture/probes.c. */
-#define OPTIONAL_PROBE(tracepoint)                                  \
-	INLINE void handle_##tracepoint(const __u64 *arguments);    \
-	SEC("raw_tp/" #tracepoint) int tracepoint(__u64 *arguments) \
-	{                                                           \
-		if (settings.recording)                             \
-			handle_##tracepoint(arguments);             \
-		return 0;                                           \
-	}                                                           \
-	INLINE void handle_##tracepoint(const __u64 *arguments)
+INLINE __u64 file_of_descriptor(__u64 descriptor)
+{
+	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+	if ((__u32)descriptor >= table->max_fds)
+		return 0;
+	return read_word((__u64)READ(table, fd) + (__u32)descriptor * sizeof(__u64));
+}

@@ -18,10 +18,28 @@ struct hlist_bl_node {
 	struct hlist_bl_node **pprev;
 };
 
+struct rb_node;
+struct rb_root {
+	struct rb_node *rb_node;
+};
+struct rb_root_cached {
+	struct rb_root rb_root;
+};
+typedef struct {
+	int counter;
+} atomic_t;
+
+struct kernfs_elem_dir {
+	struct rb_root children;
+};
 struct kernfs_node {
 	struct kernfs_node *parent;
 	const char *name;
+	struct kernfs_elem_dir dir;
 	__u64 id;
+};
+struct kobject {
+	struct kernfs_node *sd;
 };
 struct kernfs_node___new {
 	struct kernfs_node *__parent;
@@ -92,6 +110,25 @@ struct files_struct {
 struct vm_area_struct {
 	unsigned long vm_start, vm_pgoff;
 	struct file *vm_file;
+	struct mm_struct *vm_mm;
+	struct {
+		unsigned long rb_subtree_last;
+	} shared;
+};
+struct mnt_namespace {
+	__u64 event;
+};
+struct nsproxy {
+	struct mnt_namespace *mnt_ns;
+};
+struct fsnotify_group {
+	unsigned int q_len;
+};
+struct kthread {
+	void *data;
+};
+struct worker {
+	void *current_work, *current_func;
 };
 
 struct task_struct {
@@ -106,7 +143,9 @@ struct task_struct {
 	__u64 start_time, self_exec_id;
 	char comm[16];
 	struct css_set *cgroups;
-	const struct cred *cred;
+	const struct cred *real_cred;
+	struct nsproxy *nsproxy;
+	void *worker_private, *set_child_tid;
 	struct pid *thread_pid;
 	struct task_io_accounting ioac;
 	struct thread_struct thread;
@@ -114,7 +153,14 @@ struct task_struct {
 
 struct blk_holder_ops;
 struct blk_mq_ops;
+struct elevator_type {
+	const char *elevator_name;
+};
+struct elevator_queue {
+	struct elevator_type *type;
+};
 struct request_queue {
+	struct elevator_queue *elevator;
 	const struct blk_mq_ops *mq_ops;
 	struct gendisk *disk;
 };
@@ -122,6 +168,7 @@ struct gendisk {
 	char disk_name[32];
 	struct block_device *part0;
 	struct request_queue *queue;
+	__u64 diskseq;
 };
 
 struct block_device {
@@ -130,11 +177,11 @@ struct block_device {
 	struct gendisk *bd_disk;
 	const struct blk_holder_ops *bd_holder_ops;
 	void *bd_holder;
-	struct {
-		int counter;
-	} bd_openers;
+	struct kobject *bd_holder_dir;
+	atomic_t bd_openers;
 };
 struct block_device___old {
+	struct super_block *bd_super;
 	int bd_openers;
 };
 
@@ -182,8 +229,13 @@ struct request {
 	__u64 __sector;
 	struct bio *bio;
 	struct list_head queuelist;
+	atomic_t ref;
+	void *end_io, *end_io_data;
 };
 struct request___old {
+	struct {
+		atomic_t refs;
+	} ref;
 	struct gendisk *rq_disk;
 	struct {
 		struct list_head list;
@@ -195,25 +247,39 @@ struct page {
 	unsigned long index, private;
 };
 struct page___new {
-	unsigned long __folio_index;
+	unsigned long __folio_index, compound_info;
+};
+struct zone {
+	struct page *vmemmap_tails[1];
+};
+struct buffer_head {
+	struct page *b_page;
+	char *b_data;
+	unsigned long b_size;
 };
 struct xarray {
 	unsigned int xa_flags;
+	void *xa_head;
+};
+struct xa_node {
+	unsigned char shift;
+	void *slots[1];
+	unsigned long marks[1];
 };
 
 struct address_space {
 	struct inode *host;
-	unsigned long nrpages;
 	struct xarray i_pages;
+	atomic_t i_mmap_writable;
+	struct rb_root_cached i_mmap;
 };
 
 struct file_system_type {
-	struct hlist_head fs_supers;
+	struct file_system_type *next;
 };
 
 struct super_block {
 	struct file_system_type *s_type;
-	struct hlist_node s_instances;
 	__u32 s_dev;
 	unsigned long s_blocksize, s_magic;
 	struct dentry *s_root;
@@ -269,9 +335,21 @@ struct file {
 struct kiocb {
 	struct file *ki_filp;
 	__s64 ki_pos;
+	void *ki_complete;
+	int ki_flags;
 };
-struct iov_iter {
-	unsigned long count;
+struct iomap {
+	__s64 offset;
+	__u64 length;
+};
+struct iomap_iter {
+	__s64 pos;
+	__u64 len;
+	unsigned int flags;
+	struct iomap iomap;
+};
+struct bpf_iter__task_file {
+	struct file *file;
 };
 
 #pragma clang attribute pop
@@ -281,6 +359,7 @@ enum req_flag_bits {
 	__REQ_FUA,
 	__REQ_PREFLUSH,
 	__REQ_RAHEAD,
+	__REQ_DRV,
 	__REQ_SWAP
 };
 enum pageflags {
@@ -288,6 +367,8 @@ enum pageflags {
 	PG_uptodate,
 	PG_writeback,
 	PG_head,
+	PG_lru,
+	PG_private,
 	PG_swapbacked
 };
 enum cgroup_subsys_id {
@@ -299,12 +380,20 @@ enum cgroup_subsys_id {
 #define PF_IO_WORKER 0x10
 #define PF_WQ_WORKER 0x20
 #define PF_KTHREAD 0x200000
-#define TASK_UNINTERRUPTIBLE 2
 #define MINOR_BITS 20
 #define S_IFMT 0170000
 #define S_IFREG 0100000
 #define S_IFDIR 0040000
 #define S_IFBLK 0060000
+#define IOCB_DSYNC 0x2
+#define IOMAP_WRITE 0x1
+#define IOMAP_DIRECT 0x10
+#define IOMAP_DAX 0x100
+#define PROT_WRITE 0x2
+#define MAP_SHARED 0x1
+#define EXT4_MOUNT_DELALLOC 0x8000000
+#define EXT4_SUPER_MAGIC 0xef53
+#define XFS_SUPER_MAGIC 0x58465342
 #define BTRFS_SUPER_MAGIC 0x9123683e
 #define OVERLAYFS_SUPER_MAGIC 0x794c7630
 #define X86_TS_COMPAT 0x2

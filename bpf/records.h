@@ -48,7 +48,7 @@ struct bio_state {
 	__u32 size, device, opf;
 	__u16 ioprio;
 	__u8 role;
-	__u8 passed_down; /* a volume's bio that a lower one stands for */
+	__u8 passed_down; /* a lower bio or a request stands for it, but it may yet be sent again */
 };
 
 static inline __attribute__((always_inline)) int carries_flush(const struct bio_state *bio)
@@ -68,6 +68,7 @@ enum record_type {
 	RECORD_FILE,
 	RECORD_DELETION,
 	RECORD_OWNER,
+	RECORD_DEVICE,
 };
 
 struct io_record {
@@ -78,8 +79,11 @@ struct io_record {
 	__u64 sector;
 	__u64 pieces_key; /* if set, piece_records came before, in the same ring */
 	__u32 size, opf;
-	__s32 status;		 /* a blk_status_t, or a negative errno */
-	__u32 completion_missed; /* it is over, but nothing saw when it ended */
+	__s32 status;		/* a blk_status_t, or a negative errno */
+	__u8 completion_missed; /* it is over, but nothing saw when it ended */
+	__u8 failed_over;	/* its path failed, and its bios were taken to another */
+	__u8 is_clone;		/* of a request to dm-multipath */
+	__u8 zero;
 	struct probe_origin origin;
 };
 
@@ -139,6 +143,18 @@ struct file_record {
 	__u32 device; /* the file system's */
 	__u64 time_ns;
 	__u64 hash;
+	__u64 mount_generation;
+};
+
+/* Sent before a device's first I/O, and again when another device has taken its number. */
+struct device_record {
+	__u8 type, is_partition;
+	__u32 number;
+	__u64 sequence; /* its disk's diskseq */
+	__u64 start_sector;
+	__u64 time_ns;
+	char disk_name[32];
+	char scheduler[16]; /* "" for none */
 };
 
 #define SENT_NAME_PAIRS (1 << 17)
@@ -167,9 +183,10 @@ struct file_state {
 	__u32 identity;	    /* the id of its first name */
 	__u32 name;	    /* its last, which serves once the kernel has dropped the dentry */
 	__u64 named_jiffy;  /* when dirtying last checked the name; 0 before any */
-	__u64 only_dirtier; /* an actor, if every cached page was dirtied while we watched */
-	__u32 deleted;
-	__u32 may_be_dirty; /* so its name and its dirtiers' are still needed */
+	__u64 only_dirtier; /* an actor, if it alone has written since the file was last clean */
+	__u8 deleted;
+	__u8 may_be_dirty;   /* so its name and its dirtiers' are still needed */
+	__u8 hides_dirtiers; /* since then, another process could store to it unseen */
 };
 
 #define CHUNK_PAGES 32
@@ -199,7 +216,7 @@ struct request_bucket {
 
 #define MOST_RINGS 64
 
-/* Who owns a bio, told by the function that it will call when done. */
+/* Who owns a bio, request or work item, told by the function that it will call. */
 enum completer {
 	COMPLETER_OTHER,
 	COMPLETER_CHAIN,
@@ -210,6 +227,8 @@ enum completer {
 	COMPLETER_RAW_DIRECT,
 	COMPLETER_READAHEAD,
 	COMPLETER_BUFFER_HEAD,
+	COMPLETER_MAY_ENCRYPT,
+	COMPLETER_F2FS_WRITE,
 	COMPLETER_SWAP,
 	COMPLETER_JBD2,
 	COMPLETER_XFS_METADATA,
@@ -218,15 +237,23 @@ enum completer {
 	COMPLETER_BTRFS_MIRROR,
 	COMPLETER_BTRFS_DIRECT,
 	COMPLETER_BTRFS_COMPRESSED,
+	COMPLETER_MD_OWN,
+	COMPLETER_DM_CLONED_REQUEST,
+	COMPLETER_IOMAP_DIRECT_WORK,
+	COMPLETER_LEGACY_DIRECT_WORK,
+	COMPLETER_XFS_CHECKPOINT_WORK,
+	COMPLETER_THROTTLE_WORK,
+	COMPLETER_SIMPLE_DIRECT_CALLER,
+	/* From here on, bios that stand for a volume's */
 	COMPLETER_DM,
 	COMPLETER_DM_CRYPT,
-	COMPLETER_DM_REQUEST,
 	COMPLETER_RAID1,
 	COMPLETER_RAID10,
 	COMPLETER_MD,
+	COMPLETER_MD_FLUSH,
 };
 
-#define MOST_COMPLETER_NAMES 64
+#define MOST_COMPLETER_NAMES 72
 #define NAME_HASH_STEP(hash, letter) (((hash) ^ (__u8)(letter)) * 0x100000001b3ULL)
 
 /*
@@ -238,24 +265,32 @@ enum completer {
 	OR(folio_order, folio, _flags_1)                               \
 	FIRST(iomap_dio_iocb, iomap_dio, iocb)                         \
 	FIRST(iomap_dio_size, iomap_dio, size)                         \
+	FIRST(iomap_dio_work, iomap_dio, aio)                          \
 	FIRST(simple_dio_bio, iomap_dio_simple, bio)                   \
 	FIRST(simple_dio_iocb, iomap_dio_simple, iocb)                 \
 	FIRST(legacy_dio_inode, dio, inode)                            \
+	FIRST(legacy_dio_iocb, dio, iocb)                              \
+	FIRST(legacy_dio_work, dio, complete_work)                     \
 	FIRST(buffer_end_io, buffer_head, b_end_io)                    \
 	FIRST(ext4_vfs_inode, ext4_inode_info, vfs_inode)              \
 	FIRST(ext4_sync_tid, ext4_inode_info, i_sync_tid)              \
 	FIRST(ext4_datasync_tid, ext4_inode_info, i_datasync_tid)      \
 	FIRST(ext4_journal, ext4_sb_info, s_journal)                   \
+	FIRST(ext4_mount_options, ext4_sb_info, s_mount_opt)           \
 	FIRST(journal_task, journal_s, j_task)                         \
 	FIRST(journal_private, journal_s, j_private)                   \
 	FIRST(journal_running, journal_s, j_running_transaction)       \
 	FIRST(transaction_tid, transaction_s, t_tid)                   \
 	FIRST(xfs_vfs_inode, xfs_inode, i_vnode)                       \
+	FIRST(xfs_checkpoint_work, xfs_cil_ctx, push_work)             \
+	FIRST(xfs_checkpoint_sequence, xfs_cil_ctx, sequence)          \
 	FIRST(xfs_iclog_log, xlog_in_core, ic_log)                     \
 	FIRST(xfs_log_mount, xlog, l_mp)                               \
 	FIRST(xfs_mount_super, xfs_mount, m_super)                     \
 	FIRST(btrfs_vfs_inode, btrfs_inode, vfs_inode)                 \
 	FIRST(btrfs_inode_root, btrfs_inode, root)                     \
+	FIRST(btrfs_inode_tree, btrfs_inode, io_tree)                  \
+	FIRST(btrfs_tree_owner, extent_io_tree, owner)                 \
 	FIRST(btrfs_bio_bio, btrfs_bio, bio)                           \
 	FIRST(btrfs_bio_inode, btrfs_bio, inode)                       \
 	FIRST(btrfs_bio_offset, btrfs_bio, file_offset)                \
@@ -284,6 +319,10 @@ enum completer {
 	FIRST(dm_io_bio, dm_io, orig_bio)                              \
 	FIRST(dm_crypt_bio, dm_crypt_io, base_bio)                     \
 	FIRST(dm_request_bio, dm_rq_clone_bio_info, orig)              \
+	FIRST(dm_request_clone, dm_rq_clone_bio_info, clone)           \
+	FIRST(dm_original_request, dm_rq_target_io, orig)              \
+	FIRST(md_member_array, md_rdev, mddev)                         \
+	FIRST(md_flush_bio, mddev, flush_bio)                          \
 	FIRST(raid1_bio, r1bio, master_bio)                            \
 	FIRST(raid1_sector, r1bio, sector)                             \
 	FIRST(raid10_bio, r10bio, master_bio)                          \
@@ -298,10 +337,13 @@ enum completer {
 struct kernel_layout {
 	LAYOUT_FIELDS(LAYOUT_MEMBER, LAYOUT_NOTHING)
 	__s32 btrfs_ordered_direct_bit;
+	__s32 btrfs_delalloc_bit, btrfs_file_tree;
 	__s32 flush_sequence_bit;
+	__s32 zone_append_operation;
 };
 
 #define MOST_WATCHED 256
+#define NO_LONGER_WATCHED (~0U)
 
 /* Written by the daemon, also while the probes run. */
 struct probe_settings {
@@ -311,7 +353,7 @@ struct probe_settings {
 	__u32 page_shift;
 	__u64 wake_bytes;      /* a ring this full wakes the daemon early */
 	__u64 most_call_bytes; /* a ring this full takes no more calls */
-	__u64 mount_epoch;     /* changes whenever a file's path may have */
+	__u64 mount_renames;   /* raised when a directory above a mount point has been renamed */
 	/* Whole devices, by open addressing from WATCHED_SLOT(); at most half full. */
 	__u32 watched[2 * MOST_WATCHED];
 	struct kernel_layout layout;

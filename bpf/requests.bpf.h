@@ -5,6 +5,32 @@
 
 #define BIO_STRIDE 64 /* squared, the most bios followed in one request */
 #define MOST_FLUSH_WAITERS 256
+#define MAX_VISITS_PER_TICK 1024
+
+struct visit_count {
+	__u64 jiffy, count;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct visit_count);
+} visit_counts SEC(".maps");
+
+/*
+ * Completions run in interrupts, and one interrupt can hold a thousand. So beyond the first of each
+ * request, they share an allowance of bios and flush waiters to look at.
+ */
+VERIFIED_ONCE int may_visit_in_interrupt(void)
+{
+	__u32 zero = 0;
+	struct visit_count *visits = bpf_map_lookup_elem(&visit_counts, &zero);
+	__u64 jiffy = bpf_jiffies64();
+	if (visits && visits->jiffy != jiffy)
+		*visits = (struct visit_count){ jiffy };
+	return visits && visits->count++ < MAX_VISITS_PER_TICK;
+}
 
 struct gathering {
 	struct piece_record run; /* the latest bios, while they have one origin */
@@ -39,20 +65,34 @@ INLINE void send_run_as_piece(struct gathering *gathering, struct request_state 
 	send_piece(&gathering->run, request->ring);
 }
 
-/* Request-based dm copies whole requests, and their bios are never queued. */
-INLINE int slot_for_copied_bio(struct bio *bio, __u64 sector, __u32 size)
+/* dm-multipath copies whole requests, and the copies of their bios are never queued. */
+INLINE __u64 original_bio(const struct io_record *record, __u64 bio)
 {
-	if (settings.layout.dm_request_bio < 0)
-		return -1;
-	/* Whatever else the private data is, it will not lead to a volume's bio of this very range.
-	 */
-	int slot = find_bio(READ_LAYOUT(__u64, READ(bio, bi_private), dm_request_bio));
+	return record->is_clone ?
+		       READ_LAYOUT(__u64, ENCLOSING(bio, dm_request_clone), dm_request_bio) :
+		       bio;
+}
+
+/* NVMe marks the bios of a multipath disk with the driver's flag. */
+INLINE bool is_multipath(const struct io_record *record)
+{
+	return record->is_clone || record->opf & REQ_FLAG(DRV);
+}
+
+/* One that can be tried again on another path keeps its slot until it is done. */
+INLINE void hand_over_bio(const struct io_record *record, int slot)
+{
 	struct bio_state *state = bio_at(slot);
-	if (!state || state->role != ROLE_VOLUME || state->sector != sector || state->size != size)
-		return -1;
-	state->entered_ns = state->entered_ns ? state->entered_ns : state->init_ns;
-	state->init_ns = bpf_ktime_get_ns();
-	return slot;
+	if (state && is_multipath(record))
+		state->passed_down = true;
+	else
+		release_bio(slot);
+}
+
+/* Where zone append is emulated, it gets its sector between queue and issue. */
+INLINE bool is_state_of(const struct bio_state *state, __u64 sector)
+{
+	return state && (state->sector == sector || is_zone_append(state->opf));
 }
 
 /* The flush sequence strips these from the request. */
@@ -70,15 +110,14 @@ VERIFIED_ONCE int gather_bio(struct gathering *gathering, struct request_state *
 	struct bio *bio = AS(bio, gathering->bio);
 	__u64 sector = READ(bio, bi_iter.bi_sector);
 	__u32 size = READ(bio, bi_iter.bi_size);
-	int slot = find_bio(gathering->bio);
-	if (slot < 0)
-		slot = slot_for_copied_bio(bio, sector, size);
+	struct io_record *record = &request->record;
+	if (gathering->run.size && !record->issue_ns && !may_visit_in_interrupt())
+		return false;
+	int slot = find_bio(original_bio(record, gathering->bio));
 	const struct bio_state *state = bio_at(slot);
-	bool seen = state && state->sector == sector;
-	if (!seen)
+	if (!is_state_of(state, sector))
 		state = &unseen;
 
-	struct io_record *record = &request->record;
 	struct piece_record *run = &gathering->run;
 	/* One bio that began unseen leaves the whole request without an init. */
 	if (!run->size || state->init_ns < record->init_ns)
@@ -97,7 +136,7 @@ VERIFIED_ONCE int gather_bio(struct gathering *gathering, struct request_state *
 	}
 	run->size += size;
 	record->opf |= flush_flags(state);
-	release_bio(slot);
+	hand_over_bio(record, slot);
 	gathering->next_sector = sector + (size >> SECTOR_SHIFT);
 	gathering->bio = (__u64)READ(bio, bi_next);
 	return gathering->bio != 0;
@@ -126,6 +165,8 @@ VERIFIED_ONCE int gather_bios(struct request_state *request, __u64 address, __u6
 		if (!gather_stride(&gathering, request))
 			break;
 	}
+	if (gathering.bio)
+		count_loss(LOSS_PARTS);
 	if (request->record.pieces_key || gathering.bio)
 		send_run_as_piece(&gathering, request);
 	else
@@ -136,9 +177,9 @@ VERIFIED_ONCE int gather_bios(struct request_state *request, __u64 address, __u6
 /* Most requests are one bio, whose state needs only copying. */
 INLINE bool adopt_sole_bio(struct io_record *record, struct bio *bio)
 {
-	int slot = bio && !bio->bi_next ? find_bio(address_of(bio)) : -1;
+	int slot = bio && !bio->bi_next && !is_multipath(record) ? find_bio(address_of(bio)) : -1;
 	const struct bio_state *state = bio_at(slot);
-	if (!state || state->sector != bio->bi_iter.bi_sector)
+	if (!is_state_of(state, bio->bi_iter.bi_sector))
 		return false;
 	record_from_bio(record, state);
 	record->opf |= flush_flags(state);
@@ -158,7 +199,7 @@ INLINE void join_flush(struct io_record *flush, const struct probe_origin *waite
 {
 	if (waiter->process == flush->origin.process && waiter->attribution != BY_SEVERAL) {
 		if (waiter->thread != flush->origin.thread)
-			flush->origin.thread = 0;
+			flush->origin.thread = flush->origin.stack = 0;
 	} else {
 		attribute(&flush->origin, ACTOR_SEVERAL, BY_SEVERAL);
 	}
@@ -176,8 +217,10 @@ VERIFIED_ONCE int visit_flush_waiter(struct io_record *flush, __u64 waiter, bool
 	struct bio_state *waiting = bio_at(find_bio((__u64)READ(AS(request, waiter), bio)));
 	if (written && written->stage != STAGE_DATA_DONE)
 		written = NULL;
+	if (flush->is_clone && waiting && !waiting->size)
+		waiting->passed_down = true;
 	if (flush->complete_ns) {
-		if (waiting && !written && waiting->size) {
+		if (waiting && !written && waiting->size && !flush->is_clone) {
 			waiting->entered_ns +=
 				waiting->entered_ns ? flush->complete_ns + 1 - waiting->init_ns : 0;
 			waiting->init_ns = flush->complete_ns + 1;
@@ -197,13 +240,26 @@ VERIFIED_ONCE int visit_flush_waiter(struct io_record *flush, __u64 waiter, bool
 
 VERIFIED_ONCE int visit_flush_waiters(struct io_record *flush, __u64 address)
 {
+	if (!flush)
+		return 0;
+	if (flush->is_clone)
+		address = READ_LAYOUT(__u64, READ(AS(request, address), end_io_data),
+				      dm_original_request);
 	__u64 list = flush_waiter_list(address), link = list;
 	BOUNDED_LOOP(i, MOST_FLUSH_WAITERS)
 	{
 		link = (__u64)READ(AS(list_head, link), next);
 		if (link == list || !link)
+			return 0;
+		if (i && (flush->complete_ns || !flush->issue_ns) && !may_visit_in_interrupt())
 			break;
 		visit_flush_waiter(flush, flush_waiter_at(link), i == 0);
+	}
+	/* Those that were not reached may be another process's. */
+	if (!flush->complete_ns && flush->origin.attribution != BY_SEVERAL &&
+	    (__u64)READ(AS(list_head, link), next) != list) {
+		attribute(&flush->origin, 0, ATTRIBUTION_UNKNOWN);
+		count_loss(LOSS_OWNERS);
 	}
 	return 0;
 }
@@ -213,6 +269,15 @@ INLINE __u32 watched_disk(struct request *request)
 	struct gendisk *disk = request_disk(request);
 	__u32 device = disk->part0->bd_dev;
 	return is_watched(device) && role_of(disk) == ROLE_DISK ? device : 0;
+}
+
+/* A clone's disk sees it only when it is issued. Until then it was in the volume. */
+INLINE void begin_at_issue(struct io_record *record)
+{
+	if (!record->entered_ns)
+		record->entered_ns = record->init_ns;
+	if (record->init_ns)
+		record->init_ns = record->issue_ns;
 }
 
 INLINE void describe_request(struct request_state *state, struct request *request, __u64 address,
@@ -229,11 +294,15 @@ INLINE void describe_request(struct request_state *state, struct request *reques
 	record->opf = request->cmd_flags;
 	record->ioprio = PRIORITY_UNKNOWN;
 	record->origin.file_offset = NO_FILE_OFFSET;
+	record->is_clone = request->end_io &&
+			   completer_of(address_of(request->end_io)) == COMPLETER_DM_CLONED_REQUEST;
 	__u32 operation = record->opf & REQ_OP_MASK;
 	if (operation == REQ_OP_FLUSH)
 		visit_flush_waiters(record, address);
 	else if (operation < REQ_OP_DRV_IN && !(issuing && adopt_sole_bio(record, request->bio)))
 		gather_bios(state, address, address_of(request->bio));
+	if (record->is_clone)
+		begin_at_issue(record);
 }
 
 /* A passthrough command has no bio_queue: it begins when inserted, or else when issued. */
@@ -254,28 +323,24 @@ INLINE struct bio_state *begin_passthrough(const __u64 *arguments, __u64 address
 	return state;
 }
 
-SEC("tp_btf/block_rq_insert")
-int BPF_PROG(request_insert, struct request *request)
+TASK_PROBE("tp_btf/block_rq_insert", request_insert)
 {
-	if ((request->cmd_flags & REQ_OP_MASK) < REQ_OP_DRV_IN || !settings.recording)
-		return 0;
+	struct request *request = AS(request, arguments[0]);
+	if ((request->cmd_flags & REQ_OP_MASK) < REQ_OP_DRV_IN)
+		return;
 	__u32 disk = watched_disk(request);
 	__u64 address = address_of(request);
 	if (disk && find_request(address) < 0)
-		begin_passthrough(ctx, address, disk);
-	return 0;
+		begin_passthrough(arguments, address, disk);
 }
 
 /* Newer kernels insert a passthrough command with no tracepoint, but have this one. */
-SEC("tp_btf/block_io_start")
-int BPF_PROG(request_start, struct request *request)
+TASK_PROBE("tp_btf/block_io_start", request_start)
 {
-	if ((request->cmd_flags & REQ_OP_MASK) < REQ_OP_DRV_IN || !settings.recording)
-		return 0;
-	__u32 disk = watched_disk(request);
+	struct request *request = AS(request, arguments[0]);
+	__u32 disk = (request->cmd_flags & REQ_OP_MASK) < REQ_OP_DRV_IN ? 0 : watched_disk(request);
 	if (disk)
-		begin_passthrough(ctx, address_of(request), disk);
-	return 0;
+		begin_passthrough(arguments, address_of(request), disk);
 }
 
 INLINE void describe_passthrough(const __u64 *arguments, struct io_record *record, __u64 address,
@@ -296,6 +361,18 @@ INLINE void describe_passthrough(const __u64 *arguments, struct io_record *recor
 	}
 }
 
+/* A requeued request can be merged into another, and is then freed with no completion. */
+INLINE bool is_same_request(const struct io_record *record, struct request *request)
+{
+	__u32 operation = record->opf & REQ_OP_MASK;
+	if (operation != (request->cmd_flags & REQ_OP_MASK))
+		return false;
+	__u64 end = record->sector + (record->size >> SECTOR_SHIFT);
+	return operation > REQ_OP_WRITE ||
+	       (request->__sector < end &&
+		request->__sector + (request->__data_len >> SECTOR_SHIFT) >= end);
+}
+
 INLINE void request_issued(const __u64 *arguments, bool twin)
 {
 	struct request *request = AS(request, arguments[0]);
@@ -305,7 +382,7 @@ INLINE void request_issued(const __u64 *arguments, bool twin)
 	__u64 address = address_of(request);
 	int slot = find_request(address);
 	struct request_state *state = request_at(slot);
-	if (state && state->stage == STAGE_REQUEUED) {
+	if (state && state->stage == STAGE_REQUEUED && is_same_request(&state->record, request)) {
 		state->record.issue_ns = bpf_ktime_get_ns();
 		state->record.requeued = true;
 		/* More may have been merged into it meanwhile. */
@@ -317,7 +394,8 @@ INLINE void request_issued(const __u64 *arguments, bool twin)
 		state->stage = STAGE_ISSUED;
 		return;
 	}
-	if (state && twin)
+	if (state && twin && state->stage == STAGE_ISSUED &&
+	    is_same_request(&state->record, request))
 		return;
 	/* The request is in use again, so its last use is over. */
 	if (state && state->stage == STAGE_ISSUED && state->record.issue_ns) {
@@ -327,10 +405,11 @@ INLINE void request_issued(const __u64 *arguments, bool twin)
 	if (!state)
 		state = request_at(claim_request(address));
 	if (!state) {
-		if (!twin)
-			count_loss(LOSS_REQUEST_TABLE_FULL);
+		count_loss(LOSS_REQUEST_TABLE_FULL);
 		return;
 	}
+	if ((request->cmd_flags & REQ_OP_MASK) >= REQ_OP_DRV_IN)
+		note_device(request_disk(request)->part0);
 	describe_request(state, request, address, disk, true);
 	if ((request->cmd_flags & REQ_OP_MASK) >= REQ_OP_DRV_IN)
 		describe_passthrough(arguments, &state->record, address, true);
@@ -338,13 +417,17 @@ INLINE void request_issued(const __u64 *arguments, bool twin)
 	state->stage = STAGE_ISSUED;
 }
 
-TWIN_PROBES("tp_btf/block_rq_issue", request_issue, request_issued)
+TASK_PROBES("tp_btf/block_rq_issue", request_issue, request_issued)
 
 INLINE void request_requeued(const __u64 *arguments, bool twin)
 {
-	struct request_state *state = request_at(find_request(address_of((void *)arguments[0])));
+	int slot = find_request(address_of((void *)arguments[0]));
+	struct request_state *state = request_at(slot);
 	(void)twin;
-	if (state)
+	/* dm may drop a clone that a driver hands back, and its bios have kept their slots. */
+	if (state && state->record.is_clone)
+		release_request(slot);
+	else if (state)
 		state->stage = STAGE_REQUEUED;
 }
 
@@ -359,22 +442,82 @@ VERIFIED_ONCE int empty_write_completed(__u64 bio, __u32 disk, bool twin)
 	return 0;
 }
 
+struct bio_ending {
+	__u64 bio;
+	__u32 left_bytes;
+	__s32 status;
+};
+
+/* These return whether there is further to go. */
+VERIFIED_ONCE int end_kept_bio(struct bio_ending *ending)
+{
+	if (!ending)
+		return false;
+	__u32 size = READ(AS(bio, ending->bio), bi_iter.bi_size);
+	if (size > ending->left_bytes)
+		return false;
+	int slot = find_bio(ending->bio);
+	struct bio_state *state = bio_at(slot);
+	if (state && state->role == ROLE_VOLUME && !state->passed_down && ending->status)
+		send_bio(state, true, ending->status);
+	release_bio(slot);
+	ending->left_bytes -= size;
+	ending->bio = (__u64)READ(AS(bio, ending->bio), bi_next);
+	return ending->bio && may_visit_in_interrupt();
+}
+
+VERIFIED_ONCE int end_kept_stride(struct bio_ending *ending)
+{
+	BOUNDED_LOOP(step, BIO_STRIDE)
+	{
+		if (!end_kept_bio(ending))
+			return false;
+	}
+	return true;
+}
+
+/* No tracepoint tells of the end of each bio in a request. */
+VERIFIED_ONCE int end_kept_bios(__u64 first_bio, __u32 done_bytes, __s32 status)
+{
+	struct bio_ending ending = { first_bio, done_bytes, status };
+	BOUNDED_LOOP(stride, MAX_VISITS_PER_TICK / BIO_STRIDE)
+	{
+		if (!end_kept_stride(&ending))
+			break;
+	}
+	return 0;
+}
+
+INLINE void end_multipath_bios(const __u64 *arguments)
+{
+	struct request *request = AS(request, arguments[0]);
+	if (request->bio)
+		end_kept_bios(address_of(request->bio), arguments[2], arguments[1]);
+}
+
 INLINE void request_completed(const __u64 *arguments, bool twin)
 {
 	struct request *request = AS(request, arguments[0]);
-	__u32 disk = watched_disk(request);
-	if (!disk)
-		return;
-	__u64 address = address_of(request);
 	__u32 operation = request->cmd_flags & REQ_OP_MASK;
 	bool more_steps = operation != REQ_OP_FLUSH &&
 			  request->rq_flags >> settings.layout.flush_sequence_bit & 1;
+	__u32 disk = watched_disk(request);
+	if (!disk) {
+		/* dm-multipath is a volume that takes requests. */
+		if (!more_steps && is_watched(request_disk(request)->part0->bd_dev))
+			end_multipath_bios(arguments);
+		return;
+	}
+	__u64 address = address_of(request);
 	bool last_bytes = (__u32)arguments[2] >= request->__data_len;
 	int slot = find_request(address);
 	struct request_state spare, *state = request_at(slot);
 	if (state && state->stage == STAGE_DATA_DONE) {
-		if (!more_steps)
-			release_request(slot);
+		if (more_steps)
+			return;
+		release_request(slot);
+		if (request->cmd_flags & REQ_FLAG(DRV))
+			end_multipath_bios(arguments);
 		return;
 	}
 	if (!state) {
@@ -397,8 +540,15 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 	}
 	if ((__s32)arguments[1] && !state->record.status)
 		state->record.status = arguments[1];
+	if (request->cmd_flags & REQ_FLAG(DRV) && !more_steps)
+		end_multipath_bios(arguments);
 	if (!last_bytes)
 		return;
+	/* NVMe takes the bios out of a request whose path has failed, and ends it with no error. */
+	state->record.failed_over =
+		request->cmd_flags & REQ_FLAG(DRV) && state->record.size && !request->bio;
+	if (is_zone_append(request->cmd_flags))
+		state->record.sector = request->__sector;
 	send_completion(&state->record, state->ring);
 	if (operation == REQ_OP_FLUSH)
 		visit_flush_waiters(&state->record, address);
@@ -408,3 +558,16 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 }
 
 TWIN_PROBES("tp_btf/block_rq_complete", request_complete, request_completed)
+
+/* Never attached: the daemon runs it, for a slot that it has seen in use for long. */
+SEC("raw_tp")
+int request_has_ended(__u64 *arguments)
+{
+	int slot = arguments[0];
+	const struct request_bucket *bucket = request_bucket_at(slot);
+	if (!bucket)
+		return false;
+	barrier_var(bucket); /* or the sum may be moved above the test */
+	__u64 request = bucket->keys[slot & (BUCKET_SLOTS - 1)];
+	return request && !request_references(request);
+}

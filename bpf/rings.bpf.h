@@ -77,7 +77,62 @@ INLINE bool send_name(void *record, __u64 size)
 	return false;
 }
 
-INLINE bool send_text_within(__u32 field, __u32 id, __u64 address, __u64 length, const __u32 room)
+/*
+ * User memory is copied by way of these, never straight into a ring. From 5.19 to 6.3 a copy into
+ * vmalloc memory takes vmap_area_lock, which the traced code may hold. A map this small is not
+ * there.
+ */
+#define USER_COPY_BYTES 1024
+#define USER_COPY_SLOTS 28
+
+struct user_copy {
+	__u64 is_taken;
+	char bytes[USER_COPY_BYTES];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, USER_COPY_SLOTS);
+	__type(key, __u32);
+	__type(value, struct user_copy);
+} user_copies SEC(".maps");
+
+/* Returns a slot, or USER_COPY_SLOTS if all are in use. */
+VERIFIED_ONCE int claim_user_copy_slot(void)
+{
+	BOUNDED_LOOP(step, USER_COPY_SLOTS)
+	{
+		__u32 slot = (bpf_get_smp_processor_id() + step) % USER_COPY_SLOTS;
+		struct user_copy *copy = bpf_map_lookup_elem(&user_copies, &slot);
+		if (copy && !copy->is_taken && !__sync_val_compare_and_swap(&copy->is_taken, 0, 1))
+			return slot;
+	}
+	return USER_COPY_SLOTS;
+}
+
+INLINE struct user_copy *claim_user_copy(void)
+{
+	__u32 slot = claim_user_copy_slot();
+	return bpf_map_lookup_elem(&user_copies, &slot);
+}
+
+INLINE void release_user_copy(struct user_copy *copy)
+{
+	if (copy)
+		__sync_lock_test_and_set(&copy->is_taken, 0);
+}
+
+/* As bpf_probe_read_user(), for at most USER_COPY_BYTES. */
+INLINE long copy_from_user(struct user_copy *copy, void *to, __u64 size, __u64 address)
+{
+	long status = bpf_probe_read_user(copy->bytes, size, (void *)address);
+	bpf_probe_read_kernel(to, size, copy->bytes);
+	return status;
+}
+
+/* With `copy`, the text is `length` bytes of user memory. */
+INLINE bool send_text_within(__u32 field, __u32 id, __u64 address, __u64 length,
+			     struct user_copy *copy, const __u32 room)
 {
 	struct text_record *record = bpf_ringbuf_reserve(&name_ring, sizeof(*record) + room, 0);
 	if (!record) {
@@ -85,10 +140,11 @@ INLINE bool send_text_within(__u32 field, __u32 id, __u64 address, __u64 length,
 		return false;
 	}
 	long copied;
-	if (field != TEXT_COMMAND_LINE)
+	barrier_var(length); /* or the verifier may not see its bound */
+	if (!copy)
 		copied = bpf_probe_read_kernel_str(record->text, room, (void *)address) - 1;
 	else if (length <= room)
-		copied = bpf_probe_read_user(record->text, length, (void *)address) ? -1 : length;
+		copied = copy_from_user(copy, record->text, length, address) ? -1 : length;
 	else
 		copied = -1;
 	*record = (struct text_record){ RECORD_TEXT, field, copied < 0 ? 0 : copied, id };
@@ -96,13 +152,30 @@ INLINE bool send_text_within(__u32 field, __u32 id, __u64 address, __u64 length,
 	return copied >= 0;
 }
 
-/* A command line is `length` bytes of user memory. Other text is a kernel string that long at most.
- */
-VERIFIED_ONCE int send_text(__u32 field, __u32 id, __u64 address, __u64 length)
+INLINE bool send_text_of_any_length(__u32 field, __u32 id, __u64 address, __u64 length,
+				    struct user_copy *copy)
 {
 	if (length < SHORT_TEXT_BYTES)
-		return send_text_within(field, id, address, length, SHORT_TEXT_BYTES);
-	return send_text_within(field, id, address, length, LONG_TEXT_BYTES);
+		return send_text_within(field, id, address, length, copy, SHORT_TEXT_BYTES);
+	return send_text_within(field, id, address, length, copy, LONG_TEXT_BYTES);
+}
+
+/* A kernel string, `length` long at most. */
+VERIFIED_ONCE int send_text(__u32 field, __u32 id, __u64 address, __u64 length)
+{
+	return send_text_of_any_length(field, id, address, length, NULL);
+}
+
+VERIFIED_ONCE int send_user_text(__u32 field, __u32 id, __u64 address, __u64 length)
+{
+	struct user_copy *copy = claim_user_copy();
+	if (!copy) {
+		count_loss(LOSS_NAMES);
+		return false;
+	}
+	bool is_sent = send_text_of_any_length(field, id, address, length, copy);
+	release_user_copy(copy);
+	return is_sent;
 }
 
 /*

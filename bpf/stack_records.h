@@ -34,6 +34,7 @@ enum ticket_series {
 #define SAVED_ARGUMENT_1 1
 #define SAVED_ARGUMENT_2 2
 #define SAVED_ARGUMENT_3 3
+#define SAVED_ARGUMENT_4 4
 #define SAVED_ARGUMENT_5 5
 #define SAVED_ARGUMENT_WORDS 6
 #else
@@ -46,6 +47,7 @@ enum ticket_series {
 #define SAVED_ARGUMENT_1 13
 #define SAVED_ARGUMENT_2 12
 #define SAVED_ARGUMENT_3 7
+#define SAVED_ARGUMENT_4 9
 #define SAVED_ARGUMENT_5 8
 #define SAVED_ARGUMENT_WORDS 15
 #endif

@@ -139,17 +139,22 @@ VERIFIED_ONCE int send_first_page(__u32 pid, __u64 time_ns)
 		if (entry.first == AT_PHDR)
 			break;
 	}
+	struct user_copy *copy = entry.first == AT_PHDR ? claim_user_copy() : NULL;
 	struct first_page_record *record =
-		entry.first == AT_PHDR ? bpf_ringbuf_reserve(&stack_ring, sizeof(*record), 0) :
-					 NULL;
-	if (!record)
+		copy ? bpf_ringbuf_reserve(&stack_ring, sizeof(*record), 0) : NULL;
+	if (!record) {
+		release_user_copy(copy);
 		return 0;
+	}
 	record->no_ticket = 0;
 	record->pid = pid;
 	record->time_ns = time_ns;
 	record->code_address = READ(mm, start_code);
-	bpf_probe_read_user(record->bytes, FIRST_PAGE_BYTES,
-			    (void *)(entry.second & -FIRST_PAGE_BYTES));
+#pragma unroll
+	for (int at = 0; at < FIRST_PAGE_BYTES; at += USER_COPY_BYTES)
+		copy_from_user(copy, record->bytes + at, USER_COPY_BYTES,
+			       (entry.second & -FIRST_PAGE_BYTES) + at);
+	release_user_copy(copy);
 	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 	return 0;
 }
@@ -183,39 +188,41 @@ VERIFIED_ONCE int blocks_to_copy(void)
 }
 
 /* It may reach into a page that was never touched. */
-INLINE void copy_window(char window[FP_WINDOW_BYTES], __u64 address)
+INLINE void copy_window(struct user_copy *copy, char window[FP_WINDOW_BYTES], __u64 address)
 {
-	if (bpf_probe_read_user(window, FP_WINDOW_BYTES, (void *)address))
-		bpf_probe_read_user(window, -address % FP_WINDOW_BYTES, (void *)address);
+	if (bpf_probe_read_user(copy->bytes, FP_WINDOW_BYTES, (void *)address))
+		bpf_probe_read_user(copy->bytes, -address % FP_WINDOW_BYTES, (void *)address);
+	bpf_probe_read_kernel(window, FP_WINDOW_BYTES, copy->bytes);
 }
 
-INLINE void follow_links(struct linked_stack_record *record)
+INLINE void follow_links(struct user_copy *copy, struct linked_stack_record *record)
 {
 	__u64 link = record->user.registers[SAVED_FP], last = record->user.registers[SAVED_SP];
-	copy_window(record->at_sp, last);
+	copy_window(copy, record->at_sp, last);
 	record->user.count = 0;
 	BOUNDED_LOOP(i, MOST_FRAME_LINKS)
 	{
 		if (link < last ||
-		    bpf_probe_read_user(&record->links[i], sizeof(record->links[i]), (void *)link))
+		    bpf_probe_read_user(copy->bytes, sizeof(record->links[i]), (void *)link))
 			break;
+		record->links[i] = *(struct frame_link *)copy->bytes;
 		record->user.count = i + 1;
 		last = link + sizeof(record->links[i]);
 		link = record->links[i].caller_fp;
 	}
-	copy_window(record->at_last_link, last);
+	copy_window(copy, record->at_last_link, last);
 }
 
 /* In blocks, since the pages of a large buffer on the stack may never have been touched. */
-INLINE void copy_blocks(struct copied_stack_record *record, const int room)
+INLINE void copy_blocks(struct user_copy *copy, struct copied_stack_record *record, const int room)
 {
 	__u64 from = record->user.registers[SAVED_SP] & -COPY_BLOCK_BYTES;
 	BOUNDED_LOOP(i, room)
 	{
 		if (i >= (int)*(volatile __u32 *)&record->user.count)
 			break;
-		bpf_probe_read_user(record->blocks[i], COPY_BLOCK_BYTES,
-				    (void *)from + i * COPY_BLOCK_BYTES);
+		copy_from_user(copy, record->blocks[i], COPY_BLOCK_BYTES,
+			       from + i * COPY_BLOCK_BYTES);
 	}
 }
 
@@ -233,8 +240,14 @@ INLINE __u32 send_stack_within(const struct stack_order *order, const enum user_
 				   sizeof(struct copied_stack_record) + room * COPY_BLOCK_BYTES :
 			   user_part == USER_LINKED ? sizeof(struct linked_stack_record) :
 						      sizeof(struct stack_record);
+	struct user_copy *copy = user_part >= USER_LINKED ? claim_user_copy() : NULL;
+	if (user_part >= USER_LINKED && !copy) {
+		count_loss(LOSS_STACKS_FAILED);
+		return 0;
+	}
 	struct stack_record *record = bpf_ringbuf_reserve(&stack_ring, size, 0);
 	if (!record) {
+		release_user_copy(copy);
 		count_loss(LOSS_STACK_RING_FULL);
 		return 0;
 	}
@@ -258,9 +271,10 @@ INLINE __u32 send_stack_within(const struct stack_order *order, const enum user_
 		bpf_probe_read_kernel(user->registers, sizeof(user->registers),
 				      (void *)bpf_task_pt_regs(task));
 		if (user_part == USER_LINKED)
-			follow_links((void *)record);
+			follow_links(copy, (void *)record);
 		else
-			copy_blocks((void *)record, room);
+			copy_blocks(copy, (void *)record, room);
+		release_user_copy(copy);
 		wake |= order->wake;
 	}
 	bpf_ringbuf_submit(record, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);

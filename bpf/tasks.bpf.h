@@ -60,7 +60,7 @@ VERIFIED_ONCE int send_command_line(__u32 thread, __u64 start, __u64 end)
 		if (start >= end)
 			return false;
 		__u64 length = end - start < LONG_TEXT_BYTES ? end - start : LONG_TEXT_BYTES;
-		if (!send_text(TEXT_COMMAND_LINE, thread, start, length))
+		if (!send_user_text(TEXT_COMMAND_LINE, thread, start, length))
 			return true;
 		start += length;
 	}
@@ -102,7 +102,7 @@ VERIFIED_ONCE int announce_current_task(__u64 process_hash, __u64 thread_hash)
 	record->pid = READ(task, tgid);
 	record->tid = READ(task, pid);
 	record->parent_pid = READ(parent, tgid);
-	record->uid = bpf_get_current_uid_gid();
+	record->uid = READ(task, real_cred, uid.val);
 	BPF_CORE_READ_STR_INTO(&record->thread_name, task, comm);
 	BPF_CORE_READ_STR_INTO(&record->process_name, leader, comm);
 	BPF_CORE_READ_STR_INTO(&record->parent_name, parent, comm);
@@ -124,7 +124,9 @@ INLINE __u64 current_actor(void)
 	struct task_struct *task = bpf_get_current_task_btf(), *leader = task->group_leader;
 	__u64 process_hash = mix(mix(task->tgid, leader->start_time), task->self_exec_id);
 	struct css_set *groups = task->cgroups;
-	process_hash = mix(mix_name(process_hash, leader), task->cred->uid.val);
+	/* overlayfs and nfsd act under borrowed credentials, which leave real_cred alone. */
+	const struct cred *credentials = task->real_cred;
+	process_hash = mix(mix_name(process_hash, leader), credentials ? credentials->uid.val : 0);
 	process_hash = mix(mix(process_hash, groups->dfl_cgrp->kn->id), address_of(groups));
 	/* An exec reads its program before it has a command line. */
 	__u64 thread_hash = mix(mix_name(mix(process_hash, task->pid), task), task->mm->arg_end);

@@ -16,19 +16,16 @@ VERIFIED_ONCE int ascend(struct ascent *ascent, enum completer completer)
 {
 	if (!ascent)
 		return 0;
-	__u64 private = (__u64)READ(AS(bio, ascent->bio), bi_private);
-	__u64 clone = ENCLOSING(ascent->bio, dm_clone);
+	__u64 private = (__u64)READ(AS(bio, ascent->bio), bi_private), clone;
 	switch (completer) {
 	case COMPLETER_DM:
+		clone = ENCLOSING(ascent->bio, dm_clone);
 		ascent->bio = READ_LAYOUT(__u64, READ_LAYOUT(__u64, clone, dm_clone_io), dm_io_bio);
 		if (settings.layout.dm_clone_sector >= 0)
 			ascent->sector = READ_LAYOUT(__u64, clone, dm_clone_sector);
 		break;
 	case COMPLETER_DM_CRYPT:
 		ascent->bio = READ_LAYOUT(__u64, private, dm_crypt_bio);
-		break;
-	case COMPLETER_DM_REQUEST:
-		ascent->bio = READ_LAYOUT(__u64, private, dm_request_bio);
 		break;
 	case COMPLETER_RAID1:
 		ascent->bio = READ_LAYOUT(__u64, private, raid1_bio);
@@ -40,6 +37,14 @@ VERIFIED_ONCE int ascend(struct ascent *ascent, enum completer completer)
 		break;
 	case COMPLETER_MD:
 		ascent->bio = READ_LAYOUT(__u64, private, md_clone_bio);
+		break;
+	case COMPLETER_MD_FLUSH:
+		/* Until 6.12 an array had one flush at a time, and its bios named their member. */
+		ascent->bio =
+			settings.layout.md_flush_bio < 0 ?
+				(settings.layout.md_member_array < 0 ? 0 : private) :
+				READ_LAYOUT(__u64, READ_LAYOUT(__u64, private, md_member_array),
+					    md_flush_bio);
 		break;
 	case COMPLETER_CHAIN:
 		ascent->bio = private;

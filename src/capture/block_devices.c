@@ -91,9 +91,9 @@ bool block_is_partition(const char *name)
 	return access(block_path(name, "partition").text, F_OK) == 0;
 }
 
-bool block_is_idle(const char *name)
+uint64_t block_sequence(const char *name)
 {
-	struct attribute_text counts = block_attribute(name, "inflight");
-	return counts.text[0] && !strpbrk(counts.text, "123456789") &&
-	       strcmp(block_attribute(name, "queue/iostats").text, "1") == 0;
+	return strtoull(
+		block_attribute(name, block_is_partition(name) ? "../diskseq" : "diskseq").text,
+		NULL, 10);
 }

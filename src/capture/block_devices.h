@@ -42,5 +42,5 @@ struct attribute_text block_attribute(const char *name, const char *attribute);
 /* The device's folder in sysfs, or something in it. */
 struct attribute_text block_path(const char *name, const char *entry);
 bool block_is_partition(const char *name);
-/* False if the kernel keeps no count. */
-bool block_is_idle(const char *name);
+/* The diskseq of the device's disk, which no other disk has had since boot; 0 if it is gone. */
+uint64_t block_sequence(const char *name);

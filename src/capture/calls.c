@@ -6,12 +6,15 @@
 #define FIRST_RESTART_CODE 512
 #define LAST_RESTART_CODE 516
 
-static struct error *identify_device(struct decoder *decoder, uint32_t number, bool is_disk,
-				     uint32_t *id)
+static struct error *identify_device(struct decoder *decoder, const struct call_record *record,
+				     uint32_t number, bool is_disk, uint32_t *id)
 {
 	struct seen_device *device;
+	/* An open meets its device only as it ends. */
+	int64_t time_ns = record->end_ns ? record->end_ns : record->start_ns;
 	if (number) {
-		TRY(devices_find(&decoder->devices, number, is_disk, decoder->batch, &device));
+		TRY(devices_find(&decoder->devices, number, time_ns, is_disk, decoder->batch,
+				 &device));
 		*id = device->id;
 	}
 	return NULL;
@@ -55,8 +58,8 @@ struct error *decode_call(struct decoder *decoder, const struct call_record *rec
 			call.ready_ns =
 				MIN(record->ready_ns, call.end_ns - call.start_ns - call.cpu_ns);
 	}
-	TRY(identify_device(decoder, record->disk, true, &call.disk));
-	TRY(identify_device(decoder, record->volume, false, &call.volume));
+	TRY(identify_device(decoder, record, record->disk, true, &call.disk));
+	TRY(identify_device(decoder, record, record->volume, false, &call.volume));
 	/* Storing the recorder's own at once would cause more of them, for ever. */
 	decoder->batch->eventful |= !call.process || call.process != decoder->namer.own_process;
 	decoder->counters.calls++;

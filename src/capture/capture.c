@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "capture/calls.h"
 #include "capture/in_flight.h"
+#include "capture/mount_watch.h"
 
 /* A request this old is reported while in flight. The receiver must hold rows back for longer. */
 #define SLOW_NS (20 * NS_PER_MS)
@@ -24,9 +25,7 @@ struct capture {
 	struct stacks *stacks;	 /* not ours; may be NULL */
 	int64_t clock_offset_ns; /* of our time namespace */
 	int rings_fd;		 /* an epoll set of them all */
-	/* Polling mountinfo reports a change once, so waking and checking need a descriptor each.
-	 */
-	int mounts_wake_fd, mounts_check_fd;
+	struct mount_watch mount_watch;
 	int uevent_fd; /* -1 if there is none; mounts then hint at new devices and modules */
 };
 
@@ -50,16 +49,10 @@ static int64_t time_namespace_offset_ns(void)
 	return seconds * NS_PER_S + strtoll(rest, NULL, 10);
 }
 
-static struct error *read_mounts(struct capture *capture)
+static struct error *follow_mounts(struct capture *capture, bool *changed)
 {
-	AUTO(fclose) FILE *file = fopen(MOUNTINFO_PATH, "re");
-	AUTO_FREE char *text = NULL;
-	size_t size = 0;
-	if (!file || getdelim(&text, &size, '\0', file) < 0)
-		return error_system(errno, "cannot read " MOUNTINFO_PATH);
-	TRY(mounts_update(&capture->decoder.namer.mounts, text, kernel_now_ns(capture)));
-	capture->probes.settings->mount_epoch++;
-	return NULL;
+	return mount_watch_update(&capture->mount_watch, &capture->probes,
+				  &capture->decoder.namer.mounts, kernel_now_ns(capture), changed);
 }
 
 static bool devices_or_modules_changed(const struct capture *capture)
@@ -76,13 +69,8 @@ static bool devices_or_modules_changed(const struct capture *capture)
 
 static struct error *follow_the_machine(struct capture *capture)
 {
-	int64_t now_ns = kernel_now_ns(capture);
-	struct pollfd check = { capture->mounts_check_fd, POLLPRI };
-	bool mounts_changed = poll(&check, 1, 0) != 0;
-	if (mounts_changed)
-		TRY(read_mounts(capture));
-	else
-		mounts_confirm(&capture->decoder.namer.mounts, now_ns);
+	bool mounts_changed;
+	TRY(follow_mounts(capture, &mounts_changed));
 	if (!devices_or_modules_changed(capture) && !mounts_changed)
 		return NULL;
 	TRY(devices_refresh(&capture->decoder.devices, capture->probes.settings));
@@ -113,11 +101,10 @@ static struct error *watch_ring(const struct capture *capture, const struct ring
 static struct error *open_watches(struct capture *capture)
 {
 	capture->uevent_fd = open_uevents();
-	capture->mounts_wake_fd = open(MOUNTINFO_PATH, O_RDONLY | O_CLOEXEC);
-	capture->mounts_check_fd = open(MOUNTINFO_PATH, O_RDONLY | O_CLOEXEC);
+	TRY(mount_watch_open(&capture->mount_watch));
 	capture->rings_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (capture->mounts_wake_fd < 0 || capture->mounts_check_fd < 0 || capture->rings_fd < 0)
-		return error_system(errno, "cannot watch the rings and " MOUNTINFO_PATH);
+	if (capture->rings_fd < 0)
+		return error_system(errno, "cannot watch the rings");
 	for (size_t i = 0; i < capture->probes.io_ring_count; i++)
 		TRY(watch_ring(capture, &capture->probes.io_rings[i]));
 	return watch_ring(capture, &capture->probes.name_ring);
@@ -129,11 +116,12 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	AUTO(capture_close) struct capture *capture = calloc(1, sizeof(*capture));
 	if (!capture)
 		return error_no_memory();
-	capture->rings_fd = capture->mounts_wake_fd = capture->mounts_check_fd =
-		capture->uevent_fd = -1;
+	capture->rings_fd = capture->uevent_fd = -1;
+	capture->mount_watch = (struct mount_watch){ -1, -1 };
 	capture->clock_offset_ns = time_namespace_offset_ns();
 	struct decoder *decoder = &capture->decoder;
 	decoder->types = &capture->probes.types;
+	decoder->ended_requests = MAP_OF(int, __u64);
 	namer_init(&decoder->namer, options->command_lines);
 	divider_init(&decoder->divider);
 	decoder->divider.keeps_stretches = options->file_io;
@@ -151,7 +139,8 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	}
 	TRY(open_watches(capture));
 	TRY(devices_refresh(&decoder->devices, capture->probes.settings));
-	TRY(read_mounts(capture));
+	bool changed;
+	TRY(follow_mounts(capture, &changed));
 	*result = TAKE(capture);
 	return NULL;
 }
@@ -161,10 +150,11 @@ void capture_close(struct capture *capture)
 	if (!capture)
 		return;
 	close_cleanup(&capture->rings_fd);
-	close_cleanup(&capture->mounts_wake_fd);
-	close_cleanup(&capture->mounts_check_fd);
 	close_cleanup(&capture->uevent_fd);
 	probes_unload(&capture->probes);
+	/* Only now: the probes read its queue. */
+	mount_watch_close(&capture->mount_watch);
+	map_free(&capture->decoder.ended_requests);
 	devices_free(&capture->decoder.devices);
 	namer_free(&capture->decoder.namer);
 	divider_free(&capture->decoder.divider);
@@ -189,8 +179,9 @@ struct error *capture_start(struct capture *capture)
 void capture_poll_fds(const struct capture *capture, struct pollfd fds[CAPTURE_POLL_COUNT])
 {
 	fds[0] = (struct pollfd){ capture->rings_fd, POLLIN };
-	fds[1] = (struct pollfd){ capture->mounts_wake_fd, POLLPRI };
+	fds[1] = (struct pollfd){ capture->mount_watch.mountinfo_fd, POLLPRI };
 	fds[2] = (struct pollfd){ capture->uevent_fd, POLLIN };
+	fds[3] = (struct pollfd){ capture->mount_watch.inotify_fd, POLLIN };
 }
 
 /* Goals are set first and mounts read next, so that all that a record refers to is known by its
@@ -239,6 +230,7 @@ struct error *capture_drain(struct capture *capture, struct batch *batch)
 
 struct error *capture_glimpse(struct capture *capture, struct batch *batch)
 {
+	probes_note_open_deleted_files(&capture->probes);
 	int64_t now_ns = kernel_now_ns(capture);
 	__attribute__((cleanup(glimpse_free))) struct glimpse glimpse = { 0 };
 	TRY(glimpse_take(&glimpse, &capture->probes, &capture->decoder, now_ns - CLOCK_MARGIN_NS));
@@ -262,11 +254,13 @@ struct error *capture_stop(struct capture *capture, struct batch *batch)
 {
 	struct devices *devices = &capture->decoder.devices;
 	capture->decoder.batch = batch;
-	struct error *error = block_devices_read(&devices->stop.before);
+	struct error *error = find_ended_requests(&capture->probes, &capture->decoder);
+	error = error_first(error, block_devices_read(&devices->stop.before));
 	capture->probes.settings->recording = false;
 	int64_t end_ns = capture_now_ns(capture);
 	TRY(error);
 	TRY(block_devices_read(&devices->stop.after));
+	probes_note_open_deleted_files(&capture->probes);
 	for (bool reached = false; !reached;) {
 		usleep(SETTLE_US);
 		TRY(read_rings(capture, &reached));

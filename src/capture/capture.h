@@ -38,7 +38,7 @@ MUST_CHECK struct error *capture_start(struct capture *capture);
 /* Nanoseconds since the start. */
 int64_t capture_now_ns(const struct capture *capture);
 
-#define CAPTURE_POLL_COUNT 3
+#define CAPTURE_POLL_COUNT 4
 /* These become ready when capture_drain() should not wait for its next turn. */
 void capture_poll_fds(const struct capture *capture, struct pollfd fds[CAPTURE_POLL_COUNT]);
 MUST_CHECK struct error *capture_drain(struct capture *capture, struct batch *batch);

@@ -11,6 +11,7 @@ struct decoder {
 	struct devices devices;
 	struct namer namer;
 	struct divider divider;
+	struct map ended_requests;  /* slot to the issue time of one whose completion was hidden */
 	device_numbers trace_disks; /* those that the recorder itself writes to */
 	int64_t start_ns;	    /* the kernel's clock at time 0 */
 	struct capture_counters counters;

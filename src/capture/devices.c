@@ -2,10 +2,19 @@
 
 #include <stdio.h>
 
+#include "base/cleanup.h"
+
 struct error *devices_choose(struct devices *devices, const char *const *targets, size_t count)
 {
 	devices->seen = MAP_OF(uint32_t, struct seen_device);
+	devices->first_sequences = MAP_OF(uint32_t, uint64_t);
 	TRY(block_devices_read(&devices->present));
+	vector_for_each(device, &devices->present) {
+		uint64_t *sequence = map_put(&devices->first_sequences, &device->number, NULL);
+		if (!sequence)
+			return error_no_memory();
+		*sequence = block_sequence(device->name);
+	}
 	for (size_t i = 0; i < count; i++)
 		TRY(add_disks_beneath(&devices->present, targets[i], &devices->chosen));
 	return NULL;
@@ -13,13 +22,18 @@ struct error *devices_choose(struct devices *devices, const char *const *targets
 
 static struct error *watch(volatile struct probe_settings *settings, uint32_t number)
 {
+	volatile __u32 *vacant = NULL;
 	for (uint32_t step = 0; step < WATCHED_PROBES; step++) {
 		volatile __u32 *slot =
 			&settings->watched[(WATCHED_SLOT(number) + step) % (2 * MOST_WATCHED)];
-		if (!*slot || *slot == number) {
-			*slot = number;
+		if (*slot == number)
 			return NULL;
-		}
+		if (!vacant && (!*slot || *slot == NO_LONGER_WATCHED))
+			vacant = slot;
+	}
+	if (vacant) {
+		*vacant = number;
+		return NULL;
 	}
 	return error_new("--disk can follow about %d disks and volumes; leave it out to record all",
 			 MOST_WATCHED);
@@ -33,27 +47,30 @@ struct error *devices_refresh(struct devices *devices, volatile struct probe_set
 	vector_for_each(device, &now) {
 		struct block_device *listed = (struct block_device *)block_device_numbered(
 			&devices->present, device->number);
-		if (!listed) {
-			TRY(vector_push(&devices->present, *device));
-		} else if (strcmp(listed->name, device->name) != 0) {
-			map_remove(&devices->seen, &device->number);
+		if (listed)
 			*listed = *device;
-		}
+		else
+			TRY(vector_push(&devices->present, *device));
 	}
 	settings->watch_all = !devices->chosen.count;
 	AUTO_VECTOR device_numbers watched = { 0 };
 	vector_for_each(number, &devices->chosen)
 		TRY(vector_push(&watched, *number));
 	TRY(add_volumes_above(&now, &watched));
+	/* The number of a volume that has gone may next be one's on another disk. */
+	for (size_t i = 0; i < ARRAY_SIZE(settings->watched); i++) {
+		if (settings->watched[i] && !device_numbers_contain(&watched, settings->watched[i]))
+			settings->watched[i] = NO_LONGER_WATCHED;
+	}
 	vector_for_each(number, &watched)
 		TRY(watch(settings, *number));
 	return NULL;
 }
 
-static struct error *find_backing_disk(const struct devices *devices, struct batch *batch,
-				       struct device_name *name)
+static struct error *find_backing_disk(const struct devices *devices, const char *loop,
+				       struct batch *batch, struct device_name *name)
 {
-	struct attribute_text file = block_attribute(name->name, "loop/backing_file");
+	struct attribute_text file = block_attribute(loop, "loop/backing_file");
 	AUTO_VECTOR device_numbers disks = { 0 };
 	if (file.text[0] == '/')
 		error_free(add_disks_beneath(&devices->present, file.text, &disks));
@@ -64,46 +81,112 @@ static struct error *find_backing_disk(const struct devices *devices, struct bat
 			       &name->backing_disk);
 }
 
-static struct error *describe(const struct devices *devices, const struct seen_device *device,
-			      bool is_disk, struct batch *batch)
+static bool is_still_there(const struct seen_device *device)
 {
-	struct device_name name = { .id = device->id, .is_disk = is_disk };
+	return block_sequence(device->name) == device->sequence &&
+	       strtoull(block_attribute(device->name, "start").text, NULL, 10) ==
+		       device->start_sector;
+}
+
+/*
+ * Of one that has gone only the probes' word is kept: sysfs may by now show another. Nothing under
+ * queue/ is read, since that blocks while someone changes a setting of a stalled disk.
+ */
+static struct error *describe(const struct devices *devices, const struct seen_device *device,
+			      struct batch *batch)
+{
+	struct device_name name = { .id = device->id, .is_disk = device->is_disk };
 	struct attribute_text sectors = block_attribute(device->name, "size");
 	name.size_bytes = sectors.text[0] ? strtoll(sectors.text, NULL, 10) * 512 : UNKNOWN;
-	struct attribute_text schedulers = block_attribute(device->name, "queue/scheduler");
-	char *scheduler = strchr(schedulers.text, '[');
-	scheduler = scheduler ? scheduler + 1 : schedulers.text;
-	scheduler[strcspn(scheduler, "]")] = '\0';
-	TRY(batch_copy_text(batch, device->name, &name.name));
-	TRY(batch_copy_text(batch, scheduler, &name.scheduler));
 	TRY(batch_copy_text(
-		batch, block_attribute(device->name, is_disk ? "device/model" : "dm/name").text,
+		batch,
+		block_attribute(device->name, device->is_disk ? "device/model" : "dm/name").text,
 		&name.model));
-	TRY(find_backing_disk(devices, batch, &name));
+	TRY(find_backing_disk(devices, device->name, batch, &name));
+	if (!is_still_there(device))
+		name = (struct device_name){ device->id, NULL, device->is_disk, UNKNOWN };
+	TRY(batch_copy_text(batch, device->name, &name.name));
+	TRY(batch_copy_text(batch, device->scheduler, &name.scheduler));
 	return vector_push(&batch->devices, name);
 }
 
-struct error *devices_find(struct devices *devices, uint32_t number, bool is_disk,
-			   struct batch *batch, struct seen_device **result)
+static struct error *name_by_number(const struct devices *devices, struct seen_device *device)
 {
-	bool added;
-	struct seen_device *device = *result = map_put(&devices->seen, &number, &added);
-	if (!device)
-		return error_no_memory();
-	if (!added)
-		return NULL;
 	AUTO_VECTOR block_device_list now = { 0 };
 	TRY(block_devices_read(&now));
-	const struct block_device *listed = block_device_numbered(&now, number);
+	const struct block_device *listed = block_device_numbered(&now, device->number);
 	if (!listed)
-		listed = block_device_numbered(&devices->present, number);
-	device->id = ++devices->last_id;
+		listed = block_device_numbered(&devices->present, device->number);
 	if (listed)
 		memcpy(device->name, listed->name, sizeof(device->name));
 	else
-		snprintf(device->name, sizeof(device->name), "%u:%u", number >> 20,
-			 number & 0xfffff);
-	return describe(devices, device, is_disk, batch);
+		snprintf(device->name, sizeof(device->name), "%u:%u", device->number >> 20,
+			 device->number & 0xfffff);
+	return NULL;
+}
+
+struct error *devices_take_record(struct devices *devices, const struct device_record *record)
+{
+	bool added;
+	struct seen_device *device = map_put(&devices->seen, &record->number, &added);
+	if (!device)
+		return error_no_memory();
+	if (!added && device->sequence == record->sequence &&
+	    device->start_sector == record->start_sector) {
+		/* Two CPUs may announce it at once. */
+		device->since_ns = MIN(device->since_ns, (int64_t)record->time_ns);
+		return NULL;
+	}
+	/* A bio that was on its way when the disk was replaced. */
+	if (record->sequence < device->sequence)
+		return NULL;
+	if (!added)
+		TRY(vector_push(&devices->replaced, *device));
+	*device = (struct seen_device){ .id = ++devices->last_id,
+					.number = record->number,
+					.follows_another = !added,
+					.sequence = record->sequence,
+					.start_sector = record->start_sector,
+					.since_ns = added ? 0 : (int64_t)record->time_ns };
+	if (record->is_partition)
+		return name_by_number(devices, device);
+	snprintf(device->scheduler, sizeof(device->scheduler), "%.15s",
+		 *record->scheduler ? record->scheduler : "none");
+	snprintf(device->name, sizeof(device->name), "%.32s", record->disk_name);
+	return NULL;
+}
+
+struct error *devices_find(struct devices *devices, uint32_t number, int64_t time_ns, bool is_disk,
+			   struct batch *batch, struct seen_device **result)
+{
+	bool added;
+	struct seen_device *device = map_put(&devices->seen, &number, &added);
+	if (!device)
+		return error_no_memory();
+	if (added) {
+		device->id = ++devices->last_id;
+		device->number = number;
+		TRY(name_by_number(devices, device));
+		device->sequence = block_sequence(device->name);
+		device->start_sector =
+			strtoull(block_attribute(device->name, "start").text, NULL, 10);
+	}
+	for (size_t i = devices->replaced.count; time_ns < device->since_ns && i--;) {
+		if (devices->replaced.items[i].number == number)
+			device = &devices->replaced.items[i];
+	}
+	*result = device;
+	if (TAKE_VALUE(device->is_described, true))
+		return NULL;
+	device->is_disk = is_disk;
+	return describe(devices, device, batch);
+}
+
+/* Whether /proc/diskstats, at the start and now, speaks of this device alone. */
+static bool has_kernel_figures(const struct devices *devices, const struct seen_device *disk)
+{
+	const uint64_t *first = map_get(&devices->first_sequences, &disk->number);
+	return is_still_there(disk) && (first ? *first == disk->sequence : !disk->follows_another);
 }
 
 /* A disk that was not there yet had done nothing. */
@@ -129,7 +212,7 @@ bool devices_missed_one(const struct devices *devices, uint32_t number, enum dis
 {
 	const struct block_device *last = block_device_numbered(&devices->stop.before, number);
 	const struct seen_device *seen = map_get(&devices->seen, &number);
-	return last && !last->in_flight &&
+	return last && !last->in_flight && (!seen || has_kernel_figures(devices, seen)) &&
 	       last->figures[figure] - reading(&devices->start.after, last->name)->figures[figure] >
 		       (seen ? seen->traced[figure] : 0);
 }
@@ -145,12 +228,15 @@ static struct error *reconcile_disk(const struct devices *devices, const struct 
 	const struct block_device *second = reading(&devices->start.after, disk->name);
 	const struct block_device *third = reading(&devices->stop.before, disk->name);
 	const struct block_device *last = reading(&devices->stop.after, disk->name);
-	bool counted = last->name[0] &&
-		       strcmp(block_attribute(disk->name, "queue/iostats").text, "0") != 0;
+	bool is_same = last->name[0] && has_kernel_figures(devices, disk);
+	/* With iostats off the kernel counts nothing, or only flushes. */
+	bool counted = is_same && (memcmp(first->figures, last->figures,
+					  FIGURE_FLUSHES * sizeof(int64_t)) != 0 ||
+				   !(disk->traced[FIGURE_READS] + disk->traced[FIGURE_WRITES] +
+				     disk->traced[FIGURE_DISCARDS]));
 	for (int i = 0; i < FIGURE_COUNT; i++) {
 		int64_t kernel = last->figures[i] - first->figures[i];
-		/* Bio-based disks count their I/O even with iostats off. */
-		bool known_figure = kernel >= 0 && (counted || (last->name[0] && kernel));
+		bool known_figure = kernel >= 0 && (counted || (is_same && kernel));
 		int64_t slack = second->figures[i] - first->figures[i] + last->figures[i] -
 				third->figures[i];
 		TRY(vector_push(&batch->figures,
@@ -176,8 +262,12 @@ struct error *devices_reconcile(struct devices *devices, struct batch *batch)
 		if (!recorded)
 			continue;
 		struct seen_device *disk;
-		TRY(devices_find(devices, device->number, true, batch, &disk));
+		TRY(devices_find(devices, device->number, INT64_MAX, true, batch, &disk));
 		TRY(reconcile_disk(devices, disk, batch));
+	}
+	vector_for_each(device, &devices->replaced) {
+		if (device->is_disk)
+			TRY(reconcile_disk(devices, device, batch));
 	}
 	return NULL;
 }
@@ -191,4 +281,6 @@ void devices_free(struct devices *devices)
 	vector_free(&devices->stop.before);
 	vector_free(&devices->stop.after);
 	map_free(&devices->seen);
+	map_free(&devices->first_sequences);
+	vector_free(&devices->replaced);
 }

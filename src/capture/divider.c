@@ -90,8 +90,9 @@ static struct error *add_by_owner(struct divider *divider, const struct probe_or
 				 whole.file_offset_bytes + whole.size_bytes);
 		if (run->division != origin->division || from >= to)
 			continue;
-		struct part part = { whole.origin, to - from,
-				     whole.offset_bytes + from - whole.file_offset_bytes, from };
+		struct part part = { whole.origin, to - from, UNKNOWN, from };
+		if (known(whole.offset_bytes))
+			part.offset_bytes = whole.offset_bytes + from - whole.file_offset_bytes;
 		part.origin.process = run->process;
 		part.origin.thread = run->thread;
 		part.origin.stack = run->process ? run->stack : 0;

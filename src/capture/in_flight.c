@@ -23,32 +23,64 @@ static bool copy_request(const struct probes *probes, int slot, struct io_record
 	       __atomic_load_n(&state->stage, __ATOMIC_ACQUIRE) == stage;
 }
 
-/*
- * If its disk has been idle since, it is in a ring by now, or else its completion was missed. The
- * kernel's count leaves out flushes, passthrough commands, and what a driver has handed back.
- */
-static bool has_ended(struct decoder *decoder, const struct io_record *record, int64_t lately_ns)
+static bool is_requeued(const struct probes *probes, int slot)
 {
-	int operation = record->opf & REQ_OP_MASK;
-	struct seen_device *disk = map_get(&decoder->devices.seen, &record->disk);
-	if (!disk || record->requeued || operation == REQ_OP_FLUSH || operation >= REQ_OP_DRV_IN ||
-	    !record->issue_ns)
-		return false;
-	if ((int64_t)record->issue_ns >= disk->idle_ns &&
-	    TAKE_VALUE(disk->asked_ns, lately_ns) != lately_ns && block_is_idle(disk->name))
-		disk->idle_ns = lately_ns;
-	return (int64_t)record->issue_ns < disk->idle_ns;
+	return probes->requests[slot / BUCKET_SLOTS].states[slot % BUCKET_SLOTS].stage ==
+	       STAGE_REQUEUED;
+}
+
+static bool is_known_ended(const struct decoder *decoder, int slot, const struct io_record *record)
+{
+	const __u64 *issue_ns = map_get(&decoder->ended_requests, &slot);
+	return issue_ns && *issue_ns == record->issue_ns;
+}
+
+/*
+ * Copies a request that began before `before_ns`, and that the kernel still holds. The completion
+ * probe runs before a request is freed. So if a freed one keeps its slot, its completion was
+ * hidden.
+ */
+static struct error *copy_live_request(const struct probes *probes, struct decoder *decoder,
+				       int slot, int64_t before_ns, struct io_record *record,
+				       bool *is_live)
+{
+	*is_live = copy_request(probes, slot, record) && (int64_t)record->init_ns < before_ns &&
+		   !is_known_ended(decoder, slot, record);
+	uint32_t has_ended = false;
+	if (*is_live)
+		TRY(probes_run(probes->request_has_ended_fd, slot, &has_ended));
+	if (!has_ended)
+		return NULL;
+	*is_live = false;
+	struct io_record again;
+	if (!copy_request(probes, slot, &again) || again.issue_ns != record->issue_ns)
+		return NULL;
+	__u64 *issue_ns = map_put(&decoder->ended_requests, &slot, NULL);
+	if (!issue_ns)
+		return error_no_memory();
+	*issue_ns = record->issue_ns;
+	return NULL;
 }
 
 struct error *report_slow_requests(const struct probes *probes, struct decoder *decoder,
 				   int64_t before_ns)
 {
 	struct io_record record;
+	bool is_live;
 	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
-		if (copy_request(probes, slot, &record) && record.init_ns &&
-		    (int64_t)record.init_ns < before_ns && !has_ended(decoder, &record, before_ns))
+		TRY(copy_live_request(probes, decoder, slot, before_ns, &record, &is_live));
+		if (is_live && record.init_ns)
 			TRY(decode_in_flight(decoder, &record));
 	}
+	return NULL;
+}
+
+struct error *find_ended_requests(const struct probes *probes, struct decoder *decoder)
+{
+	struct io_record record;
+	bool is_live;
+	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++)
+		TRY(copy_live_request(probes, decoder, slot, INT64_MAX, &record, &is_live));
 	return NULL;
 }
 
@@ -77,7 +109,7 @@ static struct io_record record_of_bio(const struct bio_state *bio)
 
 static bool stands_for_itself(const struct bio_state *bio)
 {
-	return bio->init_ns && !(bio->role == ROLE_VOLUME && bio->passed_down);
+	return bio->init_ns && !bio->passed_down;
 }
 
 static struct error *take_bio(struct decoder *decoder, const struct bio_state *bio,
@@ -99,6 +131,12 @@ struct error *take_unfinished(const struct probes *probes, struct decoder *decod
 			continue;
 		record.completion_missed =
 			was_over(decoder, record.disk, record.opf, counts_are_whole);
+		if (!record.completion_missed && is_known_ended(decoder, slot, &record)) {
+			/* It was merged into another request, which stands for its bios. */
+			if (is_requeued(probes, slot))
+				continue;
+			record.completion_missed = true;
+		}
 		TRY(decode_io_record(decoder, &record));
 	}
 	for (int slot = 0; slot < BIO_BUCKETS * BUCKET_SLOTS; slot++) {
@@ -161,7 +199,9 @@ struct error *glimpse_take(struct glimpse *glimpse, const struct probes *probes,
 	TRY(copy_bios(probes, until_ns, &glimpse->bios));
 	struct io_record record;
 	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
-		if (copy_request(probes, slot, &record) && !has_ended(decoder, &record, until_ns))
+		bool is_live;
+		TRY(copy_live_request(probes, decoder, slot, INT64_MAX, &record, &is_live));
+		if (is_live)
 			TRY(vector_push(&glimpse->requests, record));
 	}
 	return NULL;

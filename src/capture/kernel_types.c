@@ -73,7 +73,13 @@ static void read_enumerator(struct kernel_types *types, const char *name, int va
 	} else if (strcmp(name, "__RQF_FLUSH_SEQ") == 0) {
 		types->layout.flush_sequence_bit = value;
 	} else if (strcmp(name, "REQ_OP_ZONE_APPEND") == 0) {
-		types->zone_append_operation = value;
+		types->layout.zone_append_operation = value;
+	} else if (strcmp(name, "BIO_ZONE_WRITE_PLUGGING") == 0) {
+		types->plugs_zone_writes = true;
+	} else if (strcmp(name, "__EXTENT_DELALLOC_BIT") == 0) {
+		types->layout.btrfs_delalloc_bit = value;
+	} else if (strcmp(name, "IO_TREE_INODE_IO") == 0) {
+		types->layout.btrfs_file_tree = value;
 	} else if (strcmp(name, "BTRFS_ORDERED_DIRECT") == 0) {
 		types->layout.btrfs_ordered_direct_bit = value;
 	} else if (strcmp(name, "BPF_FUNC_find_vma") == 0) {
@@ -104,9 +110,9 @@ struct error *kernel_types_load(struct kernel_types *types)
 	if (!types->vmlinux)
 		return error_system(errno, "cannot read the kernel's BTF, %s", KERNEL_BTF_PATH);
 	memset(&types->layout, -1, sizeof(types->layout));
-	/* Its place before it became an enumerator. */
+	/* Their places before they became enumerators. */
 	types->layout.flush_sequence_bit = 4;
-	types->zone_append_operation = -1;
+	types->layout.btrfs_delalloc_bit = 4;
 	read_types(types, types->vmlinux, 1);
 	kernel_types_refresh(types);
 	return NULL;

@@ -2,6 +2,7 @@ recorder_sources += probes_skeleton
 recorder_sources += files(
   'argument_filter.c',
   'argument_words.c',
+  'attachments.c',
   'batch.c',
   'block_devices.c',
   'calls.c',
@@ -14,6 +15,7 @@ recorder_sources += files(
   'faults.c',
   'in_flight.c',
   'kernel_types.c',
+  'mount_watch.c',
   'mounts.c',
   'name_cache.c',
   'namer.c',

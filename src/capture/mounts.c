@@ -34,6 +34,7 @@ static bool parse_line(char *line, struct mount *mount)
 		return false;
 	mount->root = unescape(root) + (strcmp(root, "/") == 0);
 	mount->point = unescape(point);
+	mount->is_on_disk = major || strstr(line, "- btrfs ");
 	return true;
 }
 
@@ -62,7 +63,7 @@ static struct error *add_mount(struct mounts *mounts, struct mount mount, int64_
 	TRY(vector_reserve(&mounts->all, mounts->all.count + 1));
 	mounts->all.items[mounts->all.count++] = (struct mount){
 		mount.id,	    mount.parent_id, mount.device, TAKE(root), TAKE(point),
-		mounts->checked_ns, now_ns,	     now_ns,	   STILL,
+		mounts->checked_ns, now_ns,	     now_ns,	   STILL,      mount.is_on_disk,
 	};
 	return NULL;
 }
@@ -102,6 +103,24 @@ void mounts_confirm(struct mounts *mounts, int64_t now_ns)
 			mount->present_until_ns = now_ns;
 	}
 	mounts->checked_ns = now_ns;
+}
+
+void mounts_set_generations(struct mounts *mounts, uint64_t first, uint64_t last)
+{
+	memmove(mounts->readings + 1, mounts->readings,
+		sizeof(mounts->readings) - sizeof(*mounts->readings));
+	mounts->readings[0] = (struct mount_reading){ mounts->checked_ns, first, last };
+}
+
+int64_t mounts_time_of(const struct mounts *mounts, uint64_t generation, int64_t time_ns)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(mounts->readings); i++) {
+		const struct mount_reading *reading = &mounts->readings[i];
+		if (reading->time_ns && reading->first_generation <= generation &&
+		    generation <= reading->last_generation)
+			return reading->time_ns;
+	}
+	return time_ns;
 }
 
 static bool lies_under(const char *path, const char *folder)

@@ -13,17 +13,29 @@ struct mount {
 	char *point;
 	/* It was mounted between the first two of these, and unmounted between the last two. */
 	int64_t absent_until_ns, present_from_ns, present_until_ns, absent_from_ns;
+	bool is_on_disk;
+};
+
+/* A reading of the table, and the probes' generations for which it is known to be exact. */
+struct mount_reading {
+	int64_t time_ns;
+	uint64_t first_generation, last_generation;
 };
 
 struct mounts {
 	VECTOR(struct mount) all;
 	int64_t checked_ns;
+	struct mount_reading readings[3]; /* the latest first */
 };
 
 /* Takes a new reading, the text of mountinfo, which it changes. */
 MUST_CHECK struct error *mounts_update(struct mounts *mounts, char *mountinfo, int64_t now_ns);
 /* Notes that nothing has changed since the last reading. */
 void mounts_confirm(struct mounts *mounts, int64_t now_ns);
+/* For the reading just taken. */
+void mounts_set_generations(struct mounts *mounts, uint64_t first, uint64_t last);
+/* A time at which the table is known as it was in that generation, or else `time_ns`. */
+int64_t mounts_time_of(const struct mounts *mounts, uint64_t generation, int64_t time_ns);
 /* The mount that showed `path`, which starts at its file system's top. NULL if none is known to. */
 const struct mount *mounts_find(const struct mounts *mounts, uint32_t device, const char *path,
 				int64_t time_ns);

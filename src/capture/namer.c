@@ -145,9 +145,10 @@ struct error *namer_take_file(struct namer *namer, const struct file_record *rec
 	AUTO_VECTOR text_buffer pieces = take_text(namer, TEXT_PATH, record->id);
 	const char *path = pieces.items ? pieces.items : "";
 	struct file_name file = { record->id, record->identity };
-	const struct mount *mount = record->has_path ? mounts_find(&namer->mounts, record->device,
-								   path, record->time_ns) :
-						       NULL;
+	int64_t time_ns = mounts_time_of(&namer->mounts, record->mount_generation, record->time_ns);
+	const struct mount *mount =
+		record->has_path ? mounts_find(&namer->mounts, record->device, path, time_ns) :
+				   NULL;
 	if (mount) {
 		const char *rest = path + strlen(mount->root);
 		bool at_top = *rest && strcmp(mount->point, "/") == 0;

@@ -91,54 +91,39 @@ static const void *map_table(const struct bpf_map *map)
 	return table == MAP_FAILED ? NULL : table;
 }
 
-static bool is_optional(const struct bpf_program *program)
-{
-	return bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT;
-}
-
 static bool is_for_calls(const struct bpf_program *program)
 {
 	return text_starts_with(bpf_program__name(program), "call_");
 }
 
-static struct bpf_link *attach(const struct bpf_program *program)
+static bool kernel_has_tracepoint(const struct probes *probes, const char *tracepoint)
 {
-	struct bpf_link *link = bpf_program__attach(program);
-	/* Before folios, in 5.15. */
-	if (!link && text_starts_with(bpf_program__name(program), "dirty_folio"))
-		link = bpf_program__attach_raw_tracepoint(program, "writeback_dirty_page");
-	return link;
+	char type[80];
+	snprintf(type, sizeof(type), "btf_trace_%s", tracepoint);
+	return btf__find_by_name_kind(probes->types.vmlinux, type, BTF_KIND_TYPEDEF) > 0;
 }
 
-/* No interrupt re-enters these tracepoints, and even a twin with nothing to do costs a call. */
-static bool goes_without_twin(const struct probes *probes, const struct bpf_program *program)
+/* Even a twin with nothing to do costs a call. */
+static void leave_out_needless(struct probes *probes)
 {
-	const char *name = bpf_program__name(program);
-	return !probes->all_twins &&
-	       (text_starts_with(name, "bio_queue") || text_starts_with(name, "request_issue") ||
-		text_starts_with(name, "dirty_folio") || is_for_calls(program));
-}
-
-/* A tracepoint runs its programs in the order attached, and a twin must come second. */
-static struct error *attach_missing(struct probes *probes)
-{
-	for (int twins = 0; twins < 2; twins++) {
-		struct bpf_link **link = probes->links.items;
-		struct bpf_program *program = NULL;
-		for (; (program = bpf_object__next_program(probes->skeleton->obj, program));
-		     link++) {
-			bool is_twin = text_ends_with(bpf_program__name(program), "_twin");
-			if (*link || !bpf_program__autoload(program) ||
-			    !bpf_program__autoattach(program) || is_twin != twins ||
-			    (is_twin && goes_without_twin(probes, program)))
-				continue;
-			*link = attach(program);
-			if (!*link && !(is_optional(program) && errno == ENOENT))
-				return error_system(errno, "cannot attach the probe %s",
-						    bpf_program__section_name(program));
+	struct probes_bpf *skeleton = probes->skeleton;
+	skeleton->rodata->has_task_twins = this_kernel_preempts_probes();
+	/* These depend on the kernel's version, or on how it was built. */
+	static const char *const optional[] = { "block_io_start", "block_dirty_buffer",
+						"iomap_iter_dstmap" };
+	struct bpf_program *program;
+	bpf_object__for_each_program(program, skeleton->obj)
+	{
+		bool is_needless = !skeleton->rodata->has_task_twins &&
+				   text_ends_with(bpf_program__name(program), TASK_TWIN_SUFFIX);
+		for (size_t i = 0; i < ARRAY_SIZE(optional); i++) {
+			is_needless |=
+				text_ends_with(bpf_program__section_name(program), optional[i]) &&
+				!kernel_has_tracepoint(probes, optional[i]);
 		}
+		if (is_needless)
+			bpf_program__set_autoload(program, false);
 	}
-	return NULL;
 }
 
 static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,
@@ -151,7 +136,7 @@ static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		bpf_map__set_autocreate(maps[i], mode);
 	bpf_program__set_autoload(skeleton->progs.name_kernel_address, mode);
-	bpf_program__set_autoattach(skeleton->progs.name_kernel_address, false);
+	bpf_program__set_autoload(skeleton->progs.note_cpu_change, mode >= STACKS_FP);
 	skeleton->rodata->stack_mode = mode;
 	probes->stacks.ring.size = ring_size_within(MAX(
 		mode == STACKS_KERNEL ? buffer_bytes : 2 * buffer_bytes, LEAST_STACK_RING_BYTES));
@@ -180,7 +165,6 @@ static void prepare_calls(struct probes *probes, bool wanted)
 	}
 	bpf_program__set_autoload(skeleton->progs.call_fault,
 				  wanted && probes->types.finds_mappings);
-	bpf_program__set_autoattach(skeleton->progs.call_fault, false);
 	/* 6.1 verifies even functions that are never reached, so the map must exist. */
 	if (!wanted)
 		bpf_map__set_max_entries(skeleton->maps.calls, 1);
@@ -204,12 +188,9 @@ static struct error *load_programs(struct probes *probes, const struct probe_opt
 	if (!skeleton)
 		return error_system(errno, "cannot open the probes");
 	bpf_map__set_max_entries(skeleton->maps.name_ring, name_ring_bytes);
-	bpf_program__set_autoload(skeleton->progs.request_start,
-				  btf__find_by_name_kind(probes->types.vmlinux,
-							 "btf_trace_block_io_start",
-							 BTF_KIND_TYPEDEF) > 0);
 	TRY(prepare_stacks(probes, options->stacks, options->buffer_bytes));
 	prepare_calls(probes, options->file_io);
+	leave_out_needless(probes);
 	if (probes_bpf__load(skeleton) != 0)
 		return load_failure(errno);
 	/* libbpf has just freed 11 MB of BTF, which any later allocation above it would keep. */
@@ -218,6 +199,9 @@ static struct error *load_programs(struct probes *probes, const struct probe_opt
 	probes->stacks.answers_fd = bpf_map__fd(skeleton->maps.stack_answers);
 	probes->stacks.name_map_fd = bpf_map__fd(skeleton->maps.kernel_name);
 	probes->stacks.naming_program_fd = bpf_program__fd(skeleton->progs.name_kernel_address);
+	probes->request_has_ended_fd = bpf_program__fd(skeleton->progs.request_has_ended);
+	probes->read_mount_generation_fd = bpf_program__fd(skeleton->progs.read_mount_generation);
+	probes->mount_generation = &skeleton->bss->last_mount_generation;
 	probes->sent_names_fd = bpf_map__fd(skeleton->maps.sent_names);
 	probes->files_fd = bpf_map__fd(skeleton->maps.files);
 	probes->dirtiers_fd = bpf_map__fd(skeleton->maps.dirtiers);
@@ -227,8 +211,6 @@ static struct error *load_programs(struct probes *probes, const struct probe_opt
 	probes->requests = map_table(skeleton->maps.requests);
 	if (!probes->bios || !probes->requests)
 		return error_system(errno, "cannot map the probes' tables");
-	for (int i = 0; i < skeleton->skeleton->prog_cnt; i++)
-		TRY(vector_push(&probes->links, NULL));
 	return NULL;
 }
 
@@ -260,8 +242,7 @@ struct error *probes_load(struct probes *probes, const struct probe_options *opt
 	probes->settings->page_shift = __builtin_ctz(getpagesize());
 	probes->settings->layout = probes->types.layout;
 	list_completers(probes->settings);
-	probes->all_twins = this_kernel_preempts_probes();
-	return attach_missing(probes);
+	return attachments_open(&probes->attachments, probes->skeleton->obj);
 }
 
 void probes_follow_modules(struct probes *probes)
@@ -273,29 +254,28 @@ void probes_follow_modules(struct probes *probes)
 	for (size_t i = 0; i < COMPLETER_CACHE_SLOTS; i++)
 		cache[i] = 0;
 	/* Only optional probes are left, and without them a column is less often known. */
-	error_free(attach_missing(probes));
+	error_free(attachments_renew(&probes->attachments));
 }
 
-static struct error *add_skipped_runs(struct probes *probes, int64_t losses[LOSS_COUNT])
+struct error *probes_run(int program_fd, uint64_t argument, uint32_t *result)
 {
-	int64_t skipped = 0;
-	struct bpf_program *program;
-	bpf_object__for_each_program(program, probes->skeleton->obj)
-	{
-		struct bpf_prog_info info = { 0 };
-		__u32 size = sizeof(info);
-		if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) != 0)
-			continue;
-		skipped += info.recursion_misses;
-		if (goes_without_twin(probes, program))
-			probes->skipped_without_twin += info.recursion_misses;
-	}
-	losses[LOSS_PROBE_SKIPPED] += probes->skipped_without_twin;
-	losses[LOSS_PROBE_REENTRIES] += skipped - probes->skipped_without_twin;
-	if (probes->all_twins || !probes->skipped_without_twin)
-		return NULL;
-	probes->all_twins = true;
-	return attach_missing(probes);
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
+	if (bpf_prog_test_run_opts(program_fd, &run) != 0)
+		return error_system(errno, "cannot run a probe");
+	*result = run.retval;
+	return NULL;
+}
+
+void probes_note_open_deleted_files(const struct probes *probes)
+{
+	struct bpf_link *link =
+		bpf_program__attach_iter(probes->skeleton->progs.visit_open_file, NULL);
+	AUTO_CLOSE int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+	char nothing;
+	/* The kernel pauses after each million files. */
+	while (fd >= 0 && read(fd, &nothing, sizeof(nothing)) < 0 && errno == EAGAIN)
+		continue;
+	bpf_link__destroy(link);
 }
 
 struct error *probes_add_losses(struct probes *probes, int64_t losses[LOSS_COUNT])
@@ -311,14 +291,13 @@ struct error *probes_add_losses(struct probes *probes, int64_t losses[LOSS_COUNT
 		for (int cpu = 0; cpu < cpu_count; cpu++)
 			losses[loss] += per_cpu[cpu];
 	}
-	return add_skipped_runs(probes, losses);
+	attachments_count_skipped(&probes->attachments, losses);
+	return NULL;
 }
 
 void probes_unload(struct probes *probes)
 {
-	vector_for_each(link, &probes->links)
-		bpf_link__destroy(*link);
-	vector_free(&probes->links);
+	attachments_close(&probes->attachments);
 	fault_watch_close(&probes->faults);
 	if (probes->calls)
 		munmap((void *)probes->calls, CALL_BUCKETS * sizeof(*probes->calls));

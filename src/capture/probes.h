@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/vector.h"
 #include "call_records.h"
+#include "capture/attachments.h"
 #include "capture/faults.h"
 #include "capture/kernel_types.h"
 #include "capture/ring.h"
@@ -19,15 +20,15 @@ struct stack_probes {
 struct probes {
 	struct probes_bpf *skeleton;
 	struct kernel_types types;
-	VECTOR(struct bpf_link *) links; /* by program; NULL while it is not attached */
-	bool all_twins; /* also those that matter only if a probe can be preempted */
-	int64_t skipped_without_twin;
+	struct attachments attachments;
 	volatile struct probe_settings *settings;
 	struct ring io_rings[MOST_RINGS], name_ring;
 	size_t io_ring_count;
 	const struct bio_bucket *bios;
 	const struct request_bucket *requests;
 	int sent_names_fd, files_fd, dirtiers_fd;
+	int request_has_ended_fd, read_mount_generation_fd; /* programs, for probes_run() */
+	const volatile __u64 *mount_generation;		    /* as the second last found it */
 	/* If asked for: */
 	struct stack_probes stacks;
 	const struct call_bucket *calls;
@@ -45,6 +46,11 @@ MUST_CHECK struct error *probes_check_privilege(void);
 MUST_CHECK struct error *probes_load(struct probes *probes, const struct probe_options *options);
 /* Attaches to the file systems, and learns the types, of modules that have been loaded since. */
 void probes_follow_modules(struct probes *probes);
-/* Also attaches the remaining twins, if the counts show that they are needed. */
+/* Runs a program that is attached to nothing, in the calling thread. */
+MUST_CHECK struct error *probes_run(int program_fd, uint64_t argument, uint32_t *result);
+/* Has a deletion sent for each known file that is still open and has no link. A failure is not
+ * worth a recording. */
+void probes_note_open_deleted_files(const struct probes *probes);
+/* A skipped run is counted by the second call after it. */
 MUST_CHECK struct error *probes_add_losses(struct probes *probes, int64_t losses[LOSS_COUNT]);
 void probes_unload(struct probes *probes);

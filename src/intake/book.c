@@ -122,6 +122,8 @@ static void use_origin(struct book *book, const struct origin *origin, struct or
 		use(book, NAME_FILE, origin->file);
 	if (origin->stack != last->stack)
 		use(book, NAME_STACK, origin->stack);
+	if (origin->volume != last->volume)
+		use(book, NAME_DEVICE, origin->volume);
 	*last = *origin;
 }
 
@@ -151,15 +153,22 @@ struct error *book_take(struct book *book, const struct batch *batch)
 	book->now_ns = now_ns;
 	TRY(add_names(book, batch));
 	struct origin last = { 0 };
+	uint32_t last_disk = 0;
 	vector_for_each(request, &batch->requests) {
+		if (request->disk != last_disk)
+			use(book, NAME_DEVICE, last_disk = request->disk);
 		use_origin(book, &request->origin, &last);
 		for (size_t i = 0; i < request->part_count; i++)
 			use_origin(book, &request->parts[i].origin, &last);
 	}
-	vector_for_each(call, &batch->calls)
+	vector_for_each(call, &batch->calls) {
+		if (call->disk != last_disk)
+			use(book, NAME_DEVICE, last_disk = call->disk);
 		use_origin(book,
-			   &(struct origin){ call->process, call->thread, .file = call->file },
+			   &(struct origin){ call->process, call->thread, .file = call->file,
+					     .volume = call->volume },
 			   &last);
+	}
 	/* These will be counted when they complete. */
 	int64_t missed = book->missed;
 	vector_for_each(request, &batch->in_flight)

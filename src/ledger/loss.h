@@ -9,6 +9,7 @@ enum loss {
 	LOSS_PARTS,
 	LOSS_NAMES,
 	LOSS_OWNERS,
+	LOSS_VOLUME_OWNERS,
 	LOSS_PROBE_SKIPPED,
 	LOSS_PROBE_REENTRIES,
 	/* Only with --file-io */

@@ -84,6 +84,14 @@ struct error *health_warnings(const struct trace *trace, struct remarks *remarks
 				"%s lost %s file call%s, so the totals of file_io are too low; 'ioledger info' says why",
 				facts->path, format_count(lost_calls).text,
 				lost_calls == 1 ? "" : "s")));
+	int64_t unplaced = trace_info_number(trace, loss_counters[LOSS_FAULTS_UNPLACED].key);
+	if (unplaced > 0)
+		TRY(remarks_add(
+			remarks,
+			text_format(
+				"file_io of %s may lack up to %s major fault%s; 'ioledger info' says why",
+				facts->path, format_count(unplaced).text,
+				unplaced == 1 ? "" : "s")));
 	if (lost_details(trace))
 		TRY(remarks_add(remarks,
 				text_format("%s lost some names, stacks or times, which show as "

@@ -20,6 +20,7 @@
 
 enum statement {
 	PUT_DEVICE,
+	RENAME_REPLACED_DEVICES,
 	PUT_PROCESS,
 	PUT_THREAD,
 	PUT_FILE,
@@ -30,6 +31,7 @@ enum statement {
 	PUT_ANNOTATION,
 	PUT_FIGURE,
 	PUT_INFO,
+	BEGIN_AGAIN,
 	STATEMENT_COUNT,
 };
 
@@ -39,6 +41,10 @@ enum statement {
 static const char *const statement_sql[STATEMENT_COUNT] = {
 	[PUT_DEVICE] = "INSERT INTO device VALUES (?,?,?,?,?,?,?)" OR_FILL FILL(
 		size_bytes) "," FILL(model) "," FILL(scheduler) "," FILL(backing_disk),
+	[RENAME_REPLACED_DEVICES] =
+		"UPDATE device SET name = name || '#' || id WHERE name = ?1 AND is_disk = ?2 "
+		"AND id < (SELECT max(id) FROM device WHERE name = ?1 AND is_disk = ?2)",
+	[BEGIN_AGAIN] = "BEGIN",
 	[PUT_PROCESS] = "INSERT INTO process VALUES (?,?,?,?,?,?,?,?)" OR_FILL
 		FILL(pid) "," FILL(name) "," FILL(command_line) "," FILL(parent) "," FILL(
 			user) "," FILL(cgroup) "," FILL(container),
@@ -230,10 +236,13 @@ struct error *store_open_linker(struct store_writer *writer, struct linker **lin
 
 struct error *store_put_device(struct store_writer *writer, const struct device_name *device)
 {
-	return STATEMENT_RUN(writer->statements[PUT_DEVICE], SQL_ID(device->id),
-			     SQL_TEXT(device->name), SQL_NUMBER(device->is_disk),
-			     SQL_NUMBER(device->size_bytes), SQL_TEXT(device->model),
-			     SQL_TEXT(device->scheduler), SQL_TEXT(device->backing_disk));
+	TRY(STATEMENT_RUN(writer->statements[PUT_DEVICE], SQL_ID(device->id),
+			  SQL_TEXT(device->name), SQL_NUMBER(device->is_disk),
+			  SQL_NUMBER(device->size_bytes), SQL_TEXT(device->model),
+			  SQL_TEXT(device->scheduler), SQL_TEXT(device->backing_disk)));
+	/* Of several that had one name in turn, the last keeps it. */
+	return STATEMENT_RUN(writer->statements[RENAME_REPLACED_DEVICES], SQL_TEXT(device->name),
+			     SQL_NUMBER(device->is_disk));
 }
 
 struct error *store_put_process(struct store_writer *writer, const struct process_name *process)
@@ -317,7 +326,9 @@ struct error *store_commit(struct store_writer *writer)
 	TRY(contexts_write_totals(&writer->rows.contexts));
 	if (writer->live)
 		TRY(store_size(writer, &writer->committed_bytes));
-	return database_execute(writer->db, "COMMIT; BEGIN");
+	TRY(database_execute(writer->db, "COMMIT"));
+	/* Prepared long before, so that a commit that was made is not reported as failed. */
+	return statement_run(writer->statements[BEGIN_AGAIN], NULL, 0);
 }
 
 struct error *store_size(struct store_writer *writer, int64_t *bytes)

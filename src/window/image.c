@@ -52,7 +52,7 @@ static struct error *pack_name(byte_list *bytes, const struct book *book, struct
 	union name *name = &entry->name;
 	TRY(pack_number(bytes, kind));
 	TRY(pack_number(bytes, name->id));
-	TRY(pack_number(bytes, kind == NAME_DEVICE ? INT64_MAX : entry->used_ns));
+	TRY(pack_number(bytes, entry->used_ns));
 	if (kind == NAME_DEVICE) {
 		TRY(pack_number(bytes, name->device.is_disk));
 		TRY(pack_number(bytes, name->device.size_bytes));
@@ -114,7 +114,7 @@ static struct error *write_facts_and_names(FILE *file, const struct book *book,
 	TRY(pack_facts(&bytes, facts));
 	for (size_t i = 0; i < book->entries.count; i++) {
 		struct book_entry *entry = book_entry_at(book, i);
-		if (entry->used_ns < facts->from_ns && entry->cached.kind != NAME_DEVICE)
+		if (entry->used_ns < facts->from_ns)
 			continue;
 		TRY(pack_name(&bytes, book, entry));
 		write_packed(file, &bytes);

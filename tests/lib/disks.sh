@@ -68,6 +68,8 @@ make_fs() {
 	ext4) mkfs.ext4 -q -F -b 4096 -E lazy_itable_init=0,lazy_journal_init=0,nodiscard "$2" ;;
 	xfs) mkfs.xfs -q -f -K "$2" ;;
 	btrfs) mkfs.btrfs -q -f -K "$2" >/dev/null ;;
+	vfat) mkfs.vfat -I "$2" >/dev/null ;;
+	f2fs) mkfs.f2fs -q -f -t 0 "$2" ;;
 	esac
 }
 
@@ -85,6 +87,15 @@ new_fs() {
 	MOUNT_ARGUMENTS=(-t "$1" -o "noatime${2:+,$2}" "${DEVICE:-$DISK}")
 	make_fs "$1" "${DEVICE:-$DISK}"
 	mount_at "$MNT" "${MOUNT_ARGUMENTS[@]}"
+}
+
+# Keeps a few MiB of DISK's data dirty until they are synced. A disk that has written nothing yet has
+# no share of the dirty limit, and so is cleaned whenever its flusher wakes.
+hold_writeback() {
+	local ratio=/sys/block/${DISK##*/}/bdi/min_ratio
+	[[ $(blkid -p -o value -s TYPE "$DISK") != btrfs ]] || ratio=/sys/fs/btrfs/$(blkid -p -o value -s UUID "$DISK")/bdi/min_ratio
+	write_file "$ratio" 10
+	defer write_file "$ratio" 0
 }
 
 # new_loop_on FILE: sets DISK.
@@ -179,15 +190,16 @@ trace_figures() {
 			count(*) FILTER (WHERE type = 'flush') FROM io"
 }
 
-# Stops, and checks what must hold of every trace. Totals must equal the kernel's: only I/O that a
-# file system did by itself while start or stop was running may fall on either side.
+# stop_recording [LOSS...]: stops, and checks what must hold of every trace. Just those counters,
+# given in alphabetical order, must have risen. Totals must equal the kernel's: only I/O that a file
+# system did by itself while start or stop was running may fall on either side.
 stop_recording() {
 	local i traced before_stop after_stop
 	read -ra before_stop < <(kernel_figures)
 	ioledger stop --name "$RECORDING"
 	read -ra after_stop < <(kernel_figures)
-	expect "SELECT key, value FROM trace_info WHERE value AND (key = 'lost_ios' OR key GLOB 'loss.*')
-		AND key NOT IN ('loss.probe_reentries', 'loss.completion_missed')" ""
+	expect "SELECT replace(key, 'loss.', '') FROM trace_info WHERE value AND (key = 'lost_ios' OR key GLOB 'loss.*')
+		AND key NOT IN ('loss.probe_reentries', 'loss.completion_missed') ORDER BY 1" "$*"
 	# Some kernels now and then hide one interrupt's completions from every tracer, perf too. Those
 	# rows must be kept, marked and counted. The guests' kernels never do it.
 	local most_moments=4

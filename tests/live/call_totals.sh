@@ -78,6 +78,7 @@ test_faults_that_cannot_be_placed_are_counted() {
 	# The counter is of the whole machine.
 	expect "SELECT count(*) < 100, count(*) + (SELECT value FROM trace_info WHERE key = 'loss.faults_unplaced') >= 100
 		FROM file_io WHERE io_type = 'fault'" "1|1"
+	expect_failure 0 "may lack up to" ioledger summary t.db --table file_io
 }
 
 test_a_call_held_by_a_frozen_file_system_does_not_blame_the_disk() {

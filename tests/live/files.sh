@@ -175,6 +175,60 @@ test_a_file_system_mounted_and_moved_mid_recording() {
 	expect_data path,process_name "$WORK/first/f|dd|1024 $WORK/second/f|cat|1024"
 }
 
+# The recorder is stopped, so it hears of each change only after the I/O that followed it.
+test_a_mount_point_that_moves_is_followed_at_once() {
+	new_disk
+	make_fs ext4 "$DISK"
+	mount_at "$WORK/private" -t tmpfs --make-private private
+	mkdir -p private/{p/q,moved}
+	mount "$DISK" private/p/q
+	defer umount --quiet "$DISK"
+	start_recording
+	local pid
+	pid=$(recorder_pid)
+	defer kill -CONT "$pid"
+	kill -STOP "$pid"
+	put private/p/q/x 1
+	mv private/p private/renamed
+	put private/renamed/q/x 2
+	kill -CONT "$pid"
+	let_recorder_catch_up
+	kill -STOP "$pid"
+	put private/renamed/q/x 1
+	mount --move private/renamed/q private/moved
+	put private/moved/x 4
+	kill -CONT "$pid"
+	stop_recording
+	MNT=$WORK/private expect_data file "moved/x|16 p/q/x|4 renamed/q/x|12"
+}
+
+deleted_is_right_while_open() {
+	new_fs "$1"
+	start_recording
+	put "$MNT/open" 1
+	put "$MNT/replaced" 1
+	exec 3<"$MNT/open" 4<"$MNT/replaced"
+	rm "$MNT/open"
+	touch "$MNT/new"
+	mv "$MNT/new" "$MNT/replaced"
+	xfs_io -T -d -c 'pwrite -q 0 8k' -c "flink $MNT/linked" "$MNT"
+	stop_recording
+	exec 3<&- 4<&-
+	expect_data "iif(file GLOB '#*', 'linked', file),deleted" "linked|0|8 open|1|4 replaced|1|4"
+}
+
+test_deleted_is_right_while_open_on_ext4() {
+	deleted_is_right_while_open ext4
+}
+
+test_deleted_is_right_while_open_on_xfs() {
+	deleted_is_right_while_open xfs
+}
+
+test_deleted_is_right_while_open_on_btrfs() {
+	deleted_is_right_while_open btrfs
+}
+
 test_btrfs_subvolumes_and_compression() {
 	new_fs btrfs compress=zlib
 	btrfs -q subvolume create "$MNT/one"

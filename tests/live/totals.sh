@@ -93,6 +93,55 @@ test_a_failed_write_has_its_error() {
 	expect "SELECT DISTINCT process_name, io_type FROM disk_io WHERE error IN ('EIO', 'ENOSPC')" "dd|write"
 }
 
+# The recorder is stopped, so the first disk has gone before it hears of either.
+test_a_disk_that_takes_anothers_number_is_kept_apart() {
+	new_loop 64M
+	start_recording
+	local pid name=${DISK##*/}
+	pid=$(recorder_pid)
+	defer kill -CONT "$pid"
+	kill -STOP "$pid"
+	as first dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none
+	truncate -s 32M second.img
+	losetup --detach "$DISK"
+	await "the loop device" losetup "$DISK" second.img
+	as second dd if=/dev/zero of="$DISK" bs=8k count=1 oflag=direct status=none
+	kill -CONT "$pid"
+	ioledger stop --name "$RECORDING"
+	expect "SELECT process_name, disk, (SELECT size_bytes FROM device WHERE name = disk) FROM disk_io WHERE io_type = 'write'" \
+		"first|$name#1|NULL second|$name|33554432"
+	expect "SELECT count(*) FROM reconciliation WHERE kernel != traced" 0
+}
+
+# Reading a queue's settings then blocks too, until the disk moves.
+test_a_stalled_disk_whose_settings_are_being_changed_is_recorded() {
+	new_stallable_disk
+	set_queue scheduler mq-deadline
+	set_queue nr_requests 128
+	defer fsfreeze --unfreeze "$MNT"
+	fsfreeze --freeze "$MNT"
+	as held dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none &
+	await "the write" grep -q '[1-9]' "/sys/block/${DISK##*/}/inflight"
+	write_file "/sys/block/${DISK##*/}/queue/iostats" 1 &
+	write_file "/sys/block/${DISK##*/}/queue/nr_requests" 64 &
+	await "the change to block" grep -q '^State:.*disk sleep' "/proc/$!/status"
+	start_recording
+	timeout 60 ioledger stop --name "$RECORDING"
+	fsfreeze --unfreeze "$MNT"
+	wait
+	expect "SELECT value FROM trace_info WHERE key = 'complete'" 1
+}
+
+test_a_disk_with_iostats_off_has_no_kernel_figures() {
+	new_loop
+	set_queue scheduler mq-deadline
+	set_queue iostats 0
+	start_recording
+	small_writes 10
+	ioledger stop --name "$RECORDING"
+	expect "SELECT kernel, traced, scheduler FROM reconciliation, device WHERE figure = 'writes'" "NULL|10|mq-deadline"
+}
+
 test_a_partition_is_a_volume_of_its_disk() {
 	new_loop
 	addpart "$DISK" 1 2048 500000

@@ -1,42 +1,6 @@
 # Volumes, and the devices that only a guest has.
-# shellcheck shell=bash source=tests/lib/disks.sh
-source "$ROOT/tests/lib/disks.sh"
-
-in_guest || fail "these tests change the whole machine; tests/vm/run runs them in a guest"
-
-kernel_name() {
-	basename "$(realpath "$1")"
-}
-
-# new_mapping NAME TABLE: sets DEVICE.
-new_mapping() {
-	modprobe -a dm_mod
-	dmsetup create "$1" --noudevsync --table "$2"
-	defer dmsetup remove --noudevsync --retry "$1"
-	DEVICE=/dev/dm-$(dmsetup info -c --noheadings -o minor "$1")
-}
-
-# new_scsi_disk [PARAMETER...]: sets DISK.
-new_scsi_disk() {
-	modprobe sd_mod
-	modprobe scsi_debug dev_size_mb=64 "$@"
-	defer rmmod scsi_debug
-	await "the SCSI disk" test -b /dev/sda
-	DISK=/dev/sda
-	await "the SCSI disk" blockdev --rereadpt "$DISK"
-}
-
-new_null_disk() {
-	modprobe null_blk nr_devices=1 "$@"
-	defer rmmod null_blk
-	DISK=/dev/nullb0
-}
-
-two_writers() {
-	as eight dd if=/dev/zero of="$MNT/a" bs=1M count=8 status=none
-	as four dd if=/dev/zero of="$MNT/b" bs=1M count=4 oflag=direct conv=fsync status=none
-	sync -f "$MNT"
-}
+# shellcheck shell=bash source=tests/lib/guest_disks.sh
+source "$ROOT/tests/lib/guest_disks.sh"
 
 test_dm_crypt_keeps_process_and_file() {
 	new_disk
@@ -146,26 +110,6 @@ test_held_writes_are_unfinished_rows() {
 	wait
 	expect "SELECT process_name, state, disk, volume, size_bytes, qd_init FROM disk_io WHERE io_type = 'write' ORDER BY 1" \
 		"slow|unfinished|${DISK##*/}|NULL|4096|0 suspended|unfinished|NULL|${DEVICE##*/}|8192|NULL"
-}
-
-await_child() {
-	await "$1" pgrep -x "$1"
-	pgrep -x "$1"
-}
-
-# Each of its I/Os takes 12 s. It is zoned, which spares it the search for partitions.
-new_slow_disk() {
-	local folder=/sys/kernel/config/nullb/slow
-	mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
-	mkdir "$folder"
-	defer rmdir "$folder"
-	write_file "$folder/zoned" 1
-	write_file "$folder/zone_nr_conv" 1
-	write_file "$folder/size" 1024
-	write_file "$folder/irqmode" 2
-	write_file "$folder/completion_nsec" 12000000000
-	write_file "$folder/power" 1
-	DISK=/dev/slow
 }
 
 test_io_that_a_volume_fails_has_no_disk() {

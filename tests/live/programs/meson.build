@@ -19,3 +19,11 @@ foreach name : ['alpha', 'omega']
 endforeach
 executable('make-calls', 'make_calls.c', dependencies: threads)
 executable('hold-socket', 'hold_socket.c')
+if has_recorder
+  executable(
+    'pause-probes',
+    ['pause_probes.c', probes_skeleton],
+    include_directories: ['../../../bpf', '../../../src'],
+    dependencies: libbpf,
+  )
+endif

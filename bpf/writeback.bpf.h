@@ -1,0 +1,267 @@
+/* Giving the pages of a writeback bio to those who dirtied them. */
+#pragma once
+
+#include "content.bpf.h"
+#include "dirtiers.bpf.h"
+
+/* A pass over the pages of a bio, which joins them into runs of one process and one stack. */
+struct survey {
+	__u64 file, page, end_page;
+	__u64 fallback; /* for pages that the map has no word of */
+	__u64 run_page, run_actor;
+	__u32 division, run_stack;
+	bool divisible; /* else all its pages are one run */
+	bool has_begun, several_processes;
+	bool is_in_doubt; /* the file's dirtiers may be hidden */
+	bool lacks_owner; /* of some page */
+};
+
+VERIFIED_ONCE int send_run(struct survey *survey)
+{
+	if (!survey)
+		return 0;
+	if (!survey->division)
+		survey->division = NEW_ID(division);
+	struct owner_record *record = bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0);
+	if (!record) {
+		count_loss(LOSS_OWNERS);
+		return 0;
+	}
+	bool several = survey->run_actor & ACTOR_SEVERAL;
+	record->type = RECORD_OWNER;
+	record->attribution = several		? BY_SEVERAL :
+			      survey->run_actor ? BY_DIRTIER :
+						  ATTRIBUTION_UNKNOWN;
+	record->division = survey->division;
+	record->process = ACTOR_PROCESS(survey->run_actor);
+	record->thread = ACTOR_THREAD(survey->run_actor);
+	record->from_bytes = survey->run_page << settings.page_shift;
+	record->size = (survey->page - survey->run_page) << settings.page_shift;
+	record->stack = survey->run_stack;
+	bpf_ringbuf_submit(record, wakeup_flag(&name_ring));
+	return 0;
+}
+
+VERIFIED_ONCE int survey_page(struct survey *survey, __u64 actor, __u32 ticket)
+{
+	if (!survey)
+		return false;
+	actor = actor & ACTOR_SEVERAL ? ACTOR_SEVERAL :
+		actor		      ? actor & ~ACTOR_WROTE :
+					survey->fallback;
+	survey->lacks_owner |= !actor;
+	/* Not all of it is known to be the others'. */
+	if (!actor && !survey->divisible)
+		survey->is_in_doubt = true;
+	bool continues =
+		actor == survey->run_actor ||
+		(ACTOR_PROCESS(actor) && ACTOR_PROCESS(actor) == ACTOR_PROCESS(survey->run_actor));
+	__u32 stack = stack_mode ? answer_or_ticket(ticket) : 0;
+	if ((!continues || stack != survey->run_stack) && survey->divisible && survey->has_begun) {
+		send_run(survey);
+		survey->several_processes |= !continues;
+		survey->run_page = survey->page;
+		survey->run_actor = 0;
+		survey->has_begun = false;
+	}
+	if (!survey->has_begun) {
+		survey->has_begun = true;
+		survey->run_stack = stack;
+	} else if (actor && survey->run_stack && stack != survey->run_stack) {
+		/* Two tickets may yet turn out to be one stack. */
+		if (stack_mode && continues && IS_TICKET(stack | survey->run_stack))
+			count_loss(LOSS_STACKS_LATE);
+		survey->run_stack = 0;
+	}
+	survey->run_actor = join_actors(survey->run_actor, actor);
+	return ++survey->page < survey->end_page;
+}
+
+VERIFIED_ONCE int survey_chunk(struct survey *survey)
+{
+	if (!survey)
+		return false;
+	struct chunk_key key = { survey->file, survey->page / CHUNK_PAGES };
+	struct chunk *chunk = bpf_map_lookup_elem(&dirtiers, &key);
+	const __u32 *stacks = stack_mode ? bpf_map_lookup_elem(&dirtying_stacks, &key) : NULL;
+	BOUNDED_LOOP(step, CHUNK_PAGES)
+	{
+		__u64 place = survey->page % CHUNK_PAGES;
+		__u64 actor = chunk ? chunk->actors[place] : 0;
+		/* The next to write it shares nothing with this actor. */
+		if (chunk && actor & ACTOR_WROTE)
+			__sync_val_compare_and_swap(&chunk->actors[place], actor,
+						    actor & ~ACTOR_WROTE);
+		if (!survey_page(survey, actor, stacks ? stacks[place] : 0))
+			return false;
+		if (survey->page % CHUNK_PAGES == 0)
+			break;
+	}
+	return true;
+}
+
+VERIFIED_ONCE int survey_stride(struct survey *survey)
+{
+	BOUNDED_LOOP(step, CHUNK_STRIDE)
+	{
+		if (!survey_chunk(survey))
+			return false;
+	}
+	return true;
+}
+
+VERIFIED_ONCE int begin_file(struct survey *survey, __u64 key)
+{
+	if (!survey)
+		return 0;
+	const struct file_state *file = bpf_map_lookup_elem(&files, &key);
+	survey->file = key;
+	survey->fallback = file ? file->only_dirtier : 0;
+	if (file && file->hides_dirtiers) {
+		count_loss(LOSS_OWNERS);
+		survey->is_in_doubt = true;
+		survey->divisible = false;
+	}
+	return 0;
+}
+
+/* Data dirtied before the recording has no process, and nothing was lost of it. */
+VERIFIED_ONCE int finish_survey(struct survey *survey, struct probe_origin *origin)
+{
+	if (!survey || !origin)
+		return 0;
+	if (survey->lacks_owner && may_have_evicted(chunks_added, MAX_CHUNKS))
+		count_loss(LOSS_OWNERS);
+	if (survey->is_in_doubt) {
+		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
+	} else if (survey->division) {
+		send_run(survey);
+		origin->division = survey->division;
+		/* Its runs name their own threads. */
+		attribute(origin,
+			  survey->several_processes || survey->run_actor & ACTOR_SEVERAL ?
+				  ACTOR_SEVERAL :
+				  ACTOR(ACTOR_PROCESS(survey->run_actor), 0),
+			  BY_DIRTIER);
+	} else {
+		attribute(origin, survey->run_actor, BY_DIRTIER);
+		origin->stack = survey->run_stack;
+	}
+	return 0;
+}
+
+/* For a bio that holds all of a range of one file. */
+VERIFIED_ONCE int attribute_to_dirtiers(struct probe_origin *origin, __u64 key, __u64 from_bytes,
+					__u64 to_bytes)
+{
+	if (!origin)
+		return 0;
+	struct survey survey = {
+		.page = from_bytes >> settings.page_shift,
+		.end_page = pages_up_to(to_bytes),
+		.run_page = from_bytes >> settings.page_shift,
+		.divisible = origin->contiguous,
+	};
+	begin_file(&survey, key);
+	BOUNDED_LOOP(stride, CHUNK_STRIDE)
+	{
+		if (!survey_stride(&survey))
+			return finish_survey(&survey, origin);
+	}
+	count_loss(LOSS_OWNERS);
+	attribute(origin, 0, ATTRIBUTION_UNKNOWN);
+	return 0;
+}
+
+#define PAGE_STRIDE 64 /* squared, the most pages that a scattered bio is followed through */
+
+/* A walk over each page of a bio. */
+struct page_walk {
+	struct survey survey;
+	__u64 vector, mapping;
+	__s64 next_offset;	      /* in the file, if it goes on without a gap */
+	__u32 done_bytes, left_bytes; /* of the vector, and of the bio */
+	__u32 opf;
+	__u8 completer;
+	bool has_gap, has_several_files;
+};
+
+/* Steps over one page, and points the survey at it. */
+VERIFIED_ONCE int walk_page(struct page_walk *walk)
+{
+	if (!walk)
+		return 0;
+	struct page_place place = { 0 };
+	locate(&place, walk->vector, walk->done_bytes, walk->completer);
+	if (place.mapping != walk->mapping) {
+		__u64 inode = inode_of_folio(&place, page_flags(place.folio), walk->opf);
+		walk->has_several_files |= walk->mapping || !inode;
+		walk->mapping = place.mapping;
+		begin_file(&walk->survey, inode ? key_of_inode(inode) : 0);
+	}
+	walk->has_gap |= place.file_offset != walk->next_offset;
+	__u32 page_bytes = 1U << settings.page_shift;
+	__u32 bytes = page_bytes - (place.file_offset & (page_bytes - 1));
+	__u32 rest = READ(AS(bio_vec, walk->vector), bv_len) - walk->done_bytes;
+	walk->done_bytes += bytes;
+	if (bytes >= rest) {
+		bytes = rest;
+		walk->done_bytes = 0;
+		walk->vector += bpf_core_type_size(struct bio_vec);
+	}
+	walk->next_offset = place.file_offset + bytes;
+	walk->left_bytes -= bytes < walk->left_bytes ? bytes : walk->left_bytes;
+	walk->survey.page = place.file_offset >> settings.page_shift;
+	walk->survey.end_page = walk->survey.page + 1;
+	return 0;
+}
+
+/* Returns whether there may be further to go. */
+VERIFIED_ONCE int walk_page_stride(struct page_walk *walk)
+{
+	BOUNDED_LOOP(step, PAGE_STRIDE)
+	{
+		if (!walk || !walk->left_bytes)
+			return false;
+		walk_page(walk);
+		if (is_write(walk->opf))
+			survey_chunk(&walk->survey);
+	}
+	return true;
+}
+
+/*
+ * Looks at every page of a scattered bio. If they are one range of one file after all, it is no
+ * longer scattered. Otherwise a write is given to its dirtiers as a whole.
+ */
+VERIFIED_ONCE int walk_scattered(struct content *content, struct probe_origin *origin,
+				 __u64 address, enum completer completer)
+{
+	struct bio *bio = AS(bio, address);
+	if (!content || !origin)
+		return 0;
+	struct page_walk walk;
+	__builtin_memset(&walk, 0, sizeof(walk));
+	walk.vector = (__u64)READ(bio, bi_io_vec) +
+		      READ(bio, bi_iter.bi_idx) * bpf_core_type_size(struct bio_vec);
+	walk.next_offset = content->from_bytes;
+	walk.done_bytes = bytes_done_in_bvec(bio);
+	walk.left_bytes = READ(bio, bi_iter.bi_size);
+	walk.opf = READ(bio, bi_opf);
+	walk.completer = completer;
+	BOUNDED_LOOP(stride, PAGE_STRIDE)
+	{
+		if (!walk_page_stride(&walk))
+			break;
+	}
+	if (walk.left_bytes || walk.has_several_files) {
+		count_loss(LOSS_PARTS);
+		content->inode = 0;
+		walk.survey.is_in_doubt |= walk.left_bytes != 0;
+	} else if (!walk.has_gap) {
+		content->scattered = false;
+		return 0;
+	}
+	content->contiguous = false;
+	return is_write(walk.opf) ? finish_survey(&walk.survey, origin) : 0;
+}

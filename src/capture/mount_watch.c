@@ -1,0 +1,126 @@
+#include "capture/mount_watch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <linux/openat2.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+
+#define UNWATCHED_READ_EVERY_NS NS_PER_S
+/* A waiting event adds 1 to the generation, so a step of 2 never returns to an earlier one. */
+#define RENAME_STEP UINT64_C(2)
+
+struct error *mount_watch_open(struct mount_watch *watch)
+{
+	watch->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	watch->mountinfo_fd = open(MOUNTINFO_PATH, O_RDONLY | O_CLOEXEC);
+	return watch->mountinfo_fd < 0 ? error_system(errno, "cannot read " MOUNTINFO_PATH) : NULL;
+}
+
+void mount_watch_close(struct mount_watch *watch)
+{
+	close_cleanup(&watch->mountinfo_fd);
+	close_cleanup(&watch->inotify_fd);
+}
+
+/* By the dentry cache alone, so that a dead server on the way cannot hold the recorder up. */
+static bool watch_directory(const struct mount_watch *watch, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = RESOLVE_CACHED | RESOLVE_NO_SYMLINKS };
+	AUTO_CLOSE int fd = syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+	char opened[32];
+	snprintf(opened, sizeof(opened), "/proc/self/fd/%d", fd);
+	return fd >= 0 && inotify_add_watch(watch->inotify_fd, opened, IN_MOVE_SELF) >= 0;
+}
+
+static struct error *watch_new_mounts(struct mount_watch *watch, const struct mounts *mounts)
+{
+	bool retries = TAKE_VALUE(watch->is_incomplete, false);
+	vector_for_each(mount, &mounts->all) {
+		if (!mount->is_on_disk || mount->present_until_ns != mounts->checked_ns ||
+		    (!retries && mount->present_from_ns != mounts->checked_ns))
+			continue;
+		AUTO_FREE char *path = strdup(mount->point);
+		if (!path)
+			return error_no_memory();
+		for (char *above = dirname(path); above[0] == '/' && above[1];
+		     above = dirname(above))
+			watch->is_incomplete |= !watch_directory(watch, above);
+	}
+	return NULL;
+}
+
+static struct error *read_generation(const struct mount_watch *watch, const struct probes *probes,
+				     uint64_t *generation)
+{
+	uint32_t ignored;
+	TRY(probes_run(probes->read_mount_generation_fd, watch->inotify_fd, &ignored));
+	*generation = *probes->mount_generation;
+	return NULL;
+}
+
+/* Returns by how much the generation rose. */
+static uint64_t take_renames(const struct mount_watch *watch, const struct probes *probes)
+{
+	if (poll(&(struct pollfd){ watch->inotify_fd, POLLIN }, 1, 0) <= 0)
+		return 0;
+	char events[4096];
+	probes->settings->mount_renames += RENAME_STEP;
+	while (read(watch->inotify_fd, events, sizeof(events)) > 0)
+		continue;
+	probes->settings->mount_renames += RENAME_STEP;
+	return 2 * RENAME_STEP;
+}
+
+static struct error *read_table(struct mounts *mounts, int64_t now_ns)
+{
+	AUTO(fclose) FILE *file = fopen(MOUNTINFO_PATH, "re");
+	AUTO_FREE char *text = NULL;
+	size_t size = 0;
+	if (!file || getdelim(&text, &size, '\0', file) < 0)
+		return error_system(errno, "cannot read " MOUNTINFO_PATH);
+	return mounts_update(mounts, text, now_ns);
+}
+
+static bool has_new_mount(const struct mounts *mounts)
+{
+	vector_for_each(mount, &mounts->all) {
+		if (mount->present_from_ns == mounts->checked_ns)
+			return true;
+	}
+	return false;
+}
+
+struct error *mount_watch_update(struct mount_watch *watch, const struct probes *probes,
+				 struct mounts *mounts, int64_t now_ns, bool *was_read)
+{
+	uint64_t rise = take_renames(watch, probes), before, after;
+	uint64_t known_generation = mounts->readings[0].last_generation;
+	TRY(read_generation(watch, probes, &before));
+	bool is_unchanged = mounts->readings[0].time_ns && before == known_generation;
+	*was_read = !is_unchanged ||
+		    (watch->is_incomplete && now_ns - watch->read_ns >= UNWATCHED_READ_EVERY_NS);
+	if (!*was_read) {
+		mounts_confirm(mounts, now_ns);
+		return NULL;
+	}
+	TRY(read_table(mounts, now_ns));
+	watch->read_ns = now_ns;
+	TRY(watch_new_mounts(watch, mounts));
+	TRY(read_generation(watch, probes, &after));
+	if (after != before)
+		return NULL;
+	/* A rename that no watch saw. The next call finds the generation changed. */
+	if (is_unchanged && has_new_mount(mounts))
+		probes->settings->mount_renames += RENAME_STEP;
+	else if (!is_unchanged)
+		mounts_set_generations(
+			mounts, before == known_generation + rise ? known_generation + 1 : before,
+			before);
+	return NULL;
+}

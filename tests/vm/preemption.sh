@@ -1,0 +1,44 @@
+# Probes that are preempted, so that the kernel skips them for the next task. From Linux 7.0.
+# shellcheck shell=bash source=tests/lib/guest_disks.sh
+source "$ROOT/tests/lib/guest_disks.sh"
+
+# A real-time writer wakes again and again while an ordinary one keeps the probes busy.
+preempt_writes() {
+	fio --name=busy --thread --output=/dev/null --filename="$MNT/busy" --rw=write --bs=4k --size=1M --fallocate=none \
+		--invalidate=0 --time_based --runtime=600 &
+	local busy=$!
+	defer kill "$busy"
+	await "the load" test -s "$MNT/busy"
+	as urgent chrt --fifo 1 fio --name=urgent --thread --output=/dev/null --filename="$MNT/urgent" --rw=write --bs=4k --size=4M \
+		--fallocate=none --thinktime=2ms --thinktime_spin=0
+	kill "$busy"
+	wait "$busy" || true
+	sync -f "$MNT"
+}
+
+preempt_fully() {
+	mountpoint -q /sys/kernel/debug || mount -t debugfs debug /sys/kernel/debug
+	write_file /sys/kernel/debug/sched/preempt full
+}
+
+test_a_twin_stands_in_for_a_preempted_probe() {
+	new_fs ext4
+	preempt_fully
+	start_recording
+	preempt_writes
+	stop_recording
+	expect "SELECT value > 0 FROM trace_info WHERE key = 'loss.probe_reentries'" 1
+	expect "SELECT count(DISTINCT process), count(*) = count(process) FROM disk_io_part WHERE path = '~/urgent'" "1|1"
+}
+
+test_a_skipped_probe_with_no_twin_is_a_loss() {
+	new_fs ext4
+	preempt_fully
+	echo preempt=none >cmdline
+	mount --bind cmdline /proc/cmdline
+	defer umount /proc/cmdline
+	start_recording
+	preempt_writes
+	expect_failure 0 "lack a time" ioledger stop --name "$RECORDING"
+	expect "SELECT value > 0 FROM trace_info WHERE key = 'loss.probe_skipped'" 1
+}
