@@ -43,5 +43,5 @@ endif
 
 # The manual keeps its place beside the README, so that their links work.
 doc_folder = get_option('datadir') / 'doc/ioledger'
-install_data('README.md', 'LICENSE', install_dir: doc_folder)
+install_data('README.md', 'CHANGELOG.md', 'LICENSE', install_dir: doc_folder)
 install_subdir('docs', install_dir: doc_folder, exclude_directories: ['man'])

@@ -39,11 +39,13 @@ VERIFIED_ONCE int attribute_past_worker(struct probe_origin *origin, __u64 addre
 		return 0;
 	if (find_sync_writer(&writer)) {
 		attribute_to_forcers(origin, &writer);
-	} else if (completer != COMPLETER_MD_OWN &&
+	} else if (completer != COMPLETER_VOLUME_OWN &&
 		   device_is_under_volume(READ(AS(bio, address), bi_bdev))) {
 		/* RAID5, bcache and some dm targets make bios of their own for others' data. */
 		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
-		count_loss(LOSS_VOLUME_OWNERS);
+		/* One with a known route came before the recording, and a flush holds no data. */
+		if (completer < COMPLETER_DM && READ(AS(bio, address), bi_iter.bi_size))
+			count_loss(LOSS_VOLUME_OWNERS);
 	}
 	return 0;
 }
@@ -207,7 +209,8 @@ TASK_PROBE("tp_btf/block_bio_remap", bio_remap)
 		return;
 	}
 	/* After a failover it may be sent down the same path again. */
-	if (device != state->device || (state->passed_down && state->role == ROLE_DISK)) {
+	if (device != state->device ||
+	    (state->role == ROLE_DISK ? state->passed_down : role_of(disk) == ROLE_DISK)) {
 		note_device(disk->part0);
 		state->passed_down = false;
 		state->entered_ns = state->entered_ns ? state->entered_ns : state->init_ns;

@@ -128,10 +128,9 @@ VERIFIED_ONCE int mark_rest(struct marking *marking)
 	BOUNDED_LOOP(stride, CHUNK_STRIDE)
 	{
 		if (!mark_stride(marking))
-			return 0;
+			return false;
 	}
-	count_loss(LOSS_OWNERS);
-	return 0;
+	return true;
 }
 
 INLINE __u64 pages_up_to(__u64 bytes)
@@ -176,18 +175,38 @@ INLINE bool reports_stores(__u64 inode)
 	return magic == XFS_SUPER_MAGIC || magic == BTRFS_SUPER_MAGIC;
 }
 
+#define MAPPING_LEVELS 4
+
+/* In the tree of a file's mappings the root has place 1, and the children of i have 2i and 2i + 1.
+ */
+VERIFIED_ONCE int is_shared_mapping_of(__u64 root, __u32 place, __u64 memory)
+{
+	struct rb_node *node = AS(rb_node, root);
+	BOUNDED_LOOP(level, MAPPING_LEVELS - 1)
+	{
+		__u32 step = place >> (MAPPING_LEVELS - 2 - level);
+		if (step > 1 && node)
+			node = step & 1 ? READ(node, rb_right) : READ(node, rb_left);
+	}
+	struct vm_area_struct *area =
+		AS(vm_area_struct, (__u64)node - FIELD_OFFSET(AS(vm_area_struct, 0)->shared));
+	return node && (__u64)READ(area, vm_mm) == memory && READ(area, vm_flags) & VM_SHARED;
+}
+
+/* Whether the file has more writable mappings than can be found to be the current process's. */
 VERIFIED_ONCE int others_can_store_unseen(__u64 inode, __u64 address)
 {
 	struct address_space *mapping = AS(address_space, address);
-	int writable_count = READ(mapping, i_mmap_writable.counter);
-	if (writable_count <= 0 || reports_stores(inode))
+	int others = READ(mapping, i_mmap_writable.counter);
+	if (others <= 0 || reports_stores(inode))
 		return false;
-	__u64 node = (__u64)READ(mapping, i_mmap.rb_root.rb_node);
-	if (!node)
+	__u64 root = (__u64)READ(mapping, i_mmap.rb_root.rb_node);
+	if (!root)
 		return false;
-	return writable_count > 1 ||
-	       READ(AS(vm_area_struct, node - FIELD_OFFSET(AS(vm_area_struct, 0)->shared)),
-		    vm_mm) != READ(AS(task_struct, bpf_get_current_task()), mm);
+	__u64 own = (__u64)READ(AS(task_struct, bpf_get_current_task()), mm);
+	BOUNDED_LOOP(i, (1 << MAPPING_LEVELS) - 1)
+	others -= is_shared_mapping_of(root, i + 1, own);
+	return others > 0;
 }
 
 /* Returns whether the pages are the actor's, and not merely handed back by writeback. */
@@ -237,8 +256,10 @@ VERIFIED_ONCE int mark_range(__u64 inode, __u64 from_bytes, __u64 length, enum d
 		file->named_jiffy = bpf_jiffies64();
 		file->name = name_file(inode, 0, marking.file, false);
 	}
-	if (mark_chunk(&marking))
-		mark_rest(&marking);
+	/* Past the end of what is followed, clean pages still tell of themselves. */
+	if (mark_chunk(&marking) && mark_rest(&marking) &&
+	    cache_marks((__u64)READ(AS(inode, inode), i_mapping)))
+		count_loss(LOSS_OWNERS);
 	return 0;
 }
 

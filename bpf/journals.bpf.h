@@ -208,11 +208,10 @@ OPTIONAL_PROBE(xfs_log_force)
 	/* One with no sequence is announced again with it. */
 	if (!sequence || !is_watched(READ(file_system, s_bdev, bd_disk, part0, bd_dev)))
 		return;
-	struct forcers forcer = { 0 };
-	if (!in_kernel_thread())
-		forcer = current_forcer(arguments);
-	else if (!find_sync_writer(&forcer))
+	/* XFS's own threads force the log too, for nobody. */
+	if (in_kernel_thread() && completer_of(arguments[2]) != COMPLETER_XFS_SYNC_CALLER)
 		return;
+	struct forcers forcer = current_forcer(arguments);
 	bpf_map_update_elem(&log_forces, &mount, &no_log_forces, BPF_NOEXIST);
 	struct log_force *force = log_force_slot(mount, sequence);
 	if (!force)

@@ -209,14 +209,14 @@ INLINE __u64 folio_bytes(__u64 folio)
 
 #define MAX_FILE_SYSTEM_TYPES 128
 
-/* A holder can be anything, so it is only compared. Disks' types are listed after the nodes' own.
- */
+/* procfs, which the kernel lists before any file system for disks. */
+__u64 early_file_system_type;
+
+/* A holder can be anything, so it is only compared. */
 VERIFIED_ONCE int is_held_by_file_system_type(__u64 device)
 {
 	void *holder = READ(AS(block_device, device), bd_holder);
-	__u64 inode = device - FIELD_OFFSET(AS(bdev_inode, 0)->bdev) +
-		      FIELD_OFFSET(AS(bdev_inode, 0)->vfs_inode);
-	struct file_system_type *type = READ(AS(inode, inode), i_sb, s_type);
+	struct file_system_type *type = AS(file_system_type, early_file_system_type);
 	BOUNDED_LOOP(i, MAX_FILE_SYSTEM_TYPES)
 	{
 		if (!holder || !type)

@@ -18,7 +18,9 @@ struct hlist_bl_node {
 	struct hlist_bl_node **pprev;
 };
 
-struct rb_node;
+struct rb_node {
+	struct rb_node *rb_right, *rb_left;
+};
 struct rb_root {
 	struct rb_node *rb_node;
 };
@@ -108,7 +110,7 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 struct vm_area_struct {
-	unsigned long vm_start, vm_pgoff;
+	unsigned long vm_start, vm_pgoff, vm_flags;
 	struct file *vm_file;
 	struct mm_struct *vm_mm;
 	struct {
@@ -391,6 +393,7 @@ enum cgroup_subsys_id {
 #define IOMAP_DAX 0x100
 #define PROT_WRITE 0x2
 #define MAP_SHARED 0x1
+#define VM_SHARED 0x8
 #define EXT4_MOUNT_DELALLOC 0x8000000
 #define EXT4_SUPER_MAGIC 0xef53
 #define XFS_SUPER_MAGIC 0x58465342

@@ -17,13 +17,15 @@ INLINE __u64 mount_generation(void)
 
 __u64 last_mount_generation;
 
-/* Never attached: the daemon runs it, and passes its inotify descriptor. */
+/* Never attached: the daemon runs it, and passes its descriptors of inotify and mountinfo. */
 SEC("raw_tp")
 int read_mount_generation(__u64 *arguments)
 {
 	__u64 file = file_of_descriptor(arguments[0]);
 	recorder_mounts = (__u64)READ(AS(task_struct, bpf_get_current_task()), nsproxy, mnt_ns);
 	recorder_rename_queue = (__u64)READ(AS(file, file), private_data);
+	early_file_system_type =
+		(__u64)READ(AS(file, file_of_descriptor(arguments[1])), f_inode, i_sb, s_type);
 	last_mount_generation = mount_generation();
 	return 0;
 }

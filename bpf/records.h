@@ -94,10 +94,11 @@ enum request_stage {
 	STAGE_DATA_DONE
 };
 
+/* Just two cache lines, which pass to the CPU that completes it. */
 struct request_state {
 	struct io_record record;
 	__u32 stage, ring;
-	__u64 padding; /* to two cache lines: three would pass to the CPU that completes it */
+	__u64 first_bio;
 };
 
 /* Neighbouring bios of one origin, in a request that has several origins. */
@@ -237,11 +238,12 @@ enum completer {
 	COMPLETER_BTRFS_MIRROR,
 	COMPLETER_BTRFS_DIRECT,
 	COMPLETER_BTRFS_COMPRESSED,
-	COMPLETER_MD_OWN,
+	COMPLETER_VOLUME_OWN,
 	COMPLETER_DM_CLONED_REQUEST,
 	COMPLETER_IOMAP_DIRECT_WORK,
 	COMPLETER_LEGACY_DIRECT_WORK,
 	COMPLETER_XFS_CHECKPOINT_WORK,
+	COMPLETER_XFS_SYNC_CALLER,
 	COMPLETER_THROTTLE_WORK,
 	COMPLETER_SIMPLE_DIRECT_CALLER,
 	/* From here on, bios that stand for a volume's */
@@ -253,7 +255,7 @@ enum completer {
 	COMPLETER_MD_FLUSH,
 };
 
-#define MOST_COMPLETER_NAMES 72
+#define MOST_COMPLETER_NAMES 80
 #define NAME_HASH_STEP(hash, letter) (((hash) ^ (__u8)(letter)) * 0x100000001b3ULL)
 
 /*

@@ -287,6 +287,7 @@ INLINE void describe_request(struct request_state *state, struct request *reques
 	struct io_record *record = &state->record;
 	__builtin_memset(state, 0, sizeof(*state));
 	state->ring = this_cpus_ring();
+	state->first_bio = address_of(request->bio);
 	record->disk = disk;
 	record->issue_ns = issue_ns;
 	record->sector = request->__sector;
@@ -419,11 +420,87 @@ INLINE void request_issued(const __u64 *arguments, bool twin)
 
 TASK_PROBES("tp_btf/block_rq_issue", request_issue, request_issued)
 
+/* A walk over the bios of a multipath request that has ended, or has gone back to its volume. */
+struct kept_bios {
+	__u64 bio;
+	__u32 left_bytes;
+	__s32 status;
+	bool are_done;
+};
+
+/* These return whether there is further to go. */
+VERIFIED_ONCE int visit_kept_bio(struct kept_bios *kept)
+{
+	if (!kept)
+		return false;
+	__u32 size = READ(AS(bio, kept->bio), bi_iter.bi_size);
+	int slot = find_bio(kept->bio);
+	struct bio_state *state = bio_at(slot);
+	if (size > kept->left_bytes)
+		return false;
+	if (state && !kept->are_done)
+		state->passed_down = false;
+	else if (state && state->role == ROLE_VOLUME && !state->passed_down && kept->status)
+		send_bio(state, true, kept->status);
+	if (kept->are_done)
+		release_bio(slot);
+	kept->left_bytes -= size;
+	kept->bio = (__u64)READ(AS(bio, kept->bio), bi_next);
+	if (kept->bio && !may_visit_in_interrupt()) {
+		count_loss(LOSS_PARTS);
+		return false;
+	}
+	return kept->bio != 0;
+}
+
+VERIFIED_ONCE int visit_kept_stride(struct kept_bios *kept)
+{
+	BOUNDED_LOOP(step, BIO_STRIDE)
+	{
+		if (!visit_kept_bio(kept))
+			return false;
+	}
+	return true;
+}
+
+/* No tracepoint tells of each bio in a request. */
+VERIFIED_ONCE int visit_kept_bios(__u64 first_bio, __u32 bytes, __s32 status, bool are_done)
+{
+	struct kept_bios kept = { first_bio, bytes, status, are_done };
+	BOUNDED_LOOP(stride, BIO_STRIDE)
+	{
+		if (!visit_kept_stride(&kept))
+			break;
+	}
+	return 0;
+}
+
+INLINE void end_multipath_bios(const __u64 *arguments, bool twin)
+{
+	__u64 bio = address_of(AS(request, arguments[0])->bio);
+	if (bio && (!twin || find_bio(bio) >= 0))
+		visit_kept_bios(bio, arguments[2], arguments[1], true);
+}
+
+/* Its bios are by now in other hands, so the first is found by its address alone. */
+VERIFIED_ONCE int return_to_volume(__u64 first_bio, __u64 issue_ns)
+{
+	struct bio_state *state = bio_at(find_bio(first_bio));
+	if (state && state->passed_down && state->init_ns <= issue_ns) {
+		state->role = ROLE_VOLUME;
+		state->passed_down = false;
+	}
+	return 0;
+}
+
 INLINE void request_requeued(const __u64 *arguments, bool twin)
 {
-	int slot = find_request(address_of((void *)arguments[0]));
+	struct request *request = AS(request, arguments[0]);
+	int slot = find_request(address_of(request));
 	struct request_state *state = request_at(slot);
-	(void)twin;
+	/* dm-multipath holds them again, until it has a path. */
+	if (!twin && !state && request->bio && role_of(request_disk(request)) == ROLE_VOLUME)
+		visit_kept_bios(address_of(request->bio), request->__data_len, 0, false);
 	/* dm may drop a clone that a driver hands back, and its bios have kept their slots. */
 	if (state && state->record.is_clone)
 		release_request(slot);
@@ -442,59 +519,6 @@ VERIFIED_ONCE int empty_write_completed(__u64 bio, __u32 disk, bool twin)
 	return 0;
 }
 
-struct bio_ending {
-	__u64 bio;
-	__u32 left_bytes;
-	__s32 status;
-};
-
-/* These return whether there is further to go. */
-VERIFIED_ONCE int end_kept_bio(struct bio_ending *ending)
-{
-	if (!ending)
-		return false;
-	__u32 size = READ(AS(bio, ending->bio), bi_iter.bi_size);
-	if (size > ending->left_bytes)
-		return false;
-	int slot = find_bio(ending->bio);
-	struct bio_state *state = bio_at(slot);
-	if (state && state->role == ROLE_VOLUME && !state->passed_down && ending->status)
-		send_bio(state, true, ending->status);
-	release_bio(slot);
-	ending->left_bytes -= size;
-	ending->bio = (__u64)READ(AS(bio, ending->bio), bi_next);
-	return ending->bio && may_visit_in_interrupt();
-}
-
-VERIFIED_ONCE int end_kept_stride(struct bio_ending *ending)
-{
-	BOUNDED_LOOP(step, BIO_STRIDE)
-	{
-		if (!end_kept_bio(ending))
-			return false;
-	}
-	return true;
-}
-
-/* No tracepoint tells of the end of each bio in a request. */
-VERIFIED_ONCE int end_kept_bios(__u64 first_bio, __u32 done_bytes, __s32 status)
-{
-	struct bio_ending ending = { first_bio, done_bytes, status };
-	BOUNDED_LOOP(stride, MAX_VISITS_PER_TICK / BIO_STRIDE)
-	{
-		if (!end_kept_stride(&ending))
-			break;
-	}
-	return 0;
-}
-
-INLINE void end_multipath_bios(const __u64 *arguments)
-{
-	struct request *request = AS(request, arguments[0]);
-	if (request->bio)
-		end_kept_bios(address_of(request->bio), arguments[2], arguments[1]);
-}
-
 INLINE void request_completed(const __u64 *arguments, bool twin)
 {
 	struct request *request = AS(request, arguments[0]);
@@ -505,7 +529,7 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 	if (!disk) {
 		/* dm-multipath is a volume that takes requests. */
 		if (!more_steps && is_watched(request_disk(request)->part0->bd_dev))
-			end_multipath_bios(arguments);
+			end_multipath_bios(arguments, twin);
 		return;
 	}
 	__u64 address = address_of(request);
@@ -517,7 +541,7 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 			return;
 		release_request(slot);
 		if (request->cmd_flags & REQ_FLAG(DRV))
-			end_multipath_bios(arguments);
+			end_multipath_bios(arguments, twin);
 		return;
 	}
 	if (!state) {
@@ -541,12 +565,14 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 	if ((__s32)arguments[1] && !state->record.status)
 		state->record.status = arguments[1];
 	if (request->cmd_flags & REQ_FLAG(DRV) && !more_steps)
-		end_multipath_bios(arguments);
+		end_multipath_bios(arguments, twin);
 	if (!last_bytes)
 		return;
 	/* NVMe takes the bios out of a request whose path has failed, and ends it with no error. */
 	state->record.failed_over =
 		request->cmd_flags & REQ_FLAG(DRV) && state->record.size && !request->bio;
+	if (state->record.failed_over)
+		return_to_volume(state->first_bio, state->record.issue_ns);
 	if (is_zone_append(request->cmd_flags))
 		state->record.sector = request->__sector;
 	send_completion(&state->record, state->ring);

@@ -138,7 +138,8 @@ struct error *devices_take_record(struct devices *devices, const struct device_r
 		return NULL;
 	}
 	/* A bio that was on its way when the disk was replaced. */
-	if (record->sequence < device->sequence)
+	if (record->sequence < device->sequence &&
+	    strncmp(record->disk_name, device->disk_name, sizeof(device->disk_name)) == 0)
 		return NULL;
 	if (!added)
 		TRY(vector_push(&devices->replaced, *device));
@@ -148,6 +149,7 @@ struct error *devices_take_record(struct devices *devices, const struct device_r
 					.sequence = record->sequence,
 					.start_sector = record->start_sector,
 					.since_ns = added ? 0 : (int64_t)record->time_ns };
+	memcpy(device->disk_name, record->disk_name, sizeof(device->disk_name));
 	if (record->is_partition)
 		return name_by_number(devices, device);
 	snprintf(device->scheduler, sizeof(device->scheduler), "%.15s",

@@ -10,7 +10,7 @@
 /* One device, of the several that may have its number in turn. */
 struct seen_device {
 	uint32_t id, number;
-	char name[40], scheduler[16];
+	char name[40], disk_name[32], scheduler[16];
 	bool is_described, is_disk; /* once a row has needed it */
 	bool follows_another;
 	uint64_t sequence, start_sector;

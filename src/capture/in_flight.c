@@ -48,7 +48,7 @@ static struct error *copy_live_request(const struct probes *probes, struct decod
 		   !is_known_ended(decoder, slot, record);
 	uint32_t has_ended = false;
 	if (*is_live)
-		TRY(probes_run(probes->request_has_ended_fd, slot, &has_ended));
+		TRY(probes_run(probes->request_has_ended_fd, (uint64_t[2]){ slot }, &has_ended));
 	if (!has_ended)
 		return NULL;
 	*is_live = false;

@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <linux/openat2.h>
 #include <poll.h>
 #include <sys/inotify.h>
-#include <sys/syscall.h>
 
 #include "base/cleanup.h"
 
@@ -27,15 +25,12 @@ void mount_watch_close(struct mount_watch *watch)
 	close_cleanup(&watch->inotify_fd);
 }
 
-/* By the dentry cache alone, so that a dead server on the way cannot hold the recorder up. */
-static bool watch_directory(const struct mount_watch *watch, const char *path)
+/* A dead server on the way would hold the recorder up. */
+static bool watch_directory(const struct mount_watch *watch, const struct mounts *mounts,
+			    const char *path)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = RESOLVE_CACHED | RESOLVE_NO_SYMLINKS };
-	AUTO_CLOSE int fd = syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
-	char opened[32];
-	snprintf(opened, sizeof(opened), "/proc/self/fd/%d", fd);
-	return fd >= 0 && inotify_add_watch(watch->inotify_fd, opened, IN_MOVE_SELF) >= 0;
+	return mounts_path_is_local(mounts, path) &&
+	       inotify_add_watch(watch->inotify_fd, path, IN_MOVE_SELF | IN_DONT_FOLLOW) >= 0;
 }
 
 static struct error *watch_new_mounts(struct mount_watch *watch, const struct mounts *mounts)
@@ -50,7 +45,7 @@ static struct error *watch_new_mounts(struct mount_watch *watch, const struct mo
 			return error_no_memory();
 		for (char *above = dirname(path); above[0] == '/' && above[1];
 		     above = dirname(above))
-			watch->is_incomplete |= !watch_directory(watch, above);
+			watch->is_incomplete |= !watch_directory(watch, mounts, above);
 	}
 	return NULL;
 }
@@ -59,7 +54,8 @@ static struct error *read_generation(const struct mount_watch *watch, const stru
 				     uint64_t *generation)
 {
 	uint32_t ignored;
-	TRY(probes_run(probes->read_mount_generation_fd, watch->inotify_fd, &ignored));
+	TRY(probes_run(probes->read_mount_generation_fd,
+		       (uint64_t[]){ watch->inotify_fd, watch->mountinfo_fd }, &ignored));
 	*generation = *probes->mount_generation;
 	return NULL;
 }

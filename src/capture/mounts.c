@@ -1,6 +1,7 @@
 #include "capture/mounts.h"
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "capture/block_devices.h"
 
 #define STILL INT64_MAX
@@ -34,7 +35,14 @@ static bool parse_line(char *line, struct mount *mount)
 		return false;
 	mount->root = unescape(root) + (strcmp(root, "/") == 0);
 	mount->point = unescape(point);
-	mount->is_on_disk = major || strstr(line, "- btrfs ");
+	const char *type = strstr(line, " - ");
+	type = type ? type + strlen(" - ") : "";
+	mount->is_on_disk = major || text_starts_with(type, "btrfs ");
+	static const char *const in_memory[] = { "tmpfs ", "devtmpfs ", "ramfs ", "rootfs ",
+						 "overlay " };
+	mount->is_local = mount->is_on_disk && !text_starts_with(type, "fuse");
+	for (size_t i = 0; i < ARRAY_SIZE(in_memory); i++)
+		mount->is_local |= text_starts_with(type, in_memory[i]);
 	return true;
 }
 
@@ -62,8 +70,9 @@ static struct error *add_mount(struct mounts *mounts, struct mount mount, int64_
 		return error_no_memory();
 	TRY(vector_reserve(&mounts->all, mounts->all.count + 1));
 	mounts->all.items[mounts->all.count++] = (struct mount){
-		mount.id,	    mount.parent_id, mount.device, TAKE(root), TAKE(point),
-		mounts->checked_ns, now_ns,	     now_ns,	   STILL,      mount.is_on_disk,
+		mount.id,    mount.parent_id,	 mount.device,	 TAKE(root),
+		TAKE(point), mounts->checked_ns, now_ns,	 now_ns,
+		STILL,	     mount.is_on_disk,	 mount.is_local,
 	};
 	return NULL;
 }
@@ -127,6 +136,16 @@ static bool lies_under(const char *path, const char *folder)
 {
 	size_t length = strlen(folder);
 	return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
+}
+
+bool mounts_path_is_local(const struct mounts *mounts, const char *path)
+{
+	vector_for_each(mount, &mounts->all) {
+		if (!mount->is_local && mount->absent_from_ns == STILL &&
+		    (!mount->point[1] || lies_under(path, mount->point)))
+			return false;
+	}
+	return true;
 }
 
 static bool surely_present(const struct mount *mount, int64_t time_ns)

@@ -13,7 +13,7 @@ struct mount {
 	char *point;
 	/* It was mounted between the first two of these, and unmounted between the last two. */
 	int64_t absent_until_ns, present_from_ns, present_until_ns, absent_from_ns;
-	bool is_on_disk;
+	bool is_on_disk, is_local; /* a local one answers a lookup without asking a server */
 };
 
 /* A reading of the table, and the probes' generations for which it is known to be exact. */
@@ -36,6 +36,8 @@ void mounts_confirm(struct mounts *mounts, int64_t now_ns);
 void mounts_set_generations(struct mounts *mounts, uint64_t first, uint64_t last);
 /* A time at which the table is known as it was in that generation, or else `time_ns`. */
 int64_t mounts_time_of(const struct mounts *mounts, uint64_t generation, int64_t time_ns);
+/* Whether every file system on the way to `path` is local. */
+bool mounts_path_is_local(const struct mounts *mounts, const char *path);
 /* The mount that showed `path`, which starts at its file system's top. NULL if none is known to. */
 const struct mount *mounts_find(const struct mounts *mounts, uint32_t device, const char *path,
 				int64_t time_ns);

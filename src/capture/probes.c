@@ -257,9 +257,10 @@ void probes_follow_modules(struct probes *probes)
 	error_free(attachments_renew(&probes->attachments));
 }
 
-struct error *probes_run(int program_fd, uint64_t argument, uint32_t *result)
+struct error *probes_run(int program_fd, const uint64_t arguments[2], uint32_t *result)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments,
+		    .ctx_size_in = 2 * sizeof(*arguments));
 	if (bpf_prog_test_run_opts(program_fd, &run) != 0)
 		return error_system(errno, "cannot run a probe");
 	*result = run.retval;

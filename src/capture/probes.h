@@ -47,7 +47,7 @@ MUST_CHECK struct error *probes_load(struct probes *probes, const struct probe_o
 /* Attaches to the file systems, and learns the types, of modules that have been loaded since. */
 void probes_follow_modules(struct probes *probes);
 /* Runs a program that is attached to nothing, in the calling thread. */
-MUST_CHECK struct error *probes_run(int program_fd, uint64_t argument, uint32_t *result);
+MUST_CHECK struct error *probes_run(int program_fd, const uint64_t arguments[2], uint32_t *result);
 /* Has a deletion sent for each known file that is still open and has no link. A failure is not
  * worth a recording. */
 void probes_note_open_deleted_files(const struct probes *probes);

@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "capture/checkup.h"
 #include "cli/command.h"
+#include "cli/messages.h"
 #include "daemon/oom_score.h"
+#include "daemon/wait_notice.h"
 
 static void print_finding(void *blocked, enum verdict verdict, const char *subject,
 			  const char *text)
@@ -32,7 +34,10 @@ static struct error *run(struct invocation *invocation)
 {
 	(void)invocation;
 	bool blocked = false;
+	AUTO_WAIT_NOTICE struct wait_notice notice = { say };
+	wait_notice_begin(&notice, "the kernel to load the probes and give each disk's settings");
 	TRY(check_machine(print_finding, &blocked));
+	wait_notice_end(&notice);
 	check_memory(&blocked);
 	fflush(stdout);
 	return blocked ?

@@ -62,7 +62,7 @@ test_stores_that_cannot_be_seen_leave_no_owner() {
 	start_recording
 	as one xfs_io -f -c 'pwrite -q 0 1m' "$MNT/contested"
 	store two "$MNT/contested"
-	as one xfs_io -f -c 'pwrite -q 0 1m' -c 'mmap 0 1m' -c 'mwrite 0 1m' "$MNT/own"
+	as one xfs_io -f -c 'pwrite -q 0 1m' -c 'mmap 0 8k' -c 'mmap 64k 8k' -c 'mmap 0 1m' -c 'mwrite 0 1m' -c 'pwrite -q 0 4k' "$MNT/own"
 	sync -f "$MNT"
 	stop_recording owners
 	expect_data file,process_name,attribution "contested|NULL|NULL|1024 own|one|dirtier|1024"
@@ -162,6 +162,24 @@ test_asynchronous_dsync_owns_its_flushes_on_xfs() {
 	asynchronous_dsync_owns_its_flushes xfs
 }
 
+# A small checkpoint is written by the caller itself, and a large one by a worker.
+grow_checkpoint() {
+	touch "$MNT"/"$1"{1..1000}
+}
+
+test_a_kernel_thread_that_syncs_owns_its_xfs_log_writes() {
+	new_fs xfs
+	RECORDED=("$DISK")
+	truncate -s 4M "$MNT/image"
+	new_loop_on "$MNT/image"
+	sync -f "$MNT"
+	start_recording
+	grow_checkpoint f
+	fill "$DISK" 1 oflag=direct conv=fsync
+	stop_recording
+	expect "SELECT count(*) > 0 FROM disk_io_part WHERE kind = 'journal' AND attribution = 'fsync' AND process_name GLOB 'kworker*'" 1
+}
+
 # The first caller's force finds nothing to write, and it then keeps running.
 test_an_xfs_log_write_goes_to_the_force_that_needed_it() {
 	new_fs xfs
@@ -171,8 +189,9 @@ test_an_xfs_log_write_goes_to_the_force_that_needed_it() {
 	defer wait "$!"
 	defer kill "$!"
 	await "the first force" test -e forced
+	grow_checkpoint g
 	as caller xfs_io -f -c 'pwrite -q 0 4k' -c fsync "$MNT/f"
 	stop_recording
-	expect "SELECT DISTINCT process_name FROM disk_io_part WHERE kind = 'journal'
-		AND io_id > (SELECT io_id FROM disk_io WHERE kind = 'data')" caller
+	expect "SELECT process_name, max(attribution = 'fsync') FROM disk_io_part WHERE kind = 'journal'
+		AND io_id > (SELECT io_id FROM disk_io WHERE kind = 'data') GROUP BY 1" "caller|1"
 }

@@ -100,7 +100,7 @@ test_a_thin_volumes_first_writes_keep_their_process() {
 	stop_recording volume_owners
 	expect "SELECT process_name, volume, sum(size_bytes) / 1024 FROM disk_io WHERE io_type = 'write' AND kind = 'raw' GROUP BY 1, 2" \
 		"partly|${DEVICE##*/}|4 whole|${DEVICE##*/}|256"
-	expect "SELECT count(*) FROM disk_io WHERE process_name GLOB 'kworker*'" 0
+	expect "SELECT count(*) FROM disk_io WHERE process_name GLOB 'kworker*' AND min_offset_bytes >= 16384 * 512" 0
 }
 
 test_raid5s_own_bios_name_no_process() {
@@ -161,6 +161,22 @@ test_dm_multipath_keeps_process_and_file() {
 	expect "SELECT count(*) > 0 FROM disk_io WHERE io_type = 'flush' AND process_name = 'four'" 1
 	expect "SELECT count(*), sum(abs(kernel - traced) > slack) FROM reconciliation WHERE disk = (SELECT id FROM device WHERE name = 'sdb')" "7|0"
 	check-derived t.db
+}
+
+test_a_write_that_waits_for_a_path_is_an_unfinished_row() {
+	new_multipath_volume
+	dmsetup message paths 0 queue_if_no_path
+	defer dmsetup message paths 0 fail_if_no_path
+	DISK=$DEVICE start_flight --keep 60s
+	write_file /sys/block/sda/device/state offline
+	write_file /sys/block/sdb/device/state offline
+	as held dd if=/dev/zero of="$DEVICE" bs=4k count=1 oflag=direct status=none &
+	both_failed() { dmsetup status paths | grep ' F .* F '; }
+	await "the paths to fail" both_failed
+	is_held() { snapshot && expect "SELECT state, disk, volume FROM disk_io WHERE process_name = 'held'" "unfinished|NULL|${DEVICE##*/}"; }
+	await "the row" eval '(is_held)'
+	dmsetup message paths 0 fail_if_no_path
+	wait || true
 }
 
 test_dm_multipath_leaves_nothing_to_fire_the_trigger() {

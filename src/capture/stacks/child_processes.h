@@ -9,6 +9,6 @@
 
 #include "capture/stacks/channel.h"
 
-/* The caller must have no other thread yet. These return as fork() does to the parent. */
+/* No other thread may hold a lock of ours. These return as fork() does to the parent. */
 pid_t fork_parser(int socket_fd);
 pid_t fork_namer(const struct channel *channel);
