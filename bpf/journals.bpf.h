@@ -201,12 +201,22 @@ INLINE struct log_force *log_force_slot(__u64 mount, __u64 sequence)
 	return &all->checkpoints[sequence % XFS_CHECKPOINTS];
 }
 
+/* Forcing a checkpoint that holds nothing yet does nothing, and others go on to fill it. */
+INLINE bool may_be_empty(__u64 mount, __u64 sequence)
+{
+	__u64 cil = READ_LAYOUT(__u64, READ_LAYOUT(__u64, mount, xfs_mount_log), xfs_log_cil);
+	return sequence == READ_LAYOUT(__u64, cil, xfs_cil_sequence) &&
+	       (settings.layout.xfs_cil_flags < 0 ||
+		READ_LAYOUT(__u64, cil, xfs_cil_flags) & XLOG_CIL_EMPTY);
+}
+
 OPTIONAL_PROBE(xfs_log_force)
 {
 	__u64 mount = arguments[0], sequence = arguments[1];
 	struct super_block *file_system = (void *)READ_LAYOUT(__u64, mount, xfs_mount_super);
 	/* One with no sequence is announced again with it. */
-	if (!sequence || !is_watched(READ(file_system, s_bdev, bd_disk, part0, bd_dev)))
+	if (!sequence || !is_watched(READ(file_system, s_bdev, bd_disk, part0, bd_dev)) ||
+	    may_be_empty(mount, sequence))
 		return;
 	/* XFS's own threads force the log too, for nobody. */
 	if (in_kernel_thread() && completer_of(arguments[2]) != COMPLETER_XFS_SYNC_CALLER)

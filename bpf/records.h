@@ -286,6 +286,10 @@ enum completer {
 	FIRST(xfs_vfs_inode, xfs_inode, i_vnode)                       \
 	FIRST(xfs_checkpoint_work, xfs_cil_ctx, push_work)             \
 	FIRST(xfs_checkpoint_sequence, xfs_cil_ctx, sequence)          \
+	FIRST(xfs_mount_log, xfs_mount, m_log)                         \
+	FIRST(xfs_log_cil, xlog, l_cilp)                               \
+	FIRST(xfs_cil_flags, xfs_cil, xc_flags)                        \
+	FIRST(xfs_cil_sequence, xfs_cil, xc_current_sequence)          \
 	FIRST(xfs_iclog_log, xlog_in_core, ic_log)                     \
 	FIRST(xfs_log_mount, xlog, l_mp)                               \
 	FIRST(xfs_mount_super, xfs_mount, m_super)                     \

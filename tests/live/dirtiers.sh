@@ -183,9 +183,10 @@ test_a_kernel_thread_that_syncs_owns_its_xfs_log_writes() {
 # The first caller's force finds nothing to write, and it then keeps running.
 test_an_xfs_log_write_goes_to_the_force_that_needed_it() {
 	new_fs xfs
+	touch "$MNT/old"
 	sync -f "$MNT"
 	start_recording
-	xfs_io -c syncfs -c "open -f $WORK/forced" -c 'pwrite -q -b 1 0 1g' "$MNT" &
+	xfs_io -c syncfs -c "open -f $WORK/forced" -c 'pwrite -q -b 1 0 1g' "$MNT/old" &
 	defer wait "$!"
 	defer kill "$!"
 	await "the first force" test -e forced
