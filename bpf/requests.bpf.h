@@ -1,36 +1,8 @@
 /* A request's life. It takes over its bios' state when issued, and is sent once, when complete. */
 #pragma once
 
-#include "bios.bpf.h"
-
-#define BIO_STRIDE 64 /* squared, the most bios followed in one request */
-#define MOST_FLUSH_WAITERS 256
-#define MAX_VISITS_PER_TICK 1024
-
-struct visit_count {
-	__u64 jiffy, count;
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct visit_count);
-} visit_counts SEC(".maps");
-
-/*
- * Completions run in interrupts, and one interrupt can hold a thousand. So beyond the first of each
- * request, they share an allowance of bios and flush waiters to look at.
- */
-VERIFIED_ONCE int may_visit_in_interrupt(void)
-{
-	__u32 zero = 0;
-	struct visit_count *visits = bpf_map_lookup_elem(&visit_counts, &zero);
-	__u64 jiffy = bpf_jiffies64();
-	if (visits && visits->jiffy != jiffy)
-		*visits = (struct visit_count){ jiffy };
-	return visits && visits->count++ < MAX_VISITS_PER_TICK;
-}
+#include "flushes.bpf.h"
+#include "multipath.bpf.h"
 
 struct gathering {
 	struct piece_record run; /* the latest bios, while they have one origin */
@@ -63,30 +35,6 @@ INLINE void send_run_as_piece(struct gathering *gathering, struct request_state 
 	gathering->run.type = RECORD_PIECE;
 	gathering->run.pieces_key = request->record.pieces_key;
 	send_piece(&gathering->run, request->ring);
-}
-
-/* dm-multipath copies whole requests, and the copies of their bios are never queued. */
-INLINE __u64 original_bio(const struct io_record *record, __u64 bio)
-{
-	return record->is_clone ?
-		       READ_LAYOUT(__u64, ENCLOSING(bio, dm_request_clone), dm_request_bio) :
-		       bio;
-}
-
-/* NVMe marks the bios of a multipath disk with the driver's flag. */
-INLINE bool is_multipath(const struct io_record *record)
-{
-	return record->is_clone || record->opf & REQ_FLAG(DRV);
-}
-
-/* One that can be tried again on another path keeps its slot until it is done. */
-INLINE void hand_over_bio(const struct io_record *record, int slot)
-{
-	struct bio_state *state = bio_at(slot);
-	if (state && is_multipath(record))
-		state->passed_down = true;
-	else
-		release_bio(slot);
 }
 
 /* Where zone append is emulated, it gets its sector between queue and issue. */
@@ -187,97 +135,11 @@ INLINE bool adopt_sole_bio(struct io_record *record, struct bio *bio)
 	return true;
 }
 
-INLINE __u64 flush_waiter_list(__u64 flush)
-{
-	struct blk_flush_queue *queue = READ(AS(request, flush), mq_hctx, fq);
-	__u64 running = BPF_CORE_READ_BITFIELD_PROBED(queue, flush_running_idx);
-	return (__u64)queue + FIELD_OFFSET(queue->flush_queue) +
-	       running * bpf_core_type_size(struct list_head);
-}
-
-INLINE void join_flush(struct io_record *flush, const struct probe_origin *waiter)
-{
-	if (waiter->process == flush->origin.process && waiter->attribution != BY_SEVERAL) {
-		if (waiter->thread != flush->origin.thread)
-			flush->origin.thread = flush->origin.stack = 0;
-	} else {
-		attribute(&flush->origin, ACTOR_SEVERAL, BY_SEVERAL);
-	}
-}
-
-/*
- * A waiter has either data still to write, or none, or has written it and wants it made durable.
- * When the flush is done, the next step of each begins 1 ns later.
- */
-VERIFIED_ONCE int visit_flush_waiter(struct io_record *flush, __u64 waiter, bool first)
-{
-	if (!flush)
-		return 0;
-	struct request_state *written = request_at(find_request(waiter));
-	struct bio_state *waiting = bio_at(find_bio((__u64)READ(AS(request, waiter), bio)));
-	if (written && written->stage != STAGE_DATA_DONE)
-		written = NULL;
-	if (flush->is_clone && waiting && !waiting->size)
-		waiting->passed_down = true;
-	if (flush->complete_ns) {
-		if (waiting && !written && waiting->size && !flush->is_clone) {
-			waiting->entered_ns +=
-				waiting->entered_ns ? flush->complete_ns + 1 - waiting->init_ns : 0;
-			waiting->init_ns = flush->complete_ns + 1;
-		}
-	} else if (!first) {
-		if (written || waiting)
-			join_flush(flush, written ? &written->record.origin : &waiting->origin);
-	} else if (written) {
-		flush->origin = written->record.origin;
-		flush->ioprio = written->record.ioprio;
-		flush->init_ns = written->record.complete_ns + 1;
-	} else if (waiting) {
-		record_from_bio(flush, waiting);
-	}
-	return 0;
-}
-
-VERIFIED_ONCE int visit_flush_waiters(struct io_record *flush, __u64 address)
-{
-	if (!flush)
-		return 0;
-	if (flush->is_clone)
-		address = READ_LAYOUT(__u64, READ(AS(request, address), end_io_data),
-				      dm_original_request);
-	__u64 list = flush_waiter_list(address), link = list;
-	BOUNDED_LOOP(i, MOST_FLUSH_WAITERS)
-	{
-		link = (__u64)READ(AS(list_head, link), next);
-		if (link == list || !link)
-			return 0;
-		if (i && (flush->complete_ns || !flush->issue_ns) && !may_visit_in_interrupt())
-			break;
-		visit_flush_waiter(flush, flush_waiter_at(link), i == 0);
-	}
-	/* Those that were not reached may be another process's. */
-	if (!flush->complete_ns && flush->origin.attribution != BY_SEVERAL &&
-	    (__u64)READ(AS(list_head, link), next) != list) {
-		attribute(&flush->origin, 0, ATTRIBUTION_UNKNOWN);
-		count_loss(LOSS_OWNERS);
-	}
-	return 0;
-}
-
 INLINE __u32 watched_disk(struct request *request)
 {
 	struct gendisk *disk = request_disk(request);
 	__u32 device = disk->part0->bd_dev;
 	return is_watched(device) && role_of(disk) == ROLE_DISK ? device : 0;
-}
-
-/* A clone's disk sees it only when it is issued. Until then it was in the volume. */
-INLINE void begin_at_issue(struct io_record *record)
-{
-	if (!record->entered_ns)
-		record->entered_ns = record->init_ns;
-	if (record->init_ns)
-		record->init_ns = record->issue_ns;
 }
 
 INLINE void describe_request(struct request_state *state, struct request *request, __u64 address,
@@ -419,79 +281,6 @@ INLINE void request_issued(const __u64 *arguments, bool twin)
 }
 
 TASK_PROBES("tp_btf/block_rq_issue", request_issue, request_issued)
-
-/* A walk over the bios of a multipath request that has ended, or has gone back to its volume. */
-struct kept_bios {
-	__u64 bio;
-	__u32 left_bytes;
-	__s32 status;
-	bool are_done;
-};
-
-/* These return whether there is further to go. */
-VERIFIED_ONCE int visit_kept_bio(struct kept_bios *kept)
-{
-	if (!kept)
-		return false;
-	__u32 size = READ(AS(bio, kept->bio), bi_iter.bi_size);
-	int slot = find_bio(kept->bio);
-	struct bio_state *state = bio_at(slot);
-	if (size > kept->left_bytes)
-		return false;
-	if (state && !kept->are_done)
-		state->passed_down = false;
-	else if (state && state->role == ROLE_VOLUME && !state->passed_down && kept->status)
-		send_bio(state, true, kept->status);
-	if (kept->are_done)
-		release_bio(slot);
-	kept->left_bytes -= size;
-	kept->bio = (__u64)READ(AS(bio, kept->bio), bi_next);
-	if (kept->bio && !may_visit_in_interrupt()) {
-		count_loss(LOSS_PARTS);
-		return false;
-	}
-	return kept->bio != 0;
-}
-
-VERIFIED_ONCE int visit_kept_stride(struct kept_bios *kept)
-{
-	BOUNDED_LOOP(step, BIO_STRIDE)
-	{
-		if (!visit_kept_bio(kept))
-			return false;
-	}
-	return true;
-}
-
-/* No tracepoint tells of each bio in a request. */
-VERIFIED_ONCE int visit_kept_bios(__u64 first_bio, __u32 bytes, __s32 status, bool are_done)
-{
-	struct kept_bios kept = { first_bio, bytes, status, are_done };
-	BOUNDED_LOOP(stride, BIO_STRIDE)
-	{
-		if (!visit_kept_stride(&kept))
-			break;
-	}
-	return 0;
-}
-
-INLINE void end_multipath_bios(const __u64 *arguments, bool twin)
-{
-	__u64 bio = address_of(AS(request, arguments[0])->bio);
-	if (bio && (!twin || find_bio(bio) >= 0))
-		visit_kept_bios(bio, arguments[2], arguments[1], true);
-}
-
-/* Its bios are by now in other hands, so the first is found by its address alone. */
-VERIFIED_ONCE int return_to_volume(__u64 first_bio, __u64 issue_ns)
-{
-	struct bio_state *state = bio_at(find_bio(first_bio));
-	if (state && state->passed_down && state->init_ns <= issue_ns) {
-		state->role = ROLE_VOLUME;
-		state->passed_down = false;
-	}
-	return 0;
-}
 
 INLINE void request_requeued(const __u64 *arguments, bool twin)
 {

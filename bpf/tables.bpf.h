@@ -144,3 +144,31 @@ INLINE int search_home(void *table, __u32 bucket_count, __u64 address, bool clai
 
 DEFINE_TABLE(bio, bios, BIO_BUCKETS)
 DEFINE_TABLE(request, requests, REQUEST_BUCKETS)
+
+#define BIO_STRIDE 64 /* squared, the most bios followed in one request */
+#define MAX_VISITS_PER_TICK 1024
+
+struct visit_count {
+	__u64 jiffy, count;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct visit_count);
+} visit_counts SEC(".maps");
+
+/*
+ * Completions run in interrupts, and one interrupt can hold a thousand. So beyond the first of each
+ * request, they share an allowance of bios and flush waiters to look at.
+ */
+VERIFIED_ONCE int may_visit_in_interrupt(void)
+{
+	__u32 zero = 0;
+	struct visit_count *visits = bpf_map_lookup_elem(&visit_counts, &zero);
+	__u64 jiffy = bpf_jiffies64();
+	if (visits && visits->jiffy != jiffy)
+		*visits = (struct visit_count){ jiffy };
+	return visits && visits->count++ < MAX_VISITS_PER_TICK;
+}

@@ -179,6 +179,16 @@ recorder_pid() {
 	ioledger status --name "$RECORDING" | sed -n 's/^Pid *//p'
 }
 
+# while_stopped COMMAND...: nothing drains the rings meanwhile.
+while_stopped() {
+	local pid
+	pid=$(recorder_pid)
+	defer kill -CONT "$pid"
+	kill -STOP "$pid"
+	"$@"
+	kill -CONT "$pid"
+}
+
 trace_figures() {
 	sqlite3 -readonly -separator ' ' "$WORK/t.db" "
 		WITH io AS (SELECT iif(io_type = 'zeroes', 'write', io_type) AS type, size_bytes AS size

@@ -43,19 +43,22 @@ recording_ended() {
 	! let_recorder_catch_up
 }
 
-# The recorder is stopped meanwhile, so that it cannot see the disk fill, and has rows left to store.
+# fill_after COMMAND...: the recorder is stopped meanwhile, so that it cannot see the disk fill, and
+# has the command's rows left to store.
+fill_after() {
+	small_writes 100
+	await "the commit" writes_stored 100
+	run_and_fill() {
+		"$@"
+		fill_disk "$MNT"
+	}
+	while_stopped run_and_fill "$@"
+}
+
 expect_reserve_is_held_on() {
 	new_small_fs "$1"
 	start_recording -o "$MNT/t.db"
-	small_writes 100
-	await "the commit" writes_stored 100
-	local pid
-	pid=$(recorder_pid)
-	defer kill -CONT "$pid"
-	kill -STOP "$pid"
-	small_writes 5000
-	fill_disk "$MNT"
-	kill -CONT "$pid"
+	fill_after small_writes 5000
 	await "the recording to end" recording_ended
 	expect_equal "the trace's files" "$(cd "$MNT" && echo t.db*)" t.db
 	expect "SELECT value FROM trace_info WHERE key IN ('complete', 'stop_reason')" "1 the trace's disk is nearly full"

@@ -184,20 +184,19 @@ test_a_mount_point_that_moves_is_followed_at_once() {
 	mount "$DISK" private/p/q
 	defer umount --quiet "$DISK"
 	start_recording
-	local pid
-	pid=$(recorder_pid)
-	defer kill -CONT "$pid"
-	kill -STOP "$pid"
-	put private/p/q/x 1
-	mv private/p private/renamed
-	put private/renamed/q/x 2
-	kill -CONT "$pid"
+	rename_above() {
+		put private/p/q/x 1
+		mv private/p private/renamed
+		put private/renamed/q/x 2
+	}
+	move_mount() {
+		put private/renamed/q/x 1
+		mount --move private/renamed/q private/moved
+		put private/moved/x 4
+	}
+	while_stopped rename_above
 	let_recorder_catch_up
-	kill -STOP "$pid"
-	put private/renamed/q/x 1
-	mount --move private/renamed/q private/moved
-	put private/moved/x 4
-	kill -CONT "$pid"
+	while_stopped move_mount
 	stop_recording
 	MNT=$WORK/private expect_data file "moved/x|16 p/q/x|4 renamed/q/x|12"
 }

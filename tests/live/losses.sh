@@ -2,16 +2,6 @@
 # shellcheck shell=bash source=tests/lib/flight.sh
 source "$ROOT/tests/lib/flight.sh"
 
-# while_stopped COMMAND...: nothing drains the rings meanwhile.
-while_stopped() {
-	local pid
-	pid=$(recorder_pid)
-	defer kill -CONT "$pid"
-	kill -STOP "$pid"
-	"$@"
-	kill -CONT "$pid"
-}
-
 expect_lost() {
 	expect "SELECT value > 0 FROM trace_info WHERE key = 'loss.$1'" 1
 }
@@ -55,10 +45,9 @@ test_pieces_that_find_their_ring_full_are_unknown() {
 		sum(process_name != iif(min_offset_bytes % 8192, 'odd', 'even')) FROM disk_io_part WHERE io_type = 'write'" "1024|1|0"
 }
 
-# More stretches of a file are dirty than the probes can remember.
+# scatter_writes NAME OFFSET COUNT: one page in each of so many stretches of the file.
 scatter_writes() {
-	as "$1" fio --name="$1" --thread --output=/dev/null --fallocate=none --invalidate=0 --filename="$MNT/f" \
-		--rw=write:124k --bs=4k --offset="$2" --size=$((40000 * 128))k --number_ios=40000
+	quiet_fio "$1" --thread --filename="$MNT/f" --rw=write:124k --bs=4k --offset="$2" --size=$(($3 * 128))k --number_ios="$3"
 }
 
 start_with_a_sparse_file() {
@@ -70,7 +59,7 @@ start_with_a_sparse_file() {
 
 test_a_files_only_writer_is_never_forgotten() {
 	start_with_a_sparse_file
-	quiet_fio one --thread --filename="$MNT/f" --rw=write:124k --bs=4k --size=$((80000 * 128))k --number_ios=80000
+	scatter_writes one 0 80000
 	sync -f "$MNT"
 	stop_recording
 	expect_data process_name "one|320000"
@@ -78,8 +67,8 @@ test_a_files_only_writer_is_never_forgotten() {
 
 test_forgotten_dirtiers_are_unknown() {
 	start_with_a_sparse_file
-	scatter_writes one 0
-	scatter_writes two 5G
+	scatter_writes one 0 40000
+	scatter_writes two 5G 40000
 	sync -f "$MNT"
 	ioledger stop --name "$RECORDING"
 	expect "SELECT sum(size_bytes) / 1024, sum(process_name != iif(file_offset_bytes < 5 << 30, 'one', 'two')),

@@ -116,15 +116,7 @@ test_a_trace_ends_before_the_rows_that_find_no_room() {
 	new_small_fs tmpfs
 	set_queue nomerges 2
 	start_recording -o "$MNT/t.db" --buffer 64M
-	small_writes 100
-	await "the commit" writes_stored 100
-	local pid
-	pid=$(recorder_pid)
-	defer kill -CONT "$pid"
-	kill -STOP "$pid"
-	quiet_fio many --filename="$DISK" --rw=write --bs=512 --size=40960000 --direct=1 --ioengine=libaio --iodepth=16
-	fill_disk "$MNT"
-	kill -CONT "$pid"
+	fill_after quiet_fio many --filename="$DISK" --rw=write --bs=512 --size=40960000 --direct=1 --ioengine=libaio --iodepth=16
 	await "the recording to end" recording_ended
 	expect "SELECT value FROM trace_info WHERE key IN ('complete', 'stop_reason')" "1 the trace's disk is nearly full"
 	expect_contains info "$(ioledger info "$MNT/t.db" --format csv)" "The trace ends before that I/O"

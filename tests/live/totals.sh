@@ -97,16 +97,15 @@ test_a_failed_write_has_its_error() {
 test_a_disk_that_takes_anothers_number_is_kept_apart() {
 	new_loop 64M
 	start_recording
-	local pid name=${DISK##*/}
-	pid=$(recorder_pid)
-	defer kill -CONT "$pid"
-	kill -STOP "$pid"
-	as first dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none
-	truncate -s 32M second.img
-	losetup --detach "$DISK"
-	await "the loop device" losetup "$DISK" second.img
-	as second dd if=/dev/zero of="$DISK" bs=8k count=1 oflag=direct status=none
-	kill -CONT "$pid"
+	local name=${DISK##*/}
+	write_to_each() {
+		as first dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none
+		truncate -s 32M second.img
+		losetup --detach "$DISK"
+		await "the loop device" losetup "$DISK" second.img
+		as second dd if=/dev/zero of="$DISK" bs=8k count=1 oflag=direct status=none
+	}
+	while_stopped write_to_each
 	ioledger stop --name "$RECORDING"
 	expect "SELECT process_name, disk, (SELECT size_bytes FROM device WHERE name = disk) FROM disk_io WHERE io_type = 'write'" \
 		"first|$name#1|NULL second|$name|33554432"

@@ -40,6 +40,36 @@ test_small_files_keep_their_bytes_on_f2fs() {
 		sum(size_bytes) AS bytes FROM disk_io_part WHERE kind = 'data' GROUP BY 1, 2)" "128|8192|8192|split"
 }
 
+# The kernel's caches of exports are filled by hand, in place of mountd.
+serve_nfs() {
+	modprobe -a nfsd nfsv4
+	busybox ip link set lo up
+	mount_at "$WORK/nfsd" -t nfsd nfsd
+	local caches=/proc/net/rpc never=2147483647 root_export=$((0x2000 | 0x400 | 0x2))
+	write_file $caches/auth.unix.ip/channel "nfsd 127.0.0.1 $never guest"
+	write_file $caches/auth.unix.gid/channel "0 $never 0"
+	write_file $caches/nfsd.export/channel "guest $MNT $never $root_export 0 0 0"
+	write_file $caches/nfsd.fh/channel "guest 1 \\x00000000 $never $MNT"
+	write_file nfsd/versions "-3 +4"
+	write_file nfsd/nfsv4gracetime 10
+	write_file nfsd/portlist "tcp 2049"
+	write_file nfsd/threads 1
+	defer write_file $caches/nfsd.export/flush 1
+	defer write_file "$WORK/nfsd/threads" 0
+	write_file nfsd/v4_end_grace Y || true
+	mount_at "$WORK/remote" --internal-only -t nfs4 -o addr=127.0.0.1,clientaddr=127.0.0.1,vers=4.1,soft 127.0.0.1:/
+}
+
+test_nfsd_is_the_dirtier_of_what_it_writes() {
+	new_fs xfs
+	serve_nfs
+	start_recording
+	as maker dd if=/dev/zero of="$MNT/f" bs=1M count=2 conv=fsync status=none
+	dd if=/dev/zero of=remote/f bs=1M count=2 conv=notrunc,fsync status=none
+	stop_recording
+	expect_data file,process_name "f|maker|2048 f|nfsd|2048"
+}
+
 test_fscrypt_keeps_process_and_file() {
 	new_disk
 	modprobe -a xts cts cbc ecb aes_generic sha512_generic hmac || true
@@ -218,8 +248,8 @@ new_nvme_paths() {
 	done
 	delete_controllers() {
 		local serial
-		for serial in $(grep -l '^far' /sys/class/nvme/*/serial); do
-			write_file "${serial%/*}/delete_controller" 1
+		for serial in /sys/class/nvme/*/serial; do
+			[[ $(<"$serial") != far* ]] || write_file "${serial%/*}/delete_controller" 1
 		done
 	}
 	defer delete_controllers
