@@ -192,7 +192,7 @@ INLINE void bio_was_split(const __u64 *arguments, bool twin)
 	rest->size -= size;
 }
 
-TWIN_PROBES("tp_btf/block_split", bio_split, bio_was_split)
+TASK_PROBES("tp_btf/block_split", bio_split, bio_was_split)
 
 /* Some volumes send the very same bio on, and it is then not queued again. */
 TASK_PROBE("tp_btf/block_bio_remap", bio_remap)

@@ -1,7 +1,7 @@
 /*
  * The kernel skips a program that is already running on this CPU, as when an interrupt nests or
  * the program was preempted. So a probe has a twin, attached after it, which stands in for it.
- * src/capture/attachments.c finds a probe's twin by name.
+ * src/capture/attachments.c finds a probe's twins by name.
  */
 #pragma once
 
@@ -23,42 +23,70 @@
 	}
 
 #define LAST_RUN_SLOTS 4096
+#define LEVEL_MASK 7
 
-const volatile bool has_task_twins;
-/* By task: the event that the first probe of a pair has just handled. */
+const volatile bool has_task_twins, never;
+/* By task and probe: the event in hand, and the last twin that has seen it. */
 __u64 last_runs[LAST_RUN_SLOTS] __attribute__((aligned(64)));
 
-INLINE volatile __u64 *last_run(void)
+INLINE volatile __u64 *last_run(__u64 probe)
 {
-	return &last_runs[mix(0, bpf_get_current_pid_tgid()) >> 40 & (LAST_RUN_SLOTS - 1)];
+	return &last_runs[mix(probe << 40, bpf_get_current_pid_tgid()) >> 40 &
+			  (LAST_RUN_SLOTS - 1)];
 }
 
 /*
- * For tracepoints that only tasks reach. The twin is loaded only where probes can be preempted. It
- * counts its own runs, so that the daemon can tell how many skipped runs nothing stood in for.
- * When two tasks share a slot, a handler may see an event twice.
+ * Whether every earlier twin was skipped. Each such run is counted, so that the daemon can tell
+ * how many events no twin saw. When two tasks share a slot, an event may be handled twice.
  */
-#define TASK_PROBES(section, name, handler)                                      \
-	SEC(section) int name(__u64 *arguments)                                  \
-	{                                                                        \
-		if (settings.recording)                                          \
-			handler(arguments, false);                               \
-		if (has_task_twins)                                              \
-			*last_run() = mix(__LINE__, bpf_get_current_pid_tgid()); \
-		return 0;                                                        \
-	}                                                                        \
-	SEC(section) int name##_task_twin(__u64 *arguments)                      \
-	{                                                                        \
-		volatile __u64 *last = last_run();                               \
-		if (*last == mix(__LINE__, bpf_get_current_pid_tgid())) {        \
-			*last = 0;                                               \
-			return 0;                                                \
-		}                                                                \
-		count_loss(LOSS_PROBE_REENTRIES);                                \
-		if (settings.recording)                                          \
-			handler(arguments, true);                                \
-		return 0;                                                        \
+INLINE bool is_first_to_run(__u64 probe, const __u64 *arguments, __u64 level)
+{
+	volatile __u64 *last = last_run(probe);
+	__u64 event =
+		mix(bpf_get_current_pid_tgid(), address_of((void *)arguments[0])) & ~LEVEL_MASK;
+	bool is_first = *last - event >= level;
+	*last = event | level;
+	if (is_first && level)
+		count_loss(LOSS_PROBE_REENTRIES);
+	return is_first;
+}
+
+#define TASK_TWIN(section, name, level)                              \
+	SEC(section) int name##_task_twin##level(__u64 *arguments)   \
+	{                                                            \
+		if (is_first_to_run(__LINE__, arguments, level))     \
+			bpf_tail_call(arguments, &name##_target, 0); \
+		return 0;                                            \
 	}
+
+/*
+ * For tracepoints that only tasks reach. Where probes can be preempted, any number of tasks may be
+ * in one at once. There the probe is not attached itself: small twins are, and the first of them
+ * that runs jumps to it. So it is verified once, and no twin is held up by another.
+ *
+ * The probe's own tail call is never made. A program that has one does not get a stack for each
+ * CPU, which two tasks would share.
+ */
+#define TASK_PROBES(section, name, handler)                                                    \
+	struct {                                                                               \
+		__uint(type, BPF_MAP_TYPE_PROG_ARRAY);                                         \
+		__uint(max_entries, 1);                                                        \
+		__type(key, __u32);                                                            \
+		__type(value, __u32);                                                          \
+	} name##_target SEC(".maps");                                                          \
+	SEC(section) int name(__u64 *arguments)                                                \
+	{                                                                                      \
+		if (never)                                                                     \
+			bpf_tail_call(arguments, &name##_target, 0);                           \
+		if (settings.recording)                                                        \
+			handler(arguments, has_task_twins &&*last_run(__LINE__) & LEVEL_MASK); \
+		return 0;                                                                      \
+	}                                                                                      \
+	TASK_TWIN(section, name, 0)                                                            \
+	TASK_TWIN(section, name, 1)                                                            \
+	TASK_TWIN(section, name, 2)                                                            \
+	TASK_TWIN(section, name, 3)                                                            \
+	TASK_TWIN(section, name, 4)
 
 /* The same for a handler that may safely run twice. Its body follows. */
 #define TASK_PROBE(section, name)                                 \

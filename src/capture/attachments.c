@@ -11,26 +11,72 @@
 
 static bool is_twin(const struct bpf_program *program)
 {
-	return text_ends_with(bpf_program__name(program), TWIN_SUFFIX);
+	return strstr(bpf_program__name(program), TWIN_SUFFIX);
 }
 
-/* NULL if there is none, or it was not loaded. */
-static const struct bpf_program *find_twin(const struct bpf_object *object,
-					   const struct bpf_program *probe, const char *suffix)
+static struct bpf_program *find_twin(const struct bpf_object *object,
+				     const struct bpf_program *probe, const char *suffix)
 {
-	char name[64];
+	char name[80];
 	snprintf(name, sizeof(name), "%s%s", bpf_program__name(probe), suffix);
-	const struct bpf_program *twin = bpf_object__find_program_by_name(object, name);
-	return twin && bpf_program__autoload(twin) ? twin : NULL;
+	return bpf_object__find_program_by_name(object, name);
+}
+
+static struct bpf_program *find_task_twin(const struct bpf_object *object,
+					  const struct bpf_program *probe, int level)
+{
+	char suffix[32];
+	snprintf(suffix, sizeof(suffix), "_task" TWIN_SUFFIX "%d", level);
+	return find_twin(object, probe, suffix);
+}
+
+/* The map through which a probe's task twins reach it; NULL if it has none. */
+static struct bpf_map *find_target(const struct bpf_object *object, const struct bpf_program *probe)
+{
+	char name[80];
+	snprintf(name, sizeof(name), "%s_target", bpf_program__name(probe));
+	return bpf_object__find_map_by_name(object, name);
+}
+
+void attachments_choose_twins(struct bpf_object *object, bool has_task_twins)
+{
+	struct bpf_program *probe;
+	bpf_object__for_each_program(probe, object)
+	{
+		struct bpf_map *target = find_target(object, probe);
+		bool is_wanted = has_task_twins && bpf_program__autoload(probe);
+		if (!target)
+			continue;
+		bpf_map__set_autocreate(target, is_wanted);
+		for (int level = 0; level < MAX_TWINS; level++)
+			bpf_program__set_autoload(find_task_twin(object, probe, level), is_wanted);
+	}
+}
+
+static struct error *list_programs(const struct bpf_object *object, const struct bpf_program *probe,
+				   struct attachment *attachment)
+{
+	const struct bpf_map *target = find_target(object, probe);
+	if (!target || !bpf_map__autocreate(target)) {
+		attachment->programs[0] = probe;
+		attachment->programs[1] = find_twin(object, probe, TWIN_SUFFIX);
+		attachment->is_for_interrupts = attachment->programs[1];
+		return NULL;
+	}
+	for (int level = 0; level < MAX_TWINS; level++)
+		attachment->programs[level] = find_task_twin(object, probe, level);
+	if (bpf_map_update_elem(bpf_map__fd(target), &(int){ 0 }, &(int){ bpf_program__fd(probe) },
+				BPF_ANY) != 0)
+		return error_system(errno, "cannot join the probe %s to its twins",
+				    bpf_program__name(probe));
+	return NULL;
 }
 
 static struct error *list_tracepoints(struct attachments *attachments,
 				      const struct bpf_program *probe)
 {
-	struct attachment attachment = { probe,
-					 find_twin(attachments->object, probe, TWIN_SUFFIX) };
-	if (!attachment.twin)
-		attachment.twin = find_twin(attachments->object, probe, TASK_TWIN_SUFFIX);
+	struct attachment attachment = { 0 };
+	TRY(list_programs(attachments->object, probe, &attachment));
 	const char *section = bpf_program__section_name(probe);
 	if (text_starts_with(section, "tp_btf/"))
 		return vector_push(&attachments->all, attachment);
@@ -70,15 +116,18 @@ static struct error *attach(const struct bpf_program *program, const char *trace
 	return error_system(errno, "cannot attach the probe %s", bpf_program__name(program));
 }
 
-/* A tracepoint runs its programs in the order attached, and a twin must come second. */
+/* A tracepoint runs its programs in the order attached, so none may overtake an earlier one. */
+static struct error *attach_in_order(struct attachment *attachment)
+{
+	for (size_t i = 0; i < MAX_TWINS && (!i || attachment->links[i - 1]); i++)
+		TRY(attach(attachment->programs[i], attachment->tracepoint, &attachment->links[i]));
+	return NULL;
+}
+
 struct error *attachments_renew(struct attachments *attachments)
 {
-	vector_for_each(attachment, &attachments->all) {
-		TRY(attach(attachment->probe, attachment->tracepoint, &attachment->probe_link));
-		if (attachment->probe_link)
-			TRY(attach(attachment->twin, attachment->tracepoint,
-				   &attachment->twin_link));
-	}
+	vector_for_each(attachment, &attachments->all)
+		TRY(attach_in_order(attachment));
 	return NULL;
 }
 
@@ -103,22 +152,21 @@ void attachments_count_skipped(struct attachments *attachments, int64_t losses[L
 	attachments->skipped_before = 0;
 	const struct bpf_program *counted = NULL;
 	vector_for_each(attachment, &attachments->all) {
-		if (attachment->probe == counted || !attachment->probe_link)
+		/* One probe's tracepoints are neighbours. */
+		if (!attachment->links[0] || attachment->programs[0] == counted)
 			continue;
-		counted = attachment->probe;
-		bool is_for_interrupts =
-			attachment->twin &&
-			!text_ends_with(bpf_program__name(attachment->twin), TASK_TWIN_SUFFIX);
-		*(is_for_interrupts ? &losses[LOSS_PROBE_REENTRIES] :
-				      &attachments->skipped_before) += skipped_runs(counted);
+		counted = attachment->programs[0];
+		*(attachment->is_for_interrupts ? &losses[LOSS_PROBE_REENTRIES] :
+						  &attachments->skipped_before) +=
+			skipped_runs(counted);
 	}
 }
 
 void attachments_close(struct attachments *attachments)
 {
 	vector_for_each(attachment, &attachments->all) {
-		bpf_link__destroy(attachment->twin_link);
-		bpf_link__destroy(attachment->probe_link);
+		for (size_t i = MAX_TWINS; i--;)
+			bpf_link__destroy(attachment->links[i]);
 	}
 	vector_free(&attachments->all);
 }

@@ -6,12 +6,14 @@
 #include "base/vector.h"
 #include "ledger/loss.h"
 
-#define TASK_TWIN_SUFFIX "_task_twin"
+#define MAX_TWINS 5
 
 struct attachment {
-	const struct bpf_program *probe, *twin; /* the twin may be NULL */
 	char tracepoint[48]; /* "" for a typed probe, which was loaded for its own */
-	struct bpf_link *probe_link, *twin_link;
+	/* In order: a probe, alone or with a twin for interrupts; or a probe's twins for tasks. */
+	const struct bpf_program *programs[MAX_TWINS];
+	struct bpf_link *links[MAX_TWINS];
+	bool is_for_interrupts;
 };
 
 struct attachments {
@@ -21,6 +23,8 @@ struct attachments {
 	int64_t lost_runs;
 };
 
+/* Before loading, once it is settled which probes are wanted. */
+void attachments_choose_twins(struct bpf_object *object, bool has_task_twins);
 MUST_CHECK struct error *attachments_open(struct attachments *attachments,
 					  const struct bpf_object *object);
 /* Attaches to the tracepoints that have appeared since. */

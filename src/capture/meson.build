@@ -19,7 +19,6 @@ recorder_sources += files(
   'mounts.c',
   'name_cache.c',
   'namer.c',
-  'preemption.c',
   'probes.c',
   'ring.c',
   'topology.c',

@@ -8,11 +8,11 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "capture/completer_names.h"
-#include "capture/preemption.h"
 #include "probes.skel.h"
 #include "stack_records.h"
 
@@ -103,27 +103,27 @@ static bool kernel_has_tracepoint(const struct probes *probes, const char *trace
 	return btf__find_by_name_kind(probes->types.vmlinux, type, BTF_KIND_TYPEDEF) > 0;
 }
 
-/* Even a twin with nothing to do costs a call. */
+/* No type or field shows that tracepoints leave preemption on, as they do from 7.0. */
+static bool kernel_preempts_probes(void)
+{
+	struct utsname system;
+	uname(&system);
+	return strtol(system.release, NULL, 10) >= 7 || strstr(system.version, "PREEMPT_RT");
+}
+
 static void leave_out_needless(struct probes *probes)
 {
 	struct probes_bpf *skeleton = probes->skeleton;
-	skeleton->rodata->has_task_twins = this_kernel_preempts_probes();
 	/* These depend on the kernel's version, or on how it was built. */
-	static const char *const optional[] = { "block_io_start", "block_dirty_buffer",
-						"iomap_iter_dstmap" };
-	struct bpf_program *program;
-	bpf_object__for_each_program(program, skeleton->obj)
-	{
-		bool is_needless = !skeleton->rodata->has_task_twins &&
-				   text_ends_with(bpf_program__name(program), TASK_TWIN_SUFFIX);
-		for (size_t i = 0; i < ARRAY_SIZE(optional); i++) {
-			is_needless |=
-				text_ends_with(bpf_program__section_name(program), optional[i]) &&
-				!kernel_has_tracepoint(probes, optional[i]);
-		}
-		if (is_needless)
-			bpf_program__set_autoload(program, false);
+	struct bpf_program *optional[] = { skeleton->progs.request_start,
+					   skeleton->progs.dirty_buffer,
+					   skeleton->progs.map_for_write };
+	for (size_t i = 0; i < ARRAY_SIZE(optional); i++) {
+		const char *tracepoint = strchr(bpf_program__section_name(optional[i]), '/') + 1;
+		bpf_program__set_autoload(optional[i], kernel_has_tracepoint(probes, tracepoint));
 	}
+	skeleton->rodata->has_task_twins = kernel_preempts_probes();
+	attachments_choose_twins(skeleton->obj, skeleton->rodata->has_task_twins);
 }
 
 static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,

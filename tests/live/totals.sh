@@ -193,14 +193,13 @@ test_direct_offsets_match_the_extents_on_xfs() {
 	direct_offsets_match_the_extents xfs
 }
 
-# A recorder that cannot read the kernel's command line assumes that probes can be preempted.
 test_twin_probes_count_nothing_twice() {
 	new_fs ext4
-	unshare --mount sh -c 'mount --bind /dev/null /proc/cmdline && exec "$@"' - \
-		ioledger start --name "$RECORDING" --disk "$DISK" -o t.db
-	defer ioledger stop --name "$RECORDING"
-	expect_equal "probes and twins on queue and issue" \
-		"$(cat "/proc/$(recorder_pid)/fdinfo/"* 2>/dev/null | grep -c '^tp_name:\s*block_\(bio_queue\|rq_issue\)$')" 4
+	start_recording
+	local programs=10
+	[[ $(uname -r) != [56].* || $(uname -v) == *PREEMPT_RT* ]] || programs=2
+	expect_equal "probes or twins on queue and issue" \
+		"$(cat "/proc/$(recorder_pid)/fdinfo/"* 2>/dev/null | grep -c '^tp_name:\s*block_\(bio_queue\|rq_issue\)$')" $programs
 	fill "$MNT/buffered" 3 conv=fsync
 	fill "$MNT/direct" 2 oflag=direct
 	ioledger stop --name "$RECORDING"

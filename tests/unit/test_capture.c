@@ -3,7 +3,6 @@
 #include "capture/block_devices.h"
 #include "capture/divider.h"
 #include "capture/namer.h"
-#include "capture/preemption.h"
 #include "capture/stacks/address_space.h"
 #include "capture/stacks/frames.h"
 #include "capture/symbols/function_name.h"
@@ -131,19 +130,6 @@ LOOP_TEST(parts_tile_their_request, 200)
 	for (size_t i = 0; i < BLOCKS; i++)
 		EXPECT_EQUAL(files[i], 0);
 	free(request.parts);
-}
-
-TEST(only_some_kernels_preempt_probes)
-{
-	const char *dynamic = "#1 SMP PREEMPT_DYNAMIC Debian";
-	ck_assert(!preempts_probes("6.12.1-amd64", dynamic, "preempt=full"));
-	ck_assert(preempts_probes("6.12.1-rt-amd64", "#1 SMP PREEMPT_RT Debian", "preempt=none"));
-	ck_assert(preempts_probes("7.0.0", dynamic, "quiet\n"));
-	ck_assert(preempts_probes("10.1.0", "#1 SMP PREEMPT Tue", "preempt=none"));
-	ck_assert(!preempts_probes("7.3.0", dynamic, "quiet preempt=none\n"));
-	ck_assert(!preempts_probes("7.3.0", dynamic, "preempt=voluntary -- preempt=full"));
-	ck_assert(preempts_probes("7.3.0", dynamic, "preempt=none preempt=lazy"));
-	ck_assert(preempts_probes("7.3.0", dynamic, "x.preempt=none -- preempt=none"));
 }
 
 static void expect_function(const char *symbol, const char *expected)

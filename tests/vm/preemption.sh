@@ -34,10 +34,9 @@ test_a_twin_stands_in_for_a_preempted_probe() {
 test_a_skipped_probe_with_no_twin_is_a_loss() {
 	new_fs ext4
 	preempt_fully
-	echo preempt=none >cmdline
-	mount --bind cmdline /proc/cmdline
-	defer umount /proc/cmdline
-	start_recording
+	# It takes the kernel for one that preempts no probe.
+	setarch --uname-2.6 ioledger start --name "$RECORDING" --disk "$DISK" -o t.db
+	defer ioledger stop --name "$RECORDING"
 	preempt_writes
 	expect_failure 0 "lack a time" ioledger stop --name "$RECORDING"
 	expect "SELECT value > 0 FROM trace_info WHERE key = 'loss.probe_skipped'" 1
