@@ -270,9 +270,11 @@ mixed_load_is_named() {
 	done
 	sync -f "$MNT"
 	stop_recording
+	# Newer kernels read the rest of a mapped file themselves, to make huge pages of it.
 	local total right wrong
 	IFS='|' read -r total right wrong < <(query "SELECT sum(size_bytes), sum(size_bytes * (path = '~/' || process_name)),
-		total(size_bytes * (path != '~/' || process_name)) FROM disk_io_part WHERE kind = 'data' OR kind IS NULL")
+		total(size_bytes * (path != '~/' || process_name)) FROM disk_io_part WHERE (kind = 'data' OR kind IS NULL)
+		AND NOT (process_name IS 'khugepaged' AND io_type = 'read' AND path IS '~/mmap')")
 	echo "measured: $1 on $(uname -r): $right of $total data bytes right, ${wrong%.0} wrong"
 	expect_equal "wrongly named bytes" "$wrong" 0.0
 	((right * 1000 >= total * 999)) || fail "only $right of $total bytes are named"
