@@ -74,12 +74,12 @@ static void check_calls(const struct checkup *checkup)
 {
 	struct probes probes = { 0 };
 	struct error *error = probes_load(&probes, &(struct probe_options){ .file_io = true });
-	bool whole = !error && probes.types.finds_mappings;
+	bool whole = !error && probes.types.finds_mappings && !kernel_is_real_time();
 	probes_unload(&probes);
 	checkup->receive(checkup->context, whole ? VERDICT_FINE : VERDICT_LIMITED, "file I/O",
 			 error ? error->message :
 			 whole ? "can be recorded" :
-				 "major faults need Linux 5.17");
+				 "major faults need Linux 5.17, without PREEMPT_RT");
 	error_free(error);
 }
 

@@ -103,12 +103,19 @@ static bool kernel_has_tracepoint(const struct probes *probes, const char *trace
 	return btf__find_by_name_kind(probes->types.vmlinux, type, BTF_KIND_TYPEDEF) > 0;
 }
 
+bool kernel_is_real_time(void)
+{
+	struct utsname system;
+	uname(&system);
+	return strstr(system.version, "PREEMPT_RT");
+}
+
 /* No type or field shows that tracepoints leave preemption on, as they do from 7.0. */
 static bool kernel_preempts_probes(void)
 {
 	struct utsname system;
 	uname(&system);
-	return strtol(system.release, NULL, 10) >= 7 || strstr(system.version, "PREEMPT_RT");
+	return strtol(system.release, NULL, 10) >= 7 || kernel_is_real_time();
 }
 
 static void leave_out_needless(struct probes *probes)

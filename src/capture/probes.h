@@ -41,6 +41,7 @@ struct probe_options {
 	bool file_io;
 };
 
+bool kernel_is_real_time(void);
 MUST_CHECK struct error *probes_check_privilege(void);
 /* They stay idle until settings->recording is set. */
 MUST_CHECK struct error *probes_load(struct probes *probes, const struct probe_options *options);

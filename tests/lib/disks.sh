@@ -8,6 +8,11 @@ in_guest() {
 	[[ ${IOLEDGER_GUEST-} ]]
 }
 
+# Such a kernel lets no probe find the file of a fault.
+is_real_time() {
+	[[ $(uname -v) == *PREEMPT_RT* ]]
+}
+
 # await WHAT COMMAND...: until it succeeds.
 await() {
 	local what=$1 deadline=$((SECONDS + 90))
@@ -204,12 +209,13 @@ trace_figures() {
 # given in alphabetical order, must have risen. Totals must equal the kernel's: only I/O that a file
 # system did by itself while start or stop was running may fall on either side.
 stop_recording() {
-	local i traced before_stop after_stop
+	local i traced before_stop after_stop always_lost=
+	! is_real_time || always_lost=loss.faults_unplaced
 	read -ra before_stop < <(kernel_figures)
 	ioledger stop --name "$RECORDING"
 	read -ra after_stop < <(kernel_figures)
 	expect "SELECT replace(key, 'loss.', '') FROM trace_info WHERE value AND (key = 'lost_ios' OR key GLOB 'loss.*')
-		AND key NOT IN ('loss.probe_reentries', 'loss.completion_missed') ORDER BY 1" "$*"
+		AND key NOT IN ('loss.probe_reentries', 'loss.completion_missed', '$always_lost') ORDER BY 1" "$*"
 	# Some kernels now and then hide one interrupt's completions from every tracer, perf too. Those
 	# rows must be kept, marked and counted. The guests' kernels never do it.
 	local most_moments=4

@@ -28,6 +28,10 @@ write|2000|3000|3000| write|130|30|30|sync write|5000|10|10| fsync|NULL|NULL|0| 
 read|200|30|30| read|4000|4096|1010| read|7|30|30| read|230|30|30| syncfs|NULL|NULL|0| open|NULL|NULL|0| write|5010|5|5| \
 read|5015|1|0|EBADF"
 	expect "SELECT count(*) FROM file_io WHERE path || '/' NOT LIKE '~/%' OR (path NOT NULL AND disk IS NOT '${DISK##*/}')" 0
+	if is_real_time; then
+		expect "SELECT count(*), (SELECT value >= 20 FROM trace_info WHERE key = 'loss.faults_unplaced') FROM file_io WHERE io_type = 'fault'" "0|1"
+		return
+	fi
 	expect "SELECT count(*), sum(file_offset_bytes) / 262144, min(disk_read_bytes), max(disk_read_bytes), sum(waited_count),
 		count(coalesce(start_time_ns, cpu_time_ns, ready_time_ns, thread_time_ns, async_time_ns, disk_time_ns))
 		FROM file_io WHERE path = '~/mapped' AND io_type = 'fault'" "20|190|4096|4096|20|0"

@@ -197,7 +197,7 @@ test_twin_probes_count_nothing_twice() {
 	new_fs ext4
 	start_recording
 	local programs=10
-	[[ $(uname -r) != [56].* || $(uname -v) == *PREEMPT_RT* ]] || programs=2
+	[[ $(uname -r) != [56].* ]] || is_real_time || programs=2
 	expect_equal "probes or twins on queue and issue" \
 		"$(cat "/proc/$(recorder_pid)/fdinfo/"* 2>/dev/null | grep -c '^tp_name:\s*block_\(bio_queue\|rq_issue\)$')" $programs
 	fill "$MNT/buffered" 3 conv=fsync
