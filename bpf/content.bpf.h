@@ -2,6 +2,7 @@
 #pragma once
 
 #include "completers.bpf.h"
+#include "rings.bpf.h"
 
 struct content {
 	__u64 inode;
@@ -232,6 +233,47 @@ VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum comple
 	return check_last_page(content, address, first.mapping, completer);
 }
 
+#define MAX_ENCRYPTED_VECTORS 256
+
+/* Newer kernels queue only an encrypted copy of a write, and have by then stepped past its bytes.
+ */
+VERIFIED_ONCE int read_encrypted_copy(struct content *content, __u64 source, __u32 size)
+{
+	struct bio *bio = AS(bio, source);
+	const __u64 vector_bytes = bpf_core_type_size(struct bio_vec);
+	__u64 vectors = (__u64)READ(bio, bi_io_vec);
+	__u64 vector = vectors + READ(bio, bi_iter.bi_idx) * vector_bytes;
+	__u32 done = bytes_done_in_bvec(bio), left = size;
+	if (!content || (!done && vector == vectors))
+		return 0;
+	if (!done)
+		done = READ(AS(bio_vec, vector -= vector_bytes), bv_len);
+	struct page_place first = { 0 }, last = { 0 };
+	locate(&last, vector, done - 1, COMPLETER_OTHER);
+	BOUNDED_LOOP(i, MAX_ENCRYPTED_VECTORS)
+	{
+		if (left <= done || vector == vectors)
+			break;
+		left -= done;
+		done = READ(AS(bio_vec, vector -= vector_bytes), bv_len);
+	}
+	__u64 flags = page_flags(last.folio);
+	__u64 inode =
+		under_io(flags, REQ_OP_WRITE) ? inode_of_folio(&last, flags, REQ_OP_WRITE) : 0;
+	if (left > done || !inode)
+		return 0;
+	locate(&first, vector, done - left, COMPLETER_OTHER);
+	content->kind = KIND_DATA;
+	content->io_mode = MODE_WRITEBACK;
+	if (first.mapping != last.mapping || first.file_offset + size != last.file_offset + 1) {
+		count_loss(LOSS_PARTS);
+		return 0;
+	}
+	content->inode = inode;
+	set_range(content, first.file_offset, size);
+	return 0;
+}
+
 /* btrfs wraps each bio, and keeps the real completion function in the wrapper. */
 VERIFIED_ONCE int read_btrfs(struct content *content, __u64 address)
 {
@@ -293,6 +335,8 @@ INLINE void read_content(struct content *content, struct bio *bio, enum complete
 	} else if (completer == COMPLETER_LEGACY_DIRECT) {
 		set_direct(content, READ_LAYOUT(__u64, private, legacy_dio_inode));
 		content->call = READ_LAYOUT(__u64, private, legacy_dio_iocb);
+	} else if (completer == COMPLETER_ENCRYPTED_COPY) {
+		read_encrypted_copy(content, private, bio->bi_iter.bi_size);
 	} else if (completer == COMPLETER_RAW_DIRECT) {
 		content->kind = KIND_RAW;
 		content->io_mode = MODE_DIRECT;

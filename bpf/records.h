@@ -229,6 +229,7 @@ enum completer {
 	COMPLETER_READAHEAD,
 	COMPLETER_BUFFER_HEAD,
 	COMPLETER_MAY_ENCRYPT,
+	COMPLETER_ENCRYPTED_COPY,
 	COMPLETER_F2FS_WRITE,
 	COMPLETER_SWAP,
 	COMPLETER_JBD2,
@@ -334,7 +335,9 @@ enum completer {
 	FIRST(raid10_bio, r10bio, master_bio)                          \
 	FIRST(raid10_sector, r10bio, sector)                           \
 	FIRST(md_clone_bio, md_io_clone, orig_bio)                     \
-	OR(md_clone_bio, md_io_acct, orig_bio)
+	OR(md_clone_bio, md_io_acct, orig_bio)                         \
+	FIRST(md_clone, md_io_clone, bio_clone)                        \
+	OR(md_clone, md_io_acct, bio_clone)
 
 #define LAYOUT_MEMBER(name, type, member) __s32 name;
 #define LAYOUT_NOTHING(name, type, member)

@@ -36,7 +36,7 @@ VERIFIED_ONCE int ascend(struct ascent *ascent, enum completer completer)
 		ascent->sector = READ_LAYOUT(__u64, private, raid10_sector);
 		break;
 	case COMPLETER_MD:
-		ascent->bio = READ_LAYOUT(__u64, private, md_clone_bio);
+		ascent->bio = READ_LAYOUT(__u64, ENCLOSING(ascent->bio, md_clone), md_clone_bio);
 		break;
 	case COMPLETER_MD_FLUSH:
 		/* Until 6.12 an array had one flush at a time, and its bios named their member. */

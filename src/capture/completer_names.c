@@ -23,6 +23,7 @@ static const struct {
 	{ "bh_end_read", COMPLETER_BUFFER_HEAD },
 	{ "bh_end_write", COMPLETER_BUFFER_HEAD },
 	{ "ext4_end_bio", COMPLETER_MAY_ENCRYPT },
+	{ "blk_crypto_fallback_encrypt_endio", COMPLETER_ENCRYPTED_COPY },
 	{ "f2fs_write_end_io", COMPLETER_F2FS_WRITE },
 	{ "f2fs_zone_write_end_io", COMPLETER_F2FS_WRITE },
 	{ "end_swap_bio_read", COMPLETER_SWAP },

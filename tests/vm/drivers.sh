@@ -72,15 +72,16 @@ test_nfsd_is_the_dirtier_of_what_it_writes() {
 
 test_fscrypt_keeps_process_and_file() {
 	new_disk
-	modprobe -a xts cts cbc ecb aes_generic sha512_generic hmac || true
+	modprobe -qa xts cts cbc ecb crypto-aes crypto-sha512 hmac || true
 	make_fs ext4 "$DISK"
 	tune2fs -O encrypt "$DISK" >/dev/null
 	MNT=$WORK/mnt
 	mount_at "$MNT" -o test_dummy_encryption "$DISK"
 	start_recording
-	fill "$MNT/secret" 1 conv=fsync
+	fill "$MNT/secret" 3 conv=fsync
 	stop_recording
-	expect_data file,process_name "secret|dd|1024"
+	expect_data file,process_name "secret|dd|3072"
+	expect "SELECT count(DISTINCT file_offset_bytes) = count(*), max(file_offset_bytes + size_bytes) FROM disk_io_part WHERE kind = 'data'" "1|3145728"
 }
 
 test_zone_appends_have_their_file_and_place() {

@@ -4,7 +4,9 @@ source "$ROOT/tests/lib/guest_disks.sh"
 
 test_dm_crypt_keeps_process_and_file() {
 	new_disk
-	modprobe -a dm_crypt xts aes_generic
+	modprobe -a dm_crypt xts
+	# It is built in, or a module of one name or another.
+	modprobe -q crypto-aes || true
 	new_mapping secret "0 500000 crypt aes-xts-plain64 $(printf '%s' {10..73} | head -c 64) 0 $DISK 2048"
 	new_fs ext4
 	TARGET=$MNT start_recording --file-io
