@@ -4,8 +4,9 @@ source "$ROOT/tests/lib/stacks.sh"
 
 in_guest || fail "this test changes the whole machine; tests/vm/run runs it in a guest"
 
+# requests_of TRACE [CONDITION]
 requests_of() {
-	sqlite3 -readonly "$1" "SELECT io_type, min_offset_bytes, size_bytes, count(*) FROM disk_io GROUP BY 1, 2, 3"
+	sqlite3 -readonly "$1" "SELECT io_type, min_offset_bytes, size_bytes, count(*) FROM disk_io WHERE ${2:-1} GROUP BY 1, 2, 3"
 }
 
 test_blktrace_and_perf_see_the_same_requests() {
@@ -41,7 +42,11 @@ test_blktrace_and_perf_see_the_same_requests() {
 	perf script --input=perf.data | ioledger import - -o perf.db
 	requests_of t.db >ours
 	(($(wc -l <ours) > 100)) || fail "the workload was too small"
-	diff ours <(requests_of blktrace.db) || fail "blktrace disagrees"
+	# 7.3 takes FUA for a zone operation, and hides those writes from this version of blktrace.
+	local visible=1
+	blkparse --input=peer --format='%d\n' --output=operations >/dev/null
+	grep -q WF operations || visible="coalesce(flags, '') NOT LIKE '%fua%' AND io_type != 'flush'"
+	diff <(requests_of t.db "$visible") <(requests_of blktrace.db "$visible") || fail "blktrace disagrees"
 	diff ours <(requests_of perf.db) || fail "perf disagrees"
 	echo "measured: $(query 'SELECT count(*) FROM disk_io') requests, the same in all three"
 }
