@@ -75,7 +75,7 @@ static struct error *start_naming(struct stacks *stacks, struct channel *channel
 {
 	if (channel->mode >= STACKS_FP)
 		TRY(start_parser(stacks, &channel->parser));
-	AUTO_CLOSE int parser_fd = channel->parser.socket_fd;
+	__attribute__((unused)) AUTO_CLOSE int parser_fd = channel->parser.socket_fd;
 	int ends[2], size = SOCKET_BYTES;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return error_system(errno, "cannot start naming stacks");
