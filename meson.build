@@ -42,6 +42,6 @@ if has_recorder
 endif
 
 # The manual keeps its place beside the README, so that their links work.
-doc_folder = get_option('datadir') / 'doc/ioledger'
-install_data('README.md', 'CHANGELOG.md', 'LICENSE', install_dir: doc_folder)
-install_subdir('docs', install_dir: doc_folder, exclude_directories: ['man'])
+doc_directory = get_option('datadir') / 'doc/ioledger'
+install_data('README.md', 'CHANGELOG.md', 'LICENSE', install_dir: doc_directory)
+install_subdir('docs', install_dir: doc_directory, exclude_directories: ['man'])

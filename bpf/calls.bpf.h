@@ -10,7 +10,7 @@
 #include "tasks.bpf.h"
 #include "twins.bpf.h"
 
-#define MOST_VECTORS 1024
+#define MAX_VECTORS 1024
 #define VECTOR_STRIDE 32
 #define RWF_ANY_SYNC 0x6
 #define RWF_APPENDS 0x10
@@ -74,7 +74,7 @@ INLINE void send_call(const struct call_record *record)
 	__u32 index = this_cpus_ring();
 	void *ring = bpf_map_lookup_elem(&io_rings, &index);
 	struct call_record *sent = NULL;
-	if (ring && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) < settings.most_call_bytes)
+	if (ring && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) < settings.max_call_bytes)
 		sent = bpf_ringbuf_reserve(ring, sizeof(*sent), 0);
 	if (!sent) {
 		count_loss(LOSS_CALLS);
@@ -112,7 +112,7 @@ VERIFIED_ONCE __s64 sum_some_vectors(__u64 address, __u64 count)
 VERIFIED_ONCE __s64 sum_vectors(__u64 address, __u64 count)
 {
 	__s64 sum = 0;
-	BOUNDED_LOOP(stride, MOST_VECTORS / VECTOR_STRIDE)
+	BOUNDED_LOOP(stride, MAX_VECTORS / VECTOR_STRIDE)
 	{
 		__u64 done = stride * VECTOR_STRIDE;
 		__s64 more =

@@ -32,7 +32,7 @@ VERIFIED_ONCE int learn_completer(__u64 function)
 {
 	__u64 *slot = completer_slot(function);
 	__u64 hash = hash_function_name(function);
-	BOUNDED_LOOP(i, MOST_COMPLETER_NAMES)
+	BOUNDED_LOOP(i, MAX_COMPLETER_NAMES)
 	{
 		if (settings.completer_hashes[i] == hash) {
 			*slot = function << 8 | settings.completers[i];

@@ -185,7 +185,7 @@ VERIFIED_ONCE int check_last_page(struct content *content, __u64 address, __u64 
 	return 0;
 }
 
-/* ext4 reads folders ahead just as a reader of the device node does, if there is one. */
+/* ext4 reads directories ahead just as a reader of the device node does, if there is one. */
 INLINE enum io_kind device_cache_kind(struct block_device *device, enum completer completer)
 {
 	if (!device_is_mounted(device))

@@ -8,7 +8,7 @@ VERIFIED_ONCE int is_listed(__u32 device)
 	BOUNDED_LOOP(step, WATCHED_PROBES)
 	{
 		__u32 listed =
-			settings.watched[(WATCHED_SLOT(device) + step) & (2 * MOST_WATCHED - 1)];
+			settings.watched[(WATCHED_SLOT(device) + step) & (2 * MAX_WATCHED - 1)];
 		if (listed == device || !listed)
 			return listed != 0;
 	}
@@ -17,7 +17,7 @@ VERIFIED_ONCE int is_listed(__u32 device)
 
 INLINE bool is_watched(__u32 whole_device)
 {
-	__u32 first = settings.watched[WATCHED_SLOT(whole_device) & (2 * MOST_WATCHED - 1)];
+	__u32 first = settings.watched[WATCHED_SLOT(whole_device) & (2 * MAX_WATCHED - 1)];
 	return whole_device &&
 	       (settings.watch_all || first == whole_device || (first && is_listed(whole_device)));
 }

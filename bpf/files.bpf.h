@@ -7,7 +7,7 @@
 
 #define PATH_STRIDE 16
 #define PATH_STRIDES 32 /* so paths are up to 512 deep */
-#define MOST_ALIASES 8
+#define MAX_ALIASES 8
 #define MAX_FILES 131072
 
 struct {
@@ -104,7 +104,7 @@ INLINE void walk_to_root(struct path_walk *walk)
 VERIFIED_ONCE __u64 best_dentry(__u64 inode)
 {
 	__u64 first = (__u64)READ(AS(inode, inode), i_dentry.first), alias = first;
-	BOUNDED_LOOP(tried, MOST_ALIASES)
+	BOUNDED_LOOP(tried, MAX_ALIASES)
 	{
 		if (!alias)
 			break;
@@ -153,7 +153,7 @@ VERIFIED_ONCE int announce_file(__u64 inode, __u64 dentry, __u64 key, __u64 gene
 		file->identity = walk.send_as;
 	struct super_block *file_system = READ(AS(inode, inode), i_sb);
 	record->type = RECORD_FILE;
-	/* A file opened by handle, as an NFS server does, may hang from no folder. */
+	/* A file opened by handle, as an NFS server does, may hang from no directory. */
 	record->has_path = walk.dentry == (__u64)READ(file_system, s_root);
 	record->id = walk.send_as;
 	record->identity = file ? file->identity : 0;
@@ -172,7 +172,7 @@ VERIFIED_ONCE int announce_file(__u64 inode, __u64 dentry, __u64 key, __u64 gene
 
 /*
  * The id of a file's present name, or 0. `dentry` is the link that was opened, if that is known.
- * The whole path is hashed each time, since no tracepoint tells of a folder's renaming.
+ * The whole path is hashed each time, since no tracepoint tells of a directory's renaming.
  */
 VERIFIED_ONCE int name_file(__u64 inode, __u64 dentry, __u64 key, bool is_writeback)
 {

@@ -3,7 +3,7 @@
 
 #include "bios.bpf.h"
 
-#define MOST_FLUSH_WAITERS 256
+#define MAX_FLUSH_WAITERS 256
 
 INLINE __u64 flush_waiter_list(__u64 flush)
 {
@@ -64,7 +64,7 @@ VERIFIED_ONCE int visit_flush_waiters(struct io_record *flush, __u64 address)
 		address = READ_LAYOUT(__u64, READ(AS(request, address), end_io_data),
 				      dm_original_request);
 	__u64 list = flush_waiter_list(address), link = list;
-	BOUNDED_LOOP(i, MOST_FLUSH_WAITERS)
+	BOUNDED_LOOP(i, MAX_FLUSH_WAITERS)
 	{
 		link = (__u64)READ(AS(list_head, link), next);
 		if (link == list || !link)

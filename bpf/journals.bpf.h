@@ -5,7 +5,7 @@
 #include "sync_writes.bpf.h"
 #include "twins.bpf.h"
 
-#define MOST_WAITERS 32
+#define MAX_WAITERS 32
 #define XFS_CHECKPOINTS 8 /* XFS writes up to four at once */
 
 struct waiter {
@@ -16,7 +16,7 @@ struct waiter {
 
 /* Those inside fsync on one ext4 file system, and the last to sync all of it. */
 struct ext4_waiters {
-	struct waiter waiters[MOST_WAITERS];
+	struct waiter waiters[MAX_WAITERS];
 	struct forcers syncers;
 	__u64 sync_transaction;
 };
@@ -55,7 +55,7 @@ OPTIONAL_PROBE(ext4_sync_file_enter)
 	struct ext4_waiters *all = waiters_on(place.file_system);
 	__u64 task = bpf_get_current_pid_tgid();
 	struct forcers forcer = current_forcer(arguments);
-	for (int i = 0; all && i < MOST_WAITERS; i++) {
+	for (int i = 0; all && i < MAX_WAITERS; i++) {
 		struct waiter *waiter = &all->waiters[i];
 		if (waiter->task == task || !__sync_val_compare_and_swap(&waiter->task, 0, task)) {
 			waiter->actor = forcer.actors;
@@ -73,7 +73,7 @@ OPTIONAL_PROBE(ext4_sync_file_exit)
 	__u64 file_system = (__u64)READ(AS(inode, arguments[0]), i_sb);
 	struct ext4_waiters *all = bpf_map_lookup_elem(&ext4_waiters, &file_system);
 	__u64 task = bpf_get_current_pid_tgid();
-	for (int i = 0; all && i < MOST_WAITERS; i++) {
+	for (int i = 0; all && i < MAX_WAITERS; i++) {
 		struct waiter *waiter = &all->waiters[i];
 		if (waiter->task == task) {
 			waiter->inode = 0;
@@ -100,7 +100,7 @@ OPTIONAL_PROBE(ext4_sync_fs)
 	all->sync_transaction = transaction;
 }
 
-/* Not every fsync needs a commit: only that of a folder, or of a file changed in this one. */
+/* Not every fsync needs a commit: only that of a directory, or of a file changed in this one. */
 VERIFIED_ONCE int join_if_forcing(struct forcers *forcers, struct waiter *waiter, __u32 transaction)
 {
 	__u64 inode = waiter ? waiter->inode : 0;
@@ -125,7 +125,7 @@ INLINE void begin_commit(__u64 journal, __u64 committing)
 	if (all) {
 		if (all->sync_transaction == transaction)
 			forcers = all->syncers;
-		BOUNDED_LOOP(i, MOST_WAITERS)
+		BOUNDED_LOOP(i, MAX_WAITERS)
 		join_if_forcing(&forcers, &all->waiters[i], transaction);
 	}
 	if (bpf_map_update_elem(&commits, &task, &forcers, BPF_ANY))

@@ -215,7 +215,7 @@ struct request_bucket {
 	struct request_state states[BUCKET_SLOTS];
 };
 
-#define MOST_RINGS 64
+#define MAX_RINGS 64
 
 /* Who owns a bio, request or work item, told by the function that it will call. */
 enum completer {
@@ -256,7 +256,7 @@ enum completer {
 	COMPLETER_MD_FLUSH,
 };
 
-#define MOST_COMPLETER_NAMES 80
+#define MAX_COMPLETER_NAMES 80
 #define NAME_HASH_STEP(hash, letter) (((hash) ^ (__u8)(letter)) * 0x100000001b3ULL)
 
 /*
@@ -351,7 +351,7 @@ struct kernel_layout {
 	__s32 zone_append_operation;
 };
 
-#define MOST_WATCHED 256
+#define MAX_WATCHED 256
 #define NO_LONGER_WATCHED (~0U)
 
 /* Written by the daemon, also while the probes run. */
@@ -360,14 +360,14 @@ struct probe_settings {
 	__u32 watch_all;
 	__u32 ring_mask;
 	__u32 page_shift;
-	__u64 wake_bytes;      /* a ring this full wakes the daemon early */
-	__u64 most_call_bytes; /* a ring this full takes no more calls */
-	__u64 mount_renames;   /* raised when a directory above a mount point has been renamed */
+	__u64 wake_bytes;     /* a ring this full wakes the daemon early */
+	__u64 max_call_bytes; /* a ring this full takes no more calls */
+	__u64 mount_renames;  /* raised when a directory above a mount point has been renamed */
 	/* Whole devices, by open addressing from WATCHED_SLOT(); at most half full. */
-	__u32 watched[2 * MOST_WATCHED];
+	__u32 watched[2 * MAX_WATCHED];
 	struct kernel_layout layout;
-	__u64 completer_hashes[MOST_COMPLETER_NAMES];
-	__u8 completers[MOST_COMPLETER_NAMES];
+	__u64 completer_hashes[MAX_COMPLETER_NAMES];
+	__u8 completers[MAX_COMPLETER_NAMES];
 };
 
 #define WATCHED_SLOT(device) ((__u32)((device)*0x9e3779b1U) >> 23)

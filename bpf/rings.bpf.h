@@ -10,7 +10,7 @@ struct ring {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
-	__uint(max_entries, MOST_RINGS);
+	__uint(max_entries, MAX_RINGS);
 	__type(key, __u32);
 	__array(values, struct ring);
 } io_rings SEC(".maps");

@@ -52,11 +52,11 @@ enum ticket_series {
 #define SAVED_ARGUMENT_WORDS 15
 #endif
 
-#define MOST_KERNEL_FRAMES 96
-#define MOST_FRAME_LINKS 128
+#define MAX_KERNEL_FRAMES 96
+#define MAX_FRAME_LINKS 128
 #define FP_WINDOW_BYTES 512
 #define COPY_BLOCK_BYTES 1024
-#define MOST_COPIED_BYTES (128 * COPY_BLOCK_BYTES)
+#define MAX_COPIED_BYTES (128 * COPY_BLOCK_BYTES)
 #define FIRST_PAGE_BYTES 4096
 #define KERNEL_NAME_BYTES 256
 
@@ -72,7 +72,7 @@ struct stack_record {
 	__u16 user_part;
 	__s16 kernel_bytes; /* negative if the kernel failed */
 	__u64 time_ns;
-	__u64 kernel_frames[MOST_KERNEL_FRAMES]; /* innermost first */
+	__u64 kernel_frames[MAX_KERNEL_FRAMES]; /* innermost first */
 };
 
 struct user_stack_record {
@@ -96,7 +96,7 @@ struct frame_link {
 struct linked_stack_record {
 	struct user_stack_record user;
 	char at_sp[FP_WINDOW_BYTES], at_last_link[FP_WINDOW_BYTES];
-	struct frame_link links[MOST_FRAME_LINKS];
+	struct frame_link links[MAX_FRAME_LINKS];
 };
 
 /* From the block that holds the stack pointer upwards. */

@@ -183,8 +183,8 @@ VERIFIED_ONCE int blocks_to_copy(void)
 		bytes = below_storage;
 	if (bytes > LARGEST_STACK_BYTES)
 		return UNBOUNDED_COPY_BYTES / COPY_BLOCK_BYTES;
-	return bytes < MOST_COPIED_BYTES ? bytes / COPY_BLOCK_BYTES + 1 :
-					   MOST_COPIED_BYTES / COPY_BLOCK_BYTES;
+	return bytes < MAX_COPIED_BYTES ? bytes / COPY_BLOCK_BYTES + 1 :
+					  MAX_COPIED_BYTES / COPY_BLOCK_BYTES;
 }
 
 /* It may reach into a page that was never touched. */
@@ -200,7 +200,7 @@ INLINE void follow_links(struct user_copy *copy, struct linked_stack_record *rec
 	__u64 link = record->user.registers[SAVED_FP], last = record->user.registers[SAVED_SP];
 	copy_window(copy, record->at_sp, last);
 	record->user.count = 0;
-	BOUNDED_LOOP(i, MOST_FRAME_LINKS)
+	BOUNDED_LOOP(i, MAX_FRAME_LINKS)
 	{
 		if (link < last ||
 		    bpf_probe_read_user(copy->bytes, sizeof(record->links[i]), (void *)link))
@@ -310,7 +310,7 @@ static __attribute__((noinline)) __u32 send_stack(void *context, enum ticket_ser
 		return send_stack_within(&order, USER_COPIED, 36);
 	if (order.blocks <= 72)
 		return send_stack_within(&order, USER_COPIED, 72);
-	return send_stack_within(&order, USER_COPIED, MOST_COPIED_BYTES / COPY_BLOCK_BYTES);
+	return send_stack_within(&order, USER_COPIED, MAX_COPIED_BYTES / COPY_BLOCK_BYTES);
 }
 
 /* A ticket, or 0. */

@@ -4,7 +4,7 @@
 #include "completers.bpf.h"
 #include "tables.bpf.h"
 
-#define MOST_HOPS 6
+#define MAX_HOPS 6
 
 struct ascent {
 	__u64 bio;
@@ -77,7 +77,7 @@ VERIFIED_ONCE int inherit_from_volume(struct bio_state *state, __u64 address,
 	struct ascent ascent = { address, NO_SECTOR };
 	if (!state)
 		return false;
-	BOUNDED_LOOP(hop, MOST_HOPS)
+	BOUNDED_LOOP(hop, MAX_HOPS)
 	{
 		ascend(&ascent, completer);
 		if (!ascent.bio)

@@ -205,7 +205,7 @@ IOLEDGER_API const struct ioledger_node *ioledger_pivot_total(const struct ioled
 IOLEDGER_API const struct ioledger_node *ioledger_node_child(const struct ioledger_node *node);
 IOLEDGER_API const struct ioledger_node *ioledger_node_next(const struct ioledger_node *node);
 IOLEDGER_API enum ioledger_node_kind ioledger_node_get_kind(const struct ioledger_node *node);
-/* An index for ioledger_pivot_level(), or -1 for the total. Nested folders share one level. */
+/* An index for ioledger_pivot_level(), or -1 for the total. Nested directories share one level. */
 IOLEDGER_API int ioledger_node_level(const struct ioledger_node *node);
 /* ABSENT for the total and the rest. */
 IOLEDGER_API struct ioledger_value ioledger_node_key(const struct ioledger_node *node);

@@ -101,7 +101,7 @@ When *ioledger record* runs a command, it passes on that command's status.
 
 _ioledger-YYYYMMDD-HHMMSS.db_
 	A trace that was given no name. A command that is given no trace reads the
-	newest of these in the current folder, and says which.
+	newest of these in the current directory, and says which.
 
 _TRACE_-wal, _TRACE_-shm
 	Part of a trace while it is recorded, or after a crash. Keep them beside it;

@@ -1,6 +1,6 @@
 scdoc = find_program('scdoc', native: true, required: false)
 if scdoc.found() and meson.can_run_host_binaries()
-  # Folders, since only the program knows which commands it has.
+  # Directories, since only the program knows which commands it has.
   custom_target(
     'man pages',
     input: ['ioledger.1.scd', 'ioledger-columns.7.scd'],

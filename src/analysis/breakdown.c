@@ -41,8 +41,8 @@ static struct error *take_key(void *target, char *name)
 	}
 	if (breakdown_has(breakdown, column->field.name))
 		return error_usage("%s is named twice; group by it once", column->field.name);
-	if (breakdown->key_count == MOST_KEYS)
-		return error_usage("there are more than %d columns to group by", MOST_KEYS);
+	if (breakdown->key_count == MAX_KEYS)
+		return error_usage("there are more than %d columns to group by", MAX_KEYS);
 	breakdown->keys[breakdown->key_count++] = column;
 	return NULL;
 }
@@ -155,7 +155,7 @@ struct error *breakdown_each(const struct breakdown *breakdown, struct dataset *
 			     void *target)
 {
 	const char *metric = breakdown->metric->field.name;
-	char by[MOST_KEYS * 24] = "none", *end = by, measures[48];
+	char by[MAX_KEYS * 24] = "none", *end = by, measures[48];
 	for (size_t i = 0; i < breakdown->key_count; i++) {
 		const struct column *key = breakdown->keys[i];
 		end = stpcpy(stpcpy(end, i ? "," : ""),

@@ -3,7 +3,7 @@
 
 #include "query/lost_details.h"
 
-#define MOST_KEYS 16
+#define MAX_KEYS 16
 
 struct weight {
 	int64_t amount; /* of the metric */
@@ -12,7 +12,7 @@ struct weight {
 
 struct breakdown {
 	const struct column *metric;
-	const struct column *keys[MOST_KEYS];
+	const struct column *keys[MAX_KEYS];
 	size_t key_count;
 	int64_t interval_ns;
 	bool drops_pids; /* from "name (pid)", so that two runs can be matched */
@@ -32,7 +32,7 @@ struct merged_request {
 };
 
 struct breakdown_leaf {
-	struct cell keys[MOST_KEYS];
+	struct cell keys[MAX_KEYS];
 	struct weight weight; /* what adds up: it lacks the amounts and the number of `merged` */
 	VECTOR(struct merged_request) merged;
 };

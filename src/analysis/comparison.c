@@ -65,9 +65,9 @@ static struct error *intern_key(struct comparison *comparison, const struct colu
 }
 
 struct error *comparison_key(struct comparison *comparison, const struct cell *cells,
-			     int64_t key[MOST_KEYS])
+			     int64_t key[MAX_KEYS])
 {
-	memset(key, 0, MOST_KEYS * sizeof(*key));
+	memset(key, 0, MAX_KEYS * sizeof(*key));
 	for (size_t i = 0; i < comparison->breakdown.key_count; i++)
 		TRY(intern_key(comparison, comparison->breakdown.keys[i], &cells[i], &key[i]));
 	return NULL;
@@ -78,7 +78,7 @@ static struct error *add_sum(void *target, const struct breakdown_leaf *leaf)
 	const struct gathering *gathering = target;
 	struct comparison *comparison = gathering->comparison;
 	enum side side = comparison->runs.items[gathering->run].side;
-	int64_t key[MOST_KEYS];
+	int64_t key[MAX_KEYS];
 	TRY(comparison_key(comparison, leaf->keys, key));
 	struct weights *sum = map_put(&comparison->sums, key, NULL);
 	if (!sum)

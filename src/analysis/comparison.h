@@ -67,7 +67,7 @@ static inline const struct breakdown *comparison_breakdown(const struct comparis
 
 /* The key of the row that these cells of the breakdown belong to. */
 MUST_CHECK struct error *comparison_key(struct comparison *comparison, const struct cell *cells,
-					int64_t key[MOST_KEYS]);
+					int64_t key[MAX_KEYS]);
 struct cell change_key(const struct comparison *comparison, const struct change *change,
 		       size_t index);
 

@@ -18,7 +18,7 @@ struct emitter {
 static struct error *emit(const struct emitter *emitter, const struct change *change,
 			  const char *label, const struct weights *weights, bool is_total)
 {
-	struct cell cells[MOST_KEYS + MOST_FIGURES];
+	struct cell cells[MAX_KEYS + MAX_FIGURES];
 	for (size_t i = 0; i < emitter->key_count; i++)
 		cells[i] = change ? change_key(emitter->comparison, change, i) :
 			   i	  ? (struct cell){ CELL_BLANK } :
@@ -95,7 +95,7 @@ struct error *comparison_emit(const struct comparison *comparison,
 				   sink,
 				   { layout->for_people, .shows_requests = layout->for_people },
 				   MAX(breakdown->key_count, layout->for_people) };
-	struct field fields[MOST_KEYS + MOST_FIGURES] = { { "group", "" } };
+	struct field fields[MAX_KEYS + MAX_FIGURES] = { { "group", "" } };
 	for (size_t i = 0; i < breakdown->key_count; i++)
 		fields[i] = breakdown->keys[i]->field;
 	size_t count = figure_fields(&comparison->scale, emitter.style, fields + emitter.key_count);

@@ -182,7 +182,7 @@ static size_t list(struct figures *figures, const struct weights *inclusive,
 
 size_t figure_fields(const struct scale *scale, struct figure_style style, struct field *fields)
 {
-	struct cell unused[MOST_FIGURES];
+	struct cell unused[MAX_FIGURES];
 	return list(&(struct figures){ scale, style, .fields = fields, .cells = unused }, NULL,
 		    NULL);
 }
@@ -191,7 +191,7 @@ void figure_cells(const struct scale *scale, struct figure_style style,
 		  const struct weights *inclusive, const struct weights *exclusive,
 		  struct cell *cells)
 {
-	struct field unused[MOST_FIGURES];
+	struct field unused[MAX_FIGURES];
 	list(&(struct figures){ scale, style, .fields = unused, .cells = cells }, inclusive,
 	     exclusive);
 }

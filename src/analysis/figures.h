@@ -68,7 +68,7 @@ double count_change_of(const struct scale *scale, const struct weights *weights)
 int compare_weights(const struct scale *scale, const struct weights *a, const struct weights *b);
 struct short_text format_amount(const struct scale *scale, double amount);
 
-#define MOST_FIGURES 10
+#define MAX_FIGURES 10
 
 struct figure_style {
 	bool for_people;

@@ -3,9 +3,9 @@
 #include <math.h>
 
 /* With two, the bound on the noise is some 39 standard deviations, and would pass anything. */
-#define LEAST_BASELINES_FOR_LIMIT 3
+#define MIN_BASELINES_FOR_LIMIT 3
 /* Baselines often agree to the byte, and the next run still writes one more block. */
-#define LEAST_LIMIT_PERCENT 1.0
+#define MIN_LIMIT_PERCENT 1.0
 /* So that growth of exactly the limit passes, however the division rounds. */
 #define ROUNDING_PERCENT 1e-9
 
@@ -54,11 +54,11 @@ static struct error *settle_limit(const struct gate_options *options, struct gat
 			"build can fail; raise it, add baselines, or choose a steadier --metric",
 			options->limit_percent, verdict->noise_percent);
 	}
-	if (verdict->baseline_count < LEAST_BASELINES_FOR_LIMIT)
+	if (verdict->baseline_count < MIN_BASELINES_FOR_LIMIT)
 		return error_usage("give a limit such as --max-growth 10, or at least %d baselines "
 				   "to set it from their noise",
-				   LEAST_BASELINES_FOR_LIMIT);
-	verdict->limit_percent = MAX(verdict->noise_percent, LEAST_LIMIT_PERCENT);
+				   MIN_BASELINES_FOR_LIMIT);
+	verdict->limit_percent = MAX(verdict->noise_percent, MIN_LIMIT_PERCENT);
 	if (verdict->limit_percent < 100)
 		return NULL;
 	return ADD_REMARK(

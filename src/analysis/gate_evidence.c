@@ -5,7 +5,7 @@
 #include "store/stop_reasons.h"
 
 /* A few I/Os are in flight whenever a busy disk's recording stops. */
-#define MOST_UNMEASURED_PERCENT 1
+#define MAX_UNMEASURED_PERCENT 1
 
 #define LOSSY_ADVICE "; record it again, or accept that with --allow-lossy"
 #define EMPTY_ADVICE "; correct the selection, or accept that with --allow-empty"
@@ -30,7 +30,7 @@ static bool ran_out_of_room(const struct trace *trace)
 
 static bool is_too_many(int64_t count, int64_t all)
 {
-	return count > all * MOST_UNMEASURED_PERCENT / 100;
+	return count > all * MAX_UNMEASURED_PERCENT / 100;
 }
 
 /* Patterns of frames select too, and every column of --by is a frame. */

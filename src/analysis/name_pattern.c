@@ -13,7 +13,7 @@
 #define FREE_STEPS 20000000
 #define STEPS_PER_BYTE 100
 #define BYTES_SCANNED_PER_STEP 8
-#define MOST_HEAP_KIB 65536
+#define MAX_HEAP_KIB 65536
 
 struct name_pattern {
 	char *text;
@@ -88,7 +88,7 @@ struct error *name_pattern_new(const char *text, bool minds_case, struct name_pa
 	if (!pattern->match || !pattern->context)
 		return error_no_memory();
 	pcre2_set_callout(pattern->context, take_step, pattern);
-	pcre2_set_heap_limit(pattern->context, MOST_HEAP_KIB);
+	pcre2_set_heap_limit(pattern->context, MAX_HEAP_KIB);
 	pattern->steps_left = FREE_STEPS;
 	*result = TAKE(pattern);
 	return NULL;

@@ -6,7 +6,7 @@
 /* Rules that feed each other could otherwise double a name again and again. */
 #define LONGEST_GROUP_NAME 65536
 
-/* What PerfView writes after this title is a Windows folder, and its rule for the rest. */
+/* What PerfView writes after this title is a Windows directory, and its rule for the rest. */
 static bool is_just_my_app(const char *entry)
 {
 	return strncasecmp(entry, GROUP_JUST_MY_APP, strlen(GROUP_JUST_MY_APP)) == 0;
@@ -42,8 +42,8 @@ static char *trim(char *text)
 
 static struct error *add_rule(struct name_rules *rules, struct name_rule rule)
 {
-	if (rules->list.count == MOST_RULES)
-		return error_usage("there are more than %d patterns; join some with |", MOST_RULES);
+	if (rules->list.count == MAX_RULES)
+		return error_usage("there are more than %d patterns; join some with |", MAX_RULES);
 	TRY(pool_keep(&rules->texts, rule.text, &rule.text));
 	TRY(pool_keep(&rules->texts, rule.group, &rule.group));
 	TRY(vector_push(&rules->list, rule));

@@ -5,7 +5,7 @@
 #include "base/pool.h"
 #include "query/health.h"
 
-#define MOST_RULES 64
+#define MAX_RULES 64
 
 /* The ready-made groupings of frames. Each may stand in a list of rules. */
 #define GROUP_MODULES "[group modules]"

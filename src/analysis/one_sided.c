@@ -9,7 +9,7 @@ struct presence {
 
 struct search {
 	struct comparison *comparison;
-	bool ignores[MOST_KEYS];
+	bool ignores[MAX_KEYS];
 	struct map presences; /* by the keys that are not ignored */
 	enum side side;
 };
@@ -66,9 +66,9 @@ static struct error *is_unmatched(struct comparison *comparison, size_t index, b
 	return NULL;
 }
 
-static const int64_t *blur(const struct search *search, const int64_t *key, int64_t room[MOST_KEYS])
+static const int64_t *blur(const struct search *search, const int64_t *key, int64_t room[MAX_KEYS])
 {
-	memset(room, 0, MOST_KEYS * sizeof(*room));
+	memset(room, 0, MAX_KEYS * sizeof(*room));
 	for (size_t i = 0; i < search->comparison->breakdown.key_count; i++)
 		room[i] = search->ignores[i] ? 0 : key[i];
 	return room;
@@ -77,7 +77,7 @@ static const int64_t *blur(const struct search *search, const int64_t *key, int6
 static struct error *note_wider(void *target, const struct breakdown_leaf *leaf)
 {
 	struct search *search = target;
-	int64_t key[MOST_KEYS], room[MOST_KEYS];
+	int64_t key[MAX_KEYS], room[MAX_KEYS];
 	TRY(comparison_key(search->comparison, leaf->keys, key));
 	struct presence *presence = map_get(&search->presences, blur(search, key, room));
 	if (presence)
@@ -97,7 +97,7 @@ static struct error *mark_sums(struct search *search, const struct selection *wi
 {
 	struct comparison *comparison = search->comparison;
 	const struct map *sums = &comparison->sums;
-	int64_t room[MOST_KEYS];
+	int64_t room[MAX_KEYS];
 	bool ignores_any = false;
 	for (size_t i = 0; i < comparison->breakdown.key_count; i++) {
 		TRY(is_unmatched(comparison, i, &search->ignores[i]));
@@ -153,7 +153,7 @@ static struct error *mark_rows(struct comparison *comparison, const struct selec
 static struct error *find_row(struct comparison *comparison, const struct breakdown_leaf *leaf,
 			      struct weights **row)
 {
-	int64_t key[MOST_KEYS];
+	int64_t key[MAX_KEYS];
 	TRY(comparison_key(comparison, leaf->keys, key));
 	*row = map_put(&comparison->sums, key, NULL);
 	return *row ? NULL : error_no_memory();

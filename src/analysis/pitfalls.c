@@ -5,7 +5,7 @@
 #define RENAMED_SHARE 0.1 /* of the base, both lost and gained */
 #define UNLIKE_RATIO 1.5  /* between totals that may be of different work */
 #define ALIKE_RATIO 1.2
-#define MOST_SHARE 0.9
+#define MAX_SHARE 0.9
 
 #define WORK_ADVICE \
 	"the runs may have done different amounts of work; --per-base and --per-test, or --per-mark, divide by it"
@@ -69,7 +69,7 @@ static bool rows_keep_step(const struct comparison *comparison, double ratio)
 		}
 	}
 	return count > 1 && amount_of(scale, &in_step, SIDE_BASE) >=
-				    MOST_SHARE * amount_of(scale, &scale->total, SIDE_BASE);
+				    MAX_SHARE * amount_of(scale, &scale->total, SIDE_BASE);
 }
 
 static struct error *warn_of_unlike_work(struct comparison *comparison)

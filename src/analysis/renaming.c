@@ -76,7 +76,7 @@ struct error *group_of_value(struct name_rules *rules, const struct column *colu
 }
 
 /* Each is tried on every other. */
-#define MOST_BRACKETED_NAMES 1000
+#define MAX_BRACKETED_NAMES 1000
 
 struct renamer {
 	struct name_rules *rules;
@@ -116,10 +116,10 @@ static struct error *rename_all(struct dataset *dataset, struct renamer *renamer
 		TRY(selection_add(selection, SELECT_PROCESS, "*"));
 	if (!selection->patterns[SELECT_PATH].list.count)
 		return NULL;
-	if (renamer->bracketed.texts.count > MOST_BRACKETED_NAMES)
+	if (renamer->bracketed.texts.count > MAX_BRACKETED_NAMES)
 		return error_usage(
 			"--group-pats: with --path, at most %d groups may begin with '['; begin their names with something else",
-			MOST_BRACKETED_NAMES);
+			MAX_BRACKETED_NAMES);
 	TRY(selection_add(selection, SELECT_PATH, "*"));
 	vector_for_each(name, &renamer->bracketed.texts)
 		TRY(selection_add(selection, SELECT_PATH, *name));

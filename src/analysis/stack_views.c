@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 /* Deeper than this, indenting every level would leave a terminal no room for the names. */
-#define MOST_INDENTED_LEVELS 12
+#define MAX_INDENTED_LEVELS 12
 
 struct emitter {
 	const struct profile *profile;
@@ -19,7 +19,7 @@ static struct error *emit(const struct emitter *emitter, struct cell place, cons
 			  const struct weights *inclusive, const struct weights *exclusive,
 			  struct row row)
 {
-	struct cell cells[2 + MOST_FIGURES] = { place, text_cell(name) };
+	struct cell cells[2 + MAX_FIGURES] = { place, text_cell(name) };
 	figure_cells(&emitter->profile->scale, emitter->style, inclusive, exclusive, cells + 2);
 	row.cells = cells + !emitter->has_place;
 	return emitter->sink->row(emitter->sink->target, &row);
@@ -115,9 +115,9 @@ static struct error *emit_by_name(struct emitter *emitter)
 static struct error *emit_call_tree(struct emitter *emitter)
 {
 	const struct stack_layout *layout = emitter->layout;
-	if (layout->spares_width && (!layout->depth || layout->depth > MOST_INDENTED_LEVELS)) {
+	if (layout->spares_width && (!layout->depth || layout->depth > MAX_INDENTED_LEVELS)) {
 		vector_for_each(stack, &emitter->profile->stacks)
-			emitter->flattens_chains |= stack->depth > MOST_INDENTED_LEVELS;
+			emitter->flattens_chains |= stack->depth > MAX_INDENTED_LEVELS;
 	}
 	struct call_node root = call_tree_root(emitter->profile);
 	AUTO_VECTOR struct call_nodes children = { 0 };
@@ -181,7 +181,7 @@ struct error *profile_emit(const struct profile *profile, const struct stack_lay
 				   sink,
 				   { layout->for_people, !profile->is_inverted },
 				   !layout->for_people && layout->view != VIEW_BY_NAME };
-	struct field fields[2 + MOST_FIGURES] = {
+	struct field fields[2 + MAX_FIGURES] = {
 		layout->view == VIEW_CALL_TREE ?
 			(struct field){ "level", "Level", .unit = UNIT_NONE } :
 			(struct field){ "role", "Role" },

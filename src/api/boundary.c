@@ -31,13 +31,13 @@ void ioledger_error_free(struct ioledger_error *error)
 	error_free((struct error *)error);
 }
 
-struct error *read_options(const void *given, void *ours, size_t our_size, size_t least_size)
+struct error *read_options(const void *given, void *ours, size_t our_size, size_t min_size)
 {
 	memset(ours, 0, our_size);
 	if (!given)
 		return NULL;
 	size_t size = *(const size_t *)given;
-	if (size < least_size || size > LARGEST_OPTIONS)
+	if (size < min_size || size > LARGEST_OPTIONS)
 		return error_usage("the options' size is %zu; set it to their sizeof", size);
 	for (size_t i = our_size; i < size; i++) {
 		if (((const char *)given)[i])

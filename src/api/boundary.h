@@ -26,7 +26,7 @@ static inline struct ioledger_error *public_error(struct error *error)
 	read_options(given, ours, sizeof(*(ours)), \
 		     offsetof(__typeof__(*(ours)), last_of_first) + sizeof((ours)->last_of_first))
 MUST_CHECK struct error *read_options(const void *given, void *ours, size_t our_size,
-				      size_t least_size);
+				      size_t min_size);
 
 struct ioledger_value public_value(struct cell cell);
 #define NO_VALUE public_value((struct cell){ CELL_BLANK })

@@ -141,10 +141,10 @@ const struct ioledger_node *ioledger_node_next(const struct ioledger_node *node)
 enum ioledger_node_kind ioledger_node_get_kind(const struct ioledger_node *node)
 {
 	const struct pivot_node *core = core_node(node);
-	return core->level < 0		       ? IOLEDGER_NODE_TOTAL :
-	       core->rest_count		       ? IOLEDGER_NODE_REST :
-	       core->is_folder || core->is_cut ? IOLEDGER_NODE_FOLDER :
-						 IOLEDGER_NODE_GROUP;
+	return core->level < 0			  ? IOLEDGER_NODE_TOTAL :
+	       core->rest_count			  ? IOLEDGER_NODE_REST :
+	       core->is_directory || core->is_cut ? IOLEDGER_NODE_FOLDER :
+						    IOLEDGER_NODE_GROUP;
 }
 
 int ioledger_node_level(const struct ioledger_node *node)

@@ -6,16 +6,17 @@
 
 DEFINE_CLEANUP(struct ioledger_traces *, ioledger_close)
 
-/* Each thread of a query opens the file again, and by then the caller may be in another folder. */
+/* Each thread of a query opens the file again, and by then the caller may be in another directory.
+ */
 static struct error *keep_absolute(struct pool *texts, const char *path, const char **kept)
 {
 	REQUIRE(path);
 	if (*path == '/' || !*path)
 		return pool_keep(texts, path, kept);
-	AUTO_FREE char *folder = getcwd(NULL, 0);
-	if (!folder)
+	AUTO_FREE char *directory = getcwd(NULL, 0);
+	if (!directory)
 		return error_system(errno, "cannot open %s", path);
-	AUTO_FREE char *whole = text_format("%s/%s", folder[1] ? folder : "", path);
+	AUTO_FREE char *whole = text_format("%s/%s", directory[1] ? directory : "", path);
 	return whole ? pool_keep(texts, whole, kept) : error_no_memory();
 }
 

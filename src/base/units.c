@@ -10,7 +10,7 @@
 
 #include "base/numbers.h"
 
-#define MOST_DIGITS 18
+#define MAX_DIGITS 18
 
 struct unit {
 	const char *name;
@@ -96,7 +96,7 @@ struct error *parse_amount(const char *text, bool is_percent, double *value)
 	char *end;
 	size_t length = strspn(text, "0123456789.");
 	*value = strtod(text, &end);
-	if (!length || length > MOST_DIGITS || end != text + length ||
+	if (!length || length > MAX_DIGITS || end != text + length ||
 	    (*end && (!is_percent || strcmp(end, "%") != 0)))
 		return error_usage("'%s' is not a %s; write it like 10 or 2.5", text,
 				   is_percent ? "percentage" : "number");

@@ -62,13 +62,13 @@ const struct block_device *block_device_named(const block_device_list *list, con
 
 struct attribute_text block_path(const char *name, const char *entry)
 {
-	static const char folder[] = "/sys/class/block/";
+	static const char directory[] = "/sys/class/block/";
 	struct attribute_text path;
-	snprintf(path.text, sizeof(path.text), "%s%.39s/%.256s", folder, name, entry);
+	snprintf(path.text, sizeof(path.text), "%s%.39s/%.256s", directory, name, entry);
 	/* sysfs spells a slash in a name so. */
 	for (size_t i = 0; i < 39 && name[i]; i++) {
 		if (name[i] == '/')
-			path.text[strlen(folder) + i] = '!';
+			path.text[strlen(directory) + i] = '!';
 	}
 	return path;
 }

@@ -37,9 +37,9 @@ struct attribute_text {
 	char text[4096];
 };
 
-/* The first line of a file in the device's sysfs folder; "" if there is none. */
+/* The first line of a file in the device's sysfs directory; "" if there is none. */
 struct attribute_text block_attribute(const char *name, const char *attribute);
-/* The device's folder in sysfs, or something in it. */
+/* The device's directory in sysfs, or something in it. */
 struct attribute_text block_path(const char *name, const char *entry);
 bool block_is_partition(const char *name);
 /* 0 for a whole disk. */

@@ -126,8 +126,8 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	divider_init(&decoder->divider);
 	decoder->divider.keeps_stretches = options->file_io;
 	TRY(devices_choose(&decoder->devices, options->disks, options->disk_count));
-	if (options->trace_folder)
-		error_free(add_disks_beneath(&decoder->devices.present, options->trace_folder,
+	if (options->trace_directory)
+		error_free(add_disks_beneath(&decoder->devices.present, options->trace_directory,
 					     &decoder->trace_disks));
 	TRY(probes_load(&capture->probes,
 			&(struct probe_options){ options->buffer_bytes, options->stacks,
@@ -189,7 +189,7 @@ void capture_poll_fds(const struct capture *capture, struct pollfd fds[CAPTURE_P
 static struct error *read_rings(struct capture *capture, bool *reached)
 {
 	struct probes *probes = &capture->probes;
-	struct epoll_event wakeups[MOST_RINGS + 1];
+	struct epoll_event wakeups[MAX_RINGS + 1];
 	epoll_wait(capture->rings_fd, wakeups, ARRAY_SIZE(wakeups), 0);
 	for (size_t i = 0; i < probes->io_ring_count; i++)
 		ring_set_goal(&probes->io_rings[i]);

@@ -12,8 +12,8 @@
 struct capture_options {
 	const char *const *disks; /* as the user named them; none means all */
 	size_t disk_count;
-	int64_t buffer_bytes;	  /* 0 for the default */
-	const char *trace_folder; /* where the recorder's own writes will go; may be NULL */
+	int64_t buffer_bytes;	     /* 0 for the default */
+	const char *trace_directory; /* where the recorder's own writes will go; may be NULL */
 	enum stack_mode stacks;
 	bool file_io;
 	enum command_lines command_lines;

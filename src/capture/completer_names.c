@@ -73,7 +73,7 @@ static const struct {
 	{ "__iomap_dio_read_simple", COMPLETER_SIMPLE_DIRECT_CALLER },
 };
 
-_Static_assert(ARRAY_SIZE(completers) <= MOST_COMPLETER_NAMES, "the probes' table is too small");
+_Static_assert(ARRAY_SIZE(completers) <= MAX_COMPLETER_NAMES, "the probes' table is too small");
 
 void list_completers(volatile struct probe_settings *settings)
 {

@@ -71,9 +71,9 @@ static struct request request_of(const struct decoder *decoder, const struct io_
 		.offset_bytes = (int64_t)(record->sector << SECTOR_SHIFT),
 		.size_bytes = record->failed_over ? 0 : record->size,
 		.file_offset_bytes = UNKNOWN,
-		.volume_time_ns = record->entered_ns && record->init_ns ?
-					  MAX((int64_t)(record->init_ns - record->entered_ns), 0) :
-					  UNKNOWN,
+		.volume_ns = record->entered_ns && record->init_ns ?
+				     MAX((int64_t)(record->init_ns - record->entered_ns), 0) :
+				     UNKNOWN,
 		.flags = record->requeued << FLAG_REQUEUED,
 		.priority = record->ioprio,
 		.error = record->failed_over ? ENOLINK : errno_of(decoder, record->status),

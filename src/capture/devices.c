@@ -25,7 +25,7 @@ static struct error *watch(volatile struct probe_settings *settings, uint32_t nu
 	volatile __u32 *vacant = NULL;
 	for (uint32_t step = 0; step < WATCHED_PROBES; step++) {
 		volatile __u32 *slot =
-			&settings->watched[(WATCHED_SLOT(number) + step) % (2 * MOST_WATCHED)];
+			&settings->watched[(WATCHED_SLOT(number) + step) % (2 * MAX_WATCHED)];
 		if (*slot == number)
 			return NULL;
 		if (!vacant && (!*slot || *slot == NO_LONGER_WATCHED))
@@ -36,7 +36,7 @@ static struct error *watch(volatile struct probe_settings *settings, uint32_t nu
 		return NULL;
 	}
 	return error_new("--disk can follow about %d disks and volumes; leave it out to record all",
-			 MOST_WATCHED);
+			 MAX_WATCHED);
 }
 
 struct error *devices_refresh(struct devices *devices, volatile struct probe_settings *settings)

@@ -4,7 +4,7 @@
 
 #define KEPT_RUNS 65536
 /* More than can be in flight: past this, most belong to completions that were lost. */
-#define MOST_WAITING_REQUESTS (2 * REQUEST_BUCKETS * BUCKET_SLOTS)
+#define MAX_WAITING_REQUESTS (2 * REQUEST_BUCKETS * BUCKET_SLOTS)
 
 typedef VECTOR(struct piece_record) piece_list;
 
@@ -49,7 +49,7 @@ struct error *divider_take_owner(struct divider *divider, const struct owner_rec
 
 struct error *divider_take_piece(struct divider *divider, const struct piece_record *record)
 {
-	if (divider->pieces.count >= MOST_WAITING_REQUESTS)
+	if (divider->pieces.count >= MAX_WAITING_REQUESTS)
 		drop_pieces(divider);
 	piece_list *pieces = map_put(&divider->pieces, &record->pieces_key, NULL);
 	return pieces ? vector_push(pieces, *record) : error_no_memory();

@@ -132,10 +132,10 @@ int64_t mounts_time_of(const struct mounts *mounts, uint64_t generation, int64_t
 	return time_ns;
 }
 
-static bool lies_under(const char *path, const char *folder)
+static bool lies_under(const char *path, const char *directory)
 {
-	size_t length = strlen(folder);
-	return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
+	size_t length = strlen(directory);
+	return strncmp(path, directory, length) == 0 && (path[length] == '/' || !path[length]);
 }
 
 bool mounts_path_is_local(const struct mounts *mounts, const char *path)

@@ -9,7 +9,7 @@
 struct mount {
 	int id, parent_id;
 	uint32_t device;
-	char *root; /* the folder of the file system that is mounted; "" for its top */
+	char *root; /* the directory of the file system that is mounted; "" for its top */
 	char *point;
 	/* It was mounted between the first two of these, and unmounted between the last two. */
 	int64_t absent_until_ns, present_from_ns, present_until_ns, absent_from_ns;

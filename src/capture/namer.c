@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 /* A few are being sent at any time. The rest lost their record to a full ring. */
-#define MOST_WAITING_TEXTS 4096
+#define MAX_WAITING_TEXTS 4096
 #define CONTAINER_ID_DIGITS 64
 
 struct text_key {
@@ -39,12 +39,12 @@ struct error *namer_take_text(struct namer *namer, const struct text_record *rec
 {
 	struct text_key key = { record->field, record->id };
 	/* The oldest, by id, so that none that is still being sent loses its start. */
-	if (namer->texts.count >= MOST_WAITING_TEXTS) {
+	if (namer->texts.count >= MAX_WAITING_TEXTS) {
 		for (size_t i = namer->texts.count; i--;) {
 			struct text_key old =
 				*(const struct text_key *)map_key_at(&namer->texts, i);
 			if (old.field == key.field &&
-			    (int32_t)(key.id - old.id) > MOST_WAITING_TEXTS / 8) {
+			    (int32_t)(key.id - old.id) > MAX_WAITING_TEXTS / 8) {
 				vector_free(map_value_at(&namer->texts, i));
 				map_remove(&namer->texts, &old);
 			}

@@ -19,8 +19,8 @@
 #define DEFAULT_BUFFER_BYTES (16 * MIB)
 /* Calls that the cache serves come far faster than any disk's I/O. */
 #define BUFFER_FACTOR_FOR_CALLS 4
-#define LEAST_NAME_RING_BYTES (256 * KIB)
-#define LEAST_STACK_RING_BYTES (512 * KIB)
+#define MIN_NAME_RING_BYTES (256 * KIB)
+#define MIN_STACK_RING_BYTES (512 * KIB)
 
 struct error *probes_check_privilege(void)
 {
@@ -62,7 +62,7 @@ static struct error *load_failure(int errno_value)
 
 static struct error *make_io_rings(struct probes *probes, size_t count, size_t size)
 {
-	__u32 indexes[MOST_RINGS], fds[MOST_RINGS], listed = count;
+	__u32 indexes[MAX_RINGS], fds[MAX_RINGS], listed = count;
 	for (size_t i = 0; i < count; i++) {
 		int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "ioledger_ring", 0, 0, size, NULL);
 		if (fd < 0)
@@ -145,9 +145,9 @@ static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,
 	bpf_program__set_autoload(skeleton->progs.name_kernel_address, mode);
 	bpf_program__set_autoload(skeleton->progs.note_cpu_change, mode >= STACKS_FP);
 	skeleton->rodata->stack_mode = mode;
-	probes->stacks.ring.size = ring_size_within(MAX(
-		mode == STACKS_KERNEL ? buffer_bytes : 2 * buffer_bytes, LEAST_STACK_RING_BYTES));
-	probes->stacks.ring.largest_record = sizeof(struct copied_stack_record) + MOST_COPIED_BYTES;
+	probes->stacks.ring.size = ring_size_within(
+		MAX(mode == STACKS_KERNEL ? buffer_bytes : 2 * buffer_bytes, MIN_STACK_RING_BYTES));
+	probes->stacks.ring.largest_record = sizeof(struct copied_stack_record) + MAX_COPIED_BYTES;
 	bpf_map__set_max_entries(skeleton->maps.stack_ring, probes->stacks.ring.size);
 	if (mode < STACKS_FP)
 		return NULL;
@@ -228,7 +228,7 @@ struct error *probes_load(struct probes *probes, const struct probe_options *opt
 	TRY(kernel_types_load(&probes->types));
 
 	size_t ring_count = 1;
-	while ((long)ring_count < sysconf(_SC_NPROCESSORS_ONLN) && ring_count < MOST_RINGS)
+	while ((long)ring_count < sysconf(_SC_NPROCESSORS_ONLN) && ring_count < MAX_RINGS)
 		ring_count *= 2;
 	struct probe_options settled = *options;
 	if (!options->buffer_bytes)
@@ -236,7 +236,7 @@ struct error *probes_load(struct probes *probes, const struct probe_options *opt
 	int factor = options->file_io && !options->buffer_bytes ? BUFFER_FACTOR_FOR_CALLS : 1;
 	size_t ring_bytes = ring_size_within(factor * settled.buffer_bytes / (int64_t)ring_count);
 	size_t name_ring_bytes =
-		ring_size_within(MAX(settled.buffer_bytes / 2, LEAST_NAME_RING_BYTES));
+		ring_size_within(MAX(settled.buffer_bytes / 2, MIN_NAME_RING_BYTES));
 	TRY(load_programs(probes, &settled, name_ring_bytes));
 	if (options->file_io)
 		TRY(watch_calls(probes));
@@ -245,7 +245,7 @@ struct error *probes_load(struct probes *probes, const struct probe_options *opt
 	probes->settings = &probes->skeleton->bss->settings;
 	probes->settings->ring_mask = ring_count - 1;
 	probes->settings->wake_bytes = MIN(MIN(ring_bytes, name_ring_bytes) / 4, MIB);
-	probes->settings->most_call_bytes = ring_bytes / 4 * 3;
+	probes->settings->max_call_bytes = ring_bytes / 4 * 3;
 	probes->settings->page_shift = __builtin_ctz(getpagesize());
 	probes->settings->layout = probes->types.layout;
 	list_completers(probes->settings);

@@ -22,7 +22,7 @@ struct probes {
 	struct kernel_types types;
 	struct attachments attachments;
 	volatile struct probe_settings *settings;
-	struct ring io_rings[MOST_RINGS], name_ring;
+	struct ring io_rings[MAX_RINGS], name_ring;
 	size_t io_ring_count;
 	const struct bio_bucket *bios;
 	const struct request_bucket *requests;

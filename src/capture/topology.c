@@ -38,14 +38,14 @@ static bool is_nvme_path_of(const char *path, const char *head)
 
 static const struct block_device *disk_of_partition(const block_device_list *all, const char *name)
 {
-	AUTO_FREE char *folder = realpath(block_path(name, "..").text, NULL);
-	return folder ? block_device_named(all, strrchr(folder, '/') + 1) : NULL;
+	AUTO_FREE char *directory = realpath(block_path(name, "..").text, NULL);
+	return directory ? block_device_named(all, strrchr(directory, '/') + 1) : NULL;
 }
 
-static struct error *add_linked(const block_device_list *all, const char *folder,
+static struct error *add_linked(const block_device_list *all, const char *directory,
 				device_numbers *numbers)
 {
-	AUTO(closedir) DIR *links = opendir(folder);
+	AUTO(closedir) DIR *links = opendir(directory);
 	for (const struct dirent *link; links && (link = readdir(links));) {
 		const struct block_device *device = block_device_named(all, link->d_name);
 		if (device)
@@ -99,12 +99,12 @@ static struct error *add_btrfs_devices(const block_device_list *all, const char 
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0 || ioctl(fd, BTRFS_IOC_FS_INFO, &info) != 0)
 		return NULL;
-	char folder[80], *end = stpcpy(folder, "/sys/fs/btrfs/");
+	char directory[80], *end = stpcpy(directory, "/sys/fs/btrfs/");
 	for (int i = 0; i < BTRFS_FSID_SIZE; i++)
 		end += sprintf(end, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
 			       info.fsid[i]);
-	snprintf(end, folder + sizeof(folder) - end, "/devices");
-	return add_linked(all, folder, numbers);
+	snprintf(end, directory + sizeof(directory) - end, "/devices");
+	return add_linked(all, directory, numbers);
 }
 
 static struct error *no_such_disk(const block_device_list *all, const char *target)

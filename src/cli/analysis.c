@@ -16,7 +16,7 @@ static struct error *add_pid(void *selection, const char *value)
 	return selection_add(selection, SELECT_PID, value);
 }
 
-/* A path that begins at "." or ".." can only mean this machine's current folder. */
+/* A path that begins at "." or ".." can only mean this machine's current directory. */
 static struct error *add_path(void *selection, const char *value)
 {
 	size_t dots = strspn(value, ".");
@@ -24,10 +24,10 @@ static struct error *add_path(void *selection, const char *value)
 		return selection_add(selection, SELECT_PATH, value);
 	AUTO_FREE char *path = realpath(value, NULL);
 	if (!path) {
-		AUTO_FREE char *folder = realpath(dots == 1 ? "." : "..", NULL);
-		if (!folder)
-			return error_usage("the current folder is gone; give an absolute path");
-		path = text_format("%s%s", folder[1] ? folder : "", value + dots);
+		AUTO_FREE char *directory = realpath(dots == 1 ? "." : "..", NULL);
+		if (!directory)
+			return error_usage("the current directory is gone; give an absolute path");
+		path = text_format("%s%s", directory[1] ? directory : "", value + dots);
 	}
 	return path ? selection_add(selection, SELECT_PATH, path) : error_no_memory();
 }
@@ -64,7 +64,7 @@ const struct option_spec selecting_options[] = {
 	  "repeated",
 	  add_process },
 	{ "pid", 0, "PID,...", "only these process ids", add_pid },
-	{ "path", 0, "PATH", "only this file, or all beneath this folder", add_path,
+	{ "path", 0, "PATH", "only this file, or all beneath this directory", add_path,
 	  .offer = offer_files },
 	{ "type", 0, "TYPE,...",
 	  "only these types of I/O: read, write, flush, discard, zeroes, "
@@ -118,7 +118,7 @@ const struct option_spec arranging_options[] = {
 struct error *choose_newest_trace(char **path)
 {
 	TRY(find_newest_trace(path));
-	say("Reading %s, the newest trace in this folder.", *path);
+	say("Reading %s, the newest trace in this directory.", *path);
 	return NULL;
 }
 

@@ -12,7 +12,7 @@ extern const struct option_spec arranging_options[]; /* fill a struct arrangemen
 
 /* Says which it is. */
 MUST_CHECK struct error *choose_newest_trace(char **path);
-/* Opens the traces, or with none the newest in this folder, and warns of missing disk I/O. */
+/* Opens the traces, or with none the newest in this directory, and warns of missing disk I/O. */
 MUST_CHECK struct error *open_traces(char *const *paths, size_t count, bool for_annotating,
 				     struct dataset **dataset);
 /* Warns of the other losses, where they can change the answer. */

@@ -36,8 +36,8 @@ const struct command annotate_command = {
 	.name = "annotate",
 	.summary = "Attach text to the selected I/Os, to group or select them by",
 	.operands = "TRACE TEXT",
-	.least_operands = 2,
-	.most_operands = 2,
+	.min_operands = 2,
+	.max_operands = 2,
 	.offer = offer_trace_first,
 	.details = "An I/O has one annotation: a new one replaces it, and '' clears it. "
 		   "Where a request holds several files' data, only the selected parts change. "

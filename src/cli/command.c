@@ -53,12 +53,12 @@ static struct error *parse_and_run(const struct command *command, char **words,
 		print_help(command);
 		return NULL;
 	}
-	if (operands->count < command->least_operands)
+	if (operands->count < command->min_operands)
 		return error_usage("an argument is missing; the usage is: ioledger %s %s",
 				   command->name, command->operands);
-	if (command->most_operands != ANY_NUMBER && operands->count > command->most_operands)
+	if (command->max_operands != ANY_NUMBER && operands->count > command->max_operands)
 		return error_usage("unexpected argument '%s'; see 'ioledger %s --help'",
-				   operands->words[command->most_operands], command->name);
+				   operands->words[command->max_operands], command->name);
 	return command->run(invocation);
 }
 

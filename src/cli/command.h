@@ -15,7 +15,7 @@ struct command {
 	const char *name;
 	const char *summary;
 	const char *operands; /* as shown in the usage line */
-	int least_operands, most_operands;
+	int min_operands, max_operands;
 	void (*offer)(struct completion *completion); /* completes an operand; may be NULL */
 	/* Paragraphs, one to a line. A line that begins with a space is not wrapped. May be NULL.
 	 */

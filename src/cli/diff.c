@@ -61,8 +61,8 @@ const struct command diff_command = {
 	.name = "diff",
 	.summary = "Show what changed from one trace to another",
 	.operands = "BASE TEST",
-	.least_operands = 2,
-	.most_operands = 2,
+	.min_operands = 2,
+	.max_operands = 2,
 	.offer = offer_traces,
 	.details = "BASE is the baseline, and TEST the run to compare with it. Rows are "
 		   "matched by name, and the largest change comes first. --group-pats "

@@ -39,7 +39,7 @@ struct page {
 	const struct sheet_style *style;
 	const char *trace;
 	enum topic topic;
-	size_t most_rows;
+	size_t max_rows;
 	const struct explanation_table *table; /* that is being written */
 	const struct row_sink *sink;
 	size_t row_count;
@@ -100,7 +100,7 @@ static struct error *produce_table(void *source, const struct row_sink *sink)
 {
 	struct page *page = source;
 	page->sink = sink;
-	return explanation_emit(page->explanation, page->table, page->most_rows,
+	return explanation_emit(page->explanation, page->table, page->max_rows,
 				&(struct row_sink){ page, begin_counted, count_row });
 }
 
@@ -264,9 +264,9 @@ static struct error *run(struct invocation *invocation)
 		TRY(settle_topic(settings->table, &page.topic));
 	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
 	bool for_people = format_is_for_people(page.style->format);
-	page.most_rows = settings->top ? (size_t)settings->top :
-			 for_people    ? ROWS_FOR_PEOPLE :
-					 SIZE_MAX;
+	page.max_rows = settings->top ? (size_t)settings->top :
+			for_people    ? ROWS_FOR_PEOPLE :
+					SIZE_MAX;
 
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	AUTO(explanation_free) struct explanation *explanation = NULL;
@@ -304,7 +304,7 @@ const struct command explain_command = {
 	.name = "explain",
 	.summary = "Say in plain words what a trace shows, with the evidence",
 	.operands = "[TOPIC] [TRACE]",
-	.most_operands = 2,
+	.max_operands = 2,
 	.offer = offer_topic_and_trace,
 	.details = "With no TOPIC, it gives the few findings that matter most. A topic "
 		   "gives all of its findings, and its tables:\n"
@@ -314,7 +314,7 @@ const struct command explain_command = {
 		   "  writes   who wears the disk\n"
 		   "  idle     what wakes the disk\n"
 		   "The table 'threads' says what the kernel's threads are for.\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
 	.examples = "ioledger explain t.db\n"
 		    "ioledger explain stalls t.db --process postgres\n"
 		    "ioledger explain t.db --table files -o files.csv\n",

@@ -54,11 +54,11 @@ const struct command export_command = {
 	.name = "export",
 	.summary = "Write one row for each I/O, as CSV or another format",
 	.operands = "[TRACE]",
-	.most_operands = 1,
+	.max_operands = 1,
 	.offer = offer_traces,
 	.details = "A request that served several processes or files has a row for each. "
 		   "The default format is CSV.\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
 	.examples = "ioledger export t.db -o t.csv\n"
 		    "ioledger export t.db --type write --columns path,size --format json\n",
 	.groups =

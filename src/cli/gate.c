@@ -169,7 +169,7 @@ const struct command gate_command = {
 	.name = "gate",
 	.summary = "Fail if a run does more I/O than its baselines, for CI",
 	.operands = "--baseline TRACE... --test TRACE",
-	.most_operands = ANY_NUMBER,
+	.max_operands = ANY_NUMBER,
 	.offer = offer_traces,
 	.details = "It exits with 0 within the limit, and with 3 past it. It exits with 1 "
 		   "if it cannot tell: a trace is lossy or incomplete, or the selection "

@@ -135,8 +135,8 @@ const struct command import_command = {
 	.name = "import",
 	.summary = "Make a trace from the output of another tool",
 	.operands = "FILE... -o TRACE",
-	.least_operands = 1,
-	.most_operands = ANY_NUMBER,
+	.min_operands = 1,
+	.max_operands = ANY_NUMBER,
 	.offer = offer_files,
 	.details = "The format is told from the content: WPA's Disk Usage CSV, xperf's "
 		   "text, blktrace, blkparse, ftrace, trace-cmd report, atrace, perf script, "

@@ -30,11 +30,11 @@ const struct command info_command = {
 	.name = "info",
 	.summary = "Show where a trace came from, and whether it lost anything",
 	.operands = "[TRACE]",
-	.most_operands = 1,
+	.max_operands = 1,
 	.offer = offer_traces,
 	.details = "It gives the host, kernel, disks, span, options and marks, every loss "
 		   "counter, and each disk's totals beside those of /proc/diskstats.\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
 	.groups = (const struct option_group[]){ { "Output", result_options }, { NULL } },
 	.settings_size = sizeof(struct result_settings),
 	.run = run,

@@ -195,6 +195,6 @@ const struct command manual_command = {
 	.name = "__manual",
 	.summary = "Print a part of the manual, or with none, the names of the commands",
 	.operands = "[COMMAND | commands | TABLE]",
-	.most_operands = 1,
+	.max_operands = 1,
 	.run = run,
 };

@@ -15,8 +15,8 @@ const struct command mark_command = {
 	.name = "mark",
 	.summary = "Name this moment of the recording, for --from and --to",
 	.operands = "TEXT",
-	.least_operands = 1,
-	.most_operands = 1,
+	.min_operands = 1,
+	.max_operands = 1,
 	.details = "--from and --to take a mark's text in place of a time, and --by mark "
 		   "groups the I/O by the latest mark.\n",
 	.examples = "sudo ioledger mark checkpoint\n"

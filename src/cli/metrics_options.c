@@ -12,22 +12,23 @@ static struct error *set_address(void *field, const char *value)
 
 static struct error *set_cap(void *field, const char *value)
 {
-	return parse_integer(value, LEAST_SERIES_CAP, MOST_SERIES_CAP, field);
+	return parse_integer(value, MIN_SERIES_CAP, MAX_SERIES_CAP, field);
 }
 
-/* Recorded paths pass through no symbolic link. A folder may yet be made, or mounted. */
+/* Recorded paths pass through no symbolic link. A directory may yet be made, or mounted. */
 static struct error *add_prefix(void *target, const char *value)
 {
 	struct metrics_options *options = target;
-	if (options->path_prefixes.count == MOST_PATH_PREFIXES)
-		return error_usage("there may be at most %d", MOST_PATH_PREFIXES);
+	if (options->path_prefixes.count == MAX_PATH_PREFIXES)
+		return error_usage("there may be at most %d", MAX_PATH_PREFIXES);
 	AUTO_FREE char *prefix = realpath(value, NULL);
 	if (!prefix &&
 	    (*value != '/' || strstr(value, "//") || strstr(value, "/./") || strstr(value, "/../")))
 		return error_usage("'%s' does not exist; give it as a plain absolute path", value);
 	if (!prefix && strpbrk(value, "*?["))
 		return error_usage(
-			"'%s' does not exist, and globs are not matched; list each folder", value);
+			"'%s' does not exist, and globs are not matched; list each directory",
+			value);
 	if (!prefix && !(prefix = strndup(value, strlen(value) - text_ends_with(value, "/"))))
 		return error_no_memory();
 	if (strlen(prefix) > LONGEST_PATH_PREFIX)
@@ -43,7 +44,7 @@ const struct option_spec metrics_option_specs[] = {
 	  "loopback",
 	  set_address, offsetof(struct metrics_options, address) },
 	{ "metrics-path", 0, "PATH",
-	  "count the I/O beneath this folder, or to this file, under its name; may "
+	  "count the I/O beneath this directory, or to this file, under its name; may "
 	  "be repeated",
 	  add_prefix, 0, .offer = offer_files },
 	{ "metrics-series", 0, "N",

@@ -83,7 +83,7 @@ static struct error *run(struct invocation *invocation)
 	if (graphs->left_out_disks)
 		say_warning(
 			"only the %d disks with the most I/Os are drawn; choose others with --disk",
-			MOST_LANES);
+			MAX_LANES);
 	return destination_write(settings->path, write_picture, &picture);
 }
 
@@ -91,9 +91,9 @@ const struct command plot_command = {
 	.name = "plot",
 	.summary = "Draw a graph of each disk as SVG",
 	.operands = "[TRACE]",
-	.most_operands = 1,
+	.max_operands = 1,
 	.offer = offer_traces,
-	.details = "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+	.details = "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
 	.examples = "ioledger plot t.db -o offset.svg\n"
 		    "ioledger plot t.db --graph latency,depth --from 2 -o stall.svg\n",
 	.groups = (const struct option_group[]){ { "Drawing", drawing_options },

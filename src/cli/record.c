@@ -130,7 +130,7 @@ const struct command record_command = {
 	.name = "record",
 	.summary = "Record in the foreground, until Ctrl-C or the end of a command",
 	.operands = "[-- COMMAND...]",
-	.most_operands = ANY_NUMBER,
+	.max_operands = ANY_NUMBER,
 	.offer = offer_command_line,
 	.details = "Every process is recorded, not only COMMAND. Under sudo, COMMAND runs "
 		   "as the calling user. Its exit status is passed on.\n"

@@ -7,7 +7,7 @@
 #include "cli/messages.h"
 #include "cli/metrics_options.h"
 
-#define LEAST_MAX_SIZE MIB
+#define MIN_MAX_SIZE MIB
 
 struct error *option_add_recorded_disk(void *options, const char *value)
 {
@@ -17,7 +17,7 @@ struct error *option_add_recorded_disk(void *options, const char *value)
 static struct error *set_max_size(void *field, const char *value)
 {
 	TRY(option_set_size(field, value));
-	return *(int64_t *)field < LEAST_MAX_SIZE ? error_usage("it must be at least 1M") : NULL;
+	return *(int64_t *)field < MIN_MAX_SIZE ? error_usage("it must be at least 1M") : NULL;
 }
 
 struct error *option_set_buffer(void *field, const char *value)
@@ -123,10 +123,10 @@ static const struct option_spec flight_options[] = {
 	  "leave at least this long between two such snapshots; by default 5m", option_set_duration,
 	  FIELD(flight.interval_ns) },
 	{ "max-snapshots", 0, "N",
-	  "save none while their folder holds N; by default they may take half of the room on its disk",
-	  option_set_count, FIELD(flight.most_snapshots) },
-	{ "snapshot-dir", 0, "FOLDER", "save them here; by default in the current folder",
-	  option_set_text, FIELD(flight.folder), .offer = offer_folders },
+	  "save none while their directory holds N; by default they may take half of the room on its disk",
+	  option_set_count, FIELD(flight.max_snapshots) },
+	{ "snapshot-dir", 0, "DIRECTORY", "save them here; by default in the current directory",
+	  option_set_text, FIELD(flight.directory), .offer = offer_directories },
 	{ NULL },
 };
 

@@ -94,8 +94,8 @@ const struct command redact_command = {
 	.name = "redact",
 	.summary = "Copy a trace with every name replaced, so that it can be shared",
 	.operands = "TRACE... -o OUT...",
-	.least_operands = 1,
-	.most_operands = ANY_NUMBER,
+	.min_operands = 1,
+	.max_operands = ANY_NUMBER,
 	.offer = offer_traces,
 	.details = "Times, sizes, offsets and pids stay as they are. Traces that are "
 		   "redacted together share their aliases, and can be compared.\n",

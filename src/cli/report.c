@@ -47,11 +47,11 @@ const struct command report_command = {
 	.name = "report",
 	.summary = "Write one HTML file with graphs, tables and the trace's health",
 	.operands = "[TRACE]",
-	.most_operands = 1,
+	.max_operands = 1,
 	.offer = offer_traces,
 	.details = "The file opens offline, and stays under 5 MB. It shows names and paths; "
 		   "'ioledger redact' replaces those.\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
 	.examples = "ioledger report t.db --from load -o ticket.html\n",
 	.groups = (const struct option_group[]){ { "Output", output_options },
 						 PICTURE_OPTION_GROUPS,

@@ -34,12 +34,12 @@ const struct command sql_command = {
 	.name = "sql",
 	.summary = "Run a read-only SQL query on a trace",
 	.operands = "[TRACE] QUERY",
-	.least_operands = 1,
-	.most_operands = 2,
+	.min_operands = 1,
+	.max_operands = 2,
 	.offer = offer_trace_first,
 	.details = "The views are disk_io, disk_io_part, file_io, file_io_link and trace_info. The "
 		   "dialect is SQLite's, with percentile(value, percent) and REGEXP added.\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
 	.examples = "ioledger sql t.db \"SELECT path, percentile(io_time_ns, 99)\n"
 		    "    FROM disk_io_part WHERE path REGEXP '\\.(db|wal)$' GROUP BY path\"\n",
 	.groups = (const struct option_group[]){ { "Output", result_options }, { NULL } },

@@ -62,7 +62,7 @@ const struct command stacks_command = {
 	.name = "stacks",
 	.summary = "Show which code caused the I/O, as tables or a flame graph",
 	.operands = "[TRACE...]",
-	.most_operands = ANY_NUMBER,
+	.max_operands = ANY_NUMBER,
 	.offer = offer_traces,
 	.details = "It needs a trace recorded with --stacks. Frames are named "
 		   "module!function. Patterns are PerfView's, so they match anywhere in a "
@@ -73,7 +73,7 @@ const struct command stacks_command = {
 		   "  ^    anchors\n"
 		   "  |    or\n"
 		   "  @    begins a regular expression\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
 	.examples = "ioledger stacks t.db --group my-app --fold-pats OTHER\n"
 		    "ioledger stacks t.db --view tree --metric count --fold-pct 1\n"
 		    "ioledger stacks t.db --focus fsync --metric io_time\n"

@@ -10,8 +10,8 @@ static struct error *print_window(const struct window_status *window)
 	       format_duration(window->keep_ns).text,
 	       window->is_shortened ? ", shortened for lack of memory" : "");
 	printf("Memory    %s of %s for rows, %s of %s for names\n", format_size(window->bytes).text,
-	       format_size(window->most_bytes).text, format_size(window->name_bytes).text,
-	       format_size(window->most_name_bytes).text);
+	       format_size(window->max_bytes).text, format_size(window->name_bytes).text,
+	       format_size(window->max_name_bytes).text);
 	if (!window->latency_ns)
 		return NULL;
 	static const char *const states[] = { "resting", "armed", "fired", "saving" };

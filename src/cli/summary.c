@@ -153,11 +153,11 @@ const struct command summary_command = {
 	.name = "summary",
 	.summary = "Group a trace's I/O by any columns, with subtotals",
 	.operands = "[TRACE...]",
-	.most_operands = ANY_NUMBER,
+	.max_operands = ANY_NUMBER,
 	.offer = offer_traces,
 	.details = "With no options, it shows the busiest processes, and the files of each. "
 		   "'ioledger columns' lists the columns.\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
 	.examples = "ioledger summary t.db --by process,path_tree --depth 3 --top 10\n"
 		    "ioledger summary t.db --by io_type --columns requests,io_time:p99\n"
 		    "ioledger summary t.db --interval 1s --columns size:rate -o t.csv\n"

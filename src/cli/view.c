@@ -138,11 +138,11 @@ const struct command view_command = {
 	.name = "view",
 	.summary = "Explore a trace in the browser, with graphs and a pivot table",
 	.operands = "[TRACE]",
-	.most_operands = 1,
+	.max_operands = 1,
 	.offer = offer_traces,
 	.details = "It prints the address of the page, and serves it until Ctrl-C. The "
 		   "arranging and selecting options set the first view.\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this folder.\n",
+		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
 	.examples = "ioledger view t.db\n"
 		    "ioledger view t.db --by io_type,path --from load --port 8400\n",
 	.groups = (const struct option_group[]){ { "Serving", serving_options },

@@ -9,7 +9,7 @@
 
 #define REPORT_FD 3
 
-/* The daemon must not keep a folder busy, or a pipe open that someone waits on. */
+/* The daemon must not keep a directory busy, or a pipe open that someone waits on. */
 static void leave_terminal(void)
 {
 	int nothing = open("/dev/null", O_RDWR);
@@ -18,7 +18,7 @@ static void leave_terminal(void)
 	if (nothing >= REPORT_FD)
 		close(nothing);
 	if (chdir("/") != 0)
-		syslog(LOG_WARNING, "cannot leave the working folder: %m");
+		syslog(LOG_WARNING, "cannot leave the working directory: %m");
 }
 
 PRINTF_LIKE(1) static void log_warning(const char *format, ...)

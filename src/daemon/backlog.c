@@ -1,6 +1,6 @@
 #include "daemon/backlog.h"
 
-#define MOST_QUEUED_BYTES (32 * MIB)
+#define MAX_QUEUED_BYTES (32 * MIB)
 
 static struct batch *next_batch(struct backlog *backlog)
 {
@@ -34,7 +34,7 @@ static size_t all_queued_bytes(struct backlog *backlog)
 /* Rows wait for their stacks only while that cannot cost a row. */
 static bool has_room_to_spare(void *backlog)
 {
-	return all_queued_bytes(backlog) < MOST_QUEUED_BYTES / 2;
+	return all_queued_bytes(backlog) < MAX_QUEUED_BYTES / 2;
 }
 
 static struct error *write_batch(struct backlog *backlog, struct batch *batch,
@@ -147,7 +147,7 @@ struct backlog_state backlog_state(struct backlog *backlog)
 	struct backlog_state state = own_state(backlog);
 	if (backlog->trace_backlog && !state.stop_reason)
 		state = own_state(backlog->trace_backlog);
-	state.full = all_queued_bytes(backlog) >= MOST_QUEUED_BYTES;
+	state.full = all_queued_bytes(backlog) >= MAX_QUEUED_BYTES;
 	return state;
 }
 

@@ -108,7 +108,7 @@ struct error *control_listen(struct control_server *server, const char *name)
 void control_poll_fds(const struct control_server *server, struct pollfd fds[CONTROL_POLL_COUNT])
 {
 	fds[0] = (struct pollfd){ server->listener, POLLIN };
-	for (int i = 0; i < MOST_CLIENTS; i++)
+	for (int i = 0; i < MAX_CLIENTS; i++)
 		fds[1 + i] = (struct pollfd){ server->awaits[i] ? -1 : server->clients[i], POLLIN };
 }
 
@@ -130,7 +130,7 @@ static void accept_client(struct control_server *server)
 		refuse(client, "only root, or the user who started the recording, can control it");
 		return;
 	}
-	for (int i = 0; i < MOST_CLIENTS; i++) {
+	for (int i = 0; i < MAX_CLIENTS; i++) {
 		if (server->clients[i] < 0) {
 			server->clients[i] = TAKE_FD(client);
 			return;
@@ -143,7 +143,7 @@ bool control_next(struct control_server *server, const struct recording_status *
 		  struct control_request *request)
 {
 	accept_client(server);
-	for (int i = 0; i < MOST_CLIENTS; i++) {
+	for (int i = 0; i < MAX_CLIENTS; i++) {
 		if (server->clients[i] < 0 || server->awaits[i])
 			continue;
 		ssize_t length = recv(server->clients[i], request, sizeof(*request), MSG_TRUNC);
@@ -166,7 +166,7 @@ bool control_next(struct control_server *server, const struct recording_status *
 
 int control_take_asker(struct control_server *server)
 {
-	for (int i = 0; i < MOST_CLIENTS; i++) {
+	for (int i = 0; i < MAX_CLIENTS; i++) {
 		if (server->awaits[i] == CONTROL_SNAPSHOT) {
 			server->awaits[i] = CONTROL_STATUS;
 			return TAKE_FD(server->clients[i]);
@@ -220,11 +220,11 @@ void control_close(struct control_server *server, const struct recording_status 
 	if (atomic_exchange(&server->has_thread, false))
 		pthread_join(server->thread, NULL);
 	/* Those who asked while the trace was being finished get the answer too. */
-	for (int i = 0; server->listener >= 0 && i < MOST_CLIENTS; i++)
+	for (int i = 0; server->listener >= 0 && i < MAX_CLIENTS; i++)
 		accept_client(server);
 	close_cleanup(&server->listener);
 	server->listener = -1;
-	for (int i = 0; i < MOST_CLIENTS; i++) {
+	for (int i = 0; i < MAX_CLIENTS; i++) {
 		if (server->clients[i] < 0)
 			continue;
 		if (status)

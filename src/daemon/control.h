@@ -12,8 +12,8 @@
 #include "daemon/wait_notice.h"
 
 #define LONGEST_MARK 1000
-#define MOST_CLIENTS 16
-#define CONTROL_POLL_COUNT (1 + MOST_CLIENTS)
+#define MAX_CLIENTS 16
+#define CONTROL_POLL_COUNT (1 + MAX_CLIENTS)
 
 enum trigger_state {
 	TRIGGER_RESTING,
@@ -26,7 +26,7 @@ enum trigger_state {
 struct window_status {
 	int64_t keep_ns; /* 0 for any other recording */
 	int64_t held_ns;
-	int64_t bytes, most_bytes, name_bytes, most_name_bytes;
+	int64_t bytes, max_bytes, name_bytes, max_name_bytes;
 	int64_t latency_ns; /* 0 without a trigger */
 	int64_t saved_count, failed_count;
 	enum trigger_state state;
@@ -103,8 +103,8 @@ void control_send_status(int fd, const struct recording_status *status);
 
 struct control_server {
 	int listener;
-	int clients[MOST_CLIENTS];		/* -1 where free */
-	enum control_verb awaits[MOST_CLIENTS]; /* CONTROL_STATUS until it has asked for more */
+	int clients[MAX_CLIENTS];	       /* -1 where free */
+	enum control_verb awaits[MAX_CLIENTS]; /* CONTROL_STATUS until it has asked for more */
 	/* For control_answer_in_thread(). */
 	pthread_t thread;
 	atomic_bool has_thread;

@@ -25,7 +25,7 @@ struct flight {
 	char trigger_reason[64];
 	const char *output_name; /* NULL without -o */
 	bool replace;
-	struct snapshot_folder output_folder, trigger_folder;
+	struct snapshot_directory output_directory, trigger_directory;
 
 	struct cutter cutter;
 	struct trigger trigger;
@@ -61,10 +61,10 @@ struct error *flight_open(const struct recording_options *options, const char *p
 	snprintf(flight->trigger_reason, sizeof(flight->trigger_reason), "an I/O took over %s",
 		 format_duration(latency_ns).text);
 	if (latency_ns)
-		TRY(snapshot_folder_open(&flight->trigger_folder, settled.folder));
+		TRY(snapshot_directory_open(&flight->trigger_directory, settled.directory));
 	if (*path) {
 		AUTO_FREE char *copy = strdup(path);
-		TRY(copy ? snapshot_folder_open(&flight->output_folder, dirname(copy)) :
+		TRY(copy ? snapshot_directory_open(&flight->output_directory, dirname(copy)) :
 			   error_no_memory());
 		flight->output_name = strrchr(path, '/') + 1;
 	}
@@ -80,8 +80,8 @@ void flight_close(struct flight *flight)
 	error_free(saver_finish(&flight->checker));
 	close_cleanup(&flight->asker);
 	cutter_free(&flight->cutter);
-	free(flight->output_folder.path);
-	free(flight->trigger_folder.path);
+	free(flight->output_directory.path);
+	free(flight->trigger_directory.path);
 	free(flight);
 }
 
@@ -200,9 +200,9 @@ static void deliver(struct flight *flight, enum cut cut, struct cutting made,
 	} else if (made.error) {
 		end_saving(flight, made.error, status);
 	} else {
-		flight->saver =
-			(struct saver){ &flight->trigger_folder, made.image_fd, flight->max_bytes,
-					.most_snapshots = flight->options.most_snapshots };
+		flight->saver = (struct saver){ &flight->trigger_directory, made.image_fd,
+						flight->max_bytes,
+						.max_snapshots = flight->options.max_snapshots };
 		flight->is_saving = true;
 		saver_start(&flight->saver);
 	}
@@ -216,9 +216,9 @@ static void follow_cutter(struct flight *flight, struct recording_status *status
 	window->is_shortened = state.whole_from_ns > MAX(state.horizon_ns - window->keep_ns, 0);
 	window->held_ns = MIN(MAX(state.horizon_ns - state.whole_from_ns, 0), window->keep_ns);
 	window->bytes = state.bytes;
-	window->most_bytes = flight->options.keep_bytes;
+	window->max_bytes = flight->options.keep_bytes;
 	window->name_bytes = state.name_bytes;
-	window->most_name_bytes = MOST_BOOK_BYTES;
+	window->max_name_bytes = MAX_BOOK_BYTES;
 	window->latency_ns = flight->options.latency_ns;
 	struct cutting made;
 	if (cutter_collect(&flight->cutter, &made))
@@ -237,8 +237,8 @@ static void check_room(struct flight *flight, struct window_status *status)
 	if (checker->running || flight->is_saving || flight->now_ns < flight->check_due_ns)
 		return;
 	flight->check_due_ns = flight->now_ns + CHECK_ROOM_EVERY_NS;
-	*checker = (struct saver){ &flight->trigger_folder, -1,
-				   .most_snapshots = flight->options.most_snapshots };
+	*checker = (struct saver){ &flight->trigger_directory, -1,
+				   .max_snapshots = flight->options.max_snapshots };
 	saver_start(checker);
 }
 
@@ -282,7 +282,7 @@ struct error *flight_finish(struct flight *flight, const struct book *book,
 	facts.reason = stop_reason;
 	struct cutting made = cutter_cut(cutter, book, batch, facts);
 	TRY(made.error);
-	flight->saver = (struct saver){ &flight->output_folder, made.image_fd, flight->max_bytes,
+	flight->saver = (struct saver){ &flight->output_directory, made.image_fd, flight->max_bytes,
 					flight->output_name, flight->replace };
 	saver_start(&flight->saver);
 	TRY(saver_finish(&flight->saver));

@@ -11,11 +11,11 @@ struct error *flight_check_options(const struct flight_options *options)
 	if (!options->keep_ns && (options->keep_bytes || options->latency_ns))
 		return error_usage("%s needs --keep",
 				   options->latency_ns ? "--trigger-latency" : "--keep-memory");
-	const char *idle = options->after_ns	   ? "--trigger-after" :
-			   options->interval_ns	   ? "--trigger-interval" :
-			   options->most_snapshots ? "--max-snapshots" :
-			   options->folder	   ? "--snapshot-dir" :
-						     NULL;
+	const char *idle = options->after_ns	  ? "--trigger-after" :
+			   options->interval_ns	  ? "--trigger-interval" :
+			   options->max_snapshots ? "--max-snapshots" :
+			   options->directory	  ? "--snapshot-dir" :
+						    NULL;
 	return idle && !options->latency_ns ? error_usage("%s needs --trigger-latency", idle) :
 					      NULL;
 }
@@ -33,8 +33,8 @@ struct flight_options flight_settle_options(const struct flight_options *given)
 		.latency_ns = given_or(given->latency_ns, 0),
 		.after_ns = given_or(given->after_ns, DEFAULT_TRIGGER_AFTER_NS),
 		.interval_ns = given_or(given->interval_ns, DEFAULT_TRIGGER_INTERVAL_NS),
-		.most_snapshots = given_or(given->most_snapshots, 0),
-		.folder = given->folder ? given->folder : ".",
+		.max_snapshots = given_or(given->max_snapshots, 0),
+		.directory = given->directory ? given->directory : ".",
 	};
 }
 

@@ -12,8 +12,8 @@
 struct flight_options {
 	int64_t keep_ns, keep_bytes;
 	int64_t latency_ns, after_ns, interval_ns;
-	int64_t most_snapshots;
-	const char *folder;
+	int64_t max_snapshots;
+	const char *directory;
 };
 
 /* Fails if they do not go together. */

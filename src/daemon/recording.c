@@ -27,7 +27,7 @@ struct recording {
 	struct backlog backlog;
 	struct meter *meter; /* NULL without --metrics-listen */
 	struct batch *batch; /* being filled */
-	char *folder, *options_text;
+	char *directory, *options_text;
 	int signal_fd, ending_signal;
 	bool measures_unwritten;
 	int64_t unwritten_bytes;
@@ -97,7 +97,7 @@ static struct error *open_trace(struct recording *recording,
 				const struct recording_options *options)
 {
 	struct scribe *scribe = &recording->keeper.scribe;
-	*scribe = (struct scribe){ .folder = recording->folder,
+	*scribe = (struct scribe){ .directory = recording->directory,
 				   .max_bytes = options->max_bytes,
 				   .stacks = options->stacks,
 				   .file_io = options->file_io };
@@ -139,7 +139,7 @@ struct error *recording_start(const struct recording_options *options, struct re
 		wait_notice_begin(&notice, "the disk that holds %s",
 				  options->output ? options->output : "the current directory");
 		TRY(choose_trace_path(options->output, options->force, recording->status.path,
-				      &recording->folder));
+				      &recording->directory));
 	}
 	TRY(describe_options(options, &recording->options_text));
 	if (options->flight.keep_ns) {
@@ -149,7 +149,7 @@ struct error *recording_start(const struct recording_options *options, struct re
 		flight_serve(recording->flight, &recording->control, &recording->status);
 	}
 	struct capture_options capture_options = { options->disks.items,  options->disks.count,
-						   options->buffer_bytes, recording->folder,
+						   options->buffer_bytes, recording->directory,
 						   options->stacks,	  options->file_io,
 						   options->command_lines };
 	wait_notice_begin(&notice, "the kernel to find the disks and load the probes");
@@ -187,7 +187,7 @@ void recording_free(struct recording *recording)
 	meter_free(recording->meter);
 	control_close(&recording->control, NULL);
 	close_cleanup(&recording->signal_fd);
-	free(recording->folder);
+	free(recording->directory);
 	free(recording->options_text);
 	free(recording);
 }

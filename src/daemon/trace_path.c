@@ -18,17 +18,17 @@ struct short_text dated_trace_name(void)
 }
 
 struct error *choose_trace_path(const char *output, bool replace, char absolute[PATH_MAX],
-				char **folder)
+				char **directory)
 {
 	struct short_text dated = dated_trace_name();
 	const char *path = output ? output : dated.text;
 	TRY(store_check_target(&(struct store_options){ path, replace }));
 	AUTO_FREE char *copy = strdup(path);
-	*folder = copy ? realpath(dirname(copy), NULL) : NULL;
-	if (!*folder)
+	*directory = copy ? realpath(dirname(copy), NULL) : NULL;
+	if (!*directory)
 		return error_system(errno, "cannot create %s", path);
 	const char *slash = strrchr(path, '/');
-	if (snprintf(absolute, PATH_MAX, "%s/%s", (*folder)[1] ? *folder : "",
+	if (snprintf(absolute, PATH_MAX, "%s/%s", (*directory)[1] ? *directory : "",
 		     slash ? slash + 1 : path) >= PATH_MAX)
 		return error_system(ENAMETOOLONG, "cannot create %s", path);
 	return NULL;

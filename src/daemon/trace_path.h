@@ -9,4 +9,4 @@
 struct short_text dated_trace_name(void);
 /* Fails unless a trace could be made there. `output` is NULL for a dated name. */
 MUST_CHECK struct error *choose_trace_path(const char *output, bool replace,
-					   char absolute[PATH_MAX], char **folder);
+					   char absolute[PATH_MAX], char **directory);

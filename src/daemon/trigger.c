@@ -8,7 +8,7 @@ struct trigger trigger_new(int64_t latency_ns, int64_t interval_ns, int64_t echo
 /* Whoever asked has waited through the volume too. */
 static int64_t asked_ns(const struct request *request)
 {
-	return request_began_ns(request) - MAX(request->volume_time_ns, 0);
+	return request_began_ns(request) - MAX(request->volume_ns, 0);
 }
 
 /* The journal, metadata and flushes that follow a new file, on the kernel's own account. */

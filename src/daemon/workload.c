@@ -16,11 +16,11 @@
 #include "base/text.h"
 #include "daemon/oom_score.h"
 
-#define MOST_GROUPS 1024
+#define MAX_GROUPS 1024
 
 struct identity {
 	struct caller caller;
-	gid_t groups[MOST_GROUPS];
+	gid_t groups[MAX_GROUPS];
 	int group_count;
 };
 
@@ -30,7 +30,7 @@ static void prepare_identity(struct identity *identity)
 	identity->caller = calling_user();
 	const struct passwd *user =
 		identity->caller.uid != getuid() ? getpwuid(identity->caller.uid) : NULL;
-	identity->group_count = MOST_GROUPS;
+	identity->group_count = MAX_GROUPS;
 	if (!user || getgrouplist(user->pw_name, identity->caller.gid, identity->groups,
 				  &identity->group_count) < 0)
 		identity->group_count = 0;
@@ -72,16 +72,16 @@ struct error *workload_check(const char *program)
 {
 	if (strchr(program, '/'))
 		return is_runnable(program) ? NULL : error_system(errno, "cannot run %s", program);
-	const char *folders = getenv("PATH");
-	for (folders = folders ? folders : "/bin:/usr/bin";; folders++) {
-		int length = strcspn(folders, ":");
+	const char *directories = getenv("PATH");
+	for (directories = directories ? directories : "/bin:/usr/bin";; directories++) {
+		int length = strcspn(directories, ":");
 		char path[PATH_MAX];
-		snprintf(path, sizeof(path), "%.*s%s%s", length, folders, length ? "/" : "",
+		snprintf(path, sizeof(path), "%.*s%s%s", length, directories, length ? "/" : "",
 			 program);
 		if (is_runnable(path))
 			return NULL;
-		folders += length;
-		if (!*folders)
+		directories += length;
+		if (!*directories)
 			return error_new(
 				"cannot run %s: it is not on the PATH, which sudo may have reset",
 				program);

@@ -2,11 +2,11 @@
 
 #include "explain/holders.h"
 
-#define LEAST_SLOWDOWN 3
-#define LEAST_LOST_NS (20 * NS_PER_MS)
+#define MIN_SLOWDOWN 3
+#define MIN_LOST_NS (20 * NS_PER_MS)
 /* With no quiet spell to compare with, only a latency that no idle disk would have will do. */
-#define LEAST_UNCOMPARED_NS (20 * NS_PER_MS)
-#define MOST_IOS_REVISITED 500000
+#define MIN_UNCOMPARED_NS (20 * NS_PER_MS)
+#define MAX_IOS_REVISITED 500000
 #define ROWS_SHOWN 5
 
 static const struct arrangement window_arrangement = {
@@ -40,10 +40,10 @@ static struct slowdown measure_slowdown(const struct waiter *waiter)
 	/* Without the worst, since one hiccup of the disk delays all who happen to be there. */
 	int64_t usual_ns = slowdown.took_ns - waiter->worst_crowded_ns;
 	int64_t lost_ns = slowdown.took_ns - (is_compared ? slowdown.expected_ns : 0);
-	bool is_clear = is_compared ? usual_ns / LEAST_SLOWDOWN >= slowdown.expected_ns :
+	bool is_clear = is_compared ? usual_ns / MIN_SLOWDOWN >= slowdown.expected_ns :
 				      slowdown.count >= FEWEST_COMPARED &&
-					      usual_ns / slowdown.count >= LEAST_UNCOMPARED_NS;
-	if (is_clear && lost_ns >= LEAST_LOST_NS && lost_ns >= waiter->io_time_ns / 5)
+					      usual_ns / slowdown.count >= MIN_UNCOMPARED_NS;
+	if (is_clear && lost_ns >= MIN_LOST_NS && lost_ns >= waiter->io_time_ns / 5)
 		slowdown.lost_ns = MIN(lost_ns, waiter->waited_ns);
 	return slowdown;
 }
@@ -65,7 +65,7 @@ static struct error *choose_window(struct waits *waits, uint32_t process, struct
 		int64_t first_id, last_id;
 		TRY(trace_find_time(trace, TABLE_DISK_IO, window->from_ns, &first_id));
 		TRY(trace_find_time(trace, TABLE_DISK_IO, window->to_ns, &last_id));
-		if (last_id - first_id <= MOST_IOS_REVISITED)
+		if (last_id - first_id <= MAX_IOS_REVISITED)
 			break;
 		window->from_ns = init_ns - (init_ns - window->from_ns) / 2;
 		window->to_ns = end_ns + (window->to_ns - end_ns) / 2;
@@ -110,15 +110,15 @@ static bool leads_summary(const struct holders *holders, uint32_t holder, uint32
 /* Whether that summary shows the place first among its process's. */
 static bool leads_places(const struct holders *holders, const struct holding *place)
 {
-	int64_t own_ns = UNKNOWN, most_ns = 0;
+	int64_t own_ns = UNKNOWN, max_ns = 0;
 	vector_for_each(other, &holders->places) {
 		if (other->process != place->process)
 			continue;
-		most_ns = MAX(most_ns, other->window_service_ns);
+		max_ns = MAX(max_ns, other->window_service_ns);
 		if (other->place == place->place)
 			own_ns = MAX(own_ns, other->window_service_ns);
 	}
-	return own_ns == most_ns;
+	return own_ns == max_ns;
 }
 
 /*

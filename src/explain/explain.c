@@ -7,8 +7,8 @@
 #define TOPIC_FIELDS                                                                            \
 	(BIT(IO_SINCE_ISSUE) | BIT(IO_OFFSET) | BIT(IO_BUSY) | BIT(IO_QD_INIT) | BIT(IO_SEEK) | \
 	 BIT(IO_FILE_OFFSET) | BIT(IO_VOLUME_TIME))
-#define MOST_IN_OVERVIEW 5
-#define MOST_OF_ONE_SORT_IN_OVERVIEW 2
+#define MAX_IN_OVERVIEW 5
+#define MAX_OF_ONE_SORT_IN_OVERVIEW 2
 
 const char *const topic_names[TOPIC_COUNT] = { "stalls", "flushes", "pattern", "writes", "idle" };
 
@@ -33,7 +33,7 @@ static struct error *examine(struct inquiry *inquiry)
 	int64_t end_ns = MAX(filter->source->facts->end_ns, 0);
 	inquiry->span_ns = MAX(MIN(filter->to_ns, end_ns) - MAX(filter->from_ns, 0), 0);
 	inquiry->is_lossy = is_lossy(filter->source);
-	struct listener listeners[MOST_LISTENERS];
+	struct listener listeners[MAX_LISTENERS];
 	size_t count = 0;
 	for (enum topic topic = 0; topic <= TOPIC_COUNT; topic++) {
 		if (inquiry->topic != EVERY_TOPIC && topic != inquiry->topic &&
@@ -82,7 +82,7 @@ static void keep_overview(struct explanation *explanation)
 		size_t alike = 0;
 		for (size_t i = 0; i < kept; i++)
 			alike += are_alike(&explanation->findings.items[i], finding);
-		if (kept < MOST_IN_OVERVIEW && alike < MOST_OF_ONE_SORT_IN_OVERVIEW &&
+		if (kept < MAX_IN_OVERVIEW && alike < MAX_OF_ONE_SORT_IN_OVERVIEW &&
 		    (finding->concern != CONCERN_NONE || finding->topic == TOPIC_STALLS))
 			explanation->findings.items[kept++] = *finding;
 		else
@@ -175,20 +175,20 @@ void explanation_free(struct explanation *explanation)
 }
 
 struct error *explanation_emit(const struct explanation *explanation,
-			       const struct explanation_table *table, size_t most_rows,
+			       const struct explanation_table *table, size_t max_rows,
 			       const struct row_sink *sink)
 {
 	struct inquiry *inquiry = explanation->inquiry;
 	if (table->maker->calls) {
 		struct arrangement arrangement = table->arrangement;
-		arrangement.top = most_rows == SIZE_MAX ? 0 : (int64_t)most_rows;
+		arrangement.top = max_rows == SIZE_MAX ? 0 : (int64_t)max_rows;
 		AUTO(pivot_free) struct pivot *pivot = NULL;
 		TRY(pivot_make(inquiry->dataset, &table->selection, &arrangement, false, &pivot));
 		return pivot_emit(pivot, LAYOUT_LEAVES, sink);
 	}
 	enum topic topic;
 	TRY(topic_of_table(table->name, &topic));
-	TRY(table->maker->emit(inquiry->states[topic], most_rows, sink));
+	TRY(table->maker->emit(inquiry->states[topic], max_rows, sink));
 	return TAKE(inquiry->error);
 }
 

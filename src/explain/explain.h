@@ -64,7 +64,7 @@ DEFINE_CLEANUP(struct explanation *, explanation_free)
 
 /* The first rows of one of its tables. SIZE_MAX gives all that there are. */
 MUST_CHECK struct error *explanation_emit(const struct explanation *explanation,
-					  const struct explanation_table *table, size_t most_rows,
+					  const struct explanation_table *table, size_t max_rows,
 					  const struct row_sink *sink);
 /* The topic that has a table of this name. */
 MUST_CHECK struct error *topic_of_table(const char *name, enum topic *topic);

@@ -7,7 +7,7 @@
 #include "explain/ranking.h"
 
 #define MANY_SYNCS 50
-#define LEAST_PER_SECOND 2
+#define MIN_PER_SECOND 2
 #define FEWEST_FOR_RATE 10
 #define LITTLE_BYTES MIB
 #define NO_FILE UINT32_MAX
@@ -254,13 +254,13 @@ static struct error *conclude(void *state)
 		TRY(absorb_under(&flushes->files, (struct account_key){ key->process, NO_FILE },
 				 map_value_at(&flushes->unplaced, i)));
 	}
-	RANKING(frequent, MOST_FINDINGS);
+	RANKING(frequent, MAX_FINDINGS);
 	int64_t total = 0;
 	for (size_t process = 0; process < inquiry->roles.processes.count; process++) {
 		const struct account *account = &flushes->processes[process];
 		int64_t count = sync_count(account);
 		total += account->count;
-		if (count >= MANY_SYNCS && per_second(account, count) >= LEAST_PER_SECOND &&
+		if (count >= MANY_SYNCS && per_second(account, count) >= MIN_PER_SECOND &&
 		    (process == NO_PROCESS || account->data_bytes / count <= LITTLE_BYTES))
 			TRY(ranking_offer(&frequent, account->busy_ns, process));
 	}
@@ -323,10 +323,10 @@ static struct error *emit_account(const struct flushes *flushes, struct account 
 	return sink->row(sink->target, &(struct row){ cells + !path });
 }
 
-static struct error *emit_processes(void *state, size_t most_rows, const struct row_sink *sink)
+static struct error *emit_processes(void *state, size_t max_rows, const struct row_sink *sink)
 {
 	struct flushes *flushes = state;
-	RANKING(busiest, most_rows);
+	RANKING(busiest, max_rows);
 	for (size_t process = 0; process < flushes->inquiry->roles.processes.count; process++) {
 		if (is_used(&flushes->processes[process]))
 			TRY(ranking_offer(&busiest, sync_count(&flushes->processes[process]),
@@ -340,10 +340,10 @@ static struct error *emit_processes(void *state, size_t most_rows, const struct 
 	return NULL;
 }
 
-static struct error *emit_files(void *state, size_t most_rows, const struct row_sink *sink)
+static struct error *emit_files(void *state, size_t max_rows, const struct row_sink *sink)
 {
 	struct flushes *flushes = state;
-	RANKING(busiest, most_rows);
+	RANKING(busiest, max_rows);
 	for (size_t i = 0; i < flushes->files.count; i++)
 		TRY(ranking_offer(&busiest, sync_count(map_value_at(&flushes->files, i)), i));
 	ranking_settle(&busiest);

@@ -7,7 +7,7 @@
 
 #define LONG_GAP_NS NS_PER_S
 #define FEWEST_WAKINGS 4
-#define MOST_IOS_SHOWN 20
+#define MAX_IOS_SHOWN 20
 
 static const struct {
 	const char *label;
@@ -164,7 +164,7 @@ static struct error *report_waker(struct idle *idle, const struct long_gap *gaps
 		users_add(&users, &inquiry->roles, gaps[i].waker.role.process);
 		sum_ns += gaps[i].length_ns;
 		longest_ns = MAX(longest_ns, gaps[i].length_ns);
-		if (i < MOST_IOS_SHOWN)
+		if (i < MAX_IOS_SHOWN)
 			ids = phrase(inquiry, "%s%s%" PRId64, ids, i ? ", " : "", gaps[i].waker.id);
 	}
 	TRY(find_period(gaps, count, &period_ns));
@@ -187,8 +187,8 @@ static struct error *report_waker(struct idle *idle, const struct long_gap *gaps
 	testify_to_wakings(inquiry, finding, gaps, count);
 	testify_to_process(inquiry, finding, users.process);
 	testify_to_losses(inquiry, finding);
-	if (count > MOST_IOS_SHOWN)
-		testify(inquiry, finding, "The summary lists the first %d.", MOST_IOS_SHOWN);
+	if (count > MAX_IOS_SHOWN)
+		testify(inquiry, finding, "The summary lists the first %d.", MAX_IOS_SHOWN);
 	return selection_add_condition(&finding->selection, phrase(inquiry, "io_id IN (%s)", ids));
 }
 
@@ -238,7 +238,7 @@ static struct error *conclude(void *state)
 }
 
 /* A histogram is never cut. */
-static struct error *emit_histogram(void *state, size_t most_rows, const struct row_sink *sink)
+static struct error *emit_histogram(void *state, size_t max_rows, const struct row_sink *sink)
 {
 	static const struct field fields[] = {
 		{ "disk", "Disk" },
@@ -249,7 +249,7 @@ static struct error *emit_histogram(void *state, size_t most_rows, const struct 
 	};
 	const struct idle *idle = state;
 	const struct inquiry *inquiry = idle->inquiry;
-	(void)most_rows;
+	(void)max_rows;
 	TRY(BEGIN_TABLE(sink, fields));
 	for (size_t number = 1; number < inquiry->roles.disks.count; number++) {
 		const struct idle_disk *disk = &idle->disks[number];
@@ -265,7 +265,7 @@ static struct error *emit_histogram(void *state, size_t most_rows, const struct 
 	return NULL;
 }
 
-static struct error *emit_wakers(void *state, size_t most_rows, const struct row_sink *sink)
+static struct error *emit_wakers(void *state, size_t max_rows, const struct row_sink *sink)
 {
 	static const struct field fields[] = {
 		{ "disk", "Disk" },
@@ -279,7 +279,7 @@ static struct error *emit_wakers(void *state, size_t most_rows, const struct row
 	};
 	const struct idle *idle = state;
 	const struct inquiry *inquiry = idle->inquiry;
-	RANKING(longest, most_rows);
+	RANKING(longest, max_rows);
 	for (size_t i = 0; i < idle->gaps.count; i++)
 		TRY(ranking_offer(&longest, idle->gaps.items[i].length_ns, i));
 	ranking_settle(&longest);

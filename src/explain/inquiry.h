@@ -5,7 +5,7 @@
 #include "explain/replay.h"
 
 /* Of one sort in one topic. */
-#define MOST_FINDINGS 3
+#define MAX_FINDINGS 3
 
 struct inquiry {
 	struct explanation *explanation;
@@ -25,7 +25,7 @@ struct inquiry {
 
 struct table_maker {
 	const char *name, *title;
-	struct error *(*emit)(void *state, size_t most_rows, const struct row_sink *sink);
+	struct error *(*emit)(void *state, size_t max_rows, const struct row_sink *sink);
 	struct arrangement arrangement;
 	const char *types; /* that its summary selects, or NULL */
 	bool is_of_awaited;

@@ -64,7 +64,7 @@ static struct error *take(void *state, const struct io *io)
 	return NULL;
 }
 
-static struct error *emit(void *state, size_t most_rows, const struct row_sink *sink)
+static struct error *emit(void *state, size_t max_rows, const struct row_sink *sink)
 {
 	static const struct field fields[] = {
 		{ "thread", "Thread" },
@@ -74,7 +74,7 @@ static struct error *emit(void *state, size_t most_rows, const struct row_sink *
 		{ "job", "What it does", .is_prose = true },
 	};
 	const struct kernel_threads *threads = state;
-	RANKING(busiest, most_rows);
+	RANKING(busiest, max_rows);
 	for (size_t sort = 1; sort < ARRAY_SIZE(sorts); sort++) {
 		if (threads->submitted[sort].count)
 			TRY(ranking_offer(&busiest, threads->submitted[sort].count, sort));

@@ -54,7 +54,7 @@ struct error *select_processes(struct inquiry *inquiry, struct selection *select
 struct error *select_place(struct inquiry *inquiry, struct selection *selection, uint32_t number)
 {
 	const struct place *place = &inquiry->roles.places.items[number];
-	/* --path would take in all that lies beneath a folder. */
+	/* --path would take in all that lies beneath a directory. */
 	if (place->path && place->path[0] == '/' && place->kind == KIND_DATA)
 		return select_name(selection, SELECT_PATH, "path", place->path);
 	TRY(select_equal(selection, "path", place->path));

@@ -7,12 +7,12 @@
 #define MANY_IOS 1000
 #define MANY_FILES 1000
 #define SMALL_BYTES (32 * KIB)
-#define LEAST_REREAD_BYTES (8 * MIB)
+#define MIN_REREAD_BYTES (8 * MIB)
 #define RANDOM_BELOW 0.3
 #define SEQUENTIAL_FROM 0.7
 #define FEWEST_TO_JUDGE 8
 /* Within less than this, there is nowhere to seek to. */
-#define LEAST_RANDOM_SPAN_BYTES MIB
+#define MIN_RANDOM_SPAN_BYTES MIB
 /* A neighbour may be this many of the file's I/Os away: queues reorder, and readers interleave. */
 #define REACH 32
 #define EDGE_SLOTS (1 << 14)
@@ -152,7 +152,7 @@ static double sequential_share(const struct stream *stream)
 
 static bool is_confined(const struct stream *stream)
 {
-	return stream->highest_start - stream->lowest_start < LEAST_RANDOM_SPAN_BYTES;
+	return stream->highest_start - stream->lowest_start < MIN_RANDOM_SPAN_BYTES;
 }
 
 /* NULL if there are too few I/Os to say. */
@@ -160,8 +160,8 @@ static const char *order_word(const struct stream *stream)
 {
 	if (stream->placed_count < FEWEST_TO_JUDGE)
 		return NULL;
-	if (is_confined(stream) && stream->bytes > 4 * LEAST_RANDOM_SPAN_BYTES &&
-	    stream->largest_kib * KIB < LEAST_RANDOM_SPAN_BYTES)
+	if (is_confined(stream) && stream->bytes > 4 * MIN_RANDOM_SPAN_BYTES &&
+	    stream->largest_kib * KIB < MIN_RANDOM_SPAN_BYTES)
 		return "in place";
 	double share = sequential_share(stream);
 	return share < RANDOM_BELOW ? "random" : share < SEQUENTIAL_FROM ? "mixed" : "sequential";
@@ -183,7 +183,7 @@ enum trouble {
 static enum trouble diagnose(const struct pattern *pattern, const struct stream *stream)
 {
 	const struct place *place = &pattern->inquiry->roles.places.items[stream->place];
-	bool is_reread = reread_bytes(stream) >= MAX(LEAST_REREAD_BYTES, stream->bytes / 2);
+	bool is_reread = reread_bytes(stream) >= MAX(MIN_REREAD_BYTES, stream->bytes / 2);
 	/* A file system orders its own writes, and `writes` weighs them. */
 	bool is_bookkeeping = stream->io_type == IO_WRITE &&
 			      (place->kind == KIND_JOURNAL || place->kind == KIND_METADATA);
@@ -340,8 +340,8 @@ static struct error *conclude(void *state)
 {
 	struct pattern *pattern = state;
 	const struct roles *roles = &pattern->inquiry->roles;
-	RANKING(streams, MOST_FINDINGS);
-	RANKING(readers, MOST_FINDINGS);
+	RANKING(streams, MAX_FINDINGS);
+	RANKING(readers, MAX_FINDINGS);
 	vector_for_each(stream, &pattern->streams) {
 		if (diagnose(pattern, stream))
 			TRY(ranking_offer(&streams, stream->busy_ns,
@@ -369,7 +369,7 @@ static struct error *conclude(void *state)
 	return add_notes(pattern);
 }
 
-static struct error *emit_files(void *state, size_t most_rows, const struct row_sink *sink)
+static struct error *emit_files(void *state, size_t max_rows, const struct row_sink *sink)
 {
 	static const struct field fields[] = {
 		{ "path", "Path" },
@@ -386,7 +386,7 @@ static struct error *emit_files(void *state, size_t most_rows, const struct row_
 	struct pattern *pattern = state;
 	const struct inquiry *inquiry = pattern->inquiry;
 	const struct cell blank = { CELL_BLANK };
-	RANKING(busiest, most_rows);
+	RANKING(busiest, max_rows);
 	for (size_t i = 0; i < pattern->streams.count; i++)
 		TRY(ranking_offer(&busiest, pattern->streams.items[i].busy_ns, i));
 	ranking_settle(&busiest);

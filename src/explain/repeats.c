@@ -6,7 +6,7 @@
 #define WORD_SECTORS 64
 #define STRETCH_WORDS 8
 #define STRETCH_SECTORS (STRETCH_WORDS * WORD_SECTORS)
-#define MOST_STRETCHES (1 << 18)
+#define MAX_STRETCHES (1 << 18)
 
 struct stretch_key {
 	int64_t number;
@@ -65,7 +65,7 @@ struct error *repeats_add(struct repeats *repeats, const struct io *io, int64_t 
 	for (int64_t first = io->offset_bytes / SECTOR_BYTES, next; first < end; first = next) {
 		struct stretch_key key = { first / STRETCH_SECTORS, io->role.place, io->role.disk };
 		next = MIN(end, (key.number + 1) * STRETCH_SECTORS);
-		if (repeats->stretches.count == MOST_STRETCHES)
+		if (repeats->stretches.count == MAX_STRETCHES)
 			thin(repeats);
 		if (!is_followed(repeats, &key))
 			continue;

@@ -15,7 +15,7 @@
 struct turns {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	int64_t next_to_read, next_to_take[MOST_LISTENERS];
+	int64_t next_to_read, next_to_take[MAX_LISTENERS];
 	bool has_failed;
 };
 
@@ -125,7 +125,7 @@ static struct error *play(void *item, struct trace *trace)
 struct error *replay_run(const struct replay *replay)
 {
 	struct turns turns = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER };
-	struct player players[MOST_THREADS];
+	struct player players[MAX_THREADS];
 	size_t count = threads_for_rows(replay->last_id - replay->first_id + 1);
 	for (size_t i = 0; i < count; i++)
 		players[i] = (struct player){ replay, &turns };

@@ -49,7 +49,7 @@ struct listener {
 	void *target;
 };
 
-#define MOST_LISTENERS 8
+#define MAX_LISTENERS 8
 
 struct replay {
 	const struct filter *filter;

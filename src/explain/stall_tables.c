@@ -4,8 +4,8 @@
 #include "explain/waits.h"
 
 /* Each costs another look at the trace. */
-#define MOST_WAITERS_REVISITED 5
-#define MOST_HOLDERS_EACH 3
+#define MAX_WAITERS_REVISITED 5
+#define MAX_HOLDERS_EACH 3
 
 static struct error *rank_waiters(const struct waits *waits, bool by_crowding,
 				  struct ranking *ranking)
@@ -23,7 +23,7 @@ static struct error *rank_waiters(const struct waits *waits, bool by_crowding,
 	return NULL;
 }
 
-static struct error *emit_waits(void *state, size_t most_rows, const struct row_sink *sink)
+static struct error *emit_waits(void *state, size_t max_rows, const struct row_sink *sink)
 {
 	static const struct field fields[] = {
 		{ "process", "Process" },
@@ -36,7 +36,7 @@ static struct error *emit_waits(void *state, size_t most_rows, const struct row_
 		{ "shared_avg", "Avg Shared", .unit = UNIT_DURATION },
 	};
 	const struct waits *waits = state;
-	RANKING(longest, most_rows);
+	RANKING(longest, max_rows);
 	TRY(rank_waiters(waits, false, &longest));
 	TRY(BEGIN_TABLE(sink, fields));
 	vector_for_each(process, &longest.list) {
@@ -82,7 +82,7 @@ static struct error *emit_slow_io(struct inquiry *inquiry, const struct io *io,
 			integer_cell(holders.jumped_count));
 }
 
-static struct error *emit_slowest(void *state, size_t most_rows, const struct row_sink *sink)
+static struct error *emit_slowest(void *state, size_t max_rows, const struct row_sink *sink)
 {
 	static const struct field fields[] = {
 		{ "init_time", "Began", .unit = UNIT_INSTANT },
@@ -98,7 +98,7 @@ static struct error *emit_slowest(void *state, size_t most_rows, const struct ro
 	};
 	const struct waits *waits = state;
 	TRY(BEGIN_TABLE(sink, fields));
-	for (size_t i = 0; i < MIN(waits->slowest.count, most_rows); i++)
+	for (size_t i = 0; i < MIN(waits->slowest.count, max_rows); i++)
 		TRY(emit_slow_io(waits->inquiry, &waits->slowest.items[i], sink));
 	return NULL;
 }
@@ -125,13 +125,13 @@ static struct error *emit_holders_of(const struct waits *waits, uint32_t process
 			     ratio_cell(100.0 * holding->held_ns, holders.waited_ns),
 			     integer_cell(holding->count), integer_cell(holding->bytes),
 			     integer_cell(holding->jumped_count)));
-		if (!--*rows_left || ++shown == MOST_HOLDERS_EACH)
+		if (!--*rows_left || ++shown == MAX_HOLDERS_EACH)
 			break;
 	}
 	return NULL;
 }
 
-static struct error *emit_holders(void *state, size_t most_rows, const struct row_sink *sink)
+static struct error *emit_holders(void *state, size_t max_rows, const struct row_sink *sink)
 {
 	static const struct field fields[] = {
 		{ "process", "Waiting" },
@@ -143,11 +143,11 @@ static struct error *emit_holders(void *state, size_t most_rows, const struct ro
 		{ "size", "Size", .unit = UNIT_BYTES },
 		{ "jumped", "Jumped", .unit = UNIT_COUNT },
 	};
-	RANKING(crowded, MOST_WAITERS_REVISITED);
+	RANKING(crowded, MAX_WAITERS_REVISITED);
 	TRY(rank_waiters(state, true, &crowded));
 	TRY(BEGIN_TABLE(sink, fields));
-	for (size_t i = 0; i < crowded.list.count && most_rows; i++)
-		TRY(emit_holders_of(state, crowded.list.items[i].index, &most_rows, sink));
+	for (size_t i = 0; i < crowded.list.count && max_rows; i++)
+		TRY(emit_holders_of(state, crowded.list.items[i].index, &max_rows, sink));
 	return NULL;
 }
 

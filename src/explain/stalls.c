@@ -7,7 +7,7 @@
 
 #define FEWEST_HABITUAL_PAUSES 4
 #define FEWEST_AROUND_PAUSE 20
-#define LEAST_BOUND_NS (200 * NS_PER_MS)
+#define MIN_BOUND_NS (200 * NS_PER_MS)
 
 /* 0 unless it stands out from a steady stream of I/O. */
 static int64_t notable_pause_ns(const struct waiter *waiter)
@@ -15,7 +15,7 @@ static int64_t notable_pause_ns(const struct waiter *waiter)
 	const struct pause *pause = &waiter->longest_pause;
 	int64_t length_ns = pause->to_ns - pause->from_ns;
 	int64_t otherwise_ns = waiter->any_last_ns - waiter->any_first_ns - length_ns;
-	bool is_notable = waiter->count && length_ns >= LEAST_PAUSE_NS && pause->disk != NO_DISK &&
+	bool is_notable = waiter->count && length_ns >= MIN_PAUSE_NS && pause->disk != NO_DISK &&
 			  pause->later_count >= FEWEST_AROUND_PAUSE &&
 			  waiter->any_count - pause->later_count >= FEWEST_AROUND_PAUSE &&
 			  length_ns / 100 >= otherwise_ns / waiter->any_count;
@@ -71,7 +71,7 @@ static struct error *report_pause(struct waits *waits, uint32_t process)
 			format_duration(holders.slowest_ns).text);
 	else
 		testify(inquiry, finding, "%s was idle throughout.", disk);
-	if (waiter->second_pause_ns >= LEAST_PAUSE_NS)
+	if (waiter->second_pause_ns >= MIN_PAUSE_NS)
 		testify(inquiry, finding, "Its next longest pause was %s.",
 			format_duration(waiter->second_pause_ns).text);
 	if (!was_idle && holders.processes.count && holders.processes.items->is_discards)
@@ -170,7 +170,7 @@ static struct error *report_innocence(struct waits *waits)
 
 static int64_t bound_ns(const struct waiter *waiter)
 {
-	bool is_bound = waiter->count >= FEWEST_COMPARED && waiter->waited_ns >= LEAST_BOUND_NS &&
+	bool is_bound = waiter->count >= FEWEST_COMPARED && waiter->waited_ns >= MIN_BOUND_NS &&
 			waiter->waited_ns >= (waiter->last_ns - waiter->first_ns) / 2;
 	return is_bound ? waiter->waited_ns : 0;
 }
@@ -179,7 +179,7 @@ static struct error *report_worst(struct waits *waits,
 				  int64_t (*weigh)(const struct waiter *waiter),
 				  struct error *(*report)(struct waits *waits, uint32_t process))
 {
-	RANKING(worst, MOST_FINDINGS);
+	RANKING(worst, MAX_FINDINGS);
 	for (size_t process = 1; process < waits->inquiry->roles.processes.count; process++) {
 		int64_t weight_ns = weigh(&waits->waiters[process]);
 		if (weight_ns)

@@ -92,7 +92,7 @@ static void note_pause(struct waiter *waiter, const struct io *io)
 		int64_t length_ns = waiter->any_first_ns - io->end_ns;
 		int64_t longest_ns = longest->to_ns - longest->from_ns;
 		waiter->second_pause_ns = MAX(waiter->second_pause_ns, MIN(length_ns, longest_ns));
-		waiter->long_pause_count += length_ns >= LEAST_PAUSE_NS;
+		waiter->long_pause_count += length_ns >= MIN_PAUSE_NS;
 		if (length_ns > longest_ns)
 			*longest = (struct pause){ io->end_ns, waiter->any_first_ns,
 						   waiter->any_count, waiter->any_first_disk };
@@ -123,15 +123,15 @@ static void add_wait(struct waiter *waiter, const struct io *io)
 static struct error *note_if_slowest(struct waits *waits, const struct io *io)
 {
 	size_t at = waits->slowest.count;
-	if (at == MOST_SLOWEST && io_wait_ns(io) < io_wait_ns(&waits->slowest.items[at - 1]))
+	if (at == MAX_SLOWEST && io_wait_ns(io) < io_wait_ns(&waits->slowest.items[at - 1]))
 		return NULL;
 	while (at && io_wait_ns(&waits->slowest.items[at - 1]) <= io_wait_ns(io))
 		at--;
-	TRY(vector_reserve(&waits->slowest, MOST_SLOWEST + 1));
+	TRY(vector_reserve(&waits->slowest, MAX_SLOWEST + 1));
 	struct io *slot = &waits->slowest.items[at];
 	memmove(slot + 1, slot, (waits->slowest.count - at) * sizeof(*slot));
 	*slot = *io;
-	waits->slowest.count = MIN(waits->slowest.count + 1, MOST_SLOWEST);
+	waits->slowest.count = MIN(waits->slowest.count + 1, MAX_SLOWEST);
 	return NULL;
 }
 

@@ -4,8 +4,8 @@
 #include "explain/inquiry.h"
 
 #define SLOW_NS (100 * NS_PER_MS)
-#define LEAST_PAUSE_NS (250 * NS_PER_MS)
-#define MOST_SLOWEST 100
+#define MIN_PAUSE_NS (250 * NS_PER_MS)
+#define MAX_SLOWEST 100
 #define FEWEST_COMPARED 5
 
 /* Latencies are compared only between requests of one class. */

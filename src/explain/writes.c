@@ -3,9 +3,9 @@
 #include "explain/repeats.h"
 #include "explain/users.h"
 
-#define LEAST_OVERHEAD_BYTES (4 * MIB)
-#define LEAST_REWRITTEN_BYTES (4 * MIB)
-#define LEAST_HEAVY_BYTES (256 * MIB)
+#define MIN_OVERHEAD_BYTES (4 * MIB)
+#define MIN_REWRITTEN_BYTES (4 * MIB)
+#define MIN_HEAVY_BYTES (256 * MIB)
 
 struct writer {
 	int64_t bytes, bytes_by_kind[KIND_COUNT], rewritten_bytes;
@@ -181,14 +181,14 @@ static struct error *conclude(void *state)
 	struct writes *writes = state;
 	struct inquiry *inquiry = writes->inquiry;
 	size_t earlier_count = inquiry->explanation->findings.count;
-	RANKING(wasteful, MOST_FINDINGS);
-	RANKING(rewritten, MOST_FINDINGS);
+	RANKING(wasteful, MAX_FINDINGS);
+	RANKING(rewritten, MAX_FINDINGS);
 	for (size_t process = 1; process < inquiry->roles.processes.count; process++) {
 		const struct writer *writer = &writes->writers[process];
-		if (overhead_bytes(writer) >= MAX(LEAST_OVERHEAD_BYTES, writer->bytes / 2) &&
+		if (overhead_bytes(writer) >= MAX(MIN_OVERHEAD_BYTES, writer->bytes / 2) &&
 		    overhead_bytes(writer) >= writes->total.bytes / 10)
 			TRY(ranking_offer(&wasteful, overhead_bytes(writer), process));
-		else if (writer->bytes >= LEAST_HEAVY_BYTES &&
+		else if (writer->bytes >= MIN_HEAVY_BYTES &&
 			 writer->bytes > writes->total.bytes / 2)
 			TRY(report_writer(writes, process, false));
 	}
@@ -197,7 +197,7 @@ static struct error *conclude(void *state)
 		/* Where kinds are unknown, it could be a journal. */
 		const struct place *named = &inquiry->roles.places.items[i];
 		if ((named->path || named->kind) &&
-		    rewritten_bytes(place) >= MAX(LEAST_REWRITTEN_BYTES, place->bytes / 2))
+		    rewritten_bytes(place) >= MAX(MIN_REWRITTEN_BYTES, place->bytes / 2))
 			TRY(ranking_offer(&rewritten, rewritten_bytes(place), i));
 	}
 	ranking_settle(&wasteful);
@@ -218,7 +218,7 @@ static struct error *conclude(void *state)
 	return NULL;
 }
 
-static struct error *emit_writers(void *state, size_t most_rows, const struct row_sink *sink)
+static struct error *emit_writers(void *state, size_t max_rows, const struct row_sink *sink)
 {
 	static const struct field fields[] = {
 		{ "process", "Process" },
@@ -232,7 +232,7 @@ static struct error *emit_writers(void *state, size_t most_rows, const struct ro
 	};
 	const struct writes *writes = state;
 	const struct roles *roles = &writes->inquiry->roles;
-	RANKING(heaviest, most_rows);
+	RANKING(heaviest, max_rows);
 	for (size_t process = 0; process < roles->processes.count; process++) {
 		if (writes->writers[process].bytes)
 			TRY(ranking_offer(&heaviest, writes->writers[process].bytes, process));
@@ -256,7 +256,7 @@ static struct error *emit_writers(void *state, size_t most_rows, const struct ro
 	return NULL;
 }
 
-static struct error *emit_rewrites(void *state, size_t most_rows, const struct row_sink *sink)
+static struct error *emit_rewrites(void *state, size_t max_rows, const struct row_sink *sink)
 {
 	static const struct field fields[] = {
 		{ "path", "Path" },
@@ -268,7 +268,7 @@ static struct error *emit_rewrites(void *state, size_t most_rows, const struct r
 	};
 	const struct writes *writes = state;
 	const struct roles *roles = &writes->inquiry->roles;
-	RANKING(worst, most_rows);
+	RANKING(worst, max_rows);
 	for (size_t i = 0; i < roles->places.count; i++) {
 		if (rewritten_bytes(&writes->places[i]))
 			TRY(ranking_offer(&worst, rewritten_bytes(&writes->places[i]), i));

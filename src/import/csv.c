@@ -31,9 +31,9 @@ static struct error *append_line(struct csv_record *record, const char *at, cons
 	const char *padding = delimiter == ' ' ? "" : " "; /* around quotes */
 	for (;; at++) {
 		if (!record->open) {
-			if (record->starts.count == MOST_CELLS)
+			if (record->starts.count == MAX_CELLS)
 				return error_new("the row has more than the limit of %d cells",
-						 MOST_CELLS);
+						 MAX_CELLS);
 			TRY(vector_push(&record->starts, out - record->text.items));
 			const char *start = at + strspn(at, padding);
 			record->open = *start == '"';

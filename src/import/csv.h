@@ -3,7 +3,7 @@
 
 #include "import/lines.h"
 
-#define MOST_CELLS 1024
+#define MAX_CELLS 1024
 
 struct csv_record {
 	VECTOR(char) text; /* the cells, each ended by a zero byte */

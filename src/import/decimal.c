@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Leaves room in 128 bits for any scale up to 2^40. */
-#define MOST_DIGITS 26
+#define MAX_DIGITS 26
 
 struct reading {
 	const char *at, *end;
@@ -26,7 +26,7 @@ static size_t take_digits(struct reading *reading, bool fraction)
 {
 	const char *start = reading->at;
 	for (; reading->at < reading->end && is_digit(*reading->at); reading->at++) {
-		if (reading->count == MOST_DIGITS) {
+		if (reading->count == MAX_DIGITS) {
 			reading->exponent += !fraction;
 			continue;
 		}

@@ -139,7 +139,7 @@ struct error *disk_gather(struct disk_pairing *disk, struct pending *whole)
 	request->origin = earliest->origin;
 	if (request->priority == PRIORITY_UNKNOWN)
 		request->priority = earliest->priority;
-	request->volume_time_ns = earliest->volume_time_ns;
+	request->volume_ns = earliest->volume_ns;
 	request->init_ns = earliest->init_ns;
 	if (earliest->flags & 1 << FLAG_PREFLUSH) {
 		int64_t flushed_ns = flushes_release_data(&disk->flushes, earliest->offset_bytes);

@@ -1,7 +1,7 @@
 /* When a pending request becomes a row, and in which state. */
 #include "import/disk.h"
 
-#define MOST_AT_ONE_PLACE 4096
+#define MAX_AT_ONE_PLACE 4096
 #define FIRST_SWEEP 65536
 /* See looks_lost(). */
 #define SLOWEST_MULTIPLE 4
@@ -96,7 +96,7 @@ struct error *disk_hold(struct disk_pairing *disk, struct pending_table *table,
 		int64_t patience_ns =
 			known(pending->offset_bytes) ? SHORT_PATIENCE_NS : PATIENCE_NS;
 		if (!oldest ||
-		    (count < MOST_AT_ONE_PLACE && !looks_lost(disk, oldest, now_ns, patience_ns)))
+		    (count < MAX_AT_ONE_PLACE && !looks_lost(disk, oldest, now_ns, patience_ns)))
 			break;
 		TRY(disk_give_up(disk, table, oldest));
 	}

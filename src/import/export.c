@@ -212,7 +212,7 @@ static struct error *read_times(const struct table *table, struct request *reque
 	TRY(table_number(table, INIT, LARGEST_TIME_NS, &request->init_ns));
 	TRY(table_number(table, ISSUE, LARGEST_TIME_NS, &request->issue_ns));
 	TRY(table_number(table, COMPLETE, LARGEST_TIME_NS, &request->complete_ns));
-	TRY(table_number(table, VOLUME_TIME, LARGEST_TIME_NS, &request->volume_time_ns));
+	TRY(table_number(table, VOLUME_TIME, LARGEST_TIME_NS, &request->volume_ns));
 	bool whole = known(request->init_ns) && known(request->complete_ns);
 	request->state = whole ? STATE_COMPLETE : STATE_PARTIAL;
 	TRY(read_choice(table, STATE, io_state_names, STATE_COUNT, &request->state));

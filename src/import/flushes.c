@@ -1,6 +1,6 @@
 #include "import/flushes.h"
 
-#define MOST_WAITERS 1024
+#define MAX_WAITERS 1024
 /* One that just missed a flush gets the next at once. Past this, its completion was lost. */
 #define LONGEST_WAIT_AFTER_MISS_NS (100 * NS_PER_MS)
 
@@ -21,13 +21,13 @@ struct error *flushes_wait(struct flushes *flushes, enum wait_kind kind, int64_t
 			break;
 		}
 	}
-	if (flushes->waiters.count == MOST_WAITERS)
+	if (flushes->waiters.count == MAX_WAITERS)
 		remove_waiter(flushes, flushes->waiters.items);
 	struct waiter waiter = { kind,
 				 asked_ns,
 				 bio->offset_bytes,
 				 bio->origin,
-				 kind == WAIT_AFTER_DATA ? UNKNOWN : bio->volume_time_ns,
+				 kind == WAIT_AFTER_DATA ? UNKNOWN : bio->volume_ns,
 				 UNKNOWN };
 	return vector_push(&flushes->waiters, waiter);
 }
@@ -63,7 +63,7 @@ void flushes_find_first_waiter(struct flushes *flushes, struct request *flush)
 		first->first = true;
 		flush->init_ns = MIN(first->asked_ns + (first->kind == WAIT_AFTER_DATA), sent_ns);
 		flush->origin = first->origin;
-		flush->volume_time_ns = first->volume_time_ns;
+		flush->volume_ns = first->volume_ns;
 	}
 	for (size_t i = flushes->waiters.count; i--;) {
 		struct waiter *waiter = &flushes->waiters.items[i];

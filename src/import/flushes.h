@@ -19,7 +19,7 @@ struct waiter {
 	enum wait_kind kind;
 	int64_t asked_ns, offset_bytes;
 	struct origin origin;
-	int64_t volume_time_ns;
+	int64_t volume_ns;
 	int64_t passed_ns; /* when a flush issued after it asked last completed; or UNKNOWN */
 	bool first;	   /* of a flush that has completed */
 };

@@ -7,7 +7,7 @@
 #include "import/pairing.h"
 #include "store/info_keys.h"
 
-#define MOST_LINES_BEFORE_DATA 1000
+#define MAX_LINES_BEFORE_DATA 1000
 
 /* WPA goes last, since the export and xperf share a few of its titles. */
 static const struct format *const text_formats[] = {
@@ -33,7 +33,7 @@ static struct error *read_text(struct lines *lines, const struct format **agreed
 	if (advice)
 		return error_new("%s", advice);
 	TRY(input_begin_text(lines->input));
-	for (int tried = 0; tried < MOST_LINES_BEFORE_DATA; tried++) {
+	for (int tried = 0; tried < MAX_LINES_BEFORE_DATA; tried++) {
 		TRY(lines_next_content(lines));
 		if (!lines->text && !tried)
 			return NULL;

@@ -19,7 +19,7 @@ struct error *input_open(struct input *input, const char *path)
 	if (fd < 0 || fstat(fd, &status) != 0)
 		return error_system(errno, "cannot open it");
 	if (S_ISDIR(status.st_mode))
-		return error_new("it is a folder; name the files in it");
+		return error_new("it is a directory; name the files in it");
 	input->file_bytes = S_ISREG(status.st_mode) ? status.st_size : UNKNOWN;
 	input->file = gzdopen(fd, "rb");
 	if (!input->file)

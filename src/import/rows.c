@@ -4,7 +4,7 @@
 #include "store/info_keys.h"
 
 #define LONGEST_TRACE_DAYS 1000
-#define MOST_PIECES 65536
+#define MAX_PIECES 65536
 /* The ledger holds at most LAG_STEPS * STEP_ROWS rows; a slower request corrects stored ones. */
 #define STEP_ROWS 4096
 #define LAG_STEPS 32
@@ -146,7 +146,7 @@ static struct error *pass_on(struct drain *drain)
 static bool joins(const struct drain *drain, const struct row *row)
 {
 	const struct request *whole = &drain->request, *piece = &row->request;
-	return drain->pieces.count && drain->pieces.count < MOST_PIECES && row->tag.merged &&
+	return drain->pieces.count && drain->pieces.count < MAX_PIECES && row->tag.merged &&
 	       row->tag.order == drain->tag.order && piece->disk == whole->disk &&
 	       piece->init_ns == whole->init_ns && piece->complete_ns == whole->complete_ns &&
 	       piece->size_bytes > 0 && whole->size_bytes > 0;

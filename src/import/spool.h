@@ -12,7 +12,7 @@ struct spool_run;
 struct spool {
 	size_t record_size;
 	sort_before before;
-	const char *beside; /* a path in the folder that takes the file */
+	const char *beside; /* a path in the directory that takes the file */
 	size_t run_records;
 	int fd;
 	int64_t added, taken;

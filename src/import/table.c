@@ -3,7 +3,7 @@
 #include "import/decimal.h"
 
 /* Rows wait, up to this many, for a number that shows which mark is the decimal one. */
-#define MOST_UNDECIDED_ROWS 1000
+#define MAX_UNDECIDED_ROWS 1000
 #define LONGEST_SHOWN 60
 
 struct reading {
@@ -82,7 +82,7 @@ struct error *table_number(const struct table *table, int field, int64_t most, i
 static int find_undecided(struct table *table)
 {
 	int undecided = -1;
-	for (int field = 0; field < MOST_FIELDS && !table->decimal_mark; field++) {
+	for (int field = 0; field < MAX_FIELDS && !table->decimal_mark; field++) {
 		if (!table_has(table, field) ||
 		    table->columns[field].title->measure == MEASURE_TEXT)
 			continue;
@@ -113,7 +113,7 @@ static struct error *read_undecided(struct reading *reading)
 
 static bool repeats_header(const struct table *table)
 {
-	for (int field = 0; field < MOST_FIELDS; field++) {
+	for (int field = 0; field < MAX_FIELDS; field++) {
 		if (table_has(table, field) &&
 		    !span_is(cell_of(table, field),
 			     csv_cell(&table->header, table->columns[field].position).start))
@@ -168,7 +168,7 @@ static struct error *take_record(struct reading *reading, struct csv_record *rec
 	if (!waits && !reading->undecided.count)
 		return reading->dialect->read_row(table);
 	TRY(vector_push(&reading->undecided, TAKE_VALUE(*record, (struct csv_record){ 0 })));
-	if (table->decimal_mark || reading->undecided.count == MOST_UNDECIDED_ROWS)
+	if (table->decimal_mark || reading->undecided.count == MAX_UNDECIDED_ROWS)
 		return read_undecided(reading);
 	return NULL;
 }

@@ -3,7 +3,7 @@
 
 #include "import/csv.h"
 
-#define MOST_FIELDS 40
+#define MAX_FIELDS 40
 
 enum measure {
 	MEASURE_TEXT,
@@ -16,7 +16,7 @@ enum measure {
 /* Titles are matched without their unit, case, blanks and punctuation. */
 struct table_title {
 	const char *text; /* in small letters; NULL ends a list */
-	int field;	  /* an index below MOST_FIELDS, which several titles can share */
+	int field;	  /* an index below MAX_FIELDS, which several titles can share */
 	enum measure measure;
 };
 
@@ -29,7 +29,7 @@ struct table_column {
 struct table {
 	struct job *job;
 	struct csv_record header;
-	struct table_column columns[MOST_FIELDS];
+	struct table_column columns[MAX_FIELDS];
 	char delimiter, decimal_mark;
 	bool padded; /* with blanks after the delimiter, which are then no part of a name */
 	const struct csv_record *row;

@@ -112,7 +112,7 @@ int table_count_fields(const struct table_title *titles, const char *line)
 	error_free(table_read_header(&table, titles, line));
 	csv_record_free(&table.header);
 	int count = 0;
-	for (int field = 0; field < MOST_FIELDS; field++)
+	for (int field = 0; field < MAX_FIELDS; field++)
 		count += table_has(&table, field);
 	return count;
 }

@@ -1,7 +1,7 @@
 #include "import/volumes.h"
 
 /* Without completions nothing leaves the table, so it starts afresh at this size. */
-#define MOST_BIOS 262144
+#define MAX_BIOS 262144
 
 struct place {
 	int64_t device, offset_bytes;
@@ -33,7 +33,7 @@ void volumes_free(struct volumes *volumes)
 
 static struct error *put_bio(struct volumes *volumes, uint32_t device, struct volume_bio bio)
 {
-	if (volumes->bios.count == MOST_BIOS)
+	if (volumes->bios.count == MAX_BIOS)
 		map_clear(&volumes->bios);
 	struct volume_bio *slot =
 		map_put(&volumes->bios, &(struct place){ device, bio.request.offset_bytes }, NULL);
@@ -85,7 +85,7 @@ void volumes_trace_back(struct volumes *volumes, const struct event *event, stru
 		if (known(remap->entered_ns))
 			seen->origin = remap->origin;
 		seen->origin.volume = remap->origin.volume;
-		seen->volume_time_ns = difference_if_known(event->time_ns, remap->entered_ns);
+		seen->volume_ns = difference_if_known(event->time_ns, remap->entered_ns);
 	}
 	remap->size_bytes = UNKNOWN;
 }
@@ -94,8 +94,8 @@ struct error *volumes_queue(struct volumes *volumes, const struct event *event,
 			    const struct request *seen)
 {
 	struct volume_bio bio = { *seen };
-	bio.request.init_ns -= MAX(seen->volume_time_ns, 0);
-	bio.request.volume_time_ns = UNKNOWN;
+	bio.request.init_ns -= MAX(seen->volume_ns, 0);
+	bio.request.volume_ns = UNKNOWN;
 	return put_bio(volumes, event->device, bio);
 }
 

@@ -11,7 +11,7 @@
 
 void book_init(struct book *book, struct name_source source, int64_t writeback_ns)
 {
-	*book = (struct book){ source, MOST_BOOK_BYTES, writeback_ns,
+	*book = (struct book){ source, MAX_BOOK_BYTES, writeback_ns,
 			       MAP_OF(struct book_key, struct book_entry *),
 			       MAP_OF(uint32_t, struct identity) };
 }
@@ -27,7 +27,7 @@ void book_free(struct book *book)
 /* As in a trace, a repeat fills in what was unknown. */
 static struct book_entry *new_entry(enum name_kind kind, union name name, struct book_entry *old)
 {
-	const char **texts[MOST_NAME_TEXTS], **old_texts[MOST_NAME_TEXTS];
+	const char **texts[MAX_NAME_TEXTS], **old_texts[MAX_NAME_TEXTS];
 	size_t count = name_texts(kind, &name, texts), size = sizeof(struct book_entry);
 	name_texts(kind, old ? &old->name : &name, old_texts);
 	for (size_t i = 0; i < count; i++) {

@@ -11,7 +11,7 @@
 #include "base/map.h"
 #include "intake/name.h"
 
-#define MOST_BOOK_BYTES (64 * MIB)
+#define MAX_BOOK_BYTES (64 * MIB)
 
 struct book_entry {
 	struct cached_name cached;
@@ -33,7 +33,7 @@ struct name_source {
 
 struct book {
 	struct name_source source;
-	int64_t most_bytes;
+	int64_t max_bytes;
 	int64_t writeback_ns;  /* how long data may stay dirty */
 	struct map entries;    /* kind and id to struct book_entry * */
 	struct map identities; /* of the files in it */

@@ -100,7 +100,7 @@ static void sweep(struct book *book, int64_t keep_from_ns)
 static void make_room(struct book *book)
 {
 	for (int64_t oldest_ns = -1;
-	     book->bytes > book->most_bytes / 8 * 7 && oldest_ns <= book->now_ns;) {
+	     book->bytes > book->max_bytes / 8 * 7 && oldest_ns <= book->now_ns;) {
 		int64_t until_ns = oldest_ns < 0 ? -1 : oldest_ns + (book->now_ns - oldest_ns) / 8;
 		oldest_ns = INT64_MAX;
 		for (size_t i = book->entries.count; i--;) {
@@ -123,6 +123,6 @@ void book_tidy(struct book *book, int64_t keep_from_ns)
 		sweep(book, keep_from_ns);
 		book->swept_ns = book->now_ns;
 	}
-	if (book->bytes > book->most_bytes)
+	if (book->bytes > book->max_bytes)
 		make_room(book);
 }

@@ -7,7 +7,7 @@
 		ARRAY_SIZE(fields_);                      \
 	})
 
-size_t name_texts(enum name_kind kind, union name *name, const char **texts[MOST_NAME_TEXTS])
+size_t name_texts(enum name_kind kind, union name *name, const char **texts[MAX_NAME_TEXTS])
 {
 	struct device_name *device = &name->device;
 	struct process_name *process = &name->process;

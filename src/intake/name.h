@@ -12,6 +12,6 @@ union name {
 	struct captured_stack stack;
 };
 
-#define MOST_NAME_TEXTS 6
+#define MAX_NAME_TEXTS 6
 /* Points `texts` at the name's text fields, and returns how many it has. */
-size_t name_texts(enum name_kind kind, union name *name, const char **texts[MOST_NAME_TEXTS]);
+size_t name_texts(enum name_kind kind, union name *name, const char **texts[MAX_NAME_TEXTS]);

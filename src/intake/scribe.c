@@ -42,7 +42,7 @@ struct error *scribe_open(struct scribe *scribe, const struct store_options *tar
 	struct ledger_sink sink = store_ledger_sink(scribe->store);
 	TRY(ledger_new(&sink, &scribe->ledger));
 	if (scribe->file_io)
-		TRY(store_open_linker(scribe->store, &scribe->linker));
+		TRY(store_open_correlator(scribe->store, &scribe->correlator));
 	TRY(describe_recording(scribe->store, options_text, scribe->stacks,
 			       clock_ns(CLOCK_REALTIME)));
 	TRY(store_commit(scribe->store));
@@ -125,14 +125,15 @@ static struct error *add_requests(struct scribe *scribe, struct batch *batch)
 	batch->requests.count = 0;
 	vector_for_each(call, &batch->calls)
 		scribe->end_ns = MAX(scribe->end_ns, call_time_ns(call));
-	return scribe->linker ? linker_add(scribe->linker, batch->calls.items, batch->calls.count) :
-				NULL;
+	return scribe->correlator ?
+		       correlator_add(scribe->correlator, batch->calls.items, batch->calls.count) :
+		       NULL;
 }
 
 static size_t waiting_rows(const struct scribe *scribe)
 {
 	return ledger_waiting(scribe->ledger) +
-	       (scribe->linker ? linker_waiting(scribe->linker) : 0);
+	       (scribe->correlator ? correlator_waiting(scribe->correlator) : 0);
 }
 
 /* A batch is taken only once there is room to store it and finish, even if its rows are unusually
@@ -173,8 +174,8 @@ struct error *scribe_write(struct scribe *scribe, struct batch *batch)
 	int64_t horizon_ns = held_horizon_ns(waiting_rows(scribe), batch->horizon_ns);
 	if (horizon_ns > scribe->stored_ns) {
 		TRY(ledger_advance(scribe->ledger, horizon_ns));
-		if (scribe->linker)
-			TRY(linker_advance(scribe->linker, horizon_ns));
+		if (scribe->correlator)
+			TRY(correlator_advance(scribe->correlator, horizon_ns));
 		scribe->stored_ns = horizon_ns;
 	}
 	/* By the clock, so that catching up after a stall is not slowed by a sync for each second.
@@ -200,7 +201,7 @@ struct error *scribe_check_room(struct scribe *scribe, size_t queued_requests, c
 	if (scribe->max_bytes && scribe->trace_bytes + coming_bytes >= scribe->max_bytes)
 		*reason = stop_reason_texts[STOP_MAX_SIZE];
 	else if (scribe->is_cut_off || store_lacks_room(scribe->store) ||
-		 (statvfs(scribe->folder, &space) == 0 && space.f_blocks &&
+		 (statvfs(scribe->directory, &space) == 0 && space.f_blocks &&
 		  (int64_t)(space.f_bavail * space.f_frsize) < min_free_bytes))
 		*reason = stop_reason_texts[STOP_DISK_FULL];
 	return NULL;
@@ -219,8 +220,8 @@ struct error *scribe_finish(struct scribe *scribe, struct batch *batch, const ch
 		TRY(add_requests(scribe, batch));
 	}
 	TRY(ledger_finish(scribe->ledger, scribe->end_ns));
-	if (scribe->linker)
-		TRY(linker_finish(scribe->linker, scribe->end_ns));
+	if (scribe->correlator)
+		TRY(correlator_finish(scribe->correlator, scribe->end_ns));
 	TRY(write_counters(scribe, scribe->end_ns));
 	TRY(store_put_info_text(scribe->store, INFO_STOP_REASON, stop_reason));
 	TRY(store_size(scribe->store, &scribe->trace_bytes));

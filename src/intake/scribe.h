@@ -8,10 +8,10 @@
 struct scribe {
 	struct store_writer *store;
 	struct ledger *ledger;
-	const char *folder;
+	const char *directory;
 	enum stack_mode stacks;
 	bool file_io;
-	struct linker *linker;		 /* the store's; NULL without file_io */
+	struct correlator *correlator;	 /* the store's; NULL without file_io */
 	int64_t max_bytes;		 /* 0 for no limit */
 	int64_t stored_ns, committed_ns; /* the horizon, and what it was at the last commit */
 	int64_t last_event_ns;		 /* a commit is owed until it covers this */

@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/hash.h"
 
-#define MOST_SPANS (UINT64_C(2) * MOST_DIRTY_WRITES)
+#define MAX_SPANS (UINT64_C(2) * MAX_DIRTY_WRITES)
 #define BUCKET_COUNT (1 << 17)
 #define DEVICE_BUCKETS 256
 
@@ -33,8 +33,8 @@ struct fate {
 };
 
 struct dirty_tables {
-	struct dirty_write writes[MOST_DIRTY_WRITES];
-	struct dirty_span spans[MOST_SPANS];
+	struct dirty_write writes[MAX_DIRTY_WRITES];
+	struct dirty_span spans[MAX_SPANS];
 	uint64_t newest_spans[BUCKET_COUNT]; /* serials, by the hash of a file and a chunk */
 	int64_t doubts_ns[BUCKET_COUNT];     /* by file: its last writeback of unknown bytes */
 	struct fate files[BUCKET_COUNT], devices[DEVICE_BUCKETS];
@@ -61,7 +61,7 @@ void dirty_writes_free(struct dirty_writes *dirty)
 
 static struct dirty_write *write_at(const struct dirty_writes *dirty, uint64_t serial)
 {
-	return &dirty->tables->writes[serial % MOST_DIRTY_WRITES];
+	return &dirty->tables->writes[serial % MAX_DIRTY_WRITES];
 }
 
 static uint64_t *newest_span(const struct dirty_writes *dirty, uint32_t identity, uint32_t chunk)
@@ -102,7 +102,7 @@ void dirty_writes_add(struct dirty_writes *dirty, const struct call_row *row, ui
 	{
 		uint64_t *newest = newest_span(dirty, identity, chunk);
 		uint64_t blocks = blocks_in(chunk, call->file_offset_bytes, call->result);
-		dirty->tables->spans[++dirty->span_count % MOST_SPANS] =
+		dirty->tables->spans[++dirty->span_count % MAX_SPANS] =
 			(struct dirty_span){ *newest, dirty->write_count, blocks, identity, chunk };
 		*newest = dirty->span_count;
 		write->dirty_blocks += __builtin_popcountll(blocks);
@@ -176,9 +176,9 @@ static struct error *amend(struct dirty_writes *dirty, struct dirty_write *write
 
 static bool is_kept(const struct dirty_writes *dirty, uint64_t serial)
 {
-	return serial && dirty->span_count - serial < MOST_SPANS &&
-	       dirty->write_count - dirty->tables->spans[serial % MOST_SPANS].write <
-		       MOST_DIRTY_WRITES;
+	return serial && dirty->span_count - serial < MAX_SPANS &&
+	       dirty->write_count - dirty->tables->spans[serial % MAX_SPANS].write <
+		       MAX_DIRTY_WRITES;
 }
 
 /* Cleans the blocks that the writeback carries, and lists the writes, from `first_write` on. */
@@ -188,7 +188,7 @@ static struct error *clean_chunk(struct dirty_writes *dirty, const struct transf
 	uint64_t carried = blocks_in(chunk, transfer->file_offset_bytes, transfer->size_bytes);
 	uint64_t *link = newest_span(dirty, transfer->identity, chunk);
 	while (is_kept(dirty, *link)) {
-		struct dirty_span *span = &dirty->tables->spans[*link % MOST_SPANS];
+		struct dirty_span *span = &dirty->tables->spans[*link % MAX_SPANS];
 		const struct dirty_write *write = write_at(dirty, span->write);
 		if (span->write < first_write)
 			break;
@@ -305,7 +305,7 @@ static bool is_gone(const struct dirty_writes *dirty, const struct dirty_write *
 
 struct error *dirty_writes_finish(struct dirty_writes *dirty)
 {
-	for (uint64_t age = MIN(dirty->write_count, MOST_DIRTY_WRITES); age--;) {
+	for (uint64_t age = MIN(dirty->write_count, MAX_DIRTY_WRITES); age--;) {
 		struct dirty_write *write = write_at(dirty, dirty->write_count - age);
 		if (write->dirty_blocks && is_gone(dirty, write)) {
 			write->dirty_blocks = 0;

@@ -5,7 +5,7 @@
 #include "ledger/rewrites.h"
 #include "ledger/transfer.h"
 
-#define MOST_DIRTY_WRITES (1 << 18)
+#define MAX_DIRTY_WRITES (1 << 18)
 
 struct dirty_writes {
 	const struct call_sink *sink;

@@ -3,7 +3,7 @@ core_sources += files(
   'dirty_writes.c',
   'history.c',
   'ledger.c',
-  'linker.c',
+  'correlator.c',
   'queue.c',
   'relation.c',
   'request.c',

@@ -46,7 +46,7 @@ struct request request_blank(void)
 		.offset_bytes = UNKNOWN,
 		.size_bytes = UNKNOWN,
 		.file_offset_bytes = UNKNOWN,
-		.volume_time_ns = UNKNOWN,
+		.volume_ns = UNKNOWN,
 		.priority = PRIORITY_UNKNOWN,
 	};
 }

@@ -28,7 +28,7 @@ struct request {
 	int64_t init_ns, issue_ns, complete_ns; /* since the trace began */
 	int64_t offset_bytes, size_bytes;
 	int64_t file_offset_bytes;
-	int64_t volume_time_ns;
+	int64_t volume_ns;
 	struct origin origin; /* with several parts, the earliest one's */
 	uint32_t disk;	      /* a device; 0 for I/O that never left its volume */
 	uint16_t flags;	      /* bits of enum io_flag */

@@ -10,7 +10,7 @@
 #include "metrics/exposition.h"
 
 /* Each may hold a whole exposition while its client is slow. */
-#define MOST_CONNECTIONS 16
+#define MAX_CONNECTIONS 16
 #define IDLE_SECONDS 10
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
@@ -84,7 +84,7 @@ struct error *endpoint_start(union listen_address *address, const struct board *
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	endpoint->daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL,
 					    NULL, handle, endpoint, MHD_OPTION_LISTEN_SOCKET, fd,
-					    MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+					    MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
 					    MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
 					    MHD_OPTION_END);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

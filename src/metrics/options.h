@@ -6,9 +6,9 @@
 #include "metrics/address.h"
 
 #define DEFAULT_SERIES_CAP 500
-#define LEAST_SERIES_CAP 4
-#define MOST_SERIES_CAP 10000
-#define MOST_PATH_PREFIXES 64
+#define MIN_SERIES_CAP 4
+#define MAX_SERIES_CAP 10000
+#define MAX_PATH_PREFIXES 64
 #define LONGEST_PATH_PREFIX 255
 
 struct metrics_options {

@@ -44,7 +44,7 @@ static void release_row(struct html_outline *outline, int next_indent)
 static struct error *add_row(void *target, const struct row *row)
 {
 	struct html_outline *outline = target;
-	outline->is_cut |= ftell(outline->file) > outline->most_bytes;
+	outline->is_cut |= ftell(outline->file) > outline->max_bytes;
 	if (outline->is_cut && !row->is_total)
 		return NULL;
 	int indent = outline->held_row ? MIN(row->indent, outline->held_indent + 1) : 0;

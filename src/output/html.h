@@ -8,7 +8,7 @@
 
 struct html_outline {
 	FILE *file;	 /* in memory */
-	long most_bytes; /* of the file: rows past that are left out, and that is said */
+	long max_bytes;	 /* of the file: rows past that are left out, and that is said */
 	int open_levels; /* that begin unfolded */
 	/* The rest is its own. */
 	VECTOR(struct field) fields;

@@ -36,12 +36,12 @@ void put_json_string(FILE *file, const char *text)
 	putc('"', file);
 }
 
-void put_markup_cut(FILE *file, const char *text, size_t most_characters)
+void put_markup_cut(FILE *file, const char *text, size_t max_characters)
 {
 	for (size_t left = strlen(text), length; left; left -= length, text += length) {
 		uint32_t code_point;
 		length = utf8_decode(text, left, &code_point);
-		if (!--most_characters && left > length) {
+		if (!--max_characters && left > length) {
 			fputs("…", file);
 			return;
 		}
@@ -59,12 +59,12 @@ void put_markup_cut(FILE *file, const char *text, size_t most_characters)
 	}
 }
 
-void put_path_cut(FILE *file, const char *text, size_t most_bytes)
+void put_path_cut(FILE *file, const char *text, size_t max_bytes)
 {
 	size_t length = strlen(text);
-	if (length > most_bytes) {
+	if (length > max_bytes) {
 		fputs("…", file);
-		for (text += length - most_bytes + 1; (*text & 0xc0) == 0x80;)
+		for (text += length - max_bytes + 1; (*text & 0xc0) == 0x80;)
 			text++;
 	}
 	put_markup(file, text);

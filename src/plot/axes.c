@@ -12,9 +12,9 @@ const struct scale_unit byte_units[] = {
 	{ GIB, " GiB" }, { KIB * GIB, " TiB" }, { 0 },
 };
 
-double round_step(double span, double most_steps)
+double round_step(double span, double max_steps)
 {
-	double least = span / most_steps, power = pow(10, floor(log10(least)));
+	double least = span / max_steps, power = pow(10, floor(log10(least)));
 	return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
 }
 
@@ -35,13 +35,13 @@ static void draw_value_tick(const struct panel *panel, double value, const char 
 		label);
 }
 
-void draw_value_axis(const struct panel *panel, const struct scale_unit *units, double least_step)
+void draw_value_axis(const struct panel *panel, const struct scale_unit *units, double min_step)
 {
 	while (units[1].ending && panel->high >= 2 * units[1].size)
 		units++;
 	double low = MAX(panel->low, 0) / units->size, high = panel->high / units->size;
 	double step = round_step(high - low, MAX((double)panel->height / VALUE_TICK_PIXELS, 2.5));
-	step = MAX(step, least_step / units->size);
+	step = MAX(step, min_step / units->size);
 	for (int64_t tick = (int64_t)ceil(low / step); (double)tick * step <= high * (1 + 1e-12);
 	     tick++) {
 		char label[48];

@@ -28,8 +28,8 @@ static void choose_scale(struct panel *panel, struct plot *plot)
 	for (size_t i = 0; i < panel->graphs->column_count; i++) {
 		const struct offset_column *column = &panel->lane->columns[i];
 		plot->io_count += column->count;
-		least = column->count ? MIN(least, column->least_bytes) : least;
-		most = MAX(most, column->most_bytes);
+		least = column->count ? MIN(least, column->min_bytes) : least;
+		most = MAX(most, column->max_bytes);
 	}
 	if (!plot->io_count)
 		return;
@@ -69,13 +69,13 @@ static void fill_column(struct plot *plot, const struct offset_column *column, u
 			uint8_t *cells)
 {
 	memset(layers, 0, plot->row_count * sizeof(*layers));
-	for (int64_t cell = column->least_bytes >> column->shift;
-	     column->count && cell <= column->most_bytes >> column->shift; cell++) {
+	for (int64_t cell = column->min_bytes >> column->shift;
+	     column->count && cell <= column->max_bytes >> column->shift; cell++) {
 		uint16_t present = column->layers[cell % OFFSET_CELLS];
 		if (!present)
 			continue;
-		int64_t from = MAX(cell << column->shift, column->least_bytes);
-		int64_t to = MIN(((cell + 1) << column->shift) - 1, column->most_bytes);
+		int64_t from = MAX(cell << column->shift, column->min_bytes);
+		int64_t to = MIN(((cell + 1) << column->shift) - 1, column->max_bytes);
 		for (int row = offset_row(plot, to), last = offset_row(plot, from); row <= last;
 		     row++)
 			layers[row] |= present;
@@ -139,8 +139,8 @@ static void draw_travel(const struct plot *plot, bool across_gaps)
 			fprintf(panel->file, "%c%d %d", joins ? 'L' : 'M', column_x(panel, i),
 				offset_y(plot, all[i].first_bytes));
 		if (!across_gaps && all[i].count > 2)
-			fprintf(panel->file, "V%dV%d", offset_y(plot, all[i].least_bytes),
-				offset_y(plot, all[i].most_bytes));
+			fprintf(panel->file, "V%dV%d", offset_y(plot, all[i].min_bytes),
+				offset_y(plot, all[i].max_bytes));
 		if (!across_gaps && all[i].count > 1)
 			fprintf(panel->file, "V%d", offset_y(plot, all[i].last_bytes));
 		last = i;

@@ -27,7 +27,7 @@ static struct leaders find_leaders(const struct pivot *pivot)
 	bool keeps_order = term && !term->key && term->descending && !plan->levels[0].by_key;
 	struct leaders leaders = { pivot->total };
 	const struct pivot_node *first = pivot->total->first_child;
-	if (first && !first->next_sibling && outline_node(first)->is_folder)
+	if (first && !first->next_sibling && outline_node(first)->is_directory)
 		leaders.parent = outline_node(first);
 	for (const struct pivot_node *node = leaders.parent->first_child; node;
 	     node = node->next_sibling) {
@@ -138,7 +138,7 @@ struct error *palette_graphs(const struct palette *palette, struct dataset *data
 	struct graph_request request = {
 		selection,
 		.highlight = highlight,
-		.most_columns = (width - MARGIN_LEFT - MARGIN_RIGHT) / CELL_PIXELS,
+		.max_columns = (width - MARGIN_LEFT - MARGIN_RIGHT) / CELL_PIXELS,
 	};
 	for (int series = 0; series < OTHER_SERIES; series++)
 		request.series[series] = palette->conditions[series];

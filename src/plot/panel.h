@@ -52,8 +52,8 @@ struct scale_unit {
 extern const struct scale_unit byte_units[];
 
 /* A step of 1, 2 or 5 times a power of ten, of which a span holds at most so many. */
-double round_step(double span, double most_steps);
-void draw_value_axis(const struct panel *panel, const struct scale_unit *units, double least_step);
+double round_step(double span, double max_steps);
+void draw_value_axis(const struct panel *panel, const struct scale_unit *units, double min_step);
 void draw_latency_axis(const struct panel *panel);
 /* Lines across a panel for the axis' ticks, and for marks. */
 void draw_time_lines(const struct panel *panel);

@@ -10,8 +10,8 @@
 #define LEGEND_LINE 20
 #define LONGEST_LEGEND 44
 #define LEGEND_CHARACTER_PIXELS 6.9
-#define LEAST_STRETCH 0.85
-#define MOST_STRETCH 4.0
+#define MIN_STRETCH 0.85
+#define MAX_STRETCH 4.0
 
 static const struct {
 	const char *name, *title;
@@ -153,7 +153,7 @@ static int fixed_height(const struct picture *picture)
 static double stretch_of(const struct picture *picture)
 {
 	double room = picture->height - fixed_height(picture);
-	return MIN(MAX(room / MAX(own_heights(picture), 1), LEAST_STRETCH), MOST_STRETCH);
+	return MIN(MAX(room / MAX(own_heights(picture), 1), MIN_STRETCH), MAX_STRETCH);
 }
 
 int picture_height(const struct picture *picture)

@@ -20,7 +20,7 @@
 #define ROWS_PER_TABLE 1500
 #define SLOWEST_IOS 20
 #define TOP_NAMES 30
-#define MOST_WARNINGS 6
+#define MAX_WARNINGS 6
 /* With the headings, these stay under LARGEST_REPORT_BYTES. */
 #define GRAPH_BYTES 2300000
 #define FLAME_BYTES 500000
@@ -39,7 +39,7 @@ static const struct {
 	const char *title;
 	struct arrangement arrangement;
 } tables[] = {
-	{ "Folders",
+	{ "Directories",
 	  { "path_tree", "requests,size,read_size,write_size,io_time:avg,io_time:max,busy_time" } },
 	{ "Disks",
 	  { "disk,io_type",
@@ -56,12 +56,12 @@ static void put_element(FILE *file, const char *tag, const char *class, const ch
 
 static void put_warnings(FILE *file, const struct remarks *warnings)
 {
-	for (size_t i = 0; i < MIN(warnings->list.count, MOST_WARNINGS); i++)
+	for (size_t i = 0; i < MIN(warnings->list.count, MAX_WARNINGS); i++)
 		put_element(file, "p", "warning", warnings->list.items[i]);
-	if (warnings->list.count > MOST_WARNINGS)
+	if (warnings->list.count > MAX_WARNINGS)
 		fprintf(file,
 			"<p class=\"warning\">And %zu more, left out to keep this file small.</p>\n",
-			warnings->list.count - MOST_WARNINGS);
+			warnings->list.count - MAX_WARNINGS);
 }
 
 static struct error *put_head(const struct reporter *reporter)
@@ -292,7 +292,7 @@ static struct error *put_stacks(const struct reporter *reporter, struct dataset 
 	fprintf(reporter->file, "<div class=\"flame\">%s</div>\n",
 		fits ? flames :
 		       "<p class=\"note\">The flame graph is too large for this file.</p>");
-	outline.most_bytes = ftell(reporter->file) + TABLE_BYTES;
+	outline.max_bytes = ftell(reporter->file) + TABLE_BYTES;
 	struct stack_layout layout = { VIEW_BY_NAME, .for_people = true, .by_inclusive = true,
 				       .top = TOP_NAMES };
 	TRY(html_outline_finish(&outline, profile_emit(profile, &layout, &sink)));

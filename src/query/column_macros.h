@@ -5,8 +5,8 @@
 
 #define SAME AGGREGATE_SAME
 #define SUM AGGREGATE_SUM
-#define LEAST AGGREGATE_MIN
-#define MOST AGGREGATE_MAX
+#define LOWEST AGGREGATE_MIN
+#define HIGHEST AGGREGATE_MAX
 #define AVG AGGREGATE_AVG
 
 /* How a column is read: each gives its getter, slot, needs and traits. */

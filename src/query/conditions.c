@@ -81,11 +81,11 @@ static void put_path_condition(FILE *file, const struct source *source, const st
 			       const struct pivot_node *node)
 {
 	const char *path = node->key.type == CELL_TEXT ? node->key.text : NULL;
-	if (path && (node->is_folder || node->is_cut)) {
+	if (path && (node->is_directory || node->is_cut)) {
 		fputs("path GLOB '", file);
 		put_escaped(file, path, "*?[", "[", "]");
 		fputs("/?*'", file);
-		if (node->is_folder)
+		if (node->is_directory)
 			return;
 		fputs(" OR ", file);
 	} else if (column->slot == LABEL_PLACE && put_pathless_place(file, path)) {

@@ -168,11 +168,11 @@ void source_forget_labels(struct source *source, uint32_t labels, const bool *ke
 /* By the time in the name, since copying or annotating a trace changes the file's own. */
 struct error *find_newest_trace(char **path)
 {
-	AUTO(closedir) DIR *folder = opendir(".");
-	if (!folder)
-		return error_system(errno, "cannot look for a trace in the current folder");
+	AUTO(closedir) DIR *directory = opendir(".");
+	if (!directory)
+		return error_system(errno, "cannot look for a trace in the current directory");
 	char newest[NAME_MAX + 1] = "";
-	for (struct dirent *entry; (entry = readdir(folder));) {
+	for (struct dirent *entry; (entry = readdir(directory));) {
 		/* Without the ending, so that a name with a serial number added counts as later. */
 		if (fnmatch("ioledger-[0-9]*-[0-9]*.db", entry->d_name, 0) != 0)
 			continue;
@@ -183,7 +183,7 @@ struct error *find_newest_trace(char **path)
 	}
 	if (!*newest)
 		return error_new(
-			"there is no ioledger-*.db in the current folder; name a trace, or "
+			"there is no ioledger-*.db in the current directory; name a trace, or "
 			"make one with 'sudo ioledger record'");
 	return asprintf(path, "%s.db", newest) < 0 ? error_no_memory() : NULL;
 }

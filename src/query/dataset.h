@@ -65,5 +65,5 @@ dataset_rename_labels(struct dataset *dataset, uint32_t labels,
 /* Makes these labels, which must be loaded, unknown in every context that is not to be kept. */
 void source_forget_labels(struct source *source, uint32_t labels, const bool *keeps);
 
-/* The most recent ioledger-*.db in the current folder, in a new string. */
+/* The most recent ioledger-*.db in the current directory, in a new string. */
 MUST_CHECK struct error *find_newest_trace(char **path);

@@ -142,7 +142,7 @@ static struct error *choose_lanes(struct binning *binning)
 	for (size_t i = 0; i < binning->disks.count; i++)
 		TRY(vector_push(&uses, *(struct disk_use *)map_value_at(&binning->disks, i)));
 	vector_sort(&uses, compare_uses);
-	for (size_t i = 0; i < MIN(uses.count, MOST_LANES); i++)
+	for (size_t i = 0; i < MIN(uses.count, MAX_LANES); i++)
 		TRY(add_lane(graphs, pool_text(&binning->dataset->texts, uses.items[i].name)));
 	graphs->left_out_disks = uses.count - graphs->lanes.count;
 	if (!(binning->looks = calloc(source->labels.context_count, sizeof(*binning->looks))))
@@ -158,7 +158,7 @@ struct binner {
 	int64_t column, column_start_ns; /* of the latest row within the stretch */
 	int64_t counted_id;		 /* the latest merged request with a selected part */
 	int counted_layer;
-	struct lane_sweep sweeps[MOST_LANES];
+	struct lane_sweep sweeps[MAX_LANES];
 } __attribute__((aligned(64)));
 
 static void count_request(struct bar *bar, const struct io_row *row, const struct look *look,
@@ -291,7 +291,7 @@ static struct error *bin_in_parallel(const struct binning *binning)
 {
 	const struct filter *filter = binning->filter;
 	size_t count = threads_for_rows(filter->last_id - filter->first_id + 1);
-	struct binner binners[MOST_THREADS];
+	struct binner binners[MAX_THREADS];
 	int64_t from_ns = binning->graphs->from_ns;
 	for (size_t i = 0; i < count; from_ns = binners[i++].to_ns) {
 		binners[i] = (struct binner){ binning, from_ns, binning->graphs->to_ns,
@@ -308,13 +308,13 @@ static struct error *bin_in_parallel(const struct binning *binning)
 }
 
 static struct error *set_range(struct graphs *graphs, const struct filter *filter,
-			       size_t most_columns)
+			       size_t max_columns)
 {
 	const struct trace_facts *facts = filter->source->facts;
 	graphs->from_ns = MIN(MAX(filter->from_ns, 0), facts->end_ns + 1);
 	graphs->to_ns = MAX(MIN(filter->to_ns, facts->end_ns + 1), graphs->from_ns + 1);
 	int64_t span_ns = graphs->to_ns - graphs->from_ns;
-	graphs->column_ns = (span_ns - 1) / (int64_t)most_columns + 1;
+	graphs->column_ns = (span_ns - 1) / (int64_t)max_columns + 1;
 	graphs->column_count = (span_ns - 1) / graphs->column_ns + 1;
 	graphs->bar_count = (graphs->column_count - 1) / COLUMNS_PER_BAR + 1;
 	vector_for_each(mark, &facts->marks) {
@@ -344,7 +344,7 @@ struct error *graphs_make(struct dataset *dataset, const struct graph_request *r
 		TRY(prepare_condition(&binning, request->series[i], &binning.series[i]));
 	TRY(prepare_condition(&binning, request->highlight, &binning.highlight));
 	graphs->has_highlight = request->highlight;
-	TRY(set_range(graphs, binning.filter, request->most_columns));
+	TRY(set_range(graphs, binning.filter, request->max_columns));
 	TRY(choose_lanes(&binning));
 	TRY(bin_in_parallel(&binning));
 	*result = TAKE(graphs);

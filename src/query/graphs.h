@@ -4,7 +4,7 @@
 #include "query/lane.h"
 #include "query/selection.h"
 
-#define MOST_LANES 8
+#define MAX_LANES 8
 
 struct graph_request {
 	const struct selection *selection;
@@ -12,7 +12,7 @@ struct graph_request {
 	 */
 	const char *series[OTHER_SERIES];
 	const char *highlight;
-	size_t most_columns;
+	size_t max_columns;
 };
 
 struct graphs {

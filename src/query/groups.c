@@ -33,10 +33,10 @@ void groups_free(const struct plan *plan, struct map *groups)
 
 struct error *check_group_count(const struct plan *plan, const struct map *groups)
 {
-	if (!plan->most_groups || groups->count <= plan->most_groups)
+	if (!plan->max_groups || groups->count <= plan->max_groups)
 		return NULL;
 	return error_usage("that makes more than %s groups; %s, or select fewer I/Os",
-			   format_count(plan->most_groups).text,
+			   format_count(plan->max_groups).text,
 			   plan->interval_ns ? "lengthen the interval" : "group by fewer columns");
 }
 
@@ -63,7 +63,7 @@ struct worker {
 	struct map groups;
 	/* Where the context alone decides the group: by context, its offset in the map, or 0. */
 	size_t *group_offsets;
-	int64_t key[MOST_LEVELS];
+	int64_t key[MAX_LEVELS];
 	struct group *last_group; /* of that key: neighbouring rows often share one */
 };
 
@@ -263,7 +263,7 @@ static struct error *scan_in_parallel(const struct pivot_pass *pass, struct map 
 {
 	size_t threads = threads_for_rows(pass->filter->last_id - pass->filter->first_id + 1);
 	size_t ranges = MAX(1, threads - pass->plan->spreads), count = ranges + pass->plan->spreads;
-	struct worker workers[MOST_THREADS];
+	struct worker workers[MAX_THREADS];
 	for (size_t i = 0; i < count; i++) {
 		workers[i] = (struct worker){ pass, i >= ranges, .groups = groups_new(pass->plan) };
 		if (i < ranges)

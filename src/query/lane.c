@@ -4,22 +4,22 @@
 
 #define SECTOR_SHIFT 9
 
-static void widen_cells(struct offset_column *column, int64_t least_bytes, int64_t most_bytes)
+static void widen_cells(struct offset_column *column, int64_t min_bytes, int64_t max_bytes)
 {
 	int shift = column->shift;
-	while ((most_bytes >> shift) - (least_bytes >> shift) >= OFFSET_CELLS)
+	while ((max_bytes >> shift) - (min_bytes >> shift) >= OFFSET_CELLS)
 		shift++;
 	if (shift > column->shift && column->count) {
 		uint16_t wider[OFFSET_CELLS] = { 0 };
-		for (int64_t cell = column->least_bytes >> column->shift;
-		     cell <= column->most_bytes >> column->shift; cell++)
+		for (int64_t cell = column->min_bytes >> column->shift;
+		     cell <= column->max_bytes >> column->shift; cell++)
 			wider[(cell >> (shift - column->shift)) % OFFSET_CELLS] |=
 				column->layers[cell % OFFSET_CELLS];
 		memcpy(column->layers, wider, sizeof(wider));
 	}
 	column->shift = shift;
-	column->least_bytes = least_bytes;
-	column->most_bytes = most_bytes;
+	column->min_bytes = min_bytes;
+	column->max_bytes = max_bytes;
 }
 
 void column_add(struct offset_column *column, int64_t offset_bytes, int64_t size_bytes, int layer)
@@ -31,9 +31,9 @@ void column_add(struct offset_column *column, int64_t offset_bytes, int64_t size
 		column->shift = SECTOR_SHIFT;
 		column->last_bytes = offset_bytes;
 		widen_cells(column, offset_bytes, end_bytes);
-	} else if (offset_bytes < column->least_bytes || end_bytes > column->most_bytes) {
-		widen_cells(column, MIN(offset_bytes, column->least_bytes),
-			    MAX(end_bytes, column->most_bytes));
+	} else if (offset_bytes < column->min_bytes || end_bytes > column->max_bytes) {
+		widen_cells(column, MIN(offset_bytes, column->min_bytes),
+			    MAX(end_bytes, column->max_bytes));
 	}
 	column->count++;
 	column->first_bytes = offset_bytes;

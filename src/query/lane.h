@@ -18,7 +18,7 @@
 /* The offsets of one column of time. Its cells widen as its range does, so one pass is enough. */
 struct offset_column {
 	int64_t count; /* of I/Os that have an offset */
-	int64_t least_bytes, most_bytes;
+	int64_t min_bytes, max_bytes;
 	int64_t first_bytes, last_bytes; /* where the first and the last to complete began */
 	int shift;			 /* a cell is 1 << shift bytes */
 	uint16_t flush_layers;

@@ -42,7 +42,7 @@ static struct error *emit_flat(const struct emitter *emitter, const struct pivot
 
 const struct pivot_node *outline_node(const struct pivot_node *node)
 {
-	while (node->is_folder && !node->first_child->next_sibling)
+	while (node->is_directory && !node->first_child->next_sibling)
 		node = node->first_child;
 	return node;
 }
@@ -54,11 +54,11 @@ struct error *outline_label(const struct plan *plan, const struct pivot_node *no
 		*label = text_format("[%s more]", format_count(node->rest_count).text);
 	} else if (plan->levels[node->level].is_tree && node->key.type == CELL_TEXT) {
 		const char *path = node->key.text;
-		if (parent->is_folder) {
+		if (parent->is_directory) {
 			path += strlen(parent->key.text);
 			path += strspn(path, "/");
 		}
-		*label = text_format("%s%s", path, node->is_folder || node->is_cut ? "/" : "");
+		*label = text_format("%s%s", path, node->is_directory || node->is_cut ? "/" : "");
 	} else {
 		return NULL;
 	}
@@ -87,7 +87,7 @@ static struct error *begin(const struct emitter *emitter, enum layout layout)
 {
 	const struct plan *plan = emitter->plan;
 	AUTO_VECTOR VECTOR(struct field) fields = { 0 };
-	char title[MOST_LEVELS * 24] = "", *end = title;
+	char title[MAX_LEVELS * 24] = "", *end = title;
 	if (layout == LAYOUT_SUBTOTALS)
 		TRY(vector_push(&fields, (struct field){ "level", "Level", .unit = UNIT_NONE }));
 	for (size_t i = 0; i < plan->level_count; i++) {

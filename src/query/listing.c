@@ -116,7 +116,7 @@ struct error *listing_make(struct dataset *dataset, const struct selection *sele
 		      (filter->source->facts->has_parts ? BIT(IO_OFFSET) : 0);
 	scan.parts = plan->by_part || filters.by_part ? PARTS_AS_ROWS : PARTS_LISTED;
 	scan.visit = take_row;
-	struct lister listers[MOST_THREADS] = { 0 };
+	struct lister listers[MAX_THREADS] = { 0 };
 	size_t count = threads_for_rows(scan.last_id - scan.first_id + 1);
 	for (size_t i = 0; i < count; i++) {
 		listers[i] = (struct lister){ listing, filter, scan, MAX(options->most, 1) };

@@ -4,14 +4,14 @@
 #include <sched.h>
 
 /* Fewer rows than this do not repay a thread's connection and its own set of results. */
-#define LEAST_ROWS_PER_THREAD 20000
+#define MIN_ROWS_PER_THREAD 20000
 
 size_t threads_for_rows(int64_t row_count)
 {
 	cpu_set_t cpus;
 	int64_t count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-	count = MIN(count, row_count / LEAST_ROWS_PER_THREAD);
-	return MAX(1, MIN(count, MOST_THREADS));
+	count = MIN(count, row_count / MIN_ROWS_PER_THREAD);
+	return MAX(1, MIN(count, MAX_THREADS));
 }
 
 struct task {
@@ -33,7 +33,7 @@ static void *run_task(void *target)
 struct error *run_in_parallel(struct trace *trace, void *items, size_t item_size, size_t count,
 			      struct error *(*work)(void *item, struct trace *trace))
 {
-	struct task tasks[MOST_THREADS];
+	struct task tasks[MAX_THREADS];
 	for (size_t i = 0; i < count; i++) {
 		struct trace *twin = i ? trace_twin(trace) : NULL;
 		tasks[i] =

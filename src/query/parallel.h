@@ -3,12 +3,12 @@
 
 #include "store/reader.h"
 
-#define MOST_THREADS 8
+#define MAX_THREADS 8
 
 size_t threads_for_rows(int64_t row_count);
 
 /*
- * Runs `work` on each of at most MOST_THREADS items, and gives the first error. An item that cannot
+ * Runs `work` on each of at most MAX_THREADS items, and gives the first error. An item that cannot
  * have a connection or a thread of its own takes its turn on the caller's.
  */
 MUST_CHECK struct error *run_in_parallel(struct trace *trace, void *items, size_t item_size,

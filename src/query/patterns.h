@@ -5,7 +5,7 @@
 
 /* As a shell glob, or to the letter. */
 bool name_matches(const char *pattern, const char *name);
-/* A folder takes all beneath it. A relative pattern may begin at any folder. */
+/* A directory takes all beneath it. A relative pattern may begin at any directory. */
 bool path_matches(const char *pattern, const char *path);
 /* That it matches some type of the table. */
 MUST_CHECK struct error *check_type(enum table_id table, const char *pattern);

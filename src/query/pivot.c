@@ -62,20 +62,20 @@ static void prune(struct pivot_node *node, double row_budget)
 	size_t child_count = 0;
 	for (const struct pivot_node *child = node->first_child; child; child = child->next_sibling)
 		child_count++;
-	if (node->is_folder && child_count == 1)
+	if (node->is_directory && child_count == 1)
 		child_count = 0;
 	if (node->level >= 0 && (double)child_count > row_budget) {
 		node->first_child = NULL;
-		node->is_cut |= TAKE_VALUE(node->is_folder, false);
+		node->is_cut |= TAKE_VALUE(node->is_directory, false);
 	}
 	double each = (row_budget - (double)child_count) / (double)MAX(node->group->row_count, 1);
 	for (struct pivot_node *child = node->first_child; child; child = child->next_sibling)
 		prune(child, each * (double)child->group->row_count);
 }
 
-void pivot_prune(struct pivot *pivot, size_t most_rows)
+void pivot_prune(struct pivot *pivot, size_t max_rows)
 {
-	prune(pivot->total, (double)most_rows);
+	prune(pivot->total, (double)max_rows);
 }
 
 void pivot_free(struct pivot *pivot)

@@ -10,8 +10,8 @@ struct pivot_node {
 	int64_t key_value;
 	int64_t rest_count;  /* above 0 in a node that stands for the groups that --top cut */
 	int level;	     /* an index into the plan's levels; -1 for the total */
-	bool is_folder;	     /* of a path tree: its children are on the same level */
-	bool is_cut;	     /* a folder at the tree's full depth */
+	bool is_directory;   /* of a path tree: its children are on the same level */
+	bool is_cut;	     /* a directory at the tree's full depth */
 	struct cell cells[]; /* beside the plan's measures */
 };
 
@@ -49,11 +49,12 @@ enum layout {
 MUST_CHECK struct error *pivot_emit(const struct pivot *pivot, enum layout layout,
 				    const struct row_sink *sink);
 
-/* What an outline shows for a child: a folder with one thing in it would only repeat its figures.
+/* What an outline shows for a child: a directory with one thing in it would only repeat its
+ * figures.
  */
 const struct pivot_node *outline_node(const struct pivot_node *node);
-/* A new string, such as a name within its folder. It stays NULL where the node's key will do. */
+/* A new string, such as a name within its directory. It stays NULL where the node's key will do. */
 MUST_CHECK struct error *outline_label(const struct plan *plan, const struct pivot_node *node,
 				       const struct pivot_node *parent, char **label);
 /* Closes groups, the smaller ones first, until an outline has at most about so many rows. */
-void pivot_prune(struct pivot *pivot, size_t most_rows);
+void pivot_prune(struct pivot *pivot, size_t max_rows);

@@ -63,8 +63,8 @@ static struct error *add_level(struct planner *planner, const char *name)
 	if (column == id_column(plan->table) && planner->options->several_traces &&
 	    !find_level(plan, "trace"))
 		TRY(add_level(planner, "trace"));
-	if (plan->level_count == MOST_LEVELS)
-		return error_usage("there are more than %d columns to group by", MOST_LEVELS);
+	if (plan->level_count == MAX_LEVELS)
+		return error_usage("there are more than %d columns to group by", MAX_LEVELS);
 	plan->levels[plan->level_count++] = (struct level){
 		.column = planner->options->for_people ? column_for_people(column) : column,
 		.is_tree = column_is(column, "path_tree"),
@@ -241,7 +241,7 @@ struct error *plan_make(const struct arrangement *arrangement, const struct plan
 	struct planner planner = { options, plan };
 	plan->table = options->table;
 	plan->interval_ns = MIN(arrangement->interval_ns, INT64_MAX / 4);
-	plan->most_groups = arrangement->most_groups;
+	plan->max_groups = arrangement->max_groups;
 	plan->depth = arrangement->depth ? MIN(arrangement->depth, DEEPEST_TREE) : DEEPEST_TREE;
 	TRY(blame(add_levels(&planner, arrangement), "--by"));
 	plan->by_mark = find_level(plan, "mark");

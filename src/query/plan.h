@@ -10,8 +10,8 @@ struct arrangement {
 	int64_t inner_top;		 /* the same below the first level, if it differs */
 	int64_t depth;
 	int64_t interval_ns;
-	bool single_ios;    /* open each group to its I/Os */
-	size_t most_groups; /* a pivot that would have many more is refused */
+	bool single_ios;   /* open each group to its I/Os */
+	size_t max_groups; /* a pivot that would have many more is refused */
 };
 
 /* Fills in what `arrangement` leaves unset. */
@@ -41,18 +41,18 @@ struct level {
 	bool spares_last; /* a lone group past the top is shown, since its rest row is as long */
 };
 
-#define MOST_LEVELS 64
+#define MAX_LEVELS 64
 
 struct plan {
 	enum table_id table;
-	struct level levels[MOST_LEVELS];
+	struct level levels[MAX_LEVELS];
 	size_t level_count;
 	VECTOR(struct measure) measures;
 	size_t shown_count; /* the measures after these are only for sorting */
 	VECTOR(struct sort_term) sort;
 	int64_t depth; /* of a path tree */
 	int64_t interval_ns;
-	size_t most_groups;
+	size_t max_groups;
 	struct needs needs;
 	size_t share_value_count;
 	/* The first levels, whose key is the whole request's. So what lies beneath cannot alter it.

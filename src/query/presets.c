@@ -70,7 +70,7 @@ static bool is_preset_name(const char *name)
 	return *name && *name != '-' && strlen(name) < 64 && !name[strspn(name, NAME_CHARACTERS)];
 }
 
-/* *path is NULL if the user has no home. With an empty name, it is the folder. */
+/* *path is NULL if the user has no home. With an empty name, it is the directory. */
 static struct error *preset_path(const char *name, char **path)
 {
 	const char *config = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
@@ -137,9 +137,9 @@ static struct error *read_line(struct pool *texts, char *line, struct preset *pr
 			 option);
 }
 
-static struct error *load_saved(struct presets *presets, const char *folder, const char *name)
+static struct error *load_saved(struct presets *presets, const char *directory, const char *name)
 {
-	AUTO_FREE char *path = text_format("%s%s", folder, name);
+	AUTO_FREE char *path = text_format("%s%s", directory, name);
 	if (!path)
 		return error_no_memory();
 	AUTO(fclose) FILE *file = fopen(path, "re");
@@ -164,18 +164,18 @@ static int compare_names(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static struct error *load_folder(struct presets *presets, const char *wanted,
-				 struct suggestion *suggestion)
+static struct error *load_directory(struct presets *presets, const char *wanted,
+				    struct suggestion *suggestion)
 {
 	AUTO_FREE char *path = NULL;
 	TRY(preset_path("", &path));
 	if (!path)
 		return NULL;
-	AUTO(closedir) DIR *folder = opendir(path);
-	if (!folder)
+	AUTO(closedir) DIR *directory = opendir(path);
+	if (!directory)
 		return errno == ENOENT ? NULL : error_system(errno, "cannot read %s", path);
 	AUTO_VECTOR VECTOR(const char *) names = { 0 };
-	for (struct dirent *entry; (entry = readdir(folder));) {
+	for (struct dirent *entry; (entry = readdir(directory));) {
 		const char *name;
 		if (!is_preset_name(entry->d_name) || find_built_in(entry->d_name))
 			continue;
@@ -203,7 +203,7 @@ struct error *presets_load(struct presets *presets, const char *name)
 		else
 			TRY(vector_push(&presets->list, built_in[i]));
 	}
-	TRY(load_folder(presets, name, &suggestion));
+	TRY(load_directory(presets, name, &suggestion));
 	if (!presets->list.count)
 		return suggestion_error(&suggestion, "preset", "'ioledger presets' lists them");
 	return NULL;
@@ -235,7 +235,7 @@ static struct error *check_own_name(const char *name)
 	return NULL;
 }
 
-static struct error *make_folders(char *path)
+static struct error *make_directories(char *path)
 {
 	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
 		*slash = '\0';
@@ -262,7 +262,7 @@ struct error *preset_save(const struct preset *preset)
 	AUTO_PLAN struct plan plan = { 0 };
 	TRY(plan_make(&preset->arrangement, &(struct plan_options){ .table = preset->table },
 		      &plan));
-	TRY(make_folders(draft));
+	TRY(make_directories(draft));
 	AUTO_CLOSE int fd = mkstemp(draft);
 	if (fd < 0)
 		return error_system(errno, "cannot create %s", path);

@@ -14,7 +14,7 @@
 #include "base/heap.h"
 
 /* The most intervals that one pivot may have. */
-#define MOST_INTERVALS 10000000
+#define MAX_INTERVALS 10000000
 /* Of a flight that only crowds the others: it is not selected, or is counted whole elsewhere. */
 #define NO_KEY SIZE_MAX
 
@@ -45,7 +45,7 @@ struct sweep {
 	struct map keys;  /* with no interval or mark */
 	struct disk_sweep *last_disk;
 	int64_t earliest_ns;
-	int64_t key[MOST_LEVELS];
+	int64_t key[MAX_LEVELS];
 };
 
 static struct error *give(struct sweep *sweep, size_t key, int64_t time_ns, int64_t amount_ns)
@@ -189,17 +189,17 @@ struct error *spread_busy_time(const struct pivot_pass *pass, struct trace *trac
 	const struct trace_facts *facts = filter->source->facts;
 	int64_t interval_ns = pass->plan->interval_ns;
 	int64_t span_ns = MIN(facts->end_ns, filter->to_ns) - MAX(filter->from_ns, 0);
-	if (interval_ns && span_ns / interval_ns > MOST_INTERVALS)
+	if (interval_ns && span_ns / interval_ns > MAX_INTERVALS)
 		return error_usage("--interval %s makes more than %s intervals; lengthen it, or "
 				   "narrow the range with --from and --to",
 				   format_duration(interval_ns).text,
-				   format_count(MOST_INTERVALS).text);
+				   format_count(MAX_INTERVALS).text);
 	struct sweep sweep = {
 		pass,
 		groups,
 		MAP_OF(int64_t, struct disk_sweep),
 		{ groups->key_size, sizeof(size_t) },
-		.earliest_ns = -(int64_t)MIN((__int128)MOST_INTERVALS *
+		.earliest_ns = -(int64_t)MIN((__int128)MAX_INTERVALS *
 						     (interval_ns ? interval_ns : NS_PER_S),
 					     INT64_MAX / 4),
 	};

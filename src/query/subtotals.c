@@ -69,7 +69,7 @@ static int compare_keys(const struct level *level, const struct pivot_node *a,
 	if (level->is_mark)
 		return COMPARE(a->key_value, b->key_value) * (descending ? -1 : 1);
 	int order = compare_cells(&a->key, &b->key, descending);
-	return order ? order : a->is_folder - b->is_folder;
+	return order ? order : a->is_directory - b->is_directory;
 }
 
 static int compare_nodes(const void *left, const void *right, void *target)

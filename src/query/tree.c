@@ -1,10 +1,11 @@
-/* Hangs the groups in a tree, with a node for each level's value and for each folder of a path. */
+/* Hangs the groups in a tree, with a node for each level's value and for each directory of a path.
+ */
 #include "query/tree.h"
 
 struct edge {
 	const struct pivot_node *parent;
 	int64_t key;
-	int64_t is_folder;
+	int64_t is_directory;
 };
 
 struct builder {
@@ -44,10 +45,10 @@ static struct error *add_child(struct builder *builder, struct pivot_node **node
 
 /* Moves *node to its child with this key. `group` is given only for a leaf. */
 static struct error *descend(struct builder *builder, struct pivot_node **node, int level,
-			     int64_t key, bool is_folder, struct group *group)
+			     int64_t key, bool is_directory, struct group *group)
 {
 	struct pivot_node **child =
-		map_put(&builder->children, &(struct edge){ *node, key, is_folder }, NULL);
+		map_put(&builder->children, &(struct edge){ *node, key, is_directory }, NULL);
 	if (!child)
 		return error_no_memory();
 	if (*child) {
@@ -55,12 +56,13 @@ static struct error *descend(struct builder *builder, struct pivot_node **node, 
 		return group ? group_absorb(&builder->pivot->plan, (*node)->group, group) : NULL;
 	}
 	TRY(add_child(builder, node, level, key, group));
-	(*node)->is_folder = is_folder;
+	(*node)->is_directory = is_directory;
 	*child = *node;
 	return NULL;
 }
 
-/* A folder's own I/O makes a leaf beside it, so that a folder is always the sum of its children. */
+/* A directory's own I/O makes a leaf beside it, so that a directory is always the sum of its
+ * children. */
 static struct error *descend_path(struct builder *builder, struct pivot_node **node, int level,
 				  int64_t key, struct group *group)
 {
@@ -72,10 +74,10 @@ static struct error *descend_path(struct builder *builder, struct pivot_node **n
 		next += strcspn(next, "/");
 		if (!next[strspn(next, "/")])
 			return descend(builder, node, level, key, false, group);
-		int64_t folder;
+		int64_t directory;
 		bool is_cut = depth == builder->pivot->plan.depth;
-		TRY(pool_add_bytes(builder->texts, path, next - path, &folder));
-		TRY(descend(builder, node, level, folder, !is_cut, is_cut ? group : NULL));
+		TRY(pool_add_bytes(builder->texts, path, next - path, &directory));
+		TRY(descend(builder, node, level, directory, !is_cut, is_cut ? group : NULL));
 		if (is_cut) {
 			(*node)->is_cut = true;
 			return NULL;

@@ -13,7 +13,7 @@ enum alias_kind {
 	ALIAS_COMMAND,
 	ALIAS_USER,
 	ALIAS_CONTAINER,
-	ALIAS_NAME, /* of a file or folder, without its extension */
+	ALIAS_NAME, /* of a file or directory, without its extension */
 	ALIAS_EXTENSION,
 	ALIAS_MODULE,
 	ALIAS_LIBRARY,

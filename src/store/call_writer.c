@@ -1,7 +1,7 @@
 #include "store/call_writer.h"
 
 #define EFFECT_COLUMNS "async_ns, disk_count, disk_read_bytes, disk_written_bytes"
-#define MOST_GATHERED_ROWS 4096
+#define MAX_GATHERED_ROWS 4096
 
 /* The effect comes first, so that it can be amended in a row that is not yet inserted. */
 static const char call_columns[] = EFFECT_COLUMNS
@@ -66,7 +66,7 @@ static struct error *store_row(void *target, const struct call_row *row)
 		call->ready_ns,
 		row->hit_bytes,
 	};
-	if (writer->values.count >= MOST_GATHERED_ROWS * ARRAY_SIZE(values))
+	if (writer->values.count >= MAX_GATHERED_ROWS * ARRAY_SIZE(values))
 		TRY(call_writer_flush(writer));
 	TRY(vector_reserve(&writer->values, writer->values.count + ARRAY_SIZE(values)));
 	memcpy(writer->values.items + writer->values.count, values, sizeof(values));

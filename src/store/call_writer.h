@@ -1,4 +1,4 @@
-/* The call and link tables, as a linker's sink. */
+/* The call and link tables, as a correlator's sink. */
 #pragma once
 
 #include "base/vector.h"

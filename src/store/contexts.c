@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* Past this many, a cache starts afresh. That costs only some repeated rows. */
-#define MOST_CACHED 32768
+#define MAX_CACHED 32768
 
 #define ADD(column) \
 #column " = coalesce(" #column " + excluded." #column ", " #column ", excluded." #column ")"
@@ -42,7 +42,7 @@ void contexts_close(struct contexts *contexts)
 /* *id is 0 if the key is new. */
 static struct error *cached_id(struct map *cache, const struct context_key *key, uint32_t **id)
 {
-	if (cache->count == MOST_CACHED && !map_get(cache, key))
+	if (cache->count == MAX_CACHED && !map_get(cache, key))
 		map_clear(cache);
 	*id = map_put(cache, key, NULL);
 	return *id ? NULL : error_no_memory();
@@ -132,7 +132,7 @@ struct error *contexts_find_call(struct contexts *contexts, const struct file_ca
 struct error *contexts_total(struct contexts *contexts, uint32_t id, struct total **total)
 {
 	if (contexts->recent_total_id != id) {
-		if (contexts->totals.count == MOST_CACHED)
+		if (contexts->totals.count == MAX_CACHED)
 			TRY(contexts_write_totals(contexts));
 		bool added;
 		contexts->recent_total = map_put(&contexts->totals, &id, &added);

@@ -32,8 +32,8 @@ struct walk {
 	int64_t page_bytes, page_count;
 	int64_t pages_left; /* a sound tree has each page once */
 	int64_t previous_id;
-	size_t column_count;		      /* up to the last that is wanted */
-	int64_t *places[MOST_STORED_COLUMNS]; /* of their values */
+	size_t column_count;		     /* up to the last that is wanted */
+	int64_t *places[MAX_STORED_COLUMNS]; /* of their values */
 	int64_t unwanted;
 };
 

@@ -12,7 +12,7 @@
 #include "store/schema.h"
 #include "store/trace_file.h"
 
-#define MOST_COLUMNS 64
+#define MAX_COLUMNS 64
 
 struct copy {
 	struct trace *original;
@@ -20,7 +20,7 @@ struct copy {
 	sqlite3 *db;
 	/* Of the table in hand. */
 	sqlite3_stmt *insert;
-	const struct redaction_rule *rules[MOST_COLUMNS];
+	const struct redaction_rule *rules[MAX_COLUMNS];
 };
 
 /* SQLite lets any column hold text or bytes, so the value's type decides and not the column's. */
@@ -56,11 +56,11 @@ static struct error *copy_table(struct copy *copy, const char *table)
 {
 	AUTO(sqlite3_finalize) sqlite3_stmt *shape = NULL;
 	AUTO(sqlite3_finalize) sqlite3_stmt *insert = NULL;
-	char select[128], values[2 * MOST_COLUMNS + 128];
+	char select[128], values[2 * MAX_COLUMNS + 128];
 	snprintf(select, sizeof(select), "SELECT * FROM \"%.64s\"", table);
 	TRY(database_prepare(copy->db, select, &shape));
 	char *end = values + sprintf(values, "INSERT INTO \"%.64s\" VALUES ", table);
-	for (int column = 0; column < MIN(sqlite3_column_count(shape), MOST_COLUMNS); column++) {
+	for (int column = 0; column < MIN(sqlite3_column_count(shape), MAX_COLUMNS); column++) {
 		const char *name = sqlite3_column_name(shape, column);
 		if (!name)
 			return error_no_memory();

@@ -116,12 +116,12 @@ static struct error *store_rows(void *target, const struct ledger_row *rows, siz
 			row->derived.iaca,
 			row->derived.seek_bytes,
 			request->file_offset_bytes,
-			request->volume_time_ns,
+			request->volume_ns,
 		};
 		memcpy(&writer->values.items[i * ARRAY_SIZE(values)], values, sizeof(values));
 	}
 	TRY(bulk_insert_run(&writer->io, writer->values.items, count));
-	return writer->linker ? linker_take_rows(writer->linker, rows, count) : NULL;
+	return writer->correlator ? correlator_take_rows(writer->correlator, rows, count) : NULL;
 }
 
 static uint8_t column_word(sqlite3_stmt *statement, int column, const char *const *words,

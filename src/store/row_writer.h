@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "ledger/linker.h"
+#include "ledger/correlator.h"
 #include "store/bulk_insert.h"
 #include "store/contexts.h"
 
@@ -11,7 +11,7 @@ struct row_writer {
 	struct bulk_insert io;
 	sqlite3_stmt *insert_part, *select_rows, *select_parts, *update_row;
 	VECTOR(int64_t) values;
-	struct linker *linker; /* if set, is shown each row; not ours */
+	struct correlator *correlator; /* if set, is shown each row; not ours */
 };
 
 MUST_CHECK struct error *row_writer_open(struct row_writer *writer, sqlite3 *db);

@@ -13,7 +13,7 @@
 #include "store/reader_private.h"
 
 /* Far more than any request has; it only bounds what a damaged trace may claim. */
-#define MOST_PARTS 16384
+#define MAX_PARTS 16384
 
 #define SELECT_PARTS(note) \
 	"SELECT io, context, size_bytes, offset_bytes, file_offset_bytes, " note " FROM part WHERE"
@@ -294,7 +294,7 @@ static struct error *take_total(void *target, sqlite3_stmt *row)
 		column_number(row, 8),
 	};
 	TRY(check_context(scanner->trace, total.context));
-	if (total.timed < 0 || total.timed > scanner->trace->facts.last_io_id * MOST_PARTS)
+	if (total.timed < 0 || total.timed > scanner->trace->facts.last_io_id * MAX_PARTS)
 		return trace_damaged(scanner->trace, "its totals are impossible");
 	return scanner->visit(scanner->target, &total);
 }

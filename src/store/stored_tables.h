@@ -3,7 +3,7 @@
 
 #include "store/scan.h"
 
-#define MOST_STORED_COLUMNS 18
+#define MAX_STORED_COLUMNS 18
 
 struct stored_table {
 	const char *name;
@@ -13,7 +13,7 @@ struct stored_table {
 	struct {
 		enum io_field field;
 		const char *name;
-	} columns[MOST_STORED_COLUMNS];
+	} columns[MAX_STORED_COLUMNS];
 };
 
 extern const struct stored_table stored_tables[TABLE_COUNT];

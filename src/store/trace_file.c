@@ -61,13 +61,13 @@ bool trace_file_has_moved(int fd, const char *path)
 	       opened.st_dev != named.st_dev || opened.st_ino != named.st_ino;
 }
 
-static struct error *resolve_folder(const char *path, char **folder)
+static struct error *resolve_directory(const char *path, char **directory)
 {
 	AUTO_FREE char *copy = strdup(path);
 	if (!copy)
 		return error_no_memory();
-	*folder = realpath(dirname(copy), NULL);
-	if (!*folder || faccessat(AT_FDCWD, *folder, W_OK | X_OK, AT_EACCESS) != 0)
+	*directory = realpath(dirname(copy), NULL);
+	if (!*directory || faccessat(AT_FDCWD, *directory, W_OK | X_OK, AT_EACCESS) != 0)
 		return error_system(errno, "cannot create %s", path);
 	return NULL;
 }
@@ -92,17 +92,17 @@ struct error *trace_file_check(const char *path, bool replace)
 		return error_new(
 			"%s is in use, perhaps by a recording; choose another name with -o", path);
 	}
-	AUTO_FREE char *folder = NULL;
-	return resolve_folder(path, &folder);
+	AUTO_FREE char *directory = NULL;
+	return resolve_directory(path, &directory);
 }
 
 struct error *trace_file_draft(struct trace_file *file, const char *path, bool replace)
 {
 	TRY(trace_file_check(path, replace));
-	AUTO_FREE char *folder = NULL;
-	TRY(resolve_folder(path, &folder));
+	AUTO_FREE char *directory = NULL;
+	TRY(resolve_directory(path, &directory));
 	const char *slash = strrchr(path, '/');
-	const char *prefix = strcmp(folder, "/") == 0 ? "" : folder;
+	const char *prefix = strcmp(directory, "/") == 0 ? "" : directory;
 	file->replace = replace;
 	file->path = text_format("%s/%s", prefix, slash ? slash + 1 : path);
 	AUTO_FREE char *draft_path = text_format("%s/.ioledger-XXXXXX", prefix);
@@ -133,7 +133,8 @@ struct error *trace_file_open(const struct trace_file *file, sqlite3 **db)
 			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW | SQLITE_OPEN_NOMUTEX,
 			    NULL) != SQLITE_OK)
 		return database_error(*db);
-	/* The folder may be another user's, who could have swapped the file since it was made. */
+	/* The directory may be another user's, who could have swapped the file since it was made.
+	 */
 	struct stat status;
 	int moved = 0;
 	if (lstat(path, &status) != 0 || status.st_dev != file->device ||

@@ -4,7 +4,7 @@
 #include "store/database.h"
 
 struct trace_file {
-	char *path;	  /* absolute, with the folder's symbolic links resolved */
+	char *path;	  /* absolute, with the directory's symbolic links resolved */
 	char *draft_path; /* NULL once published */
 	bool replace;
 	dev_t device;

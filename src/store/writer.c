@@ -77,7 +77,7 @@ struct store_writer {
 
 static void end_statements(struct store_writer *writer)
 {
-	linker_free(TAKE(writer->rows.linker));
+	correlator_free(TAKE(writer->rows.correlator));
 	call_writer_close(&writer->calls);
 	row_writer_close(&writer->rows);
 	for (int i = 0; i < STATEMENT_COUNT; i++)
@@ -227,12 +227,12 @@ struct ledger_sink store_ledger_sink(struct store_writer *writer)
 	return row_writer_sink(&writer->rows);
 }
 
-struct error *store_open_linker(struct store_writer *writer, struct linker **linker)
+struct error *store_open_correlator(struct store_writer *writer, struct correlator **correlator)
 {
 	TRY(call_writer_open(&writer->calls, writer->db, &writer->rows.contexts));
 	struct call_sink sink = call_writer_sink(&writer->calls);
-	TRY(linker_new(&sink, &writer->rows.linker));
-	*linker = writer->rows.linker;
+	TRY(correlator_new(&sink, &writer->rows.correlator));
+	*correlator = writer->rows.correlator;
 	return store_put_info_number(writer, INFO_FILE_IO, 1);
 }
 
@@ -274,8 +274,8 @@ static const char *extension_of(const char *path)
 
 struct error *store_put_file(struct store_writer *writer, const struct file_name *file)
 {
-	if (writer->rows.linker)
-		linker_note_name(writer->rows.linker, file->id, file->identity);
+	if (writer->rows.correlator)
+		correlator_note_name(writer->rows.correlator, file->id, file->identity);
 	return STATEMENT_RUN(writer->statements[PUT_FILE], SQL_ID(file->id), SQL_TEXT(file->path),
 			     SQL_TEXT(extension_of(file->path)), SQL_TEXT(file->mount),
 			     SQL_ID(file->identity));
@@ -283,8 +283,8 @@ struct error *store_put_file(struct store_writer *writer, const struct file_name
 
 struct error *store_put_deletion(struct store_writer *writer, uint32_t identity)
 {
-	if (writer->rows.linker)
-		linker_note_deletion(writer->rows.linker, identity);
+	if (writer->rows.correlator)
+		correlator_note_deletion(writer->rows.correlator, identity);
 	return STATEMENT_RUN(writer->statements[PUT_DELETION], SQL_NUMBER(identity));
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cleanup.h"
-#include "ledger/linker.h"
+#include "ledger/correlator.h"
 #include "ledger/names.h"
 
 struct store_options {
@@ -33,11 +33,12 @@ DEFINE_CLEANUP(struct store_writer *, store_close)
 struct ledger_sink store_ledger_sink(struct store_writer *writer);
 
 /*
- * For a trace that is to have file calls, before any name or row. The linker is the store's own,
- * and is shown the names and rows. The caller adds the calls, and advances and finishes it after
- * the ledger.
+ * For a trace that is to have file calls, before any name or row. The correlator is the store's
+ * own, and is shown the names and rows. The caller adds the calls, and advances and finishes it
+ * after the ledger.
  */
-MUST_CHECK struct error *store_open_linker(struct store_writer *writer, struct linker **linker);
+MUST_CHECK struct error *store_open_correlator(struct store_writer *writer,
+					       struct correlator **correlator);
 
 /* Names may come before or after the rows that use them. A repeat fills in what was unknown. */
 MUST_CHECK struct error *store_put_device(struct store_writer *writer,

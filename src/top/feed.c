@@ -8,7 +8,7 @@
 
 #include "top/framer.h"
 
-#define MOST_WAITING_FRAMES 64
+#define MAX_WAITING_FRAMES 64
 /* timeout(1) sends its signal twice at once, and that is no reason to cut the output short. */
 #define SECOND_SIGNAL_AFTER_US 200000
 
@@ -45,8 +45,8 @@ static void deliver(void *target, struct frame *frame)
 {
 	struct feed *feed = target;
 	pthread_mutex_lock(&feed->lock);
-	while (feed->frame_count >= MOST_WAITING_FRAMES ||
-	       feed->request_count >= MOST_FRAME_REQUESTS) {
+	while (feed->frame_count >= MAX_WAITING_FRAMES ||
+	       feed->request_count >= MAX_FRAME_REQUESTS) {
 		frame_free(take_first(feed));
 		feed->skipped++;
 	}
@@ -119,7 +119,7 @@ struct error *feed_start(const struct recording_options *options, int64_t interv
 	AUTO(feed_free) struct feed *feed = malloc(sizeof(*feed));
 	if (!feed)
 		return error_no_memory();
-	*feed = (struct feed){ { interval_ns, MOST_FRAME_REQUESTS, feed, deliver },
+	*feed = (struct feed){ { interval_ns, MAX_FRAME_REQUESTS, feed, deliver },
 			       .event_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
 			       .lock = PTHREAD_MUTEX_INITIALIZER };
 	if (feed->event_fd < 0)

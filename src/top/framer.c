@@ -6,7 +6,7 @@
 /* By then, whatever was in flight at a frame's end has completed, or is reported as slow. */
 #define CLOSE_AFTER_NS (25 * NS_PER_MS)
 /* After a longer gap, as when the process was stopped, one frame covers it all. */
-#define MOST_FRAMES_BEHIND 20
+#define MAX_FRAMES_BEHIND 20
 
 struct flight_key {
 	int64_t disk, init_ns, issue_ns, offset_bytes;
@@ -60,7 +60,7 @@ static struct error *open_frame(struct framer *framer, const struct book *book, 
 				const struct batch *batch)
 {
 	int64_t interval_ns = framer->interval_ns, horizon_ns = batch->horizon_ns;
-	bool is_far_behind = horizon_ns > from_ns + MOST_FRAMES_BEHIND * interval_ns;
+	bool is_far_behind = horizon_ns > from_ns + MAX_FRAMES_BEHIND * interval_ns;
 	int64_t to_ns = is_far_behind ? interval_start(horizon_ns, interval_ns) :
 					interval_start(from_ns, interval_ns) + interval_ns;
 	frame_writer_close(&framer->writer);
@@ -125,7 +125,7 @@ static struct error *take_batch(void *target, const struct book *book, const str
 		return NULL;
 	ledger_settle_in_flight(writer->ledger);
 	int64_t soonest_end_ns = MAX(writer->latest_ns, batch->horizon_ns) + 1;
-	if (writer->request_count >= framer->most_requests &&
+	if (writer->request_count >= framer->max_requests &&
 	    soonest_end_ns < writer->frame->to_ns) {
 		writer->frame->to_ns = soonest_end_ns;
 		writer->frame->is_cut_short = true;

@@ -7,12 +7,12 @@
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
 /* The book may forget a name that has been idle for longer. */
 #define LONGEST_INTERVAL_NS (60 * NS_PER_S)
-#define MOST_FRAME_REQUESTS 2000000
+#define MAX_FRAME_REQUESTS 2000000
 
 typedef VECTOR(struct request) request_list;
 
 struct framer {
-	int64_t interval_ns, most_requests;
+	int64_t interval_ns, max_requests;
 	void *target;
 	void (*deliver)(void *target, struct frame *frame); /* takes it over */
 	/* The rest begins as zeros. */

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "output/numbers.h"
 
-#define USUALLY_OPEN_FOLDER_LEVELS 3
+#define USUALLY_OPEN_DIRECTORY_LEVELS 3
 
 struct lines lines_new(void)
 {
@@ -31,8 +31,8 @@ static bool is_open(const struct lines *lines, const struct plan *plan, const st
 		return *exception;
 	if (lines->folding != FOLDING_USUAL)
 		return lines->folding == FOLDING_ALL_OPEN;
-	if (line->node->is_folder)
-		return line->indent < USUALLY_OPEN_FOLDER_LEVELS;
+	if (line->node->is_directory)
+		return line->indent < USUALLY_OPEN_DIRECTORY_LEVELS;
 	return !line->indent && !plan->levels[0].is_tree;
 }
 
@@ -51,14 +51,15 @@ static struct error *add_children(struct lines *lines, const struct plan *plan,
 		TRY(outline_label(plan, node, parent, &label));
 		if (!label && !(label = strdup(key)))
 			return error_no_memory();
-		/* The folders above a path differ with what else is busy. */
-		uint64_t id = hash_mix(parent_id + node->is_folder, hash_bytes(key, strlen(key)));
+		/* The directories above a path differ with what else is busy. */
+		uint64_t id =
+			hash_mix(parent_id + node->is_directory, hash_bytes(key, strlen(key)));
 		struct line line = { node, id, label, indent };
 		line.is_open = node->first_child && is_open(lines, plan, &line);
 		TRY(vector_push(&lines->list, line));
 		label = NULL;
 		if (line.is_open)
-			TRY(add_children(lines, plan, node, node->is_folder ? parent_id : id,
+			TRY(add_children(lines, plan, node, node->is_directory ? parent_id : id,
 					 indent + 1));
 	}
 	return NULL;

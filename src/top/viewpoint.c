@@ -5,7 +5,7 @@
 #include "query/list.h"
 
 #define ROWS_IN_A_GROUP 5
-#define ROWS_IN_A_FOLDER 8
+#define ROWS_IN_A_DIRECTORY 8
 
 const struct grouping groupings[GROUPING_COUNT] = {
 	{ 'p', "process,path" },	 { 'f', "path_tree,process" },
@@ -76,7 +76,7 @@ struct error *viewpoint_pivot(const struct viewpoint *viewpoint, const struct fr
 	if (viewpoint->shows_all)
 		arrangement.top = 0;
 	else if (!arrangement.top && text_starts_with(arrangement.by, "path_tree"))
-		arrangement.top = arrangement.inner_top = ROWS_IN_A_FOLDER;
+		arrangement.top = arrangement.inner_top = ROWS_IN_A_DIRECTORY;
 	else if (!arrangement.top)
 		arrangement.inner_top = ROWS_IN_A_GROUP;
 	AUTO_FREE char *sort = NULL;

@@ -9,7 +9,7 @@
 
 #define LARGEST_PAGE 100000
 /* Beneath one row. The browser could not lay out many more. */
-#define MOST_ROWS 200000
+#define MAX_ROWS 200000
 
 const char *exchange_text(const struct exchange *exchange, const char *name)
 {
@@ -67,13 +67,13 @@ struct error *read_page_range(const struct exchange *exchange, struct page_range
 {
 	const char *parent = exchange_text(exchange, "parent");
 	range->parent = parent ? parent : "";
-	TRY(exchange_number(exchange, "first", 0, MOST_ROWS, &range->first));
+	TRY(exchange_number(exchange, "first", 0, MAX_ROWS, &range->first));
 	TRY(exchange_number(exchange, "count", 1, LARGEST_PAGE, &range->count));
-	range->count = MIN(range->count, MOST_ROWS - range->first);
+	range->count = MIN(range->count, MAX_ROWS - range->first);
 	return NULL;
 }
 
 void end_page(FILE *file, int64_t total)
 {
-	fprintf(file, "],\"total\":%" PRId64 ",\"most\":%d}", total, MOST_ROWS);
+	fprintf(file, "],\"total\":%" PRId64 ",\"most\":%d}", total, MAX_ROWS);
 }

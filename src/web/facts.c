@@ -68,7 +68,7 @@ struct error *answer_trace(const struct call *call)
 	put_shown(body, ",", "base",
 		  call->session->base_path ? basename(call->session->base_path) : NULL);
 	fprintf(body, ",\"hasStacks\":%s,\"mostChosenRows\":%d",
-		facts->has_stacks ? "true" : "false", MOST_CHOSEN_ROWS);
+		facts->has_stacks ? "true" : "false", MAX_CHOSEN_ROWS);
 	fprintf(body, ",\"hasCalls\":%s,\"rowCount\":%" PRId64, facts->has_calls ? "true" : "false",
 		facts->last_io_id + facts->last_call_id);
 	put_columns(body, "columns", TABLE_DISK_IO);

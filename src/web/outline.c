@@ -4,7 +4,7 @@
 #include "output/numbers.h"
 #include "web/row_ids.h"
 
-#define MOST_OUTLINE_ROWS 1000000
+#define MAX_OUTLINE_ROWS 1000000
 
 static struct error *begin(void *target, const struct field *fields, size_t count)
 {
@@ -22,10 +22,10 @@ static struct error *hold(void *target, const struct row *row)
 {
 	struct outline *outline = target;
 	size_t index = outline->rows.count;
-	if (index == MOST_OUTLINE_ROWS)
+	if (index == MAX_OUTLINE_ROWS)
 		return error_usage(
 			"that makes more than %s rows; group or fold names, or select fewer I/Os",
-			format_count(MOST_OUTLINE_ROWS).text);
+			format_count(MAX_OUTLINE_ROWS).text);
 	struct outline_row held = { 0, row->indent, .end = index + 1 };
 	for (size_t i = 0; i < outline->fields.count; i++) {
 		const struct field *field = &outline->fields.items[i];

@@ -11,7 +11,7 @@ static uint64_t node_hash(const struct pivot_node *node)
 	uint64_t key = node->key.type == CELL_TEXT ?
 			       hash_bytes(node->key.text, strlen(node->key.text)) :
 			       (uint64_t)node->key_value;
-	return hash_mix(hash_mix(1 + node->is_folder, key), node->level) >> ID_SPARE_BITS;
+	return hash_mix(hash_mix(1 + node->is_directory, key), node->level) >> ID_SPARE_BITS;
 }
 
 struct short_text row_id(uint64_t hash)
@@ -84,9 +84,9 @@ struct error *rows_condition(struct dataset *dataset, const struct pivot *pivot,
 	TRY(memory_file_open(&memory));
 	const char *joint = "";
 	for (size_t count = 1; paths && *paths; count++) {
-		if (count > MOST_CHOSEN_ROWS)
+		if (count > MAX_CHOSEN_ROWS)
 			return error_usage("at most %d rows can be selected at once",
-					   MOST_CHOSEN_ROWS);
+					   MAX_CHOSEN_ROWS);
 		struct found_row row = find_row(pivot, &paths);
 		AUTO_FREE char *part = NULL;
 		if (!row.node)

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "query/pivot.h"
 
-#define MOST_CHOSEN_ROWS 500
+#define MAX_CHOSEN_ROWS 500
 
 /* An id is a hash in 12 digits, which hold all but its spare bits. */
 #define ID_BASE 36
@@ -18,8 +18,8 @@ struct short_text node_id(const struct pivot_node *node);
 
 struct found_row {
 	const struct pivot_node *node; /* NULL if the pivot has no such row; the total for "" */
-	const struct pivot_node *by_level[MOST_LEVELS]; /* the deepest of each on the way there */
-	int64_t io_id;					/* above 0 for an I/O of the node */
+	const struct pivot_node *by_level[MAX_LEVELS]; /* the deepest of each on the way there */
+	int64_t io_id;				       /* above 0 for an I/O of the node */
 };
 
 /* Reads a path up to a comma or the end, and moves past it. */

@@ -14,7 +14,7 @@
 #define STEP_MS 300
 /* An address holds the whole state of the view. */
 #define CONNECTION_BYTES (1 * MIB)
-#define MOST_CONNECTIONS 256
+#define MAX_CONNECTIONS 256
 #define IDLE_SECONDS 600
 
 #define PAGE_POLICY                                                                     \
@@ -218,7 +218,7 @@ struct error *server_start(const struct server_options *options, struct server *
 	server->daemon = MHD_start_daemon(
 		MHD_NO_FLAG, 0, NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, TAKE_FD(fd),
 		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
-		MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+		MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
 		MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
 	if (!server->daemon)
 		return error_system(errno, "cannot start the server");

@@ -6,7 +6,7 @@
 #include "web/row_ids.h"
 
 /* An answer is held in memory, at some 400 bytes for each. */
-#define MOST_EXPORTED_IOS 200000
+#define MAX_EXPORTED_IOS 200000
 
 struct error *begin_sheet(const struct call *call, enum format format, struct sheet **sheet)
 {
@@ -38,13 +38,12 @@ struct error *answer_export(const struct call *call)
 	const struct selection *selection = &call->state->picked;
 	const struct pivot *pivot;
 	TRY(session_pivot(call->session, selection, &call->state->arrangement, &pivot));
-	if (pivot->total->group->row_count > MOST_EXPORTED_IOS) {
+	if (pivot->total->group->row_count > MAX_EXPORTED_IOS) {
 		AUTO_FREE char *command = NULL;
 		TRY(command_line("export", call->session->path, selection, NULL, &command));
 		return error_usage(
 			"a download holds at most %s %ss; zoom or filter, or run: %s -o ios.csv",
-			format_count(MOST_EXPORTED_IOS).text, table_noun(selection->table),
-			command);
+			format_count(MAX_EXPORTED_IOS).text, table_noun(selection->table), command);
 	}
 	AUTO(sheet_free) struct sheet *sheet = NULL;
 	TRY(begin_sheet(call, FORMAT_CSV, &sheet));

@@ -9,7 +9,7 @@
 #include "query/presets.h"
 
 /* Each takes some 400 bytes. */
-#define MOST_GROUPS 2000000
+#define MAX_GROUPS 2000000
 
 static struct error *read_arrangement(const struct exchange *exchange, enum table_id table,
 				      struct arrangement *arrangement)
@@ -18,7 +18,7 @@ static struct error *read_arrangement(const struct exchange *exchange, enum tabl
 	*arrangement =
 		(struct arrangement){ exchange_text(exchange, "by"),
 				      exchange_text(exchange, "columns"),
-				      exchange_text(exchange, "sort"), .most_groups = MOST_GROUPS };
+				      exchange_text(exchange, "sort"), .max_groups = MAX_GROUPS };
 	TRY(exchange_number(exchange, "depth", 0, INT32_MAX, &arrangement->depth));
 	if (interval)
 		TRY(parse_duration(interval, &arrangement->interval_ns));

@@ -2,10 +2,10 @@
 
 #include "base/cleanup.h"
 
-void cutter_init(struct cutter *cutter, int64_t keep_ns, int64_t most_bytes)
+void cutter_init(struct cutter *cutter, int64_t keep_ns, int64_t max_bytes)
 {
 	*cutter = (struct cutter){
-		{ most_bytes }, keep_ns, PTHREAD_MUTEX_INITIALIZER, .hold_from_ns = INT64_MAX
+		{ max_bytes }, keep_ns, PTHREAD_MUTEX_INITIALIZER, .hold_from_ns = INT64_MAX
 	};
 }
 

@@ -27,7 +27,7 @@ struct cutter {
 	struct cutter_state state;
 };
 
-void cutter_init(struct cutter *cutter, int64_t keep_ns, int64_t most_bytes);
+void cutter_init(struct cutter *cutter, int64_t keep_ns, int64_t max_bytes);
 void cutter_free(struct cutter *cutter);
 
 /* On the writing thread. Sets *keep_from_ns to the earliest time whose names are needed. */

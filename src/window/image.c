@@ -63,7 +63,7 @@ static struct error *pack_name(byte_list *bytes, const struct book *book, struct
 		TRY(pack_number(bytes,
 				kind == NAME_PROCESS ? name->process.pid : name->thread.tid));
 	}
-	const char **texts[MOST_NAME_TEXTS];
+	const char **texts[MAX_NAME_TEXTS];
 	for (size_t i = 0, count = name_texts(kind, name, texts); i < count; i++)
 		TRY(pack_text(bytes, *texts[i]));
 	return NULL;
@@ -88,7 +88,7 @@ bool image_next_name(struct unpacker *names, struct image_name *result)
 		*(kind == NAME_PROCESS ? &name->process.pid : &name->thread.tid) =
 			unpack_number(names);
 	}
-	const char **texts[MOST_NAME_TEXTS];
+	const char **texts[MAX_NAME_TEXTS];
 	for (size_t i = 0, count = name_texts(kind, name, texts); i < count; i++)
 		*texts[i] = unpack_text(names);
 	return !names->damaged;

@@ -4,7 +4,7 @@
 
 #define LONGEST_NUMBER_BYTES 10
 /* More than a request or a part has. */
-#define MOST_NUMBERS 32
+#define MAX_NUMBERS 32
 /* The fields from the origin to the state, which has no padding. */
 #define TRAIT_BYTES (offsetof(struct request, state) + 1 - offsetof(struct request, origin))
 
@@ -111,7 +111,7 @@ struct error *pack_request(byte_list *bytes, const struct request *request,
 {
 	size_t part_count = (size_t)request->part_count + request->stretch_count;
 	TRY(vector_reserve(bytes,
-			   bytes->count + (part_count + 1) * MOST_NUMBERS * LONGEST_NUMBER_BYTES));
+			   bytes->count + (part_count + 1) * MAX_NUMBERS * LONGEST_NUMBER_BYTES));
 	bool is_similar = last && memcmp((const char *)request + offsetof(struct request, origin),
 					 (const char *)last + offsetof(struct request, origin),
 					 TRAIT_BYTES) == 0;
@@ -128,7 +128,7 @@ struct error *pack_request(byte_list *bytes, const struct request *request,
 	at = put(at, difference_if_known(time_ns, request->issue_ns));
 	at = put(at, difference_if_known(time_ns, request->init_ns));
 	at = put(put(at, request->offset_bytes), request->size_bytes);
-	at = put(put(at, request->file_offset_bytes), request->volume_time_ns);
+	at = put(put(at, request->file_offset_bytes), request->volume_ns);
 	at = put(put(at, request->part_count), request->stretch_count);
 	for (size_t i = 0; i < part_count; i++) {
 		const struct part *part = &request->parts[i];
@@ -182,13 +182,13 @@ static struct error *unpack_request(struct unpacker *from, struct request *reque
 	request->offset_bytes = unpack_offset(from);
 	request->size_bytes = unpack_measure(from, UINT32_MAX);
 	request->file_offset_bytes = unpack_offset(from);
-	request->volume_time_ns = unpack_measure(from, LATEST_NS);
+	request->volume_ns = unpack_measure(from, LATEST_NS);
 	return unpack_parts(from, request);
 }
 
 struct error *pack_call(byte_list *bytes, const struct file_call *call)
 {
-	TRY(vector_reserve(bytes, bytes->count + (size_t)MOST_NUMBERS * LONGEST_NUMBER_BYTES));
+	TRY(vector_reserve(bytes, bytes->count + (size_t)MAX_NUMBERS * LONGEST_NUMBER_BYTES));
 	int64_t time_ns = call_time_ns(call);
 	const int64_t fields[] = { ROW_CALL,
 				   time_ns,

@@ -11,7 +11,7 @@ struct player {
 	struct playback *playback;
 	struct ledger_sink store_sink;
 	struct ledger *ledger;
-	struct linker *linker; /* NULL without --file-io */
+	struct correlator *correlator; /* NULL without --file-io */
 	bool adds_early, is_in_span;
 	int64_t played_ns; /* the horizon before the present segment */
 };
@@ -108,7 +108,7 @@ static struct error *play_request(struct player *player, struct request *unpacke
 static struct error *play_call(const struct player *player, struct file_call call)
 {
 	struct playback *playback = player->playback;
-	if (player->adds_early || !player->linker ||
+	if (player->adds_early || !player->correlator ||
 	    (known(call.end_ns) && call.end_ns < playback->from_ns))
 		return NULL;
 	if (call_time_ns(&call) > playback->end_ns) {
@@ -121,7 +121,7 @@ static struct error *play_call(const struct player *player, struct file_call cal
 	call.start_ns = difference_if_known(call.start_ns, playback->from_ns);
 	call.end_ns = difference_if_known(call.end_ns, playback->from_ns);
 	playback->call_count++;
-	return linker_add(player->linker, &call, 1);
+	return correlator_add(player->correlator, &call, 1);
 }
 
 static struct error *play_mark(const struct player *player, const struct captured_mark *mark)
@@ -159,7 +159,7 @@ static struct error *advance(struct player *player)
 		ledger_restart_busy(player->ledger);
 	}
 	TRY(ledger_advance(player->ledger, horizon_ns));
-	return player->linker ? linker_advance(player->linker, horizon_ns) : NULL;
+	return player->correlator ? correlator_advance(player->correlator, horizon_ns) : NULL;
 }
 
 static struct error *play_segments(struct player *player, bool adds_early)
@@ -190,7 +190,7 @@ struct error *playback_run(struct playback *playback)
 	player.ledger = ledger;
 	TRY(ledger_advance(ledger, playback->image->facts.whole_from_ns - 1 - playback->from_ns));
 	if (playback->image->facts.file_io)
-		TRY(store_open_linker(playback->store, &player.linker));
+		TRY(store_open_correlator(playback->store, &player.correlator));
 	TRY(store_names(playback));
 	TRY(play_segments(&player, true));
 	TRY(play_segments(&player, false));
@@ -198,5 +198,5 @@ struct error *playback_run(struct playback *playback)
 		return NULL;
 	int64_t span_ns = playback->end_ns - playback->from_ns;
 	TRY(ledger_finish(ledger, span_ns));
-	return player.linker ? linker_finish(player.linker, span_ns) : NULL;
+	return player.correlator ? correlator_finish(player.correlator, span_ns) : NULL;
 }

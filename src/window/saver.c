@@ -31,59 +31,59 @@ static struct error *act_as_caller(void)
 		       error_system(EPERM, "cannot act as the calling user");
 }
 
-static struct error *enter_folder(const struct snapshot_folder *folder)
+static struct error *enter_directory(const struct snapshot_directory *directory)
 {
-	if (folder->as_caller)
+	if (directory->as_caller)
 		TRY(act_as_caller());
 	struct stat status;
-	if (lstat(folder->path, &status) == 0 &&
-	    (status.st_dev != folder->device || status.st_ino != folder->inode))
-		return error_new("%s is no longer the folder that it was at the start",
-				 folder->path);
-	if (faccessat(AT_FDCWD, folder->path, W_OK | X_OK, AT_EACCESS) != 0)
-		return error_system(errno, "cannot save snapshots in %s", folder->path);
+	if (lstat(directory->path, &status) == 0 &&
+	    (status.st_dev != directory->device || status.st_ino != directory->inode))
+		return error_new("%s is no longer the directory that it was at the start",
+				 directory->path);
+	if (faccessat(AT_FDCWD, directory->path, W_OK | X_OK, AT_EACCESS) != 0)
+		return error_system(errno, "cannot save snapshots in %s", directory->path);
 	return NULL;
 }
 
-/* The owner of any folder on the way can swap what lies beneath it for a symbolic link. */
-static struct error *check_owners(struct snapshot_folder *folder)
+/* The owner of any directory on the way can swap what lies beneath it for a symbolic link. */
+static struct error *check_owners(struct snapshot_directory *directory)
 {
-	AUTO_FREE char *copy = strdup(folder->path);
+	AUTO_FREE char *copy = strdup(directory->path);
 	if (!copy)
 		return error_no_memory();
 	for (char *above = copy; strcmp(above, "/") != 0; above = dirname(above)) {
 		struct stat status;
 		if (lstat(above, &status) != 0)
-			return error_system(errno, "cannot save snapshots in %s", folder->path);
+			return error_system(errno, "cannot save snapshots in %s", directory->path);
 		if (status.st_uid && status.st_uid != calling_user().uid)
 			return error_new(
-				"%s belongs to another user, who could redirect what is saved there; choose another folder",
+				"%s belongs to another user, who could redirect what is saved there; choose another directory",
 				above);
-		folder->as_caller |= status.st_uid != 0;
+		directory->as_caller |= status.st_uid != 0;
 	}
 	return NULL;
 }
 
-static void *try_folder(void *folder)
+static void *try_directory(void *directory)
 {
-	return enter_folder(folder);
+	return enter_directory(directory);
 }
 
-struct error *snapshot_folder_open(struct snapshot_folder *folder, const char *path)
+struct error *snapshot_directory_open(struct snapshot_directory *directory, const char *path)
 {
 	struct stat status;
-	folder->path = realpath(path, NULL);
-	if (!folder->path || stat(folder->path, &status) != 0)
+	directory->path = realpath(path, NULL);
+	if (!directory->path || stat(directory->path, &status) != 0)
 		return error_system(errno, "cannot save snapshots in %s", path);
 	if (!S_ISDIR(status.st_mode))
 		return error_system(ENOTDIR, "cannot save snapshots in %s", path);
-	folder->device = status.st_dev;
-	folder->inode = status.st_ino;
+	directory->device = status.st_dev;
+	directory->inode = status.st_ino;
 	if (geteuid() == 0)
-		TRY(check_owners(folder));
+		TRY(check_owners(directory));
 	pthread_t thread;
 	void *error = NULL;
-	int failure = pthread_create(&thread, NULL, try_folder, folder);
+	int failure = pthread_create(&thread, NULL, try_directory, directory);
 	if (failure)
 		return error_system(failure, "cannot start a thread");
 	pthread_join(thread, &error);
@@ -93,15 +93,15 @@ struct error *snapshot_folder_open(struct snapshot_folder *folder, const char *p
 /* Those on disk, and not those since the start: a recorder that is restarted must not fill it. */
 static struct error *measure_snapshots(const char *path, int64_t *count, int64_t *bytes)
 {
-	AUTO(closedir) DIR *folder = opendir(path);
-	if (!folder)
+	AUTO(closedir) DIR *directory = opendir(path);
+	if (!directory)
 		return error_system(errno, "cannot save snapshots in %s", path);
 	/* Checking must not write to the disk. */
-	fcntl(dirfd(folder), F_SETFL, O_NOATIME);
-	for (const struct dirent *entry; (entry = readdir(folder));) {
+	fcntl(dirfd(directory), F_SETFL, O_NOATIME);
+	for (const struct dirent *entry; (entry = readdir(directory));) {
 		struct stat status;
 		if (fnmatch(DATED_PATTERN, entry->d_name, 0) == 0 &&
-		    fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+		    fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
 			++*count;
 			*bytes += status.st_blocks * 512;
 		}
@@ -113,18 +113,18 @@ static struct error *measure_snapshots(const char *path, int64_t *count, int64_t
  */
 static struct error *find_room(const struct saver *saver, int64_t *room_bytes)
 {
-	const char *path = saver->folder->path;
+	const char *path = saver->directory->path;
 	int64_t count = 0, taken_bytes = 0;
 	if (!saver->name)
 		TRY(measure_snapshots(path, &count, &taken_bytes));
-	if (saver->most_snapshots && count >= saver->most_snapshots)
+	if (saver->max_snapshots && count >= saver->max_snapshots)
 		return error_new(
 			"%s has reached --max-snapshots; remove some of its " DATED_PATTERN, path);
 	struct statvfs space;
 	if (statvfs(path, &space) != 0 || !space.f_blocks)
 		return NULL;
 	int64_t free_bytes = (int64_t)(space.f_bavail * space.f_frsize);
-	*room_bytes = (free_bytes - (saver->most_snapshots ? 0 : taken_bytes)) / 2 + 1;
+	*room_bytes = (free_bytes - (saver->max_snapshots ? 0 : taken_bytes)) / 2 + 1;
 	if (saver->name || *room_bytes >= MIN_SNAPSHOT_BYTES)
 		return NULL;
 	return error_new(
@@ -134,27 +134,27 @@ static struct error *find_room(const struct saver *saver, int64_t *room_bytes)
 
 static struct error *choose_path(struct saver *saver)
 {
-	const char *folder = saver->folder->path[1] ? saver->folder->path : "";
+	const char *directory = saver->directory->path[1] ? saver->directory->path : "";
 	int length = 0;
 	if (saver->name)
-		length = snprintf(saver->path, PATH_MAX, "%s/%s", folder, saver->name);
+		length = snprintf(saver->path, PATH_MAX, "%s/%s", directory, saver->name);
 	/* Two may fall within a second, and the clock may be set back. */
 	for (time_t when = time(NULL); !saver->name && length < PATH_MAX; when++) {
 		char date[64];
 		struct tm local;
 		strftime(date, sizeof(date), DATED_NAME, localtime_r(&when, &local));
-		length = snprintf(saver->path, PATH_MAX, "%s/%s" DATED_SUFFIX, folder, date);
+		length = snprintf(saver->path, PATH_MAX, "%s/%s" DATED_SUFFIX, directory, date);
 		if (lstat(saver->path, &(struct stat){ 0 }) != 0)
 			break;
 	}
 	return length < PATH_MAX ?
 		       NULL :
-		       error_system(ENAMETOOLONG, "cannot save snapshots in %s", folder);
+		       error_system(ENAMETOOLONG, "cannot save snapshots in %s", directory);
 }
 
 static struct error *save(struct saver *saver)
 {
-	TRY(enter_folder(saver->folder));
+	TRY(enter_directory(saver->directory));
 	int64_t room_bytes = INT64_MAX;
 	TRY(find_room(saver, &room_bytes));
 	if (saver->image_fd < 0)

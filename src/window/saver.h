@@ -7,7 +7,7 @@
 #include "window/snapshot.h"
 
 /* It is written to long after it was named, by when its path may lead elsewhere. */
-struct snapshot_folder {
+struct snapshot_directory {
 	char *path; /* absolute, with no symbolic link in it */
 	dev_t device;
 	ino_t inode;
@@ -16,17 +16,18 @@ struct snapshot_folder {
 };
 
 /* Fails unless a snapshot could be saved there now. */
-MUST_CHECK struct error *snapshot_folder_open(struct snapshot_folder *folder, const char *path);
+MUST_CHECK struct error *snapshot_directory_open(struct snapshot_directory *directory,
+						 const char *path);
 
 struct saver {
-	const struct snapshot_folder *folder;
+	const struct snapshot_directory *directory;
 	int image_fd; /* -1 only to check that a snapshot could be saved */
 	int64_t max_bytes;
-	/* Either a name, or a dated one. Those are limited to most_snapshots, or if that is 0, by
+	/* Either a name, or a dated one. Those are limited to max_snapshots, or if that is 0, by
 	 * room. */
 	const char *name;
 	bool replace;
-	int64_t most_snapshots;
+	int64_t max_snapshots;
 
 	pthread_t thread;
 	bool running;

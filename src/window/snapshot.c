@@ -7,7 +7,7 @@
 #include "window/playback.h"
 
 /* Too few rather than too many: a trace that turns out too large is begun again. */
-#define LEAST_ROW_BYTES 40
+#define MIN_ROW_BYTES 40
 
 /* These two take the rows of a segment to be spread evenly over its time. */
 static double rows_before(const struct image *image, int64_t time_ns)
@@ -39,17 +39,17 @@ static int64_t time_of_row(const struct image *image, double row, int64_t from_n
 }
 
 /* The latest rows, but no more of them after a slow I/O than before it. */
-static void narrow_span(struct playback *playback, double most_rows)
+static void narrow_span(struct playback *playback, double max_rows)
 {
 	const struct image *image = playback->image;
 	int64_t seen_ns = image->facts.slow_seen_ns;
 	if (rows_before(image, playback->end_ns) - rows_before(image, playback->from_ns) <=
-	    most_rows)
+	    max_rows)
 		return;
 	if (seen_ns > playback->from_ns && seen_ns < playback->end_ns)
-		playback->end_ns = time_of_row(image, rows_before(image, seen_ns) + most_rows / 2,
+		playback->end_ns = time_of_row(image, rows_before(image, seen_ns) + max_rows / 2,
 					       seen_ns, playback->end_ns);
-	playback->from_ns = time_of_row(image, rows_before(image, playback->end_ns) - most_rows,
+	playback->from_ns = time_of_row(image, rows_before(image, playback->end_ns) - max_rows,
 					playback->from_ns, playback->end_ns);
 }
 
@@ -144,22 +144,21 @@ struct error *snapshot_save(int image_fd, const struct store_options *target, in
 {
 	__attribute__((cleanup(image_close))) struct image image = { 0 };
 	TRY(image_open(&image, image_fd));
-	for (int64_t most_rows = max_bytes ? max_bytes / LEAST_ROW_BYTES : INT64_MAX; most_rows;) {
+	for (int64_t max_rows = max_bytes ? max_bytes / MIN_ROW_BYTES : INT64_MAX; max_rows;) {
 		struct playback playback = { &image, image.facts.from_ns, image.facts.end_ns,
 					     .max_bytes = max_bytes, is_interrupted };
-		narrow_span(&playback, (double)most_rows);
+		narrow_span(&playback, (double)max_rows);
 		struct error *error = try_span(&playback, target, result);
 		if (error)
 			return playback.store ? error_wrap(error, "cannot save %s", target->path) :
 						error;
 		if (!playback.too_large)
 			return NULL;
-		double tried =
-			MIN((double)most_rows, rows_before(&image, playback.end_ns) -
-						       rows_before(&image, playback.from_ns));
+		double tried = MIN((double)max_rows, rows_before(&image, playback.end_ns) -
+							     rows_before(&image, playback.from_ns));
 		double fitted = (double)(playback.row_count + playback.call_count) *
 				(double)max_bytes / (double)playback.trace_bytes;
-		most_rows = (int64_t)(0.9 * MAX(MIN(fitted, tried), tried / 2));
+		max_rows = (int64_t)(0.9 * MAX(MIN(fitted, tried), tried / 2));
 	}
 	return error_new("cannot save %s: no part of the window fits in %s", target->path,
 			 format_size(max_bytes).text);

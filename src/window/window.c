@@ -85,7 +85,7 @@ struct error *window_add(struct window *window, const struct batch *batch)
 	*(window->oldest ? &window->newest->next : &window->oldest) = segment;
 	window->newest = segment;
 	window->bytes += segment_bytes(segment);
-	while (window->oldest && window->bytes > window->most_bytes)
+	while (window->oldest && window->bytes > window->max_bytes)
 		drop_oldest(window);
 	window->peak_bytes = MAX(window->peak_bytes, window->bytes);
 	return NULL;

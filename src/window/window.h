@@ -27,7 +27,7 @@ struct segment {
 };
 
 struct window {
-	int64_t most_bytes;
+	int64_t max_bytes;
 	struct segment *oldest, *newest;
 	int64_t bytes, peak_bytes;
 	int64_t horizon_ns, trimmed_ns;
@@ -36,7 +36,7 @@ struct window {
 	byte_list scratch;
 };
 
-/* Takes all but the unfinished rows. Drops the oldest rows if it is over most_bytes. */
+/* Takes all but the unfinished rows. Drops the oldest rows if it is over max_bytes. */
 MUST_CHECK struct error *window_add(struct window *window, const struct batch *batch);
 /* Now and then drops what a snapshot from `from_ns` on has no need of. `batch` is the latest. */
 void window_trim(struct window *window, const struct batch *batch, int64_t from_ns);

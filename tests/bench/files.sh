@@ -4,9 +4,9 @@ bench_fs 8G -N $((ROWS / 9))
 
 for count in $((ROWS / 100)) $((ROWS / 10)); do
 	begin_trace "$count.db"
-	for ((folder = 0; folder < count / 10000; folder++)); do
-		mkdir "$MNT/$folder"
-		head -c 10000 /dev/zero | split --bytes=1 --suffix-length=3 - "$MNT/$folder/"
+	for ((directory = 0; directory < count / 10000; directory++)); do
+		mkdir "$MNT/$directory"
+		head -c 10000 /dev/zero | split --bytes=1 --suffix-length=3 - "$MNT/$directory/"
 	done
 	sync -f "$MNT"
 	end_trace

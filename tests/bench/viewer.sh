@@ -19,7 +19,7 @@ for ((round = 0; round < (ROUNDS + 1) / 2; round++)); do
 	node "$ROOT/tests/bench/viewer.js" "$TRACE" | awk '{ print $2 >>$1 }'
 done
 
-# compare WHAT STEP QUERY MOST
+# compare WHAT STEP QUERY MAXIMUM
 compare() {
 	show "$1, $(printf '%.2f s beside %.1f s' "$(median "$2")" "$(median "$3.sqlite3")")" "$(median "$2") / $(median "$3.sqlite3")" x "<= $4"
 }

@@ -174,7 +174,7 @@ test_damaged_files_are_refused() {
 	printf '%070d' 0 | cat "$SEEDS/blktrace/split.bin" - >tail.bin
 	expect_refusal "tail.bin: the record at byte $(wc -c <"$SEEDS/blktrace/split.bin"): it lacks" tail.bin
 	expect_refusal "absent: cannot open it: No such file" absent
-	expect_refusal "it is a folder" .
+	expect_refusal "it is a directory" .
 	expect_refusal "its format is blkparse, but an earlier file's is WPA CSV" "$WPA" "$SEEDS/blkparse/commit.txt"
 }
 

@@ -1,16 +1,16 @@
 # The source tree and the manual, against what the manual says of them.
 # shellcheck shell=bash
 
-test_each_folder_includes_only_from_those_listed_before_it() {
-	local folders folder used earlier=' '
+test_each_directory_includes_only_from_those_listed_before_it() {
+	local directories directory used earlier=' '
 	# shellcheck disable=SC2016 # Markdown's own quotes
-	folders=$(sed -n 's,^| `src/\([a-z]*\)/` .*,\1,p' "$ROOT/docs/architecture.md")
-	expect_equal "the folders listed" "$(sort <<<"$folders")" "$(basename -a "$ROOT"/src/*/)"
-	for folder in $folders; do
-		earlier+="$folder "
+	directories=$(sed -n 's,^| `src/\([a-z]*\)/` .*,\1,p' "$ROOT/docs/architecture.md")
+	expect_equal "the directories listed" "$(sort <<<"$directories")" "$(basename -a "$ROOT"/src/*/)"
+	for directory in $directories; do
+		earlier+="$directory "
 		while read -r used; do
-			[[ ! -d $ROOT/src/$used || $earlier == *" $used "* ]] || fail "src/$folder includes from src/$used"
-		done < <(grep -rhoP '^#include "\K[a-z]+(?=/)' "$ROOT/src/$folder" | sort -u)
+			[[ ! -d $ROOT/src/$used || $earlier == *" $used "* ]] || fail "src/$directory includes from src/$used"
+		done < <(grep -rhoP '^#include "\K[a-z]+(?=/)' "$ROOT/src/$directory" | sort -u)
 	done
 }
 

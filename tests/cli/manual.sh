@@ -79,9 +79,9 @@ test_the_help_is_in_one_style() {
 		expect_equal "examples too wide for man" "$(sed '1,/^Examples:/d' help | awk 'length > 70')" ""
 		expect_equal "capitals in $command" "$(grep -E '^  (-[a-z],|   ) --.{21} [A-Z][a-z]' help)" ""
 		while read -r option; do
-			expect_contains "$command $option" "traces 0, files 0, folders 0" \
+			expect_contains "$command $option" "traces 0, files 0, directories 0" \
 				"$(ioledger __complete -- "$command" "$option" '')"
-		done < <(sed -nE 's/^  (-[a-z],|   ) (--[a-z-]+) (TRACE|FILE|FOLDER).*/\2/p' help)
+		done < <(sed -nE 's/^  (-[a-z],|   ) (--[a-z-]+) (TRACE|FILE|DIRECTORY).*/\2/p' help)
 	done
 }
 
@@ -179,8 +179,8 @@ test_offered_values_are_those_that_are_taken() {
 
 test_typing() {
 	local shell
-	mkdir -p folder .config/ioledger/presets
-	touch one.db one.csv 'two words.db' a:b=c.db folder/deep.db other.trace .config/ioledger/presets/mine
+	mkdir -p directory .config/ioledger/presets
+	touch one.db one.csv 'two words.db' a:b=c.db directory/deep.db other.trace .config/ioledger/presets/mine
 	for shell in bash bash-completion zsh; do
 		expect_typing "$shell" <<'END'
 ioledger summ<TAB>x => summary|x
@@ -193,7 +193,7 @@ ioledger summary --format 'mark<TAB> => summary|--format|markdown
 ioledger summary --sort -busy<TAB> => summary|--sort|-busy_time
 ioledger summary --table file_io --type read,fd<TAB> --by cache<TAB> => summary|--table|file_io|--type|read,fdatasync|--by|cache_hit
 ioledger summary --preset mi<TAB> => summary|--preset|mine
-ioledger summary on<TAB>tw<TAB>fo<TAB><TAB> => summary|one.db|two words.db|folder/deep.db
+ioledger summary on<TAB>tw<TAB>fo<TAB><TAB> => summary|one.db|two words.db|directory/deep.db
 ioledger summary "two w<TAB> => summary|two words.db
 ioledger summary two\ w<TAB> => summary|two words.db
 ioledger summary a:b=<TAB> => summary|a:b=c.db
@@ -204,12 +204,12 @@ ioledger summary --top on<TAB> => summary|--top|on
 ioledger export one.db tw<TAB> => export|one.db|tw
 ioledger explain sta<TAB>on<TAB> => explain|stalls|one.db
 ioledger plot --graph iops,lat<TAB> => plot|--graph|iops,latency
-ioledger record --stacks=dw<TAB>--disk ./fo<TAB>x => record|--stacks=dwarf|--disk|./folder/x
+ioledger record --stacks=dw<TAB>--disk ./fo<TAB>x => record|--stacks=dwarf|--disk|./directory/x
 ioledger record --stacks --dur<TAB> => record|--stacks|--duration
 ioledger record -- sha256s<TAB>one.c<TAB> => record|--|sha256sum|one.csv
 ioledger nonesuch --b<TAB> => nonesuch|--b
 END
-		expect_equal "~ in $shell" "$(typed_into "$shell" <<<"ioledger info ~/fol$TAB$TAB")" "info|$WORK/folder/deep.db"
+		expect_equal "~ in $shell" "$(typed_into "$shell" <<<"ioledger info ~/fol$TAB$TAB")" "info|$WORK/directory/deep.db"
 	done
 }
 

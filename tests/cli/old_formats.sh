@@ -1,4 +1,4 @@
-# Each folder of tests/formats holds a trace as a release stored it, and what commands said of it then.
+# Each directory of tests/formats holds a trace as a release stored it, and what commands said of it then.
 # Neither file is ever changed, except to correct a wrong result.
 # shellcheck shell=bash
 
@@ -12,12 +12,12 @@ replay() {
 }
 
 test_a_trace_of_every_format_reads_as_it_did() {
-	local folder before view newest
+	local directory before view newest
 	newest=$(find "$ROOT/schema" -name '*.sql' | wc -l)
-	for folder in "$ROOT"/tests/formats/*/; do
-		xz --decompress --stdout "$folder/trace.db.xz" >trace.db
+	for directory in "$ROOT"/tests/formats/*/; do
+		xz --decompress --stdout "$directory/trace.db.xz" >trace.db
 		before=$(sha256sum trace.db)
-		expect_output replay "$folder/expected.txt" <<<"$(<"$folder/expected.txt")"
+		expect_output replay "$directory/expected.txt" <<<"$(<"$directory/expected.txt")"
 		expect_equal "the stored totals" "$(ioledger summary trace.db --by none --columns count,size,busy_time --format json | jq -c '.[][]')" \
 			"$(sqlite3 -readonly -separator $'\n' trace.db 'SELECT count(*), sum(size_bytes), sum(busy_time_ns) FROM disk_io')"
 		ioledger explain trace.db >/dev/null

@@ -23,7 +23,7 @@ Total                         6  1.04 MiB  1.00 MiB  32.0 KiB       4.42 s
 EOF
 }
 
-test_path_tree_has_subtotals_and_folds_lone_folders() {
+test_path_tree_has_subtotals_and_folds_lone_directories() {
 	make_sample
 	expect_output ioledger summary t.db --by path_tree --columns count,size <<'EOF'
 Path Tree    Count      Size
@@ -126,7 +126,7 @@ test_selecting() {
 	expect_equal "marks" "$(selected --from load --to idle)" "2 3 4"
 	expect_equal "process" "$(selected --process 'b*' --process 'jbd2 (30)')" "3 5 6"
 	expect_equal "pid and type" "$(selected --pid 10,30 --type write,flush)" "2 4 5 6"
-	expect_equal "folder" "$(selected --path /var/db/wal/)" "2 5"
+	expect_equal "directory" "$(selected --path /var/db/wal/)" "2 5"
 	expect_equal "part of a name" "$(selected --path /var/db/w)" ""
 	expect_equal "glob" "$(selected --path '*.jpg' --path wal/001)" "2 3"
 	expect_equal "pathless" "$(selected --path '[journal]')" "6"

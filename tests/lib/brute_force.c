@@ -107,12 +107,12 @@ static bool busy_agrees(row *rows, size_t count, char *fault)
 }
 
 /* Rows are in order of io_id, so an earlier one completed first. */
-static void count_overlaps(row *rows, size_t count, size_t i, const int64_t *least_init_from,
+static void count_overlaps(row *rows, size_t count, size_t i, const int64_t *min_init_from,
 			   int64_t *expected)
 {
 	for (size_t j = i; j-- && rows[j][END] >= rows[i][INIT];)
 		expected[rows[j][INIT] <= rows[i][INIT] ? IBCB : IACB]++;
-	for (size_t j = i + 1; j < count && least_init_from[j] <= rows[i][END]; j++) {
+	for (size_t j = i + 1; j < count && min_init_from[j] <= rows[i][END]; j++) {
 		if (rows[j][INIT] <= rows[i][END])
 			expected[rows[j][INIT] < rows[i][INIT] ? IBCA : IACA]++;
 	}
@@ -127,17 +127,16 @@ static bool in_order(const int64_t *a, const int64_t *b)
 
 static bool queue_agrees(row *rows, size_t count, char *fault)
 {
-	int64_t *least_init_from = calloc(count + 1, sizeof(*least_init_from));
-	least_init_from[count] = INT64_MAX;
+	int64_t *min_init_from = calloc(count + 1, sizeof(*min_init_from));
+	min_init_from[count] = INT64_MAX;
 	for (size_t i = count; i--;)
-		least_init_from[i] = rows[i][INIT] < least_init_from[i + 1] ?
-					     rows[i][INIT] :
-					     least_init_from[i + 1];
+		min_init_from[i] =
+			rows[i][INIT] < min_init_from[i + 1] ? rows[i][INIT] : min_init_from[i + 1];
 	for (size_t i = 0; i < count && !*fault; i++) {
 		if (i && !in_order(rows[i - 1], rows[i]))
 			snprintf(fault, 256, "row %ld is out of order", rows[i][ID]);
 		row expected = { 0 };
-		count_overlaps(rows, count, i, least_init_from, expected);
+		count_overlaps(rows, count, i, min_init_from, expected);
 		expected[QD_INIT] = expected[IBCB] + expected[IBCA];
 		expected[QD_COMPLETE] = expected[IBCA] + expected[IACA];
 		expected[SERVICE] =
@@ -151,7 +150,7 @@ static bool queue_agrees(row *rows, size_t count, char *fault)
 					 rows[i][ID], field, rows[i][field], expected[field]);
 		}
 	}
-	free(least_init_from);
+	free(min_init_from);
 	return !*fault;
 }
 

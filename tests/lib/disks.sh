@@ -35,10 +35,10 @@ new_loop() {
 
 # nvme_disk SERIAL: sets DISK to the guest's.
 nvme_disk() {
-	local folder
-	for folder in /sys/block/nvme*; do
-		if [[ -e $folder/dev && $(<"$folder/device/serial") == "$1"* ]]; then
-			DISK=/dev/${folder##*/}
+	local directory
+	for directory in /sys/block/nvme*; do
+		if [[ -e $directory/dev && $(<"$directory/device/serial") == "$1"* ]]; then
+			DISK=/dev/${directory##*/}
 			return
 		fi
 	done
@@ -78,7 +78,7 @@ make_fs() {
 	esac
 }
 
-# mount_at FOLDER ARGUMENT...
+# mount_at DIRECTORY ARGUMENT...
 mount_at() {
 	mkdir -p "$1"
 	mount "${@:2}" "$1"

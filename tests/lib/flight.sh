@@ -13,7 +13,7 @@ snapshot() {
 	ioledger snapshot --name "$RECORDING" -o "$WORK/t.db" --force "$@"
 }
 
-# expect_snapshots COUNT [FOLDER]: that the trigger saved. The newest becomes t.db.
+# expect_snapshots COUNT [DIRECTORY]: that the trigger saved. The newest becomes t.db.
 expect_snapshots() {
 	local saved
 	mapfile -t saved < <(find "${2:-$WORK}" -maxdepth 1 -name 'ioledger-*-slow.db' | sort)

@@ -41,16 +41,16 @@ await_child() {
 
 # new_slow_disk [NAME [DEPTH [SECONDS]]]: each of its I/Os takes 12 s, or that long. It is zoned, which spares it the search for partitions.
 new_slow_disk() {
-	local folder=/sys/kernel/config/nullb/${1:-slow}
+	local directory=/sys/kernel/config/nullb/${1:-slow}
 	mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
-	mkdir "$folder"
-	defer rmdir "$folder"
-	write_file "$folder/zoned" 1
-	write_file "$folder/zone_nr_conv" 1
-	write_file "$folder/size" 1024
-	write_file "$folder/irqmode" 2
-	write_file "$folder/completion_nsec" "${3:-12}000000000"
-	write_file "$folder/hw_queue_depth" "${2:-64}"
-	write_file "$folder/power" 1
+	mkdir "$directory"
+	defer rmdir "$directory"
+	write_file "$directory/zoned" 1
+	write_file "$directory/zone_nr_conv" 1
+	write_file "$directory/size" 1024
+	write_file "$directory/irqmode" 2
+	write_file "$directory/completion_nsec" "${3:-12}000000000"
+	write_file "$directory/hw_queue_depth" "${2:-64}"
+	write_file "$directory/power" 1
 	DISK=/dev/${1:-slow}
 }

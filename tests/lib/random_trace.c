@@ -51,7 +51,7 @@ static struct error *put_names(struct maker *maker)
 		char path[96];
 		int length = snprintf(path, sizeof(path), "/%s/d%u/e%u", id % 3 ? "var/db" : "home",
 				      id % 4, id / 12 % 1000);
-		/* Every tenth is a folder, whose own blocks are read. */
+		/* Every tenth is a directory, whose own blocks are read. */
 		if (id % 10)
 			snprintf(path + length, sizeof(path) - length, "/f%u.%s", id,
 				 id % 2 ? "log" : "dat");
@@ -153,9 +153,9 @@ struct error *fill_random_trace(struct store_writer *store, const struct random_
 	struct maker maker = { store, recipe };
 	AUTO(ledger_free) struct ledger *ledger = NULL;
 	struct ledger_sink sink = store_ledger_sink(store);
-	struct linker *linker = NULL;
+	struct correlator *correlator = NULL;
 	if (recipe->has_calls)
-		TRY(store_open_linker(store, &linker));
+		TRY(store_open_correlator(store, &correlator));
 	TRY(put_names(&maker));
 	TRY(ledger_new(&sink, &ledger));
 	int64_t now_ns = STEP_NS;
@@ -168,16 +168,16 @@ struct error *fill_random_trace(struct store_writer *store, const struct random_
 			request.complete_ns = UNKNOWN;
 		}
 		TRY(ledger_add(ledger, &request));
-		if (linker)
-			TRY(linker_add(
-				linker,
+		if (correlator)
+			TRY(correlator_add(
+				correlator,
 				(struct file_call[]){ random_call(&maker, &request, now_ns) }, 1));
 		if (left % 65536 == 0)
 			TRY(ledger_advance(ledger, now_ns - 500 * STEP_NS));
 	}
 	TRY(ledger_finish(ledger, now_ns + 777));
-	if (linker)
-		TRY(linker_finish(linker, now_ns + 777));
+	if (correlator)
+		TRY(correlator_finish(correlator, now_ns + 777));
 	TRY(store_put_mark(store, now_ns / 4, "warm"));
 	TRY(store_put_mark(store, now_ns / 2, "load"));
 	TRY(store_put_info_number(store, INFO_DURATION, now_ns + 777));

@@ -145,7 +145,7 @@ test_a_snapshot_has_the_rights_of_whoever_asks() {
 	expect_equal "its owner" "$(stat -c %u:%a mine/saved/*-slow.db | sort -u)" 4001:600
 	mv mine/saved mine/moved
 	ln -s "$WORK" mine/saved
-	await "the refusal" write_until "No snapshot.*no longer the folder"
+	await "the refusal" write_until "No snapshot.*no longer the directory"
 	expect_snapshots 0
 	expect_equal "the old file, and what others got" "$(<old)$(ls -A theirs)" precious
 }

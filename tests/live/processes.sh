@@ -100,7 +100,7 @@ test_a_timed_commit_stays_with_jbd2() {
 	ioledger mark --name "$RECORDING" synced
 	local before
 	before=$(kernel_figures)
-	mkdir "$MNT/folder"
+	mkdir "$MNT/directory"
 	disk_moved() { [[ $(kernel_figures) != "$before" ]]; }
 	await "the commit" disk_moved
 	stop_recording

@@ -6,7 +6,7 @@ own_tmux() {
 	tmux -S "$WORK/tmux" -f /dev/null -u "$@"
 }
 
-# open_top COLUMNS ROWS OPTION...: of DISK, in an empty folder. Its exit status goes to `status`.
+# open_top COLUMNS ROWS OPTION...: of DISK, in an empty directory. Its exit status goes to `status`.
 open_top() {
 	mkdir empty
 	own_tmux new-session -d -x "$1" -y "$2" -c "$WORK/empty" \

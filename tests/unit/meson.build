@@ -16,7 +16,7 @@ unit_sources += files('test_conditions.c', 'test_explain.c', 'test_graphs.c', 't
 unit_sources += files('test_metrics.c', 'test_top.c')
 
 # File calls
-unit_sources += files('test_call_queries.c', 'test_linker.c')
+unit_sources += files('test_call_queries.c', 'test_correlator.c')
 
 # The flight recorder
 unit_sources += files('test_book.c', 'test_window.c')

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/vector.h"
 
-static char *scratch_folder;
+static char *scratch_directory;
 static VECTOR(char *) scratch_paths;
 
 void expect_failure(struct error *error, const char *text, const char *call)
@@ -30,12 +30,13 @@ uint64_t random_below(uint64_t *state, uint64_t bound)
 
 const char *scratch_path(const char *name)
 {
-	if (!scratch_folder) {
+	if (!scratch_directory) {
 		const char *parent = getenv("TMPDIR");
-		scratch_folder = text_format("%s/ioledger-unit-XXXXXX", parent ? parent : "/tmp");
-		ck_assert_ptr_nonnull(mkdtemp(scratch_folder));
+		scratch_directory =
+			text_format("%s/ioledger-unit-XXXXXX", parent ? parent : "/tmp");
+		ck_assert_ptr_nonnull(mkdtemp(scratch_directory));
 	}
-	char *path = text_format("%s/%s", scratch_folder, name);
+	char *path = text_format("%s/%s", scratch_directory, name);
 	OK(vector_push(&scratch_paths, path));
 	return path;
 }
@@ -48,10 +49,10 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 void remove_scratch(void)
 {
-	if (scratch_folder)
-		nftw(scratch_folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-	free(scratch_folder);
-	scratch_folder = NULL;
+	if (scratch_directory)
+		nftw(scratch_directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	free(scratch_directory);
+	scratch_directory = NULL;
 	vector_for_each(path, &scratch_paths)
 		free(*path);
 	vector_free(&scratch_paths);

@@ -40,6 +40,6 @@ void expect_failure(struct error *error, const char *text, const char *call);
 /* A seeded generator, the same on every machine. The result is below `bound`. */
 uint64_t random_below(uint64_t *state, uint64_t bound);
 
-/* A path in this test's own empty folder. It lasts until the test ends. */
+/* A path in this test's own empty directory. It lasts until the test ends. */
 const char *scratch_path(const char *name);
 void remove_scratch(void);

@@ -198,7 +198,7 @@ static void expect_nodes(const struct ioledger_pivot *pivot, const struct ioledg
 	}
 }
 
-TEST(a_tree_has_folders_and_a_rest_and_outlives_its_traces)
+TEST(a_tree_has_directories_and_a_rest_and_outlives_its_traces)
 {
 	begin(5, 1500, "");
 	struct ioledger_pivot *pivot;
@@ -345,7 +345,7 @@ TEST(facts_and_warnings_are_told)
 END_TEST
 
 /* Enough rows for a second thread, which opens the file again. */
-TEST(several_traces_stay_the_same_ones_in_another_folder)
+TEST(several_traces_stay_the_same_ones_in_another_directory)
 {
 	begin(9, 100, "");
 	EXPECT_EQUAL(chdir(scratch_path(".")) | mkdir("other", 0700), 0);

@@ -85,7 +85,7 @@ static void expect_file(uint32_t id)
 
 LOOP_TEST(a_name_lasts_while_it_can_be_needed_and_memory_stays_flat, 2)
 {
-	int64_t keep_seconds = _i ? 200 : 10, most_bytes[3] = { 0 };
+	int64_t keep_seconds = _i ? 200 : 10, max_bytes[3] = { 0 };
 	begin();
 	for (int second = 0; second < SECONDS; second++) {
 		if (second)
@@ -98,10 +98,10 @@ LOOP_TEST(a_name_lasts_while_it_can_be_needed_and_memory_stays_flat, 2)
 			    probes.last_id - id < keep_seconds * NAMES_PER_SECOND)
 				expect_file(id);
 		}
-		most_bytes[second * 3 / SECONDS] =
-			MAX(most_bytes[second * 3 / SECONDS], probes.book.bytes);
+		max_bytes[second * 3 / SECONDS] =
+			MAX(max_bytes[second * 3 / SECONDS], probes.book.bytes);
 	}
-	EXPECT_EQUAL(most_bytes[2], most_bytes[1]);
+	EXPECT_EQUAL(max_bytes[2], max_bytes[1]);
 	ck_assert_uint_lt(probes.book.entries.count,
 			  MAX(keep_seconds + 10, 120) * NAMES_PER_SECOND);
 	EXPECT_EQUAL(probes.book.identities.count, probes.book.entries.count);
@@ -153,10 +153,10 @@ END_TEST
 TEST(a_full_book_drops_the_oldest_and_counts_their_use)
 {
 	begin();
-	probes.book.most_bytes = 500 * KIB;
+	probes.book.max_bytes = 500 * KIB;
 	for (int second = 0; second < 60; second++) {
 		pass_a_second(60 * NS_PER_S);
-		ck_assert_int_le(probes.book.bytes, probes.book.most_bytes);
+		ck_assert_int_le(probes.book.bytes, probes.book.max_bytes);
 	}
 	ck_assert_int_lt(probes.book.whole_from_ns, 52 * NS_PER_S);
 	for (uint32_t id = 1; id <= probes.last_id; id++) {

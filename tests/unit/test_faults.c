@@ -26,7 +26,7 @@ static bool strikes(enum fault kind)
 	return kind == fault_kind && --countdown == 0;
 }
 
-/* The linker sends the product's calls here: see meson.build. */
+/* The correlator sends the product's calls here: see meson.build. */
 #define WRAP(type, name, failure, parameters, arguments) \
 	type __real_##name parameters;                   \
 	type __wrap_##name parameters;                   \
@@ -101,13 +101,13 @@ static struct error *write_trace(const char *path, bool live, int64_t *committed
 	TRY(store_create(&(struct store_options){ path, .live = live }, &store));
 	struct ledger_sink sink = store_ledger_sink(store);
 	TRY(ledger_new(&sink, &ledger));
-	struct linker *linker;
-	TRY(store_open_linker(store, &linker));
+	struct correlator *correlator;
+	TRY(store_open_correlator(store, &correlator));
 	/* Its row is amended both before and after it is committed. */
-	TRY(linker_add(linker,
-		       &(struct file_call){ 0, 1, 1, INT64_C(4096) * 143, 16384, 16384, .file = 1,
-					    .type = CALL_WRITE },
-		       1));
+	TRY(correlator_add(correlator,
+			   &(struct file_call){ 0, 1, 1, INT64_C(4096) * 143, 16384, 16384,
+						.file = 1, .type = CALL_WRITE },
+			   1));
 	TRY(store_put_device(store, &(struct device_name){ 1, "sda", true, UNKNOWN }));
 	TRY(store_put_file(store, &(struct file_name){ 1, 1, "/not utf-8 \xff" }));
 	for (int64_t i = 0; i < REQUESTS; i++) {
@@ -148,9 +148,9 @@ static void check_what_is_left(const char *path, bool succeeded, int64_t committ
 		ck_abort_msg("%s", fault);
 }
 
-static int count_files(const char *folder)
+static int count_files(const char *directory)
 {
-	AUTO(closedir) DIR *listing = opendir(folder);
+	AUTO(closedir) DIR *listing = opendir(directory);
 	int count = -2;
 	while (listing && readdir(listing))
 		count++;
@@ -160,7 +160,7 @@ static int count_files(const char *folder)
 /* Each kind of fault, for a live trace and for an import. */
 LOOP_TEST(every_fault_is_an_error_and_leaves_a_sound_trace, 2 * FAULT_KINDS)
 {
-	const char *path = scratch_path("t.db"), *folder = scratch_path(".");
+	const char *path = scratch_path("t.db"), *directory = scratch_path(".");
 	bool live = _i % 2;
 	install_faults();
 	fault_kind = _i / 2;
@@ -178,7 +178,7 @@ LOOP_TEST(every_fault_is_an_error_and_leaves_a_sound_trace, 2 * FAULT_KINDS)
 		if (!error || (live && (committed_rows || access(path, F_OK) == 0)))
 			check_what_is_left(path, !error, committed_rows);
 		else
-			EXPECT_EQUAL(count_files(folder), 0);
+			EXPECT_EQUAL(count_files(directory), 0);
 		failures += error != NULL;
 		error_free(error);
 		unlink(path);

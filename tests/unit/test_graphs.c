@@ -119,20 +119,20 @@ static void check_column(const struct part_rows *rows, int64_t from_ns, int64_t 
 		if (!known(row->offset_bytes))
 			continue;
 		int64_t end_bytes = row->offset_bytes + row->size_bytes - 1;
-		wanted.least_bytes = wanted.count++ ? MIN(wanted.least_bytes, row->offset_bytes) :
-						      row->offset_bytes;
-		wanted.most_bytes = MAX(wanted.most_bytes, end_bytes);
+		wanted.min_bytes = wanted.count++ ? MIN(wanted.min_bytes, row->offset_bytes) :
+						    row->offset_bytes;
+		wanted.max_bytes = MAX(wanted.max_bytes, end_bytes);
 		for (int64_t cell = row->offset_bytes >> got->shift;
 		     cell <= end_bytes >> got->shift; cell++)
 			wanted.layers[cell % OFFSET_CELLS] |= 1 << row->layer;
 	}
 	EXPECT_EQUAL(got->count, wanted.count);
-	EXPECT_EQUAL(got->least_bytes, wanted.least_bytes);
-	EXPECT_EQUAL(got->most_bytes, wanted.most_bytes);
+	EXPECT_EQUAL(got->min_bytes, wanted.min_bytes);
+	EXPECT_EQUAL(got->max_bytes, wanted.max_bytes);
 	EXPECT_EQUAL(got->flush_layers, wanted.flush_layers);
 	EXPECT_EQUAL(memcmp(got->layers, wanted.layers, sizeof(wanted.layers)), 0);
 	/* The cells are no wider than they must be. */
-	EXPECT_EQUAL(got->shift <= 9 || (got->most_bytes - got->least_bytes) >> got->shift >=
+	EXPECT_EQUAL(got->shift <= 9 || (got->max_bytes - got->min_bytes) >> got->shift >=
 						OFFSET_CELLS / 2 - 1,
 		     true);
 }

@@ -297,7 +297,7 @@ LOOP_TEST(children_add_up_to_their_parent_and_all_to_the_trace, 4)
 	fixture_end();
 }
 
-LOOP_TEST(a_cut_path_tree_holds_all_beneath_each_folder, 4)
+LOOP_TEST(a_cut_path_tree_holds_all_beneath_each_directory, 4)
 {
 	fixture_begin(_i, 1000);
 	pivot_into_table(&(struct selection){ 0 },
@@ -314,7 +314,7 @@ LOOP_TEST(a_cut_path_tree_holds_all_beneath_each_folder, 4)
 	fixture_end();
 }
 
-LOOP_TEST(a_folder_counts_each_request_beneath_it_once, 4)
+LOOP_TEST(a_directory_counts_each_request_beneath_it_once, 4)
 {
 	fixture_begin(_i, 1000);
 	/* The first two come from the stored totals. */
@@ -323,7 +323,7 @@ LOOP_TEST(a_folder_counts_each_request_beneath_it_once, 4)
 			 &(struct arrangement){ "path_tree", columns, .depth = _i % 2 * 3 },
 			 LAYOUT_SUBTOTALS);
 	number("CREATE TEMP TABLE parts AS SELECT io_id, path, io_time_ns, size_bytes FROM disk_io_part");
-	/* A folder that has blocks of its own is also a leaf of the same name. */
+	/* A directory that has blocks of its own is also a leaf of the same name. */
 	number("DELETE FROM got WHERE c0 AND (c1 IS NULL OR c1 IN (SELECT path FROM parts))");
 	ck_assert_int_gt(number("SELECT count(*) FROM got"), 8);
 	EXPECT_EQUAL(

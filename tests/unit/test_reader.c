@@ -130,7 +130,7 @@ TEST(a_live_trace_is_read_as_one_snapshot)
 /* Run 0 may write. The rest may not, and find the log and its index, the log alone, or neither. */
 LOOP_TEST(a_killed_recording_opens_even_where_nothing_can_be_written, 4)
 {
-	const char *path = scratch_path("t.db"), *folder = scratch_path("");
+	const char *path = scratch_path("t.db"), *directory = scratch_path("");
 	const char *files[] = { path, scratch_path("t.db-wal"), scratch_path("t.db-shm") };
 	pid_t recorder = start_recorder(path);
 	await_step(recorder);
@@ -141,14 +141,14 @@ LOOP_TEST(a_killed_recording_opens_even_where_nothing_can_be_written, 4)
 		stock_number(path, "PRAGMA wal_checkpoint");
 	for (int i = 0; _i && i < MIN(3, 4 - _i); i++)
 		EXPECT_EQUAL(chmod(files[i], 0444), 0);
-	EXPECT_EQUAL(chmod(folder, _i ? 0555 : 0700), 0);
+	EXPECT_EQUAL(chmod(directory, _i ? 0555 : 0700), 0);
 	bool drops_root = _i && !geteuid();
 	EXPECT_EQUAL(drops_root ? seteuid(NOBODY) : 0, 0);
 
 	AUTO(trace_close) struct trace *trace = NULL;
 	struct error *error = trace_open(&(struct trace_options){ path }, &trace);
 	EXPECT_EQUAL(drops_root ? seteuid(0) : 0, 0);
-	EXPECT_EQUAL(chmod(folder, 0700), 0);
+	EXPECT_EQUAL(chmod(directory, 0700), 0);
 	OK(error);
 	EXPECT_EQUAL(ask(trace, "SELECT count(*) FROM disk_io"), 500);
 	EXPECT_EQUAL(trace_facts(trace)->marks.count, 2);

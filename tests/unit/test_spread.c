@@ -76,7 +76,7 @@ TEST(the_limit_on_groups_covers_those_that_hold_only_busy_time)
 {
 	fixture_begin(1, 100);
 	struct arrangement arrangement = { "none", "busy_time", .interval_ns = NS_PER_US,
-					   .most_groups = 200 };
+					   .max_groups = 200 };
 	AUTO(pivot_free) struct pivot *pivot = NULL;
 	FAILS(pivot_make(fixture_dataset, &(struct selection){ 0 }, &arrangement, false, &pivot),
 	      "more than 200 groups; lengthen the interval");

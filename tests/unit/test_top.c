@@ -63,7 +63,7 @@ static void fill_batch(struct batch *batch, int64_t drained_ns, int64_t horizon_
 	}
 }
 
-static void make_frames(uint64_t seed, int64_t interval_ns, int64_t most_requests, int longest_gap)
+static void make_frames(uint64_t seed, int64_t interval_ns, int64_t max_requests, int longest_gap)
 {
 	struct book book;
 	book_init(&book, (struct name_source){ 0 }, 0);
@@ -78,7 +78,7 @@ static void make_frames(uint64_t seed, int64_t interval_ns, int64_t most_request
 								     { 3, 3, "/y/c" } },
 					       PROCESSES } }));
 	make_requests(seed);
-	struct framer framer = { interval_ns, most_requests, NULL, keep_frame };
+	struct framer framer = { interval_ns, max_requests, NULL, keep_frame };
 	struct batch batch = { 0 };
 	for (int64_t horizon_ns = 0, drained_ns = 0; horizon_ns < (TICKS + 1000) * TICK_NS;) {
 		horizon_ns += (4 + random_below(&seed, longest_gap)) * TICK_NS;

@@ -100,15 +100,15 @@ static void fill_batch(struct batch *batch, int64_t now_ns)
 	}
 }
 
-static void record(int64_t most_bytes, int64_t slow_ns)
+static void record(int64_t max_bytes, int64_t slow_ns)
 {
-	fixture.window.most_bytes = most_bytes;
+	fixture.window.max_bytes = max_bytes;
 	book_init(&fixture.book, (struct name_source){ 0 }, 0);
 	for (int64_t now_ns = BATCH_NS; now_ns <= END_NS; now_ns += BATCH_NS) {
 		fill_batch(&fixture.batch, now_ns);
 		OK(book_take(&fixture.book, &fixture.batch));
 		OK(window_add(&fixture.window, &fixture.batch));
-		ck_assert_int_le(fixture.window.bytes, most_bytes);
+		ck_assert_int_le(fixture.window.bytes, max_bytes);
 		window_trim(&fixture.window, &fixture.batch, now_ns - KEEP_NS);
 		if (fixture.observation.ledger)
 			OK(observation_take(&fixture.observation, &fixture.batch,
@@ -298,7 +298,7 @@ TEST(a_call_that_ends_after_the_snapshot_is_unfinished)
 		OK(vector_push(&batch->calls,
 			       (struct file_call){ 900, end_ns, .cpu_ns = 30, .ready_ns = 20,
 						   .result = 512, .type = CALL_READ }));
-	fixture.window.most_bytes = GIB;
+	fixture.window.max_bytes = GIB;
 	book_init(&fixture.book, (struct name_source){ 0 }, 0);
 	OK(window_add(&fixture.window, batch));
 	OK(image_make(&fixture.window, &fixture.book, batch,

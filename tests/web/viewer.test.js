@@ -338,10 +338,10 @@ test("a report opens offline, folds, and has the figures of its commands", async
 		}
 		const slowest = sql("SELECT coalesce(path, '[unknown]') FROM disk_io WHERE complete_time_ns >= (SELECT min(time_ns) FROM mark) ORDER BY io_time_ns DESC LIMIT 1");
 		assert.equal(await page.locator(".outline").nth(4).locator(".row span").nth(4).textContent(), slowest);
-		const folder = page.locator("details", { has: page.locator("> summary", { hasText: "/home/" }) }).first();
-		const wasOpen = await folder.locator("> :nth-child(2)").isVisible();
-		await folder.locator("> summary").click();
-		assert.equal(await folder.locator("> :nth-child(2)").isVisible(), !wasOpen);
+		const directory = page.locator("details", { has: page.locator("> summary", { hasText: "/home/" }) }).first();
+		const wasOpen = await directory.locator("> :nth-child(2)").isVisible();
+		await directory.locator("> summary").click();
+		assert.equal(await directory.locator("> :nth-child(2)").isVisible(), !wasOpen);
 	});
 });
 

@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 
-#define MOST_MAPPINGS 8192
+#define MAX_MAPPINGS 8192
 
 struct address_space *address_space_share(struct address_space *space)
 {
@@ -75,7 +75,7 @@ struct error *address_space_map(struct address_space **space, const struct mappi
 	if (!new)
 		return error_no_memory();
 	new->holders = 1;
-	new->mappings.capacity = MIN(old->mappings.count + 2, MOST_MAPPINGS);
+	new->mappings.capacity = MIN(old->mappings.count + 2, MAX_MAPPINGS);
 	new->mappings.items = calloc(new->mappings.capacity, sizeof(struct mapping));
 	if (!new->mappings.items)
 		return error_no_memory();

@@ -9,13 +9,13 @@
 
 /* A file that is held keeps its file system from being unmounted. */
 #define PIN_NS (250 * NS_PER_MS)
-#define MOST_PINNED 512
-#define MOST_READINGS 4
+#define MAX_PINNED 512
+#define MAX_READINGS 4
 #define READING_PATIENCE_NS (10 * NS_PER_S)
-#define MOST_IMAGE_BYTES (256 * MIB)
-#define LEAST_IMAGE_LIFE_NS NS_PER_S
+#define MAX_IMAGE_BYTES (256 * MIB)
+#define MIN_IMAGE_LIFE_NS NS_PER_S
 /* A process that was gone says nothing of its siblings, who share the mapping. */
-#define MOST_SEARCHES 8
+#define MAX_SEARCHES 8
 
 struct binary {
 	struct file_identity identity;
@@ -77,7 +77,7 @@ static struct binary *find_or_add(struct binaries *binaries, const struct file_i
 static bool open_binary(struct binaries *binaries, struct mapped_file *file,
 			struct process_ids process, bool may_wait)
 {
-	if (file->sought_in != process.pid && file->searches < MOST_SEARCHES) {
+	if (file->sought_in != process.pid && file->searches < MAX_SEARCHES) {
 		file->sought_in = process.pid;
 		file->searches += file->route == ROUTE_COUNT;
 		file->route = 0;
@@ -109,7 +109,7 @@ static bool open_binary(struct binaries *binaries, struct mapped_file *file,
 /* Only once: a library that was unloaded stays in the address space, as no event tells of that. */
 void binaries_pin(struct binaries *binaries, struct mapped_file *file, struct process_ids process)
 {
-	if (!file->binary && binaries->pinned < MOST_PINNED && !TAKE_VALUE(file->pinned, true))
+	if (!file->binary && binaries->pinned < MAX_PINNED && !TAKE_VALUE(file->pinned, true))
 		open_binary(binaries, file, process, false);
 }
 
@@ -142,7 +142,7 @@ static struct remote_image *find_image(struct binaries *binaries, struct mapped_
 		    !open_binary(binaries, file, process, true))
 			return NULL;
 		struct binary *binary = file->binary;
-		if (binary->pin_fd >= 0 && binaries->reading < MOST_READINGS)
+		if (binary->pin_fd >= 0 && binaries->reading < MAX_READINGS)
 			begin_reading(binaries, file, process);
 		if (binary->pin_fd >= 0 || binary->reading) {
 			*later = true;
@@ -191,14 +191,14 @@ bool binaries_collect(struct binaries *binaries)
 
 static void drop_oldest_images(struct binaries *binaries, size_t bytes, int64_t now_ns)
 {
-	while (bytes > MOST_IMAGE_BYTES) {
+	while (bytes > MAX_IMAGE_BYTES) {
 		struct binary *oldest = NULL;
 		for (size_t i = 0; i < binaries->all.count; i++) {
 			struct binary *binary = binary_at(binaries, i);
 			if (binary->image && (!oldest || binary->since_ns < oldest->since_ns))
 				oldest = binary;
 		}
-		if (!oldest || now_ns - oldest->since_ns < LEAST_IMAGE_LIFE_NS)
+		if (!oldest || now_ns - oldest->since_ns < MIN_IMAGE_LIFE_NS)
 			return;
 		bytes -= remote_image_bytes(oldest->image);
 		remote_image_free(TAKE(oldest->image));

@@ -54,8 +54,8 @@ static struct error *list_process(change_list *changes, int64_t time_ns, uint32_
 
 struct error *changes_list_running(change_list *changes, int64_t clock_offset_ns)
 {
-	AUTO(closedir) DIR *folder = opendir("/proc");
-	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+	AUTO(closedir) DIR *directory = opendir("/proc");
+	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
 		uint32_t pid = strtoul(entry->d_name, NULL, 10);
 		if (pid)
 			TRY(list_process(changes, monotonic_ns() - clock_offset_ns, pid));

@@ -15,7 +15,7 @@
 #include "capture/stacks/naming.h"
 #include "capture/symbols/parser.h"
 
-#define MOST_MEMORY_BYTES GIB
+#define MAX_MEMORY_BYTES GIB
 /* It must get to a brief program's file before that is deleted, also on a busy machine. */
 #define NICENESS (-10)
 
@@ -43,7 +43,7 @@ static void set_limits(void)
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 #ifndef __SANITIZE_ADDRESS__
-	setrlimit(RLIMIT_DATA, &(struct rlimit){ MOST_MEMORY_BYTES, MOST_MEMORY_BYTES });
+	setrlimit(RLIMIT_DATA, &(struct rlimit){ MAX_MEMORY_BYTES, MAX_MEMORY_BYTES });
 #endif
 	setpriority(PRIO_PROCESS, 0, NICENESS);
 	/* Users' files decide its size, so it must not share the recorder's protection. */

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 
-#define MOST_ERRANDS 32
+#define MAX_ERRANDS 32
 #define THREAD_STACK_BYTES MIB
 
 struct errand {
@@ -44,7 +44,7 @@ static void *run_errand(void *argument)
 struct errand *errand_start(void (*run)(void *argument), void (*discard)(void *argument),
 			    void *argument)
 {
-	struct errand *errand = running < MOST_ERRANDS ? malloc(sizeof(*errand)) : NULL;
+	struct errand *errand = running < MAX_ERRANDS ? malloc(sizeof(*errand)) : NULL;
 	if (!errand)
 		return NULL;
 	*errand = (struct errand){ run, discard, argument, .holders = 2 };

@@ -6,7 +6,7 @@
 
 bool frames_add(struct frames *frames, const char *module, const char *function)
 {
-	if (frames->count == MOST_FRAMES)
+	if (frames->count == MAX_FRAMES)
 		return false;
 	frames->items[frames->count++] =
 		(struct frame){ module ? module : "?", function ? function : "?" };

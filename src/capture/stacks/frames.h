@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define MOST_FRAMES 600
+#define MAX_FRAMES 600
 #define LONGEST_STACK_TEXT 60000
 
 struct frame {
@@ -12,7 +12,7 @@ struct frame {
 };
 
 struct frames {
-	struct frame items[MOST_FRAMES]; /* innermost first */
+	struct frame items[MAX_FRAMES]; /* innermost first */
 	size_t count;
 	bool broken; /* the outer end is missing */
 };

@@ -122,17 +122,17 @@ int64_t file_unsettled_ns(const struct file_identity *identity)
 static int open_mapping(const struct mapped_file *file, uint32_t pid)
 {
 	char path[80];
-	int folder_length = snprintf(path, sizeof(path), "/proc/%u/map_files/", pid);
-	sprintf(path + folder_length, "%" PRIx64 "-%" PRIx64, file->start, file->end);
+	int directory_length = snprintf(path, sizeof(path), "/proc/%u/map_files/", pid);
+	sprintf(path + directory_length, "%" PRIx64 "-%" PRIx64, file->start, file->end);
 	int fd = open(path, O_PATH | O_CLOEXEC);
 	if (fd >= 0 || errno != ENOENT)
 		return fd;
 	/* A loader may map a whole library as code, and then its data over the end. */
-	path[folder_length] = '\0';
-	AUTO(closedir) DIR *folder = opendir(path);
-	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+	path[directory_length] = '\0';
+	AUTO(closedir) DIR *directory = opendir(path);
+	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
 		if (entry->d_type == DT_LNK && strtoull(entry->d_name, NULL, 16) == file->start)
-			return openat(dirfd(folder), entry->d_name, O_PATH | O_CLOEXEC);
+			return openat(dirfd(directory), entry->d_name, O_PATH | O_CLOEXEC);
 	}
 	return -1;
 }

@@ -13,7 +13,7 @@
 #include "capture/stacks/waiting_room.h"
 
 /* Past this, texts are forgotten. That costs only some repeated rows. */
-#define MOST_TEXT_BYTES (32 * MIB)
+#define MAX_TEXT_BYTES (32 * MIB)
 #define IDLE_MS 100
 /* The probes wake us only as the ring passes a mark, which it may have done while we worked. */
 #define BUSY_BYTES (256 * KIB)
@@ -54,7 +54,7 @@ static void forget_texts(struct naming *naming)
 
 static struct error *identify_frames(struct naming *naming, uint32_t *id)
 {
-	if (naming->text_bytes > MOST_TEXT_BYTES || naming->channel.shared->must_forget)
+	if (naming->text_bytes > MAX_TEXT_BYTES || naming->channel.shared->must_forget)
 		forget_texts(naming);
 	size_t length = frames_spell(&naming->frames, naming->message.text);
 	size_t count = naming->texts.texts.count;

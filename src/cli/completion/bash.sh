@@ -108,13 +108,13 @@ _ioledger() {
 	} < <(command "$program" __complete -- "${words[@]:1}" 2>/dev/null)
 	case $kind in
 	list) compopt -o nospace ;;
-	files | traces | folders) _ioledger_files "$kind" "${word:skip}" ;;
+	files | traces | directories) _ioledger_files "$kind" "${word:skip}" ;;
 	command) _ioledger_command ;;
 	esac
 	local typed=${word:skip}
 	for reply in "${matches[@]}"; do
 		if [[ ${COMP_TYPE-} == 63 ]]; then
-			# They are only listed, so the folder or the items before them are left out.
+			# They are only listed, so the directory or the items before them are left out.
 			reply=${reply#"${typed%"${typed##*/}"}"}
 		else
 			reply=${word:0:skip}$reply

@@ -63,8 +63,8 @@ static void offer_values(struct completion *completion, const struct option_spec
 
 static void offer_operands(struct completion *completion, const struct command *command)
 {
-	if (command->offer && (command->most_operands == ANY_NUMBER ||
-			       completion->operand_count < command->most_operands))
+	if (command->offer && (command->max_operands == ANY_NUMBER ||
+			       completion->operand_count < command->max_operands))
 		command->offer(completion);
 }
 
@@ -73,7 +73,7 @@ static void complete_last_word(struct completion *completion, const struct comma
 	const char *word = completion->typed;
 	if (*word != '-') {
 		offer_operands(completion, command);
-		if (!*word && !command->most_operands)
+		if (!*word && !command->max_operands)
 			offer_options(completion, command);
 		return;
 	}
@@ -143,7 +143,7 @@ const struct command complete_command = {
 	.name = "__complete",
 	.summary = "Complete the last word of a command line",
 	.operands = "-- WORD...",
-	.least_operands = 1,
-	.most_operands = ANY_NUMBER,
+	.min_operands = 1,
+	.max_operands = ANY_NUMBER,
 	.run = run,
 };

@@ -5,7 +5,7 @@
  *
  *   words    nothing
  *   list     nothing, and no space after a candidate, since a comma may follow
- *   files, traces, folders
+ *   files, traces, directories
  *            names of those. The shell finds and quotes them, so none passes through here
  *   command  a command line, which begins after the first "--"
  */

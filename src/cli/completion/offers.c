@@ -20,9 +20,9 @@ void offer_files(struct completion *completion)
 	completion->kind = "files";
 }
 
-void offer_folders(struct completion *completion)
+void offer_directories(struct completion *completion)
 {
-	completion->kind = "folders";
+	completion->kind = "directories";
 }
 
 void offer_traces(struct completion *completion)
@@ -71,8 +71,8 @@ void offer_block_devices(struct completion *completion)
 		offer_files(completion);
 		return;
 	}
-	AUTO(closedir) DIR *folder = opendir("/sys/class/block");
-	for (struct dirent *entry; folder && (entry = readdir(folder));) {
+	AUTO(closedir) DIR *directory = opendir("/sys/class/block");
+	for (struct dirent *entry; directory && (entry = readdir(directory));) {
 		if (has_size(entry->d_name))
 			offer(completion, entry->d_name, NULL);
 	}

@@ -4,7 +4,7 @@
 struct completion;
 
 void offer_files(struct completion *completion);
-void offer_folders(struct completion *completion);
+void offer_directories(struct completion *completion);
 void offer_traces(struct completion *completion);
 void offer_trace_first(struct completion *completion);
 void offer_topic_and_trace(struct completion *completion);

@@ -7,11 +7,11 @@
 
 #define GAP 2
 /* The title, the table's heading and total, and a line. */
-#define LEAST_ROWS_ABOVE 4
+#define MIN_ROWS_ABOVE 4
 
 struct hint {
 	const char *key, *action;
-	int least_columns; /* on a narrower screen it gives way to the others */
+	int min_columns; /* on a narrower screen it gives way to the others */
 };
 
 static const struct hint usual_hints[] = {
@@ -64,7 +64,7 @@ static void draw_hints(int row, const struct hint *hints, bool is_paused)
 	int column = 0;
 	draw_blank_row(row, STYLE_BAR);
 	for (const struct hint *hint = hints; hint->key; hint++) {
-		if (COLS < hint->least_columns)
+		if (COLS < hint->min_columns)
 			continue;
 		char key[16];
 		snprintf(key, sizeof(key), " %s", hint->key);
@@ -106,16 +106,16 @@ static void draw_remarks(int *row, const struct remarks *remarks, size_t count, 
 int draw_footer(const struct screen *screen)
 {
 	int row = LINES;
-	if (row > LEAST_ROWS_ABOVE + 1)
+	if (row > MIN_ROWS_ABOVE + 1)
 		draw_hints(--row,
 			   screen->shows_help ? help_hints :
 			   screen->is_typing  ? typing_hints :
 						usual_hints,
 			   screen->is_paused);
-	if (row > 2 * LEAST_ROWS_ABOVE || screen->is_typing || *screen->viewpoint->filter)
+	if (row > 2 * MIN_ROWS_ABOVE || screen->is_typing || *screen->viewpoint->filter)
 		draw_status(screen, --row);
 	/* Even the smallest screen shows the first warning. */
-	size_t room = MAX((row - LEAST_ROWS_ABOVE) / 3, 1);
+	size_t room = MAX((row - MIN_ROWS_ABOVE) / 3, 1);
 	size_t warning_count = MIN(screen->warnings.list.count, room);
 	draw_remarks(&row, &screen->notes, MIN(screen->notes.list.count, room - warning_count),
 		     STYLE_STRONG);

@@ -5,7 +5,7 @@
 
 #define GAP 2
 #define INDENT 2
-#define MOST_COLUMNS 64
+#define MAX_COLUMNS 64
 #define WIDEST_TEXT 32
 /* On a wide screen the figures stay near their names. */
 #define AMPLE_NAME_WIDTH 48
@@ -14,7 +14,7 @@ struct table {
 	const struct plan *plan;
 	int name_width;
 	int column_count;
-	int widths[MOST_COLUMNS]; /* 0 for a column that is left out */
+	int widths[MAX_COLUMNS]; /* 0 for a column that is left out */
 	int sorted;
 	bool descending;
 };
@@ -64,7 +64,7 @@ static void widen_for(struct table *table, const struct pivot_node *node)
 static struct table lay_out(const struct screen *screen, size_t line_count)
 {
 	const struct plan *plan = &screen->pivot->plan;
-	struct table table = { plan, .column_count = MIN(plan->shown_count, MOST_COLUMNS) };
+	struct table table = { plan, .column_count = MIN(plan->shown_count, MAX_COLUMNS) };
 	table.sorted = sorted_column(plan, &table.descending);
 	widen_for(&table, screen->pivot->total);
 	int widest_name = AMPLE_NAME_WIDTH;
@@ -81,8 +81,8 @@ static struct table lay_out(const struct screen *screen, size_t line_count)
 		table.widths[i] = MAX(table.widths[i], least);
 		table.name_width -= GAP + table.widths[i];
 	}
-	int least_name_width = MAX(COLS * 2 / 7, MIN(18, COLS / 2));
-	for (int i = table.column_count; i-- && table.name_width < least_name_width;) {
+	int min_name_width = MAX(COLS * 2 / 7, MIN(18, COLS / 2));
+	for (int i = table.column_count; i-- && table.name_width < min_name_width;) {
 		if (i != table.sorted || table.widths[i] + GAP >= COLS)
 			table.name_width += GAP + TAKE_VALUE(table.widths[i], 0);
 	}
@@ -102,7 +102,7 @@ static void draw_heading(const struct table *table, int row)
 	const struct plan *plan = table->plan;
 	const char *arrow =
 		terminal_symbol(table->descending ? SYMBOL_DESCENDING : SYMBOL_ASCENDING);
-	char names[MOST_LEVELS * 24] = "", *end = names;
+	char names[MAX_LEVELS * 24] = "", *end = names;
 	for (size_t i = 0; i < plan->level_count; i++)
 		end = stpcpy(stpcpy(end, i ? " / " : ""), plan->levels[i].column->field.title);
 	draw_blank_row(row, STYLE_BAR);

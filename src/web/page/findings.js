@@ -4,7 +4,7 @@ import { button, byId, make } from "./dom.js";
 import { resetState } from "./state.js";
 
 // The server does one thing at a time, and in a larger trace this would hold up the first zoom.
-const MOST_ROWS_UNASKED = 1e6;
+const MAX_ROWS_UNASKED = 1e6;
 
 const box = /** @type {HTMLDetailsElement} */ (byId("findings"));
 let isAsked = false;
@@ -43,7 +43,7 @@ export async function startFindings(trace, firstPaint) {
 	box.addEventListener("toggle", () => box.open && load());
 	box.addEventListener("keydown", ({ key }) => key === "Escape" && box.removeAttribute("open"));
 	addEventListener("pointerdown", (event) => event.composedPath().includes(box) || box.removeAttribute("open"));
-	if (trace.rowCount > MOST_ROWS_UNASKED) return;
+	if (trace.rowCount > MAX_ROWS_UNASKED) return;
 	await firstPaint;
 	await load();
 }

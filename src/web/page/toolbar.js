@@ -71,7 +71,7 @@ export function startToolbar(trace) {
 	);
 	attachMenu("presets", () => [
 		{ label: "Processes and their files", act: () => usePreset("") },
-		{ label: "Folders", act: () => usePreset("by=path_tree") },
+		{ label: "Directories", act: () => usePreset("by=path_tree") },
 		...trace.presets.map(({ name, description, query }) => ({ label: description ?? name, act: () => usePreset(query) })),
 		null,
 		{ label: "Save this view as a preset…", act: () => savePreset(trace) },

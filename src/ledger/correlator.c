@@ -1,4 +1,4 @@
-#include "ledger/linker.h"
+#include "ledger/correlator.h"
 
 #include "base/sort.h"
 #include "ledger/cache_misses.h"
@@ -21,7 +21,7 @@ struct reader {
 	struct call_effect effect;
 };
 
-struct linker {
+struct correlator {
 	struct call_sink sink;
 	VECTOR(struct file_call) calls;
 	size_t stored_count;		/* of those, at the front */
@@ -38,52 +38,52 @@ struct linker {
 	} renamings[KEPT_RENAMINGS];
 };
 
-struct error *linker_new(const struct call_sink *sink, struct linker **result)
+struct error *correlator_new(const struct call_sink *sink, struct correlator **result)
 {
-	AUTO(linker_free) struct linker *linker = calloc(1, sizeof(*linker));
-	if (!linker)
+	AUTO(correlator_free) struct correlator *correlator = calloc(1, sizeof(*correlator));
+	if (!correlator)
 		return error_no_memory();
-	linker->sink = *sink;
-	TRY(dirty_writes_init(&linker->dirty, &linker->sink));
-	TRY(cache_misses_init(&linker->misses));
-	*result = TAKE(linker);
+	correlator->sink = *sink;
+	TRY(dirty_writes_init(&correlator->dirty, &correlator->sink));
+	TRY(cache_misses_init(&correlator->misses));
+	*result = TAKE(correlator);
 	return NULL;
 }
 
-void linker_free(struct linker *linker)
+void correlator_free(struct correlator *correlator)
 {
-	if (!linker)
+	if (!correlator)
 		return;
-	vector_free(&linker->calls);
-	dirty_writes_free(&linker->dirty);
-	cache_misses_free(&linker->misses);
-	free(linker);
+	vector_free(&correlator->calls);
+	dirty_writes_free(&correlator->dirty);
+	cache_misses_free(&correlator->misses);
+	free(correlator);
 }
 
-void linker_note_name(struct linker *linker, uint32_t file, uint32_t identity)
+void correlator_note_name(struct correlator *correlator, uint32_t file, uint32_t identity)
 {
 	if (identity && identity != file) {
-		linker->renamings[file % KEPT_RENAMINGS].file = file;
-		linker->renamings[file % KEPT_RENAMINGS].identity = identity;
+		correlator->renamings[file % KEPT_RENAMINGS].file = file;
+		correlator->renamings[file % KEPT_RENAMINGS].identity = identity;
 	}
 }
 
-void linker_note_deletion(struct linker *linker, uint32_t identity)
+void correlator_note_deletion(struct correlator *correlator, uint32_t identity)
 {
-	dirty_writes_note_deletion(&linker->dirty, identity);
+	dirty_writes_note_deletion(&correlator->dirty, identity);
 }
 
 /* A file's identity is the id of its first name. */
-static uint32_t identity_of(const struct linker *linker, uint32_t file)
+static uint32_t identity_of(const struct correlator *correlator, uint32_t file)
 {
-	return linker->renamings[file % KEPT_RENAMINGS].file == file ?
-		       linker->renamings[file % KEPT_RENAMINGS].identity :
+	return correlator->renamings[file % KEPT_RENAMINGS].file == file ?
+		       correlator->renamings[file % KEPT_RENAMINGS].identity :
 		       file;
 }
 
-size_t linker_waiting(const struct linker *linker)
+size_t correlator_waiting(const struct correlator *correlator)
 {
-	return linker->calls.count - linker->stored_count;
+	return correlator->calls.count - correlator->stored_count;
 }
 
 static bool is_synchronous_write(const struct file_call *call)
@@ -91,26 +91,27 @@ static bool is_synchronous_write(const struct file_call *call)
 	return call->type == CALL_WRITE && call->is_synchronous;
 }
 
-struct error *linker_add(struct linker *linker, const struct file_call *calls, size_t count)
+struct error *correlator_add(struct correlator *correlator, const struct file_call *calls,
+			     size_t count)
 {
 	if (!count)
 		return NULL;
-	vector_drop_front(&linker->calls, TAKE_VALUE(linker->stored_count, 0));
-	TRY(vector_reserve(&linker->calls, linker->calls.count + count));
-	memcpy(linker->calls.items + linker->calls.count, calls, count * sizeof(*calls));
-	linker->calls.count += count;
-	linker->is_sorted = false;
+	vector_drop_front(&correlator->calls, TAKE_VALUE(correlator->stored_count, 0));
+	TRY(vector_reserve(&correlator->calls, correlator->calls.count + count));
+	memcpy(correlator->calls.items + correlator->calls.count, calls, count * sizeof(*calls));
+	correlator->calls.count += count;
+	correlator->is_sorted = false;
 	for (size_t i = 0; i < count; i++)
-		linker->synchronous_write_count += is_synchronous_write(&calls[i]);
+		correlator->synchronous_write_count += is_synchronous_write(&calls[i]);
 	return NULL;
 }
 
 /* The latest is 0. NULL past the earliest that is kept. */
-static struct transfer *transfer_before(struct linker *linker, uint64_t age)
+static struct transfer *transfer_before(struct correlator *correlator, uint64_t age)
 {
-	if (age >= MIN(linker->transfer_count, KEPT_TRANSFERS))
+	if (age >= MIN(correlator->transfer_count, KEPT_TRANSFERS))
 		return NULL;
-	return &linker->transfers[(linker->transfer_count - 1 - age) % KEPT_TRANSFERS];
+	return &correlator->transfers[(correlator->transfer_count - 1 - age) % KEPT_TRANSFERS];
 }
 
 struct matching {
@@ -122,7 +123,7 @@ struct matching {
 	bool may_have_waited_more;
 };
 
-static struct error *take_related(struct linker *linker, struct matching *matching,
+static struct error *take_related(struct correlator *correlator, struct matching *matching,
 				  struct transfer *transfer, struct relation relation)
 {
 	struct call_row *row = &matching->row;
@@ -139,7 +140,7 @@ static struct error *take_related(struct linker *linker, struct matching *matchi
 	}
 	if (!link.caused && link.waited != ANSWER_YES)
 		return NULL;
-	return linker->sink.link(linker->sink.target, &link);
+	return correlator->sink.link(correlator->sink.target, &link);
 }
 
 /* A file system may choose to buffer a direct read, which then queues nothing of its own. */
@@ -149,9 +150,9 @@ static bool got_bytes_through_cache(const struct file_call *call)
 	       (call->io_mode != MODE_DIRECT || !call->queued_read_bytes);
 }
 
-static struct error *match_call(struct linker *linker, struct matching *matching)
+static struct error *match_call(struct correlator *correlator, struct matching *matching)
 {
-	const struct transfer *earliest = transfer_before(linker, KEPT_TRANSFERS - 1);
+	const struct transfer *earliest = transfer_before(correlator, KEPT_TRANSFERS - 1);
 	struct call_row *row = &matching->row;
 	/* A snapshot has no rows from before its time 0. */
 	if (matching->start_ns < 0 || (earliest && earliest->end_ns >= matching->start_ns)) {
@@ -159,14 +160,14 @@ static struct error *match_call(struct linker *linker, struct matching *matching
 		row->waited_count = row->disk_ns = UNKNOWN;
 		return NULL;
 	}
-	for (struct transfer *transfer; (transfer = transfer_before(linker, matching->age)) &&
+	for (struct transfer *transfer; (transfer = transfer_before(correlator, matching->age)) &&
 					transfer->end_ns >= matching->start_ns;
 	     matching->age++) {
-		TRY(take_related(linker, matching, transfer,
+		TRY(take_related(correlator, matching, transfer,
 				 relate(&matching->relating, transfer)));
 		if (got_bytes_through_cache(row->call) && is_cached_read(transfer) &&
 		    overlaps_call(&matching->relating, transfer) == ANSWER_YES)
-			TRY(cache_misses_note_late(&linker->misses, transfer));
+			TRY(cache_misses_note_late(&correlator->misses, transfer));
 	}
 	return NULL;
 }
@@ -183,11 +184,12 @@ static bool may_answer_fault(const struct matching *matching, const struct trans
 
 /* It waited for the latest read of its page, and asked for those that went out together with that.
  */
-static struct error *match_fault(struct linker *linker, struct matching *matching)
+static struct error *match_fault(struct correlator *correlator, struct matching *matching)
 {
 	struct transfer *awaited = NULL, *transfer;
 	for (int age = 0;
-	     !awaited && age < FAULT_REACH && (transfer = transfer_before(linker, age)); age++) {
+	     !awaited && age < FAULT_REACH && (transfer = transfer_before(correlator, age));
+	     age++) {
 		if (may_answer_fault(matching, transfer))
 			awaited = transfer;
 	}
@@ -198,23 +200,24 @@ static struct error *match_fault(struct linker *linker, struct matching *matchin
 	}
 	matching->start_ns = awaited->start_ns;
 	for (uint64_t age = 0;
-	     (transfer = transfer_before(linker, age)) && transfer->end_ns >= awaited->start_ns;
+	     (transfer = transfer_before(correlator, age)) && transfer->end_ns >= awaited->start_ns;
 	     age++) {
 		bool caused = transfer->identity == awaited->identity &&
 			      is_from_thread(transfer, matching->row.call->thread, 0);
 		enum answer waited = transfer == awaited ?
 					     overlaps_call(&matching->relating, transfer) :
 					     ANSWER_NO;
-		TRY(take_related(linker, matching, transfer, (struct relation){ caused, waited }));
+		TRY(take_related(correlator, matching, transfer,
+				 (struct relation){ caused, waited }));
 	}
 	return NULL;
 }
 
-static void await_reads(struct linker *linker, const struct matching *matching,
+static void await_reads(struct correlator *correlator, const struct matching *matching,
 			int64_t coming_bytes)
 {
 	const struct call_row *row = &matching->row;
-	struct reader *bucket = linker->readers[row->call->thread % READER_BUCKETS];
+	struct reader *bucket = correlator->readers[row->call->thread % READER_BUCKETS];
 	struct reader *oldest = bucket;
 	for (int i = 1; i < READERS_PER_BUCKET; i++)
 		oldest = bucket[i].call_id < oldest->call_id ? &bucket[i] : oldest;
@@ -222,9 +225,9 @@ static void await_reads(struct linker *linker, const struct matching *matching,
 				   coming_bytes, row->call->thread,  row->effect };
 }
 
-static struct error *give_to_reader(struct linker *linker, struct transfer *transfer)
+static struct error *give_to_reader(struct correlator *correlator, struct transfer *transfer)
 {
-	struct reader *reader = linker->readers[transfer->thread % READER_BUCKETS];
+	struct reader *reader = correlator->readers[transfer->thread % READER_BUCKETS];
 	for (int i = 0; i < READERS_PER_BUCKET; i++, reader++) {
 		if (!reader->call_id || transfer->start_ns > reader->end_ns ||
 		    !is_from_thread(transfer, reader->thread, reader->start_ns))
@@ -237,8 +240,9 @@ static struct error *give_to_reader(struct linker *linker, struct transfer *tran
 			reader->effect.async_ns = transfer->end_ns - reader->start_ns;
 			reader->call_id = 0;
 		}
-		TRY(linker->sink.link(linker->sink.target, &link));
-		return linker->sink.amend(linker->sink.target, link.call_id, &reader->effect);
+		TRY(correlator->sink.link(correlator->sink.target, &link));
+		return correlator->sink.amend(correlator->sink.target, link.call_id,
+					      &reader->effect);
 	}
 	return NULL;
 }
@@ -249,18 +253,18 @@ static bool is_writeback(const struct transfer *transfer)
 }
 
 /* A long or synchronous write sees some of its own data written back before it ends. */
-static struct error *await_writeback(struct linker *linker, const struct matching *matching)
+static struct error *await_writeback(struct correlator *correlator, const struct matching *matching)
 {
 	const struct call_row *row = &matching->row;
 	uint32_t identity = matching->relating.identity;
 	if (!identity || !known(row->call->file_offset_bytes) || !known(row->effect.count))
 		return NULL;
-	dirty_writes_add(&linker->dirty, row, identity);
+	dirty_writes_add(&correlator->dirty, row, identity);
 	for (uint64_t age = matching->age; age--;) {
-		struct transfer *transfer = transfer_before(linker, age);
+		struct transfer *transfer = transfer_before(correlator, age);
 		if (is_writeback(transfer) && transfer->identity == identity &&
 		    (transfer->unclaimed_bytes || row->call->is_synchronous))
-			TRY(dirty_writes_settle_newest(&linker->dirty, transfer));
+			TRY(dirty_writes_settle_newest(&correlator->dirty, transfer));
 	}
 	return NULL;
 }
@@ -288,7 +292,7 @@ static void settle_waits(struct matching *matching)
 						     0));
 }
 
-static struct error *count_hits(struct linker *linker, struct matching *matching)
+static struct error *count_hits(struct correlator *correlator, struct matching *matching)
 {
 	struct call_row *row = &matching->row;
 	const struct file_call *call = row->call;
@@ -296,49 +300,50 @@ static struct error *count_hits(struct linker *linker, struct matching *matching
 	if (got_bytes && call->io_mode == MODE_BUFFERED)
 		row->cache_hit = !call->slept_for_io && row->waited_count <= 0;
 	if (got_bytes_through_cache(call))
-		return cache_misses_count(&linker->misses, row, matching->relating.identity);
+		return cache_misses_count(&correlator->misses, row, matching->relating.identity);
 	if (got_bytes || call->type == CALL_FAULT)
 		row->hit_bytes = 0;
-	return cache_misses_note_call(&linker->misses, call, matching->relating.identity);
+	return cache_misses_note_call(&correlator->misses, call, matching->relating.identity);
 }
 
-static struct error *store_call(struct linker *linker, const struct file_call *call,
+static struct error *store_call(struct correlator *correlator, const struct file_call *call,
 				int64_t time_ns)
 {
 	struct matching matching = {
-		{ ++linker->last_call_id, time_ns, call,
+		{ ++correlator->last_call_id, time_ns, call,
 		  .effect.async_ns = difference_if_known(call->end_ns, call->start_ns),
 		  .cache_hit = UNKNOWN, .hit_bytes = UNKNOWN },
-		{ call, identity_of(linker, call->file) },
+		{ call, identity_of(correlator, call->file) },
 		call->start_ns,
 		.waited_from_ns = time_ns,
 	};
 	struct call_row *row = &matching.row;
 	if (call->type == CALL_FAULT) {
-		TRY(match_fault(linker, &matching));
+		TRY(match_fault(correlator, &matching));
 		row->disk_ns = UNKNOWN;
 		if (row->effect.count > 0)
-			await_reads(linker, &matching, UNKNOWN);
+			await_reads(correlator, &matching, UNKNOWN);
 	} else if (!call->is_undisturbed) {
-		TRY(match_call(linker, &matching));
+		TRY(match_call(correlator, &matching));
 	}
 	if (known(row->effect.read_bytes) && row->effect.read_bytes < call->queued_read_bytes) {
 		row->effect.async_ns = UNKNOWN;
-		await_reads(linker, &matching, call->queued_read_bytes - row->effect.read_bytes);
+		await_reads(correlator, &matching,
+			    call->queued_read_bytes - row->effect.read_bytes);
 	}
 	settle_waits(&matching);
-	TRY(count_hits(linker, &matching));
+	TRY(count_hits(correlator, &matching));
 	if (call->type >= CALL_FSYNC)
-		dirty_writes_note_sync(&linker->dirty, call, matching.relating.identity);
-	linker->synchronous_write_count -= is_synchronous_write(call);
+		dirty_writes_note_sync(&correlator->dirty, call, matching.relating.identity);
+	correlator->synchronous_write_count -= is_synchronous_write(call);
 	bool is_dirty = left_data_dirty(row);
 	if (is_dirty) {
 		row->effect.async_ns = UNKNOWN;
 		if (!row->effect.written_bytes)
 			row->effect.written_bytes = UNKNOWN;
 	}
-	TRY(linker->sink.store(linker->sink.target, row));
-	return is_dirty ? await_writeback(linker, &matching) : NULL;
+	TRY(correlator->sink.store(correlator->sink.target, row));
+	return is_dirty ? await_writeback(correlator, &matching) : NULL;
 }
 
 /* An unknown end wraps round to the last place. */
@@ -348,39 +353,41 @@ static bool ends_before(const void *left, const void *right)
 	return (uint64_t)a->end_ns < (uint64_t)b->end_ns;
 }
 
-struct error *linker_advance(struct linker *linker, int64_t horizon_ns)
+struct error *correlator_advance(struct correlator *correlator, int64_t horizon_ns)
 {
-	if (!linker->is_sorted)
-		TRY(sort_nearly_sorted(linker->calls.items, linker->calls.count,
+	if (!correlator->is_sorted)
+		TRY(sort_nearly_sorted(correlator->calls.items, correlator->calls.count,
 				       sizeof(struct file_call), ends_before));
-	linker->is_sorted = true;
-	for (; linker_waiting(linker); linker->stored_count++) {
-		const struct file_call *call = &linker->calls.items[linker->stored_count];
+	correlator->is_sorted = true;
+	for (; correlator_waiting(correlator); correlator->stored_count++) {
+		const struct file_call *call = &correlator->calls.items[correlator->stored_count];
 		if (!known(call->end_ns) || call->end_ns > horizon_ns)
 			break;
-		TRY(store_call(linker, call, call->end_ns));
+		TRY(store_call(correlator, call, call->end_ns));
 	}
 	return NULL;
 }
 
-struct error *linker_finish(struct linker *linker, int64_t end_ns)
+struct error *correlator_finish(struct correlator *correlator, int64_t end_ns)
 {
-	TRY(linker_advance(linker, INT64_MAX));
-	for (; linker_waiting(linker); linker->stored_count++)
-		TRY(store_call(linker, &linker->calls.items[linker->stored_count], end_ns));
-	return dirty_writes_finish(&linker->dirty);
+	TRY(correlator_advance(correlator, INT64_MAX));
+	for (; correlator_waiting(correlator); correlator->stored_count++)
+		TRY(store_call(correlator, &correlator->calls.items[correlator->stored_count],
+			       end_ns));
+	return dirty_writes_finish(&correlator->dirty);
 }
 
 /* The synchronous write that this writeback is for, which has yet to return. */
-static const struct file_call *find_write_in_progress(const struct linker *linker,
+static const struct file_call *find_write_in_progress(const struct correlator *correlator,
 						      const struct transfer *transfer)
 {
-	size_t left = linker->synchronous_write_count;
-	for (size_t i = 0; left && i < MIN(linker_waiting(linker), WRITE_REACH); i++) {
-		const struct file_call *call = &linker->calls.items[linker->stored_count + i];
+	size_t left = correlator->synchronous_write_count;
+	for (size_t i = 0; left && i < MIN(correlator_waiting(correlator), WRITE_REACH); i++) {
+		const struct file_call *call =
+			&correlator->calls.items[correlator->stored_count + i];
 		if (!is_synchronous_write(call))
 			continue;
-		struct relating relating = { call, identity_of(linker, call->file) };
+		struct relating relating = { call, identity_of(correlator, call->file) };
 		if (call->start_ns <= transfer->start_ns && call->result > 0 &&
 		    overlaps_call(&relating, transfer) == ANSWER_YES)
 			return call;
@@ -389,16 +396,17 @@ static const struct file_call *find_write_in_progress(const struct linker *linke
 	return NULL;
 }
 
-static struct error *take_stretch(struct linker *linker, const struct ledger_row *row,
+static struct error *take_stretch(struct correlator *correlator, const struct ledger_row *row,
 				  const struct part *stretch, bool is_first)
 {
 	const struct request *request = row->request;
 	const struct origin *origin = &stretch->origin;
 	uint32_t size_bytes = MIN(MAX(stretch->size_bytes, 0), UINT32_MAX);
-	struct transfer *transfer = &linker->transfers[linker->transfer_count++ % KEPT_TRANSFERS];
+	struct transfer *transfer =
+		&correlator->transfers[correlator->transfer_count++ % KEPT_TRANSFERS];
 	*transfer = (struct transfer){
 		row->io_id,
-		known(request->init_ns) ? request->init_ns - MAX(request->volume_time_ns, 0) :
+		known(request->init_ns) ? request->init_ns - MAX(request->volume_ns, 0) :
 					  row->time_ns,
 		row->time_ns,
 		stretch->file_offset_bytes,
@@ -407,7 +415,7 @@ static struct error *take_stretch(struct linker *linker, const struct ledger_row
 		origin->process,
 		origin->thread,
 		origin->submitter,
-		identity_of(linker, origin->file),
+		identity_of(correlator, origin->file),
 		origin->volume ? origin->volume : request->disk,
 		request->io_type,
 		origin->kind,
@@ -417,24 +425,25 @@ static struct error *take_stretch(struct linker *linker, const struct ledger_row
 		.is_complete = known(request->complete_ns),
 	};
 	if (is_writeback(transfer))
-		return dirty_writes_settle(&linker->dirty, transfer,
-					   find_write_in_progress(linker, transfer));
+		return dirty_writes_settle(&correlator->dirty, transfer,
+					   find_write_in_progress(correlator, transfer));
 	if (transfer->io_type == IO_WRITE && may_carry_cached_data(transfer))
-		dirty_writes_note_unplaced(&linker->dirty, transfer);
-	TRY(cache_misses_note_transfer(&linker->misses, transfer));
-	return transfer->io_type == IO_READ ? give_to_reader(linker, transfer) : NULL;
+		dirty_writes_note_unplaced(&correlator->dirty, transfer);
+	TRY(cache_misses_note_transfer(&correlator->misses, transfer));
+	return transfer->io_type == IO_READ ? give_to_reader(correlator, transfer) : NULL;
 }
 
-struct error *linker_take_rows(struct linker *linker, const struct ledger_row *rows, size_t count)
+struct error *correlator_take_rows(struct correlator *correlator, const struct ledger_row *rows,
+				   size_t count)
 {
 	for (const struct ledger_row *row = rows; row < rows + count; row++) {
 		const struct request *request = row->request;
-		TRY(linker_advance(linker, row->time_ns - 1));
+		TRY(correlator_advance(correlator, row->time_ns - 1));
 		for (uint32_t i = 0; i < request->stretch_count; i++)
-			TRY(take_stretch(linker, row, &request->parts[request->part_count + i],
+			TRY(take_stretch(correlator, row, &request->parts[request->part_count + i],
 					 !i));
 		if (!request->stretch_count)
-			TRY(take_stretch(linker, row,
+			TRY(take_stretch(correlator, row,
 					 &(struct part){ request->origin, request->size_bytes,
 							 UNKNOWN, request->file_offset_bytes },
 					 true));

@@ -1,29 +1,29 @@
 /* Calls and requests whose links are worked out by hand, or block by block. */
+#include "ledger/correlator.h"
 #include "ledger/dirty_writes.h"
-#include "ledger/linker.h"
 #include "support.h"
 
-#define MOST_CALLS 2000
+#define MAX_CALLS 2000
 #define PAGE INT64_C(4096)
 
 static struct {
-	struct linker *linker;
-	struct call_row rows[MOST_CALLS + 1]; /* by call_id */
-	struct call_link last_links[MOST_CALLS + 1];
+	struct correlator *correlator;
+	struct call_row rows[MAX_CALLS + 1]; /* by call_id */
+	struct call_link last_links[MAX_CALLS + 1];
 	int64_t last_io_id;
 } made;
 
 static struct error *keep_row(void *target, const struct call_row *row)
 {
 	(void)target;
-	made.rows[MIN(row->call_id, MOST_CALLS)] = *row;
+	made.rows[MIN(row->call_id, MAX_CALLS)] = *row;
 	return NULL;
 }
 
 static struct error *amend_row(void *target, int64_t call_id, const struct call_effect *effect)
 {
 	(void)target;
-	if (call_id < MOST_CALLS)
+	if (call_id < MAX_CALLS)
 		made.rows[call_id].effect = *effect;
 	return NULL;
 }
@@ -31,20 +31,21 @@ static struct error *amend_row(void *target, int64_t call_id, const struct call_
 static struct error *keep_link(void *target, const struct call_link *link)
 {
 	(void)target;
-	made.last_links[MIN(link->call_id, MOST_CALLS)] = *link;
+	made.last_links[MIN(link->call_id, MAX_CALLS)] = *link;
 	return NULL;
 }
 
 static void begin(void)
 {
 	memset(&made, 0, sizeof(made));
-	OK(linker_new(&(struct call_sink){ NULL, keep_row, amend_row, keep_link }, &made.linker));
+	OK(correlator_new(&(struct call_sink){ NULL, keep_row, amend_row, keep_link },
+			  &made.correlator));
 }
 
 static void end(void)
 {
-	OK(linker_finish(made.linker, INT32_MAX));
-	linker_free(TAKE(made.linker));
+	OK(correlator_finish(made.correlator, INT32_MAX));
+	correlator_free(TAKE(made.correlator));
 }
 
 /* Of file 1 on disk 1. A thread is its own process. */
@@ -67,7 +68,7 @@ static struct file_call call_of(enum call_type type, uint32_t thread, int64_t st
 
 static void add(struct file_call call)
 {
-	OK(linker_add(made.linker, &call, 1));
+	OK(correlator_add(made.correlator, &call, 1));
 }
 
 static void complete(enum io_type type, struct origin origin, int64_t init_ns, int64_t complete_ns,
@@ -75,8 +76,9 @@ static void complete(enum io_type type, struct origin origin, int64_t init_ns, i
 {
 	struct request request = { init_ns,	      init_ns, complete_ns, 0, size_bytes,
 				   file_offset_bytes, UNKNOWN, origin,	    1, .io_type = type };
-	OK(linker_take_rows(made.linker,
-			    &(struct ledger_row){ ++made.last_io_id, complete_ns, &request }, 1));
+	OK(correlator_take_rows(made.correlator,
+				&(struct ledger_row){ ++made.last_io_id, complete_ns, &request },
+				1));
 }
 
 static struct origin data_by(uint32_t thread, enum attribution how, enum io_mode mode)
@@ -115,7 +117,7 @@ TEST(readahead_is_caused_by_one_read_and_waited_for_by_a_later_one)
 	calls[0].queued_read_bytes = 4 * PAGE;
 	calls[1].queued_read_bytes = 8 * PAGE;
 	calls[0].slept_for_io = calls[2].slept_for_io = true;
-	OK(linker_add(made.linker, calls, ARRAY_SIZE(calls)));
+	OK(correlator_add(made.correlator, calls, ARRAY_SIZE(calls)));
 	complete(IO_READ, data_by(1, BY_SUBMITTER, MODE_READAHEAD), 5, 45, 0, 4 * PAGE);
 	complete(IO_READ, data_by(2, BY_SUBMITTER, MODE_READAHEAD), 80, 90, 99 * PAGE, PAGE);
 	complete(IO_READ, data_by(1, BY_SUBMITTER, MODE_READAHEAD), 61, 200, 4 * PAGE, 4 * PAGE);
@@ -246,7 +248,7 @@ TEST(a_write_that_is_deleted_or_missing_from_a_sync_caused_nothing)
 	add(call_of(CALL_WRITE, 1, 4, 5, PAGE, 2 * PAGE));
 	add(call_of(CALL_WRITE, 1, 6, 7, 9 * PAGE, PAGE));
 	add(call_of(CALL_FSYNC, 1, 10, 30, UNKNOWN, 0));
-	linker_note_deletion(made.linker, 2);
+	correlator_note_deletion(made.correlator, 2);
 	write_back(15, 20, PAGE, PAGE);
 	write_back(40, 50, 9 * PAGE, PAGE);
 	end();
@@ -267,7 +269,7 @@ TEST(a_write_that_may_have_gone_unseen_stays_unknown)
 	EXPECT_EQUAL(made.rows[1].effect.written_bytes, UNKNOWN);
 }
 
-/* The linker is not told of the truncations. */
+/* The correlator is not told of the truncations. */
 LOOP_TEST(a_log_that_is_truncated_links_just_the_writes_that_are_left, 20)
 {
 	enum {
@@ -344,7 +346,7 @@ TEST(a_write_is_followed_through_a_renaming_and_gets_only_its_own_blocks)
 	begin();
 	struct file_call call = call_of(CALL_WRITE, 1, 0, 5, PAGE - 1, 2);
 	call.file = 7;
-	linker_note_name(made.linker, 7, 1);
+	correlator_note_name(made.correlator, 7, 1);
 	add(call);
 	write_back(100, 120, 0, 256 * PAGE);
 	end();
@@ -359,7 +361,7 @@ TEST(what_cannot_be_placed_or_was_forgotten_is_unknown)
 	add(call_of(CALL_WRITE, 1, 60, 65, 9 * PAGE, PAGE));
 	write_back(10, 20, UNKNOWN, PAGE);
 	write_back(40, 50, 0, PAGE);
-	for (int64_t i = 0; i < MOST_DIRTY_WRITES; i++)
+	for (int64_t i = 0; i < MAX_DIRTY_WRITES; i++)
 		add(call_of(CALL_WRITE, 1, 70, 70, (10 + i) * PAGE, 1));
 	write_back(80, 90, 9 * PAGE, PAGE);
 	add(call_of(CALL_FSYNC, 1, 100, 200, UNKNOWN, 0));
@@ -369,7 +371,7 @@ TEST(what_cannot_be_placed_or_was_forgotten_is_unknown)
 	EXPECT_ROW(1, UNKNOWN, 0, 0, 0);
 	EXPECT_ROW(2, 20, PAGE, 0, 0);
 	EXPECT_ROW(3, UNKNOWN, 0, 0, 0);
-	EXPECT_ROW(MOST_CALLS, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN);
+	EXPECT_ROW(MAX_CALLS, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN);
 }
 
 LOOP_TEST(a_block_goes_to_its_last_write_which_is_done_when_all_of_its_blocks_are, 20)
