@@ -44,8 +44,8 @@ endif
 recorder_sources = []
 recorder_dependencies = [core, libbpf, libelf]
 subdir('capture')
-subdir('intake')
-subdir('window')
+subdir('recorder')
+subdir('flight')
 subdir('metrics')
 subdir('daemon')
 subdir('top')

@@ -1,4 +1,4 @@
-#include "window/snapshot.h"
+#include "flight/snapshot.h"
 
 #include <signal.h>
 

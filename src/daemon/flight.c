@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "daemon/trigger.h"
-#include "window/cutter.h"
-#include "window/saver.h"
+#include "flight/cutter.h"
+#include "flight/saver.h"
 
 /* The table of bios is four times that of requests, and matters only if no request is stuck. */
 #define SEEK_BIOS_EVERY_NS NS_PER_S

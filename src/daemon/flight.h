@@ -6,7 +6,7 @@
 
 #include "capture/capture.h"
 #include "daemon/recording.h"
-#include "window/cutter.h"
+#include "flight/cutter.h"
 
 struct flight;
 

@@ -1,6 +1,6 @@
 #include "daemon/flight_options.h"
 
-#include "window/packing.h"
+#include "flight/packing.h"
 
 #define DEFAULT_KEEP_BYTES (128 * MIB)
 #define DEFAULT_TRIGGER_AFTER_NS (5 * NS_PER_S)

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "capture/capture.h"
-#include "intake/observer.h"
-#include "intake/scribe.h"
-#include "window/cutter.h"
+#include "flight/cutter.h"
+#include "recorder/observer.h"
+#include "recorder/scribe.h"
 
 struct keeper {
 	struct map users;      /* uid to name */

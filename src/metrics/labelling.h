@@ -1,9 +1,9 @@
 /* Which series an I/O belongs to. */
 #pragma once
 
-#include "intake/book.h"
 #include "metrics/board.h"
 #include "metrics/options.h"
+#include "recorder/book.h"
 
 /* All that an I/O's labels in one family depend on. */
 struct series_key {

@@ -1,9 +1,9 @@
 /* Observes a recording, adds its rows up under their labels, and posts the sums on a board. */
 #pragma once
 
-#include "intake/observer.h"
 #include "metrics/board.h"
 #include "metrics/options.h"
+#include "recorder/observer.h"
 
 struct meter;
 

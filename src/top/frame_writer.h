@@ -1,7 +1,7 @@
 /* Puts one interval's requests through a ledger into a trace in memory, with the names they use. */
 #pragma once
 
-#include "intake/book.h"
+#include "recorder/book.h"
 #include "top/frame.h"
 
 struct frame_writer {

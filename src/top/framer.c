@@ -1,7 +1,7 @@
 #include "top/framer.h"
 
 #include "base/clock.h"
-#include "intake/hold.h"
+#include "recorder/hold.h"
 
 /* By then, whatever was in flight at a frame's end has completed, or is reported as slow. */
 #define CLOSE_AFTER_NS (25 * NS_PER_MS)

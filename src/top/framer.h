@@ -1,7 +1,7 @@
 /* Observes a recording, and cuts it into frames. */
 #pragma once
 
-#include "intake/observer.h"
+#include "recorder/observer.h"
 #include "top/frame_writer.h"
 
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)

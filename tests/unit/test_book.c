@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "intake/book.h"
+#include "recorder/book.h"
 #include "support.h"
 
 #define WRITEBACK_NS (70 * NS_PER_S)

@@ -6,12 +6,12 @@
 #include "base/text.h"
 #include "brute_force.h"
 #include "daemon/control.h"
-#include "intake/observer.h"
+#include "flight/image.h"
+#include "flight/snapshot.h"
+#include "recorder/observer.h"
 #include "store/database.h"
 #include "store/info_keys.h"
 #include "support.h"
-#include "window/image.h"
-#include "window/snapshot.h"
 
 #define BATCH_NS (100 * NS_PER_MS)
 #define END_NS (20 * NS_PER_S)

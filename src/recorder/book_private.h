@@ -1,6 +1,6 @@
 #pragma once
 
-#include "intake/book.h"
+#include "recorder/book.h"
 
 struct book_key {
 	uint32_t kind, id;

@@ -1,4 +1,4 @@
-#include "window/saver.h"
+#include "flight/saver.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "window/packing.h"
+#include "flight/packing.h"
 
 #include "base/cleanup.h"
 

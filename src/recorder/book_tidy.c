@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "base/cleanup.h"
-#include "intake/book_private.h"
+#include "recorder/book_private.h"
 
 /* A book this small drops nothing. */
 #define SMALL_BYTES MIB

@@ -1,4 +1,4 @@
-#include "window/window.h"
+#include "flight/window.h"
 
 #include "base/cleanup.h"
 #include "base/memory_lock.h"

@@ -1,4 +1,4 @@
-#include "intake/scribe.h"
+#include "recorder/scribe.h"
 
 #include <sys/resource.h>
 #include <sys/statvfs.h>
@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "intake/hold.h"
+#include "recorder/hold.h"
 #include "store/info_keys.h"
 #include "store/losses.h"
 #include "store/stop_reasons.h"

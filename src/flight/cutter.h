@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "window/image.h"
+#include "flight/image.h"
 
 struct cutter_state {
 	int64_t whole_from_ns, horizon_ns;

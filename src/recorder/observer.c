@@ -1,6 +1,6 @@
-#include "intake/observer.h"
+#include "recorder/observer.h"
 
-#include "intake/hold.h"
+#include "recorder/hold.h"
 
 static struct error *show_rows(void *target, const struct ledger_row *rows, size_t count)
 {

@@ -1,5 +1,5 @@
 #include "base/cleanup.h"
-#include "intake/book_private.h"
+#include "recorder/book_private.h"
 
 #define STALL_NS NS_PER_S
 /* Not a halt, since a request whose completion was missed looks like a stall that never ends. */

@@ -1,4 +1,4 @@
-#include "window/cutter.h"
+#include "flight/cutter.h"
 
 #include "base/cleanup.h"
 

@@ -2,7 +2,7 @@
  * The ledger plays all that was kept, and the rows before the span are left out afterwards. It
  * never has to correct one: each request that began before its segment did is added first of all.
  */
-#include "window/playback.h"
+#include "flight/playback.h"
 
 #define ROWS_PER_STORE 256
 #define NAMES_PER_MEASURE 256

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "capture/stack_mode.h"
-#include "intake/book.h"
-#include "window/window.h"
+#include "flight/window.h"
+#include "recorder/book.h"
 
 /* Times count from the start of the recording. */
 struct image_facts {

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "flight/image.h"
 #include "store/writer.h"
-#include "window/image.h"
 
 struct playback {
 	const struct image *image;

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "window/snapshot.h"
+#include "flight/snapshot.h"
 
 /* It is written to long after it was named, by when its path may lead elsewhere. */
 struct snapshot_directory {

@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "intake/book.h"
 #include "ledger/ledger.h"
+#include "recorder/book.h"
 
 /*
  * Called in this order for each batch, about ten times a second, on the writing thread; for the

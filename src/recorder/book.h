@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "intake/name.h"
+#include "recorder/name.h"
 
 #define MAX_BOOK_BYTES (64 * MIB)
 

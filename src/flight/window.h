@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "window/packing.h"
+#include "flight/packing.h"
 
 /* The counters that a snapshot gives for its own span. */
 struct tallies {

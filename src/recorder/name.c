@@ -1,4 +1,4 @@
-#include "intake/name.h"
+#include "recorder/name.h"
 
 #define TEXTS(...)                                        \
 	({                                                \

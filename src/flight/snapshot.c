@@ -1,10 +1,10 @@
-#include "window/snapshot.h"
+#include "flight/snapshot.h"
 
 #include "base/text.h"
-#include "intake/scribe.h"
+#include "flight/playback.h"
+#include "recorder/scribe.h"
 #include "store/info_keys.h"
 #include "store/losses.h"
-#include "window/playback.h"
 
 /* Too few rather than too many: a trace that turns out too large is begun again. */
 #define MIN_ROW_BYTES 40

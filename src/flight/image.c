@@ -1,4 +1,4 @@
-#include "window/image.h"
+#include "flight/image.h"
 
 #include <errno.h>
 #include <fcntl.h>
