@@ -1,5 +1,5 @@
-/* A bio's life: queued by whoever asked for it, perhaps split or remapped, and on some disks done.
- */
+/* The probes on bios: queue, split, remap and complete. block_bio_queue runs in the submitter, so
+ * that is where an I/O gets its process and file. */
 #pragma once
 
 #include "call_slots.bpf.h"
@@ -13,38 +13,38 @@ INLINE void attribute_to_current(struct probe_origin *origin)
 	origin->by_kernel_thread = in_kernel_thread();
 }
 
-/* I/O held back by io.max is submitted by a worker. Of its sender only the cgroup is left. */
-VERIFIED_ONCE int attribute_if_held_back(struct probe_origin *origin, __u64 address)
+/* A worker submits the I/O that io.max throttled. Only the cgroup of its process is known. */
+VERIFIED_ONCE int attribute_if_throttled(struct probe_origin *origin, __u64 address)
 {
 	struct bio *bio = AS(bio, address);
 	if (!origin || !bpf_core_field_exists(bio->bi_blkg))
 		return 0;
 	bool is_data = origin->kind == KIND_DATA || origin->kind == KIND_RAW;
-	bool is_held = completer_of(current_work().function) == COMPLETER_THROTTLE_WORK;
+	bool is_throttled = end_io_of(current_work().function) == WORK_THROTTLE;
 	struct cgroup *cgroup = READ(bio, bi_blkg, blkcg, css.cgroup);
 	bool has_cgroup = cgroup && READ(cgroup, level);
-	if (is_held || (is_data && has_cgroup)) {
+	if (is_throttled || (is_data && has_cgroup)) {
 		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
 		origin->process = has_cgroup ? process_in_cgroup((__u64)cgroup) : 0;
 	}
 	return 0;
 }
 
-/* Corrects a bio that a kernel thread submits, and that is still in that thread's name. */
+/* For a bio that a kernel thread submits, and that is still attributed to that thread. */
 VERIFIED_ONCE int attribute_past_worker(struct probe_origin *origin, __u64 address,
-					enum completer completer)
+					enum end_io end_io)
 {
-	struct forcers writer = { 0 };
+	struct syncers writer = { 0 };
 	if (!origin)
 		return 0;
 	if (find_sync_writer(&writer)) {
-		attribute_to_forcers(origin, &writer);
-	} else if (completer != COMPLETER_VOLUME_OWN &&
+		attribute_to_syncers(origin, &writer);
+	} else if (end_io != END_IO_VOLUME_OWN &&
 		   device_is_under_volume(READ(AS(bio, address), bi_bdev))) {
 		/* RAID5, bcache and some dm targets make bios of their own for others' data. */
 		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
 		/* One with a known route came before the recording, and a flush holds no data. */
-		if (completer < COMPLETER_DM && READ(AS(bio, address), bi_iter.bi_size))
+		if (end_io < END_IO_DM && READ(AS(bio, address), bi_iter.bi_size))
 			count_loss(LOSS_VOLUME_OWNERS);
 	}
 	return 0;
@@ -65,7 +65,7 @@ INLINE void describe_file_io(struct bio_state *state, const struct content *cont
 			 in_kernel_thread() && is_btrfs(AS(super_block, place.file_system));
 	if (content->io_mode != MODE_WRITEBACK && !by_worker)
 		return;
-	/* The daemon divides by file offset, which raw I/O does not keep. */
+	/* The daemon finds owners by file offset, which raw I/O does not keep. */
 	origin->contiguous &= content->kind != KIND_RAW;
 	if (!content->scattered)
 		attribute_to_dirtiers(origin, key, content->from_bytes, content->to_bytes);
@@ -73,31 +73,31 @@ INLINE void describe_file_io(struct bio_state *state, const struct content *cont
 }
 
 /* Returns the kiocb of a direct write, or 0. */
-INLINE __u64 describe_bio(struct bio_state *state, struct bio *bio, enum completer completer)
+INLINE __u64 describe_bio(struct bio_state *state, struct bio *bio, enum end_io end_io)
 {
 	struct probe_origin *origin = &state->origin;
 	struct content content = { .from_bytes = NO_FILE_OFFSET };
 	attribute_to_current(origin);
 	if (state->size &&
 	    ((state->opf & REQ_OP_MASK) <= REQ_OP_WRITE || is_zone_append(state->opf)))
-		read_content(&content, bio, completer);
+		read_content(&content, bio, end_io);
 	origin->kind = content.kind;
 	origin->io_mode = content.io_mode;
 	if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER && content.io_mode != MODE_WRITEBACK)
-		attribute_if_held_back(origin, address_of(bio));
+		attribute_if_throttled(origin, address_of(bio));
 	if (content.scattered)
-		walk_scattered(&content, origin, address_of(bio), completer);
+		walk_scattered(&content, origin, address_of(bio), end_io);
 	if (content.inode)
 		describe_file_io(state, &content);
 	else if (content.io_mode == MODE_WRITEBACK && !content.scattered)
 		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
-	else if (completer == COMPLETER_XFS_LOG)
+	else if (end_io == END_IO_XFS_LOG)
 		attribute_to_log_force(origin, address_of(bio->bi_private));
 	else if (!content.scattered && attribute_to_commit(origin) && state->size &&
 		 (state->opf & REQ_OP_MASK) == REQ_OP_WRITE)
 		origin->kind = KIND_JOURNAL;
 	if (origin->by_kernel_thread && origin->attribution == BY_SUBMITTER)
-		attribute_past_worker(origin, address_of(bio), completer);
+		attribute_past_worker(origin, address_of(bio), end_io);
 	return is_write(state->opf) ? content.call : 0;
 }
 
@@ -151,14 +151,14 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 	state->opf = bio->bi_opf;
 	state->ioprio = bio->bi_ioprio;
 	state->role = role;
-	enum completer completer = completer_of(address_of(bio->bi_end_io));
-	if (completer >= COMPLETER_DM && inherit_from_volume(state, address, completer))
+	enum end_io end_io = end_io_of(address_of(bio->bi_end_io));
+	if (end_io >= END_IO_DM && inherit_from_volume(state, address, end_io))
 		return;
 	if (role == ROLE_VOLUME || bio->bi_bdev->bd_dev != device)
 		state->origin.volume = bio->bi_bdev->bd_dev;
-	if (completer == COMPLETER_WAIT && is_from_simple_direct_pool(arguments, bio))
-		completer = COMPLETER_SIMPLE_DIRECT;
-	__u64 direct_write = describe_bio(state, bio, completer);
+	if (end_io == END_IO_WAIT && is_from_simple_direct_pool(arguments, bio))
+		end_io = END_IO_SIMPLE_DIRECT;
+	__u64 direct_write = describe_bio(state, bio, end_io);
 	if (records_calls)
 		note_bio_of_call(state->opf, state->size);
 	if (stack_mode && state->origin.attribution == BY_SUBMITTER)
@@ -175,7 +175,7 @@ INLINE void bio_was_split(const __u64 *arguments, bool twin)
 	struct bio *front = AS(bio, arguments[0]);
 	(void)twin;
 	/* dm reports the trimmed original instead, whose private data is its owner's. */
-	if (completer_of((__u64)READ(front, bi_end_io)) != COMPLETER_CHAIN)
+	if (end_io_of((__u64)READ(front, bi_end_io)) != END_IO_CHAIN)
 		return;
 	struct bio_state *rest = bio_at(find_bio((__u64)READ(front, bi_private)));
 	__u32 size = front->bi_iter.bi_size;

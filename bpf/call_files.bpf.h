@@ -1,4 +1,4 @@
-/* From a descriptor or a mapping to a file on a recorded disk. */
+/* Finds the file and disk behind a call's descriptor, or behind a faulting address. */
 #pragma once
 
 #include "call_records.h"
@@ -15,8 +15,8 @@ VERIFIED_ONCE __u64 underlying_dentry(__u64 file, __u64 inode)
 	return best_dentry((__u64)READ(AS(file, real), f_inode));
 }
 
-/* Returns whether it is recorded. btrfs on several devices has none, and always is. */
-VERIFIED_ONCE int place_call(struct call_record *record, __u64 inode)
+/* Returns whether the disk is recorded. A btrfs on several devices gets none, and is recorded. */
+VERIFIED_ONCE int find_devices(struct call_record *record, __u64 inode)
 {
 	struct super_block *file_system = READ(AS(inode, inode), i_sb);
 	struct block_device *device = READ(file_system, s_bdev);
@@ -45,7 +45,7 @@ struct opened {
 };
 
 /* Fills in the record's kind and devices. Returns whether the file lies on a recorded disk. */
-VERIFIED_ONCE int look_at_file(struct opened *opened, struct call_record *record)
+VERIFIED_ONCE int resolve_file(struct opened *opened, struct call_record *record)
 {
 	if (!opened || !record)
 		return false;
@@ -64,7 +64,7 @@ VERIFIED_ONCE int look_at_file(struct opened *opened, struct call_record *record
 	/* See set_direct_call(). */
 	opened->dentry =
 		(__u64)READ(AS(dentry, pair.second), d_inode) == pair.first ? pair.second : 0;
-	return place_call(record, pair.first);
+	return find_devices(record, pair.first);
 }
 
 INLINE void name_opened(const struct opened *opened, struct call_record *record)

@@ -1,4 +1,4 @@
-/* What the probes of --file-io and src/capture share. */
+/* The records and tables of --file-io, shared by the probes and src/capture. */
 #pragma once
 
 #include "records.h"

@@ -1,4 +1,4 @@
-/* The calls in progress, and what happens to a thread while it is in one. */
+/* The table of file calls in progress, and the bios and context switches during each. */
 #pragma once
 
 #include "call_records.h"

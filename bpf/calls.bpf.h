@@ -15,7 +15,7 @@
 #define RWF_ANY_SYNC 0x6
 #define RWF_APPENDS 0x10
 
-/* Beside an enum call_type. */
+/* ORed with an enum call_type. */
 enum call_form {
 	TYPE_MASK = 0xf,
 	TAKES_OFFSET = 0x10,
@@ -182,7 +182,7 @@ VERIFIED_ONCE int begin_call(__u64 number, __u32 form, bool twin)
 	struct opened opened = { 0 };
 	if (type != CALL_OPEN && type != CALL_SYNC) {
 		opened.file = file_of_descriptor(saved_register(SAVED_ARGUMENT_0));
-		if (!look_at_file(&opened, &record)) {
+		if (!resolve_file(&opened, &record)) {
 			release_call(slot);
 			return 0;
 		}
@@ -220,7 +220,7 @@ INLINE void call_entered(const __u64 *arguments, bool twin)
 
 TASK_PROBES("tp_btf/sys_enter", call_enter, call_entered)
 
-/* The offset was read before the kernel's own lock, so it holds only if nobody else moved it. */
+/* The offset was read before the kernel's own lock, so it is right only if nobody moved it. */
 INLINE void confirm_offset(struct call_state *state)
 {
 	if (state->positioning == AT_GIVEN_OFFSET)
@@ -237,7 +237,7 @@ INLINE bool finish_open(struct call_record *record)
 {
 	if (record->result >= 0) {
 		struct opened opened = { file_of_descriptor(record->result) };
-		if (!look_at_file(&opened, record))
+		if (!resolve_file(&opened, record))
 			return false;
 		name_opened(&opened, record);
 		note_open_flags(record, READ(AS(file, opened.file), f_flags));
@@ -298,7 +298,7 @@ int call_fault(struct bpf_perf_event_data *event)
 				      .file_offset = fault.file_offset,
 				      .requested_bytes = 1LL << settings.page_shift };
 	struct opened opened = { fault.file };
-	if (!look_at_file(&opened, &record))
+	if (!resolve_file(&opened, &record))
 		return 0;
 	name_opened(&opened, &record);
 	name_caller(&record);

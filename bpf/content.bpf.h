@@ -1,7 +1,7 @@
 /* What a bio carries: its kind, and the file and range if it has one. */
 #pragma once
 
-#include "completers.bpf.h"
+#include "end_io.bpf.h"
 #include "rings.bpf.h"
 
 struct content {
@@ -94,14 +94,14 @@ INLINE void read_simple_direct(struct content *content, struct bio *bio)
 
 __u64 simple_direct_pool;
 
-/* One that is waited for has the completion function of many others. Its caller shows its pool. */
+/* A synchronous one shares its end_io with other users, so its pool is learned from the stack. */
 static __attribute__((noinline)) int learn_simple_direct_pool(void *context, __u64 pool)
 {
 	__u64 frames[CALLER_FRAMES] = { 0 };
 	bpf_get_stack(context, frames, sizeof(frames), 0);
 	BOUNDED_LOOP(i, CALLER_FRAMES)
 	{
-		if (learn_completer(frames[i]) == COMPLETER_SIMPLE_DIRECT_CALLER)
+		if (learn_end_io(frames[i]) == CALLER_SIMPLE_DIRECT)
 			simple_direct_pool = pool;
 	}
 	return 0;
@@ -123,8 +123,8 @@ struct page_place {
 };
 
 /* Where byte `offset` of a bio_vec lies. A bio_vec can span pages, and folios. */
-VERIFIED_ONCE int locate(struct page_place *place, __u64 vector, __u32 offset,
-			 enum completer completer)
+VERIFIED_ONCE int locate_byte(struct page_place *place, __u64 vector, __u32 offset,
+			      enum end_io end_io)
 {
 	if (!place)
 		return 0;
@@ -136,8 +136,7 @@ VERIFIED_ONCE int locate(struct page_place *place, __u64 vector, __u32 offset,
 	place->mapping = (__u64)READ(AS(page, place->folio), mapping);
 	/* In these writes a page of no file is fscrypt's bounce page, which points to the real one.
 	 */
-	if (!place->mapping &&
-	    (completer == COMPLETER_MAY_ENCRYPT || completer == COMPLETER_F2FS_WRITE)) {
+	if (!place->mapping && (end_io == END_IO_MAY_ENCRYPT || end_io == END_IO_F2FS_WRITE)) {
 		page = READ(AS(page, place->folio), private);
 		place->folio = head_page(page);
 		place->mapping = (__u64)READ(AS(page, place->folio), mapping);
@@ -168,7 +167,7 @@ INLINE __u64 inode_of_folio(const struct page_place *place, __u64 flags, __u32 o
 
 /* Blocks that are neighbours on the disk need not be in the file, nor be of one file. */
 VERIFIED_ONCE int check_last_page(struct content *content, __u64 address, __u64 mapping,
-				  enum completer completer)
+				  enum end_io end_io)
 {
 	struct bio *bio = AS(bio, address);
 	__u32 vector_count = READ(bio, bi_vcnt);
@@ -177,24 +176,24 @@ VERIFIED_ONCE int check_last_page(struct content *content, __u64 address, __u64 
 	__u64 vector = (__u64)READ(bio, bi_io_vec) +
 		       (vector_count - 1) * bpf_core_type_size(struct bio_vec);
 	struct page_place last = { 0 };
-	locate(&last, vector, READ(AS(bio_vec, vector), bv_len) - 1, completer);
+	locate_byte(&last, vector, READ(AS(bio_vec, vector), bv_len) - 1, end_io);
 	/* f2fs puts whatever is written next into one bio, so its ends say nothing of its middle.
 	 */
 	content->scattered = last.mapping != mapping || last.file_offset + 1 != content->to_bytes ||
-			     completer == COMPLETER_F2FS_WRITE;
+			     end_io == END_IO_F2FS_WRITE;
 	return 0;
 }
 
 /* ext4 reads directories ahead just as a reader of the device node does, if there is one. */
-INLINE enum io_kind device_cache_kind(struct block_device *device, enum completer completer)
+INLINE enum io_kind device_cache_kind(struct block_device *device, enum end_io end_io)
 {
 	if (!device_is_mounted(device))
 		return KIND_RAW;
-	return completer == COMPLETER_READAHEAD && device_openers(device) > 1 ? KIND_UNKNOWN :
-										KIND_METADATA;
+	return end_io == END_IO_READAHEAD && device_openers(device) > 1 ? KIND_UNKNOWN :
+									  KIND_METADATA;
 }
 
-VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum completer completer)
+VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum end_io end_io)
 {
 	struct bio *bio = AS(bio, address);
 	__u64 vectors = (__u64)READ(bio, bi_io_vec);
@@ -202,8 +201,9 @@ VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum comple
 		return 0;
 	__u32 opf = READ(bio, bi_opf);
 	struct page_place first = { 0 };
-	locate(&first, vectors + READ(bio, bi_iter.bi_idx) * bpf_core_type_size(struct bio_vec),
-	       bytes_done_in_bvec(bio), completer);
+	locate_byte(&first,
+		    vectors + READ(bio, bi_iter.bi_idx) * bpf_core_type_size(struct bio_vec),
+		    bytes_done_in_bvec(bio), end_io);
 	__u64 flags = page_flags(first.folio);
 	if (flags & PAGE_FLAG(swapbacked) && under_io(flags, opf)) {
 		content->kind = KIND_SWAP;
@@ -212,16 +212,16 @@ VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum comple
 	}
 	struct inode *inode = AS(inode, inode_of_folio(&first, flags, opf));
 	__u32 type = inode ? READ(inode, i_mode) & S_IFMT : 0;
-	if (type == S_IFBLK && completer != COMPLETER_WAIT) {
-		content->kind = device_cache_kind(READ(bio, bi_bdev), completer);
+	if (type == S_IFBLK && end_io != END_IO_WAIT) {
+		content->kind = device_cache_kind(READ(bio, bi_bdev), end_io);
 		if (content->kind != KIND_RAW)
 			return 0;
-	} else if (type && (under_io(flags, opf) || completer == COMPLETER_BUFFER_HEAD)) {
+	} else if (type && (under_io(flags, opf) || end_io == END_IO_BUFFER_HEAD)) {
 		content->kind = type == S_IFREG ? KIND_DATA : KIND_METADATA;
 	} else {
 		/* A small synchronous transfer to a device node: a bio on the stack, of user pages.
 		 */
-		if (completer == COMPLETER_WAIT && first.mapping && !READ(bio, bi_pool)) {
+		if (end_io == END_IO_WAIT && first.mapping && !READ(bio, bi_pool)) {
 			content->kind = KIND_RAW;
 			content->io_mode = MODE_DIRECT;
 		}
@@ -230,7 +230,7 @@ VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum comple
 	content->inode = (__u64)inode;
 	content->io_mode = cached_mode(opf);
 	set_range(content, first.file_offset, READ(bio, bi_iter.bi_size));
-	return check_last_page(content, address, first.mapping, completer);
+	return check_last_page(content, address, first.mapping, end_io);
 }
 
 #define MAX_ENCRYPTED_VECTORS 256
@@ -249,7 +249,7 @@ VERIFIED_ONCE int read_encrypted_copy(struct content *content, __u64 source, __u
 	if (!done)
 		done = READ(AS(bio_vec, vector -= vector_bytes), bv_len);
 	struct page_place first = { 0 }, last = { 0 };
-	locate(&last, vector, done - 1, COMPLETER_OTHER);
+	locate_byte(&last, vector, done - 1, END_IO_OTHER);
 	BOUNDED_LOOP(i, MAX_ENCRYPTED_VECTORS)
 	{
 		if (left <= done || vector == vectors)
@@ -262,7 +262,7 @@ VERIFIED_ONCE int read_encrypted_copy(struct content *content, __u64 source, __u
 		under_io(flags, REQ_OP_WRITE) ? inode_of_folio(&last, flags, REQ_OP_WRITE) : 0;
 	if (left > done || !inode)
 		return 0;
-	locate(&first, vector, done - left, COMPLETER_OTHER);
+	locate_byte(&first, vector, done - left, END_IO_OTHER);
 	content->kind = KIND_DATA;
 	content->io_mode = MODE_WRITEBACK;
 	if (first.mapping != last.mapping || first.file_offset + size != last.file_offset + 1) {
@@ -283,12 +283,12 @@ VERIFIED_ONCE int read_btrfs(struct content *content, __u64 address)
 	/* A piece split off at a stripe's end leaves completion to the whole. */
 	if (!READ_LAYOUT(__u64, wrapper, btrfs_bio_end_io))
 		whole = READ_LAYOUT(__u64, wrapper, btrfs_bio_private);
-	enum completer completer = completer_of(READ_LAYOUT(__u64, whole, btrfs_bio_end_io));
+	enum end_io end_io = end_io_of(READ_LAYOUT(__u64, whole, btrfs_bio_end_io));
 	/* Before 6.3 the wrapper has no inode, and its private data does. */
 	__u64 private = READ_LAYOUT(__u64, whole, btrfs_bio_private);
 	__u64 inode = READ_LAYOUT(__u64, wrapper, btrfs_bio_inode);
 	inode = inode ? inode + settings.layout.btrfs_vfs_inode : 0;
-	if (completer == COMPLETER_BTRFS_DIRECT) {
+	if (end_io == END_IO_BTRFS_DIRECT) {
 		set_direct(content,
 			   inode ? inode : READ_LAYOUT(__u64, private, btrfs_direct_inode));
 		set_range(content, READ_LAYOUT(__s64, wrapper, btrfs_bio_offset),
@@ -296,7 +296,7 @@ VERIFIED_ONCE int read_btrfs(struct content *content, __u64 address)
 		content->call = inode ? READ_LAYOUT(__u64, private, iomap_dio_iocb) : 0;
 		return true;
 	}
-	if (completer != COMPLETER_BTRFS_COMPRESSED)
+	if (end_io != END_IO_BTRFS_COMPRESSED)
 		return false;
 	__u64 extent = inode ? ENCLOSING(whole, btrfs_compressed_bio) : private;
 	content->inode = inode ? inode : READ_LAYOUT(__u64, extent, btrfs_compressed_inode);
@@ -309,38 +309,38 @@ VERIFIED_ONCE int read_btrfs(struct content *content, __u64 address)
 }
 
 /* Direct I/O is tested for first, since its pages say nothing of its file. */
-INLINE void read_content(struct content *content, struct bio *bio, enum completer completer)
+INLINE void read_content(struct content *content, struct bio *bio, enum end_io end_io)
 {
 	__u64 address = address_of(bio), private = address_of(bio->bi_private);
 	__u32 opf = bio->bi_opf;
-	if (completer == COMPLETER_BUFFER_HEAD) {
-		enum completer inner = completer_of(READ_LAYOUT(__u64, private, buffer_end_io));
-		completer = inner == COMPLETER_JBD2 ? inner : completer;
-	} else if (completer == COMPLETER_BTRFS_MIRROR) {
+	if (end_io == END_IO_BUFFER_HEAD) {
+		enum end_io inner = end_io_of(READ_LAYOUT(__u64, private, buffer_end_io));
+		end_io = inner == END_IO_JBD2 ? inner : end_io;
+	} else if (end_io == END_IO_BTRFS_MIRROR) {
 		address = READ_LAYOUT(__u64, READ_LAYOUT(__u64, private, btrfs_stripe_context),
 				      btrfs_context_bio);
-		completer = COMPLETER_BTRFS;
+		end_io = END_IO_BTRFS;
 	}
-	if (completer == COMPLETER_SWAP || opf & REQ_FLAG(SWAP)) {
+	if (end_io == END_IO_SWAP || opf & REQ_FLAG(SWAP)) {
 		content->kind = KIND_SWAP;
 		content->io_mode = MODE_SWAP;
-	} else if (completer == COMPLETER_JBD2 || completer == COMPLETER_XFS_LOG) {
+	} else if (end_io == END_IO_JBD2 || end_io == END_IO_XFS_LOG) {
 		content->kind = KIND_JOURNAL;
-	} else if (completer == COMPLETER_XFS_METADATA || opf & REQ_FLAG(META)) {
+	} else if (end_io == END_IO_XFS_METADATA || opf & REQ_FLAG(META)) {
 		content->kind = KIND_METADATA;
-	} else if (completer == COMPLETER_IOMAP_DIRECT) {
+	} else if (end_io == END_IO_IOMAP_DIRECT) {
 		read_iomap_direct(content, address, private, bio->bi_iter.bi_size);
-	} else if (completer == COMPLETER_SIMPLE_DIRECT) {
+	} else if (end_io == END_IO_SIMPLE_DIRECT) {
 		read_simple_direct(content, bio);
-	} else if (completer == COMPLETER_LEGACY_DIRECT) {
+	} else if (end_io == END_IO_LEGACY_DIRECT) {
 		set_direct(content, READ_LAYOUT(__u64, private, legacy_dio_inode));
 		content->call = READ_LAYOUT(__u64, private, legacy_dio_iocb);
-	} else if (completer == COMPLETER_ENCRYPTED_COPY) {
+	} else if (end_io == END_IO_ENCRYPTED_COPY) {
 		read_encrypted_copy(content, private, bio->bi_iter.bi_size);
-	} else if (completer == COMPLETER_RAW_DIRECT) {
+	} else if (end_io == END_IO_RAW_DIRECT) {
 		content->kind = KIND_RAW;
 		content->io_mode = MODE_DIRECT;
-	} else if (!(completer == COMPLETER_BTRFS && read_btrfs(content, address))) {
-		read_pages(content, address, completer);
+	} else if (!(end_io == END_IO_BTRFS && read_btrfs(content, address))) {
+		read_pages(content, address, end_io);
 	}
 }

@@ -1,4 +1,4 @@
-/* Which devices are recorded, and as what. */
+/* Which devices are recorded, and whether each is a disk or a volume. */
 #pragma once
 
 #include "rings.bpf.h"
@@ -115,7 +115,7 @@ VERIFIED_ONCE int lies_on_watched_disk(__u64 inode)
 	return settings.watch_all || is_listed(READ(device, bd_disk, part0, bd_dev));
 }
 
-/* What is read of an inode first. */
+/* Where an inode lies: enough to tell whether it is recorded. */
 struct inode_place {
 	__u64 inode, file_system, number;
 	__u32 device; /* 0 for btrfs, and others whose device number is made up */

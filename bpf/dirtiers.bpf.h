@@ -1,4 +1,4 @@
-/* Who dirtied each cached page, so that writeback can be given to them. */
+/* Notes which task dirtied each cached page, so that its writeback can be attributed. */
 #pragma once
 
 #include "files.bpf.h"
@@ -44,7 +44,7 @@ enum dirtying {
 	WRITTEN_DIRECTLY
 };
 
-struct marking {
+struct dirty_range {
 	__u64 file, page, end_page, actor;
 	enum dirtying how;
 	__u32 stack;
@@ -60,41 +60,41 @@ VERIFIED_ONCE __u64 next_dirtier(__u64 before, __u64 actor, enum dirtying how)
 	return actor | ACTOR_WROTE | (several ? ACTOR_SEVERAL : 0);
 }
 
-VERIFIED_ONCE int mark_stacks(struct marking *marking)
+VERIFIED_ONCE int mark_stacks(struct dirty_range *range)
 {
-	if (!stack_mode || !marking)
+	if (!stack_mode || !range)
 		return 0;
-	struct chunk_key key = { marking->file, marking->page / CHUNK_PAGES };
+	struct chunk_key key = { range->file, range->page / CHUNK_PAGES };
 	__u32 *stacks = find_or_add_chunk(&dirtying_stacks, &key);
 	if (!stacks) {
 		count_loss(LOSS_STACKS_FAILED);
 		return 0;
 	}
-	__u64 page = marking->page;
+	__u64 page = range->page;
 	BOUNDED_LOOP(step, CHUNK_PAGES)
 	{
 		barrier_var(page); /* as in mark_chunk() */
-		stacks[page % CHUNK_PAGES] = marking->stack;
-		if (++page >= marking->end_page || page % CHUNK_PAGES == 0)
+		stacks[page % CHUNK_PAGES] = range->stack;
+		if (++page >= range->end_page || page % CHUNK_PAGES == 0)
 			break;
 	}
 	return 0;
 }
 
 /* These return whether there is further to go. */
-VERIFIED_ONCE int mark_chunk(struct marking *marking)
+VERIFIED_ONCE int mark_chunk(struct dirty_range *range)
 {
-	if (!marking)
+	if (!range)
 		return false;
-	struct chunk_key key = { marking->file, marking->page / CHUNK_PAGES };
+	struct chunk_key key = { range->file, range->page / CHUNK_PAGES };
 	if (stack_mode)
-		mark_stacks(marking);
+		mark_stacks(range);
 	struct chunk *chunk = find_or_add_chunk(&dirtiers, &key);
 	if (!chunk) {
 		count_loss(LOSS_OWNERS);
 		return false;
 	}
-	__u64 page = marking->page, before = 0, after = 0;
+	__u64 page = range->page, before = 0, after = 0;
 	BOUNDED_LOOP(step, CHUNK_PAGES)
 	{
 		barrier_var(
@@ -103,31 +103,31 @@ VERIFIED_ONCE int mark_chunk(struct marking *marking)
 		/* Neighbours mostly had the same dirtier. */
 		if (!step || *actor != before) {
 			before = *actor;
-			after = next_dirtier(before, marking->actor, marking->how);
+			after = next_dirtier(before, range->actor, range->how);
 		}
 		*actor = after;
-		if (++page >= marking->end_page || page % CHUNK_PAGES == 0)
+		if (++page >= range->end_page || page % CHUNK_PAGES == 0)
 			break;
 	}
-	marking->page = page;
-	return page < marking->end_page;
+	range->page = page;
+	return page < range->end_page;
 }
 
-VERIFIED_ONCE int mark_stride(struct marking *marking)
+VERIFIED_ONCE int mark_stride(struct dirty_range *range)
 {
 	BOUNDED_LOOP(step, CHUNK_STRIDE)
 	{
-		if (!mark_chunk(marking))
+		if (!mark_chunk(range))
 			return false;
 	}
 	return true;
 }
 
-VERIFIED_ONCE int mark_rest(struct marking *marking)
+VERIFIED_ONCE int mark_rest(struct dirty_range *range)
 {
 	BOUNDED_LOOP(stride, CHUNK_STRIDE)
 	{
-		if (!mark_stride(marking))
+		if (!mark_stride(range))
 			return false;
 	}
 	return true;
@@ -210,21 +210,21 @@ VERIFIED_ONCE int others_can_store_unseen(__u64 inode, __u64 address)
 }
 
 /* Returns whether the pages are the actor's, and not merely handed back by writeback. */
-INLINE bool update_file(struct file_state *file, const struct marking *marking, __u64 inode)
+INLINE bool update_file(struct file_state *file, const struct dirty_range *range, __u64 inode)
 {
 	__u64 mapping = (__u64)READ(AS(inode, inode), i_mapping);
-	if (marking->how == FOLIO_WAS_CLEAN) {
+	if (range->how == FOLIO_WAS_CLEAN) {
 		__u32 marks = cache_marks(mapping);
 		if (!marks) {
-			file->only_dirtier = marking->actor;
+			file->only_dirtier = range->actor;
 			file->hides_dirtiers = false;
-		} else if (file->only_dirtier != marking->actor &&
-			   is_still_marked_dirty(mapping, marking->page, marks)) {
+		} else if (file->only_dirtier != range->actor &&
+			   is_still_marked_dirty(mapping, range->page, marks)) {
 			return false;
 		}
 	}
-	__u64 only = marking->actor && file->only_dirtier ?
-			     join_actors(file->only_dirtier, marking->actor) :
+	__u64 only = range->actor && file->only_dirtier ?
+			     join_actors(file->only_dirtier, range->actor) :
 			     0;
 	file->only_dirtier = only & ACTOR_SEVERAL ? 0 : only;
 	file->may_be_dirty = true;
@@ -240,24 +240,24 @@ VERIFIED_ONCE int mark_range(__u64 inode, __u64 from_bytes, __u64 length, enum d
 	/* With data=journal, jbd2 dirties a process's pages once it has committed them. */
 	if (!length || !inode_is_watched(&place) || current_commit())
 		return 0;
-	struct marking marking = { file_key(&place),
-				   from_bytes >> settings.page_shift,
-				   pages_up_to(from_bytes + length),
-				   current_actor(),
-				   how,
-				   stack };
-	struct file_state *file = bpf_map_lookup_elem(&files, &marking.file);
-	if (!file && !(file = meet_file(marking.file))) {
+	struct dirty_range range = { file_key(&place),
+				     from_bytes >> settings.page_shift,
+				     pages_up_to(from_bytes + length),
+				     current_actor(),
+				     how,
+				     stack };
+	struct file_state *file = bpf_map_lookup_elem(&files, &range.file);
+	if (!file && !(file = track_file(range.file))) {
 		count_loss(LOSS_OWNERS);
-	} else if (!update_file(file, &marking, inode)) {
+	} else if (!update_file(file, &range, inode)) {
 		return 0;
 	} else if (file->named_jiffy != bpf_jiffies64()) {
 		/* By writeback the dentry may be gone. */
 		file->named_jiffy = bpf_jiffies64();
-		file->name = name_file(inode, 0, marking.file, false);
+		file->name = name_file(inode, 0, range.file, false);
 	}
-	/* Past the end of what is followed, clean pages still tell of themselves. */
-	if (mark_chunk(&marking) && mark_rest(&marking) &&
+	/* Beyond the limit, clean pages still fire writeback_dirty_folio, but dirty ones do not. */
+	if (mark_chunk(&range) && mark_rest(&range) &&
 	    cache_marks((__u64)READ(AS(inode, inode), i_mapping)))
 		count_loss(LOSS_OWNERS);
 	return 0;
@@ -322,7 +322,7 @@ TASK_PROBE("tp_btf/block_dirty_buffer", dirty_buffer)
 		return;
 	__u64 folio = address_of(buffer->b_page), length = folio_bytes(folio);
 	__u64 offset = address_of(buffer->b_data) & (length - 1);
-	/* A fault dirties all the buffers of its folio, so the first can speak for them. */
+	/* A fault dirties all the buffers of its folio, so the first stands for them all. */
 	if (!in_user_fault())
 		length = buffer->b_size;
 	else if (offset)
@@ -354,7 +354,7 @@ OPTIONAL_PROBE(btrfs_ordered_extent_add)
 			     READ_LAYOUT(__u64, extent, btrfs_ordered_length), WRITTEN_DIRECTLY);
 }
 
-/* An mmap of a file that is dirty already, where no tracepoint will tell of the stores. */
+/* An mmap of a file that is dirty already, where no tracepoint will report the stores. */
 OPTIONAL_PROBE(vm_unmapped_area)
 {
 	(void)arguments;

@@ -1,4 +1,4 @@
-/* Naming files, and noticing when they are deleted. */
+/* Sends each file's path to the daemon once, and reports its deletion. */
 #pragma once
 
 #include "devices.bpf.h"
@@ -53,7 +53,7 @@ INLINE void count_addition(__u32 *added, __u32 capacity)
 
 __u32 files_added;
 
-INLINE struct file_state *meet_file(__u64 key)
+INLINE struct file_state *track_file(__u64 key)
 {
 	struct file_state fresh = { 0 };
 	if (!bpf_map_update_elem(&files, &key, &fresh, BPF_NOEXIST))
@@ -138,10 +138,10 @@ VERIFIED_ONCE int note_deletion(__u64 key)
 }
 
 VERIFIED_ONCE int announce_file(__u64 inode, __u64 dentry, __u64 key, __u64 generation,
-				bool may_meet)
+				bool may_add)
 {
 	struct path_walk walk = { dentry, mix(key, generation), NEW_ID(file) };
-	struct file_state *file = may_meet ? meet_file(key) : bpf_map_lookup_elem(&files, &key);
+	struct file_state *file = may_add ? track_file(key) : bpf_map_lookup_elem(&files, &key);
 	walk_to_root(&walk);
 	struct file_record *record =
 		walk.dentry ? bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0) : NULL;
@@ -165,14 +165,14 @@ VERIFIED_ONCE int announce_file(__u64 inode, __u64 dentry, __u64 key, __u64 gene
 	remember_sent(walk.hash, walk.send_as);
 	if (file) {
 		file->name = walk.send_as;
-		file->deleted = false; /* to be told again: the daemon may have forgotten it */
+		file->deleted = false; /* to be sent again: the daemon may have dropped it */
 	}
 	return walk.send_as;
 }
 
 /*
  * The id of a file's present name, or 0. `dentry` is the link that was opened, if that is known.
- * The whole path is hashed each time, since no tracepoint tells of a directory's renaming.
+ * The whole path is hashed each time, since no tracepoint reports a directory's rename.
  */
 VERIFIED_ONCE int name_file(__u64 inode, __u64 dentry, __u64 key, bool is_writeback)
 {
@@ -184,7 +184,7 @@ VERIFIED_ONCE int name_file(__u64 inode, __u64 dentry, __u64 key, bool is_writeb
 		struct path_walk walk = { dentry, mix(key, generation) };
 		walk_to_root(&walk);
 		id = sent_id(walk.hash);
-		/* A forgotten file would push out the next that waits for writeback, and so on. */
+		/* Adding back an evicted file would evict the next that awaits writeback. */
 		if (!id)
 			id = announce_file(inode, dentry, key, generation,
 					   !is_writeback ||
@@ -248,7 +248,7 @@ OPTIONAL_PROBE(xfs_iunlink)
 		note_if_deleted(arguments[0] + settings.layout.xfs_vfs_inode, false);
 }
 
-/* btrfs tells nothing until the last close, so the daemon has the open files looked at. */
+/* btrfs reports no deletion until the last close, so the daemon runs this on all open files. */
 SEC("iter/task_file")
 int visit_open_file(struct bpf_iter__task_file *context)
 {

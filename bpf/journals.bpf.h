@@ -1,4 +1,4 @@
-/* Who forced a journal commit that a kernel thread carries out. */
+/* Attributes an ext4 journal commit or an XFS log write to the task whose sync forced it. */
 #pragma once
 
 #include "devices.bpf.h"
@@ -17,7 +17,7 @@ struct waiter {
 /* Those inside fsync on one ext4 file system, and the last to sync all of it. */
 struct ext4_waiters {
 	struct waiter waiters[MAX_WAITERS];
-	struct forcers syncers;
+	struct syncers syncers;
 	__u64 sync_transaction;
 };
 
@@ -32,7 +32,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1024);
 	__type(key, __u64); /* a jbd2 thread that is committing */
-	__type(value, struct forcers);
+	__type(value, struct syncers);
 } commits SEC(".maps");
 
 static const struct ext4_waiters no_waiters;
@@ -54,12 +54,12 @@ OPTIONAL_PROBE(ext4_sync_file_enter)
 		return;
 	struct ext4_waiters *all = waiters_on(place.file_system);
 	__u64 task = bpf_get_current_pid_tgid();
-	struct forcers forcer = current_forcer(arguments);
+	struct syncers syncer = current_syncer(arguments);
 	for (int i = 0; all && i < MAX_WAITERS; i++) {
 		struct waiter *waiter = &all->waiters[i];
 		if (waiter->task == task || !__sync_val_compare_and_swap(&waiter->task, 0, task)) {
-			waiter->actor = forcer.actors;
-			waiter->stack = forcer.stack;
+			waiter->actor = syncer.actors;
+			waiter->stack = syncer.stack;
 			waiter->data_only = (__u32)arguments[1];
 			waiter->inode = (__u64)inode;
 			return;
@@ -96,22 +96,22 @@ OPTIONAL_PROBE(ext4_sync_fs)
 	__u32 transaction = READ_LAYOUT(__u32, running, transaction_tid);
 	if (all->sync_transaction != transaction)
 		all->syncers.actors = 0;
-	join_forcer(&all->syncers, current_actor(), current_stack(arguments));
+	join_syncer(&all->syncers, current_actor(), current_stack(arguments));
 	all->sync_transaction = transaction;
 }
 
 /* Not every fsync needs a commit: only that of a directory, or of a file changed in this one. */
-VERIFIED_ONCE int join_if_forcing(struct forcers *forcers, struct waiter *waiter, __u32 transaction)
+VERIFIED_ONCE int join_if_forcing(struct syncers *syncers, struct waiter *waiter, __u32 transaction)
 {
 	__u64 inode = waiter ? waiter->inode : 0;
-	if (!inode || !forcers)
+	if (!inode || !syncers)
 		return 0;
 	__u64 info = ENCLOSING(inode, ext4_vfs_inode);
 	__u32 needed = waiter->data_only ? READ_LAYOUT(__u32, info, ext4_datasync_tid) :
 					   READ_LAYOUT(__u32, info, ext4_sync_tid);
 	if (needed != transaction && (READ(AS(inode, inode), i_mode) & S_IFMT) == S_IFREG)
 		return 0;
-	join_forcer(forcers, waiter->actor, waiter->stack);
+	join_syncer(syncers, waiter->actor, waiter->stack);
 	return 0;
 }
 
@@ -121,14 +121,14 @@ INLINE void begin_commit(__u64 journal, __u64 committing)
 	__u32 transaction = READ_LAYOUT(__u32, committing, transaction_tid);
 	struct ext4_waiters *all = bpf_map_lookup_elem(&ext4_waiters, &file_system);
 	__u64 task = bpf_get_current_pid_tgid();
-	struct forcers forcers = { 0 };
+	struct syncers syncers = { 0 };
 	if (all) {
 		if (all->sync_transaction == transaction)
-			forcers = all->syncers;
+			syncers = all->syncers;
 		BOUNDED_LOOP(i, MAX_WAITERS)
-		join_if_forcing(&forcers, &all->waiters[i], transaction);
+		join_if_forcing(&syncers, &all->waiters[i], transaction);
 	}
-	if (bpf_map_update_elem(&commits, &task, &forcers, BPF_ANY))
+	if (bpf_map_update_elem(&commits, &task, &syncers, BPF_ANY))
 		count_loss(LOSS_OWNERS);
 }
 
@@ -154,32 +154,32 @@ OPTIONAL_PROBE(jbd2_end_commit)
 }
 
 /* NULL unless the current task is a jbd2 thread in mid commit. */
-INLINE const struct forcers *current_commit(void)
+INLINE const struct syncers *current_commit(void)
 {
 	__u64 task = bpf_get_current_pid_tgid();
 	return in_kernel_thread() ? bpf_map_lookup_elem(&commits, &task) : NULL;
 }
 
-INLINE void attribute_to_forcers(struct probe_origin *origin, const struct forcers *forcers)
+INLINE void attribute_to_syncers(struct probe_origin *origin, const struct syncers *syncers)
 {
-	attribute(origin, forcers->actors, BY_FSYNC);
-	origin->stack = forcers->stack;
+	attribute(origin, syncers->actors, BY_FSYNC);
+	origin->stack = syncers->stack;
 }
 
 /* Returns whether the current task is a jbd2 thread in mid commit. */
 INLINE bool attribute_to_commit(struct probe_origin *origin)
 {
-	const struct forcers *forcers = current_commit();
-	if (forcers && forcers->actors)
-		attribute_to_forcers(origin, forcers);
-	return forcers;
+	const struct syncers *syncers = current_commit();
+	if (syncers && syncers->actors)
+		attribute_to_syncers(origin, syncers);
+	return syncers;
 }
 
 /* A force names the checkpoint that it needs, and a worker then writes that one to the log. */
 struct log_forces {
 	struct log_force {
 		__u64 sequence;
-		struct forcers forcers;
+		struct syncers syncers;
 	} checkpoints[XFS_CHECKPOINTS];
 };
 
@@ -219,17 +219,17 @@ OPTIONAL_PROBE(xfs_log_force)
 	    may_be_empty(mount, sequence))
 		return;
 	/* XFS's own threads force the log too, for nobody. */
-	if (in_kernel_thread() && completer_of(arguments[2]) != COMPLETER_XFS_SYNC_CALLER)
+	if (in_kernel_thread() && end_io_of(arguments[2]) != CALLER_XFS_SYNC)
 		return;
-	struct forcers forcer = current_forcer(arguments);
+	struct syncers syncer = current_syncer(arguments);
 	bpf_map_update_elem(&log_forces, &mount, &no_log_forces, BPF_NOEXIST);
 	struct log_force *force = log_force_slot(mount, sequence);
 	if (!force)
 		count_loss(LOSS_OWNERS);
 	else if (force->sequence < sequence)
-		*force = (struct log_force){ sequence, forcer };
+		*force = (struct log_force){ sequence, syncer };
 	else if (force->sequence == sequence)
-		join_forcer(&force->forcers, forcer.actors, forcer.stack);
+		join_syncer(&force->syncers, syncer.actors, syncer.stack);
 }
 
 /* Sequences begin anew with each mount, whose struct may lie where an earlier one did. */
@@ -242,8 +242,7 @@ OPTIONAL_PROBE(xfs_log_umount_write)
 VERIFIED_ONCE int attribute_to_log_force(struct probe_origin *origin, __u64 iclog)
 {
 	struct work_item work = current_work();
-	if (!origin || !work.function ||
-	    completer_of(work.function) != COMPLETER_XFS_CHECKPOINT_WORK)
+	if (!origin || !work.function || end_io_of(work.function) != WORK_XFS_CHECKPOINT)
 		return 0;
 	__u64 sequence = READ_LAYOUT(__u64, ENCLOSING(work.address, xfs_checkpoint_work),
 				     xfs_checkpoint_sequence);
@@ -251,6 +250,6 @@ VERIFIED_ONCE int attribute_to_log_force(struct probe_origin *origin, __u64 iclo
 		READ_LAYOUT(__u64, READ_LAYOUT(__u64, iclog, xfs_iclog_log), xfs_log_mount),
 		sequence);
 	if (force && sequence && force->sequence == sequence)
-		attribute_to_forcers(origin, &force->forcers);
+		attribute_to_syncers(origin, &force->syncers);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* Reading the kernel. Each difference between versions lies behind one accessor here. */
+/* Reads kernel memory. Each difference between versions lies behind one accessor here. */
 #pragma once
 
 #include <asm/unistd.h>
@@ -152,7 +152,7 @@ INLINE __u64 page_flags(__u64 page)
 }
 
 /* From 7.1, in kernels that can share the tail pages of huge pages. */
-INLINE bool tails_hold_masks(void)
+INLINE bool tails_have_masks(void)
 {
 	__u32 page_bytes = bpf_core_type_size(struct page);
 	return bpf_core_field_exists(AS(page___new, 0)->compound_info) &&
@@ -166,7 +166,7 @@ INLINE __u64 head_page(__u64 page)
 	__u64 info = read_word(page + sizeof(__u64));
 	if (!(info & 1))
 		return page;
-	return tails_hold_masks() ? page & info : info - 1;
+	return tails_have_masks() ? page & info : info - 1;
 }
 
 /* Whether any page is dirty or being written. The marks lie above bit 16, by kernel. */
@@ -212,7 +212,7 @@ INLINE __u64 folio_bytes(__u64 folio)
 /* procfs, which the kernel lists before any file system for disks. */
 __u64 early_file_system_type;
 
-/* A holder can be anything, so it is only compared. */
+/* bd_holder can point to anything, so it is only compared. */
 VERIFIED_ONCE int is_held_by_file_system_type(__u64 device)
 {
 	void *holder = READ(AS(block_device, device), bd_holder);

@@ -1,5 +1,4 @@
-/* Knowing at once when the path of a mount point may have changed. See src/capture/mount_watch.c.
- */
+/* A counter that rises whenever a mount point's path may change. See src/capture/mount_watch.h. */
 #pragma once
 
 #include "kernel.bpf.h"

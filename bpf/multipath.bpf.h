@@ -79,7 +79,7 @@ VERIFIED_ONCE int visit_kept_stride(struct kept_bios *kept)
 	return true;
 }
 
-/* No tracepoint tells of each bio in a request. */
+/* No tracepoint fires for each bio of a request. */
 VERIFIED_ONCE int visit_kept_bios(__u64 first_bio, __u32 bytes, __s32 status, bool are_done)
 {
 	struct kept_bios kept = { first_bio, bytes, status, are_done };
@@ -98,7 +98,7 @@ INLINE void end_multipath_bios(const __u64 *arguments, bool twin)
 		visit_kept_bios(bio, arguments[2], arguments[1], true);
 }
 
-/* Its bios are by now in other hands, so the first is found by its address alone. */
+/* Its bios may have been freed by now, so the first is found by its address alone. */
 VERIFIED_ONCE int return_to_volume(__u64 first_bio, __u64 issue_ns)
 {
 	struct bio_state *state = bio_at(find_bio(first_bio));

@@ -1,4 +1,7 @@
-/* What the probes and src/capture share. Times are the kernel's monotonic clock; 0 is unknown. */
+/*
+ * The records, tables and settings that the probes and src/capture share. Times are the kernel's
+ * monotonic clock; 0 is unknown.
+ */
 #pragma once
 
 #include <linux/types.h>
@@ -21,11 +24,11 @@
 #define REQ_OP_DRV_IN 34
 #define REQ_OP_DRV_OUT 35
 
-/* Ids are counted out by the probes, and named in records of their own. Devices are dev_t. */
+/* The probes assign the ids, and send each name in a record of its own. Devices are dev_t. */
 struct probe_origin {
 	__u32 process, thread, submitter, file;
 	__u32 volume;
-	__u32 division; /* if set, owner_records say who dirtied which bytes */
+	__u32 owner_list; /* if set, the id of the owner_records that say who dirtied which bytes */
 	__s64 file_offset;
 	__u8 attribution, kind, io_mode;
 	__u8 contiguous : 1; /* the file offset rises in step with the sector */
@@ -168,7 +171,7 @@ struct deletion_record {
 
 struct owner_record {
 	__u8 type, attribution;
-	__u32 division, process, thread, stack;
+	__u32 owner_list, process, thread, stack;
 	__u32 size;
 	__u64 from_bytes;
 };
@@ -179,7 +182,7 @@ struct owner_record {
 #define ACTOR_THREAD(actor) ((__u32)(actor)&0x3fffffff)
 #define ACTOR_SEVERAL (1ULL << 31)
 
-/* A file that the recording has met. */
+/* A file that the recording has seen. */
 struct file_state {
 	__u32 identity;	    /* the id of its first name */
 	__u32 name;	    /* its last, which serves once the kernel has dropped the dentry */
@@ -217,46 +220,49 @@ struct request_bucket {
 
 #define MAX_RINGS 64
 
-/* Who owns a bio, request or work item, told by the function that it will call. */
-enum completer {
-	COMPLETER_OTHER,
-	COMPLETER_CHAIN,
-	COMPLETER_WAIT,
-	COMPLETER_IOMAP_DIRECT,
-	COMPLETER_SIMPLE_DIRECT,
-	COMPLETER_LEGACY_DIRECT,
-	COMPLETER_RAW_DIRECT,
-	COMPLETER_READAHEAD,
-	COMPLETER_BUFFER_HEAD,
-	COMPLETER_MAY_ENCRYPT,
-	COMPLETER_ENCRYPTED_COPY,
-	COMPLETER_F2FS_WRITE,
-	COMPLETER_SWAP,
-	COMPLETER_JBD2,
-	COMPLETER_XFS_METADATA,
-	COMPLETER_XFS_LOG,
-	COMPLETER_BTRFS,
-	COMPLETER_BTRFS_MIRROR,
-	COMPLETER_BTRFS_DIRECT,
-	COMPLETER_BTRFS_COMPRESSED,
-	COMPLETER_VOLUME_OWN,
-	COMPLETER_DM_CLONED_REQUEST,
-	COMPLETER_IOMAP_DIRECT_WORK,
-	COMPLETER_LEGACY_DIRECT_WORK,
-	COMPLETER_XFS_CHECKPOINT_WORK,
-	COMPLETER_XFS_SYNC_CALLER,
-	COMPLETER_THROTTLE_WORK,
-	COMPLETER_SIMPLE_DIRECT_CALLER,
+/*
+ * Which driver or file system made a bio or request, as its end_io function shows. The same lookup
+ * knows some workqueue functions (WORK_) and return addresses (CALLER_).
+ */
+enum end_io {
+	END_IO_OTHER,
+	END_IO_CHAIN,
+	END_IO_WAIT,
+	END_IO_IOMAP_DIRECT,
+	END_IO_SIMPLE_DIRECT,
+	END_IO_LEGACY_DIRECT,
+	END_IO_RAW_DIRECT,
+	END_IO_READAHEAD,
+	END_IO_BUFFER_HEAD,
+	END_IO_MAY_ENCRYPT,
+	END_IO_ENCRYPTED_COPY,
+	END_IO_F2FS_WRITE,
+	END_IO_SWAP,
+	END_IO_JBD2,
+	END_IO_XFS_METADATA,
+	END_IO_XFS_LOG,
+	END_IO_BTRFS,
+	END_IO_BTRFS_MIRROR,
+	END_IO_BTRFS_DIRECT,
+	END_IO_BTRFS_COMPRESSED,
+	END_IO_VOLUME_OWN,
+	END_IO_DM_CLONED_REQUEST,
+	WORK_IOMAP_DIRECT,
+	WORK_LEGACY_DIRECT,
+	WORK_XFS_CHECKPOINT,
+	CALLER_XFS_SYNC,
+	WORK_THROTTLE,
+	CALLER_SIMPLE_DIRECT,
 	/* From here on, bios that stand for a volume's */
-	COMPLETER_DM,
-	COMPLETER_DM_CRYPT,
-	COMPLETER_RAID1,
-	COMPLETER_RAID10,
-	COMPLETER_MD,
-	COMPLETER_MD_FLUSH,
+	END_IO_DM,
+	END_IO_DM_CRYPT,
+	END_IO_RAID1,
+	END_IO_RAID10,
+	END_IO_MD,
+	END_IO_MD_FLUSH,
 };
 
-#define MAX_COMPLETER_NAMES 80
+#define MAX_END_IO_NAMES 80
 #define NAME_HASH_STEP(hash, letter) (((hash) ^ (__u8)(letter)) * 0x100000001b3ULL)
 
 /*
@@ -366,10 +372,10 @@ struct probe_settings {
 	/* Whole devices, by open addressing from WATCHED_SLOT(); at most half full. */
 	__u32 watched[2 * MAX_WATCHED];
 	struct kernel_layout layout;
-	__u64 completer_hashes[MAX_COMPLETER_NAMES];
-	__u8 completers[MAX_COMPLETER_NAMES];
+	__u64 end_io_hashes[MAX_END_IO_NAMES];
+	__u8 end_io_kinds[MAX_END_IO_NAMES];
 };
 
 #define WATCHED_SLOT(device) ((__u32)((device)*0x9e3779b1U) >> 23)
 #define WATCHED_PROBES 16
-#define COMPLETER_CACHE_SLOTS 1024
+#define END_IO_CACHE_SLOTS 1024

@@ -1,10 +1,11 @@
-/* A request's life. It takes over its bios' state when issued, and is sent once, when complete. */
+/* The probes on requests. One takes its bios' state at issue, and is sent once, at completion. */
 #pragma once
 
 #include "flushes.bpf.h"
 #include "multipath.bpf.h"
 
-struct gathering {
+/* A pass over the bios of a request, which joins them into runs of one origin. */
+struct bio_walk {
 	struct piece_record run; /* the latest bios, while they have one origin */
 	__u64 bio;
 	__u64 request;
@@ -23,18 +24,18 @@ INLINE bool continues_run(const struct piece_record *run, const struct probe_ori
 	const __u64 *a = (const __u64 *)&run->origin, *b = (const __u64 *)next;
 	return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] &&
 	       run->origin.attribution == next->attribution && run->origin.kind == next->kind &&
-	       run->origin.io_mode == next->io_mode && !next->division &&
+	       run->origin.io_mode == next->io_mode && !next->owner_list &&
 	       (!stack_mode || run->origin.stack == next->stack) &&
 	       (!records_calls || continues_in_file(run, next));
 }
 
-INLINE void send_run_as_piece(struct gathering *gathering, struct request_state *request)
+INLINE void send_run_as_piece(struct bio_walk *walk, struct request_state *request)
 {
 	if (!request->record.pieces_key)
-		request->record.pieces_key = mix(gathering->request, bpf_ktime_get_ns()) | 1;
-	gathering->run.type = RECORD_PIECE;
-	gathering->run.pieces_key = request->record.pieces_key;
-	send_piece(&gathering->run, request->ring);
+		request->record.pieces_key = mix(walk->request, bpf_ktime_get_ns()) | 1;
+	walk->run.type = RECORD_PIECE;
+	walk->run.pieces_key = request->record.pieces_key;
+	send_piece(&walk->run, request->ring);
 }
 
 /* Where zone append is emulated, it gets its sector between queue and issue. */
@@ -50,29 +51,28 @@ INLINE __u32 flush_flags(const struct bio_state *bio)
 }
 
 /* These return whether there is further to go. */
-VERIFIED_ONCE int gather_bio(struct gathering *gathering, struct request_state *request)
+VERIFIED_ONCE int gather_bio(struct bio_walk *walk, struct request_state *request)
 {
 	static const struct bio_state unseen = { .origin.file_offset = NO_FILE_OFFSET };
-	if (!gathering || !request)
+	if (!walk || !request)
 		return false;
-	struct bio *bio = AS(bio, gathering->bio);
+	struct bio *bio = AS(bio, walk->bio);
 	__u64 sector = READ(bio, bi_iter.bi_sector);
 	__u32 size = READ(bio, bi_iter.bi_size);
 	struct io_record *record = &request->record;
-	if (gathering->run.size && !record->issue_ns && !may_visit_in_interrupt())
+	if (walk->run.size && !record->issue_ns && !may_visit_in_interrupt())
 		return false;
-	int slot = find_bio(original_bio(record, gathering->bio));
+	int slot = find_bio(original_bio(record, walk->bio));
 	const struct bio_state *state = bio_at(slot);
 	if (!is_state_of(state, sector))
 		state = &unseen;
 
-	struct piece_record *run = &gathering->run;
+	struct piece_record *run = &walk->run;
 	/* One bio that began unseen leaves the whole request without an init. */
 	if (!run->size || state->init_ns < record->init_ns)
 		record_from_bio(record, state);
-	if (run->size &&
-	    (sector != gathering->next_sector || !continues_run(run, &state->origin))) {
-		send_run_as_piece(gathering, request);
+	if (run->size && (sector != walk->next_sector || !continues_run(run, &state->origin))) {
+		send_run_as_piece(walk, request);
 		run->size = 0;
 	}
 	if (!run->size) {
@@ -85,16 +85,16 @@ VERIFIED_ONCE int gather_bio(struct gathering *gathering, struct request_state *
 	run->size += size;
 	record->opf |= flush_flags(state);
 	hand_over_bio(record, slot);
-	gathering->next_sector = sector + (size >> SECTOR_SHIFT);
-	gathering->bio = (__u64)READ(bio, bi_next);
-	return gathering->bio != 0;
+	walk->next_sector = sector + (size >> SECTOR_SHIFT);
+	walk->bio = (__u64)READ(bio, bi_next);
+	return walk->bio != 0;
 }
 
-VERIFIED_ONCE int gather_stride(struct gathering *gathering, struct request_state *request)
+VERIFIED_ONCE int gather_stride(struct bio_walk *walk, struct request_state *request)
 {
 	BOUNDED_LOOP(step, BIO_STRIDE)
 	{
-		if (!gather_bio(gathering, request))
+		if (!gather_bio(walk, request))
 			return false;
 	}
 	return true;
@@ -104,21 +104,21 @@ VERIFIED_ONCE int gather_bios(struct request_state *request, __u64 address, __u6
 {
 	if (!request)
 		return 0;
-	struct gathering gathering;
-	__builtin_memset(&gathering, 0, sizeof(gathering));
-	gathering.bio = first_bio;
-	gathering.request = address;
+	struct bio_walk walk;
+	__builtin_memset(&walk, 0, sizeof(walk));
+	walk.bio = first_bio;
+	walk.request = address;
 	BOUNDED_LOOP(stride, BIO_STRIDE)
 	{
-		if (!gather_stride(&gathering, request))
+		if (!gather_stride(&walk, request))
 			break;
 	}
-	if (gathering.bio)
+	if (walk.bio)
 		count_loss(LOSS_PARTS);
-	if (request->record.pieces_key || gathering.bio)
-		send_run_as_piece(&gathering, request);
+	if (request->record.pieces_key || walk.bio)
+		send_run_as_piece(&walk, request);
 	else
-		request->record.origin = gathering.run.origin;
+		request->record.origin = walk.run.origin;
 	return 0;
 }
 
@@ -158,7 +158,7 @@ INLINE void describe_request(struct request_state *state, struct request *reques
 	record->ioprio = PRIORITY_UNKNOWN;
 	record->origin.file_offset = NO_FILE_OFFSET;
 	record->is_clone = request->end_io &&
-			   completer_of(address_of(request->end_io)) == COMPLETER_DM_CLONED_REQUEST;
+			   end_io_of(address_of(request->end_io)) == END_IO_DM_CLONED_REQUEST;
 	__u32 operation = record->opf & REQ_OP_MASK;
 	if (operation == REQ_OP_FLUSH)
 		visit_flush_waiters(record, address);
@@ -287,7 +287,7 @@ INLINE void request_requeued(const __u64 *arguments, bool twin)
 	struct request *request = AS(request, arguments[0]);
 	int slot = find_request(address_of(request));
 	struct request_state *state = request_at(slot);
-	/* dm-multipath holds them again, until it has a path. */
+	/* dm-multipath queues them again, until it has a path. */
 	if (!twin && !state && request->bio && role_of(request_disk(request)) == ROLE_VOLUME)
 		visit_kept_bios(address_of(request->bio), request->__data_len, 0, false);
 	/* dm may drop a clone that a driver hands back, and its bios have kept their slots. */

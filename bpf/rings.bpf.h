@@ -1,4 +1,4 @@
-/* The way to the daemon: rings for I/O, one for names, and counters for what is lost. */
+/* Sends records to the daemon: rings for I/O, one for names, and counters for what is lost. */
 #pragma once
 
 #include "kernel.bpf.h"
@@ -180,7 +180,7 @@ VERIFIED_ONCE int send_user_text(__u32 field, __u32 id, __u64 address, __u64 len
 
 /*
  * Remembers which id each name was sent under: half of the name's hash, and the id. A name that is
- * pushed out is sent again under a new id, as is one that the daemon has withdrawn.
+ * pushed out is sent again under a new id, as is one that the daemon has evicted.
  */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -216,7 +216,7 @@ INLINE void remember_sent(__u64 hash, __u32 id)
 
 /* Apart from the settings, which every probe reads. */
 struct {
-	__u32 process, thread, file, division;
+	__u32 process, thread, file, owner_list;
 } __attribute__((aligned(64))) last_id;
 
 #define NEW_ID(kind) (__sync_fetch_and_add(&last_id.kind, 1) + 1)

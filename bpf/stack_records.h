@@ -1,4 +1,4 @@
-/* What the probes and src/capture/stacks share. */
+/* The records of --stacks, shared by the probes and src/capture/stacks. */
 #pragma once
 
 #include <linux/types.h>
@@ -8,7 +8,7 @@
 /*
  * Only the daemon can tell whether two stacks are the same. So the probes send each under a new
  * ticket, and the daemon answers with a stack id: `ticket << 32 | id`, in the ticket's slot.
- * Dirtied pages wait long for their I/O, and have a series of tickets that other I/O cannot lap.
+ * Dirtied pages wait long for their I/O, and have a series of tickets that other I/O cannot wrap.
  */
 enum ticket_series {
 	SERIES_PROMPT,
@@ -54,7 +54,7 @@ enum ticket_series {
 
 #define MAX_KERNEL_FRAMES 96
 #define MAX_FRAME_LINKS 128
-#define FP_WINDOW_BYTES 512
+#define FP_COPY_BYTES 512
 #define COPY_BLOCK_BYTES 1024
 #define MAX_COPIED_BYTES (128 * COPY_BLOCK_BYTES)
 #define FIRST_PAGE_BYTES 4096
@@ -95,7 +95,7 @@ struct frame_link {
  */
 struct linked_stack_record {
 	struct user_stack_record user;
-	char at_sp[FP_WINDOW_BYTES], at_last_link[FP_WINDOW_BYTES];
+	char at_sp[FP_COPY_BYTES], at_last_link[FP_COPY_BYTES];
 	struct frame_link links[MAX_FRAME_LINKS];
 };
 

@@ -1,4 +1,4 @@
-/* Sending the current task's stack. Without --stacks the verifier drops all of this. */
+/* Sends the current task's stack. Without --stacks the verifier drops all of this. */
 #pragma once
 
 #include <linux/auxvec.h>
@@ -6,9 +6,9 @@
 #include "rings.bpf.h"
 #include "stack_records.h"
 
-#define DEEPEST_PID_NAMESPACE 32
+#define MAX_PID_NAMESPACE_DEPTH 32
 /* A stack pointer further than this below a stack's top is taken to be on another stack. */
-#define LARGEST_STACK_BYTES (64 << 20)
+#define MAX_STACK_BYTES (64 << 20)
 #define UNBOUNDED_COPY_BYTES (32 * COPY_BLOCK_BYTES)
 #define MEMO_SLOTS 4096
 #define WAKE_PERIOD_SHIFT 26	 /* 67 ms */
@@ -69,7 +69,7 @@ struct {
 __u32 last_serials[SERIES_COUNT] __attribute__((aligned(64)));
 __u32 cpu_changes;
 
-/* The daemon hears of no exec or mapping on a CPU that has come online, until it knows of that. */
+/* Exec and mmap events on a CPU that has come online are missed until the daemon notices it. */
 SEC("raw_tp/cpuhp_enter")
 int note_cpu_change(void)
 {
@@ -98,7 +98,7 @@ VERIFIED_ONCE int pid_for_recorder(void)
 		return 0;
 	struct pid *pid = bpf_get_current_task_btf()->group_leader->thread_pid;
 	__u64 number = address_of(pid) + FIELD_OFFSET(pid->numbers);
-	BOUNDED_LOOP(level, DEEPEST_PID_NAMESPACE)
+	BOUNDED_LOOP(level, MAX_PID_NAMESPACE_DEPTH)
 	{
 		if (READ(AS(upid, number), ns, ns.inum) == recorder_pid_namespace)
 			return READ(AS(upid, number), nr);
@@ -181,24 +181,24 @@ VERIFIED_ONCE int blocks_to_copy(void)
 	__u64 bytes = task->mm->start_stack - from, below_storage = thread_pointer(task) - from;
 	if (below_storage < bytes)
 		bytes = below_storage;
-	if (bytes > LARGEST_STACK_BYTES)
+	if (bytes > MAX_STACK_BYTES)
 		return UNBOUNDED_COPY_BYTES / COPY_BLOCK_BYTES;
 	return bytes < MAX_COPIED_BYTES ? bytes / COPY_BLOCK_BYTES + 1 :
 					  MAX_COPIED_BYTES / COPY_BLOCK_BYTES;
 }
 
 /* It may reach into a page that was never touched. */
-INLINE void copy_window(struct user_copy *copy, char window[FP_WINDOW_BYTES], __u64 address)
+INLINE void copy_range(struct user_copy *copy, char range[FP_COPY_BYTES], __u64 address)
 {
-	if (bpf_probe_read_user(copy->bytes, FP_WINDOW_BYTES, (void *)address))
-		bpf_probe_read_user(copy->bytes, -address % FP_WINDOW_BYTES, (void *)address);
-	bpf_probe_read_kernel(window, FP_WINDOW_BYTES, copy->bytes);
+	if (bpf_probe_read_user(copy->bytes, FP_COPY_BYTES, (void *)address))
+		bpf_probe_read_user(copy->bytes, -address % FP_COPY_BYTES, (void *)address);
+	bpf_probe_read_kernel(range, FP_COPY_BYTES, copy->bytes);
 }
 
 INLINE void follow_links(struct user_copy *copy, struct linked_stack_record *record)
 {
 	__u64 link = record->user.registers[SAVED_FP], last = record->user.registers[SAVED_SP];
-	copy_window(copy, record->at_sp, last);
+	copy_range(copy, record->at_sp, last);
 	record->user.count = 0;
 	BOUNDED_LOOP(i, MAX_FRAME_LINKS)
 	{
@@ -210,7 +210,7 @@ INLINE void follow_links(struct user_copy *copy, struct linked_stack_record *rec
 		last = link + sizeof(record->links[i]);
 		link = record->links[i].caller_fp;
 	}
-	copy_window(copy, record->at_last_link, last);
+	copy_range(copy, record->at_last_link, last);
 }
 
 /* In blocks, since the pages of a large buffer on the stack may never have been touched. */
@@ -226,14 +226,14 @@ INLINE void copy_blocks(struct user_copy *copy, struct copied_stack_record *reco
 	}
 }
 
-struct stack_order {
+struct stack_request {
 	void *context;
 	__u64 time_ns;
 	__u32 series, pid, blocks, wake;
 };
 
 /* `user_part` and `room`, in blocks, are constants: so must the size of a reservation be. */
-INLINE __u32 send_stack_within(const struct stack_order *order, const enum user_part user_part,
+INLINE __u32 send_stack_within(const struct stack_request *wanted, const enum user_part user_part,
 			       const int room)
 {
 	const __u64 size = user_part == USER_COPIED ?
@@ -252,19 +252,19 @@ INLINE __u32 send_stack_within(const struct stack_order *order, const enum user_
 		return 0;
 	}
 	__u32 ticket =
-		TICKET(order->series, __sync_fetch_and_add(&last_serials[order->series & 1], 1));
+		TICKET(wanted->series, __sync_fetch_and_add(&last_serials[wanted->series & 1], 1));
 	record->ticket = ticket;
 	record->user_part = user_part;
-	record->time_ns = order->time_ns;
-	record->kernel_bytes = bpf_get_stack(order->context, record->kernel_frames,
+	record->time_ns = wanted->time_ns;
+	record->kernel_bytes = bpf_get_stack(wanted->context, record->kernel_frames,
 					     sizeof(record->kernel_frames), 0);
 	bool wake =
 		bpf_ringbuf_query(&stack_ring, BPF_RB_AVAIL_DATA) - settings.wake_bytes < 2 * size;
 	if (user_part >= USER_LINKED) {
 		struct user_stack_record *user = (void *)record;
 		struct task_struct *task = bpf_get_current_task_btf();
-		user->pid = order->pid;
-		user->count = order->blocks;
+		user->pid = wanted->pid;
+		user->count = wanted->blocks;
 		user->root_mount = root_mount_id();
 		user->cpu_changes = cpu_changes;
 		user->first_sp = task->mm->start_stack;
@@ -275,7 +275,7 @@ INLINE __u32 send_stack_within(const struct stack_order *order, const enum user_
 		else
 			copy_blocks(copy, (void *)record, room);
 		release_user_copy(copy);
-		wake |= order->wake;
+		wake |= wanted->wake;
 	}
 	bpf_ringbuf_submit(record, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 	return ticket;
@@ -286,31 +286,31 @@ static __attribute__((noinline)) __u32 send_stack(void *context, enum ticket_ser
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	/* Before reserving: no record is then later in time than the reserving of the next. */
-	struct stack_order order = { context, bpf_ktime_get_ns(), series };
+	struct stack_request wanted = { context, bpf_ktime_get_ns(), series };
 	if (stack_mode == STACKS_KERNEL || task->flags & (PF_KTHREAD | PF_IO_WORKER) ||
 	    !saved_register(SAVED_SP))
-		return send_stack_within(&order, USER_NONE, 0);
-	order.pid = task->flags & PF_EXITING ? 0 : pid_for_recorder();
-	if (!order.pid)
-		return send_stack_within(&order, USER_GONE, 0);
+		return send_stack_within(&wanted, USER_NONE, 0);
+	wanted.pid = task->flags & PF_EXITING ? 0 : pid_for_recorder();
+	if (!wanted.pid)
+		return send_stack_within(&wanted, USER_GONE, 0);
 	/* In mid exec the registers are the old program's, and the memory the new one's. */
 	if (!task->mm->end_code)
-		return send_stack_within(&order, USER_NONE, 0);
-	order.wake = should_wake_for_process(order.time_ns);
-	if (order.wake)
-		send_first_page(order.pid, order.time_ns);
+		return send_stack_within(&wanted, USER_NONE, 0);
+	wanted.wake = should_wake_for_process(wanted.time_ns);
+	if (wanted.wake)
+		send_first_page(wanted.pid, wanted.time_ns);
 	if (stack_mode == STACKS_FP)
-		return send_stack_within(&order, USER_LINKED, 0);
-	order.blocks = blocks_to_copy();
-	if (order.blocks <= 4)
-		return send_stack_within(&order, USER_COPIED, 4);
-	if (order.blocks <= 12)
-		return send_stack_within(&order, USER_COPIED, 12);
-	if (order.blocks <= 36)
-		return send_stack_within(&order, USER_COPIED, 36);
-	if (order.blocks <= 72)
-		return send_stack_within(&order, USER_COPIED, 72);
-	return send_stack_within(&order, USER_COPIED, MAX_COPIED_BYTES / COPY_BLOCK_BYTES);
+		return send_stack_within(&wanted, USER_LINKED, 0);
+	wanted.blocks = blocks_to_copy();
+	if (wanted.blocks <= 4)
+		return send_stack_within(&wanted, USER_COPIED, 4);
+	if (wanted.blocks <= 12)
+		return send_stack_within(&wanted, USER_COPIED, 12);
+	if (wanted.blocks <= 36)
+		return send_stack_within(&wanted, USER_COPIED, 36);
+	if (wanted.blocks <= 72)
+		return send_stack_within(&wanted, USER_COPIED, 72);
+	return send_stack_within(&wanted, USER_COPIED, MAX_COPIED_BYTES / COPY_BLOCK_BYTES);
 }
 
 /* A ticket, or 0. */

@@ -62,7 +62,7 @@ INLINE int search_table(void *table, __u32 bucket_count, __u64 address, bool cla
 	return -1;
 }
 
-INLINE bool bucket_holds(const __u64 *keys, __u64 address)
+INLINE bool bucket_has(const __u64 *keys, __u64 address)
 {
 #pragma unroll
 	for (int place = 0; keys && place < BUCKET_SLOTS; place++) {
@@ -87,9 +87,9 @@ INLINE int search_home(void *table, __u32 bucket_count, __u64 address, bool clai
 		return take_key(key, address) ? (int)home : AWAY_FROM_HOME;
 	if (*key == address)
 		return home;
-	if (bucket_holds(keys, address) ||
+	if (bucket_has(keys, address) ||
 	    (second_bucket_used &&
-	     bucket_holds(bucket_keys(table, slot_choice(address, bucket_count, 1)), address)))
+	     bucket_has(bucket_keys(table, slot_choice(address, bucket_count, 1)), address)))
 		return AWAY_FROM_HOME;
 	return -1;
 }
@@ -160,7 +160,7 @@ struct {
 } visit_counts SEC(".maps");
 
 /*
- * Completions run in interrupts, and one interrupt can hold a thousand. So beyond the first of each
+ * Completions run in interrupts, and one interrupt can have a thousand. So beyond the first of each
  * request, they share an allowance of bios and flush waiters to look at.
  */
 VERIFIED_ONCE int may_visit_in_interrupt(void)

@@ -1,11 +1,11 @@
-/* Naming processes and threads while they still exist. */
+/* Sends the names of processes and threads to the daemon, while they still exist. */
 #pragma once
 
 #include "rings.bpf.h"
 
-#define DEEPEST_CGROUP 32
+#define MAX_CGROUP_DEPTH 32
 
-/* Two that had a hand in the same I/O, as one. 0 is nobody. */
+/* Combines two actors that share an I/O. 0 is nobody. */
 INLINE __u64 join_actors(__u64 a, __u64 b)
 {
 	if (!a || !b || a == b)
@@ -27,7 +27,7 @@ INLINE void attribute(struct probe_origin *origin, __u64 actor, enum attribution
 VERIFIED_ONCE int send_cgroup(__u32 thread, __u64 cgroup)
 {
 	struct kernfs_node *node = READ(AS(cgroup, cgroup), kn);
-	BOUNDED_LOOP(depth, DEEPEST_CGROUP)
+	BOUNDED_LOOP(depth, MAX_CGROUP_DEPTH)
 	{
 		struct kernfs_node *parent = kernfs_parent(node);
 		if (!send_text(TEXT_CGROUP, thread, (__u64)READ(node, name),

@@ -1,6 +1,6 @@
 /*
  * The kernel skips a program that is already running on this CPU, as when an interrupt nests or
- * the program was preempted. So a probe has a twin, attached after it, which stands in for it.
+ * the program was preempted. So a probe has a twin: a copy, attached after it, that stands in.
  * src/capture/attachments.c finds a probe's twins by name.
  */
 #pragma once
@@ -26,7 +26,7 @@
 #define LEVEL_MASK 7
 
 const volatile bool has_task_twins, never;
-/* By task and probe: the event in hand, and the last twin that has seen it. */
+/* By task and probe: the current event, and the last twin that has seen it. */
 __u64 last_runs[LAST_RUN_SLOTS] __attribute__((aligned(64)));
 
 INLINE volatile __u64 *last_run(__u64 probe)

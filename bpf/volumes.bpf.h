@@ -1,56 +1,55 @@
-/* Following a bio that dm or md made back to the one that entered the volume. */
+/* Follows a bio that dm or md made back to the one that entered the volume. */
 #pragma once
 
-#include "completers.bpf.h"
+#include "end_io.bpf.h"
 #include "tables.bpf.h"
 
 #define MAX_HOPS 6
 
-struct ascent {
+struct volume_walk {
 	__u64 bio;
 	__u64 sector; /* on the upper device, of the lowest bio's first byte */
 };
 
 /* Moves to the bio that this one was made for, or to 0. */
-VERIFIED_ONCE int ascend(struct ascent *ascent, enum completer completer)
+VERIFIED_ONCE int step_to_upper_bio(struct volume_walk *walk, enum end_io end_io)
 {
-	if (!ascent)
+	if (!walk)
 		return 0;
-	__u64 private = (__u64)READ(AS(bio, ascent->bio), bi_private), clone;
-	switch (completer) {
-	case COMPLETER_DM:
-		clone = ENCLOSING(ascent->bio, dm_clone);
-		ascent->bio = READ_LAYOUT(__u64, READ_LAYOUT(__u64, clone, dm_clone_io), dm_io_bio);
+	__u64 private = (__u64)READ(AS(bio, walk->bio), bi_private), clone;
+	switch (end_io) {
+	case END_IO_DM:
+		clone = ENCLOSING(walk->bio, dm_clone);
+		walk->bio = READ_LAYOUT(__u64, READ_LAYOUT(__u64, clone, dm_clone_io), dm_io_bio);
 		if (settings.layout.dm_clone_sector >= 0)
-			ascent->sector = READ_LAYOUT(__u64, clone, dm_clone_sector);
+			walk->sector = READ_LAYOUT(__u64, clone, dm_clone_sector);
 		break;
-	case COMPLETER_DM_CRYPT:
-		ascent->bio = READ_LAYOUT(__u64, private, dm_crypt_bio);
+	case END_IO_DM_CRYPT:
+		walk->bio = READ_LAYOUT(__u64, private, dm_crypt_bio);
 		break;
-	case COMPLETER_RAID1:
-		ascent->bio = READ_LAYOUT(__u64, private, raid1_bio);
-		ascent->sector = READ_LAYOUT(__u64, private, raid1_sector);
+	case END_IO_RAID1:
+		walk->bio = READ_LAYOUT(__u64, private, raid1_bio);
+		walk->sector = READ_LAYOUT(__u64, private, raid1_sector);
 		break;
-	case COMPLETER_RAID10:
-		ascent->bio = READ_LAYOUT(__u64, private, raid10_bio);
-		ascent->sector = READ_LAYOUT(__u64, private, raid10_sector);
+	case END_IO_RAID10:
+		walk->bio = READ_LAYOUT(__u64, private, raid10_bio);
+		walk->sector = READ_LAYOUT(__u64, private, raid10_sector);
 		break;
-	case COMPLETER_MD:
-		ascent->bio = READ_LAYOUT(__u64, ENCLOSING(ascent->bio, md_clone), md_clone_bio);
+	case END_IO_MD:
+		walk->bio = READ_LAYOUT(__u64, ENCLOSING(walk->bio, md_clone), md_clone_bio);
 		break;
-	case COMPLETER_MD_FLUSH:
+	case END_IO_MD_FLUSH:
 		/* Until 6.12 an array had one flush at a time, and its bios named their member. */
-		ascent->bio =
-			settings.layout.md_flush_bio < 0 ?
-				(settings.layout.md_member_array < 0 ? 0 : private) :
-				READ_LAYOUT(__u64, READ_LAYOUT(__u64, private, md_member_array),
-					    md_flush_bio);
+		walk->bio = settings.layout.md_flush_bio < 0 ?
+				    (settings.layout.md_member_array < 0 ? 0 : private) :
+				    READ_LAYOUT(__u64, READ_LAYOUT(__u64, private, md_member_array),
+						md_flush_bio);
 		break;
-	case COMPLETER_CHAIN:
-		ascent->bio = private;
+	case END_IO_CHAIN:
+		walk->bio = private;
 		break;
 	default:
-		ascent->bio = 0;
+		walk->bio = 0;
 	}
 	return 0;
 }
@@ -71,27 +70,26 @@ INLINE void advance_origin(struct probe_origin *origin, const struct bio_state *
 
 /* Gives `state` the origin of the volume's bio that `address` stands for. False if there is none.
  */
-VERIFIED_ONCE int inherit_from_volume(struct bio_state *state, __u64 address,
-				      enum completer completer)
+VERIFIED_ONCE int inherit_from_volume(struct bio_state *state, __u64 address, enum end_io end_io)
 {
-	struct ascent ascent = { address, NO_SECTOR };
+	struct volume_walk walk = { address, NO_SECTOR };
 	if (!state)
 		return false;
 	BOUNDED_LOOP(hop, MAX_HOPS)
 	{
-		ascend(&ascent, completer);
-		if (!ascent.bio)
+		step_to_upper_bio(&walk, end_io);
+		if (!walk.bio)
 			return false;
-		struct bio_state *upper = bio_at(find_bio(ascent.bio));
+		struct bio_state *upper = bio_at(find_bio(walk.bio));
 		if (upper && upper->role == ROLE_VOLUME) {
 			upper->passed_down = true;
 			state->origin = upper->origin;
 			state->entered_ns = upper->entered_ns ? upper->entered_ns : upper->init_ns;
 			if (state->size != upper->size)
-				advance_origin(&state->origin, upper, ascent.sector);
+				advance_origin(&state->origin, upper, walk.sector);
 			return true;
 		}
-		completer = completer_of((__u64)READ(AS(bio, ascent.bio), bi_end_io));
+		end_io = end_io_of((__u64)READ(AS(bio, walk.bio), bi_end_io));
 	}
 	return false;
 }

@@ -1,151 +1,151 @@
-/* Giving the pages of a writeback bio to those who dirtied them. */
+/* Attributes the pages of a writeback bio to the tasks that dirtied them. */
 #pragma once
 
 #include "content.bpf.h"
 #include "dirtiers.bpf.h"
 
 /* A pass over the pages of a bio, which joins them into runs of one process and one stack. */
-struct survey {
+struct owner_scan {
 	__u64 file, page, end_page;
-	__u64 fallback; /* for pages that the map has no word of */
+	__u64 fallback; /* for pages that are not in the map */
 	__u64 run_page, run_actor;
-	__u32 division, run_stack;
+	__u32 owner_list, run_stack;
 	bool divisible; /* else all its pages are one run */
 	bool has_begun, several_processes;
-	bool is_in_doubt; /* the file's dirtiers may be hidden */
-	bool lacks_owner; /* of some page */
+	bool is_uncertain; /* the file's dirtiers may be hidden */
+	bool lacks_owner;  /* of some page */
 };
 
-VERIFIED_ONCE int send_run(struct survey *survey)
+VERIFIED_ONCE int send_run(struct owner_scan *scan)
 {
-	if (!survey)
+	if (!scan)
 		return 0;
-	if (!survey->division)
-		survey->division = NEW_ID(division);
+	if (!scan->owner_list)
+		scan->owner_list = NEW_ID(owner_list);
 	struct owner_record *record = bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0);
 	if (!record) {
 		count_loss(LOSS_OWNERS);
 		return 0;
 	}
-	bool several = survey->run_actor & ACTOR_SEVERAL;
+	bool several = scan->run_actor & ACTOR_SEVERAL;
 	record->type = RECORD_OWNER;
-	record->attribution = several		? BY_SEVERAL :
-			      survey->run_actor ? BY_DIRTIER :
-						  ATTRIBUTION_UNKNOWN;
-	record->division = survey->division;
-	record->process = ACTOR_PROCESS(survey->run_actor);
-	record->thread = ACTOR_THREAD(survey->run_actor);
-	record->from_bytes = survey->run_page << settings.page_shift;
-	record->size = (survey->page - survey->run_page) << settings.page_shift;
-	record->stack = survey->run_stack;
+	record->attribution = several	      ? BY_SEVERAL :
+			      scan->run_actor ? BY_DIRTIER :
+						ATTRIBUTION_UNKNOWN;
+	record->owner_list = scan->owner_list;
+	record->process = ACTOR_PROCESS(scan->run_actor);
+	record->thread = ACTOR_THREAD(scan->run_actor);
+	record->from_bytes = scan->run_page << settings.page_shift;
+	record->size = (scan->page - scan->run_page) << settings.page_shift;
+	record->stack = scan->run_stack;
 	bpf_ringbuf_submit(record, wakeup_flag(&name_ring));
 	return 0;
 }
 
-VERIFIED_ONCE int survey_page(struct survey *survey, __u64 actor, __u32 ticket)
+VERIFIED_ONCE int scan_page(struct owner_scan *scan, __u64 actor, __u32 ticket)
 {
-	if (!survey)
+	if (!scan)
 		return false;
 	actor = actor & ACTOR_SEVERAL ? ACTOR_SEVERAL :
 		actor		      ? actor & ~ACTOR_WROTE :
-					survey->fallback;
-	survey->lacks_owner |= !actor;
+					scan->fallback;
+	scan->lacks_owner |= !actor;
 	/* Not all of it is known to be the others'. */
-	if (!actor && !survey->divisible)
-		survey->is_in_doubt = true;
+	if (!actor && !scan->divisible)
+		scan->is_uncertain = true;
 	bool continues =
-		actor == survey->run_actor ||
-		(ACTOR_PROCESS(actor) && ACTOR_PROCESS(actor) == ACTOR_PROCESS(survey->run_actor));
+		actor == scan->run_actor ||
+		(ACTOR_PROCESS(actor) && ACTOR_PROCESS(actor) == ACTOR_PROCESS(scan->run_actor));
 	__u32 stack = stack_mode ? answer_or_ticket(ticket) : 0;
-	if ((!continues || stack != survey->run_stack) && survey->divisible && survey->has_begun) {
-		send_run(survey);
-		survey->several_processes |= !continues;
-		survey->run_page = survey->page;
-		survey->run_actor = 0;
-		survey->has_begun = false;
+	if ((!continues || stack != scan->run_stack) && scan->divisible && scan->has_begun) {
+		send_run(scan);
+		scan->several_processes |= !continues;
+		scan->run_page = scan->page;
+		scan->run_actor = 0;
+		scan->has_begun = false;
 	}
-	if (!survey->has_begun) {
-		survey->has_begun = true;
-		survey->run_stack = stack;
-	} else if (actor && survey->run_stack && stack != survey->run_stack) {
+	if (!scan->has_begun) {
+		scan->has_begun = true;
+		scan->run_stack = stack;
+	} else if (actor && scan->run_stack && stack != scan->run_stack) {
 		/* Two tickets may yet turn out to be one stack. */
-		if (stack_mode && continues && IS_TICKET(stack | survey->run_stack))
+		if (stack_mode && continues && IS_TICKET(stack | scan->run_stack))
 			count_loss(LOSS_STACKS_LATE);
-		survey->run_stack = 0;
+		scan->run_stack = 0;
 	}
-	survey->run_actor = join_actors(survey->run_actor, actor);
-	return ++survey->page < survey->end_page;
+	scan->run_actor = join_actors(scan->run_actor, actor);
+	return ++scan->page < scan->end_page;
 }
 
-VERIFIED_ONCE int survey_chunk(struct survey *survey)
+VERIFIED_ONCE int scan_chunk(struct owner_scan *scan)
 {
-	if (!survey)
+	if (!scan)
 		return false;
-	struct chunk_key key = { survey->file, survey->page / CHUNK_PAGES };
+	struct chunk_key key = { scan->file, scan->page / CHUNK_PAGES };
 	struct chunk *chunk = bpf_map_lookup_elem(&dirtiers, &key);
 	const __u32 *stacks = stack_mode ? bpf_map_lookup_elem(&dirtying_stacks, &key) : NULL;
 	BOUNDED_LOOP(step, CHUNK_PAGES)
 	{
-		__u64 place = survey->page % CHUNK_PAGES;
+		__u64 place = scan->page % CHUNK_PAGES;
 		__u64 actor = chunk ? chunk->actors[place] : 0;
 		/* The next to write it shares nothing with this actor. */
 		if (chunk && actor & ACTOR_WROTE)
 			__sync_val_compare_and_swap(&chunk->actors[place], actor,
 						    actor & ~ACTOR_WROTE);
-		if (!survey_page(survey, actor, stacks ? stacks[place] : 0))
+		if (!scan_page(scan, actor, stacks ? stacks[place] : 0))
 			return false;
-		if (survey->page % CHUNK_PAGES == 0)
+		if (scan->page % CHUNK_PAGES == 0)
 			break;
 	}
 	return true;
 }
 
-VERIFIED_ONCE int survey_stride(struct survey *survey)
+VERIFIED_ONCE int scan_stride(struct owner_scan *scan)
 {
 	BOUNDED_LOOP(step, CHUNK_STRIDE)
 	{
-		if (!survey_chunk(survey))
+		if (!scan_chunk(scan))
 			return false;
 	}
 	return true;
 }
 
-VERIFIED_ONCE int begin_file(struct survey *survey, __u64 key)
+VERIFIED_ONCE int begin_file(struct owner_scan *scan, __u64 key)
 {
-	if (!survey)
+	if (!scan)
 		return 0;
 	const struct file_state *file = bpf_map_lookup_elem(&files, &key);
-	survey->file = key;
-	survey->fallback = file ? file->only_dirtier : 0;
+	scan->file = key;
+	scan->fallback = file ? file->only_dirtier : 0;
 	if (file && file->hides_dirtiers) {
 		count_loss(LOSS_OWNERS);
-		survey->is_in_doubt = true;
-		survey->divisible = false;
+		scan->is_uncertain = true;
+		scan->divisible = false;
 	}
 	return 0;
 }
 
 /* Data dirtied before the recording has no process, and nothing was lost of it. */
-VERIFIED_ONCE int finish_survey(struct survey *survey, struct probe_origin *origin)
+VERIFIED_ONCE int finish_scan(struct owner_scan *scan, struct probe_origin *origin)
 {
-	if (!survey || !origin)
+	if (!scan || !origin)
 		return 0;
-	if (survey->lacks_owner && may_have_evicted(chunks_added, MAX_CHUNKS))
+	if (scan->lacks_owner && may_have_evicted(chunks_added, MAX_CHUNKS))
 		count_loss(LOSS_OWNERS);
-	if (survey->is_in_doubt) {
+	if (scan->is_uncertain) {
 		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
-	} else if (survey->division) {
-		send_run(survey);
-		origin->division = survey->division;
+	} else if (scan->owner_list) {
+		send_run(scan);
+		origin->owner_list = scan->owner_list;
 		/* Its runs name their own threads. */
 		attribute(origin,
-			  survey->several_processes || survey->run_actor & ACTOR_SEVERAL ?
+			  scan->several_processes || scan->run_actor & ACTOR_SEVERAL ?
 				  ACTOR_SEVERAL :
-				  ACTOR(ACTOR_PROCESS(survey->run_actor), 0),
+				  ACTOR(ACTOR_PROCESS(scan->run_actor), 0),
 			  BY_DIRTIER);
 	} else {
-		attribute(origin, survey->run_actor, BY_DIRTIER);
-		origin->stack = survey->run_stack;
+		attribute(origin, scan->run_actor, BY_DIRTIER);
+		origin->stack = scan->run_stack;
 	}
 	return 0;
 }
@@ -156,17 +156,17 @@ VERIFIED_ONCE int attribute_to_dirtiers(struct probe_origin *origin, __u64 key, 
 {
 	if (!origin)
 		return 0;
-	struct survey survey = {
+	struct owner_scan scan = {
 		.page = from_bytes >> settings.page_shift,
 		.end_page = pages_up_to(to_bytes),
 		.run_page = from_bytes >> settings.page_shift,
 		.divisible = origin->contiguous,
 	};
-	begin_file(&survey, key);
+	begin_file(&scan, key);
 	BOUNDED_LOOP(stride, CHUNK_STRIDE)
 	{
-		if (!survey_stride(&survey))
-			return finish_survey(&survey, origin);
+		if (!scan_stride(&scan))
+			return finish_scan(&scan, origin);
 	}
 	count_loss(LOSS_OWNERS);
 	attribute(origin, 0, ATTRIBUTION_UNKNOWN);
@@ -177,27 +177,27 @@ VERIFIED_ONCE int attribute_to_dirtiers(struct probe_origin *origin, __u64 key, 
 
 /* A walk over each page of a bio. */
 struct page_walk {
-	struct survey survey;
+	struct owner_scan scan;
 	__u64 vector, mapping;
 	__s64 next_offset;	      /* in the file, if it goes on without a gap */
 	__u32 done_bytes, left_bytes; /* of the vector, and of the bio */
 	__u32 opf;
-	__u8 completer;
+	__u8 end_io;
 	bool has_gap, has_several_files;
 };
 
-/* Steps over one page, and points the survey at it. */
+/* Steps over one page, and points the scan at it. */
 VERIFIED_ONCE int walk_page(struct page_walk *walk)
 {
 	if (!walk)
 		return 0;
 	struct page_place place = { 0 };
-	locate(&place, walk->vector, walk->done_bytes, walk->completer);
+	locate_byte(&place, walk->vector, walk->done_bytes, walk->end_io);
 	if (place.mapping != walk->mapping) {
 		__u64 inode = inode_of_folio(&place, page_flags(place.folio), walk->opf);
 		walk->has_several_files |= walk->mapping || !inode;
 		walk->mapping = place.mapping;
-		begin_file(&walk->survey, inode ? key_of_inode(inode) : 0);
+		begin_file(&walk->scan, inode ? key_of_inode(inode) : 0);
 	}
 	walk->has_gap |= place.file_offset != walk->next_offset;
 	__u32 page_bytes = 1U << settings.page_shift;
@@ -211,8 +211,8 @@ VERIFIED_ONCE int walk_page(struct page_walk *walk)
 	}
 	walk->next_offset = place.file_offset + bytes;
 	walk->left_bytes -= bytes < walk->left_bytes ? bytes : walk->left_bytes;
-	walk->survey.page = place.file_offset >> settings.page_shift;
-	walk->survey.end_page = walk->survey.page + 1;
+	walk->scan.page = place.file_offset >> settings.page_shift;
+	walk->scan.end_page = walk->scan.page + 1;
 	return 0;
 }
 
@@ -225,7 +225,7 @@ VERIFIED_ONCE int walk_page_stride(struct page_walk *walk)
 			return false;
 		walk_page(walk);
 		if (is_write(walk->opf))
-			survey_chunk(&walk->survey);
+			scan_chunk(&walk->scan);
 	}
 	return true;
 }
@@ -235,7 +235,7 @@ VERIFIED_ONCE int walk_page_stride(struct page_walk *walk)
  * longer scattered. Otherwise a write is given to its dirtiers as a whole.
  */
 VERIFIED_ONCE int walk_scattered(struct content *content, struct probe_origin *origin,
-				 __u64 address, enum completer completer)
+				 __u64 address, enum end_io end_io)
 {
 	struct bio *bio = AS(bio, address);
 	if (!content || !origin)
@@ -248,7 +248,7 @@ VERIFIED_ONCE int walk_scattered(struct content *content, struct probe_origin *o
 	walk.done_bytes = bytes_done_in_bvec(bio);
 	walk.left_bytes = READ(bio, bi_iter.bi_size);
 	walk.opf = READ(bio, bi_opf);
-	walk.completer = completer;
+	walk.end_io = end_io;
 	BOUNDED_LOOP(stride, PAGE_STRIDE)
 	{
 		if (!walk_page_stride(&walk))
@@ -257,11 +257,11 @@ VERIFIED_ONCE int walk_scattered(struct content *content, struct probe_origin *o
 	if (walk.left_bytes || walk.has_several_files) {
 		count_loss(LOSS_PARTS);
 		content->inode = 0;
-		walk.survey.is_in_doubt |= walk.left_bytes != 0;
+		walk.scan.is_uncertain |= walk.left_bytes != 0;
 	} else if (!walk.has_gap) {
 		content->scattered = false;
 		return 0;
 	}
 	content->contiguous = false;
-	return is_write(walk.opf) ? finish_survey(&walk.survey, origin) : 0;
+	return is_write(walk.opf) ? finish_scan(&walk.scan, origin) : 0;
 }

@@ -172,7 +172,7 @@ static struct error *take_request(struct decoder *decoder, const struct io_recor
 						.attribution = origin.attribution,
 						.stack = origin.stack };
 	} else if (!record->disk || record->failed_over) {
-		origin.division = 0;
+		origin.owner_list = 0;
 	}
 	TRY(identify_volume(decoder, submitted_ns(record), &origin));
 	TRY(vector_reserve(&batch->requests, batch->requests.count + 1));

@@ -41,7 +41,7 @@ struct error *divider_take_owner(struct divider *divider, const struct owner_rec
 		divider->newest_runs = calloc(KEPT_RUNS, sizeof(*divider->newest_runs));
 	if (!divider->runs || !divider->newest_runs)
 		return error_no_memory();
-	uint32_t *newest = &divider->newest_runs[record->division % KEPT_RUNS];
+	uint32_t *newest = &divider->newest_runs[record->owner_list % KEPT_RUNS];
 	divider->runs[++divider->run_count % KEPT_RUNS] = (struct owner_run){ *record, *newest };
 	*newest = divider->run_count;
 	return NULL;
@@ -79,16 +79,16 @@ static struct error *add_by_owner(struct divider *divider, const struct probe_or
 	}
 	size_t first = divider->parts.count;
 	int64_t left_bytes = whole.size_bytes;
-	bool divided = origin->division && origin->contiguous && divider->newest_runs &&
+	bool divided = origin->owner_list && origin->contiguous && divider->newest_runs &&
 		       known(whole.file_offset_bytes);
-	uint32_t serial = divided ? divider->newest_runs[origin->division % KEPT_RUNS] : 0;
+	uint32_t serial = divided ? divider->newest_runs[origin->owner_list % KEPT_RUNS] : 0;
 	for (; serial && divider->run_count - serial < KEPT_RUNS;
 	     serial = divider->runs[serial % KEPT_RUNS].previous) {
 		const struct owner_record *run = &divider->runs[serial % KEPT_RUNS].record;
 		int64_t from = MAX((int64_t)run->from_bytes, whole.file_offset_bytes);
 		int64_t to = MIN((int64_t)run->from_bytes + run->size,
 				 whole.file_offset_bytes + whole.size_bytes);
-		if (run->division != origin->division || from >= to)
+		if (run->owner_list != origin->owner_list || from >= to)
 			continue;
 		struct part part = { whole.origin, to - from, UNKNOWN, from };
 		if (known(whole.offset_bytes))
@@ -151,7 +151,7 @@ struct error *divider_divide(struct divider *divider, struct request *request,
 {
 	struct part whole = part_of(origin, request->offset_bytes, request->size_bytes);
 	bool is_broken = divider->keeps_stretches && origin->file && !origin->contiguous;
-	if (!pieces_key && !origin->division && !is_broken) {
+	if (!pieces_key && !origin->owner_list && !is_broken) {
 		request->origin = whole.origin;
 		request->file_offset_bytes = whole.file_offset_bytes;
 		return NULL;

@@ -12,7 +12,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "capture/completer_names.h"
+#include "capture/end_io_names.h"
 #include "probes.skel.h"
 #include "stack_records.h"
 
@@ -248,7 +248,7 @@ struct error *probes_load(struct probes *probes, const struct probe_options *opt
 	probes->settings->max_call_bytes = ring_bytes / 4 * 3;
 	probes->settings->page_shift = __builtin_ctz(getpagesize());
 	probes->settings->layout = probes->types.layout;
-	list_completers(probes->settings);
+	list_end_io_names(probes->settings);
 	return attachments_open(&probes->attachments, probes->skeleton->obj);
 }
 
@@ -257,8 +257,8 @@ void probes_follow_modules(struct probes *probes)
 	if (kernel_types_refresh(&probes->types))
 		probes->settings->layout = probes->types.layout;
 	/* A new module's functions may lie where an old one's did. */
-	volatile __u64 *cache = probes->skeleton->bss->completer_cache;
-	for (size_t i = 0; i < COMPLETER_CACHE_SLOTS; i++)
+	volatile __u64 *cache = probes->skeleton->bss->end_io_cache;
+	for (size_t i = 0; i < END_IO_CACHE_SLOTS; i++)
 		cache[i] = 0;
 	/* Only optional probes are left, and without them a column is less often known. */
 	error_free(attachments_renew(&probes->attachments));

@@ -74,7 +74,7 @@ TEST(a_request_is_divided_and_keeps_its_lost_bytes)
 			      &(struct owner_record){ RECORD_OWNER, BY_DIRTIER, 7, 2, 2,
 						      .size = 53248, .from_bytes = 12288 }));
 	struct probe_origin origin = { .file = 3,
-				       .division = 7,
+				       .owner_list = 7,
 				       .file_offset = 8192,
 				       .attribution = BY_SEVERAL,
 				       .contiguous = true };

@@ -46,10 +46,10 @@ static void begin_walk(struct walk *walk, const struct user_stack_record *record
 	walk->link = linked->links;
 	walk->links_end = linked->links + record->count;
 	walk->link_address = fp;
-	walk->windows[0] = (struct window){ sp, FP_WINDOW_BYTES, linked->at_sp };
+	walk->windows[0] = (struct window){ sp, FP_COPY_BYTES, linked->at_sp };
 	uint64_t last = record->count > 1 ? walk->links_end[-2].caller_fp : fp;
 	walk->windows[1] = (struct window){ record->count ? last + sizeof(struct frame_link) : sp,
-					    FP_WINDOW_BYTES, linked->at_last_link };
+					    FP_COPY_BYTES, linked->at_last_link };
 }
 
 static bool read_window(const struct window *window, uint64_t address, uint64_t *word)

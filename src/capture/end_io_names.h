@@ -1,0 +1,7 @@
+/* The kernel functions by which the probes tell who made a bio. A new driver adds its own here. */
+#pragma once
+
+#include "records.h"
+
+/* Tells the probes each function's enum end_io. */
+void list_end_io_names(volatile struct probe_settings *settings);
