@@ -7,10 +7,9 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/numbers.h"
+#include "base/privilege.h"
 
 #define LOCK_FLAGS (MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT)
 
@@ -18,11 +17,8 @@ static atomic_bool is_locked;
 
 bool memory_can_be_locked(void)
 {
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	struct rlimit limit;
-	return (syscall(SYS_capget, &header, sets) == 0 &&
-		sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective & CAP_TO_MASK(CAP_IPC_LOCK)) ||
+	return has_capability(CAP_IPC_LOCK) ||
 	       (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY);
 }
 

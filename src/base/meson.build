@@ -1,5 +1,4 @@
 core_sources += files(
-  'caller.c',
   'draft.c',
   'error.c',
   'map.c',

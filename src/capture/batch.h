@@ -52,12 +52,13 @@ struct capture_counters {
 typedef VECTOR(struct request) outline_list;
 
 struct batch {
-	VECTOR(struct request) requests; /* their stacks are tickets until stacks_settle() */
+	VECTOR(struct request) requests; /* their stacks are tickets until stacks_resolve() */
 	VECTOR(struct file_call) calls;
 	/* Slow requests, seen just before the rings were drained. Valid only with a horizon. */
 	VECTOR(struct request) in_flight;
 	int64_t horizon_ns; /* every request and call up to here has been yielded; may be UNKNOWN */
-	bool holds_unfinished; /* by capture_glimpse(): they will come again when they complete */
+	bool holds_unfinished; /* by capture_drain_with_unfinished(): they will come again when they
+				  complete */
 	int64_t drained_clock_ns;
 	/* It holds more than the recorder's own writes and what they stir up in the kernel. */
 	bool eventful;

@@ -228,7 +228,7 @@ struct error *capture_drain(struct capture *capture, struct batch *batch)
 	return drain_until(capture, batch, kernel_now_ns(capture));
 }
 
-struct error *capture_glimpse(struct capture *capture, struct batch *batch)
+struct error *capture_drain_with_unfinished(struct capture *capture, struct batch *batch)
 {
 	probes_note_open_deleted_files(&capture->probes);
 	int64_t now_ns = kernel_now_ns(capture);

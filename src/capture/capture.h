@@ -43,7 +43,8 @@ int64_t capture_now_ns(const struct capture *capture);
 void capture_poll_fds(const struct capture *capture, struct pollfd fds[CAPTURE_POLL_COUNT]);
 MUST_CHECK struct error *capture_drain(struct capture *capture, struct batch *batch);
 /* The same, and if the batch gets a horizon, adds all that is in flight then as unfinished. */
-MUST_CHECK struct error *capture_glimpse(struct capture *capture, struct batch *batch);
+MUST_CHECK struct error *capture_drain_with_unfinished(struct capture *capture,
+						       struct batch *batch);
 /* The bios from before `before_ns` that have reached no driver. They have no disk or parts. */
 MUST_CHECK struct error *capture_list_waiting(struct capture *capture, int64_t before_ns,
 					      outline_list *bios);

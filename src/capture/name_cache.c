@@ -27,7 +27,7 @@ struct error *name_cache_map(struct name_cache *cache, const struct probes *prob
 		       NULL;
 }
 
-bool name_cache_withdraw(void *context, const struct cached_name *name, bool urgently)
+bool name_cache_evict(void *context, const struct cached_name *name, bool urgently)
 {
 	struct name_cache *cache = context;
 	if (name->kind == NAME_STACK)

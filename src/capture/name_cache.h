@@ -16,7 +16,7 @@ MUST_CHECK struct error *name_cache_map(struct name_cache *cache, const struct p
  * Has the name sent anew, under another id, when it is next needed; a stack only if `urgently`.
  * Returns whether it was cached. A probe may put it back meanwhile, so only false is final.
  */
-bool name_cache_withdraw(void *cache, const struct cached_name *name, bool urgently);
+bool name_cache_evict(void *cache, const struct cached_name *name, bool urgently);
 /* Visits, perhaps more than once, the processes, threads and files of data that may still be dirty.
  */
 MUST_CHECK struct error *name_cache_list_dirty(void *cache, name_visitor visit, void *target);

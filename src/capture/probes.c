@@ -7,10 +7,10 @@
 #include <malloc.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #include "base/cleanup.h"
+#include "base/privilege.h"
 #include "base/text.h"
 #include "capture/end_io_names.h"
 #include "probes.skel.h"
@@ -24,14 +24,9 @@
 
 struct error *probes_check_privilege(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[2] = { 0 };
-	if (syscall(SYS_capget, &header, sets) != 0)
-		return error_system(errno, "cannot read this process's capabilities");
-#define HAS(capability) (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability))
-	if (HAS(CAP_SYS_ADMIN) || (HAS(CAP_BPF) && HAS(CAP_PERFMON)))
+	if (has_capability(CAP_SYS_ADMIN) ||
+	    (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
 		return NULL;
-#undef HAS
 	return error_new(
 		"recording needs privilege; run it with sudo, or with CAP_BPF and CAP_PERFMON");
 }

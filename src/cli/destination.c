@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#include "base/caller.h"
 #include "base/cleanup.h"
 #include "base/draft.h"
+#include "base/privilege.h"
 #include "base/text.h"
 #include "cli/output_access.h"
 

@@ -1,7 +1,7 @@
 #include "base/cleanup.h"
 #include "base/memory_lock.h"
 #include "base/text.h"
-#include "capture/checkup.h"
+#include "capture/machine_check.h"
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "daemon/oom_score.h"

@@ -3,7 +3,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/caller.h"
+#include "base/privilege.h"
 
 #define NO_ID ((id_t)-1)
 

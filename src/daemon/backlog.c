@@ -44,7 +44,7 @@ static struct error *write_batch(struct backlog *backlog, struct batch *batch,
 	/* Another batch like this one will come before a stop takes effect. */
 	size_t coming = batch_rows(batch);
 	if (!backlog->is_for_trace) {
-		TRY(stacks_settle(backlog->stacks, batch, has_room_to_spare, backlog));
+		TRY(stacks_resolve(backlog->stacks, batch, has_room_to_spare, backlog));
 		TRY(keeper_take(backlog->keeper, batch));
 	}
 	if (!scribe->store || backlog->trace_backlog)

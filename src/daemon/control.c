@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/caller.h"
 #include "base/cleanup.h"
+#include "base/privilege.h"
 
 #define THREAD_POLL_MS 10
 

@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "base/caller.h"
 #include "base/cleanup.h"
+#include "base/privilege.h"
 #include "base/text.h"
 
 #define MAX_NAME_BYTES 64

@@ -161,7 +161,7 @@ struct error *flight_drain(struct flight *flight, struct capture *capture, struc
 		       snapshot_is_due(flight) ? CUT_FOR_TRIGGER :
 		       flight->asker >= 0      ? CUT_FOR_ASKER :
 						 CUT_NONE;
-	TRY((cut ? capture_glimpse : capture_drain)(capture, batch));
+	TRY((cut ? capture_drain_with_unfinished : capture_drain)(capture, batch));
 	flight->now_ns = MAX(flight->now_ns, batch->horizon_ns);
 	TRY(watch(flight, capture, batch));
 	if (batch->holds_unfinished) {

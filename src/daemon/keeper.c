@@ -12,10 +12,9 @@ struct error *keeper_open(struct keeper *keeper, const struct capture *capture,
 	if (!cutter && !observer)
 		return NULL;
 	TRY(capture_map_name_cache(capture, &keeper->cache));
-	book_init(
-		&keeper->book,
-		(struct name_source){ &keeper->cache, name_cache_withdraw, name_cache_list_dirty },
-		longest_writeback_delay_ns());
+	book_init(&keeper->book,
+		  (struct name_source){ &keeper->cache, name_cache_evict, name_cache_list_dirty },
+		  longest_writeback_delay_ns());
 	return observer ? observation_open(&keeper->observation, observer, &keeper->book) : NULL;
 }
 

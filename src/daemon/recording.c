@@ -340,7 +340,7 @@ static struct error *finish(struct recording *recording, const char **stop_reaso
 	capture_close(TAKE(recording->capture));
 	recording->status.elapsed_ns = recording->batch->horizon_ns;
 	TRY(backlog_finish(&recording->backlog));
-	TRY(stacks_settle(recording->stacks, recording->batch, NULL, NULL));
+	TRY(stacks_resolve(recording->stacks, recording->batch, NULL, NULL));
 	note_counters(&recording->status, &recording->batch->counters);
 	TRY(keeper_finish(&recording->keeper, recording->batch, *stop_reason));
 	const struct scribe *scribe = &recording->keeper.scribe;

@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "base/caller.h"
 #include "base/cleanup.h"
+#include "base/privilege.h"
 #include "base/text.h"
 #include "daemon/oom_score.h"
 

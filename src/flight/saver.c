@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "base/caller.h"
+#include "base/privilege.h"
 #include "base/text.h"
 
 #define DATED_NAME "ioledger-%Y%m%d-%H%M%S"

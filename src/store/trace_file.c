@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/caller.h"
 #include "base/numbers.h"
+#include "base/privilege.h"
 #include "base/text.h"
 
 /* SQLite's locks lie in a page where it stores nothing. It takes the shared one to read. */

@@ -231,8 +231,8 @@ static struct error *redeem_request(struct settling *settling, struct request *r
 	return request_add_stretches(request, parts + part_count, stretch_count);
 }
 
-struct error *stacks_settle(struct stacks *stacks, struct batch *batch,
-			    bool (*may_wait)(void *context), void *context)
+struct error *stacks_resolve(struct stacks *stacks, struct batch *batch,
+			     bool (*may_wait)(void *context), void *context)
 {
 	if (!stacks)
 		return NULL;

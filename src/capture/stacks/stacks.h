@@ -19,5 +19,5 @@ void stacks_add_counters(const struct stacks *stacks, struct capture_counters *c
 bool stacks_may_repeat(struct stacks *stacks, uint32_t id, bool end_it);
 
 /* Waits for answers while `may_wait`, which may be NULL, says so, and for 15 s at most. */
-MUST_CHECK struct error *stacks_settle(struct stacks *stacks, struct batch *batch,
-				       bool (*may_wait)(void *context), void *context);
+MUST_CHECK struct error *stacks_resolve(struct stacks *stacks, struct batch *batch,
+					bool (*may_wait)(void *context), void *context);

@@ -5,7 +5,6 @@
 #include <grp.h>
 #include <inttypes.h>
 #include <linux/audit.h>
-#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
@@ -18,6 +17,7 @@
 
 #include "base/cleanup.h"
 #include "base/numbers.h"
+#include "base/privilege.h"
 
 #define NOBODY 65534
 
@@ -61,12 +61,10 @@ static int unmap_shared_memory(void)
 /* Without CAP_SETUID and CAP_SETGID it keeps its ids, and the filter keeps it from using them. */
 static int drop_privilege(void)
 {
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	if ((setgroups(0, NULL) != 0 && errno != EPERM) ||
 	    (setresgid(NOBODY, NOBODY, NOBODY) != 0 && errno != EPERM) ||
-	    (setresuid(NOBODY, NOBODY, NOBODY) != 0 && errno != EPERM) ||
-	    syscall(SYS_capset, &header, none) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
+	    (setresuid(NOBODY, NOBODY, NOBODY) != 0 && errno != EPERM) || !drop_capabilities() ||
+	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
 		return errno;
 	/* Others of its user must not read the binaries that it holds. */
 	if (prctl(PR_SET_DUMPABLE, 0) != 0)

@@ -1,4 +1,4 @@
-/* What this machine can record. */
+/* The checks of `ioledger doctor`: what this machine can record, and why not the rest. */
 #pragma once
 
 #include "base/error.h"

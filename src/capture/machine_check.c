@@ -1,4 +1,4 @@
-#include "capture/checkup.h"
+#include "capture/machine_check.h"
 
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -12,22 +12,22 @@
 /* The kernel gives the first pid namespace this inode number. */
 #define FIRST_PID_NAMESPACE 0xeffffffc
 
-struct checkup {
+struct reporter {
 	finding_receiver receive;
 	void *context;
 };
 
-static bool report(const struct checkup *checkup, const char *subject, struct error *error,
+static bool report(const struct reporter *reporter, const char *subject, struct error *error,
 		   const char *if_fine)
 {
 	bool fine = !error;
-	checkup->receive(checkup->context, fine ? VERDICT_FINE : VERDICT_BLOCKED, subject,
-			 fine ? if_fine : error->message);
+	reporter->receive(reporter->context, fine ? VERDICT_FINE : VERDICT_BLOCKED, subject,
+			  fine ? if_fine : error->message);
 	error_free(error);
 	return fine;
 }
 
-static struct error *check_disks(const struct checkup *checkup)
+static struct error *check_disks(const struct reporter *reporter)
 {
 	AUTO_VECTOR block_device_list all = { 0 };
 	TRY(block_devices_read(&all));
@@ -45,13 +45,13 @@ static struct error *check_disks(const struct checkup *checkup)
 					block_path(device->name, "queue/iostats").text);
 		if (!text)
 			return error_no_memory();
-		checkup->receive(checkup->context, counted ? VERDICT_FINE : VERDICT_LIMITED,
-				 device->name, text);
+		reporter->receive(reporter->context, counted ? VERDICT_FINE : VERDICT_LIMITED,
+				  device->name, text);
 	}
 	return NULL;
 }
 
-static void check_stacks(const struct checkup *checkup)
+static void check_stacks(const struct reporter *reporter)
 {
 	struct probes probes = { 0 };
 	struct stacks *stacks = NULL;
@@ -62,52 +62,52 @@ static void check_stacks(const struct checkup *checkup)
 	stacks_close(stacks);
 	probes_unload(&probes);
 	bool whole = !error && geteuid() == 0;
-	checkup->receive(
-		checkup->context, whole ? VERDICT_FINE : VERDICT_LIMITED, "stacks",
+	reporter->receive(
+		reporter->context, whole ? VERDICT_FINE : VERDICT_LIMITED, "stacks",
 		error ? error->message :
 		whole ? "can be recorded" :
 			"without root, programs that are deleted, in containers, or running already may go unnamed");
 	error_free(error);
 }
 
-static void check_calls(const struct checkup *checkup)
+static void check_calls(const struct reporter *reporter)
 {
 	struct probes probes = { 0 };
 	struct error *error = probes_load(&probes, &(struct probe_options){ .file_io = true });
 	bool whole = !error && probes.types.finds_mappings && !kernel_is_real_time();
 	probes_unload(&probes);
-	checkup->receive(checkup->context, whole ? VERDICT_FINE : VERDICT_LIMITED, "file I/O",
-			 error ? error->message :
-			 whole ? "can be recorded" :
-				 "major faults need Linux 5.17, without PREEMPT_RT");
+	reporter->receive(reporter->context, whole ? VERDICT_FINE : VERDICT_LIMITED, "file I/O",
+			  error ? error->message :
+			  whole ? "can be recorded" :
+				  "major faults need Linux 5.17, without PREEMPT_RT");
 	error_free(error);
 }
 
 struct error *check_machine(finding_receiver receive, void *context)
 {
-	struct checkup checkup = { receive, context };
+	struct reporter reporter = { receive, context };
 	struct utsname system;
 	uname(&system);
 	receive(context, VERDICT_FINE, "kernel", system.release);
 
 	struct kernel_types types = { 0 };
-	bool has_types = report(&checkup, "BTF", kernel_types_load(&types), KERNEL_BTF_PATH);
+	bool has_types = report(&reporter, "BTF", kernel_types_load(&types), KERNEL_BTF_PATH);
 	kernel_types_free(&types);
-	if (report(&checkup, "privilege", probes_check_privilege(), "enough to record") &&
+	if (report(&reporter, "privilege", probes_check_privilege(), "enough to record") &&
 	    has_types) {
 		struct probes probes = { 0 };
-		bool loaded = report(&checkup, "probes",
+		bool loaded = report(&reporter, "probes",
 				     probes_load(&probes, &(struct probe_options){ 0 }),
 				     "load and attach");
 		probes_unload(&probes);
 		if (loaded) {
-			check_stacks(&checkup);
-			check_calls(&checkup);
+			check_stacks(&reporter);
+			check_calls(&reporter);
 		}
 	}
 	struct stat status;
 	if (stat(PID_NAMESPACE_PATH, &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE)
 		receive(context, VERDICT_LIMITED, "namespace",
 			"in a container: pids will be the host's, and files mounted only outside will have no path");
-	return check_disks(&checkup);
+	return check_disks(&reporter);
 }
