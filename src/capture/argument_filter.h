@@ -1,4 +1,7 @@
-/* What a recording keeps of a process's arguments. */
+/*
+ * Keeps secrets out of recorded command lines. A word is kept only where its place and its spelling
+ * both show that it is no secret.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -2,7 +2,10 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
 
+#include "base/cleanup.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -131,6 +134,33 @@ struct error *attachments_renew(struct attachments *attachments)
 	return NULL;
 }
 
+struct error *attachments_add_faults(struct attachments *attachments,
+				     const struct bpf_program *program)
+{
+	struct perf_event_attr wanted = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(wanted),
+		.config = PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_ADDR,
+	};
+	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+		TRY(vector_reserve(&attachments->fault_links, attachments->fault_links.count + 1));
+		AUTO_CLOSE int fd =
+			syscall(SYS_perf_event_open, &wanted, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+		if (fd < 0 && errno == ENODEV)
+			continue;
+		struct bpf_link *link = fd < 0 ? NULL : bpf_program__attach_perf_event(program, fd);
+		if (!link)
+			return error_system(
+				errno,
+				"cannot follow major faults (run as root, or leave out --file-io): perf_event_open");
+		attachments->fault_links.items[attachments->fault_links.count++] = link;
+		TAKE_FD(fd);
+	}
+	return NULL;
+}
+
 static int64_t skipped_runs(const struct bpf_program *program)
 {
 	struct bpf_prog_info info = { 0 };
@@ -169,4 +199,7 @@ void attachments_close(struct attachments *attachments)
 			bpf_link__destroy(attachment->links[i]);
 	}
 	vector_free(&attachments->all);
+	vector_for_each(link, &attachments->fault_links)
+		bpf_link__destroy(*link);
+	vector_free(&attachments->fault_links);
 }

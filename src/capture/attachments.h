@@ -19,6 +19,7 @@ struct attachment {
 struct attachments {
 	const struct bpf_object *object;
 	VECTOR(struct attachment) all;
+	VECTOR(struct bpf_link *) fault_links;
 	int64_t skipped_before; /* runs with no twin or a task's, at the last count */
 	int64_t lost_runs;
 };
@@ -27,6 +28,9 @@ struct attachments {
 void attachments_choose_twins(struct bpf_object *object, bool has_task_twins);
 MUST_CHECK struct error *attachments_open(struct attachments *attachments,
 					  const struct bpf_object *object);
+/* Runs the program at each major page fault, on every CPU that is online. */
+MUST_CHECK struct error *attachments_add_faults(struct attachments *attachments,
+						const struct bpf_program *program);
 /* Attaches to the tracepoints that have appeared since. */
 MUST_CHECK struct error *attachments_renew(struct attachments *attachments);
 /* LOSS_PROBE_REENTRIES must hold the runs in which the tasks' twins have stood in, and no more. */

@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/calls.h"
 #include "capture/in_flight.h"
 #include "capture/mount_watch.h"
 
@@ -52,7 +51,7 @@ static int64_t time_namespace_offset_ns(void)
 static struct error *follow_mounts(struct capture *capture, bool *changed)
 {
 	return mount_watch_update(&capture->mount_watch, &capture->probes,
-				  &capture->decoder.namer.mounts, kernel_now_ns(capture), changed);
+				  &capture->decoder.names.mounts, kernel_now_ns(capture), changed);
 }
 
 static bool devices_or_modules_changed(const struct capture *capture)
@@ -67,7 +66,7 @@ static bool devices_or_modules_changed(const struct capture *capture)
 	return changed || errno == ENOBUFS;
 }
 
-static struct error *follow_the_machine(struct capture *capture)
+static struct error *follow_mounts_and_devices(struct capture *capture)
 {
 	bool mounts_changed;
 	TRY(follow_mounts(capture, &mounts_changed));
@@ -122,9 +121,9 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	struct decoder *decoder = &capture->decoder;
 	decoder->types = &capture->probes.types;
 	decoder->ended_requests = MAP_OF(int, __u64);
-	namer_init(&decoder->namer, options->command_lines);
-	divider_init(&decoder->divider);
-	decoder->divider.keeps_stretches = options->file_io;
+	name_decoder_init(&decoder->names, options->command_lines);
+	part_builder_init(&decoder->parts);
+	decoder->parts.keeps_stretches = options->file_io;
 	TRY(devices_choose(&decoder->devices, options->disks, options->disk_count));
 	if (options->trace_directory)
 		error_free(add_disks_beneath(&decoder->devices.present, options->trace_directory,
@@ -156,8 +155,8 @@ void capture_close(struct capture *capture)
 	mount_watch_close(&capture->mount_watch);
 	map_free(&capture->decoder.ended_requests);
 	devices_free(&capture->decoder.devices);
-	namer_free(&capture->decoder.namer);
-	divider_free(&capture->decoder.divider);
+	name_decoder_free(&capture->decoder.names);
+	part_builder_free(&capture->decoder.parts);
 	vector_free(&capture->decoder.trace_disks);
 	free(capture);
 }
@@ -169,11 +168,11 @@ struct error *capture_map_name_cache(const struct capture *capture, struct name_
 
 struct error *capture_start(struct capture *capture)
 {
-	struct bracket *readings = &capture->decoder.devices.start;
-	TRY(block_devices_read(&readings->before));
+	struct diskstats_pair *stats = &capture->decoder.devices.start;
+	TRY(block_devices_read(&stats->before));
 	capture->decoder.start_ns = kernel_now_ns(capture);
 	capture->probes.settings->recording = true;
-	return block_devices_read(&readings->after);
+	return block_devices_read(&stats->after);
 }
 
 void capture_poll_fds(const struct capture *capture, struct pollfd fds[CAPTURE_POLL_COUNT])
@@ -184,17 +183,19 @@ void capture_poll_fds(const struct capture *capture, struct pollfd fds[CAPTURE_P
 	fds[3] = (struct pollfd){ capture->mount_watch.inotify_fd, POLLIN };
 }
 
-/* Goals are set first and mounts read next, so that all that a record refers to is known by its
- * turn. */
+/*
+ * The ends are marked first, the name ring's last, and then mounts are read. So whatever a record
+ * refers to is known by the time that it is decoded.
+ */
 static struct error *read_rings(struct capture *capture, bool *reached)
 {
 	struct probes *probes = &capture->probes;
 	struct epoll_event wakeups[MAX_RINGS + 1];
 	epoll_wait(capture->rings_fd, wakeups, ARRAY_SIZE(wakeups), 0);
 	for (size_t i = 0; i < probes->io_ring_count; i++)
-		ring_set_goal(&probes->io_rings[i]);
-	ring_set_goal(&probes->name_ring);
-	TRY(follow_the_machine(capture));
+		ring_mark_end(&probes->io_rings[i]);
+	ring_mark_end(&probes->name_ring);
+	TRY(follow_mounts_and_devices(capture));
 	bool names_reached = true;
 	TRY(ring_read(&probes->name_ring, decode_name_record, &capture->decoder, &names_reached));
 	*reached = true;
@@ -208,7 +209,7 @@ static struct error *copy_counters(struct capture *capture, struct batch *batch)
 	batch->drained_clock_ns = monotonic_ns();
 	batch->counters = capture->decoder.counters;
 	TRY(probes_add_losses(&capture->probes, batch->counters.losses));
-	batch->counters.losses[LOSS_PARTS] += capture->decoder.divider.dropped_pieces;
+	batch->counters.losses[LOSS_PARTS] += capture->decoder.parts.dropped_pieces;
 	return NULL;
 }
 
@@ -232,16 +233,14 @@ struct error *capture_drain_with_unfinished(struct capture *capture, struct batc
 {
 	probes_note_open_deleted_files(&capture->probes);
 	int64_t now_ns = kernel_now_ns(capture);
-	__attribute__((cleanup(glimpse_free))) struct glimpse glimpse = { 0 };
-	TRY(glimpse_take(&glimpse, &capture->probes, &capture->decoder, now_ns - CLOCK_MARGIN_NS));
-	AUTO_VECTOR call_records calls = { 0 };
-	TRY(copy_open_calls(capture->probes.calls, &calls));
+	__attribute__((cleanup(in_flight_copy_free))) struct in_flight_copy copy = { 0 };
+	TRY(in_flight_copy_take(&copy, &capture->probes, &capture->decoder,
+				now_ns - CLOCK_MARGIN_NS));
 	TRY(drain_until(capture, batch, now_ns));
 	batch->holds_unfinished = known(batch->horizon_ns);
 	if (!batch->holds_unfinished)
 		return NULL;
-	TRY(add_open_calls(&calls, &capture->decoder));
-	return glimpse_add(&glimpse, &capture->probes, &capture->decoder);
+	return in_flight_copy_add(&copy, &capture->probes, &capture->decoder);
 }
 
 struct error *capture_list_waiting(struct capture *capture, int64_t before_ns, outline_list *bios)
@@ -270,7 +269,7 @@ struct error *capture_stop(struct capture *capture, struct batch *batch)
 			    !batch->counters.losses[LOSS_RING_FULL]));
 	vector_for_each(request, &batch->requests)
 		end_ns = MAX(end_ns, request_time_ns(request));
-	TRY(take_unfinished_calls(capture->probes.calls, &capture->decoder));
+	TRY(take_unfinished_calls(&capture->probes, &capture->decoder));
 	vector_for_each(call, &batch->calls)
 		end_ns = MAX(end_ns, call_time_ns(call));
 	batch->horizon_ns = end_ns;

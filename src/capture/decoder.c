@@ -2,12 +2,19 @@
 
 #include <errno.h>
 
-#include "capture/calls.h"
+/* The kernel's own codes for a call that a signal cut short, and that may begin again. */
+#define FIRST_RESTART_CODE 512
+#define LAST_RESTART_CODE 516
+#define FIRST_MOVED_STATUS 14
+
+static bool is_zone_append(const struct decoder *decoder, const struct io_record *record)
+{
+	return (int)(record->opf & REQ_OP_MASK) == decoder->types->layout.zone_append_operation;
+}
 
 static enum io_type io_type_of(const struct decoder *decoder, const struct io_record *record)
 {
-	int operation = record->opf & REQ_OP_MASK;
-	switch (operation) {
+	switch (record->opf & REQ_OP_MASK) {
 	case REQ_OP_READ:
 		return IO_READ;
 	case REQ_OP_WRITE:
@@ -24,12 +31,9 @@ static enum io_type io_type_of(const struct decoder *decoder, const struct io_re
 	case REQ_OP_DRV_OUT:
 		return IO_PASSTHROUGH;
 	default:
-		return operation == decoder->types->layout.zone_append_operation ? IO_WRITE :
-										   IO_OTHER;
+		return is_zone_append(decoder, record) ? IO_WRITE : IO_OTHER;
 	}
 }
-
-#define FIRST_MOVED_STATUS 14
 
 /* The kernel reports a status that it does not know as EIO too. */
 static uint16_t errno_of(const struct decoder *decoder, int32_t status)
@@ -41,16 +45,10 @@ static uint16_t errno_of(const struct decoder *decoder, int32_t status)
 	};
 	if (status < 0)
 		return -status;
-	/* Until zone write plugging came, 14 meant a busy zone, and the later ones were one higher.
-	 */
+	/* Before zone write plugging, 14 meant a busy zone, and the later ones were one higher. */
 	if (status >= FIRST_MOVED_STATUS && !decoder->types->plugs_zone_writes)
 		status--;
 	return (size_t)status < ARRAY_SIZE(errnos) ? errnos[status] : EIO;
-}
-
-static bool is_zone_append(const struct decoder *decoder, const struct io_record *record)
-{
-	return (int)(record->opf & REQ_OP_MASK) == decoder->types->layout.zone_append_operation;
 }
 
 /* The last that is known of it before its completion, by the kernel's clock. */
@@ -61,7 +59,7 @@ static int64_t submitted_ns(const struct io_record *record)
 				  record->complete_ns;
 }
 
-/* Everything but the disk and the origin. */
+/* Each field that a request takes from its record is set here, except the disk and the origin. */
 static struct request request_of(const struct decoder *decoder, const struct io_record *record)
 {
 	struct request request = {
@@ -106,6 +104,50 @@ static struct request request_of(const struct decoder *decoder, const struct io_
 	return request;
 }
 
+static int64_t result_of(const struct call_record *record)
+{
+	if (!record->end_ns || record->call == CALL_FAULT)
+		return UNKNOWN;
+	return record->result <= -FIRST_RESTART_CODE && record->result >= -LAST_RESTART_CODE ?
+		       -EINTR :
+		       record->result;
+}
+
+/* Each field that a call takes from its record is set here. Devices keep the kernel's numbers. */
+static struct file_call call_of(const struct decoder *decoder, const struct call_record *record)
+{
+	struct file_call call = {
+		.start_ns = decoder_time(decoder, record->start_ns),
+		.end_ns = decoder_time(decoder, record->end_ns),
+		.cpu_ns = UNKNOWN,
+		.ready_ns = UNKNOWN,
+		.file_offset_bytes = record->file_offset < 0 ? UNKNOWN : record->file_offset,
+		.requested_bytes = record->requested_bytes < 0 ? UNKNOWN : record->requested_bytes,
+		.result = result_of(record),
+		.process = record->process,
+		.thread = record->thread,
+		.file = record->file,
+		.disk = record->disk,
+		.volume = record->volume,
+		.queued_read_bytes = record->queued_read_bytes,
+		.type = record->call,
+		.kind = record->kind,
+		.io_mode = record->io_mode,
+		.is_synchronous = record->is_synchronous,
+		.is_undisturbed = !record->queued_io && !record->left_cpu,
+		.slept_for_io = record->slept_for_io,
+	};
+	if (known(call.start_ns) && known(call.end_ns)) {
+		call.end_ns = MAX(call.end_ns, call.start_ns);
+		call.cpu_ns = MAX(call.end_ns - call.start_ns - (int64_t)record->off_cpu_ns, 0);
+		/* The scheduler has a clock of its own. */
+		if (record->ready_ns >= 0)
+			call.ready_ns =
+				MIN(record->ready_ns, call.end_ns - call.start_ns - call.cpu_ns);
+	}
+	return call;
+}
+
 static void tally(struct decoder *decoder, struct seen_device *disk, const struct io_record *record,
 		  const struct request *request)
 {
@@ -124,26 +166,32 @@ static void tally(struct decoder *decoder, struct seen_device *disk, const struc
 		decoder->counters.written_bytes += request->size_bytes;
 }
 
-static struct error *identify_volume(struct decoder *decoder, int64_t time_ns,
-				     struct probe_origin *origin)
+/* Replaces the kernel's number for a device by our id. 0 stays 0. */
+static struct error *identify_device(struct decoder *decoder, int64_t time_ns, bool is_disk,
+				     uint32_t *device)
 {
-	struct seen_device *volume;
-	if (origin->volume) {
-		TRY(devices_find(&decoder->devices, origin->volume, time_ns, false, decoder->batch,
-				 &volume));
-		origin->volume = volume->id;
+	struct seen_device *seen;
+	if (*device) {
+		TRY(devices_find(&decoder->devices, *device, time_ns, is_disk, decoder->batch,
+				 &seen));
+		*device = seen->id;
 	}
 	return NULL;
 }
 
-/* Storing these at once would cause more of them, for ever. */
-static bool echoes_recorder(const struct decoder *decoder, const struct io_record *record,
-			    enum io_type io_type)
+static bool is_recorder(const struct decoder *decoder, uint32_t process)
+{
+	return process && process == decoder->names.own_process;
+}
+
+/* If such I/O were stored at once, that would cause more of it, for ever. */
+static bool is_caused_by_recorder(const struct decoder *decoder, const struct io_record *record,
+				  enum io_type io_type)
 {
 	const struct probe_origin *origin = &record->origin;
 	if (!device_numbers_contain(&decoder->trace_disks, record->disk))
 		return false;
-	if (origin->process && origin->process == decoder->namer.own_process)
+	if (is_recorder(decoder, origin->process))
 		return true;
 	return origin->by_kernel_thread && origin->attribution == BY_SUBMITTER &&
 	       io_type != IO_READ && origin->io_mode == MODE_UNKNOWN;
@@ -164,9 +212,9 @@ static struct error *take_request(struct decoder *decoder, const struct io_recor
 	}
 	struct probe_origin origin = record->origin;
 	if (request.io_type == IO_FLUSH) {
-		origin = (struct probe_origin){ origin.process,
-						origin.thread,
-						origin.submitter,
+		origin = (struct probe_origin){ .process = origin.process,
+						.thread = origin.thread,
+						.submitter = origin.submitter,
 						.volume = origin.volume,
 						.file_offset = NO_FILE_OFFSET,
 						.attribution = origin.attribution,
@@ -174,14 +222,27 @@ static struct error *take_request(struct decoder *decoder, const struct io_recor
 	} else if (!record->disk || record->failed_over) {
 		origin.owner_list = 0;
 	}
-	TRY(identify_volume(decoder, submitted_ns(record), &origin));
+	TRY(identify_device(decoder, submitted_ns(record), false, &origin.volume));
 	TRY(vector_reserve(&batch->requests, batch->requests.count + 1));
-	TRY(divider_divide(&decoder->divider, &request, &origin, record->pieces_key));
+	TRY(part_builder_build(&decoder->parts, &request, &origin, record->pieces_key));
 	batch->requests.items[batch->requests.count++] = request;
 	batch->extra_bytes += (request.part_count + request.stretch_count) * sizeof(struct part);
-	batch->eventful = batch->eventful || !echoes_recorder(decoder, record, request.io_type);
+	batch->eventful =
+		batch->eventful || !is_caused_by_recorder(decoder, record, request.io_type);
 	decoder->counters.requests++;
 	return NULL;
+}
+
+struct error *decode_call(struct decoder *decoder, const struct call_record *record)
+{
+	struct file_call call = call_of(decoder, record);
+	/* An open learns its device only as it ends. */
+	int64_t time_ns = record->end_ns ? record->end_ns : record->start_ns;
+	TRY(identify_device(decoder, time_ns, true, &call.disk));
+	TRY(identify_device(decoder, time_ns, false, &call.volume));
+	decoder->batch->eventful |= !is_recorder(decoder, call.process);
+	decoder->counters.calls++;
+	return vector_push(&decoder->batch->calls, call);
 }
 
 struct error *decode_io_record(void *context, const void *bytes)
@@ -194,8 +255,8 @@ struct error *decode_io_record(void *context, const void *bytes)
 		return decode_call(decoder, bytes);
 	if (record->type == RECORD_PIECE) {
 		struct piece_record piece = *(const struct piece_record *)bytes;
-		TRY(identify_volume(decoder, piece.init_ns, &piece.origin));
-		return divider_take_piece(&decoder->divider, &piece);
+		TRY(identify_device(decoder, piece.init_ns, false, &piece.origin.volume));
+		return part_builder_take_piece(&decoder->parts, &piece);
 	}
 	struct seen_device *disk;
 	TRY(devices_find(&decoder->devices, record->disk, submitted_ns(record), true,
@@ -208,24 +269,16 @@ struct error *decode_io_record(void *context, const void *bytes)
 struct request decode_outline(const struct decoder *decoder, const struct io_record *record)
 {
 	struct request request = request_of(decoder, record);
-	const struct probe_origin *origin = &record->origin;
-	request.origin = (struct origin){ origin->process,
-					  origin->thread,
-					  origin->submitter,
-					  origin->file,
-					  .attribution = origin->attribution,
-					  origin->kind,
-					  origin->io_mode };
+	request.origin = origin_of(&record->origin);
+	request.origin.stack = request.origin.volume = 0;
 	return request;
 }
 
 struct error *decode_in_flight(struct decoder *decoder, const struct io_record *record)
 {
 	struct request request = decode_outline(decoder, record);
-	struct seen_device *disk;
-	TRY(devices_find(&decoder->devices, record->disk, submitted_ns(record), true,
-			 decoder->batch, &disk));
-	request.disk = disk->id;
+	request.disk = record->disk;
+	TRY(identify_device(decoder, submitted_ns(record), true, &request.disk));
 	return vector_push(&decoder->batch->in_flight, request);
 }
 
@@ -234,17 +287,17 @@ struct error *decode_name_record(void *context, const void *record)
 	struct decoder *decoder = context;
 	switch (*(const __u8 *)record) {
 	case RECORD_TEXT:
-		return namer_take_text(&decoder->namer, record);
+		return name_decoder_take_text(&decoder->names, record);
 	case RECORD_TASK:
-		return namer_take_task(&decoder->namer, record, decoder->batch);
+		return name_decoder_take_task(&decoder->names, record, decoder->batch);
 	case RECORD_FILE:
-		return namer_take_file(&decoder->namer, record, decoder->batch);
+		return name_decoder_take_file(&decoder->names, record, decoder->batch);
 	case RECORD_DEVICE:
 		return devices_take_record(&decoder->devices, record);
 	case RECORD_DELETION:
 		return vector_push(&decoder->batch->deletions,
 				   ((const struct deletion_record *)record)->identity);
 	default:
-		return divider_take_owner(&decoder->divider, record);
+		return part_builder_take_owner(&decoder->parts, record);
 	}
 }

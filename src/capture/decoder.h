@@ -1,17 +1,18 @@
 /* Turns the probes' records into a batch of plain requests and names. */
 #pragma once
 
+#include "call_records.h"
 #include "capture/devices.h"
-#include "capture/divider.h"
 #include "capture/kernel_types.h"
-#include "capture/namer.h"
+#include "capture/name_decoder.h"
+#include "capture/part_builder.h"
 
 struct decoder {
 	const struct kernel_types *types;
 	struct devices devices;
-	struct namer namer;
-	struct divider divider;
-	struct map ended_requests;  /* slot to the issue time of one whose completion was hidden */
+	struct name_decoder names;
+	struct part_builder parts;
+	struct map ended_requests;  /* slot to the issue time of one whose completion was missed */
 	device_numbers trace_disks; /* those that the recorder itself writes to */
 	int64_t start_ns;	    /* the kernel's clock at time 0 */
 	struct capture_counters counters;
@@ -26,6 +27,7 @@ static inline int64_t decoder_time(const struct decoder *decoder, uint64_t kerne
 /* These two are ring visitors, with the decoder as their context. */
 MUST_CHECK struct error *decode_name_record(void *decoder, const void *record);
 MUST_CHECK struct error *decode_io_record(void *decoder, const void *record);
+MUST_CHECK struct error *decode_call(struct decoder *decoder, const struct call_record *record);
 /* With no device, stack or parts. */
 struct request decode_outline(const struct decoder *decoder, const struct io_record *record);
 /* Adds a slow request to the batch's in_flight. */

@@ -100,7 +100,7 @@ static void read_idle_scheduler(struct seen_device *device)
 	sscanf(bracket ? bracket + 1 : choices.text, "%15[^]]", device->scheduler);
 }
 
-/* Of one that has gone only the probes' word is kept: sysfs may by now show another. */
+/* For a device that has gone, only what the probes sent is kept: sysfs may now show another. */
 static struct error *describe(const struct devices *devices, const struct seen_device *device,
 			      struct batch *batch)
 {
@@ -194,7 +194,7 @@ struct error *devices_find(struct devices *devices, uint32_t number, int64_t tim
 	return describe(devices, device, batch);
 }
 
-/* Whether /proc/diskstats, at the start and now, speaks of this device alone. */
+/* Whether /proc/diskstats, at the start and now, counts this device alone. */
 static bool has_kernel_figures(const struct devices *devices, const struct seen_device *disk)
 {
 	const uint64_t *first = map_get(&devices->first_sequences, &disk->number);
@@ -202,7 +202,7 @@ static bool has_kernel_figures(const struct devices *devices, const struct seen_
 }
 
 /* A disk that was not there yet had done nothing. */
-static const struct block_device *reading(const block_device_list *list, const char *name)
+static const struct block_device *stats_of(const block_device_list *list, const char *name)
 {
 	static const struct block_device absent;
 	const struct block_device *device = block_device_named(list, name);
@@ -225,7 +225,8 @@ bool devices_missed_one(const struct devices *devices, uint32_t number, enum dis
 	const struct block_device *last = block_device_numbered(&devices->stop.before, number);
 	const struct seen_device *seen = map_get(&devices->seen, &number);
 	return last && !last->in_flight && (!seen || has_kernel_figures(devices, seen)) &&
-	       last->figures[figure] - reading(&devices->start.after, last->name)->figures[figure] >
+	       last->figures[figure] -
+			       stats_of(&devices->start.after, last->name)->figures[figure] >
 		       (seen ? seen->traced[figure] : 0);
 }
 
@@ -236,10 +237,10 @@ static struct error *reconcile_disk(const struct devices *devices, const struct 
 		"reads",    "read_bytes",      "writes",  "written_bytes",
 		"discards", "discarded_bytes", "flushes",
 	};
-	const struct block_device *first = reading(&devices->start.before, disk->name);
-	const struct block_device *second = reading(&devices->start.after, disk->name);
-	const struct block_device *third = reading(&devices->stop.before, disk->name);
-	const struct block_device *last = reading(&devices->stop.after, disk->name);
+	const struct block_device *first = stats_of(&devices->start.before, disk->name);
+	const struct block_device *second = stats_of(&devices->start.after, disk->name);
+	const struct block_device *third = stats_of(&devices->stop.before, disk->name);
+	const struct block_device *last = stats_of(&devices->stop.after, disk->name);
 	bool is_same = last->name[0] && has_kernel_figures(devices, disk);
 	/* With iostats off the kernel counts nothing, or only flushes. */
 	bool counted = is_same && (memcmp(first->figures, last->figures,
@@ -263,8 +264,8 @@ static struct error *reconcile_disk(const struct devices *devices, const struct 
 struct error *devices_reconcile(struct devices *devices, struct batch *batch)
 {
 	vector_for_each(device, &devices->present) {
-		bool moved = memcmp(reading(&devices->start.before, device->name)->figures,
-				    reading(&devices->stop.after, device->name)->figures,
+		bool moved = memcmp(stats_of(&devices->start.before, device->name)->figures,
+				    stats_of(&devices->stop.after, device->name)->figures,
 				    sizeof(device->figures)) != 0;
 		bool recorded =
 			devices->chosen.count ?

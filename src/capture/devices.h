@@ -1,5 +1,4 @@
-/* The devices of one recording: which are watched, their ids and names, and their reconciliation.
- */
+/* The devices of one recording: which are watched, their ids, and checks against diskstats. */
 #pragma once
 
 #include "base/map.h"
@@ -19,7 +18,7 @@ struct seen_device {
 };
 
 /* /proc/diskstats on both sides of the instant when the probes were switched. */
-struct bracket {
+struct diskstats_pair {
 	block_device_list before, after;
 };
 
@@ -30,7 +29,7 @@ struct devices {
 	VECTOR(struct seen_device) replaced; /* the oldest first */
 	struct map first_sequences;	     /* number to the sequence that it had at the start */
 	uint32_t last_id;
-	struct bracket start, stop;
+	struct diskstats_pair start, stop;
 };
 
 MUST_CHECK struct error *devices_choose(struct devices *devices, const char *const *targets,

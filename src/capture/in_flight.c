@@ -38,7 +38,7 @@ static bool is_known_ended(const struct decoder *decoder, int slot, const struct
 /*
  * Copies a request that began before `before_ns`, and that the kernel still holds. The completion
  * probe runs before a request is freed. So if a freed one keeps its slot, its completion was
- * hidden.
+ * missed.
  */
 static struct error *copy_live_request(const struct probes *probes, struct decoder *decoder,
 				       int slot, int64_t before_ns, struct io_record *record,
@@ -148,6 +148,33 @@ struct error *take_unfinished(const struct probes *probes, struct decoder *decod
 	return NULL;
 }
 
+static struct error *copy_open_calls(const struct call_bucket *buckets, call_records *copies)
+{
+	for (int slot = 0; buckets && slot < CALL_BUCKETS * BUCKET_SLOTS; slot++) {
+		const struct call_bucket *bucket = &buckets[slot / BUCKET_SLOTS];
+		const struct call_record *shared = &bucket->states[slot % BUCKET_SLOTS].record;
+		if (!bucket->keys[slot % BUCKET_SLOTS])
+			continue;
+		__u64 start_ns = __atomic_load_n(&shared->start_ns, __ATOMIC_ACQUIRE);
+		struct call_record record = *shared;
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+		/* An open that has not returned has no file, and may be of anything. */
+		if (start_ns && start_ns == __atomic_load_n(&shared->start_ns, __ATOMIC_ACQUIRE) &&
+		    record.call != CALL_OPEN)
+			TRY(vector_push(copies, record));
+	}
+	return NULL;
+}
+
+struct error *take_unfinished_calls(const struct probes *probes, struct decoder *decoder)
+{
+	AUTO_VECTOR call_records copies = { 0 };
+	TRY(copy_open_calls(probes->calls, &copies));
+	vector_for_each(record, &copies)
+		TRY(decode_call(decoder, record));
+	return NULL;
+}
+
 static bool is_unchanged(const struct probes *probes, const struct bio_copy *copy)
 {
 	const struct bio_bucket *bucket = &probes->bios[copy->slot / BUCKET_SLOTS];
@@ -191,20 +218,19 @@ struct error *list_waiting_bios(const struct probes *probes, const struct decode
 	return NULL;
 }
 
-/* An I/O goes from bio to request to ring. Looking in that order may see it twice, but not miss it.
- */
-struct error *glimpse_take(struct glimpse *glimpse, const struct probes *probes,
-			   struct decoder *decoder, int64_t until_ns)
+/* An I/O goes from bio to request to ring, so looking in that order finds it at least once. */
+struct error *in_flight_copy_take(struct in_flight_copy *copy, const struct probes *probes,
+				  struct decoder *decoder, int64_t until_ns)
 {
-	TRY(copy_bios(probes, until_ns, &glimpse->bios));
+	TRY(copy_bios(probes, until_ns, &copy->bios));
 	struct io_record record;
 	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
 		bool is_live;
 		TRY(copy_live_request(probes, decoder, slot, INT64_MAX, &record, &is_live));
 		if (is_live)
-			TRY(vector_push(&glimpse->requests, record));
+			TRY(vector_push(&copy->requests, record));
 	}
-	return NULL;
+	return copy_open_calls(probes->calls, &copy->calls);
 }
 
 static bool is_same(const struct request *request, const struct request *seen)
@@ -214,7 +240,7 @@ static bool is_same(const struct request *request, const struct request *seen)
 	       request->offset_bytes == seen->offset_bytes;
 }
 
-static bool holds_bio(const struct request *request, const struct request *bio)
+static bool contains_bio(const struct request *request, const struct request *bio)
 {
 	return request->disk == bio->disk && request->init_ns <= bio->init_ns &&
 	       request->offset_bytes <= bio->offset_bytes &&
@@ -227,9 +253,9 @@ static struct error *add_unless_repeated(struct decoder *decoder, const struct i
 					 bool (*repeats)(const struct request *,
 							 const struct request *))
 {
-	decoder->divider.keeps_pieces = true;
+	decoder->parts.keeps_pieces = true;
 	struct error *error = decode_io_record(decoder, record);
-	decoder->divider.keeps_pieces = false;
+	decoder->parts.keeps_pieces = false;
 	TRY(error);
 	decoder->counters.requests--;
 	struct batch *batch = decoder->batch;
@@ -255,27 +281,48 @@ static struct error *list_open(const struct batch *batch, size_t first, outline_
 	return NULL;
 }
 
-struct error *glimpse_add(const struct glimpse *glimpse, const struct probes *probes,
-			  struct decoder *decoder)
+static struct error *add_open_calls(const call_records *copies, struct decoder *decoder)
 {
-	AUTO_VECTOR outline_list open = { 0 };
-	size_t drained_count = decoder->batch->requests.count;
-	TRY(list_open(decoder->batch, 0, &open));
-	vector_for_each(record, &glimpse->requests)
-		TRY(add_unless_repeated(decoder, record, &open, is_same));
-	TRY(list_open(decoder->batch, drained_count, &open));
-	vector_for_each(bio, &glimpse->bios) {
-		struct io_record record = record_of_bio(&bio->state);
-		bool moved_on = !is_unchanged(probes, bio);
-		if (record.disk || !moved_on)
-			TRY(add_unless_repeated(decoder, &record, &open,
-						moved_on ? holds_bio : NULL));
+	struct batch *batch = decoder->batch;
+	AUTO_MAP struct map ended = MAP_OF(int64_t[2], bool);
+	vector_for_each(call, &batch->calls) {
+		if (call->end_ns > batch->horizon_ns &&
+		    !map_put(&ended, (int64_t[]){ call->start_ns, call->thread }, NULL))
+			return error_no_memory();
+	}
+	vector_for_each(record, copies) {
+		if (map_get(&ended,
+			    (int64_t[]){ decoder_time(decoder, record->start_ns), record->thread }))
+			continue;
+		TRY(decode_call(decoder, record));
+		decoder->counters.calls--;
 	}
 	return NULL;
 }
 
-void glimpse_free(struct glimpse *glimpse)
+struct error *in_flight_copy_add(const struct in_flight_copy *copy, const struct probes *probes,
+				 struct decoder *decoder)
 {
-	vector_free(&glimpse->requests);
-	vector_free(&glimpse->bios);
+	TRY(add_open_calls(&copy->calls, decoder));
+	AUTO_VECTOR outline_list open = { 0 };
+	size_t drained_count = decoder->batch->requests.count;
+	TRY(list_open(decoder->batch, 0, &open));
+	vector_for_each(record, &copy->requests)
+		TRY(add_unless_repeated(decoder, record, &open, is_same));
+	TRY(list_open(decoder->batch, drained_count, &open));
+	vector_for_each(bio, &copy->bios) {
+		struct io_record record = record_of_bio(&bio->state);
+		bool moved_on = !is_unchanged(probes, bio);
+		if (record.disk || !moved_on)
+			TRY(add_unless_repeated(decoder, &record, &open,
+						moved_on ? contains_bio : NULL));
+	}
+	return NULL;
+}
+
+void in_flight_copy_free(struct in_flight_copy *copy)
+{
+	vector_free(&copy->requests);
+	vector_free(&copy->bios);
+	vector_free(&copy->calls);
 }

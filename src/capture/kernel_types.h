@@ -1,4 +1,4 @@
-/* What the probes and the decoder must be told of this kernel, from its BTF and its modules'. */
+/* Reads the offsets and constants that CO-RE cannot reach from the kernel's and modules' BTF. */
 #pragma once
 
 #include "base/error.h"

@@ -96,9 +96,9 @@ struct error *mount_watch_update(struct mount_watch *watch, const struct probes 
 				 struct mounts *mounts, int64_t now_ns, bool *was_read)
 {
 	uint64_t rise = take_renames(watch, probes), before, after;
-	uint64_t known_generation = mounts->readings[0].last_generation;
+	uint64_t known_generation = mounts->versions[0].last_generation;
 	TRY(read_generation(watch, probes, &before));
-	bool is_unchanged = mounts->readings[0].time_ns && before == known_generation;
+	bool is_unchanged = mounts->versions[0].time_ns && before == known_generation;
 	*was_read = !is_unchanged ||
 		    (watch->is_incomplete && now_ns - watch->read_ns >= UNWATCHED_READ_EVERY_NS);
 	if (!*was_read) {

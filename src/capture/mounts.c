@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "capture/block_devices.h"
 
-#define STILL INT64_MAX
+#define STILL_MOUNTED INT64_MAX
 /* How long a name may wait in its ring and still find a mount that has gone. */
-#define MEMORY_NS (60 * NS_PER_S)
+#define KEEP_UNMOUNTED_NS (60 * NS_PER_S)
 
 /* mountinfo writes spaces, tabs, newlines and backslashes as \ooo. */
 static char *unescape(char *text)
@@ -46,14 +46,15 @@ static bool parse_line(char *line, struct mount *mount)
 	return true;
 }
 
-/* Lines keep their order between readings, so the search starts where the last one ended. */
+/* Lines keep their order between reads, so the search starts where the last one ended. */
 static struct mount *find_same(struct mounts *mounts, const struct mount *wanted, size_t *hint)
 {
 	for (size_t i = 0; i < mounts->all.count; i++) {
 		size_t index = (*hint + i) % mounts->all.count;
 		struct mount *mount = &mounts->all.items[index];
 		if (mount->id == wanted->id && mount->device == wanted->device &&
-		    mount->absent_from_ns == STILL && strcmp(mount->root, wanted->root) == 0 &&
+		    mount->absent_from_ns == STILL_MOUNTED &&
+		    strcmp(mount->root, wanted->root) == 0 &&
 		    strcmp(mount->point, wanted->point) == 0) {
 			*hint = index + 1;
 			return mount;
@@ -70,9 +71,9 @@ static struct error *add_mount(struct mounts *mounts, struct mount mount, int64_
 		return error_no_memory();
 	TRY(vector_reserve(&mounts->all, mounts->all.count + 1));
 	mounts->all.items[mounts->all.count++] = (struct mount){
-		mount.id,    mount.parent_id,	 mount.device,	 TAKE(root),
-		TAKE(point), mounts->checked_ns, now_ns,	 now_ns,
-		STILL,	     mount.is_on_disk,	 mount.is_local,
+		mount.id,      mount.parent_id,	   mount.device,   TAKE(root),
+		TAKE(point),   mounts->checked_ns, now_ns,	   now_ns,
+		STILL_MOUNTED, mount.is_on_disk,   mount.is_local,
 	};
 	return NULL;
 }
@@ -91,9 +92,9 @@ struct error *mounts_update(struct mounts *mounts, char *mountinfo, int64_t now_
 			TRY(add_mount(mounts, read, now_ns));
 	}
 	vector_for_each(mount, &mounts->all) {
-		if (mount->present_until_ns != now_ns && mount->absent_from_ns == STILL)
+		if (mount->present_until_ns != now_ns && mount->absent_from_ns == STILL_MOUNTED)
 			mount->absent_from_ns = now_ns;
-		if (mount->absent_from_ns > now_ns - MEMORY_NS) {
+		if (mount->absent_from_ns > now_ns - KEEP_UNMOUNTED_NS) {
 			mounts->all.items[kept++] = *mount;
 		} else {
 			free(mount->root);
@@ -108,7 +109,7 @@ struct error *mounts_update(struct mounts *mounts, char *mountinfo, int64_t now_
 void mounts_confirm(struct mounts *mounts, int64_t now_ns)
 {
 	vector_for_each(mount, &mounts->all) {
-		if (mount->absent_from_ns == STILL)
+		if (mount->absent_from_ns == STILL_MOUNTED)
 			mount->present_until_ns = now_ns;
 	}
 	mounts->checked_ns = now_ns;
@@ -116,18 +117,18 @@ void mounts_confirm(struct mounts *mounts, int64_t now_ns)
 
 void mounts_set_generations(struct mounts *mounts, uint64_t first, uint64_t last)
 {
-	memmove(mounts->readings + 1, mounts->readings,
-		sizeof(mounts->readings) - sizeof(*mounts->readings));
-	mounts->readings[0] = (struct mount_reading){ mounts->checked_ns, first, last };
+	memmove(mounts->versions + 1, mounts->versions,
+		sizeof(mounts->versions) - sizeof(*mounts->versions));
+	mounts->versions[0] = (struct mount_version){ mounts->checked_ns, first, last };
 }
 
 int64_t mounts_time_of(const struct mounts *mounts, uint64_t generation, int64_t time_ns)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(mounts->readings); i++) {
-		const struct mount_reading *reading = &mounts->readings[i];
-		if (reading->time_ns && reading->first_generation <= generation &&
-		    generation <= reading->last_generation)
-			return reading->time_ns;
+	for (size_t i = 0; i < ARRAY_SIZE(mounts->versions); i++) {
+		const struct mount_version *version = &mounts->versions[i];
+		if (version->time_ns && version->first_generation <= generation &&
+		    generation <= version->last_generation)
+			return version->time_ns;
 	}
 	return time_ns;
 }
@@ -141,7 +142,7 @@ static bool lies_under(const char *path, const char *directory)
 bool mounts_path_is_local(const struct mounts *mounts, const char *path)
 {
 	vector_for_each(mount, &mounts->all) {
-		if (!mount->is_local && mount->absent_from_ns == STILL &&
+		if (!mount->is_local && mount->absent_from_ns == STILL_MOUNTED &&
 		    (!mount->point[1] || lies_under(path, mount->point)))
 			return false;
 	}
@@ -180,7 +181,7 @@ const struct mount *mounts_find(const struct mounts *mounts, uint32_t device, co
 		    covered(mounts, mount, path, time_ns))
 			continue;
 		const struct mount **best = surely_present(mount, time_ns) ? &sure : &likely;
-		/* One went and another came between two readings. */
+		/* One went and another came between two reads. */
 		if (best == &likely && likely && likely->absent_from_ns <= mount->present_from_ns &&
 		    (strcmp(likely->point, mount->point) != 0 ||
 		     strcmp(likely->root, mount->root) != 0))

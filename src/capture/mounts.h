@@ -16,8 +16,8 @@ struct mount {
 	bool is_on_disk, is_local; /* a local one answers a lookup without asking a server */
 };
 
-/* A reading of the table, and the probes' generations for which it is known to be exact. */
-struct mount_reading {
+/* A version of the table, and the probes' generations for which it is known to be exact. */
+struct mount_version {
 	int64_t time_ns;
 	uint64_t first_generation, last_generation;
 };
@@ -25,14 +25,14 @@ struct mount_reading {
 struct mounts {
 	VECTOR(struct mount) all;
 	int64_t checked_ns;
-	struct mount_reading readings[3]; /* the latest first */
+	struct mount_version versions[3]; /* the latest first */
 };
 
-/* Takes a new reading, the text of mountinfo, which it changes. */
+/* Takes a new version from the text of mountinfo, which it overwrites. */
 MUST_CHECK struct error *mounts_update(struct mounts *mounts, char *mountinfo, int64_t now_ns);
-/* Notes that nothing has changed since the last reading. */
+/* Notes that nothing has changed since the last update. */
 void mounts_confirm(struct mounts *mounts, int64_t now_ns);
-/* For the reading just taken. */
+/* For the version just taken. */
 void mounts_set_generations(struct mounts *mounts, uint64_t first, uint64_t last);
 /* A time at which the table is known as it was in that generation, or else `time_ns`. */
 int64_t mounts_time_of(const struct mounts *mounts, uint64_t generation, int64_t time_ns);

@@ -51,6 +51,8 @@ struct listing {
 	struct dirtied_bytes *dirtied;
 };
 
+typedef struct error *(*entry_visitor)(struct listing *listing, const void *key, const void *value);
+
 static void visit_actor(const struct listing *listing, __u64 actor)
 {
 	listing->visit(listing->target, NAME_PROCESS, ACTOR_PROCESS(actor));
@@ -80,8 +82,7 @@ static struct error *take_chunk(struct listing *listing, const void *key, const 
 }
 
 static struct error *read_map(int fd, size_t key_size, size_t value_size, struct listing *listing,
-			      struct error *(*take)(struct listing *listing, const void *key,
-						    const void *value))
+			      entry_visitor take)
 {
 	AUTO_FREE char *keys = calloc(ENTRIES_PER_READ, key_size);
 	AUTO_FREE char *values = calloc(ENTRIES_PER_READ, value_size);
@@ -100,17 +101,23 @@ static struct error *read_map(int fd, size_t key_size, size_t value_size, struct
 	return NULL;
 }
 
-struct error *name_cache_list_dirty(void *context, name_visitor visit, void *target)
+/* Visits the files, and then the chunks if that has put any file in dirty_files. */
+static struct error *read_dirty_maps(const struct name_cache *cache, struct listing listing,
+				     entry_visitor file_visitor, entry_visitor chunk_visitor)
 {
-	const struct name_cache *cache = context;
-	struct listing listing = { visit, target, MAP_OF(__u64, bool) };
+	listing.dirty_files = MAP_OF(__u64, bool);
 	struct error *error = read_map(cache->files_fd, sizeof(__u64), sizeof(struct file_state),
-				       &listing, take_file);
+				       &listing, file_visitor);
 	if (!error && listing.dirty_files.count)
 		error = read_map(cache->dirtiers_fd, sizeof(struct chunk_key), sizeof(struct chunk),
-				 &listing, take_chunk);
+				 &listing, chunk_visitor);
 	map_free(&listing.dirty_files);
 	return error;
+}
+
+struct error *name_cache_list_dirty(void *cache, name_visitor visit, void *target)
+{
+	return read_dirty_maps(cache, (struct listing){ visit, target }, take_file, take_chunk);
 }
 
 static struct error *take_file_to_count(struct listing *listing, const void *key, const void *value)
@@ -141,14 +148,8 @@ static struct error *count_chunk(struct listing *listing, const void *key, const
 struct error *name_cache_count_dirtied(const struct name_cache *cache,
 				       struct dirtied_bytes *dirtied)
 {
-	struct listing listing = { .dirty_files = MAP_OF(__u64, bool), .dirtied = dirtied };
-	struct error *error = read_map(cache->files_fd, sizeof(__u64), sizeof(struct file_state),
-				       &listing, take_file_to_count);
-	if (!error && listing.dirty_files.count)
-		error = read_map(cache->dirtiers_fd, sizeof(struct chunk_key), sizeof(struct chunk),
-				 &listing, count_chunk);
-	map_free(&listing.dirty_files);
-	return error;
+	return read_dirty_maps(cache, (struct listing){ .dirtied = dirtied }, take_file_to_count,
+			       count_chunk);
 }
 
 void name_cache_unmap(struct name_cache *cache)

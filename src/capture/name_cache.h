@@ -1,5 +1,4 @@
-/* The ids that the probes, and the process that names stacks, will use without naming them again.
- */
+/* The ids that the probes and the symbolizer have named, and may use without naming them again. */
 #pragma once
 
 #include "capture/stacks/stacks.h"
@@ -17,8 +16,7 @@ MUST_CHECK struct error *name_cache_map(struct name_cache *cache, const struct p
  * Returns whether it was cached. A probe may put it back meanwhile, so only false is final.
  */
 bool name_cache_evict(void *cache, const struct cached_name *name, bool urgently);
-/* Visits, perhaps more than once, the processes, threads and files of data that may still be dirty.
- */
+/* Visits, perhaps repeatedly, the processes, threads and files of data that may still be dirty. */
 MUST_CHECK struct error *name_cache_list_dirty(void *cache, name_visitor visit, void *target);
 void name_cache_unmap(struct name_cache *cache);
 

@@ -68,7 +68,7 @@ static struct error *make_io_rings(struct probes *probes, size_t count, size_t s
 		indexes[i] = i;
 		fds[i] = fd;
 	}
-	/* Each single update would wait for an RCU grace period. */
+	/* Each single update waits for an RCU grace period, but older kernels take no batch. */
 	int list = bpf_map__fd(probes->skeleton->maps.io_rings);
 	if (bpf_map_update_batch(list, indexes, fds, &listed, NULL) == 0)
 		return NULL;
@@ -142,7 +142,8 @@ static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,
 	skeleton->rodata->stack_mode = mode;
 	probes->stacks.ring.size = ring_size_within(
 		MAX(mode == STACKS_KERNEL ? buffer_bytes : 2 * buffer_bytes, MIN_STACK_RING_BYTES));
-	probes->stacks.ring.largest_record = sizeof(struct copied_stack_record) + MAX_COPIED_BYTES;
+	probes->stacks.ring.max_record_bytes =
+		sizeof(struct copied_stack_record) + MAX_COPIED_BYTES;
 	bpf_map__set_max_entries(skeleton->maps.stack_ring, probes->stacks.ring.size);
 	if (mode < STACKS_FP)
 		return NULL;
@@ -179,7 +180,7 @@ static struct error *watch_calls(struct probes *probes)
 	if (!(probes->calls = map_table(skeleton->maps.calls)))
 		return error_system(errno, "cannot map the probes' tables");
 	return probes->types.finds_mappings ?
-		       fault_watch_open(&probes->faults, skeleton->progs.call_fault) :
+		       attachments_add_faults(&probes->attachments, skeleton->progs.call_fault) :
 		       NULL;
 }
 
@@ -200,7 +201,7 @@ static struct error *load_programs(struct probes *probes, const struct probe_opt
 	probes->stacks.ring.fd = bpf_map__fd(skeleton->maps.stack_ring);
 	probes->stacks.answers_fd = bpf_map__fd(skeleton->maps.stack_answers);
 	probes->stacks.name_map_fd = bpf_map__fd(skeleton->maps.kernel_name);
-	probes->stacks.naming_program_fd = bpf_program__fd(skeleton->progs.name_kernel_address);
+	probes->stacks.name_program_fd = bpf_program__fd(skeleton->progs.name_kernel_address);
 	probes->request_has_ended_fd = bpf_program__fd(skeleton->progs.request_has_ended);
 	probes->read_mount_generation_fd = bpf_program__fd(skeleton->progs.read_mount_generation);
 	probes->mount_generation = &skeleton->bss->last_mount_generation;
@@ -301,7 +302,6 @@ struct error *probes_add_losses(struct probes *probes, int64_t losses[LOSS_COUNT
 void probes_unload(struct probes *probes)
 {
 	attachments_close(&probes->attachments);
-	fault_watch_close(&probes->faults);
 	if (probes->calls)
 		munmap((void *)probes->calls, CALL_BUCKETS * sizeof(*probes->calls));
 	for (size_t i = 0; i < probes->io_ring_count; i++) {

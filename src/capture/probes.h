@@ -1,11 +1,10 @@
-/* The probes in the kernel, and the memory shared with them. They go when the process does. */
+/* Loads the probes, and maps the memory shared with them. They go when the process does. */
 #pragma once
 
 #include "base/numbers.h"
 #include "base/vector.h"
 #include "call_records.h"
 #include "capture/attachments.h"
-#include "capture/faults.h"
 #include "capture/kernel_types.h"
 #include "capture/ring.h"
 #include "capture/stack_mode.h"
@@ -14,7 +13,7 @@
 
 struct stack_probes {
 	struct ring ring; /* not mapped */
-	int answers_fd, naming_program_fd, name_map_fd;
+	int answers_fd, name_program_fd, name_map_fd;
 };
 
 struct probes {
@@ -28,11 +27,10 @@ struct probes {
 	const struct request_bucket *requests;
 	int sent_names_fd, files_fd, dirtiers_fd;
 	int request_has_ended_fd, read_mount_generation_fd; /* programs, for probes_run() */
-	const volatile __u64 *mount_generation;		    /* as the second last found it */
+	const volatile __u64 *mount_generation;		    /* set by read_mount_generation */
 	/* If asked for: */
 	struct stack_probes stacks;
 	const struct call_bucket *calls;
-	struct fault_watch faults;
 };
 
 struct probe_options {
@@ -49,8 +47,7 @@ MUST_CHECK struct error *probes_load(struct probes *probes, const struct probe_o
 void probes_follow_modules(struct probes *probes);
 /* Runs a program that is attached to nothing, in the calling thread. */
 MUST_CHECK struct error *probes_run(int program_fd, const uint64_t arguments[2], uint32_t *result);
-/* Has a deletion sent for each known file that is still open and has no link. A failure is not
- * worth a recording. */
+/* Has a deletion sent for each known file that is open and has no link. Failures are ignored. */
 void probes_note_open_deleted_files(const struct probes *probes);
 /* A skipped run is counted by the second call after it. */
 MUST_CHECK struct error *probes_add_losses(struct probes *probes, int64_t losses[LOSS_COUNT]);

@@ -14,7 +14,7 @@
 /* The data repeats after its end, so that a record that wraps reads straight on. */
 static size_t producer_bytes(const struct ring *ring)
 {
-	return getpagesize() + ring->size + MAX(ring->largest_record, (size_t)getpagesize());
+	return getpagesize() + ring->size + MAX(ring->max_record_bytes, (size_t)getpagesize());
 }
 
 struct error *ring_map(struct ring *ring)
@@ -41,22 +41,24 @@ void ring_unmap(struct ring *ring)
 		munmap((void *)ring->producer, producer_bytes(ring));
 }
 
-void ring_set_goal(struct ring *ring)
+void ring_mark_end(struct ring *ring)
 {
-	ring->goal = __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE);
+	ring->end = __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE);
 }
 
 struct error *ring_read(struct ring *ring, ring_visitor visit, void *context, bool *reached)
 {
 	unsigned long position = *ring->consumer, released = position;
-	while (position != ring->goal) {
+	while (position != ring->end) {
 		const char *header = ring->data + (position & (ring->size - 1));
 		uint32_t length = __atomic_load_n((const uint32_t *)header, __ATOMIC_ACQUIRE);
 		if (length & BPF_RINGBUF_BUSY_BIT) {
 			*reached = false;
 			break;
 		}
-		TRY(visit(context, header + BPF_RINGBUF_HDR_SZ));
+		if (!(length & BPF_RINGBUF_DISCARD_BIT))
+			TRY(visit(context, header + BPF_RINGBUF_HDR_SZ));
+		length &= ~BPF_RINGBUF_DISCARD_BIT;
 		position += (BPF_RINGBUF_HDR_SZ + length + 7) & ~7UL;
 		if (position - released >= RELEASE_BYTES)
 			__atomic_store_n(ring->consumer, released = position, __ATOMIC_RELEASE);

@@ -1,4 +1,4 @@
-/* Which devices lie beneath a name, and which are stacked on a disk. */
+/* Finds the disks beneath a path or volume, and the volumes stacked on a disk, from sysfs. */
 #pragma once
 
 #include "capture/block_devices.h"

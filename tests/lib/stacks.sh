@@ -16,7 +16,7 @@ own_frames() {
 		awk -F'|' '{ sum[$2] += $1 } END { for (stack in sum) print sum[stack], stack }' | sort -k2
 }
 
-namer_pid() {
+symbolizer_pid() {
 	pgrep --parent "$(recorder_pid)" --exact ioledger-stacks
 }
 
@@ -24,16 +24,16 @@ parser_pid() {
 	pgrep --parent "$(recorder_pid)" --exact ioledger-elf
 }
 
-# Until release_namer, stacks gather in their ring and no binary is opened.
-hold_namer() {
-	NAMER=$(namer_pid)
-	kill -STOP "$NAMER"
-	namer_stopped() { [[ $(ps -o state= -p "$NAMER") == T ]]; }
-	await "the namer to stop" namer_stopped
+# Until resume_symbolizer, stacks gather in their ring and no binary is opened.
+pause_symbolizer() {
+	SYMBOLIZER=$(symbolizer_pid)
+	kill -STOP "$SYMBOLIZER"
+	symbolizer_stopped() { [[ $(ps -o state= -p "$SYMBOLIZER") == T ]]; }
+	await "the symbolizer to stop" symbolizer_stopped
 }
 
-release_namer() {
-	kill -CONT "$NAMER"
+resume_symbolizer() {
+	kill -CONT "$SYMBOLIZER"
 }
 
 # await_stored FILE: a row is stored only once its stack has been named.

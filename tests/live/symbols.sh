@@ -40,7 +40,7 @@ test_without_the_option_there_are_no_stacks() {
 	expect_failure 2 "use kernel, fp or dwarf" ioledger start --disk "$DISK" --stacks=
 	expect_contains "the help" "$(ioledger record --help)" "--stacks[=MODE]"
 	start_recording
-	if namer_pid; then fail "a namer is running"; fi
+	if symbolizer_pid; then fail "a symbolizer is running"; fi
 	"$PROGRAMS/writer" "$MNT/f" direct compact
 	stop_recording
 	expect_stacks f <<<"10 NULL"
@@ -55,7 +55,7 @@ test_names_follow_exec_and_dlclose() {
 	in_background "$PROGRAMS/writer" "$MNT/early" direct pause early pause later fork compact
 	resume early
 	start_recording --stacks
-	hold_namer
+	pause_symbolizer
 	resume later
 	wait
 	# Both programs lie at one address, as do both plugins.
@@ -64,7 +64,7 @@ test_names_follow_exec_and_dlclose() {
 	expect_equal "the plugins' addresses" "$(sort -u addresses | wc -l)" 1
 	"$PROGRAMS/writer" "$MNT/mangled" direct mangled
 	"$PROGRAMS/writer" "$MNT/deep" direct recurse 200 recurse 5000
-	release_namer
+	resume_symbolizer
 	stop_recording
 	expect_compact early writer
 	expect_compact execed first:one
@@ -96,7 +96,7 @@ test_a_changed_binary_gives_no_wrong_name() {
 	cp "$PROGRAMS/writer-fp" deleted
 	cp "$PROGRAMS/writer" fifo
 	start_recording --stacks
-	hold_namer
+	pause_symbolizer
 	local name
 	for name in replaced rewritten fifo; do
 		"./$name" "$MNT/$name" direct compact
@@ -112,7 +112,7 @@ test_a_changed_binary_gives_no_wrong_name() {
 	resume gate
 	rm deleted
 	decoy writer-fp deleted
-	release_namer
+	resume_symbolizer
 	await_stored deleted
 	resume end
 	stop_with_losses binaries
@@ -127,14 +127,14 @@ test_a_changed_binary_gives_no_wrong_name() {
 test_a_program_that_was_just_written_is_known_by_its_build_id() {
 	new_fs ext4
 	start_recording --stacks
-	hold_namer
+	pause_symbolizer
 	cp "$PROGRAMS/writer" fresh
 	./fresh "$MNT/fresh" direct compact
 	cp "$PROGRAMS/writer" rebuilt
 	./rebuilt "$MNT/first" direct compact
 	cp --preserve=timestamps "$PROGRAMS/writer-fp" rebuilt
 	./rebuilt "$MNT/second" direct compact
-	release_namer
+	resume_symbolizer
 	stop_with_losses binaries
 	expect_compact fresh fresh
 	expect_stacks first <<<"10 BROKEN;rebuilt!?"
@@ -148,7 +148,7 @@ test_a_library_that_was_rewritten_and_loaded_again_gives_no_wrong_name() {
 	touch --date=2020-01-01 plugin.so
 	mkfifo unloaded rewritten loaded end
 	start_recording --stacks
-	hold_namer
+	pause_symbolizer
 	in_background "$PROGRAMS/writer" "$MNT/f" direct plugin ./plugin.so pause unloaded pause rewritten \
 		keep ./plugin.so pause loaded pause end >addresses
 	resume unloaded
@@ -156,7 +156,7 @@ test_a_library_that_was_rewritten_and_loaded_again_gives_no_wrong_name() {
 	touch --date=2020-01-01 plugin.so
 	resume rewritten
 	resume loaded
-	release_namer
+	resume_symbolizer
 	both_stored() { (($(query "SELECT count(*) FROM disk_io WHERE path = '~/f'") == 2)); }
 	await "both rows" both_stored
 	resume end
@@ -177,9 +177,9 @@ test_libraries_on_btrfs_and_overlayfs_are_named_after_their_process() {
 	cp "$PROGRAMS/libomega.so" "$MNT/lower"
 	mount_at "$WORK/merged" -t overlay -o "lowerdir=$MNT/lower:$WORK/empty" none
 	start_recording --stacks
-	hold_namer
+	pause_symbolizer
 	"$PROGRAMS/writer" "$MNT/f" direct plugin "$MNT/libalpha.so" plugin merged/libomega.so
-	release_namer
+	resume_symbolizer
 	stop_recording
 	expect_stacks f <<-EOF
 		1 writer!_start;writer!main;writer!plug_in;libalpha.so!alpha
@@ -292,14 +292,14 @@ test_a_container_has_its_own_files() {
 	mkdir box
 	decoy writer box/app
 	start_recording --stacks
-	hold_namer
+	pause_symbolizer
 	unshare --mount --pid --fork sh -ec "mount -t tmpfs none box; cp $PROGRAMS/writer-fp box/app; box/app $MNT/gone direct compact"
 	mkfifo ran end
 	in_background unshare --mount --pid --fork --kill-child sh -ec "
 		mount --bind inside box; mount -t overlay -o lowerdir=$WORK/lib:/usr/lib none /usr/lib
 		box/app $MNT/brief direct compact; read -r line <ran; read -r line <end"
 	resume ran
-	release_namer
+	resume_symbolizer
 	await_stored brief
 	resume end
 	stop_with_losses binaries
@@ -332,13 +332,13 @@ test_a_binary_does_not_keep_its_file_system_busy() {
 test_lost_stacks_are_counted_and_cost_no_row() {
 	new_fs ext4
 	start_recording --stacks --buffer 512K
-	hold_namer
+	pause_symbolizer
 	"$PROGRAMS/writer" "$MNT/f" direct wal wal wal wal wal
-	release_namer
+	resume_symbolizer
 	await_stored f
 	"$PROGRAMS/writer" "$MNT/after" direct compact
 	await_stored after
-	kill -KILL "$NAMER"
+	kill -KILL "$SYMBOLIZER"
 	"$PROGRAMS/writer" "$MNT/orphaned" direct compact
 	stop_with_losses stack_ring_full stacks_late
 	expect_data file,process_name "after|writer|40 f|writer|2000 orphaned|writer|40"
@@ -370,12 +370,12 @@ test_lost_mappings_give_no_stale_name() {
 	done
 	mkfifo ran again end
 	start_recording --stacks
-	hold_namer
+	pause_symbolizer
 	# One CPU's buffer overflows, and the exec is among what it loses.
 	in_background taskset --cpu-list 0 "$PROGRAMS/writer-plain" /dev/null buffered "${steps[@]}" \
 		exec ./next "$MNT/f" direct compact pause ran pause again wal pause end >/dev/null
 	resume ran
-	release_namer
+	resume_symbolizer
 	listed_again() {
 		echo >>"$MNT/probe"
 		sync "$MNT/probe"
@@ -391,12 +391,12 @@ test_lost_mappings_give_no_stale_name() {
 	EOF
 }
 
-test_the_namer_and_the_parser_go_with_a_killed_recorder() {
+test_the_symbolizer_and_the_parser_go_with_a_killed_recorder() {
 	new_loop
 	start_recording --stacks
 	local children
-	children=$(namer_pid),$(parser_pid)
+	children=$(symbolizer_pid),$(parser_pid)
 	kill -KILL "$(recorder_pid)"
 	both_gone() { [[ $(ps -o state= -p "$children") != *[RSD]* ]]; }
-	await "the namer and the parser to go" both_gone
+	await "the symbolizer and the parser to go" both_gone
 }

@@ -1,8 +1,11 @@
 /* The parts of capture that need no kernel. */
+#include <linux/bpf.h>
+
 #include "base/cleanup.h"
 #include "capture/block_devices.h"
-#include "capture/divider.h"
-#include "capture/namer.h"
+#include "capture/name_decoder.h"
+#include "capture/part_builder.h"
+#include "capture/ring.h"
 #include "capture/stacks/address_space.h"
 #include "capture/stacks/frames.h"
 #include "capture/symbols/function_name.h"
@@ -52,6 +55,41 @@ TEST(a_name_gets_the_mount_of_its_time_or_none)
 	mounts_free(&mounts);
 }
 
+static struct error *sum_record(void *sum, const void *record)
+{
+	*(uint32_t *)sum += *(const uint32_t *)record;
+	return NULL;
+}
+
+TEST(a_ring_skips_discarded_records_and_stops_at_a_busy_one_or_its_marked_end)
+{
+	/* Each is a header of two words, and four bytes of data padded to eight. */
+	uint32_t records[4][4] = { { 4, 0, 1 },
+				   { 4 | BPF_RINGBUF_DISCARD_BIT, 0, 10 },
+				   { 4 | BPF_RINGBUF_BUSY_BIT, 0, 100 },
+				   { 4, 0, 1000 } };
+	unsigned long consumer = 0, producer = 3 * sizeof(*records);
+	struct ring ring = { .size = sizeof(records),
+			     .consumer = &consumer,
+			     .producer = &producer,
+			     .data = (const char *)records };
+	ring_mark_end(&ring);
+	producer = sizeof(records);
+	uint32_t sum = 0;
+	bool reached = true;
+	OK(ring_read(&ring, sum_record, &sum, &reached));
+	EXPECT_EQUAL(sum, 1);
+	EXPECT_EQUAL(reached, false);
+	EXPECT_EQUAL(consumer, 2 * sizeof(*records));
+
+	records[2][0] = 4;
+	reached = true;
+	OK(ring_read(&ring, sum_record, &sum, &reached));
+	EXPECT_EQUAL(sum, 101);
+	EXPECT_EQUAL(reached, true);
+	EXPECT_EQUAL(consumer, 3 * sizeof(*records));
+}
+
 TEST(container_ids_are_found_in_each_runtimes_cgroups)
 {
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -66,23 +104,23 @@ TEST(container_ids_are_found_in_each_runtimes_cgroups)
 /* A bio of 16 KiB with two dirtiers, and after it a piece whose record was lost. */
 TEST(a_request_is_divided_and_keeps_its_lost_bytes)
 {
-	struct divider divider;
-	divider_init(&divider);
-	OK(divider_take_owner(&divider, &(struct owner_record){ RECORD_OWNER, BY_DIRTIER, 7, 1, 1,
-								.size = 12288 }));
-	OK(divider_take_owner(&divider,
-			      &(struct owner_record){ RECORD_OWNER, BY_DIRTIER, 7, 2, 2,
-						      .size = 53248, .from_bytes = 12288 }));
+	struct part_builder builder;
+	part_builder_init(&builder);
+	OK(part_builder_take_owner(&builder, &(struct owner_record){ RECORD_OWNER, BY_DIRTIER, 7, 1,
+								     1, .size = 12288 }));
+	OK(part_builder_take_owner(&builder,
+				   &(struct owner_record){ RECORD_OWNER, BY_DIRTIER, 7, 2, 2,
+							   .size = 53248, .from_bytes = 12288 }));
 	struct probe_origin origin = { .file = 3,
 				       .owner_list = 7,
 				       .file_offset = 8192,
 				       .attribution = BY_SEVERAL,
 				       .contiguous = true };
-	OK(divider_take_piece(&divider,
-			      &(struct piece_record){ RECORD_PIECE, 16384, 99, 1, 100, origin }));
+	OK(part_builder_take_piece(
+		&builder, &(struct piece_record){ RECORD_PIECE, 16384, 99, 1, 100, origin }));
 	struct request request = request_blank();
 	request.size_bytes = 20480;
-	OK(divider_divide(&divider, &request, &origin, 99));
+	OK(part_builder_build(&builder, &request, &origin, 99));
 	const int64_t expected[][4] = { { 1, 4096, 51200, 8192 },
 					{ 2, 12288, 55296, 12288 },
 					{ 0, 4096, UNKNOWN, UNKNOWN } };
@@ -94,7 +132,7 @@ TEST(a_request_is_divided_and_keeps_its_lost_bytes)
 		EXPECT_EQUAL(request.parts[i].file_offset_bytes, expected[i][3]);
 	}
 	free(request.parts);
-	divider_free(&divider);
+	part_builder_free(&builder);
 }
 
 /* Pieces of two files, in any order. A part is a longest run of one file's blocks. */
@@ -182,6 +220,7 @@ TEST(a_mapping_replaces_only_what_it_covers)
 		if (found)
 			EXPECT_EQUAL(address - found->start + found->offset, address + 900);
 	}
+	ck_assert_ptr_null(address_space_find(space, UINT64_MAX));
 	address_space_release(space);
 	address_space_release(forked);
 	mapped_file_release(file);
@@ -190,15 +229,15 @@ TEST(a_mapping_replaces_only_what_it_covers)
 TEST(a_stack_too_long_for_its_text_loses_its_outer_end)
 {
 	static struct frames frames;
-	static char name[LONGEST_FUNCTION_NAME + 1], text[LONGEST_STACK_TEXT];
-	memset(name, 'x', LONGEST_FUNCTION_NAME);
+	static char name[MAX_FUNCTION_NAME + 1], text[MAX_STACK_TEXT];
+	memset(name, 'x', MAX_FUNCTION_NAME);
 	frames_add(&frames, "kernel", NULL);
 	frames_add(&frames, NULL, NULL);
-	frames_spell(&frames, text);
+	frames_format(&frames, text);
 	ck_assert_str_eq(text, "?!?;kernel!?");
 	while (frames_add(&frames, "app", name))
 		continue;
-	size_t length = frames_spell(&frames, text);
+	size_t length = frames_format(&frames, text);
 	ck_assert_mem_eq(text, "BROKEN;app!x", strlen("BROKEN;app!x"));
 	ck_assert_str_eq(text + length - strlen("x;?!?;kernel!?"), "x;?!?;kernel!?");
 }

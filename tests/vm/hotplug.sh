@@ -14,13 +14,13 @@ test_an_exec_on_a_cpu_that_came_online_gives_no_stale_name() {
 	in_background "$PROGRAMS/writer-plain" "$MNT/before" direct compact pause started pause gate exec ./next "$MNT/f" direct compact
 	resume started
 	await_stored before
-	hold_namer
+	pause_symbolizer
 	write_file $online 0
 	write_file $online 1
 	taskset --pid --cpu-list 1 $!
 	resume gate
 	wait
-	release_namer
+	resume_symbolizer
 	stop_with_losses mappings
 	expect_stacks before <<<"10 writer-plain!_start;writer-plain!main;writer-plain!compact"
 	expect_stacks f <<<"10 BROKEN;?!?"

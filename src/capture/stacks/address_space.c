@@ -7,13 +7,13 @@
 struct address_space *address_space_share(struct address_space *space)
 {
 	if (space)
-		space->holders++;
+		space->references++;
 	return space;
 }
 
 void address_space_release(struct address_space *space)
 {
-	if (!space || --space->holders)
+	if (!space || --space->references)
 		return;
 	vector_for_each(mapping, &space->mappings)
 		mapped_file_release(mapping->file);
@@ -23,32 +23,24 @@ void address_space_release(struct address_space *space)
 
 DEFINE_CLEANUP(struct address_space *, address_space_release)
 
-static size_t first_ending_after(const struct address_space *space, uint64_t address)
+static int compare_ranges(const void *left, const void *right)
 {
-	size_t low = 0;
-	for (size_t span = space->mappings.count; span;) {
-		size_t half = span / 2;
-		bool further = space->mappings.items[low + half].end <= address;
-		low += further ? half + 1 : 0;
-		span = further ? span - half - 1 : half;
-	}
-	return low;
+	const struct mapping *a = left, *b = right;
+	return a->start >= b->end ? 1 : a->end <= b->start ? -1 : 0;
 }
 
-static bool holds_any_of(const struct address_space *space, uint64_t start, uint64_t end)
+static const struct mapping *find_overlap(const struct address_space *space,
+					  const struct mapping *range)
 {
-	size_t index = space ? first_ending_after(space, start) : 0;
-	return space && index < space->mappings.count && space->mappings.items[index].start < end;
+	return space && space->mappings.count ?
+		       bsearch(range, space->mappings.items, space->mappings.count, sizeof(*range),
+			       compare_ranges) :
+		       NULL;
 }
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
 {
-	if (!space)
-		return NULL;
-	size_t index = first_ending_after(space, address);
-	return index < space->mappings.count && space->mappings.items[index].start <= address ?
-		       &space->mappings.items[index] :
-		       NULL;
+	return find_overlap(space, &(struct mapping){ address, address + 1 });
 }
 
 /* Adds what lies of a mapping between two addresses. */
@@ -59,7 +51,7 @@ static void add_within(struct address_space *space, struct mapping mapping, uint
 	to = MIN(to, mapping.end);
 	if (!mapping.file || from >= to || space->mappings.count == space->mappings.capacity)
 		return;
-	mapping.file->holders++;
+	mapping.file->references++;
 	space->mappings.items[space->mappings.count++] =
 		(struct mapping){ from, to, mapping.offset + from - mapping.start, mapping.file };
 }
@@ -68,13 +60,13 @@ struct error *address_space_map(struct address_space **space, const struct mappi
 {
 	static const struct address_space empty;
 	/* A JIT compiler does this all the time. */
-	if (!mapping->file && !holds_any_of(*space, mapping->start, mapping->end))
+	if (!mapping->file && !find_overlap(*space, mapping))
 		return NULL;
 	const struct address_space *old = *space ? *space : &empty;
 	AUTO(address_space_release) struct address_space *new = calloc(1, sizeof(*new));
 	if (!new)
 		return error_no_memory();
-	new->holders = 1;
+	new->references = 1;
 	new->mappings.capacity = MIN(old->mappings.count + 2, MAX_MAPPINGS);
 	new->mappings.items = calloc(new->mappings.capacity, sizeof(struct mapping));
 	if (!new->mappings.items)

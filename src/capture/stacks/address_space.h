@@ -12,7 +12,7 @@ struct mapping {
 
 /* NULL is an empty one. */
 struct address_space {
-	unsigned holders;
+	unsigned references;
 	bool pinned;			 /* binaries_pin() has seen every file */
 	VECTOR(struct mapping) mappings; /* in order, apart, and each of a file */
 };

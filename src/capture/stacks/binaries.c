@@ -5,28 +5,127 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "capture/stacks/reading.h"
+#include "capture/symbols/roots.h"
+#include "capture/worker.h"
 
-/* A file that is held keeps its file system from being unmounted. */
+/* An open file keeps its file system from being unmounted. */
 #define PIN_NS (250 * NS_PER_MS)
 #define MAX_PINNED 512
-#define MAX_READINGS 4
-#define READING_PATIENCE_NS (10 * NS_PER_S)
+#define MAX_LOADS 4
+#define LOAD_TIMEOUT_NS (10 * NS_PER_S)
 #define MAX_IMAGE_BYTES (256 * MIB)
 #define MIN_IMAGE_LIFE_NS NS_PER_S
 /* A process that was gone says nothing of its siblings, who share the mapping. */
 #define MAX_SEARCHES 8
 
+/* One binary being handed to the parser, on a worker. */
+struct load {
+	struct worker *worker;
+	struct parser *parser;
+	int path_fd;
+	struct debug_search search;
+	struct file_identity identity;
+	struct file_origin origin;
+	struct remote_image *image;
+	char path[];
+};
+
+static void close_files(struct load *load)
+{
+	int *fds[] = { &load->path_fd, &load->search.root_fds[0], &load->search.root_fds[1] };
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
+		close_cleanup(fds[i]);
+		*fds[i] = -1;
+	}
+}
+
+/* Deleting a file changes its other time, and so does a copy that restores the first. */
+static bool is_unchanged(int fd, const struct file_identity *before)
+{
+	struct file_identity after;
+	return read_file_identity(fd, &after) && after.size == before->size &&
+	       after.modified_ns == before->modified_ns &&
+	       (after.changed_ns == before->changed_ns || after.links < before->links);
+}
+
+/* Closing belongs here too: the last close of a deleted file waits for its file system. */
+static void read_binary(void *argument)
+{
+	struct load *load = argument;
+	AUTO_CLOSE int fd = reopen_regular_file(load->path_fd);
+	if (fd >= 0) {
+		/* An image is kept under the file's times, so those must stand for one content. */
+		usleep(file_unsettled_ns(&load->identity) / NS_PER_US);
+		load->origin = read_file_origin(fd);
+		load->image = remote_image_read(load->parser, fd, &load->search);
+	}
+	if (load->image && !is_unchanged(fd, &load->identity))
+		remote_image_free(TAKE(load->image));
+	close_files(load);
+}
+
+static void discard_load(void *argument)
+{
+	struct load *load = argument;
+	close_files(load);
+	remote_image_free(load->image);
+	free(load);
+}
+
+/* Takes over the O_PATH descriptor. NULL if it cannot begin. */
+static struct load *load_start(struct parser *parser, int path_fd,
+			       const struct file_identity *identity, const char *path,
+			       struct process_ids process)
+{
+	size_t size = strlen(path) + 1;
+	struct load *load = malloc(sizeof(*load) + size);
+	if (!load) {
+		close(path_fd);
+		return NULL;
+	}
+	int root_fd = open_root_of(process.pid);
+	*load = (struct load){
+		.parser = parser,
+		.path_fd = path_fd,
+		.search = { { root_fd < 0 ? open_root_of(process.parent) : root_fd,
+			      open_root_of(0) },
+			    load->path },
+		.identity = *identity,
+	};
+	memcpy(load->path, path, size);
+	load->worker = worker_start(read_binary, discard_load, load);
+	if (load->worker)
+		return load;
+	discard_load(load);
+	return NULL;
+}
+
+/* False while it goes on, unless told to give up. Else frees it; *image is NULL if it failed. */
+static bool load_end(struct load *load, bool give_up, struct remote_image **image,
+		     struct file_origin *origin)
+{
+	*image = NULL;
+	if (worker_join(load->worker, 0)) {
+		*image = TAKE(load->image);
+		*origin = load->origin;
+		discard_load(load);
+		return true;
+	}
+	if (give_up)
+		worker_abandon(load->worker);
+	return give_up;
+}
+
 struct binary {
 	struct file_identity identity;
-	unsigned holders;
+	unsigned references;
 	/* At most one of these four is set. With none, the file must be opened again. */
 	int pin_fd;
-	struct reading *reading;
+	struct load *load;
 	struct remote_image *image;
 	bool unreadable;
 	struct file_origin origin; /* once read */
-	int64_t since_ns; /* when it was pinned, its reading began, or its image was last used */
+	int64_t since_ns; /* when it was pinned, its load began, or its image was last used */
 };
 
 void binaries_init(struct binaries *binaries, struct parser *parser, struct processes *processes,
@@ -38,12 +137,6 @@ void binaries_init(struct binaries *binaries, struct parser *parser, struct proc
 				       .missed = missed };
 }
 
-void binary_release(struct binary *binary)
-{
-	if (binary)
-		binary->holders--;
-}
-
 static struct binary *binary_at(const struct binaries *binaries, size_t index)
 {
 	return *(struct binary **)map_value_at(&binaries->all, index);
@@ -51,15 +144,12 @@ static struct binary *binary_at(const struct binaries *binaries, size_t index)
 
 static bool is_closed(const struct binary *binary)
 {
-	return binary->pin_fd < 0 && !binary->reading && !binary->image && !binary->unreadable;
+	return binary->pin_fd < 0 && !binary->load && !binary->image && !binary->unreadable;
 }
 
 static void attach(struct mapped_file *file, struct binary *binary)
 {
-	binary_release(file->binary);
-	file->binary = binary;
-	if (binary)
-		binary->holders++;
+	mapped_file_set_binary(file, binary, binary ? &binary->references : NULL);
 }
 
 static struct binary *find_or_add(struct binaries *binaries, const struct file_identity *identity)
@@ -97,32 +187,32 @@ static bool open_binary(struct binaries *binaries, struct mapped_file *file,
 		if (binary->pin_fd >= 0)
 			binary->since_ns = monotonic_ns();
 		attach(file, binary);
-		uint32_t holder = mapped_file_route_pid(file, process, file->route);
+		uint32_t pid = mapped_file_route_pid(file, process, file->route);
 		file->proven =
 			found.is_older ||
-			(found.is_held && processes_still_map(binaries->processes, holder, file));
+			(found.is_mapped && processes_still_map(binaries->processes, pid, file));
 		return true;
 	}
 	return false;
 }
 
-/* Only once: a library that was unloaded stays in the address space, as no event tells of that. */
+/* Only once: a library that was unloaded stays in the address space, as no event reports that. */
 void binaries_pin(struct binaries *binaries, struct mapped_file *file, struct process_ids process)
 {
 	if (!file->binary && binaries->pinned < MAX_PINNED && !TAKE_VALUE(file->pinned, true))
 		open_binary(binaries, file, process, false);
 }
 
-static void begin_reading(struct binaries *binaries, const struct mapped_file *file,
-			  struct process_ids process)
+static void begin_load(struct binaries *binaries, const struct mapped_file *file,
+		       struct process_ids process)
 {
 	struct binary *binary = file->binary;
-	binary->reading = reading_start(binaries->parser, TAKE_FD(binary->pin_fd),
-					&binary->identity, file->path, process);
-	binary->unreadable = !binary->reading;
+	binary->load = load_start(binaries->parser, TAKE_FD(binary->pin_fd), &binary->identity,
+				  file->path, process);
+	binary->unreadable = !binary->load;
 	binary->since_ns = monotonic_ns();
 	binaries->pinned--;
-	binaries->reading += !!binary->reading;
+	binaries->loading += !!binary->load;
 }
 
 static bool is_what_was_mapped(struct mapped_file *file, const struct binary *binary)
@@ -142,9 +232,9 @@ static struct remote_image *find_image(struct binaries *binaries, struct mapped_
 		    !open_binary(binaries, file, process, true))
 			return NULL;
 		struct binary *binary = file->binary;
-		if (binary->pin_fd >= 0 && binaries->reading < MAX_READINGS)
-			begin_reading(binaries, file, process);
-		if (binary->pin_fd >= 0 || binary->reading) {
+		if (binary->pin_fd >= 0 && binaries->loading < MAX_LOADS)
+			begin_load(binaries, file, process);
+		if (binary->pin_fd >= 0 || binary->load) {
 			*later = true;
 			return NULL;
 		}
@@ -152,7 +242,7 @@ static struct remote_image *find_image(struct binaries *binaries, struct mapped_
 			binary->since_ns = UNKNOWN;
 			return binary->image;
 		}
-		/* One that was too fresh to tell has settled by now, and may still be held. */
+		/* One that was too fresh to tell has settled by now, and may still be mapped. */
 		if (!binary->image || file->proven || TAKE_VALUE(file->reopened, true))
 			file->route++;
 		attach(file, NULL);
@@ -173,20 +263,19 @@ struct error *binaries_site(struct binaries *binaries, struct mapped_file *file,
 
 bool binaries_collect(struct binaries *binaries)
 {
-	size_t before = binaries->reading;
-	for (size_t i = 0; binaries->reading && i < binaries->all.count; i++) {
+	size_t before = binaries->loading;
+	for (size_t i = 0; binaries->loading && i < binaries->all.count; i++) {
 		struct binary *binary = binary_at(binaries, i);
-		if (!binary->reading ||
-		    !reading_end(binary->reading,
-				 monotonic_ns() - binary->since_ns > READING_PATIENCE_NS,
-				 &binary->image, &binary->origin))
+		if (!binary->load ||
+		    !load_end(binary->load, monotonic_ns() - binary->since_ns > LOAD_TIMEOUT_NS,
+			      &binary->image, &binary->origin))
 			continue;
-		binary->reading = NULL;
+		binary->load = NULL;
 		binary->unreadable = !binary->image;
 		binary->since_ns = UNKNOWN;
-		binaries->reading--;
+		binaries->loading--;
 	}
-	return binaries->reading != before;
+	return binaries->loading != before;
 }
 
 static void drop_oldest_images(struct binaries *binaries, size_t bytes, int64_t now_ns)
@@ -205,9 +294,9 @@ static void drop_oldest_images(struct binaries *binaries, size_t bytes, int64_t 
 	}
 }
 
-void binaries_tidy(struct binaries *binaries, bool stacks_wait)
+void binaries_trim(struct binaries *binaries, bool stacks_wait)
 {
-	int64_t now_ns = monotonic_ns(), pin_ns = PIN_NS + (stacks_wait ? READING_PATIENCE_NS : 0);
+	int64_t now_ns = monotonic_ns(), pin_ns = PIN_NS + (stacks_wait ? LOAD_TIMEOUT_NS : 0);
 	size_t bytes = 0;
 	for (size_t i = binaries->all.count; i--;) {
 		struct binary *binary = binary_at(binaries, i);
@@ -220,8 +309,8 @@ void binaries_tidy(struct binaries *binaries, bool stacks_wait)
 		}
 		bytes += binary->image ? remote_image_bytes(binary->image) : 0;
 		bool failed_lately =
-			binary->unreadable && now_ns - binary->since_ns < 6 * READING_PATIENCE_NS;
-		if (!binary->holders && !failed_lately &&
+			binary->unreadable && now_ns - binary->since_ns < 6 * LOAD_TIMEOUT_NS;
+		if (!binary->references && !failed_lately &&
 		    (is_closed(binary) || binary->unreadable)) {
 			map_remove(&binaries->all, &binary->identity);
 			free(binary);

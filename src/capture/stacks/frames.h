@@ -1,11 +1,16 @@
-/* A stack as names, and its text in a trace. */
+/* A stack as names, and its text in a trace. The kernel is asked to name each of its addresses
+ * once. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/error.h"
+#include "base/map.h"
+#include "stack_records.h"
+
 #define MAX_FRAMES 600
-#define LONGEST_STACK_TEXT 60000
+#define MAX_STACK_TEXT 60000
 
 struct frame {
 	const char *module, *function;
@@ -20,4 +25,18 @@ struct frames {
 /* NULL is unknown. False if there is no room. */
 bool frames_add(struct frames *frames, const char *module, const char *function);
 /* Returns the length. What does not fit is cut off the outer end. */
-size_t frames_spell(const struct frames *frames, char text[LONGEST_STACK_TEXT]);
+size_t frames_format(const struct frames *frames, char text[MAX_STACK_TEXT]);
+
+struct kernel_names {
+	int program_fd, name_map_fd;
+	struct map by_address;
+};
+
+void kernel_names_init(struct kernel_names *names, int program_fd, int name_map_fd);
+/* For when a module may lie where another did. */
+void kernel_names_forget(struct kernel_names *names);
+
+/* Leaves out the tracer's own. Sets frames->broken unless they reach the kernel's entry. */
+MUST_CHECK struct error *add_kernel_frames(struct kernel_names *names,
+					   const struct stack_record *record,
+					   struct frames *frames);

@@ -15,14 +15,13 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/stacks/binaries.h"
-#include "capture/stacks/errand.h"
 #include "capture/symbols/function_name.h"
 #include "capture/symbols/roots.h"
+#include "capture/worker.h"
 #include "stack_records.h"
 
 #define DELETED " (deleted)"
-#define LOOKUP_PATIENCE_NS (2 * NS_PER_S)
+#define LOOKUP_TIMEOUT_NS (2 * NS_PER_S)
 /* A file's times come from a clock that lags by up to a tick. */
 #define TICK_NS (10 * NS_PER_MS)
 /* FAT's, which is the coarsest. */
@@ -46,7 +45,7 @@ struct mapped_file *mapped_file_new(const struct mapped_file *facts, const char 
 	if (!file)
 		return NULL;
 	*file = *facts;
-	file->holders = 1;
+	file->references = 1;
 	file->path = (char *)(file + 1);
 	file->module = file->path + length + 1;
 	snprintf(file->path, length + 1, "%.*s", (int)length, name);
@@ -55,11 +54,21 @@ struct mapped_file *mapped_file_new(const struct mapped_file *facts, const char 
 	return file;
 }
 
+void mapped_file_set_binary(struct mapped_file *file, struct binary *binary, unsigned *references)
+{
+	if (file->binary)
+		--*file->binary_references;
+	file->binary = binary;
+	file->binary_references = references;
+	if (binary)
+		++*references;
+}
+
 void mapped_file_release(struct mapped_file *file)
 {
-	if (!file || --file->holders)
+	if (!file || --file->references)
 		return;
-	binary_release(file->binary);
+	mapped_file_set_binary(file, NULL, NULL);
 	free(file->first_page);
 	free(file);
 }
@@ -171,9 +180,9 @@ static int open_slowly(int root_fd, const char *path)
 		return -1;
 	*lookup = (struct lookup){ dup(root_fd), -1 };
 	memcpy(lookup->path, path, size);
-	struct errand *errand = errand_start(look_up, discard_lookup, lookup);
-	if (errand && !errand_finish(errand, LOOKUP_PATIENCE_NS)) {
-		errand_give_up(errand);
+	struct worker *worker = worker_start(look_up, discard_lookup, lookup);
+	if (worker && !worker_join(worker, LOOKUP_TIMEOUT_NS)) {
+		worker_abandon(worker);
 		return -1;
 	}
 	int fd = TAKE_FD(lookup->fd);
@@ -232,12 +241,12 @@ int mapped_file_open(const struct mapped_file *file, struct process_ids process,
 			 (route == ROUTE_EXECUTABLE ?
 				  !!file->first_page :
 				  route <= ROUTE_ITS_ROOT || is_root_of(root_fd, process));
-	bool may_be_held = is_placed && route < ROUTE_ITS_ROOT &&
-			   earliest_moment_ns(last_write_ns(identity)) <= file->mapped_unix_ns;
+	bool may_be_mapped = is_placed && route < ROUTE_ITS_ROOT &&
+			     earliest_moment_ns(last_write_ns(identity)) <= file->mapped_unix_ns;
 	found->is_older =
 		is_placed && latest_moment_ns(identity->changed_ns) < file->mapped_unix_ns;
-	found->is_held = may_be_held && !file_unsettled_ns(identity);
-	return found->is_older || may_be_held || file->first_page ? TAKE_FD(fd) : -1;
+	found->is_mapped = may_be_mapped && !file_unsettled_ns(identity);
+	return found->is_older || may_be_mapped || file->first_page ? TAKE_FD(fd) : -1;
 }
 
 bool mapped_file_has_origin(const struct mapped_file *file, const struct file_identity *identity,

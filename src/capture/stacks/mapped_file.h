@@ -32,11 +32,12 @@ struct mapped_file {
 	uint32_t mapped_by;	/* a pid */
 	char *path, *module;
 	char *first_page; /* of a program, from its memory; else NULL */
-	unsigned holders;
+	unsigned references;
 
 	/* For binaries.c */
 	struct binary *binary;
-	uint32_t sought_in; /* a pid */
+	unsigned *binary_references; /* its count, which includes this file */
+	uint32_t sought_in;	     /* a pid */
 	uint8_t route, searches;
 	bool pinned, missed;
 	bool proven; /* its binary is known to be what was mapped */
@@ -48,6 +49,8 @@ bool names_a_file(const char *name);
 /* NULL when out of memory. */
 struct mapped_file *mapped_file_new(const struct mapped_file *facts, const char *name);
 void mapped_file_release(struct mapped_file *file);
+/* Moves the file's reference to another binary, whose count is given; or with NULLs, to none. */
+void mapped_file_set_binary(struct mapped_file *file, struct binary *binary, unsigned *references);
 
 /* What a file tells only by asking its file system, which may block. */
 struct file_origin {
@@ -57,8 +60,8 @@ struct file_origin {
 
 struct found_file {
 	struct file_identity identity;
-	bool is_older; /* than the mapping, and so proven */
-	bool is_held;  /* by the process, and so proven unless that has mapped it anew */
+	bool is_older;	/* than the mapping, and so proven */
+	bool is_mapped; /* mapped by the process, and so proven unless that has mapped it anew */
 };
 
 /*

@@ -22,7 +22,7 @@ static void lose_track(struct processes *processes, int64_t until_ns)
 		address_space_release(
 			((struct process *)map_value_at(&processes->by_pid, i))->space);
 	map_clear(&processes->by_pid);
-	processes->blind_until_ns = MAX(processes->blind_until_ns, until_ns);
+	processes->lost_until_ns = MAX(processes->lost_until_ns, until_ns);
 	processes->needs_listing = true;
 	++*processes->losses;
 }
@@ -30,45 +30,46 @@ static void lose_track(struct processes *processes, int64_t until_ns)
 static void lose_track_on(struct processes *processes, struct error *error)
 {
 	if (error)
-		lose_track(processes, monotonic_ns() - processes->feed.clock_offset_ns);
+		lose_track(processes, monotonic_ns() - processes->perf.clock_offset_ns);
 	error_free(error);
 }
 
 static bool is_earlier(const void *a, const void *b)
 {
-	return ((const struct change *)a)->time_ns < ((const struct change *)b)->time_ns;
+	return ((const struct process_event *)a)->time_ns <
+	       ((const struct process_event *)b)->time_ns;
 }
 
-static struct error *read_changes(struct processes *processes)
+static struct error *read_events(struct processes *processes)
 {
-	change_list *pending = &processes->pending;
+	event_list *pending = &processes->pending;
 	vector_drop_front(pending, TAKE_VALUE(processes->played, 0));
-	TRY(change_feed_read(&processes->feed, pending));
-	return sort_nearly_sorted(pending->items, pending->count, sizeof(struct change),
+	TRY(perf_events_read(&processes->perf, pending));
+	return sort_nearly_sorted(pending->items, pending->count, sizeof(struct process_event),
 				  is_earlier);
 }
 
 void processes_read(struct processes *processes)
 {
-	lose_track_on(processes, read_changes(processes));
+	lose_track_on(processes, read_events(processes));
 }
 
-static struct error *play(struct processes *processes, const struct change *change)
+static struct error *play(struct processes *processes, const struct process_event *event)
 {
-	struct process *process = map_put(&processes->by_pid, &change->process.pid, NULL);
+	struct process *process = map_put(&processes->by_pid, &event->process.pid, NULL);
 	if (!process)
 		return error_no_memory();
-	if (change->kind == CHANGE_MAPPED)
-		return address_space_map(&process->space, &change->mapping);
-	if (change->kind == CHANGE_EXITED) {
+	if (event->kind == EVENT_MMAP)
+		return address_space_map(&process->space, &event->mapping);
+	if (event->kind == EVENT_EXIT) {
 		process->exited = true;
 		return NULL;
 	}
 	address_space_release(process->space);
 	*process = (struct process){ .parent = process->parent };
-	if (change->kind == CHANGE_FORKED) {
-		const struct process *parent = map_get(&processes->by_pid, &change->process.parent);
-		process->parent = change->process.parent;
+	if (event->kind == EVENT_FORK) {
+		const struct process *parent = map_get(&processes->by_pid, &event->process.parent);
+		process->parent = event->process.parent;
 		process->space = address_space_share(parent ? parent->space : NULL);
 	}
 	return NULL;
@@ -77,25 +78,25 @@ static struct error *play(struct processes *processes, const struct change *chan
 void processes_play_until(struct processes *processes, int64_t time_ns)
 {
 	for (; processes->played < processes->pending.count; processes->played++) {
-		const struct change *change = &processes->pending.items[processes->played];
-		if (change->time_ns > time_ns)
+		const struct process_event *event = &processes->pending.items[processes->played];
+		if (event->time_ns > time_ns)
 			break;
-		if (change->kind == CHANGE_LOST)
-			lose_track(processes, change->until_ns);
-		else if (change->time_ns > processes->blind_until_ns)
-			lose_track_on(processes, play(processes, change));
-		mapped_file_release(change->mapping.file);
+		if (event->kind == EVENT_LOST)
+			lose_track(processes, event->until_ns);
+		else if (event->time_ns > processes->lost_until_ns)
+			lose_track_on(processes, play(processes, event));
+		mapped_file_release(event->mapping.file);
 	}
 }
 
-static bool may_replace(const struct change *change, uint32_t pid, uint64_t address)
+static bool may_replace(const struct process_event *event, uint32_t pid, uint64_t address)
 {
-	if (change->kind == CHANGE_LOST)
+	if (event->kind == EVENT_LOST)
 		return true;
-	if (change->process.pid != pid || change->kind == CHANGE_EXITED)
+	if (event->process.pid != pid || event->kind == EVENT_EXIT)
 		return false;
-	return change->kind != CHANGE_MAPPED ||
-	       (change->mapping.start <= address && address < change->mapping.end);
+	return event->kind != EVENT_MMAP ||
+	       (event->mapping.start <= address && address < event->mapping.end);
 }
 
 bool processes_still_map(struct processes *processes, uint32_t pid, const struct mapped_file *file)
@@ -113,8 +114,8 @@ bool processes_still_map(struct processes *processes, uint32_t pid, const struct
 
 static void follow_cpus(struct processes *processes)
 {
-	if (change_feed_renew(&processes->feed))
-		lose_track(processes, monotonic_ns() - processes->feed.clock_offset_ns);
+	if (perf_events_renew(&processes->perf))
+		lose_track(processes, monotonic_ns() - processes->perf.clock_offset_ns);
 }
 
 void processes_note_cpu_changes(struct processes *processes, uint32_t count)
@@ -143,11 +144,11 @@ struct error *processes_open(struct processes *processes, int epoll_fd, int64_t 
 	processes->losses = losses;
 	processes->by_pid = MAP_OF(uint32_t, struct process);
 	TRY(check_proc());
-	TRY(change_feed_open(&processes->feed, epoll_fd, clock_offset_ns));
-	return changes_list_running(&processes->pending, clock_offset_ns);
+	TRY(perf_events_open(&processes->perf, epoll_fd, clock_offset_ns));
+	return list_running_processes(&processes->pending, clock_offset_ns);
 }
 
-void processes_tidy(struct processes *processes)
+void processes_trim(struct processes *processes)
 {
 	/* In two turns, since its last stacks may be on their way when it is found to be gone. */
 	for (size_t i = processes->by_pid.count; i--;) {
@@ -160,6 +161,6 @@ void processes_tidy(struct processes *processes)
 	}
 	follow_cpus(processes);
 	if (TAKE_VALUE(processes->needs_listing, false))
-		lose_track_on(processes, changes_list_running(&processes->pending,
-							      processes->feed.clock_offset_ns));
+		lose_track_on(processes, list_running_processes(&processes->pending,
+								processes->perf.clock_offset_ns));
 }

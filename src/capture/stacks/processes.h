@@ -1,8 +1,8 @@
-/* The address space of every process, played forward in step with the stacks. */
+/* The address space of every process, kept in step with the stacks by replaying their events. */
 #pragma once
 
 #include "base/map.h"
-#include "capture/stacks/change_feed.h"
+#include "capture/stacks/process_events.h"
 
 struct process {
 	struct address_space *space;
@@ -12,10 +12,10 @@ struct process {
 
 struct processes {
 	struct map by_pid;
-	struct change_feed feed;
-	change_list pending; /* in order of time */
-	size_t played;	     /* of those */
-	int64_t blind_until_ns;
+	struct perf_events perf;
+	event_list pending; /* in order of time */
+	size_t played;	    /* of those */
+	int64_t lost_until_ns;
 	uint32_t cpu_changes; /* as the last stack had it */
 	bool needs_listing;
 	_Atomic int64_t *losses;
@@ -32,4 +32,4 @@ bool processes_still_map(struct processes *processes, uint32_t pid, const struct
 /* Call ahead of naming each stack, with the probes' count. */
 void processes_note_cpu_changes(struct processes *processes, uint32_t count);
 /* Call about once a second, when all stacks up to now have been seen. */
-void processes_tidy(struct processes *processes);
+void processes_trim(struct processes *processes);

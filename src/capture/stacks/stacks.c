@@ -1,30 +1,41 @@
 #include "capture/stacks/stacks.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "capture/probes.h"
-#include "capture/stacks/child_processes.h"
+#include "capture/stacks/symbolizer.h"
+#include "capture/symbols/parser.h"
 
+#define MAX_MEMORY_BYTES GIB
+/* The symbolizer must open a brief program's file before it is deleted, even on a busy machine. */
+#define NICENESS (-10)
 #define ANSWER_BYTES (SERIES_COUNT * SERIES_SLOTS * sizeof(uint64_t))
 #define SOCKET_BYTES (4 * MIB)
-#define START_PATIENCE_MS 20000
-/* From a batch's draining. Longer than a binary's reading may take. */
-#define ANSWER_PATIENCE_NS (15 * NS_PER_S)
-#define EXIT_PATIENCE_MS 500
+#define START_TIMEOUT_MS 20000
+/* From when a batch was drained. Longer than loading a binary may take. */
+#define ANSWER_TIMEOUT_NS (15 * NS_PER_S)
+#define EXIT_TIMEOUT_MS 500
 
 const char *const stack_mode_names[STACK_MODE_COUNT] = { NULL, "kernel", "fp", "dwarf" };
 
 struct stacks {
-	pid_t namer_pid, parser_pid;
+	pid_t symbolizer_pid, parser_pid;
 	int socket_fd;
-	bool ended; /* the naming process has */
+	bool ended; /* the symbolizer has exited */
 	_Atomic uint64_t *answers;
 	struct shared_state *shared;
 	struct stack_message message;
@@ -32,11 +43,86 @@ struct stacks {
 
 DEFINE_CLEANUP(struct stacks *, stacks_close)
 
+/* A child must not keep the probes attached, or the control socket's name taken. */
+static void close_all_but(const int *kept, size_t count)
+{
+	int nothing = open("/dev/null", O_RDWR), highest = STDERR_FILENO;
+	for (size_t i = 0; i < count; i++)
+		highest = MAX(highest, kept[i]);
+	for (int fd = 0; fd <= highest; fd++) {
+		bool is_kept = false;
+		for (size_t i = 0; i < count; i++)
+			is_kept |= fd == kept[i];
+		if (!is_kept && fd <= STDERR_FILENO)
+			dup2(nothing, fd);
+		else if (!is_kept)
+			close(fd);
+	}
+	close_range(highest + 1, ~0U, 0);
+}
+
+static void set_limits(void)
+{
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+#ifndef __SANITIZE_ADDRESS__
+	setrlimit(RLIMIT_DATA, &(struct rlimit){ MAX_MEMORY_BYTES, MAX_MEMORY_BYTES });
+#endif
+	setpriority(PRIO_PROCESS, 0, NICENESS);
+	/* Users' files decide its size, so it must not share the recorder's protection. */
+	AUTO_CLOSE int fd = open("/proc/self/oom_score_adj", O_WRONLY);
+	dprintf(fd, "0");
+}
+
+static void become_child(const char *name, const int *kept_fds, size_t count)
+{
+	/* Ctrl-C reaches it too, and the last stacks are still to be named. */
+	signal(SIGINT, SIG_IGN);
+	signal(SIGTERM, SIG_IGN);
+	signal(SIGHUP, SIG_IGN);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_NAME, name);
+	close_all_but(kept_fds, count);
+	set_limits();
+}
+
+/* No other thread may hold a lock of ours. These two return as fork() does to the parent. */
+static pid_t fork_parser(int socket_fd)
+{
+	pid_t pid = fork();
+	if (pid)
+		return pid;
+	become_child("ioledger-elf", &socket_fd, 1);
+	if (chdir("/") == 0)
+		run_parser(socket_fd);
+	_exit(EXIT_SUCCESS);
+}
+
+static pid_t fork_symbolizer(const struct channel *channel)
+{
+	pid_t pid = fork();
+	if (pid)
+		return pid;
+	const int kept_fds[] = { channel->socket_fd, channel->ring.fd, channel->program_fd,
+				 channel->name_map_fd, channel->parser.socket_fd };
+	become_child("ioledger-stacks", kept_fds, ARRAY_SIZE(kept_fds));
+	struct error *error =
+		chdir("/") == 0 ? run_symbolizer(channel) : error_new("cannot enter /");
+	if (error) {
+		static struct stack_message message;
+		size_t length = strnlen(error->message, MAX_STACK_TEXT);
+		memcpy(message.text, error->message, length);
+		send(channel->socket_fd, &message, offsetof(struct stack_message, text) + length,
+		     MSG_NOSIGNAL);
+	}
+	_exit(error ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
 static bool receive_message(struct stacks *stacks)
 {
-	ssize_t length =
-		recv(stacks->socket_fd, &stacks->message,
-		     offsetof(struct stack_message, text) + LONGEST_STACK_TEXT, MSG_DONTWAIT);
+	ssize_t length = recv(stacks->socket_fd, &stacks->message,
+			      offsetof(struct stack_message, text) + MAX_STACK_TEXT, MSG_DONTWAIT);
 	if (length < (ssize_t)offsetof(struct stack_message, text)) {
 		stacks->ended |= !length;
 		return false;
@@ -45,9 +131,9 @@ static bool receive_message(struct stacks *stacks)
 	return true;
 }
 
-static void await_message(const struct stacks *stacks, int patience_ms)
+static void await_message(const struct stacks *stacks, int timeout_ms)
 {
-	poll(&(struct pollfd){ stacks->socket_fd, POLLIN }, 1, patience_ms);
+	poll(&(struct pollfd){ stacks->socket_fd, POLLIN }, 1, timeout_ms);
 }
 
 static void *map_shared(size_t size, int fd)
@@ -71,7 +157,7 @@ static struct error *start_parser(struct stacks *stacks, struct parser *parser)
 	return NULL;
 }
 
-static struct error *start_naming(struct stacks *stacks, struct channel *channel)
+static struct error *start_symbolizer(struct stacks *stacks, struct channel *channel)
 {
 	if (channel->mode >= STACKS_FP)
 		TRY(start_parser(stacks, &channel->parser));
@@ -84,8 +170,9 @@ static struct error *start_naming(struct stacks *stacks, struct channel *channel
 	if (setsockopt(far_end, SOL_SOCKET, SO_SNDBUFFORCE, &size, sizeof(size)) != 0)
 		setsockopt(far_end, SOL_SOCKET, SO_SNDBUF, &size, sizeof(size));
 	channel->socket_fd = far_end;
-	stacks->namer_pid = fork_namer(channel);
-	return stacks->namer_pid < 0 ? error_system(errno, "cannot start naming stacks") : NULL;
+	stacks->symbolizer_pid = fork_symbolizer(channel);
+	return stacks->symbolizer_pid < 0 ? error_system(errno, "cannot start naming stacks") :
+					    NULL;
 }
 
 struct error *stacks_open(const struct probes *probes, enum stack_mode mode,
@@ -100,11 +187,11 @@ struct error *stacks_open(const struct probes *probes, enum stack_mode mode,
 	stacks->shared = map_shared(sizeof(*stacks->shared), -1);
 	if (!stacks->answers || !stacks->shared)
 		return error_system(errno, "cannot map the table of stacks");
-	TRY(start_naming(stacks, &(struct channel){ mode, clock_offset_ns, -1, kernel->ring,
-						    kernel->naming_program_fd, kernel->name_map_fd,
-						    stacks->answers, stacks->shared,
-						    .parser.socket_fd = -1 }));
-	await_message(stacks, START_PATIENCE_MS);
+	TRY(start_symbolizer(stacks, &(struct channel){ mode, clock_offset_ns, -1, kernel->ring,
+							kernel->name_program_fd,
+							kernel->name_map_fd, stacks->answers,
+							stacks->shared, .parser.socket_fd = -1 }));
+	await_message(stacks, START_TIMEOUT_MS);
 	if (!receive_message(stacks))
 		return error_new(
 			"cannot record stacks: %s",
@@ -122,7 +209,7 @@ static void end_child(pid_t pid)
 {
 	if (pid <= 0 || kill(pid, SIGKILL) != 0)
 		return;
-	for (int ms = 0; ms < EXIT_PATIENCE_MS && !waitpid(pid, NULL, WNOHANG); ms++)
+	for (int ms = 0; ms < EXIT_TIMEOUT_MS && !waitpid(pid, NULL, WNOHANG); ms++)
 		usleep(1000);
 }
 
@@ -130,7 +217,7 @@ void stacks_close(struct stacks *stacks)
 {
 	if (!stacks)
 		return;
-	end_child(stacks->namer_pid);
+	end_child(stacks->symbolizer_pid);
 	end_child(stacks->parser_pid);
 	close_cleanup(&stacks->socket_fd);
 	if (stacks->answers)
@@ -164,7 +251,7 @@ bool stacks_may_repeat(struct stacks *stacks, uint32_t id, bool end_it)
 	return may_repeat;
 }
 
-struct settling {
+struct resolver {
 	struct stacks *stacks;
 	struct batch *batch;
 	bool (*may_wait)(void *context);
@@ -182,17 +269,17 @@ static struct error *take_texts(struct stacks *stacks, struct batch *batch)
 	return NULL;
 }
 
-static struct error *wait_a_moment(struct settling *settling)
+static struct error *wait_a_moment(struct resolver *resolver)
 {
-	struct stacks *stacks = settling->stacks;
-	if (!TAKE_VALUE(settling->asked, true))
+	struct stacks *stacks = resolver->stacks;
+	if (!TAKE_VALUE(resolver->asked, true))
 		send(stacks->socket_fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 	await_message(stacks, 1);
-	TRY(take_texts(stacks, settling->batch));
-	settling->given_up =
+	TRY(take_texts(stacks, resolver->batch));
+	resolver->given_up =
 		stacks->ended ||
-		monotonic_ns() - settling->batch->drained_clock_ns > ANSWER_PATIENCE_NS ||
-		(settling->may_wait && !settling->may_wait(settling->context));
+		monotonic_ns() - resolver->batch->drained_clock_ns > ANSWER_TIMEOUT_NS ||
+		(resolver->may_wait && !resolver->may_wait(resolver->context));
 	return NULL;
 }
 
@@ -201,29 +288,29 @@ static bool is_overtaken(uint32_t ticket, uint32_t answered)
 	return answered && ((answered - ticket) & SERIAL_MASK) < SERIAL_MASK / 2;
 }
 
-static struct error *redeem(struct settling *settling, uint32_t *stack)
+static struct error *resolve_ticket(struct resolver *resolver, uint32_t *stack)
 {
 	while (IS_TICKET(*stack)) {
-		uint64_t answer = settling->stacks->answers[ANSWER_SLOT(*stack)];
+		uint64_t answer = resolver->stacks->answers[ANSWER_SLOT(*stack)];
 		if (answer >> 32 == *stack) {
 			*stack = answer;
-		} else if (settling->given_up || is_overtaken(*stack, answer >> 32)) {
-			settling->stacks->shared->losses[LOSS_STACKS_LATE]++;
+		} else if (resolver->given_up || is_overtaken(*stack, answer >> 32)) {
+			resolver->stacks->shared->losses[LOSS_STACKS_LATE]++;
 			*stack = 0;
 		} else {
-			TRY(wait_a_moment(settling));
+			TRY(wait_a_moment(resolver));
 		}
 	}
 	return NULL;
 }
 
 /* Parts that only their tickets kept apart become one. */
-static struct error *redeem_request(struct settling *settling, struct request *request)
+static struct error *resolve_request(struct resolver *resolver, struct request *request)
 {
 	if (!request->part_count)
-		return redeem(settling, &request->origin.stack);
+		return resolve_ticket(resolver, &request->origin.stack);
 	for (size_t i = 0; i < request->part_count; i++)
-		TRY(redeem(settling, &request->parts[i].origin.stack));
+		TRY(resolve_ticket(resolver, &request->parts[i].origin.stack));
 	AUTO_FREE struct part *parts = TAKE(request->parts);
 	size_t part_count = TAKE_VALUE(request->part_count, 0);
 	size_t stretch_count = TAKE_VALUE(request->stretch_count, 0);
@@ -236,9 +323,9 @@ struct error *stacks_resolve(struct stacks *stacks, struct batch *batch,
 {
 	if (!stacks)
 		return NULL;
-	struct settling settling = { stacks, batch, may_wait, context };
+	struct resolver resolver = { stacks, batch, may_wait, context };
 	vector_for_each(request, &batch->requests)
-		TRY(redeem_request(&settling, request));
+		TRY(resolve_request(&resolver, request));
 	TRY(take_texts(stacks, batch));
 	stacks_add_counters(stacks, &batch->counters);
 	batch->counters.naming_died = stacks->ended;

@@ -5,7 +5,8 @@ struct registers {
 	uint32_t known;
 };
 
-struct window {
+/* A copy of some of the task's memory. */
+struct memory_range {
 	uint64_t address, size;
 	const void *bytes;
 };
@@ -14,7 +15,7 @@ struct walk {
 	struct registers registers;
 	uint64_t pc;
 	bool pc_is_exact; /* else it follows a call */
-	struct window windows[2];
+	struct memory_range ranges[2];
 	/* With frame pointers: the links not yet passed, and where the first of them lies. */
 	const struct frame_link *link, *links_end;
 	uint64_t link_address;
@@ -37,36 +38,39 @@ static void begin_walk(struct walk *walk, const struct user_stack_record *record
 	for (int number = 0; number < REGISTER_COUNT; number++)
 		walk->registers.values[number] = record->registers[SAVED_WORD_OF(number)];
 	if (record->stack.user_part == USER_COPIED) {
-		walk->windows[0] =
-			(struct window){ sp & -COPY_BLOCK_BYTES, record->count * COPY_BLOCK_BYTES,
-					 ((const struct copied_stack_record *)record)->blocks };
+		walk->ranges[0] = (struct memory_range){
+			sp & -COPY_BLOCK_BYTES, record->count * COPY_BLOCK_BYTES,
+			((const struct copied_stack_record *)record)->blocks
+		};
 		return;
 	}
 	const struct linked_stack_record *linked = (const void *)record;
 	walk->link = linked->links;
 	walk->links_end = linked->links + record->count;
 	walk->link_address = fp;
-	walk->windows[0] = (struct window){ sp, FP_COPY_BYTES, linked->at_sp };
+	walk->ranges[0] = (struct memory_range){ sp, FP_COPY_BYTES, linked->at_sp };
 	uint64_t last = record->count > 1 ? walk->links_end[-2].caller_fp : fp;
-	walk->windows[1] = (struct window){ record->count ? last + sizeof(struct frame_link) : sp,
-					    FP_COPY_BYTES, linked->at_last_link };
+	walk->ranges[1] =
+		(struct memory_range){ record->count ? last + sizeof(struct frame_link) : sp,
+				       FP_COPY_BYTES, linked->at_last_link };
 }
 
-static bool read_window(const struct window *window, uint64_t address, uint64_t *word)
+static bool read_range(const struct memory_range *range, uint64_t address, uint64_t *word)
 {
-	uint64_t offset = address - window->address;
-	if (offset >= window->size || window->size - offset < sizeof(*word))
+	uint64_t offset = address - range->address;
+	if (offset >= range->size || range->size - offset < sizeof(*word))
 		return false;
-	memcpy(word, (const char *)window->bytes + offset, sizeof(*word));
+	memcpy(word, (const char *)range->bytes + offset, sizeof(*word));
 	return true;
 }
 
 static bool read_word(const struct walk *walk, uint64_t address, uint64_t *word)
 {
-	struct window link = { walk->link_address,
-			       walk->link < walk->links_end ? sizeof(*walk->link) : 0, walk->link };
-	return read_window(&link, address, word) || read_window(&walk->windows[0], address, word) ||
-	       read_window(&walk->windows[1], address, word);
+	struct memory_range link = { walk->link_address,
+				     walk->link < walk->links_end ? sizeof(*walk->link) : 0,
+				     walk->link };
+	return read_range(&link, address, word) || read_range(&walk->ranges[0], address, word) ||
+	       read_range(&walk->ranges[1], address, word);
 }
 
 static bool is_known(const struct registers *registers, int number)

@@ -1,4 +1,4 @@
-/* From a task's registers, and the memory that was sent with them, to its user frames. */
+/* Unwinds a user stack, from the registers and the memory that the probes sent. */
 #pragma once
 
 #include "capture/stacks/address_space.h"
@@ -12,8 +12,7 @@ struct user_stack {
 	struct process_ids process;
 };
 
-/* Sets frames->broken, or else *later if a binary is still being read. It never guesses a caller.
- */
+/* Sets frames->broken, or else *later if a binary is still loading. It never guesses a caller. */
 MUST_CHECK struct error *add_user_frames(struct binaries *binaries, const struct user_stack *stack,
 					 struct frames *frames, bool *later);
 /* How much of its reservation a record uses. */

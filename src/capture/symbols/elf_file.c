@@ -1,9 +1,12 @@
 #include "capture/symbols/elf_file.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
-#define LARGEST_NOTES_BYTES (64 * KIB)
+#define MAX_NOTES_BYTES (64 * KIB)
+#define MAX_SUMMED_BYTES (2 * GIB)
 
 bool same_build_id(const struct build_id *a, const struct build_id *b)
 {
@@ -37,7 +40,7 @@ Elf *elf_file_begin(int fd)
 static bool is_within_bounds(Elf_Scn *section, GElf_Shdr *header)
 {
 	return gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS && header->sh_size &&
-	       header->sh_size <= LARGEST_SECTION_BYTES;
+	       header->sh_size <= MAX_SECTION_BYTES;
 }
 
 Elf_Data *elf_file_data(Elf_Scn *section, GElf_Shdr *header)
@@ -46,7 +49,7 @@ Elf_Data *elf_file_data(Elf_Scn *section, GElf_Shdr *header)
 		return NULL;
 	GElf_Chdr packing;
 	if (header->sh_flags & SHF_COMPRESSED &&
-	    (!gelf_getchdr(section, &packing) || packing.ch_size > LARGEST_SECTION_BYTES ||
+	    (!gelf_getchdr(section, &packing) || packing.ch_size > MAX_SECTION_BYTES ||
 	     elf_compress(section, 0, 0) < 0))
 		return NULL;
 	Elf_Data *data = elf_getdata(section, NULL);
@@ -91,8 +94,8 @@ struct build_id elf_file_build_id(Elf *elf)
 	struct build_id id = build_id_among(
 		elf_file_data(elf_file_section(elf, ".note.gnu.build-id", &header), &header));
 	GElf_Phdr segment;
-	for (int i = 0, left_bytes = LARGEST_NOTES_BYTES;
-	     !id.size && gelf_getphdr(elf, i, &segment); i++) {
+	for (int i = 0, left_bytes = MAX_NOTES_BYTES; !id.size && gelf_getphdr(elf, i, &segment);
+	     i++) {
 		if (segment.p_type != PT_NOTE || segment.p_filesz > (size_t)left_bytes)
 			continue;
 		left_bytes -= segment.p_filesz;
@@ -101,4 +104,53 @@ struct build_id elf_file_build_id(Elf *elf)
 					     segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
 	}
 	return id;
+}
+
+void debug_link_read(Elf *elf, struct debug_link *link)
+{
+	*link = (struct debug_link){ elf_file_build_id(elf) };
+	GElf_Shdr header;
+	const Elf_Data *data =
+		elf_file_data(elf_file_section(elf, ".gnu_debuglink", &header), &header);
+	if (!data || data->d_size <= sizeof(link->checksum))
+		return;
+	const char *name = data->d_buf;
+	size_t room = data->d_size - sizeof(link->checksum);
+	if (!memchr(name, '\0', MIN(room, sizeof(link->name))))
+		return;
+	memcpy(link->name, name, strlen(name));
+	memcpy(&link->checksum, name + room, sizeof(link->checksum));
+}
+
+static bool has_checksum(int fd, uint32_t wanted)
+{
+	struct stat status;
+	if (fstat(fd, &status) != 0 || status.st_size > MAX_SUMMED_BYTES)
+		return false;
+	uint8_t buffer[64 * KIB];
+	uLong checksum = 0;
+	ssize_t length;
+	for (off_t at = 0; at < status.st_size; at += length) {
+		length = pread(fd, buffer, sizeof(buffer), at);
+		if (length <= 0)
+			return false;
+		checksum = crc32(checksum, buffer, length);
+	}
+	return checksum == wanted;
+}
+
+/* A stripped copy of the binary has its build id too, and may bear the link's name. */
+bool is_debug_file(int fd, const struct debug_link *link)
+{
+	Elf *elf = elf_file_begin(fd);
+	if (!elf)
+		return false;
+	GElf_Shdr header;
+	bool has_symbols = elf_file_section(elf, ".symtab", &header);
+	struct build_id id = elf_file_build_id(elf);
+	elf_end(elf);
+	if (!has_symbols)
+		return false;
+	return id.size && link->build_id.size ? same_build_id(&id, &link->build_id) :
+						*link->name && has_checksum(fd, link->checksum);
 }

@@ -1,12 +1,16 @@
-/* An ELF file that anyone may have written. It is read, never mapped, and only within bounds. */
+/*
+ * Sections, build ids and debug links of an ELF file that anyone may have written. It is read,
+ * never mapped, and only within bounds.
+ */
 #pragma once
 
 #include <gelf.h>
+#include <limits.h>
 #include <stdbool.h>
 
 #include "base/numbers.h"
 
-#define LARGEST_SECTION_BYTES (256 * MIB)
+#define MAX_SECTION_BYTES (256 * MIB)
 
 struct build_id {
 	uint8_t size; /* 0 if there is none */
@@ -23,3 +27,13 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Data *elf_file_data(Elf_Scn *section, GElf_Shdr *header);
 
 struct build_id elf_file_build_id(Elf *elf);
+
+/* What a binary says of its debug file. */
+struct debug_link {
+	struct build_id build_id;
+	char name[NAME_MAX + 1]; /* empty if it gives none */
+	uint32_t checksum;
+};
+
+void debug_link_read(Elf *elf, struct debug_link *link);
+bool is_debug_file(int fd, const struct debug_link *link);

@@ -14,7 +14,7 @@ int __gcclibcxx_demangle_callback(const char *mangled,
 				  void *context);
 
 struct demangling {
-	char text[LONGEST_FUNCTION_NAME + 1];
+	char text[MAX_FUNCTION_NAME + 1];
 	size_t length;
 	jmp_buf too_long;
 };
@@ -23,7 +23,7 @@ struct demangling {
 static void take_piece(const char *text, size_t length, void *context)
 {
 	struct demangling *demangling = context;
-	if (length > LONGEST_FUNCTION_NAME - demangling->length)
+	if (length > MAX_FUNCTION_NAME - demangling->length)
 		longjmp(demangling->too_long, 1);
 	memcpy(demangling->text + demangling->length, text, length);
 	demangling->length += length;
@@ -98,8 +98,8 @@ void replace_separators(char *name)
 
 char *function_name(const char *symbol)
 {
-	char bare[LONGEST_FUNCTION_NAME + 1] = "";
-	memcpy(bare, symbol, MIN(strcspn(symbol, "@"), LONGEST_FUNCTION_NAME));
+	char bare[MAX_FUNCTION_NAME + 1] = "";
+	memcpy(bare, symbol, MIN(strcspn(symbol, "@"), MAX_FUNCTION_NAME));
 	cut_clone_suffix(bare);
 	struct demangling demangling = { "" };
 	char *name = bare;

@@ -1,7 +1,7 @@
-/* From a symbol to the name in a frame, which must be the same from one build to the next. */
+/* Turns a symbol into the name in a frame, which must be the same from one build to the next. */
 #pragma once
 
-#define LONGEST_FUNCTION_NAME 2000
+#define MAX_FUNCTION_NAME 2000
 
 /*
  * Demangled, and without the symbol's version or the suffix of a compiler's clone. A new string,

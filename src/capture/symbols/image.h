@@ -1,9 +1,9 @@
-/* What naming and unwinding need of one binary, held in the parser's memory: its file may go. */
+/* An ELF file's symbols and unwind rules, loaded into the parser's memory: the file may go. */
 #pragma once
 
 #include "base/error.h"
-#include "capture/symbols/debug_file.h"
-#include "capture/symbols/frame_rule.h"
+#include "capture/symbols/elf_file.h"
+#include "capture/symbols/unwind_rules.h"
 
 struct image;
 

@@ -1,15 +1,53 @@
 #include "capture/symbols/parser.h"
 
-#include <pthread.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 #include "base/cleanup.h"
 #include "capture/symbols/image.h"
-#include "capture/symbols/messages.h"
 #include "capture/symbols/sandbox.h"
+#include "capture/worker.h"
 
-#define THREAD_STACK_BYTES MIB
+union descriptor_room {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+bool message_send(int socket_fd, const void *message, size_t size, int fd)
+{
+	union descriptor_room room = { .bytes = { 0 } };
+	room.header = (struct cmsghdr){ CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS };
+	memcpy(CMSG_DATA(&room.header), &fd, sizeof(fd));
+	struct msghdr header = { .msg_iov = &(struct iovec){ (void *)message, size },
+				 .msg_iovlen = 1,
+				 .msg_control = &room,
+				 .msg_controllen = fd < 0 ? 0 : sizeof(room) };
+	ssize_t length;
+	do
+		length = sendmsg(socket_fd, &header, MSG_NOSIGNAL);
+	while (length < 0 && errno == EINTR);
+	return length == (ssize_t)size;
+}
+
+bool message_receive(int socket_fd, void *message, size_t size, int *fd)
+{
+	union descriptor_room room;
+	struct msghdr header = { .msg_iov = &(struct iovec){ message, size },
+				 .msg_iovlen = 1,
+				 .msg_control = &room,
+				 .msg_controllen = fd ? CMSG_LEN(sizeof(*fd)) : 0 };
+	ssize_t length;
+	do
+		length = recvmsg(socket_fd, &header, MSG_TRUNC);
+	while (length < 0 && errno == EINTR);
+	if (fd && length > 0 && header.msg_controllen >= CMSG_LEN(sizeof(*fd)))
+		memcpy(fd, CMSG_DATA(&room.header), sizeof(*fd));
+	else if (fd)
+		*fd = -1;
+	return length == (ssize_t)size;
+}
 
 static int receive_file(int socket_fd)
 {
@@ -21,7 +59,7 @@ static int receive_file(int socket_fd)
 static int ask_for_debug_file(void *context, const struct debug_link *link)
 {
 	int socket_fd = *(const int *)context;
-	struct reading_reply reply = { .link = *link };
+	struct load_reply reply = { .link = *link };
 	return message_send(socket_fd, &reply, sizeof(reply), -1) ? receive_file(socket_fd) : -1;
 }
 
@@ -34,7 +72,7 @@ static void *read_binary(void *argument)
 		error_free(image_read(fd, ask_for_debug_file, &socket_fd, &image));
 		close(fd);
 	}
-	struct reading_reply reply = { true, (uintptr_t)image };
+	struct load_reply reply = { true, (uintptr_t)image };
 	if (image) {
 		reply.bytes = MIN(image_bytes(image), UINT32_MAX);
 		reply.link.build_id = *image_build_id(image);
@@ -45,17 +83,11 @@ static void *read_binary(void *argument)
 }
 
 /* On a thread of its own, since a file system may never answer. */
-static void begin_reading(int socket_fd)
+static void begin_load(int socket_fd)
 {
-	pthread_attr_t attributes;
-	pthread_attr_init(&attributes);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
-	pthread_t thread;
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	if (pthread_create(&thread, &attributes, read_binary, (void *)(intptr_t)socket_fd) != 0)
+	if (!start_detached_thread(read_binary, (void *)(intptr_t)socket_fd))
 		close(socket_fd);
-	pthread_attr_destroy(&attributes);
 }
 
 static void describe(int socket_fd, const struct image *image, uint64_t offset)
@@ -80,8 +112,8 @@ void run_parser(int socket_fd)
 	     message_receive(socket_fd, &request, sizeof(request), &fd);) {
 		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 		struct image *image = (struct image *)(uintptr_t)request.image;
-		if (request.kind == PARSER_READ)
-			begin_reading(fd);
+		if (request.kind == PARSER_LOAD)
+			begin_load(fd);
 		else if (request.kind == PARSER_DESCRIBE)
 			describe(socket_fd, image, request.offset);
 		else

@@ -1,5 +1,43 @@
-/* The loop of the only process that parses binaries. It opens nothing, and is sent descriptors. */
+/*
+ * The only process that parses binaries, and its messages, which pass over SOCK_SEQPACKET. It opens
+ * nothing, and is sent descriptors. A file that it read may have taken it over, so the symbolizer
+ * checks all that it says.
+ */
 #pragma once
 
-/* Gives up all privilege first. Returns when the namer has closed its end. */
+#include "capture/symbols/elf_file.h"
+#include "capture/symbols/function_name.h"
+#include "capture/symbols/unwind_rules.h"
+
+/* On the main socket, where the parser first sends an int: 0, or why it still has privilege. */
+struct parser_request {
+	enum {
+		/* Comes with a socket for this load, and on that the binary follows. */
+		PARSER_LOAD,
+		PARSER_DESCRIBE, /* is answered with a site_reply */
+		PARSER_FREE,
+	} kind;
+	uint64_t image, offset;
+};
+
+/* Until it is done, each is answered with a file that may match the link, or with none. */
+struct load_reply {
+	uint8_t done;
+	uint64_t image; /* 0 if it failed */
+	uint32_t bytes;
+	struct debug_link link; /* when done, only its build id */
+};
+
+struct site_reply {
+	struct frame_rule rule;
+	uint32_t peak_kib; /* of the parser */
+	char function[MAX_FUNCTION_NAME + 1];
+};
+
+/* `fd` may be -1, and stays the caller's. */
+bool message_send(int socket_fd, const void *message, size_t size, int fd);
+/* False unless one of just this size came. A descriptor is taken only if `fd` is not NULL. */
+bool message_receive(int socket_fd, void *message, size_t size, int *fd);
+
+/* Gives up all privilege first. Returns when the symbolizer has closed its end. */
 void run_parser(int socket_fd);

@@ -7,9 +7,62 @@
 
 #include "base/cleanup.h"
 #include "base/map.h"
-#include "capture/symbols/messages.h"
+#include "base/text.h"
+#include "capture/symbols/parser.h"
+#include "capture/symbols/roots.h"
 
-#define PATIENCE_S 10
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+#define TIMEOUT_S 10
+
+/* Around the binary's directory. */
+static const struct {
+	const char *before, *after;
+} named_places[] = { { "", "" }, { "", "/.debug" }, { DEBUG_DIRECTORY, "" } };
+
+#define PLACE_COUNT (1 + ARRAY_SIZE(named_places))
+
+static char *path_by_build_id(const struct build_id *id)
+{
+	char digits[2 * sizeof(id->bytes) + 1];
+	if (!id->size || id->size > sizeof(id->bytes))
+		return NULL;
+	for (size_t i = 0; i < id->size; i++)
+		sprintf(digits + 2 * i, "%02x", id->bytes[i]);
+	return text_format(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", digits, digits + 2);
+}
+
+static char *path_by_name(const char *binary_path, const struct debug_link *link, size_t place)
+{
+	const char *slash = strrchr(binary_path, '/');
+	if (!slash || !*link->name || !memchr(link->name, '\0', sizeof(link->name)) ||
+	    strchr(link->name, '/'))
+		return NULL;
+	return text_format("%s%.*s%s/%s", named_places[place].before, (int)(slash - binary_path),
+			   binary_path, named_places[place].after, link->name);
+}
+
+/* The path may be a user's link to any file, which the parser must not get to read. */
+static bool begins_as_elf(int fd)
+{
+	char magic[SELFMAG];
+	return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+/* By build id, then by name, in each root. Returns a descriptor, or -1 when none is left. */
+static int debug_search_next(struct debug_search *search, const struct debug_link *link)
+{
+	while (search->tried < ARRAY_SIZE(search->root_fds) * PLACE_COUNT) {
+		int root_fd = search->root_fds[search->tried / PLACE_COUNT];
+		size_t place = search->tried++ % PLACE_COUNT;
+		AUTO_FREE char *path = place ? path_by_name(search->path, link, place - 1) :
+					       path_by_build_id(&link->build_id);
+		AUTO_CLOSE int path_fd = path ? open_in_root(root_fd, path, 0) : -1;
+		AUTO_CLOSE int fd = path_fd < 0 ? -1 : reopen_regular_file(path_fd);
+		if (fd >= 0 && begins_as_elf(fd))
+			return TAKE_FD(fd);
+	}
+	return -1;
+}
 
 struct remote_image {
 	struct parser *parser;
@@ -21,10 +74,10 @@ struct remote_image {
 
 struct error *parser_await(const struct parser *parser)
 {
-	struct timeval patience = { PATIENCE_S };
+	struct timeval timeout = { TIMEOUT_S };
 	int failure;
-	if (setsockopt(parser->socket_fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) ||
-	    setsockopt(parser->socket_fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)))
+	if (setsockopt(parser->socket_fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
+	    setsockopt(parser->socket_fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)))
 		return error_system(errno, "cannot start reading binaries");
 	if (!message_receive(parser->socket_fd, &failure, sizeof(failure), NULL))
 		return error_new("cannot record stacks: the process that reads binaries has died");
@@ -35,20 +88,20 @@ struct error *parser_await(const struct parser *parser)
 	return NULL;
 }
 
-static int open_reading(const struct parser *parser)
+static int open_load_socket(const struct parser *parser)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return -1;
 	AUTO_CLOSE int near_end = ends[0];
 	AUTO_CLOSE int far_end = ends[1];
-	struct parser_request request = { PARSER_READ };
+	struct parser_request request = { PARSER_LOAD };
 	if (!message_send(parser->socket_fd, &request, sizeof(request), far_end))
 		return -1;
 	return TAKE_FD(near_end);
 }
 
-static bool hand_over(int socket_fd, int fd, struct reading_reply *reply)
+static bool hand_over(int socket_fd, int fd, struct load_reply *reply)
 {
 	return message_send(socket_fd, "", 1, fd) &&
 	       message_receive(socket_fd, reply, sizeof(*reply), NULL);
@@ -57,8 +110,8 @@ static bool hand_over(int socket_fd, int fd, struct reading_reply *reply)
 struct remote_image *remote_image_read(struct parser *parser, int fd, struct debug_search *search)
 {
 	AUTO_FREE struct remote_image *image = malloc(sizeof(*image));
-	AUTO_CLOSE int socket_fd = image ? open_reading(parser) : -1;
-	struct reading_reply reply;
+	AUTO_CLOSE int socket_fd = image ? open_load_socket(parser) : -1;
+	struct load_reply reply;
 	if (socket_fd < 0 || !hand_over(socket_fd, fd, &reply))
 		return NULL;
 	for (bool more = true; more && !reply.done;) {
@@ -121,7 +174,7 @@ static bool ask_about(const struct remote_image *image, uint64_t offset, struct 
 		return false;
 	}
 	parser->peak_bytes = reply->peak_kib * KIB;
-	reply->function[LONGEST_FUNCTION_NAME] = '\0';
+	reply->function[MAX_FUNCTION_NAME] = '\0';
 	replace_separators(reply->function);
 	if (!is_within_bounds(&reply->rule))
 		reply->rule = (struct frame_rule){ RULE_UNUSABLE };

@@ -1,11 +1,18 @@
-/* The namer's side of an image that the parser holds. It asks about each address once. */
+/* The symbolizer's handle on an image in the parser. It asks about each address only once. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "capture/symbols/debug_search.h"
-#include "capture/symbols/frame_rule.h"
+#include "capture/symbols/elf_file.h"
+#include "capture/symbols/unwind_rules.h"
+
+/* Where a binary's debug file may be. Candidates are opened here, but never parsed. */
+struct debug_search {
+	int root_fds[2];  /* the process's, and ours */
+	const char *path; /* of the binary */
+	size_t tried;
+};
 
 struct parser {
 	pid_t pid;

@@ -1,4 +1,4 @@
-/* Looking up paths as another process sees them, and opening only stored files. */
+/* Looks up paths as another process sees them, and opens only stored files. */
 #pragma once
 
 #include <stdint.h>

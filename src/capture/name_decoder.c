@@ -1,4 +1,4 @@
-#include "capture/namer.h"
+#include "capture/name_decoder.h"
 
 #include <unistd.h>
 
@@ -15,42 +15,42 @@ struct text_key {
 
 typedef VECTOR(char) text_buffer;
 
-void namer_init(struct namer *namer, enum command_lines command_lines)
+void name_decoder_init(struct name_decoder *names, enum command_lines command_lines)
 {
-	*namer = (struct namer){ .texts = MAP_OF(struct text_key, text_buffer),
-				 .command_lines = command_lines };
+	*names = (struct name_decoder){ .texts = MAP_OF(struct text_key, text_buffer),
+					.command_lines = command_lines };
 }
 
-static void drop_texts(struct namer *namer)
+static void drop_texts(struct name_decoder *names)
 {
-	for (size_t i = 0; i < namer->texts.count; i++)
-		vector_free(map_value_at(&namer->texts, i));
-	map_clear(&namer->texts);
+	for (size_t i = 0; i < names->texts.count; i++)
+		vector_free(map_value_at(&names->texts, i));
+	map_clear(&names->texts);
 }
 
-void namer_free(struct namer *namer)
+void name_decoder_free(struct name_decoder *names)
 {
-	drop_texts(namer);
-	map_free(&namer->texts);
-	mounts_free(&namer->mounts);
+	drop_texts(names);
+	map_free(&names->texts);
+	mounts_free(&names->mounts);
 }
 
-struct error *namer_take_text(struct namer *namer, const struct text_record *record)
+struct error *name_decoder_take_text(struct name_decoder *names, const struct text_record *record)
 {
 	struct text_key key = { record->field, record->id };
 	/* The oldest, by id, so that none that is still being sent loses its start. */
-	if (namer->texts.count >= MAX_WAITING_TEXTS) {
-		for (size_t i = namer->texts.count; i--;) {
+	if (names->texts.count >= MAX_WAITING_TEXTS) {
+		for (size_t i = names->texts.count; i--;) {
 			struct text_key old =
-				*(const struct text_key *)map_key_at(&namer->texts, i);
+				*(const struct text_key *)map_key_at(&names->texts, i);
 			if (old.field == key.field &&
 			    (int32_t)(key.id - old.id) > MAX_WAITING_TEXTS / 8) {
-				vector_free(map_value_at(&namer->texts, i));
-				map_remove(&namer->texts, &old);
+				vector_free(map_value_at(&names->texts, i));
+				map_remove(&names->texts, &old);
 			}
 		}
 	}
-	text_buffer *text = map_put(&namer->texts, &key, NULL);
+	text_buffer *text = map_put(&names->texts, &key, NULL);
 	if (!text)
 		return error_no_memory();
 	TRY(vector_reserve(text, text->count + record->length + 2));
@@ -67,12 +67,12 @@ struct error *namer_take_text(struct namer *namer, const struct text_record *rec
 }
 
 /* The caller frees it. Its items are NULL if no piece came. */
-static text_buffer take_text(struct namer *namer, enum text_field field, uint32_t id)
+static text_buffer take_text(struct name_decoder *names, enum text_field field, uint32_t id)
 {
 	struct text_key key = { field, id };
-	const text_buffer *found = map_get(&namer->texts, &key);
+	const text_buffer *found = map_get(&names->texts, &key);
 	text_buffer text = found ? *found : (text_buffer){ 0 };
-	map_remove(&namer->texts, &key);
+	map_remove(&names->texts, &key);
 	return text;
 }
 
@@ -88,13 +88,13 @@ struct short_text container_of_cgroup(const char *cgroup)
 	return id;
 }
 
-static struct error *keep_command_line(const struct namer *namer, const struct task_record *record,
-				       const text_buffer *text, struct batch *batch,
-				       const char **kept)
+static struct error *keep_command_line(const struct name_decoder *names,
+				       const struct task_record *record, const text_buffer *text,
+				       struct batch *batch, const char **kept)
 {
 	struct arguments arguments = { text->items, text->count, record->command_line_cut,
 				       record->process_name };
-	AUTO_FREE char *filtered = filter_arguments(namer->command_lines, &arguments);
+	AUTO_FREE char *filtered = filter_arguments(names->command_lines, &arguments);
 	return filtered ? batch_copy_text(batch, filtered, kept) : error_no_memory();
 }
 
@@ -106,11 +106,11 @@ static const char *whole_cgroup(const char *pieces)
 	return pieces[1] ? pieces + 1 : pieces;
 }
 
-struct error *namer_take_task(struct namer *namer, const struct task_record *record,
-			      struct batch *batch)
+struct error *name_decoder_take_task(struct name_decoder *names, const struct task_record *record,
+				     struct batch *batch)
 {
-	AUTO_VECTOR text_buffer cgroup = take_text(namer, TEXT_CGROUP, record->thread);
-	AUTO_VECTOR text_buffer command_line = take_text(namer, TEXT_COMMAND_LINE, record->thread);
+	AUTO_VECTOR text_buffer cgroup = take_text(names, TEXT_CGROUP, record->thread);
+	AUTO_VECTOR text_buffer command_line = take_text(names, TEXT_COMMAND_LINE, record->thread);
 	struct captured_process process = { { record->process, UNKNOWN }, UNKNOWN };
 	TRY(batch_copy_text(batch, whole_cgroup(cgroup.items), &process.name.cgroup));
 	TRY(batch_copy_text(batch, container_of_cgroup(process.name.cgroup).text,
@@ -124,7 +124,7 @@ struct error *namer_take_task(struct namer *namer, const struct task_record *rec
 		process.name.pid = record->pid;
 		process.uid = record->uid;
 		TRY(batch_copy_text(batch, record->process_name, &process.name.name));
-		TRY(keep_command_line(namer, record, &command_line, batch,
+		TRY(keep_command_line(names, record, &command_line, batch,
 				      &process.name.command_line));
 		if (record->parent_pid)
 			TRY(batch_own_text(
@@ -132,22 +132,22 @@ struct error *namer_take_task(struct namer *namer, const struct task_record *rec
 				text_format("%s (%u)", record->parent_name, record->parent_pid),
 				&process.name.parent));
 		if (record->pid == (uint32_t)getpid())
-			namer->own_process = record->process;
+			names->own_process = record->process;
 	}
 	TRY(vector_push(&batch->cached, (struct cached_name){ NAME_PROCESS, record->process,
 							      record->process_hash }));
 	return vector_push(&batch->processes, process);
 }
 
-struct error *namer_take_file(struct namer *namer, const struct file_record *record,
-			      struct batch *batch)
+struct error *name_decoder_take_file(struct name_decoder *names, const struct file_record *record,
+				     struct batch *batch)
 {
-	AUTO_VECTOR text_buffer pieces = take_text(namer, TEXT_PATH, record->id);
+	AUTO_VECTOR text_buffer pieces = take_text(names, TEXT_PATH, record->id);
 	const char *path = pieces.items ? pieces.items : "";
 	struct file_name file = { record->id, record->identity };
-	int64_t time_ns = mounts_time_of(&namer->mounts, record->mount_generation, record->time_ns);
+	int64_t time_ns = mounts_time_of(&names->mounts, record->mount_generation, record->time_ns);
 	const struct mount *mount =
-		record->has_path ? mounts_find(&namer->mounts, record->device, path, time_ns) :
+		record->has_path ? mounts_find(&names->mounts, record->device, path, time_ns) :
 				   NULL;
 	if (mount) {
 		const char *rest = path + strlen(mount->root);
