@@ -1,3 +1,4 @@
+/* The clocks, in nanoseconds. */
 #pragma once
 
 #include <time.h>

@@ -1,4 +1,7 @@
-/* Tells the program of a hidden file that is being written. The library may not touch signals. */
+/*
+ * Tells the program which temporary file is being written, so that a signal can remove it. The
+ * library itself may not handle signals.
+ */
 #pragma once
 
 /* If set, it is given the one draft at a time, and then NULL. The path lasts that long. */

@@ -1,4 +1,4 @@
-/* Exact percentiles, by nearest rank: the least value that the given share does not exceed. */
+/* Exact percentiles, by nearest rank: the smallest value that the given share does not exceed. */
 #pragma once
 
 #include <stddef.h>

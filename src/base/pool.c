@@ -37,8 +37,8 @@ struct error *pool_add_bytes(struct pool *pool, const char *text, size_t length,
 		if (pool->slots[at].hash != hash)
 			continue;
 		*id = pool->slots[at].position - 1;
-		const char *held = pool->texts.items[*id];
-		if (strncmp(held, text, length) == 0 && !held[length])
+		const char *stored = pool->texts.items[*id];
+		if (strncmp(stored, text, length) == 0 && !stored[length])
 			return NULL;
 	}
 	TRY(vector_reserve(&pool->texts, pool->texts.count + 1));

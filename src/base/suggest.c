@@ -5,12 +5,12 @@
 
 #include "base/numbers.h"
 
-#define LONGEST_NAME 63
+#define MAX_NAME_LENGTH 63
 
 /* Edits needed, where swapping two neighbours is one edit and case is ignored. */
 static int edit_distance(const char *a, int a_length, const char *b, int b_length)
 {
-	int cost[LONGEST_NAME + 1][LONGEST_NAME + 1] = { 0 };
+	int cost[MAX_NAME_LENGTH + 1][MAX_NAME_LENGTH + 1] = { 0 };
 	for (int i = 0; i <= a_length; i++) {
 		for (int j = 0; j <= b_length; j++) {
 			if (!i || !j) {
@@ -32,7 +32,7 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
 void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 {
 	size_t typed_length = strlen(suggestion->typed), length = strlen(candidate);
-	if (typed_length > LONGEST_NAME || length > LONGEST_NAME)
+	if (typed_length > MAX_NAME_LENGTH || length > MAX_NAME_LENGTH)
 		return;
 	int distance = edit_distance(suggestion->typed, typed_length, candidate, length);
 	bool shortened = typed_length >= 3 && !strncmp(candidate, suggestion->typed, typed_length);

@@ -7,7 +7,7 @@
 
 size_t utf8_decode(const char *text, size_t size, uint32_t *code_point)
 {
-	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	static const uint32_t minimum[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	const unsigned char *bytes = (const unsigned char *)text;
 	if (!size)
 		return 0;
@@ -24,7 +24,7 @@ size_t utf8_decode(const char *text, size_t size, uint32_t *code_point)
 			return 0;
 		value = value << 6 | (bytes[i] & 0x3f);
 	}
-	if (value < least[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
+	if (value < minimum[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
 		return 0;
 	*code_point = value;
 	return length;

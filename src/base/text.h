@@ -1,4 +1,4 @@
-/* Text that came from outside: any bytes at all. */
+/* Checks and escapes text that came from outside, which may be any bytes at all. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +7,10 @@
 
 #include "base/error.h"
 
-/* The length of the UTF-8 character that begins the `size` bytes at `text`; 0 if it is invalid. */
+/*
+ * The length of the UTF-8 character that begins the `size` bytes at `text`; 0 if it is invalid.
+ * mbrtowc() would depend on the locale, which in the library belongs to its caller.
+ */
 size_t utf8_decode(const char *text, size_t size, uint32_t *code_point);
 bool utf8_valid(const char *text);
 /* Control characters, and the marks that reorder text: either could disguise what is shown. */

@@ -80,14 +80,14 @@ struct error *parse_duration(const char *text, int64_t *ns)
 	return NULL;
 }
 
-struct error *parse_integer(const char *text, int64_t least, int64_t most, int64_t *value)
+struct error *parse_integer(const char *text, int64_t minimum, int64_t maximum, int64_t *value)
 {
 	char *end;
 	errno = 0;
 	*value = strtoll(text, &end, 10);
-	if (errno || end == text || *end || *value < least || *value > most)
+	if (errno || end == text || *end || *value < minimum || *value > maximum)
 		return error_usage("'%s' is not a whole number from %" PRId64 " to %" PRId64, text,
-				   least, most);
+				   minimum, maximum);
 	return NULL;
 }
 

@@ -9,7 +9,7 @@
 MUST_CHECK struct error *parse_size(const char *text, int64_t *bytes);
 /* "500ms", "1.5s", "2m", "1h". A bare number is seconds. */
 MUST_CHECK struct error *parse_duration(const char *text, int64_t *ns);
-MUST_CHECK struct error *parse_integer(const char *text, int64_t least, int64_t most,
+MUST_CHECK struct error *parse_integer(const char *text, int64_t minimum, int64_t maximum,
 				       int64_t *value);
 /* Digits with at most one point. A percentage may end in %. */
 MUST_CHECK struct error *parse_amount(const char *text, bool is_percent, double *value);

@@ -5,12 +5,12 @@
 #include "output/markup.h"
 #include "output/numbers.h"
 
-#define LONGEST_CELL 300
+#define MAX_CELL_CHARACTERS 300
 
 static void put_cell(FILE *file, const struct field *field, size_t index, const char *text)
 {
 	fputs(index && field->unit != UNIT_TEXT ? "<i>" : "<span>", file);
-	put_markup_cut(file, text, LONGEST_CELL);
+	put_markup_cut(file, text, MAX_CELL_CHARACTERS);
 	fputs(index && field->unit != UNIT_TEXT ? "</i>" : "</span>", file);
 }
 
@@ -26,18 +26,18 @@ static struct error *begin(void *target, const struct field *fields, size_t coun
 	return NULL;
 }
 
-static void release_row(struct html_outline *outline, int next_indent)
+static void flush_row(struct html_outline *outline, int next_indent)
 {
-	AUTO_FREE char *row = TAKE(outline->held_row);
+	AUTO_FREE char *row = TAKE(outline->buffered_row);
 	if (!row)
 		return;
-	if (next_indent > outline->held_indent) {
+	if (next_indent > outline->buffered_indent) {
 		fprintf(outline->file, "<details%s><summary %s</summary>\n",
-			outline->held_indent < outline->open_levels ? " open" : "", row);
+			outline->buffered_indent < outline->open_levels ? " open" : "", row);
 		return;
 	}
 	fprintf(outline->file, "<div %s</div>\n", row);
-	for (int indent = outline->held_indent; indent > next_indent; indent--)
+	for (int indent = outline->buffered_indent; indent > next_indent; indent--)
 		fputs("</details>", outline->file);
 }
 
@@ -47,8 +47,8 @@ static struct error *add_row(void *target, const struct row *row)
 	outline->is_cut |= ftell(outline->file) > outline->max_bytes;
 	if (outline->is_cut && !row->is_total)
 		return NULL;
-	int indent = outline->held_row ? MIN(row->indent, outline->held_indent + 1) : 0;
-	release_row(outline, indent);
+	int indent = outline->buffered_row ? MIN(row->indent, outline->buffered_indent + 1) : 0;
+	flush_row(outline, indent);
 	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
 	TRY(memory_file_open(&memory));
 	fprintf(memory.file, "class=\"row%s\">",
@@ -61,8 +61,8 @@ static struct error *add_row(void *target, const struct row *row)
 		struct short_text room;
 		put_cell(memory.file, field, i, human_cell(&row->cells[i], field, &room));
 	}
-	outline->held_indent = indent;
-	return memory_file_take(&memory, &outline->held_row);
+	outline->buffered_indent = indent;
+	return memory_file_take(&memory, &outline->buffered_row);
 }
 
 struct row_sink html_outline_sink(struct html_outline *outline)
@@ -72,7 +72,7 @@ struct row_sink html_outline_sink(struct html_outline *outline)
 
 struct error *html_outline_finish(struct html_outline *outline, struct error *error)
 {
-	release_row(outline, 0);
+	flush_row(outline, 0);
 	if (outline->fields.count)
 		fputs("</div>\n", outline->file);
 	if (outline->is_cut)

@@ -12,8 +12,8 @@ struct html_outline {
 	int open_levels; /* that begin unfolded */
 	/* The rest is its own. */
 	VECTOR(struct field) fields;
-	char *held_row; /* until the next shows whether it has children */
-	int held_indent;
+	char *buffered_row; /* until the next shows whether it has children */
+	int buffered_indent;
 	bool is_cut;
 };
 

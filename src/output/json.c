@@ -1,6 +1,6 @@
-/* An array of objects, one to a line. */
-#include "output/formats.h"
+/* JSON: an array of objects, one to a line. */
 #include "output/markup.h"
+#include "output/writer.h"
 
 /* A reader of JSON keeps only one of two equal keys. */
 static struct error *begin(struct sheet *sheet)
@@ -36,12 +36,8 @@ static struct error *put_row(struct sheet *sheet, const struct row *row)
 			fwrite_unlocked(text, 1,
 					put_plain_number(text, cell, field->unit, false) - text,
 					file);
-		} else if (cell->type == CELL_TEXT) {
-			putc_unlocked('"', file);
-			put_json_text(file, cell->text);
-			putc_unlocked('"', file);
 		} else {
-			fputs_unlocked("null", file);
+			put_json_string(file, cell->type == CELL_TEXT ? cell->text : NULL);
 		}
 	}
 	putc_unlocked('}', file);

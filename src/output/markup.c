@@ -28,12 +28,12 @@ void put_json_text(FILE *file, const char *text)
 void put_json_string(FILE *file, const char *text)
 {
 	if (!text) {
-		fputs("null", file);
+		fputs_unlocked("null", file);
 		return;
 	}
-	putc('"', file);
+	putc_unlocked('"', file);
 	put_json_text(file, text);
-	putc('"', file);
+	putc_unlocked('"', file);
 }
 
 void put_markup_cut(FILE *file, const char *text, size_t max_characters)
@@ -45,8 +45,7 @@ void put_markup_cut(FILE *file, const char *text, size_t max_characters)
 			fputs("…", file);
 			return;
 		}
-		/* XML has no way at all to write control characters, or the last two code points.
-		 */
+		/* XML cannot express control characters, U+FFFE or U+FFFF. */
 		if (!length || steers_terminal(code_point) || (code_point | 1) == 0xffff) {
 			length += !length;
 			for (size_t i = 0; i < length; i++)

@@ -1,4 +1,4 @@
-/* Any bytes, as text within JSON, HTML or SVG. */
+/* Escapes any bytes as text within JSON, HTML or SVG. */
 #pragma once
 
 #include <stdint.h>
@@ -12,7 +12,7 @@ void put_json_string(FILE *file, const char *text);
 /* For an element or a quoted attribute. Longer text ends in an ellipsis. */
 void put_markup_cut(FILE *file, const char *text, size_t max_characters);
 
-/* The same, but it is the beginning that gives way: the end of a path says the most. */
+/* The same, but it cuts the beginning: the end of a path says the most. */
 void put_path_cut(FILE *file, const char *text, size_t max_bytes);
 
 static inline void put_markup(FILE *file, const char *text)

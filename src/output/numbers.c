@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Below this, a real with three decimals fits an int64_t. */
-#define LARGEST_FIXED 1e15
+#define MAX_FIXED 1e15
 
 char *put_fixed(char *out, int64_t value, int decimals)
 {
@@ -47,7 +47,7 @@ char *put_plain_number(char *out, const struct cell *cell, enum unit unit, bool 
 	int decimals = !in_csv ? 0 : unit == UNIT_INSTANT ? 9 : unit == UNIT_DURATION ? 3 : 0;
 	if (cell->type == CELL_INTEGER)
 		return put_fixed(out, cell->integer, decimals);
-	if (unit == UNIT_NONE || fabs(cell->real) >= LARGEST_FIXED)
+	if (unit == UNIT_NONE || fabs(cell->real) >= MAX_FIXED)
 		return put_any_real(out, cell->real / pow(10, decimals));
 	if (unit == UNIT_INSTANT || unit == UNIT_DURATION)
 		return put_fixed(out, llround(cell->real), decimals);
@@ -66,7 +66,7 @@ struct short_text human_number(const struct cell *cell, enum unit unit)
 	struct short_text result;
 	double value = cell_number(cell);
 	bool is_real = cell->type == CELL_REAL;
-	if (unit == UNIT_NONE || unit == UNIT_TEXT || (is_real && fabs(value) >= LARGEST_FIXED)) {
+	if (unit == UNIT_NONE || unit == UNIT_TEXT || (is_real && fabs(value) >= MAX_FIXED)) {
 		char text[NUMBER_ROOM];
 		*put_plain_number(text, cell, UNIT_NONE, false) = '\0';
 		snprintf(result.text, sizeof(result.text), "%.31s", text);

@@ -1,8 +1,9 @@
+#include "output/sheet.h"
+
 #include <errno.h>
 #include <strings.h>
 
-#include "base/suggest.h"
-#include "output/formats.h"
+#include "output/writer.h"
 
 static const struct {
 	const char *name, *ending;
@@ -107,7 +108,7 @@ void sheet_free(struct sheet *sheet)
 	free(sheet->fields);
 	free(sheet->has_numbers);
 	pool_free(&sheet->texts);
-	vector_free(&sheet->held_rows);
-	vector_free(&sheet->held_cells);
+	vector_free(&sheet->buffered_rows);
+	vector_free(&sheet->buffered_cells);
 	free(sheet);
 }

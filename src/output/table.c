@@ -1,14 +1,14 @@
-/* Aligned columns for a terminal, and the same as Markdown. Rows are held until all are known. */
+/* Aligned columns for a terminal, and the same as Markdown. Rows are buffered until the end. */
 #include <ctype.h>
 #include <locale.h>
 
 #include "base/text.h"
-#include "output/formats.h"
 #include "output/width.h"
+#include "output/writer.h"
 
 #define GAP 2
 #define INDENT 2
-#define NARROWEST_TEXT 16
+#define MIN_TEXT_WIDTH 16
 #define PROSE_RULE 40
 
 DEFINE_CLEANUP(locale_t, freelocale)
@@ -37,7 +37,7 @@ static char *markdown_escaped(const char *text)
 	return escaped;
 }
 
-static struct error *hold_text(struct sheet *sheet, const char *text)
+static struct error *buffer_text(struct sheet *sheet, const char *text)
 {
 	AUTO_FREE char *safe = text_for_terminal(text);
 	bool is_markdown = sheet->style.format == FORMAT_MARKDOWN;
@@ -46,19 +46,19 @@ static struct error *hold_text(struct sheet *sheet, const char *text)
 		return error_no_memory();
 	const char *kept;
 	TRY(pool_keep(&sheet->texts, escaped, &kept));
-	return vector_push(&sheet->held_cells, kept);
+	return vector_push(&sheet->buffered_cells, kept);
 }
 
-static struct error *hold_titles(struct sheet *sheet)
+static struct error *buffer_titles(struct sheet *sheet)
 {
 	for (size_t i = 0; i < sheet->field_count; i++) {
 		sheet->has_numbers[i] = sheet->fields[i].unit > UNIT_NONE;
-		TRY(hold_text(sheet, sheet->fields[i].title));
+		TRY(buffer_text(sheet, sheet->fields[i].title));
 	}
-	return vector_push(&sheet->held_rows, (struct held_row){ .is_heading = true });
+	return vector_push(&sheet->buffered_rows, (struct buffered_row){ .is_heading = true });
 }
 
-static struct error *hold_row(struct sheet *sheet, const struct row *row)
+static struct error *buffer_row(struct sheet *sheet, const struct row *row)
 {
 	for (size_t i = 0; i < sheet->field_count; i++) {
 		bool is_label = !i && row->label;
@@ -66,15 +66,15 @@ static struct error *hold_row(struct sheet *sheet, const struct row *row)
 		const struct cell *cell = &row->cells[i];
 		struct short_text room;
 		sheet->has_numbers[i] |= cell_is_number(cell) && !is_label;
-		TRY(hold_text(sheet, human_cell(cell, field, &room)));
+		TRY(buffer_text(sheet, human_cell(cell, field, &room)));
 	}
-	return vector_push(&sheet->held_rows,
-			   (struct held_row){ row->indent, row->is_heading, row->is_total });
+	return vector_push(&sheet->buffered_rows,
+			   (struct buffered_row){ row->indent, row->is_heading, row->is_total });
 }
 
-static const char *held_text(const struct sheet *sheet, size_t row, size_t column)
+static const char *buffered_text(const struct sheet *sheet, size_t row, size_t column)
 {
-	return sheet->held_cells.items[row * sheet->field_count + column];
+	return sheet->buffered_cells.items[row * sheet->field_count + column];
 }
 
 static bool wraps(const struct sheet *sheet, size_t column)
@@ -87,9 +87,9 @@ static void choose_widths(const struct sheet *sheet, int *widths)
 {
 	int64_t total = GAP * (sheet->field_count - 1);
 	for (size_t column = 0; column < sheet->field_count; column++) {
-		for (size_t row = 0; row < sheet->held_rows.count; row++) {
-			int indent = column ? 0 : INDENT * sheet->held_rows.items[row].indent;
-			int width = indent + text_width(held_text(sheet, row, column));
+		for (size_t row = 0; row < sheet->buffered_rows.count; row++) {
+			int indent = column ? 0 : INDENT * sheet->buffered_rows.items[row].indent;
+			int width = indent + text_width(buffered_text(sheet, row, column));
 			widths[column] = MAX(widths[column], width);
 		}
 		total += widths[column];
@@ -97,7 +97,7 @@ static void choose_widths(const struct sheet *sheet, int *widths)
 	for (; sheet->style.width && total > sheet->style.width; total--) {
 		int *widest = NULL;
 		for (size_t column = 0; column < sheet->field_count; column++) {
-			if (!sheet->has_numbers[column] && widths[column] > NARROWEST_TEXT &&
+			if (!sheet->has_numbers[column] && widths[column] > MIN_TEXT_WIDTH &&
 			    (!widest || widths[column] > *widest))
 				widest = &widths[column];
 		}
@@ -124,13 +124,13 @@ static void put_wrapped(FILE *file, const char *text, int width, int margin)
 
 static void put_line(const struct sheet *sheet, size_t index, const int *widths)
 {
-	const struct held_row *row = &sheet->held_rows.items[index];
+	const struct buffered_row *row = &sheet->buffered_rows.items[index];
 	bool bold = sheet->style.bold && (row->is_heading || row->is_total);
-	/* Spaces are owed until text follows them, so that no line ends in any. */
-	int owed = 0, margin = 0;
+	/* Spaces are written only when text follows them, so that no line ends in any. */
+	int spaces = 0, margin = 0;
 	fputs(bold ? "\033[1m" : "", sheet->file);
 	for (size_t column = 0; column < sheet->field_count; column++) {
-		const char *text = held_text(sheet, index, column);
+		const char *text = buffered_text(sheet, index, column);
 		int room = widths[column];
 		int before = sheet->has_numbers[column] ? room - text_width(text) :
 			     column			? 0 :
@@ -138,15 +138,15 @@ static void put_line(const struct sheet *sheet, size_t index, const int *widths)
 		if (!column && text_width(text) > room - before)
 			before = MIN(before, room / 2);
 		if (*text) {
-			fprintf(sheet->file, "%*s", owed + before, "");
+			fprintf(sheet->file, "%*s", spaces + before, "");
 			if (wraps(sheet, column))
 				put_wrapped(sheet->file, text, room, margin);
 			else
-				owed = put_cut(sheet->file, text, room - before, "…");
+				spaces = put_cut(sheet->file, text, room - before, "…");
 		} else {
-			owed += room;
+			spaces += room;
 		}
-		owed += GAP;
+		spaces += GAP;
 		margin += room + GAP;
 	}
 	fputs(bold ? "\033[0m\n" : "\n", sheet->file);
@@ -175,8 +175,8 @@ static struct error *put_table(struct sheet *sheet)
 	AUTO(freelocale) locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
 	locale_t previous = uselocale(utf8);
 	choose_widths(sheet, widths);
-	for (size_t row = 0; row < sheet->held_rows.count; row++) {
-		if (row > 1 && sheet->held_rows.items[row].is_total)
+	for (size_t row = 0; row < sheet->buffered_rows.count; row++) {
+		if (row > 1 && sheet->buffered_rows.items[row].is_total)
 			put_rule(sheet, widths);
 		put_line(sheet, row, widths);
 		if (!row)
@@ -188,10 +188,10 @@ static struct error *put_table(struct sheet *sheet)
 
 static struct error *put_markdown(struct sheet *sheet)
 {
-	for (size_t index = 0; index < sheet->held_rows.count; index++) {
-		const struct held_row *row = &sheet->held_rows.items[index];
+	for (size_t index = 0; index < sheet->buffered_rows.count; index++) {
+		const struct buffered_row *row = &sheet->buffered_rows.items[index];
 		for (size_t column = 0; column < sheet->field_count; column++) {
-			const char *text = held_text(sheet, index, column);
+			const char *text = buffered_text(sheet, index, column);
 			const char *bold = row->is_total && *text ? "**" : "";
 			fputs("| ", sheet->file);
 			for (int i = 0; !column && i < row->indent; i++)
@@ -206,5 +206,5 @@ static struct error *put_markdown(struct sheet *sheet)
 	return NULL;
 }
 
-const struct format_writer table_writer = { hold_titles, hold_row, put_table };
-const struct format_writer markdown_writer = { hold_titles, hold_row, put_markdown };
+const struct format_writer table_writer = { buffer_titles, buffer_row, put_table };
+const struct format_writer markdown_writer = { buffer_titles, buffer_row, put_markdown };

@@ -1,12 +1,13 @@
-/* What the formats share. */
+/* What a format must implement, and the state that the formats share. */
 #pragma once
 
+#include "base/cleanup.h"
 #include "base/pool.h"
 #include "output/numbers.h"
-#include "output/sheet.h"
+#include "output/style.h"
 
-/* A row that a table holds until it knows its widths. */
-struct held_row {
+/* A row that a table buffers until it knows its widths. */
+struct buffered_row {
 	int indent;
 	bool is_heading, is_total;
 };
@@ -17,8 +18,8 @@ struct sheet {
 	struct field *fields;
 	size_t field_count, row_count;
 	struct pool texts;
-	VECTOR(struct held_row) held_rows;
-	VECTOR(const char *) held_cells;
+	VECTOR(struct buffered_row) buffered_rows;
+	VECTOR(const char *) buffered_cells;
 	bool *has_numbers; /* for each field */
 };
 
