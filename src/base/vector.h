@@ -43,6 +43,17 @@ MUST_CHECK struct error *vector_grow(void *items, size_t *capacity, size_t wante
 	for (__typeof__(*(vector)->items) *item = (vector)->items; /* NOLINT: a name */ \
 	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
+/* Removes each item for which `condition` is false, and keeps the order of the rest. */
+#define vector_keep_if(item, vector, condition)                     \
+	do {                                                        \
+		size_t kept_ = 0;                                   \
+		vector_for_each(item, vector) {                     \
+			if (condition)                              \
+				(vector)->items[kept_++] = *(item); \
+		}                                                   \
+		(vector)->count = kept_;                            \
+	} while (0)
+
 #define vector_sort(vector, compare)                                                      \
 	do {                                                                              \
 		if ((vector)->count > 1)                                                  \

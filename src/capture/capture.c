@@ -237,13 +237,13 @@ struct error *capture_drain_with_unfinished(struct capture *capture, struct batc
 	TRY(in_flight_copy_take(&copy, &capture->probes, &capture->decoder,
 				now_ns - CLOCK_MARGIN_NS));
 	TRY(drain_until(capture, batch, now_ns));
-	batch->holds_unfinished = known(batch->horizon_ns);
-	if (!batch->holds_unfinished)
+	batch->has_unfinished = known(batch->horizon_ns);
+	if (!batch->has_unfinished)
 		return NULL;
 	return in_flight_copy_add(&copy, &capture->probes, &capture->decoder);
 }
 
-struct error *capture_list_waiting(struct capture *capture, int64_t before_ns, outline_list *bios)
+struct error *capture_list_waiting(struct capture *capture, int64_t before_ns, request_list *bios)
 {
 	return list_waiting_bios(&capture->probes, &capture->decoder,
 				 capture->decoder.start_ns + before_ns, bios);

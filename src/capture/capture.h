@@ -5,9 +5,9 @@
 
 #include "base/cleanup.h"
 #include "capture/argument_filter.h"
-#include "capture/batch.h"
 #include "capture/name_cache.h"
 #include "capture/stacks/stacks.h"
+#include "ledger/batch.h"
 
 struct capture_options {
 	const char *const *disks; /* as the user named them; none means all */
@@ -47,7 +47,7 @@ MUST_CHECK struct error *capture_drain_with_unfinished(struct capture *capture,
 						       struct batch *batch);
 /* The bios from before `before_ns` that have reached no driver. They have no disk or parts. */
 MUST_CHECK struct error *capture_list_waiting(struct capture *capture, int64_t before_ns,
-					      outline_list *bios);
+					      request_list *bios);
 
 /* Idles the probes and yields the rest: unfinished requests too. The batch's horizon is the end. */
 MUST_CHECK struct error *capture_stop(struct capture *capture, struct batch *batch);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/map.h"
-#include "capture/batch.h"
 #include "capture/topology.h"
+#include "ledger/batch.h"
 #include "records.h"
 
 /* One device, of the several that may have its number in turn. */

@@ -207,7 +207,7 @@ static struct error *copy_bios(const struct probes *probes, int64_t until_ns, bi
 }
 
 struct error *list_waiting_bios(const struct probes *probes, const struct decoder *decoder,
-				int64_t until_ns, outline_list *list)
+				int64_t until_ns, request_list *list)
 {
 	AUTO_VECTOR bio_copies copies = { 0 };
 	TRY(copy_bios(probes, until_ns, &copies));
@@ -249,7 +249,7 @@ static bool contains_bio(const struct request *request, const struct request *bi
 
 /* `repeats` may be NULL. */
 static struct error *add_unless_repeated(struct decoder *decoder, const struct io_record *record,
-					 const outline_list *others,
+					 const request_list *others,
 					 bool (*repeats)(const struct request *,
 							 const struct request *))
 {
@@ -271,7 +271,7 @@ static struct error *add_unless_repeated(struct decoder *decoder, const struct i
 }
 
 /* From `first` on, those that were not complete at the horizon. Their parts stay the batch's. */
-static struct error *list_open(const struct batch *batch, size_t first, outline_list *open)
+static struct error *list_open(const struct batch *batch, size_t first, request_list *open)
 {
 	for (size_t i = first; i < batch->requests.count; i++) {
 		const struct request *request = &batch->requests.items[i];
@@ -304,7 +304,7 @@ struct error *in_flight_copy_add(const struct in_flight_copy *copy, const struct
 				 struct decoder *decoder)
 {
 	TRY(add_open_calls(&copy->calls, decoder));
-	AUTO_VECTOR outline_list open = { 0 };
+	AUTO_VECTOR request_list open = { 0 };
 	size_t drained_count = decoder->batch->requests.count;
 	TRY(list_open(decoder->batch, 0, &open));
 	vector_for_each(record, &copy->requests)

@@ -42,4 +42,4 @@ void in_flight_copy_free(struct in_flight_copy *copy);
 
 MUST_CHECK struct error *list_waiting_bios(const struct probes *probes,
 					   const struct decoder *decoder, int64_t until_ns,
-					   outline_list *list);
+					   request_list *list);

@@ -2,7 +2,6 @@ recorder_sources += probes_skeleton
 recorder_sources += files(
   'argument_filter.c',
   'attachments.c',
-  'batch.c',
   'block_devices.c',
   'capture.c',
   'decoder.c',

@@ -3,8 +3,8 @@
 
 #include "base/map.h"
 #include "capture/argument_filter.h"
-#include "capture/batch.h"
 #include "capture/mounts.h"
+#include "ledger/batch.h"
 #include "records.h"
 
 struct name_decoder {

@@ -132,7 +132,7 @@ static struct error *watch(struct flight *flight, struct capture *capture,
 	    flight->now_ns - flight->sought_bios_ns < SEEK_BIOS_EVERY_NS)
 		return NULL;
 	flight->sought_bios_ns = flight->now_ns;
-	AUTO_VECTOR outline_list bios = { 0 };
+	AUTO_VECTOR request_list bios = { 0 };
 	TRY(capture_list_waiting(capture, flight->now_ns - flight->trigger.latency_ns, &bios));
 	look_for_slow_io(flight, bios.items, bios.count);
 	return NULL;
@@ -164,7 +164,7 @@ struct error *flight_drain(struct flight *flight, struct capture *capture, struc
 	TRY((cut ? capture_drain_with_unfinished : capture_drain)(capture, batch));
 	flight->now_ns = MAX(flight->now_ns, batch->horizon_ns);
 	TRY(watch(flight, capture, batch));
-	if (batch->holds_unfinished) {
+	if (batch->has_unfinished) {
 		flight->ordered = cut;
 		cutter_order(&flight->cutter, facts_for(flight, cut));
 	}

@@ -37,7 +37,7 @@ struct error *cutter_take(struct cutter *cutter, const struct book *book, const 
 	cutter->state = (struct cutter_state){ MAX(window->whole_from_ns, book->whole_from_ns),
 					       window->horizon_ns, window->bytes, book->bytes };
 	pthread_mutex_unlock(&cutter->lock);
-	if (batch->holds_unfinished) {
+	if (batch->has_unfinished) {
 		struct cutting made = cutter_cut(cutter, book, batch, order);
 		pthread_mutex_lock(&cutter->lock);
 		cutter->is_made = true;

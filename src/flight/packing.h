@@ -1,7 +1,7 @@
 /* Numbers, text and rows in few bytes. What is unpacked may come from anyone, and is checked. */
 #pragma once
 
-#include "capture/batch.h"
+#include "ledger/batch.h"
 
 typedef VECTOR(uint8_t) byte_list;
 

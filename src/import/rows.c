@@ -1,7 +1,7 @@
 #include "import/rows.h"
 
 #include "import/job.h"
-#include "store/info_keys.h"
+#include "store/pipeline.h"
 
 #define LONGEST_TRACE_DAYS 1000
 #define MAX_PIECES 65536
@@ -17,7 +17,7 @@ struct row {
 
 struct drain {
 	struct job *job;
-	struct ledger *ledger;
+	struct pipeline pipeline;
 	int64_t shift_ns;
 	struct request request; /* being put together */
 	struct row_tag tag;
@@ -93,7 +93,7 @@ static struct error *advance(struct drain *drain, int64_t now_ns)
 	int64_t *oldest_ns = &drain->step_times_ns[step % LAG_STEPS];
 	int64_t horizon_ns = MAX(now_ns - drain->job->rows.longest_ns, *oldest_ns) - 1;
 	*oldest_ns = now_ns;
-	return ledger_advance(drain->ledger, horizon_ns);
+	return pipeline_advance(&drain->pipeline, horizon_ns);
 }
 
 static struct error *put_note(const struct drain *drain, int64_t before_bytes, uint32_t note)
@@ -134,7 +134,7 @@ static struct error *pass_on(struct drain *drain)
 	drain->pieces.count = drain->notes.count = 0;
 	if (request.flags & ZONE_APPEND_BIT)
 		settle_append(&drain->job->rows, &request);
-	TRY(ledger_add(drain->ledger, &request));
+	TRY(pipeline_add_request(&drain->pipeline, &request));
 	result->unfinished += request.state == STATE_UNFINISHED;
 	result->partial += request.state == STATE_PARTIAL;
 	result->requests++;
@@ -184,7 +184,7 @@ static struct error *drain_rows(struct drain *drain, int64_t end_ns)
 	}
 	if (drain->pieces.count)
 		TRY(pass_on(drain));
-	return ledger_finish(drain->ledger, end_ns);
+	return pipeline_finish(&drain->pipeline, end_ns);
 }
 
 struct error *rows_store(struct job *job, int64_t end_ns)
@@ -206,11 +206,10 @@ struct error *rows_store(struct job *job, int64_t end_ns)
 			job, "shifted",
 			"The first I/O began before the file's time 0, so every time is %lld ns later than in the file.",
 			(long long)drain.shift_ns));
-	struct ledger_sink sink = store_ledger_sink(job->store);
-	TRY(ledger_new(&sink, &drain.ledger));
+	TRY(pipeline_open(&drain.pipeline, job->store, false));
 	struct error *error = drain_rows(&drain, end_ns);
-	ledger_free(drain.ledger);
+	pipeline_close(&drain.pipeline);
 	vector_free(&drain.pieces);
 	vector_free(&drain.notes);
-	return error ? error : store_put_info_number(job->store, INFO_DURATION, end_ns);
+	return error;
 }

@@ -1,4 +1,4 @@
-/* Takes requests in any order, and at the end passes them through the ledger into the trace. */
+/* Takes requests in any order, and at the end passes them through the pipeline into the trace. */
 #pragma once
 
 #include "import/names.h"

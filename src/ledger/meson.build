@@ -1,4 +1,6 @@
 core_sources += files(
+  'any_name.c',
+  'batch.c',
   'cache_misses.c',
   'dirty_writes.c',
   'history.c',

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "recorder/name.h"
+#include "ledger/batch.h"
 
 #define MAX_BOOK_BYTES (64 * MIB)
 

@@ -1,8 +1,8 @@
 /* Puts captured batches through a ledger into a trace, and decides when to commit. */
 #pragma once
 
-#include "capture/batch.h"
 #include "capture/stack_mode.h"
+#include "ledger/batch.h"
 #include "store/writer.h"
 
 struct scribe {

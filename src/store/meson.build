@@ -13,6 +13,7 @@ core_sources += files(
   'losses.c',
   'older_formats.c',
   'pages.c',
+  'pipeline.c',
   'reader.c',
   'redaction.c',
   'redaction_rules.c',

@@ -9,8 +9,6 @@
 #define LONGEST_INTERVAL_NS (60 * NS_PER_S)
 #define MAX_FRAME_REQUESTS 2000000
 
-typedef VECTOR(struct request) request_list;
-
 struct framer {
 	int64_t interval_ns, max_requests;
 	void *target;

@@ -18,7 +18,7 @@
 #define KEEP_NS (5 * NS_PER_S)
 
 static struct {
-	outline_list requests; /* by completion */
+	request_list requests; /* by completion */
 	struct window window;
 	struct book book;
 	struct batch batch;

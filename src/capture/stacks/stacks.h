@@ -1,8 +1,8 @@
 /* The daemon's side of --stacks: batches come with tickets, and leave with stack ids and texts. */
 #pragma once
 
-#include "capture/batch.h"
 #include "capture/stack_mode.h"
+#include "ledger/batch.h"
 
 struct probes;
 struct stacks;

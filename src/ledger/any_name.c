@@ -1,4 +1,6 @@
-#include "recorder/name.h"
+#include "ledger/any_name.h"
+
+#include <string.h>
 
 #define TEXTS(...)                                        \
 	({                                                \

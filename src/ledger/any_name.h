@@ -1,7 +1,23 @@
 /* A name of any kind. */
 #pragma once
 
-#include "capture/batch.h"
+#include <stddef.h>
+
+#include "ledger/names.h"
+
+struct captured_stack {
+	uint32_t id;
+	const char *text;
+};
+
+enum name_kind {
+	NAME_DEVICE,
+	NAME_PROCESS,
+	NAME_THREAD,
+	NAME_FILE,
+	NAME_STACK,
+	NAME_KIND_COUNT,
+};
 
 union name {
 	uint32_t id;

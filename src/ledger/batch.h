@@ -1,10 +1,14 @@
-/* What one draining of the rings yields. */
+/*
+ * The rows, names and counters that a source yields in one step, such as one draining of the rings.
+ * A new kind of row gets a list here, a loop in the functions of batch.c, and one in
+ * store/pipeline.c.
+ */
 #pragma once
 
 #include "base/vector.h"
+#include "ledger/any_name.h"
 #include "ledger/file_call.h"
 #include "ledger/loss.h"
-#include "ledger/names.h"
 #include "ledger/request.h"
 
 struct captured_process {
@@ -15,20 +19,6 @@ struct captured_process {
 struct captured_mark {
 	int64_t time_ns;
 	const char *text;
-};
-
-struct captured_stack {
-	uint32_t id;
-	const char *text;
-};
-
-enum name_kind {
-	NAME_DEVICE,
-	NAME_PROCESS,
-	NAME_THREAD,
-	NAME_FILE,
-	NAME_STACK,
-	NAME_KIND_COUNT,
 };
 
 /* Where the probes remember that they have sent a name. */
@@ -48,17 +38,16 @@ struct capture_counters {
 	bool naming_died;
 };
 
-/* Requests that own no parts. */
-typedef VECTOR(struct request) outline_list;
+typedef VECTOR(struct request) request_list;
 
 struct batch {
-	VECTOR(struct request) requests; /* their stacks are tickets until stacks_resolve() */
+	request_list requests; /* their stacks are tickets until stacks_resolve() */
 	VECTOR(struct file_call) calls;
-	/* Slow requests, seen just before the rings were drained. Valid only with a horizon. */
-	VECTOR(struct request) in_flight;
+	/* Slow requests, without parts, seen just before the rings were drained. Needs a horizon.
+	 */
+	request_list in_flight;
 	int64_t horizon_ns; /* every request and call up to here has been yielded; may be UNKNOWN */
-	bool holds_unfinished; /* by capture_drain_with_unfinished(): they will come again when they
-				  complete */
+	bool has_unfinished; /* for a snapshot: those rows will come again when they complete */
 	int64_t drained_clock_ns;
 	/* It holds more than the recorder's own writes and what they stir up in the kernel. */
 	bool eventful;
@@ -76,7 +65,7 @@ struct batch {
 	VECTOR(char *) texts; /* owns the text of all those */
 	size_t extra_bytes;   /* of texts and parts */
 
-	struct batch *next; /* for the holder's use */
+	struct batch *next; /* in a queue */
 };
 
 /* Takes over `text`, which is NULL if it could not be allocated. */
@@ -89,7 +78,26 @@ static inline size_t batch_rows(const struct batch *batch)
 	return batch->requests.count + batch->calls.count;
 }
 
+typedef struct error *(*name_taker)(void *target, enum name_kind kind, const union name *name);
+/* Passes on each name that the batch defines. */
+MUST_CHECK struct error *batch_each_name(const struct batch *batch, name_taker take, void *target);
+/* Visits each id that its rows use, perhaps more than once. Not those in `in_flight`. */
+void batch_each_used_id(const struct batch *batch, name_visitor visit, void *target);
+/* The time of its latest row, or UNKNOWN. */
+int64_t batch_latest_ns(const struct batch *batch);
+
+/* Makes a request as it stood at end_ns. False if it had not begun by then. */
+bool request_rewind(struct request *request, int64_t end_ns);
+/*
+ * Leaves the rows and marks as a recording from from_ns to end_ns would have them, with times that
+ * count from from_ns. Earlier requests stay, since later ones' columns are derived from them.
+ */
+void batch_clip(struct batch *batch, int64_t from_ns, int64_t end_ns);
+
 size_t batch_bytes(const struct batch *batch);
 /* Empties it for another use. */
 void batch_clear(struct batch *batch);
+/* Frees what it owns, but not the struct. */
+void batch_release(struct batch *batch);
+#define AUTO_BATCH __attribute__((cleanup(batch_release)))
 void batch_free(struct batch *batch);
