@@ -22,9 +22,7 @@ static const struct {
 const char *advice_for_file(const struct input *input)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(other_formats); i++) {
-		size_t length = strlen(other_formats[i].magic);
-		if (input_available(input) >= length &&
-		    memcmp(input_bytes(input), other_formats[i].magic, length) == 0)
+		if (input_starts_with(input, other_formats[i].magic))
 			return other_formats[i].advice;
 	}
 	if (text_ends_with(input->name, ".etl"))

@@ -7,7 +7,7 @@
 #include "base/cleanup.h"
 
 #define CHUNK_BYTES ((size_t)(128 * KIB))
-#define REPLACEMENT_CHARACTER 0xfffd
+#define MAX_UTF16_CHARACTER_BYTES 4
 
 struct error *input_open(struct input *input, const char *path)
 {
@@ -34,13 +34,16 @@ void input_close(struct input *input)
 		gzclose(TAKE(input->file));
 	if (input->encoding == ENCODING_ZLIB)
 		inflateEnd(&input->inflater);
+	if (input->encoding == ENCODING_UTF16)
+		iconv_close(input->converter);
 	vector_free(&input->buffer);
 	vector_free(&input->undecoded);
 }
 
-static struct error *read_chunk(struct input *input, void *target, size_t *count)
+/* Appends to the *count bytes at `bytes`. */
+static struct error *read_chunk(struct input *input, char *bytes, size_t *count)
 {
-	int got = gzread(input->file, target, CHUNK_BYTES);
+	int got = gzread(input->file, bytes + *count, CHUNK_BYTES);
 	int cause = errno, status;
 	gzerror(input->file, &status);
 	if (status == Z_ERRNO)
@@ -56,63 +59,30 @@ static struct error *read_chunk(struct input *input, void *target, size_t *count
 	return NULL;
 }
 
-static char *put_utf8(char *out, uint32_t code)
-{
-	static const unsigned char leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-	int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-	*out++ = (char)(leads[following] | code >> 6 * following);
-	while (following--)
-		*out++ = (char)(0x80 | (code >> 6 * following & 0x3f));
-	return out;
-}
-
-static uint32_t unit_at(const struct input *input, size_t at)
-{
-	const unsigned char *bytes = input->undecoded.items + at;
-	bool big = input->encoding == ENCODING_UTF16_BIG;
-	return bytes[!big] << 8 | bytes[big];
-}
-
-/* Not iconv: Windows allows lone surrogates in names, and those must not stop an import. */
+/* A character that the end of the file cuts is dropped, and leaves a last line that is cut short.
+ */
 static struct error *decode_utf16(struct input *input)
 {
-	size_t size = input->undecoded.count, at = 0;
-	TRY(vector_reserve(&input->buffer, input->buffer.count + 2 * size + 1));
-	char *out = input->buffer.items + input->buffer.count;
-	for (; at + 2 <= size; at += 2) {
-		uint32_t code = unit_at(input, at);
-		bool high = code >> 10 == 0x36;
-		if (high && at + 4 > size && !input->file_ended)
-			break;
-		if (high && at + 4 <= size && unit_at(input, at + 2) >> 10 == 0x37) {
-			at += 2;
-			code = 0x10000 + ((code & 0x3ff) << 10 | (unit_at(input, at) & 0x3ff));
-		} else if (code >> 11 == 0x1b) {
-			code = REPLACEMENT_CHARACTER;
-		}
-		out = put_utf8(out, code);
-	}
+	char *in = input->undecoded.items, *out = input->buffer.items + input->buffer.count;
+	size_t size = input->undecoded.count, in_left = size, out_left = 2 * size;
+	bool invalid = iconv(input->converter, &in, &in_left, &out, &out_left) == (size_t)-1 &&
+		       errno == EILSEQ;
+	/* The text before it is given out first, so that the error names the right line. */
+	if (invalid && in_left == size)
+		return error_new(
+			"it is not valid UTF-16, as it holds half of a surrogate pair; to drop that, pipe it in from iconv -c -f UTF-16 -t UTF-8");
 	input->buffer.count = out - input->buffer.items;
-	vector_drop_front(&input->undecoded, at);
+	vector_drop_front(&input->undecoded, size - in_left);
+	input->ended = input->file_ended && !invalid;
 	return NULL;
-}
-
-static struct error *read_undecoded(struct input *input)
-{
-	TRY(vector_reserve(&input->undecoded, input->undecoded.count + CHUNK_BYTES));
-	return read_chunk(input, input->undecoded.items + input->undecoded.count,
-			  &input->undecoded.count);
 }
 
 /* What follows the stream is plain again. */
 static struct error *decode_zlib(struct input *input)
 {
 	z_stream *stream = &input->inflater;
-	if (!input->undecoded.count && !input->file_ended)
-		TRY(read_undecoded(input));
 	size_t size = input->undecoded.count;
-	TRY(vector_reserve(&input->buffer, input->buffer.count + CHUNK_BYTES + size + 1));
-	stream->next_in = input->undecoded.items;
+	stream->next_in = (unsigned char *)input->undecoded.items;
 	stream->avail_in = size;
 	stream->next_out = (unsigned char *)input->buffer.items + input->buffer.count;
 	stream->avail_out = CHUNK_BYTES;
@@ -133,24 +103,32 @@ static struct error *decode_zlib(struct input *input)
 	input->buffer.count += TAKE_VALUE(input->undecoded.count, 0);
 	inflateEnd(stream);
 	input->encoding = ENCODING_BYTES;
+	input->ended = input->file_ended;
 	return NULL;
+}
+
+static struct error *decode(struct input *input)
+{
+	if (input->undecoded.count < MAX_UTF16_CHARACTER_BYTES && !input->file_ended) {
+		TRY(vector_reserve(&input->undecoded, input->undecoded.count + CHUNK_BYTES));
+		TRY(read_chunk(input, input->undecoded.items, &input->undecoded.count));
+	}
+	TRY(vector_reserve(&input->buffer,
+			   input->buffer.count + CHUNK_BYTES + 2 * input->undecoded.count + 1));
+	return input->encoding == ENCODING_ZLIB ? decode_zlib(input) : decode_utf16(input);
 }
 
 struct error *input_fill(struct input *input, size_t wanted)
 {
 	while (input_available(input) < wanted && !input->ended) {
 		vector_drop_front(&input->buffer, TAKE_VALUE(input->next, 0));
-		if (input->encoding == ENCODING_BYTES) {
-			TRY(vector_reserve(&input->buffer, input->buffer.count + CHUNK_BYTES + 1));
-			TRY(read_chunk(input, input->buffer.items + input->buffer.count,
-				       &input->buffer.count));
-		} else if (input->encoding == ENCODING_ZLIB) {
-			TRY(decode_zlib(input));
-		} else {
-			TRY(read_undecoded(input));
-			TRY(decode_utf16(input));
+		if (input->encoding != ENCODING_BYTES) {
+			TRY(decode(input));
+			continue;
 		}
-		input->ended = input->file_ended && input->encoding != ENCODING_ZLIB;
+		TRY(vector_reserve(&input->buffer, input->buffer.count + CHUNK_BYTES + 1));
+		TRY(read_chunk(input, input->buffer.items, &input->buffer.count));
+		input->ended = input->file_ended;
 	}
 	return NULL;
 }
@@ -159,14 +137,19 @@ struct error *input_fill(struct input *input, size_t wanted)
 static struct error *set_encoding(struct input *input, enum encoding encoding)
 {
 	size_t size = input_available(input);
+	input->encoding = encoding;
 	TRY(vector_reserve(&input->undecoded, size));
-	if (encoding == ENCODING_ZLIB && inflateInit(&input->inflater) != Z_OK)
-		return error_no_memory();
 	memcpy(input->undecoded.items, input_bytes(input), size);
 	input->undecoded.count = size;
 	input->buffer.count = input->next = 0;
-	input->encoding = encoding;
+	input->ended = false;
 	return NULL;
+}
+
+bool input_starts_with(const struct input *input, const char *bytes)
+{
+	size_t length = strlen(bytes);
+	return input_available(input) >= length && memcmp(input_bytes(input), bytes, length) == 0;
 }
 
 struct error *input_unpack_zlib(struct input *input)
@@ -177,29 +160,25 @@ struct error *input_unpack_zlib(struct input *input)
 	if (input->encoding != ENCODING_BYTES || input_available(input) < 2 || bytes[0] != 0x78 ||
 	    !bytes[1] || !strchr("\x01\x5e\x9c\xda", bytes[1]))
 		return NULL;
-	input->ended = false;
+	if (inflateInit(&input->inflater) != Z_OK)
+		return error_no_memory();
 	return set_encoding(input, ENCODING_ZLIB);
-}
-
-static enum encoding encoding_of(const char *bytes)
-{
-	if (memcmp(bytes, "\xff\xfe", 2) == 0 || (bytes[0] && !bytes[1] && bytes[2] && !bytes[3]))
-		return ENCODING_UTF16_LITTLE;
-	if (memcmp(bytes, "\xfe\xff", 2) == 0 || (!bytes[0] && bytes[1] && !bytes[2] && bytes[3]))
-		return ENCODING_UTF16_BIG;
-	return ENCODING_BYTES;
 }
 
 struct error *input_begin_text(struct input *input)
 {
-	TRY(input_fill(input, 4));
-	enum encoding encoding =
-		input_available(input) >= 4 ? encoding_of(input_bytes(input)) : ENCODING_BYTES;
-	if (encoding != ENCODING_BYTES) {
-		TRY(set_encoding(input, encoding));
-		TRY(decode_utf16(input));
+	static const char utf8_mark[] = "\xef\xbb\xbf";
+	TRY(input_fill(input, strlen(utf8_mark)));
+	if (input_starts_with(input, "\xff\xfe") || input_starts_with(input, "\xfe\xff")) {
+		/* iconv takes the byte order from the mark, and drops it. */
+		input->converter = iconv_open("UTF-8", "UTF-16");
+		if ((intptr_t)input->converter == -1)
+			return error_system(errno, "cannot convert it from UTF-16");
+		TRY(set_encoding(input, ENCODING_UTF16));
+		TRY(input_fill(input, 1));
 	}
-	while (input_available(input) >= 3 && memcmp(input_bytes(input), "\xef\xbb\xbf", 3) == 0)
-		input->next += 3;
+	/* A program that took one mark for text can have added another. */
+	while (input_starts_with(input, utf8_mark))
+		input->next += strlen(utf8_mark);
 	return input_unpack_zlib(input);
 }

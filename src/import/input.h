@@ -1,6 +1,7 @@
 /* The bytes of a file or of standard input, with gzip undone and, for text, UTF-16 and zlib. */
 #pragma once
 
+#include <iconv.h>
 #include <zlib.h>
 
 #include "base/numbers.h"
@@ -8,8 +9,7 @@
 
 enum encoding {
 	ENCODING_BYTES,
-	ENCODING_UTF16_LITTLE,
-	ENCODING_UTF16_BIG,
+	ENCODING_UTF16,
 	ENCODING_ZLIB,
 };
 
@@ -22,7 +22,8 @@ struct input {
 	bool ended;	     /* the buffer holds all that is left */
 	bool file_ended;
 	enum encoding encoding;
-	VECTOR(unsigned char) undecoded;
+	VECTOR(char) undecoded;
+	iconv_t converter;
 	z_stream inflater;
 };
 
@@ -31,7 +32,9 @@ void input_close(struct input *input);
 
 /* Makes `wanted` bytes available, unless the input ends first. It may move them. */
 MUST_CHECK struct error *input_fill(struct input *input, size_t wanted);
-/* At the start of text: drops a byte order mark, and turns UTF-16 into UTF-8 from here on. */
+/* Whether the bytes that are available begin with these. */
+bool input_starts_with(const struct input *input, const char *bytes);
+/* At the start of text: drops a byte order mark. If it is UTF-16's, the rest is read as UTF-8. */
 MUST_CHECK struct error *input_begin_text(struct input *input);
 /* If a zlib stream comes next, as it does in atrace -z's output, it is read unpacked. */
 MUST_CHECK struct error *input_unpack_zlib(struct input *input);

@@ -5,7 +5,7 @@
 
 #define LINES_PER_REPORT 4096
 
-/* Reads on until the line and the byte after its first ending byte are in the buffer. */
+/* Reads on until the line and its ending are in the buffer. After a CR, an LF may follow. */
 static struct error *find_ending(struct input *input, size_t *length)
 {
 	for (*length = 0;;) {
@@ -17,8 +17,8 @@ static struct error *find_ending(struct input *input, size_t *length)
 			return error_new("the line is longer than the limit of 1 MiB");
 		if (*length < available && !bytes[*length])
 			return error_new(
-				"it holds a zero byte, so this is neither text nor a blktrace file");
-		if (*length + 1 < available || input->ended)
+				"it holds a zero byte, so this is neither text nor a blktrace file; if it is UTF-16 with no byte order mark, pipe it in from iconv -f UTF-16LE -t UTF-8");
+		if (bytes[*length] == '\n' || *length + 1 < available || input->ended)
 			return NULL;
 		TRY(input_fill(input, available + 1));
 	}

@@ -24,12 +24,13 @@ test_every_text_format_however_it_was_saved() {
 		import "$file"
 		printf '\xef\xbb\xbf' | cat - "$file" >bom
 		iconv -f UTF-8 -t UTF-16 "$file" >utf16
-		iconv -f UTF-8 -t UTF-16BE "$file" >utf16-no-bom
+		iconv -f UTF-8 -t UTF-16BE bom >big-endian
+		iconv -f UTF-8 -t UTF-16 bom >two-boms
 		gzip -c utf16 >gzipped
 		head -c -1 "$file" >no-last-newline
 		printf 'Disk I/O, Tuesday\n\n# a comment\n' | cat - "$file" - <(printf '\n\n# the end\n') >titled
 		sed '1s/[a-z]/\U&/g' "$file" >capitals
-		for saved in bom utf16 utf16-no-bom gzipped no-last-newline titled; do
+		for saved in bom utf16 big-endian two-boms gzipped no-last-newline titled; do
 			expect_same_import "$saved"
 		done
 		expect_same_import - <gzipped
@@ -38,9 +39,36 @@ test_every_text_format_however_it_was_saved() {
 		[[ $file != */export/* ]] || continue
 		sed 's/$/\r/' "$file" >crlf
 		tr '\n' '\r' <"$file" >cr
+		iconv -f UTF-8 -t UTF-16 crlf >powershell
 		expect_same_import crlf
+		expect_same_import powershell
 		expect_same_import cr
 	done
+}
+
+test_bad_utf16_is_refused_with_line_and_cause() {
+	local start
+	iconv -f UTF-8 -t UTF-16LE "$WPA" >no-bom
+	expect_refusal "if it is UTF-16 with no byte order mark, pipe it in from iconv" no-bom
+	import "$WPA"
+	expect_same_import - < <(iconv -f UTF-16LE -t UTF-8 no-bom)
+	for start in '' 0,; do
+		{
+			printf '\xff\xfe'
+			printf '%s\n0,1.5,2.5\n%s' "$TIMES" "$start" | iconv -t UTF-16LE
+			printf '\x3d\xd8'
+			printf '0,3.5,4.5\n' | iconv -t UTF-16LE
+		} >half
+		expect_refusal "half, line 3: it is not valid UTF-16, as it holds half of a surrogate pair" half
+	done
+}
+
+test_utf16_that_is_cut_within_a_character_loses_only_its_last_line() {
+	head -n -1 "$WPA" >whole
+	import whole
+	iconv -f UTF-8 -t UTF-16 "$WPA" | head -c -19 >short
+	expect_same_import short
+	expect_contains "what was said" "$(cat said)" "the last of short, is cut short"
 }
 
 test_text_copied_from_a_page_or_a_terminal() {

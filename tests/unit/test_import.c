@@ -79,7 +79,7 @@ LOOP_TEST(a_spool_sorts_stably_in_memory_and_in_runs, 6)
 }
 
 /* Three units to a repeat, so that some chunk ends between the halves of a pair. */
-TEST(utf16_survives_chunk_ends_and_lone_surrogates)
+TEST(utf16_survives_chunk_ends_and_a_cut_last_character)
 {
 	enum {
 		REPEATS = 100000
@@ -101,7 +101,6 @@ TEST(utf16_survives_chunk_ends_and_lone_surrogates)
 		EXPECT_EQUAL(memcmp(input_bytes(&input), "\xc3\xa9\xf0\x9f\x92\xbe", 6), 0);
 	}
 	OK(input_fill(&input, 6));
-	EXPECT_EQUAL(input_available(&input), 3);
-	EXPECT_EQUAL(memcmp(input_bytes(&input), "\xef\xbf\xbd", 3), 0);
+	EXPECT_EQUAL(input_available(&input), 0);
 	input_close(&input);
 }
