@@ -1,12 +1,10 @@
-/* blkparse's default text: "8,0  1  42  0.000012345  697  Q  WS 1000 + 8 [fio]". */
 #include "import/blkparse.h"
 
 #include <ctype.h>
 
 #include "import/format.h"
 
-/* blkparse takes a time before its first event as unsigned, and then cuts the seconds to 32 bits.
- */
+/* blkparse takes a time before its first event as unsigned, and cuts the seconds to 32 bits. */
 #define WRAPPED_ZERO_NS INT64_C(1266874889709551616)
 
 static bool scan_device_and_cpu(const char **at, struct event *event)
@@ -107,7 +105,7 @@ struct error *blkparse_read_action(struct lines *lines, const char *at, struct e
 	struct span action, letters, task_name = { 0 };
 	lines->job->events.from_blktrace = true;
 	if (!scan_action(&at, &action))
-		return lines_forgive_cut(lines, error_new("the event has no action"));
+		return lines_skip_if_cut(lines, error_new("the event has no action"));
 	/* A scheduler's message, which can be older than the first event. */
 	if (action.length == 1 && *action.start == 'm')
 		return NULL;
@@ -125,7 +123,7 @@ struct error *blkparse_read_action(struct lines *lines, const char *at, struct e
 		whole = scan_brackets(&at, event, &task_name);
 	}
 	if (!whole)
-		return lines_forgive_cut(
+		return lines_skip_if_cut(
 			lines, error_new("the %.*s event is not in blkparse's default format",
 					 (int)action.length, action.start));
 	if (passthrough && event->io_type != IO_FLUSH)
@@ -135,7 +133,7 @@ struct error *blkparse_read_action(struct lines *lines, const char *at, struct e
 }
 
 /* Its summary, and what it says of the files that it opens. */
-static bool is_commentary(const char *line)
+static bool is_summary(const char *line)
 {
 	static const char *const starts[] = {
 		"CPU",		 "Total",	    "Read",	     "Write",
@@ -157,11 +155,11 @@ static struct error *read_line(struct lines *lines, void *unused __attribute__((
 		return blkparse_read_action(lines, at, &event);
 	at = lines->text;
 	if (scan_device_and_cpu(&at, &event))
-		return lines_forgive_cut(
+		return lines_skip_if_cut(
 			lines,
 			error_new(
 				"the event's sequence number, time or pid is not in blkparse's default format"));
-	if (is_commentary(lines->text))
+	if (is_summary(lines->text))
 		lost_events_read(&lines->job->lost, lines->text);
 	else
 		lines_pass_over(lines);

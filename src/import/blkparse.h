@@ -1,4 +1,7 @@
-/* The part of a blkparse line that ftrace's blk tracer writes too. */
+/*
+ * blkparse's default text: "8,0  1  42  0.000012345  697  Q  WS 1000 + 8 [fio]". ftrace's blk
+ * tracer writes the same from the action on.
+ */
 #pragma once
 
 #include "import/lines.h"

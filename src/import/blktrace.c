@@ -180,7 +180,7 @@ static struct error *read_record(struct job *job, struct record *record,
 }
 
 /* Sets *size to 0 if the input ends before the record does. */
-static struct error *frame_record(struct input *input, struct record *record, size_t *size)
+static struct error *peek_record(struct input *input, struct record *record, size_t *size)
 {
 	*size = 0;
 	TRY(input_fill(input, layouts[ARRAY_SIZE(layouts) - 1].size));
@@ -218,7 +218,7 @@ struct error *blktrace_read(struct job *job, struct input *input)
 	for (int64_t count = 1, position = 0;; count++) {
 		struct record record;
 		size_t size;
-		struct error *error = frame_record(input, &record, &size);
+		struct error *error = peek_record(input, &record, &size);
 		if (!error && size)
 			error = read_record(job, &record, &numbering);
 		if (error)

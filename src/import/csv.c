@@ -75,7 +75,7 @@ struct error *csv_read(struct csv_record *record, struct lines *lines, char deli
 {
 	begin(record, lines->number);
 	for (;;) {
-		lines->blamed = record->line;
+		lines->error_line = record->line;
 		if (!lines->text)
 			return error_new("a quote is not closed by the end of the file");
 		TRY(append_line(record, lines->text, lines->ending, delimiter));

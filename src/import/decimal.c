@@ -130,19 +130,19 @@ bool decimal_ambiguous(struct span text)
 	       (memchr(text.start, '.', text.length) || memchr(text.start, ',', text.length));
 }
 
-bool decimal_parse(struct span text, char mark, int64_t scale, int64_t most, int64_t *value)
+bool decimal_parse(struct span text, char mark, int64_t scale, int64_t max, int64_t *value)
 {
 	struct reading reading;
 	bool negative;
 	if (!read_number(text, mark, &reading, &negative))
 		return false;
 	unsigned __int128 number = reading.digits * (uint64_t)scale, divisor = 1;
-	for (; reading.exponent > 0 && number && number <= (uint64_t)most; reading.exponent--)
+	for (; reading.exponent > 0 && number && number <= (uint64_t)max; reading.exponent--)
 		number *= 10;
 	for (; reading.exponent < 0 && divisor < (unsigned __int128)1 << 124; reading.exponent++)
 		divisor *= 10;
 	number = reading.exponent < 0 ? 0 : (number + divisor / 2) / divisor;
-	if (number > (uint64_t)most)
+	if (number > (uint64_t)max)
 		return false;
 	*value = negative ? -(int64_t)number : (int64_t)number;
 	return true;

@@ -1,10 +1,17 @@
 #include "import/disk.h"
 
+#define MAX_AT_ONE_PLACE 4096
+#define FIRST_SWEEP 65536
+/* See looks_lost(). */
+#define SLOWEST_MULTIPLE 4
+#define TIMEOUT_NS NS_PER_S
+#define SHORT_TIMEOUT_NS (100 * NS_PER_MS)
+
 struct disk_pairing disk_pairing_new(struct rows *rows, uint32_t id, const struct events *events,
 				     uint32_t number)
 {
-	const struct device_census *census = map_get(&events->devices, &number);
-	const bool *has = census->has;
+	const struct device_summary *summary = map_get(&events->devices, &number);
+	const bool *has = summary->has;
 	uint8_t last_kind = has[EVENT_COMPLETE]	    ? EVENT_COMPLETE :
 			    has[EVENT_DONE]	    ? EVENT_DONE :
 			    has[EVENT_BIO_COMPLETE] ? EVENT_BIO_COMPLETE :
@@ -17,8 +24,8 @@ struct disk_pairing disk_pairing_new(struct rows *rows, uint32_t id, const struc
 		.has_bios = has[EVENT_QUEUE],
 		.has_issues = has[EVENT_ISSUE],
 		.has_completions = last_kind != EVENT_OTHER,
-		.has_flush_commands = census->has_flush_commands,
-		.has_flush_ends = census->has_flush_ends,
+		.has_flush_commands = summary->has_flush_commands,
+		.has_flush_ends = summary->has_flush_ends,
 		.first_kind = has[EVENT_QUEUE]	? EVENT_QUEUE :
 			      has[EVENT_START]	? EVENT_START :
 			      has[EVENT_INSERT] ? EVENT_INSERT :
@@ -39,125 +46,40 @@ void disk_pairing_free(struct disk_pairing *disk)
 	pending_free(disk->ended_flush);
 }
 
-static bool is_empty_write(const struct request *request)
+struct error *disk_emit(struct disk_pairing *disk, struct pending *pending, bool in_flight)
 {
-	return request->io_type == IO_WRITE && !request->size_bytes;
-}
-
-static bool is_about_flush(const struct request *request)
-{
-	return is_empty_write(request) || request->io_type == IO_FLUSH;
-}
-
-static struct request as_flush(const struct request *seen)
-{
-	struct request flush = *seen;
-	flush.io_type = IO_FLUSH;
-	flush.flags = 0;
-	flush.offset_bytes = UNKNOWN;
-	flush.size_bytes = 0;
-	return flush;
-}
-
-/* The oldest issued request at the event's place; one of the same size if there is one. */
-static struct pending *find_issued(const struct disk_pairing *disk, const struct request *seen)
-{
-	struct pending *oldest = pending_at(&disk->issued, seen->io_type, seen->offset_bytes, NULL);
-	for (struct pending *pending = oldest; pending; pending = pending->next) {
-		if (!pending->requeued &&
-		    (pending->size_bytes == seen->size_bytes || !known(seen->offset_bytes)))
-			return pending;
+	struct request request = pending->request;
+	if (request.io_type == IO_FLUSH && disk->has_flush_commands) {
+		if (!disk->has_bios)
+			request.init_ns = request.issue_ns;
+		else
+			request.origin = (struct origin){ 0 };
+		flushes_find_first_waiter(&disk->flushes, &request);
+		/* With no completion to wait for, every waiter so far has had its flush. */
+		if (!disk->has_completions)
+			disk->flushes.waiters.count = 0;
 	}
-	return oldest;
-}
-
-static struct pending *find_requeued(const struct disk_pairing *disk, const struct request *seen)
-{
-	struct pending *pending =
-		pending_at(&disk->issued, seen->io_type, seen->offset_bytes, NULL);
-	while (pending && !(pending->requeued && pending->size_bytes == seen->size_bytes))
-		pending = pending->next;
-	return pending;
-}
-
-/* Before Linux 4.12 the second half of a split is queued again, at once and by the same task. */
-static bool repeats_split(struct disk_pairing *disk, const struct request *seen)
-{
-	const struct request *rest = &disk->split_rest;
-	if (seen->offset_bytes != rest->offset_bytes || seen->size_bytes != rest->size_bytes ||
-	    seen->origin.thread != rest->origin.thread ||
-	    !pending_at(&disk->queued, seen->io_type, seen->offset_bytes, NULL))
-		return false;
-	disk->split_rest = request_blank();
-	return true;
-}
-
-struct error *disk_queue(struct disk_pairing *disk, const struct request *seen)
-{
-	struct request bio = *seen;
-	if (is_about_flush(seen)) {
-		if (disk->has_flush_commands) {
-			disk->empty_writes += disk->has_bios;
-			return flushes_wait(&disk->flushes,
-					    disk->first_kind == EVENT_INSERT ? WAIT_INSERTED :
-									       WAIT_EMPTY_WRITE,
-					    seen->init_ns, seen);
-		}
-		/* A volume sends none, and blktrace on old kernels leaves them out. */
-		bio = as_flush(seen);
-	} else if (disk->has_bios ? repeats_split(disk, seen) : find_requeued(disk, seen) != NULL) {
-		return NULL;
-	} else if (seen->flags & 1 << FLAG_PREFLUSH && disk->has_flush_commands) {
-		TRY(flushes_wait(&disk->flushes, WAIT_BEFORE_DATA, seen->init_ns, seen));
+	if (request.io_type == IO_OTHER && request.size_bytes > 0 && known(request.offset_bytes) &&
+	    request.offset_bytes % MIN_ZONE_BYTES == 0)
+		request.flags |= ZONE_APPEND_BIT;
+	request.disk = disk->id;
+	if (!known(request.init_ns))
+		request.state = STATE_PARTIAL;
+	else if (known(request.complete_ns))
+		request.state = STATE_COMPLETE;
+	else
+		request.state = in_flight ? STATE_UNFINISHED : STATE_PARTIAL;
+	if (pending->pieces.count < 2)
+		return rows_add(disk->rows, &request);
+	int64_t order = disk->rows->next_order++;
+	vector_for_each(piece, &pending->pieces) {
+		request.origin = piece->origin;
+		request.offset_bytes = piece->offset_bytes;
+		request.size_bytes = piece->size_bytes;
+		TRY(rows_add_piece(disk->rows, &request,
+				   (struct row_tag){ order, piece != pending->pieces.items }));
 	}
-	AUTO(pending_free) struct pending *pending = pending_new(&bio);
-	if (!pending)
-		return error_no_memory();
-	if (!disk->has_completions && (!disk->has_issues || bio.io_type == IO_FLUSH))
-		return disk_emit(disk, pending, false);
-	return disk_hold(disk, &disk->queued, TAKE(pending));
-}
-
-struct error *disk_split(struct disk_pairing *disk, const struct request *seen, int64_t at_bytes)
-{
-	int64_t front_bytes = difference_if_known(at_bytes, seen->offset_bytes);
-	struct pending *newest = NULL;
-	for (struct pending *bio =
-		     pending_at(&disk->queued, seen->io_type, seen->offset_bytes, NULL);
-	     bio; bio = bio->next) {
-		if (bio->size_bytes > front_bytes)
-			newest = bio;
-	}
-	return newest && front_bytes > 0 && disk->has_bios ? disk_cut(disk, newest, front_bytes) :
-							     NULL;
-}
-
-void disk_requeue(struct disk_pairing *disk, const struct request *seen)
-{
-	struct request request = is_about_flush(seen) ? as_flush(seen) : *seen;
-	/* There may be none: a driver can refuse a request before it counts as issued. */
-	struct pending *newest = NULL;
-	for (struct pending *pending =
-		     pending_at(&disk->issued, request.io_type, request.offset_bytes, NULL);
-	     pending; pending = pending->next) {
-		if (!pending->requeued &&
-		    (pending->size_bytes == request.size_bytes || !known(request.offset_bytes)))
-			newest = pending;
-	}
-	if (newest)
-		newest->requeued = true;
-}
-
-void disk_withdraw(struct disk_pairing *disk, const struct request *seen)
-{
-	for (struct pending *bio =
-		     pending_at(&disk->queued, seen->io_type, seen->offset_bytes, NULL);
-	     bio; bio = bio->next) {
-		if (bio->size_bytes == seen->size_bytes) {
-			pending_free(pending_take(&disk->queued, bio));
-			return;
-		}
-	}
+	return NULL;
 }
 
 struct error *disk_finish_request(struct disk_pairing *disk, struct pending *pending,
@@ -175,143 +97,91 @@ struct error *disk_finish_request(struct disk_pairing *disk, struct pending *pen
 	return disk_emit(disk, pending, false);
 }
 
-static struct error *complete_issued(struct disk_pairing *disk, struct pending *issued,
-				     const struct request *seen)
+struct error *disk_drop_old_flush(struct disk_pairing *disk)
 {
-	AUTO(pending_free) struct pending *pending = pending_take(&disk->issued, issued);
-	if (!pending->request.error)
-		pending->request.error = seen->error;
-	if (!known(pending->offset_bytes) || seen->size_bytes >= pending->size_bytes)
-		return disk_finish_request(disk, pending, seen);
-	pending->offset_bytes += seen->size_bytes;
-	pending->size_bytes -= seen->size_bytes;
-	return pending_put(&disk->issued, TAKE(pending));
+	AUTO(pending_free) struct pending *flush = TAKE(disk->ended_flush);
+	disk->untimed_flushes += flush != NULL;
+	return flush ? disk_emit(disk, flush, false) : NULL;
 }
 
-static struct error *complete_unissued(struct disk_pairing *disk, const struct request *seen)
+/*
+ * A lost event cannot be told from a stuck request for certain. But taken as stuck, it would keep
+ * the disk busy to the end and pair every later I/O at its place with the wrong event. So one that
+ * later requests overtook, and that is far slower than any that completed, is given up as partial.
+ */
+static bool looks_lost(const struct disk_pairing *disk, const struct pending *pending,
+		       int64_t now_ns, int64_t timeout_ns)
 {
-	AUTO(pending_free) struct pending *pending = pending_new(seen);
-	if (!pending)
-		return error_no_memory();
-	if (seen->io_type != IO_FLUSH || !disk->has_flush_commands)
-		TRY(disk_gather(disk, pending));
-	return disk_finish_request(disk, pending, seen);
+	int64_t seen_ns = request_time_ns(&pending->request), age_ns = now_ns - seen_ns;
+	return seen_ns < disk->newest_completed_ns &&
+	       age_ns / SLOWEST_MULTIPLE > disk->longest_ns &&
+	       (disk->events_lost || age_ns > timeout_ns);
 }
 
-/* Where requeues were not recorded, a second issue that has no bio of its own gives one away. */
-static struct pending *find_reissued(const struct disk_pairing *disk, const struct request *seen)
+struct error *disk_give_up(struct disk_pairing *disk, struct pending_table *table,
+			   struct pending *pending)
 {
-	struct pending *pending = find_requeued(disk, seen);
-	if (pending || !disk->has_bios || !known(seen->offset_bytes) || !disk->issued.count ||
-	    pending_at(&disk->queued, seen->io_type, seen->offset_bytes, NULL))
-		return pending;
-	pending = find_issued(disk, seen);
-	return pending && pending->size_bytes == seen->size_bytes ? pending : NULL;
+	AUTO(pending_free) struct pending *taken = pending_take(table, pending);
+	if (taken->request.io_type == IO_FLUSH && disk->flushes.look_like_writes &&
+	    !disk->has_flush_ends)
+		disk->untimed_flushes++;
+	else
+		disk->unpaired++;
+	return disk_emit(disk, taken, false);
 }
 
-struct error *disk_issue(struct disk_pairing *disk, const struct request *seen)
+static struct error *sweep(struct disk_pairing *disk, struct pending_table *table, int64_t now_ns)
 {
-	disk->flushes.look_like_writes |= is_empty_write(seen);
-	if (disk->flushes.look_like_writes)
-		TRY(disk_issue_after_old_flush(disk, seen));
-	struct request request = is_about_flush(seen) ? as_flush(seen) : *seen;
-	struct pending *again = find_reissued(disk, &request);
-	if (again) {
-		again->requeued = false;
-		again->writes_since.count = 0;
-		again->request.issue_ns = request.issue_ns;
-		again->request.flags |= 1 << FLAG_REQUEUED;
-		return NULL;
+	for (size_t i = table->places.count; i--;) {
+		for (struct pending *pending = pending_at_index(table, i), *next; pending;
+		     pending = next) {
+			next = pending->next;
+			if (looks_lost(disk, pending, now_ns, TIMEOUT_NS))
+				TRY(disk_give_up(disk, table, pending));
+		}
 	}
-	AUTO(pending_free) struct pending *pending = pending_new(&request);
-	if (!pending)
-		return error_no_memory();
-	if (request.io_type != IO_FLUSH)
-		TRY(disk_gather(disk, pending));
-	if (!disk->has_completions)
-		return disk_emit(disk, pending, false);
-	return disk_hold(disk, &disk->issued, TAKE(pending));
-}
-
-/* A flush, or else a waiter being let go. Only the first is a request. */
-static struct error *complete_empty(struct disk_pairing *disk, const struct request *seen)
-{
-	struct request flush = as_flush(seen);
-	struct pending *issued = find_issued(disk, &flush);
-	bool at_start = seen->offset_bytes <= 0;
-	if (!disk->has_flush_commands) {
-		bool asked = pending_at(&disk->queued, IO_FLUSH, UNKNOWN, NULL);
-		return asked && (at_start || seen->flags & 1 << FLAG_PREFLUSH) ?
-			       complete_unissued(disk, &flush) :
-			       NULL;
-	}
-	if (seen->io_type == IO_FLUSH && (issued || !flushes_completion_due(&disk->flushes)))
-		return issued ? complete_issued(disk, issued, &flush) :
-				complete_unissued(disk, &flush);
-	/* On old kernels this ends the flush; if it has a sector, it ends a waiter too. */
-	if (disk->flushes.look_like_writes) {
-		TRY(disk_end_old_flush(disk, issued, seen));
-		if (issued && !known(seen->offset_bytes))
-			return NULL;
-	}
-	disk->empty_writes += !disk->has_bios && at_start;
-	flushes_end_wait(&disk->flushes, seen->offset_bytes);
 	return NULL;
 }
 
-/* Whether a write has just completed there. Says so once for each. */
-static bool take_recent_write(struct disk_pairing *disk, int64_t offset_bytes)
+struct error *disk_add_pending(struct disk_pairing *disk, struct pending_table *table,
+			       struct pending *added)
 {
-	for (size_t i = 0; i < MIN(disk->recent_count, RECENT_WRITES); i++) {
-		if (disk->recent_offsets[i] == offset_bytes) {
-			disk->recent_offsets[i] = UNKNOWN;
-			return true;
-		}
+	AUTO(pending_free) struct pending *pending = added;
+	int64_t now_ns = request_time_ns(&pending->request);
+	for (;;) {
+		size_t count;
+		struct pending *oldest =
+			pending_at(table, pending->request.io_type, pending->offset_bytes, &count);
+		/* Flushes all share one place, so a new one says nothing of the last. */
+		int64_t timeout_ns = known(pending->offset_bytes) ? SHORT_TIMEOUT_NS : TIMEOUT_NS;
+		if (!oldest ||
+		    (count < MAX_AT_ONE_PLACE && !looks_lost(disk, oldest, now_ns, timeout_ns)))
+			break;
+		TRY(disk_give_up(disk, table, oldest));
 	}
-	return false;
+	if (disk->queued.count + disk->issued.count >= FIRST_SWEEP + disk->left_by_sweep * 2) {
+		TRY(sweep(disk, &disk->queued, now_ns));
+		TRY(sweep(disk, &disk->issued, now_ns));
+		disk->left_by_sweep = disk->queued.count + disk->issued.count;
+	}
+	return pending_put(table, TAKE(pending));
 }
 
-struct error *disk_complete(struct disk_pairing *disk, const struct request *seen)
+static struct error *emit_all(struct disk_pairing *disk, struct pending_table *table,
+			      int64_t end_ns)
 {
-	if (is_about_flush(seen))
-		return complete_empty(disk, seen);
-	/* blktrace writes a second completion when a zone append is told its place. */
-	if (seen->flags & ZONE_APPEND_BIT && disk->events->from_blktrace &&
-	    take_recent_write(disk, seen->offset_bytes))
-		return NULL;
-	if (seen->io_type == IO_WRITE)
-		disk->recent_offsets[disk->recent_count++ % RECENT_WRITES] = seen->offset_bytes;
-	TRY(disk_place_append(disk, &disk->issued, seen));
-	struct pending *issued = find_issued(disk, seen);
-	/* SCSI completes no bytes of a read that fails, and blktrace then shows no direction. */
-	if (!issued && seen->io_type == IO_OTHER && !seen->size_bytes)
-		issued = pending_at(&disk->issued, IO_READ, seen->offset_bytes, NULL);
-	/* A passthrough command's completion can look like any other, at sector 0. */
-	if (!issued && seen->offset_bytes <= 0)
-		issued = pending_at(&disk->issued, IO_PASSTHROUGH, UNKNOWN, NULL);
-	if (issued)
-		return complete_issued(disk, issued, seen);
-	return complete_unissued(disk, seen);
+	TRY(sweep(disk, table, end_ns));
+	for (size_t i = 0; i < table->places.count; i++) {
+		for (struct pending *pending = pending_at_index(table, i); pending;
+		     pending = pending->next)
+			TRY(disk_emit(disk, pending, disk->has_completions));
+	}
+	return NULL;
 }
 
-struct error *disk_done(struct disk_pairing *disk, const struct request *seen)
+struct error *disk_finish(struct disk_pairing *disk, int64_t end_ns)
 {
-	struct pending_table *table = disk->has_issues ? &disk->issued : &disk->queued;
-	struct request done = *seen;
-	done.priority = PRIORITY_UNKNOWN;
-	if (done.io_type == IO_FLUSH)
-		return complete_empty(disk, &done);
-	done.size_bytes = UNKNOWN;
-	TRY(disk_place_append(disk, table, &done));
-	const struct pending *pending = pending_at(table, done.io_type, done.offset_bytes, NULL);
-	bool has_starts = disk->has_issues || disk->first_kind != EVENT_OTHER;
-	/* A write that waits for a flush is done twice, and an empty one has sector 0. */
-	if (pending)
-		done.size_bytes = pending->size_bytes;
-	else if (done.io_type == IO_WRITE &&
-		 (done.offset_bytes <= 0 ||
-		  flushes_follow_data(&disk->flushes, done.offset_bytes) ||
-		  (has_starts && take_recent_write(disk, done.offset_bytes))))
-		done.size_bytes = 0;
-	return disk_complete(disk, &done);
+	TRY(disk_drop_old_flush(disk));
+	TRY(emit_all(disk, &disk->issued, end_ns));
+	return emit_all(disk, &disk->queued, end_ns);
 }

@@ -2,6 +2,11 @@
 
 #include <ctype.h>
 
+#include "base/hash.h"
+
+/* Places share counts, which bounds the memory. An ordinary place adds as much as it takes away. */
+#define ZONE_BUCKETS 8192
+
 static bool event_before(const void *left, const void *right)
 {
 	const struct event *a = left, *b = right;
@@ -12,7 +17,7 @@ struct events events_new(const char *trace_path)
 {
 	return (struct events){
 		.spool = spool_new(sizeof(struct event), event_before, trace_path),
-		.devices = MAP_OF(uint32_t, struct device_census),
+		.devices = MAP_OF(uint32_t, struct device_summary),
 		.first_ns = INT64_MAX,
 		.last_ns = INT64_MIN,
 		.wall_clock_offset_ns = UNKNOWN,
@@ -23,7 +28,7 @@ void events_free(struct events *events)
 {
 	spool_free(&events->spool);
 	map_free(&events->devices);
-	zone_census_free(&events->zones);
+	free(events->zone_counts);
 }
 
 struct event event_blank(void)
@@ -37,34 +42,68 @@ struct event event_blank(void)
 	};
 }
 
-static struct error *take_census(struct events *events, const struct event *event)
+static struct error *summarize(struct events *events, const struct event *event)
 {
-	struct device_census *census = map_put(&events->devices, &event->device, NULL);
-	if (!census)
+	struct device_summary *summary = map_put(&events->devices, &event->device, NULL);
+	if (!summary)
 		return error_no_memory();
 	bool empty_write = event->io_type == IO_WRITE && !event->size_bytes;
 	bool completes = event->kind == EVENT_COMPLETE || event->kind == EVENT_BIO_COMPLETE;
 	/* Old md devices complete every bio with no size, which names no request. */
-	census->has[event->kind] |= !(completes && empty_write && event->offset_bytes > 0);
-	census->has_flush_commands |=
+	summary->has[event->kind] |= !(completes && empty_write && event->offset_bytes > 0);
+	summary->has_flush_commands |=
 		(event->kind == EVENT_ISSUE && empty_write) ||
 		((event->kind == EVENT_ISSUE || event->kind == EVENT_COMPLETE ||
 		  event->kind == EVENT_DONE) &&
 		 event->io_type == IO_FLUSH);
-	census->has_flush_ends |=
+	summary->has_flush_ends |=
 		event->kind == EVENT_COMPLETE && empty_write && !known(event->offset_bytes);
-	census->has_empty_writes |=
+	summary->has_empty_writes |=
 		(event->kind == EVENT_QUEUE || event->kind == EVENT_START) && empty_write;
 	if ((event->kind != EVENT_REMAP && event->kind != EVENT_REQUEST_REMAP) ||
 	    event->other_device == event->device)
 		return NULL;
-	census->remapped_from = event->other_device;
-	census = map_put(&events->devices, &event->other_device, NULL);
-	if (!census)
+	summary->remapped_from = event->other_device;
+	summary = map_put(&events->devices, &event->other_device, NULL);
+	if (!summary)
 		return error_no_memory();
-	census->remaps = true;
-	census->remapped_to = event->device;
+	summary->remaps = true;
+	summary->remapped_to = event->device;
 	return NULL;
+}
+
+static uint32_t *zone_counts_at(const struct events *events, uint32_t device, int64_t offset_bytes)
+{
+	uint64_t hash = hash_mix(hash_mix(0, device), offset_bytes);
+	return events->zone_counts + hash % ZONE_BUCKETS * EVENT_KIND_COUNT;
+}
+
+static struct error *count_at_zone_start(struct events *events, const struct event *event)
+{
+	if ((event->io_type != IO_WRITE && event->io_type != IO_OTHER) ||
+	    (!event->size_bytes && event->kind != EVENT_DONE) || !known(event->offset_bytes) ||
+	    event->offset_bytes % MIN_ZONE_BYTES)
+		return NULL;
+	if (!events->zone_counts)
+		events->zone_counts =
+			calloc(ZONE_BUCKETS, EVENT_KIND_COUNT * sizeof(*events->zone_counts));
+	if (!events->zone_counts)
+		return error_no_memory();
+	uint32_t *counts = zone_counts_at(events, event->device, event->offset_bytes);
+	if (event->kind == EVENT_REQUEUE)
+		counts[EVENT_ISSUE]--;
+	else
+		counts[event->kind]++;
+	return NULL;
+}
+
+int32_t events_zone_surplus(const struct events *events, uint32_t device, int64_t offset_bytes,
+			    uint8_t first_kind, uint8_t last_kind)
+{
+	if (!events->zone_counts)
+		return 0;
+	const uint32_t *counts = zone_counts_at(events, device, offset_bytes);
+	return (int32_t)(counts[first_kind] - counts[last_kind]);
 }
 
 struct error *events_add(struct events *events, const struct event *event)
@@ -76,8 +115,8 @@ struct error *events_add(struct events *events, const struct event *event)
 	/* Device 0 is a queue that has no disk, such as NVMe's admin queue. */
 	if (event->kind == EVENT_OTHER || !event->device)
 		return NULL;
-	TRY(take_census(events, event));
-	TRY(zone_census_add(&events->zones, event));
+	TRY(summarize(events, event));
+	TRY(count_at_zone_start(events, event));
 	return spool_add(&events->spool, event);
 }
 

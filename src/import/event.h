@@ -8,7 +8,6 @@
 #include "import/rows.h"
 #include "import/scan.h"
 #include "import/spool.h"
-#include "import/zones.h"
 
 enum event_kind {
 	EVENT_OTHER, /* tells pairing nothing: a plug, or a merge, which the range shows */
@@ -29,6 +28,8 @@ enum event_kind {
 
 #define MINOR_BITS 20
 #define NO_TASK (-1)
+/* No disk has smaller zones. Every zone's size is a power of two. */
+#define MIN_ZONE_BYTES MIB
 
 struct event {
 	int64_t time_ns;
@@ -42,7 +43,7 @@ struct event {
 };
 
 /* What was recorded of one device. */
-struct device_census {
+struct device_summary {
 	bool has[EVENT_KIND_COUNT];
 	bool has_flush_commands, has_empty_writes;
 	bool has_flush_ends; /* where flushes look like writes */
@@ -53,11 +54,12 @@ struct device_census {
 
 struct events {
 	struct spool spool;
-	struct map devices; /* number to struct device_census */
+	struct map devices; /* number to struct device_summary */
 	int64_t first_ns, last_ns;
 	int64_t wall_clock_offset_ns; /* added to an event's time, gives Unix time; or UNKNOWN */
 	bool from_blktrace;	      /* whose letters differ from the tracepoints' */
-	struct zone_census zones;
+	/* Of writes where a zone could start, by hash of the place and by kind; NULL if none. */
+	uint32_t *zone_counts;
 };
 
 struct events events_new(const char *trace_path);
@@ -65,6 +67,9 @@ void events_free(struct events *events);
 
 struct event event_blank(void);
 MUST_CHECK struct error *events_add(struct events *events, const struct event *event);
+/* How many more writes have an event of first_kind than of last_kind at the start of a zone. */
+int32_t events_zone_surplus(const struct events *events, uint32_t device, int64_t offset_bytes,
+			    uint8_t first_kind, uint8_t last_kind);
 
 /* "8,0" */
 bool scan_device(const char **at, uint32_t *device);

@@ -39,8 +39,7 @@ static bool overdue(const struct waiter *waiter, int64_t now_ns)
 		now_ns - waiter->passed_ns > LONGEST_WAIT_AFTER_MISS_NS);
 }
 
-/* A task can be held up between asking and joining the queue, and so miss a flush taken for its
- * own. */
+/* A task delayed between asking and joining the queue misses the flush that seemed its own. */
 static bool still_waits(const struct flushes *flushes, const struct waiter *waiter, int64_t sent_ns)
 {
 	bool would_have_completed =
@@ -74,7 +73,7 @@ void flushes_find_first_waiter(struct flushes *flushes, struct request *flush)
 	}
 }
 
-bool flushes_hold_data(const struct flushes *flushes, int64_t offset_bytes)
+bool flushes_precede_data(const struct flushes *flushes, int64_t offset_bytes)
 {
 	vector_for_each(waiter, &flushes->waiters) {
 		if (waiter->kind == WAIT_BEFORE_DATA && waiter->offset_bytes == offset_bytes)

@@ -35,7 +35,7 @@ MUST_CHECK struct error *flushes_wait(struct flushes *flushes, enum wait_kind ki
 /* Gives a flush the init time and origin of its first waiter, if one is known. */
 void flushes_find_first_waiter(struct flushes *flushes, struct request *flush);
 /* Whether the write at that offset still waits for its pre-flush. */
-bool flushes_hold_data(const struct flushes *flushes, int64_t offset_bytes);
+bool flushes_precede_data(const struct flushes *flushes, int64_t offset_bytes);
 /* Whether the write at that offset waits for its post-flush. */
 bool flushes_follow_data(const struct flushes *flushes, int64_t offset_bytes);
 /* A write's data goes on. Returns when its pre-flush completed, or UNKNOWN. */

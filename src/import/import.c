@@ -2,9 +2,10 @@
 
 #include <sys/stat.h>
 
-#include "import/advice.h"
+#include "base/text.h"
 #include "import/format.h"
 #include "import/pairing.h"
+#include "import/tracepoints.h"
 #include "store/info_keys.h"
 
 #define MAX_LINES_BEFORE_DATA 1000
@@ -15,18 +16,91 @@ static const struct format *const text_formats[] = {
 	&export_format, &xperf_format,	&wpa_format,
 };
 
-/* The files of one import share a clock and their disks, so they must share a format. */
-static struct error *agree_on(const struct format **agreed, const struct format *format)
+static const struct {
+	const char *magic, *advice;
+} other_formats[] = {
+	{ "PERFILE2",
+	  "it is perf's own file; use: perf script --ns -i FILE | ioledger import - -o TRACE" },
+	{ "\x17\x08\x44tracing",
+	  "it is trace-cmd's own file; use: trace-cmd report -t FILE | ioledger import - -o TRACE" },
+	{ "SQLite format 3",
+	  "it is an SQLite database; a trace of ioledger's own needs no import" },
+	{ "PK\x03\x04", "it is a zip archive or a workbook; unpack it, or save the sheet as CSV" },
+	{ "\xfd\x37zXZ", "it is compressed with xz; pipe it in from xzcat" },
+	{ "\x28\xb5\x2f\xfd", "it is compressed with zstd; pipe it in from zstdcat" },
+	{ "BZh9", "it is compressed with bzip2; pipe it in from bzcat" },
+};
+
+/* For a file that must be converted first, by its first bytes or its name; or NULL. */
+static const char *advice_for_file(const struct input *input)
 {
-	if (*agreed && *agreed != format)
-		return error_new(
-			"its format is %s, but an earlier file's is %s; import each into a trace of its own",
-			format->name, (*agreed)->name);
-	*agreed = format;
+	for (size_t i = 0; i < ARRAY_SIZE(other_formats); i++) {
+		if (input_starts_with(input, other_formats[i].magic))
+			return other_formats[i].advice;
+	}
+	if (text_ends_with(input->name, ".etl"))
+		return "it is a Windows event log; export WPA's Disk Usage table as CSV, or use: xperf -i FILE -o OUT -a diskio -detail";
+	if (text_ends_with(input->name, ".perfetto-trace") ||
+	    text_ends_with(input->name, ".pftrace"))
+		return "it is Perfetto's own file; use: traceconv systrace FILE OUT";
 	return NULL;
 }
 
-static struct error *read_text(struct lines *lines, const struct format **agreed)
+/* A time first and a latency last, with at least a name and a pid between. */
+static bool looks_like_biosnoop(const char *line)
+{
+	struct span rest = span_trimmed(line, line + strlen(line));
+	const char *latency = span_take_last_word(&rest).start;
+	int64_t ns;
+	return scan_time(&line, NS_PER_S, &ns) && is_blank(*line) && strchr(latency, '.') &&
+	       scan_time(&latency, NS_PER_MS, &ns) && !*skip_blanks(latency) &&
+	       (strstr(line, " R ") || strstr(line, " W ") || strstr(line, " WS "));
+}
+
+/* "TIME: 8,0 W ...", where the event's name should follow the time. */
+static bool lacks_event_name(const char *line)
+{
+	struct trace_line parts = { 0 };
+	uint32_t device;
+	return next_trace_time(line, &parts) && scan_device(&parts.rest, &device);
+}
+
+/* For a line that no format accepts, but that is close to one; or NULL. */
+static const char *advice_for_line(const char *line)
+{
+	const char *at = line;
+	uint32_t device;
+	if (scan_text(&at, "<!DOCTYPE html"))
+		return "it is a web page; from systrace's, import the lines that begin at '# tracer:'";
+	if (names_tracepoint(line))
+		return "this block event does not follow a task and a time as ftrace, trace-cmd report or perf script prints them; "
+		       "use the nop tracer with context-info, or keep time in perf script's -F";
+	if (lacks_event_name(line))
+		return "the event has no name; keep event in perf script's -F";
+	if (is_digit(*line) && strstr(line, " type: "))
+		return "ftrace's raw or hex option hides the event's fields; turn it off, and read the trace again";
+	if (scan_device(&at, &device) && is_blank(*at))
+		return "the event is not in blkparse's default format; run blkparse without -f and -F";
+	at = line;
+	if (scan_text(&at, "DiskRead,") || scan_text(&at, "DiskWrite,"))
+		return "this looks like xperf's output, but the header line that names its columns is missing";
+	if (looks_like_biosnoop(line))
+		return "this looks like biosnoop's output, but the header line that names its columns is missing";
+	return NULL;
+}
+
+/* The files of one import share a clock and their disks, so they must share a format. */
+static struct error *require_same_format(const struct format **common, const struct format *format)
+{
+	if (*common && *common != format)
+		return error_new(
+			"its format is %s, but an earlier file's is %s; import each into a trace of its own",
+			format->name, (*common)->name);
+	*common = format;
+	return NULL;
+}
+
+static struct error *read_text(struct lines *lines, const struct format **common)
 {
 	const char *advice = advice_for_file(lines->input);
 	int64_t advised_line = 0;
@@ -41,7 +115,7 @@ static struct error *read_text(struct lines *lines, const struct format **agreed
 			break;
 		for (size_t i = 0; i < ARRAY_SIZE(text_formats); i++) {
 			if (text_formats[i]->recognises(lines->text)) {
-				TRY(agree_on(agreed, text_formats[i]));
+				TRY(require_same_format(common, text_formats[i]));
 				return text_formats[i]->read(lines);
 			}
 		}
@@ -49,7 +123,7 @@ static struct error *read_text(struct lines *lines, const struct format **agreed
 			advised_line = lines->number;
 		lines_pass_over(lines);
 	}
-	lines->blamed = advised_line;
+	lines->error_line = advised_line;
 	if (advice)
 		return error_new("%s", advice);
 	return error_new(
@@ -57,24 +131,24 @@ static struct error *read_text(struct lines *lines, const struct format **agreed
 		"xperf, blktrace, blkparse, ftrace, perf script, or biosnoop with its header");
 }
 
-static struct error *read_input(struct lines *lines, const char *path, const struct format **agreed)
+static struct error *read_input(struct lines *lines, const char *path, const struct format **common)
 {
 	TRY(input_open(lines->input, path));
 	TRY(input_fill(lines->input, 64));
 	if (!blktrace_recognises(lines->input))
-		return read_text(lines, agreed);
-	TRY(agree_on(agreed, &blktrace_format));
+		return read_text(lines, common);
+	TRY(require_same_format(common, &blktrace_format));
 	return blktrace_read(lines->job, lines->input);
 }
 
-static struct error *read_file(struct job *job, const char *path, const struct format **agreed)
+static struct error *read_file(struct job *job, const char *path, const struct format **common)
 {
 	struct input input;
 	struct lines lines = { job, &input };
-	struct error *error = read_input(&lines, path, agreed);
+	struct error *error = read_input(&lines, path, common);
 	input_close(&input);
-	if (error && lines.blamed)
-		return error_wrap(error, "%s, line %lld", input.name, (long long)lines.blamed);
+	if (error && lines.error_line)
+		return error_wrap(error, "%s, line %lld", input.name, (long long)lines.error_line);
 	if (error)
 		return error_wrap(error, "%s", input.name);
 	lost_events_end_file(&job->lost);
@@ -83,7 +157,7 @@ static struct error *read_file(struct job *job, const char *path, const struct f
 }
 
 /* Adds up the sizes, and refuses a file named twice, or as the trace too. */
-static struct error *survey_files(struct job *job)
+static struct error *check_files(struct job *job)
 {
 	struct identity {
 		uint64_t device, inode;
@@ -170,7 +244,7 @@ struct error *import_files(const struct import_options *options, struct import_r
 {
 	*result = (struct import_result){ 0 };
 	struct job job = { options, result, .noted = MAP_OF(uint64_t, char) };
-	TRY(survey_files(&job));
+	TRY(check_files(&job));
 	TRY(store_create(&(struct store_options){ options->trace_path, options->replace },
 			 &job.store));
 	job.names = names_new(job.store);

@@ -1,11 +1,11 @@
-/* What the readers of one import share. */
+/* The state of one import, which the readers of all formats add to; and its notes and progress. */
 #pragma once
 
 #include "import/event.h"
-#include "import/import.h"
 #include "import/input.h"
 #include "import/lost_events.h"
 #include "import/names.h"
+#include "import/options.h"
 #include "import/rows.h"
 
 struct job {

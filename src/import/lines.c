@@ -27,14 +27,14 @@ static struct error *find_ending(struct input *input, size_t *length)
 struct error *lines_next(struct lines *lines)
 {
 	struct input *input = lines->input;
-	lines->blamed = ++lines->number;
+	lines->error_line = ++lines->number;
 	if (lines->number % LINES_PER_REPORT == 0)
 		TRY(job_report_reading(lines->job, input));
 	size_t length;
 	TRY(find_ending(input, &length));
 	if (!input_available(input)) {
 		lines->text = NULL;
-		lines->blamed = 0;
+		lines->error_line = 0;
 		return NULL;
 	}
 	lines->text = input_bytes(input);
@@ -46,7 +46,7 @@ struct error *lines_next(struct lines *lines)
 }
 
 /* Text copied from a web page has no-break spaces, and from a terminal, colours. */
-static void undo_decoration(char *text)
+static void strip_formatting(char *text)
 {
 	char *out = strpbrk(text, "\xc2\x1b");
 	if (!out)
@@ -80,7 +80,7 @@ struct error *lines_next_content(struct lines *lines)
 		TRY(lines_next(lines));
 		if (!lines->text)
 			return NULL;
-		undo_decoration(lines->text);
+		strip_formatting(lines->text);
 		const char *start = skip_blanks(lines->text);
 		if (*start == '#')
 			lost_events_read(&lines->job->lost, start);
@@ -117,7 +117,7 @@ void lines_pass_over_event(struct lines *lines)
 	if (job->lines_passed_over++)
 		return;
 	job->first_passed_file = lines->input->name;
-	job->first_passed_line = lines->blamed;
+	job->first_passed_line = lines->error_line;
 }
 
 void lines_carry_over(struct lines *lines, size_t length)
@@ -126,14 +126,14 @@ void lines_carry_over(struct lines *lines, size_t length)
 	memmove(input_bytes(lines->input), lines->text, length);
 }
 
-struct error *lines_forgive_cut(struct lines *lines, struct error *error)
+struct error *lines_skip_if_cut(struct lines *lines, struct error *error)
 {
 	if (!error || *lines->ending)
 		return error;
 	error_free(error);
 	return job_warn(lines->job, "cut",
 			"Line %lld, the last of %s, is cut short and was passed over.",
-			(long long)lines->blamed, lines->input->name);
+			(long long)lines->error_line, lines->input->name);
 }
 
 struct error *lines_read_each(struct lines *lines,

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 
-#include "import/disk.h"
+#include "import/disk_events.h"
 #include "import/volumes.h"
 #include "store/info_keys.h"
 
 struct device {
-	struct device_census census;
+	struct device_summary summary;
 	bool is_volume;
 	bool queued_by_remap;
 	uint32_t volume_id;	  /* 0 until it is named as a volume */
@@ -30,9 +30,9 @@ static struct error *name_device(struct job *job, uint32_t number, bool is_disk,
 				     number & ((1U << MINOR_BITS) - 1), is_disk, id);
 }
 
-static bool has_own_events(const struct device_census *census)
+static bool has_own_events(const struct device_summary *summary)
 {
-	const bool *has = census->has;
+	const bool *has = summary->has;
 	return has[EVENT_QUEUE] || has[EVENT_START] || has[EVENT_INSERT] || has[EVENT_ISSUE] ||
 	       has[EVENT_COMPLETE] || has[EVENT_DONE] || has[EVENT_BIO_COMPLETE];
 }
@@ -74,34 +74,34 @@ static struct error *note_gaps(struct job *job, const struct disk_pairing *disk)
 static struct error *add_devices(struct pairing *pairing)
 {
 	struct job *job = pairing->job;
-	const struct map *censuses = &job->events.devices;
-	for (size_t i = 0; i < censuses->count; i++) {
-		const uint32_t *number = map_key_at(censuses, i);
-		const struct device_census *census = map_value_at(censuses, i);
-		const struct device_census *below =
-			census->remaps ? map_get(censuses, &census->remapped_to) : NULL;
+	const struct map *summaries = &job->events.devices;
+	for (size_t i = 0; i < summaries->count; i++) {
+		const uint32_t *number = map_key_at(summaries, i);
+		const struct device_summary *summary = map_value_at(summaries, i);
+		const struct device_summary *below =
+			summary->remaps ? map_get(summaries, &summary->remapped_to) : NULL;
 		struct device *device = map_put(&pairing->devices, number, NULL);
 		if (!device)
 			return error_no_memory();
-		device->census = *census;
+		device->summary = *summary;
 		device->is_volume = below && (below->remaps || has_own_events(below));
-		if (device->is_volume || !has_own_events(census))
+		if (device->is_volume || !has_own_events(summary))
 			continue;
 		uint32_t id;
 		TRY(name_device(job, *number, true, &id));
 		device->disk = disk_pairing_new(&job->rows, id, &job->events, *number);
 		/* Multipath, of NVMe or dm, hands I/O down without queueing it again. */
-		const struct device_census *above = map_get(censuses, &census->remapped_from);
+		const struct device_summary *above = map_get(summaries, &summary->remapped_from);
 		device->queued_by_remap =
-			!census->has[EVENT_QUEUE] &&
-			(census->has[EVENT_REQUEST_REMAP] || (above && above->has[EVENT_QUEUE]));
+			!summary->has[EVENT_QUEUE] &&
+			(summary->has[EVENT_REQUEST_REMAP] || (above && above->has[EVENT_QUEUE]));
 		if (device->queued_by_remap) {
 			device->disk.has_bios = true;
 			device->disk.first_kind = EVENT_QUEUE;
 		}
 		device->disk.events_lost = job->lost.count > 0;
 		TRY(note_gaps(job, &device->disk));
-		if (census->has_empty_writes && !census->has_flush_commands)
+		if (summary->has_empty_writes && !summary->has_flush_commands)
 			TRY(job_note(
 				job, "flushes",
 				"The file shows requests for a flush but no flush commands, so each request is a flush row, though one command can serve several."));

@@ -37,7 +37,7 @@ struct span span_take_last_word(struct span *span)
 	return (struct span){ start, end - start };
 }
 
-bool span_number(struct span span, int64_t most, int64_t *value)
+bool span_number(struct span span, int64_t max, int64_t *value)
 {
 	size_t i = 0;
 	int64_t number = 0;
@@ -47,7 +47,7 @@ bool span_number(struct span span, int64_t most, int64_t *value)
 		return false;
 	for (; i < span.length; i++) {
 		if (!is_digit(span.start[i]) || __builtin_mul_overflow(number, 10, &number) ||
-		    __builtin_add_overflow(number, span.start[i] - '0', &number) || number > most)
+		    __builtin_add_overflow(number, span.start[i] - '0', &number) || number > max)
 			return false;
 	}
 	*value = number;
@@ -89,11 +89,11 @@ bool scan_unsigned(const char **at, uint64_t *value)
 	return true;
 }
 
-bool scan_number(const char **at, int64_t most, int64_t *value)
+bool scan_number(const char **at, int64_t max, int64_t *value)
 {
 	const char *next = *at;
 	uint64_t number;
-	if (!scan_unsigned(&next, &number) || number > (uint64_t)most)
+	if (!scan_unsigned(&next, &number) || number > (uint64_t)max)
 		return false;
 	*value = (int64_t)number;
 	*at = next;

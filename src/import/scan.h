@@ -44,17 +44,16 @@ bool span_is(struct span span, const char *text);
 const char *span_find_last(struct span span, char wanted);
 /* Removes the last word of `span` and returns it. */
 struct span span_take_last_word(struct span *span);
-/* Whether the span is a number from 0 to `most`, and nothing else. */
-bool span_number(struct span span, int64_t most, int64_t *value);
+/* Whether the span is a number from 0 to `max`, and nothing else. */
+bool span_number(struct span span, int64_t max, int64_t *value);
 
 bool scan_text(const char **at, const char *text);
 bool scan_word(const char **at, struct span *word);
 bool scan_unsigned(const char **at, uint64_t *value);
-bool scan_number(const char **at, int64_t most, int64_t *value);
+bool scan_number(const char **at, int64_t max, int64_t *value);
 /* A number with a fraction after '.' or ',', in units of `unit_ns`. */
 bool scan_time(const char **at, int64_t unit_ns, int64_t *ns);
-/* Also a negative time: with a sign, or wrapped around 2^64 ns by a tool that took it as unsigned.
- */
+/* Also a negative time: with a sign, or wrapped around 2^64 ns by a tool that printed none. */
 bool scan_signed_time(const char **at, int64_t unit_ns, int64_t *ns);
 /* The kernel writes "no sector" as -1, in 32 or 64 bits: that gives UNKNOWN. */
 bool scan_sector(const char **at, int64_t *offset_bytes);

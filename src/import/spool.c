@@ -7,13 +7,13 @@
 #include "base/text.h"
 
 #define RUN_BYTES (16 * MIB)
-#define WINDOW_RECORDS 256
+#define BUFFER_RECORDS 256
 
 /* Positions count records from the start of the file. */
 struct spool_run {
 	int64_t next, end;
-	int64_t window_start, window_end;
-	char *window;
+	int64_t buffer_start, buffer_end;
+	char *buffer;
 };
 
 struct spool spool_new(size_t record_size, sort_before before, const char *beside)
@@ -78,12 +78,12 @@ struct error *spool_add(struct spool *spool, const void *record)
 	return NULL;
 }
 
-static struct error *fill_window(const struct spool *spool, struct spool_run *run)
+static struct error *fill_buffer(const struct spool *spool, struct spool_run *run)
 {
-	run->window_start = run->next;
-	run->window_end = MIN(run->end, run->next + WINDOW_RECORDS);
-	size_t size = (run->window_end - run->next) * spool->record_size;
-	ssize_t got = pread(spool->fd, run->window, size, run->next * (off_t)spool->record_size);
+	run->buffer_start = run->next;
+	run->buffer_end = MIN(run->end, run->next + BUFFER_RECORDS);
+	size_t size = (run->buffer_end - run->next) * spool->record_size;
+	ssize_t got = pread(spool->fd, run->buffer, size, run->next * (off_t)spool->record_size);
 	if (got != (ssize_t)size)
 		return error_system(got < 0 ? errno : EIO, "cannot read a working file beside %s",
 				    spool->beside);
@@ -92,7 +92,7 @@ static struct error *fill_window(const struct spool *spool, struct spool_run *ru
 
 static const char *head_of(const struct spool *spool, const struct spool_run *run)
 {
-	return run->window + (run->next - run->window_start) * spool->record_size;
+	return run->buffer + (run->next - run->buffer_start) * spool->record_size;
 }
 
 /* Of two equal records, the one that was added first. */
@@ -124,12 +124,12 @@ struct error *spool_sort(struct spool *spool)
 	if (spool->fd < 0)
 		return sort_memory(spool);
 	TRY(write_run(spool));
-	size_t window_bytes = WINDOW_RECORDS * spool->record_size;
+	size_t buffer_bytes = BUFFER_RECORDS * spool->record_size;
 	vector_free(&spool->memory);
-	TRY(vector_reserve(&spool->memory, spool->runs.count * window_bytes));
+	TRY(vector_reserve(&spool->memory, spool->runs.count * buffer_bytes));
 	for (size_t i = spool->runs.count; i--;) {
-		spool->runs.items[i].window = spool->memory.items + i * window_bytes;
-		TRY(fill_window(spool, &spool->runs.items[i]));
+		spool->runs.items[i].buffer = spool->memory.items + i * buffer_bytes;
+		TRY(fill_buffer(spool, &spool->runs.items[i]));
 		sift_down(spool, i);
 	}
 	return NULL;
@@ -147,8 +147,8 @@ struct error *spool_take(struct spool *spool, void *record)
 	memcpy(record, head_of(spool, run), spool->record_size);
 	if (++run->next == run->end)
 		*run = spool->runs.items[--spool->runs.count];
-	else if (run->next == run->window_end)
-		TRY(fill_window(spool, run));
+	else if (run->next == run->buffer_end)
+		TRY(fill_buffer(spool, run));
 	sift_down(spool, 0);
 	return NULL;
 }

@@ -62,7 +62,7 @@ struct span table_text(const struct table *table, int field);
 /* Without blanks around it. */
 struct span table_word(const struct table *table, int field);
 /* In nanoseconds or bytes. UNKNOWN for an empty cell. Only an instant may be negative. */
-MUST_CHECK struct error *table_number(const struct table *table, int field, int64_t most,
+MUST_CHECK struct error *table_number(const struct table *table, int field, int64_t max,
 				      int64_t *value);
 /* "TITLE is 'VALUE', " and then the complaint. */
 NEW_ERROR struct error *table_bad_cell(const struct table *table, int field, const char *complaint);

@@ -1,6 +1,6 @@
 #include "import/tracepoints.h"
 
-#include "import/raw_fields.h"
+#include <errno.h>
 
 static const struct {
 	const char *name;
@@ -51,8 +51,7 @@ static void scan_priority(const char **at, struct event *event)
 	}
 }
 
-/* Old kernels print the command of every SCSI request, so only one with no range is passed through.
- */
+/* Old kernels print every SCSI request's command, so only one with no range is a passthrough. */
 static void detect_passthrough(struct event *event, struct span letters, int64_t bytes,
 			       bool has_command)
 {
@@ -85,23 +84,96 @@ static bool scan_request(const char **at, struct span letters, struct event *eve
 	return true;
 }
 
+/* `key` ends with '='. */
+static const char *find_value(const char *fields, const char *key)
+{
+	for (const char *at = fields; (at = strstr(at, key)); at++) {
+		if (at == fields || is_blank(at[-1]))
+			return at + strlen(key);
+	}
+	return NULL;
+}
+
+/* Decimal or hexadecimal. A negative number wraps, as where a tool prints it unsigned. */
+static bool find_number(const char *fields, const char *key, uint64_t max, uint64_t *value)
+{
+	const char *at = find_value(fields, key);
+	if (!at || !is_digit(at[*at == '-']))
+		return false;
+	char *end;
+	errno = 0;
+	*value = strtoull(at, &end, at[0] == '0' && at[1] == 'x' ? 16 : 10);
+	return !errno && *value <= max && (!*end || is_blank(*end));
+}
+
+static bool find_sector(const char *fields, const char *key, int64_t *offset_bytes)
+{
+	uint64_t sector;
+	return find_number(fields, key, UINT64_MAX, &sector) && sector_offset(sector, offset_bytes);
+}
+
+static bool find_device(const char *fields, const char *key, uint32_t *device)
+{
+	uint64_t number;
+	if (!find_number(fields, key, UINT32_MAX, &number))
+		return false;
+	*device = number;
+	return true;
+}
+
+/* The name can hold blanks. Only cmd ever follows it. */
+static void find_task_name(const char *fields, struct span *task_name)
+{
+	const char *start = find_value(fields, "comm=");
+	if (!start)
+		return;
+	const char *end = strstr(start, " cmd=");
+	*task_name = span_trimmed(start, end ? end : start + strlen(start));
+}
+
+/*
+ * The fields by name: "dev=8388608 sector=1000 nr_sector=8 rwbs=W comm=fio". trace-cmd report -R
+ * and ftrace's fields option print these, and so does any tool that cannot parse a newer kernel's
+ * format.
+ */
 static bool scan_named_fields(const char *at, struct event *event, struct span *task_name)
 {
-	struct raw_fields fields = { 0 };
-	if (!scan_raw_fields(at, event, &fields, task_name) ||
-	    !event_set_letters(event, fields.letters))
+	uint64_t number;
+	struct span letters;
+	const char *rwbs = find_value(at, "rwbs=");
+	if (!rwbs || !scan_word(&rwbs, &letters) || !find_device(at, "dev=", &event->device) ||
+	    !find_sector(at, "sector=", &event->offset_bytes))
 		return false;
-	bool of_bio = event->kind == EVENT_QUEUE || event->kind == EVENT_SPLIT ||
-		      event->kind == EVENT_REMAP || event->kind == EVENT_BIO_COMPLETE;
-	if (!of_bio && event->kind != EVENT_REQUEST_REMAP)
-		detect_passthrough(event, fields.letters, fields.bytes, false);
+	if (event->kind == EVENT_SPLIT)
+		return find_sector(at, "new_sector=", &event->other_offset_bytes) &&
+		       event_set_letters(event, letters);
+	if (!find_number(at, "nr_sector=", LARGEST_SIZE_BYTES / SECTOR_BYTES, &number))
+		return false;
+	event->size_bytes = (int64_t)number * SECTOR_BYTES;
+	if (!event_set_letters(event, letters))
+		return false;
+	/* Between the class and the level lies a hint. */
+	if (find_number(at, "ioprio=", INT16_MAX, &number))
+		event->priority = number & (3 << PRIORITY_CLASS_SHIFT | 7);
+	if (find_number(at, "error=", UINT64_MAX, &number) ||
+	    find_number(at, "errors=", UINT64_MAX, &number))
+		event_set_error(event, (uint16_t)number);
+	find_task_name(at, task_name);
+	if (event->kind == EVENT_REMAP || event->kind == EVENT_REQUEST_REMAP)
+		return find_device(at, "old_dev=", &event->other_device) &&
+		       find_sector(at, "old_sector=", &event->other_offset_bytes);
+	int64_t bytes = find_number(at, "bytes=", UINT32_MAX, &number) ? (int64_t)number : 0;
+	if (event->kind != EVENT_QUEUE && event->kind != EVENT_BIO_COMPLETE)
+		detect_passthrough(event, letters, bytes, false);
 	return true;
 }
 
 static bool scan_fields(const char *at, struct event *event, struct span *task_name)
 {
 	struct span letters;
-	if (has_raw_fields(at))
+	const char *named = at;
+	scan_text(&named, "[FAILED TO PARSE]");
+	if (scan_text(&named, "dev="))
 		return scan_named_fields(at, event, task_name);
 	if (!scan_device(&at, &event->device) || !scan_word(&at, &letters))
 		return false;
@@ -137,11 +209,11 @@ struct error *tracepoint_read(struct lines *lines, struct span name, const char 
 			event->kind = tracepoints[i].kind;
 	}
 	if (event->kind != EVENT_OTHER && !*skip_blanks(fields))
-		return lines_forgive_cut(
+		return lines_skip_if_cut(
 			lines, error_new("%.*s has no fields; keep trace in perf script's -F",
 					 (int)name.length, name.start));
 	if (event->kind != EVENT_OTHER && !scan_fields(fields, event, &task_name))
-		return lines_forgive_cut(
+		return lines_skip_if_cut(
 			lines, error_new("the fields of %.*s are not as the kernel prints them",
 					 (int)name.length, name.start));
 	if (event->kind == EVENT_QUEUE || event->kind == EVENT_START ||
@@ -154,7 +226,7 @@ struct error *tracepoint_read(struct lines *lines, struct span name, const char 
 struct error *tracepoint_pass_over(struct lines *lines)
 {
 	if (names_tracepoint(lines->text))
-		return lines_forgive_cut(
+		return lines_skip_if_cut(
 			lines,
 			error_new(
 				"the task or the time of this block event is not like those above it"));

@@ -1,5 +1,4 @@
-/* The text of the kernel's block tracepoints, which ftrace and perf print after a start of their
- * own. */
+/* The text of the kernel's block tracepoints, which ftrace and perf print after a task and time. */
 #pragma once
 
 #include "import/lines.h"

@@ -1,4 +1,4 @@
-/* What WPA's and xperf's tables spell alike. */
+/* Microsoft Windows' priorities, paths and unknown names, as both WPA and xperf write them. */
 #pragma once
 
 #include "import/names.h"

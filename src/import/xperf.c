@@ -224,7 +224,7 @@ static struct error *try_line(struct reading *reading, bool *taken)
 		table = &reading->tables[type];
 	if (!table_has(table, END))
 		return error_new("no header line above names the columns of this event");
-	return lines_forgive_cut(lines, read_request(table, row, type));
+	return lines_skip_if_cut(lines, read_request(table, row, type));
 }
 
 static struct error *read_line(struct lines *lines, void *state)

@@ -5,20 +5,8 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "base/numbers.h"
+#include "import/disk.h"
 
-struct event;
-
-/* No disk has smaller zones. Every zone's size is a power of two. */
-#define MIN_ZONE_BYTES MIB
-
-struct zone_census {
-	uint32_t *counts; /* by hash of the place, and kind of event; NULL until one is counted */
-};
-
-void zone_census_free(struct zone_census *census);
-MUST_CHECK struct error *zone_census_add(struct zone_census *census, const struct event *event);
-/* How many more events of first_kind than of last_kind lie at a place. */
-int32_t zone_census_surplus(const struct zone_census *census, uint32_t device, int64_t offset_bytes,
-			    uint8_t first_kind, uint8_t last_kind);
+/* If `seen` belongs to a zone append in the table, moves that append to the place of `seen`. */
+MUST_CHECK struct error *disk_place_append(struct disk_pairing *disk, struct pending_table *table,
+					   const struct request *seen);

@@ -1,8 +1,6 @@
-/*
- * A request is the queued bios that tile its range. Going by ranges, and not by merge events, works
- * whichever events were recorded, and for requests merged with each other too.
- */
-#include "import/disk.h"
+#include "import/merges.h"
+
+#include "import/zones.h"
 
 /* How far to search past bytes whose bio was not seen: further than any disk's requests reach. */
 #define LONGEST_GAP_BYTES (8 * MIB)
