@@ -307,7 +307,7 @@ static struct error *read_header(struct lines *lines, struct reading *reading)
 						   titles[START];
 	if (!time)
 		return error_new("there is no column of times; iosnoop prints one with -t");
-	lines->job->rows.begins_with_first |= time->is_absolute;
+	lines->job->rows->begins_with_first |= time->is_absolute;
 	if (!titles[DISK])
 		TRY(job_warn(lines->job, "no_disk",
 			     "There is no DISK column, so all I/O is taken to be of one disk."));
@@ -367,7 +367,7 @@ static struct error *read_line(struct lines *lines, void *state)
 		error = read_place(reading, cells, &request);
 	if (!error)
 		error = read_names(lines->job, cells, &request);
-	return error ? lines_skip_if_cut(lines, error) : rows_add(&lines->job->rows, &request);
+	return error ? lines_skip_if_cut(lines, error) : rows_add(lines->job->rows, &request);
 }
 
 static struct error *read_lines(struct lines *lines)

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "base/map.h"
-#include "import/rows.h"
 #include "import/scan.h"
 #include "import/spool.h"
+#include "ledger/request.h"
 
 enum event_kind {
 	EVENT_OTHER, /* tells pairing nothing: a plug, or a merge, which the range shows */
@@ -30,6 +30,13 @@ enum event_kind {
 #define NO_TASK (-1)
 /* No disk has smaller zones. Every zone's size is a power of two. */
 #define MIN_ZONE_BYTES MIB
+
+/*
+ * Among a request's flags until it is stored. A write with it is a zone append, and so is an
+ * `other` on a disk that proves to be zoned.
+ */
+#define ZONE_APPEND_BIT (1 << 15)
+_Static_assert(1 << FLAG_COUNT <= ZONE_APPEND_BIT, "the bit is no stored flag");
 
 struct event {
 	int64_t time_ns;

@@ -229,7 +229,7 @@ static struct error *read_times(const struct table *table, struct request *reque
 /* Any one of io_id, count and merged is enough to tell the parts of a request. */
 static struct error *read_tag(const struct table *table, struct row_tag *tag)
 {
-	struct rows *rows = &table->job->rows;
+	struct rows *rows = table->job->rows;
 	int64_t io_id, count, merged;
 	TRY(table_number(table, IO_ID, INT64_MAX, &io_id));
 	TRY(table_number(table, COUNT, INT64_MAX, &count));
@@ -259,7 +259,7 @@ static struct error *read_row(struct table *table)
 	TRY(table_number(table, MIN_OFFSET, LARGEST_OFFSET_BYTES, &request.offset_bytes));
 	TRY(table_number(table, FILE_OFFSET, INT64_MAX, &request.file_offset_bytes));
 	TRY(names_device(&job->names, table_word(table, DISK), true, &request.disk));
-	return rows_add_piece(&job->rows, &request, tag);
+	return rows_add_piece(job->rows, &request, tag);
 }
 
 static struct error *read_lines(struct lines *lines)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/lines.h"
+#include "import/rows.h"
 
 struct format {
 	const char *name; /* the trace's `source` */

@@ -249,9 +249,10 @@ struct error *import_files(const struct import_options *options, struct import_r
 			 &job.store));
 	job.names = names_new(job.store);
 	job.events = events_new(options->trace_path);
-	job.rows = rows_new(options->trace_path);
+	struct rows rows = rows_new(options->trace_path);
+	job.rows = &rows;
 	struct error *error = run(&job);
-	rows_free(&job.rows);
+	rows_free(&rows);
 	events_free(&job.events);
 	names_free(&job.names);
 	map_free(&job.noted);

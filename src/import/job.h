@@ -6,7 +6,6 @@
 #include "import/lost_events.h"
 #include "import/names.h"
 #include "import/options.h"
-#include "import/rows.h"
 
 struct job {
 	const struct import_options *options;
@@ -14,7 +13,7 @@ struct job {
 	struct store_writer *store;
 	struct names names;
 	struct events events; /* from formats that hold the kernel's events, to be paired */
-	struct rows rows;
+	struct rows *rows;
 	struct lost_events lost;
 	int64_t lines_passed_over;
 	const char *first_passed_file;

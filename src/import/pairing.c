@@ -89,7 +89,7 @@ static struct error *add_devices(struct pairing *pairing)
 			continue;
 		uint32_t id;
 		TRY(name_device(job, *number, true, &id));
-		device->disk = disk_pairing_new(&job->rows, id, &job->events, *number);
+		device->disk = disk_pairing_new(job->rows, id, &job->events, *number);
 		/* Multipath, of NVMe or dm, hands I/O down without queueing it again. */
 		const struct device_summary *above = map_get(summaries, &summary->remapped_from);
 		device->queued_by_remap =
@@ -233,7 +233,7 @@ static struct error *pair_event(struct pairing *pairing, const struct event *eve
 		return remap(pairing, device, event);
 	if (device->is_volume &&
 	    (event->kind == EVENT_COMPLETE || event->kind == EVENT_BIO_COMPLETE))
-		return volumes_complete(&pairing->volumes, event, &pairing->job->rows);
+		return volumes_complete(&pairing->volumes, event, pairing->job->rows);
 	return device->disk.id ? pair_on_disk(pairing, device, event) : NULL;
 }
 

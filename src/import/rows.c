@@ -91,7 +91,7 @@ static struct error *advance(struct drain *drain, int64_t now_ns)
 {
 	int64_t step = drain->job->result->requests / STEP_ROWS;
 	int64_t *oldest_ns = &drain->step_times_ns[step % LAG_STEPS];
-	int64_t horizon_ns = MAX(now_ns - drain->job->rows.longest_ns, *oldest_ns) - 1;
+	int64_t horizon_ns = MAX(now_ns - drain->job->rows->longest_ns, *oldest_ns) - 1;
 	*oldest_ns = now_ns;
 	return pipeline_advance(&drain->pipeline, horizon_ns);
 }
@@ -133,7 +133,7 @@ static struct error *pass_on(struct drain *drain)
 	TRY(set_parts_and_notes(drain, &request));
 	drain->pieces.count = drain->notes.count = 0;
 	if (request.flags & ZONE_APPEND_BIT)
-		settle_append(&drain->job->rows, &request);
+		settle_append(drain->job->rows, &request);
 	TRY(pipeline_add_request(&drain->pipeline, &request));
 	result->unfinished += request.state == STATE_UNFINISHED;
 	result->partial += request.state == STATE_PARTIAL;
@@ -175,7 +175,7 @@ static struct error *take_row(struct drain *drain, struct row *row)
 
 static struct error *drain_rows(struct drain *drain, int64_t end_ns)
 {
-	struct spool *spool = &drain->job->rows.spool;
+	struct spool *spool = &drain->job->rows->spool;
 	TRY(spool_sort(spool));
 	while (spool->taken < spool->added) {
 		struct row row;
@@ -189,7 +189,7 @@ static struct error *drain_rows(struct drain *drain, int64_t end_ns)
 
 struct error *rows_store(struct job *job, int64_t end_ns)
 {
-	const struct rows *rows = &job->rows;
+	const struct rows *rows = job->rows;
 	bool shifts = known(rows->first_ns) && (rows->begins_with_first || rows->first_ns < 0);
 	struct drain drain = { job, .shift_ns = shifts ? -rows->first_ns : 0 };
 	end_ns = MAX(end_ns, rows->last_ns) + drain.shift_ns;

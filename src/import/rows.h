@@ -7,13 +7,6 @@
 
 struct job;
 
-/*
- * Among a request's flags until it is stored. A write with it is a zone append, and so is an
- * `other` on a disk that proves to be zoned.
- */
-#define ZONE_APPEND_BIT (1 << 15)
-_Static_assert(1 << FLAG_COUNT <= ZONE_APPEND_BIT, "the bit is no stored flag");
-
 struct rows {
 	struct spool spool;
 	int64_t first_ns, last_ns; /* UNKNOWN while there is no row */

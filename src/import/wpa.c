@@ -183,7 +183,7 @@ static struct error *read_process(const struct table *table, struct origin *orig
 static struct error *read_row(struct table *table)
 {
 	struct request request = request_blank();
-	struct rows *rows = &table->job->rows;
+	struct rows *rows = table->job->rows;
 	int64_t count;
 	TRY(table_number(table, COUNT, INT64_MAX, &count));
 	if (count > 1)

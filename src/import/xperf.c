@@ -172,7 +172,7 @@ static struct error *read_request(struct table *table, struct csv_record *row, u
 	TRY(read_origin(table, &request.origin));
 	struct span disk = table_has(table, DISK) ? table_word(table, DISK) : span_of("all");
 	TRY(names_device(&table->job->names, disk, true, &request.disk));
-	return rows_add(&table->job->rows, &request);
+	return rows_add(table->job->rows, &request);
 }
 
 /* Takes the line as a header, if it is one of disk I/O. */
