@@ -1,10 +1,8 @@
 #include "cli/analysis.h"
 
 #include "base/text.h"
-#include "cli/completion/offers.h"
+#include "cli/destination.h"
 #include "cli/messages.h"
-#include "cli/output_access.h"
-#include "query/health.h"
 
 static struct error *add_process(void *selection, const char *value)
 {
@@ -115,6 +113,18 @@ const struct option_spec arranging_options[] = {
 	{ NULL },
 };
 
+void say_warnings(const struct remarks *warnings)
+{
+	vector_for_each(warning, &warnings->list)
+		say_warning("%s", *warning);
+}
+
+void say_notes(const struct remarks *notes)
+{
+	vector_for_each(note, &notes->list)
+		say("ioledger: note: %s", *note);
+}
+
 struct error *choose_newest_trace(char **path)
 {
 	TRY(find_newest_trace(path));
@@ -137,16 +147,19 @@ struct error *open_traces(char *const *paths, size_t count, bool for_annotating,
 	AUTO_REMARKS struct remarks warnings = { 0 };
 	vector_for_each(source, &(*dataset)->sources)
 		TRY(flaw_warnings(source->trace, &warnings));
-	vector_for_each(warning, &warnings.list)
-		say_warning("%s", *warning);
+	say_warnings(&warnings);
 	return NULL;
+}
+
+struct error *open_operands(const struct invocation *invocation, struct dataset **dataset)
+{
+	return open_traces(invocation->operands.words, invocation->operands.count, false, dataset);
 }
 
 struct error *warn_of_losses(struct dataset *dataset, struct detail_use use)
 {
 	AUTO_REMARKS struct remarks warnings = { 0 };
 	TRY(loss_warnings(dataset, &use, &warnings));
-	vector_for_each(warning, &warnings.list)
-		say_warning("%s", *warning);
+	say_warnings(&warnings);
 	return NULL;
 }

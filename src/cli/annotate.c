@@ -1,9 +1,9 @@
+/* ioledger annotate: attaches text to the selected I/Os. */
 #include "query/annotate.h"
 
 #include <sys/stat.h>
 
 #include "cli/analysis.h"
-#include "cli/completion/offers.h"
 #include "cli/messages.h"
 
 static struct error *run(struct invocation *invocation)
@@ -45,7 +45,7 @@ const struct command annotate_command = {
 		   "the viewer change a finished trace.\n",
 	.examples = "ioledger annotate t.db slow --where 'io_time_ns > 50e6'\n"
 		    "ioledger summary t.db --by annotation,process\n",
-	.groups = (const struct option_group[]){ { "Selecting", selecting_options }, { NULL } },
+	.groups = GROUPS({ "Selecting", selecting_options }),
 	.settings_size = sizeof(struct selection),
 	.run = run,
 	.free_settings = free_settings,

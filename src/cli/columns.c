@@ -1,3 +1,4 @@
+/* ioledger columns: lists a table's columns. */
 #include "cli/analysis.h"
 #include "cli/results.h"
 
@@ -70,12 +71,7 @@ const struct command columns_command = {
 		   "Sizes and offsets end in _bytes in all three.\n"
 		   "The aggregate 'same' shows a value only where all the I/Os of a group "
 		   "have it.\n",
-	.groups =
-		(const struct option_group[]){
-			{ "Table", table_options, offsetof(struct settings, table) },
-			{ "Output", result_options },
-			{ NULL },
-		},
+	.groups = GROUPS(GROUP("Table", table_options, table), { "Output", result_options }),
 	.settings_size = sizeof(struct settings),
 	.run = run,
 };

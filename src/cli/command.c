@@ -3,9 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/cleanup.h"
-#include "base/suggest.h"
-#include "cli/help.h"
+#include "base/numbers.h"
+
+#define WIDTH 80
+#define HELP_INDENT 30
+#define CHOICE_INDENT (HELP_INDENT + 2)
 
 const struct command *const commands[] = {
 #define COMMAND(name) &name##_command,
@@ -14,91 +16,126 @@ const struct command *const commands[] = {
 	NULL,
 };
 
-static const struct command *const hidden_commands[] = { &complete_command, &manual_command, NULL };
-
-static const struct command *find_among(const struct command *const *list, const char *name)
-{
-	while (*list && strcmp((*list)->name, name) != 0)
-		list++;
-	return *list;
-}
-
 const struct command *command_named(const char *name)
 {
-	return find_among(commands, name);
+	const struct command *const *command = commands;
+	while (*command && strcmp((*command)->name, name) != 0)
+		command++;
+	return *command;
 }
 
-static struct error *unknown_command(const char *name)
+struct usage_text describe_usage(const struct command *command)
 {
-	if (word_is_option(name))
-		return error_usage("'%s' is not a command, and options come after one; "
-				   "'ioledger --help' lists the commands",
-				   name);
-	struct suggestion suggestion = { .typed = name };
-	suggestion_offer(&suggestion, "help");
-	suggestion_offer(&suggestion, "--version");
+	struct usage_text usage;
+	snprintf(usage.text, sizeof(usage.text), "%s%s%s", command->groups ? " [OPTIONS]" : "",
+		 command->operands ? " " : "", command->operands ? command->operands : "");
+	return usage;
+}
+
+static void append(struct option_text *help, const char *joint, const char *text)
+{
+	size_t used = strlen(help->text);
+	snprintf(help->text + used, sizeof(help->text) - used, "%s%s", joint, text);
+}
+
+struct option_text describe_option(const struct option_spec *option)
+{
+	struct option_text help = { "" };
+	append(&help, option->help, option->choices ? ":" : "");
+	for (const struct choice *choice = option->choices; choice && choice->name; choice++) {
+		const char *joint = choice[1].name ? ", " : " or ";
+		if (!choice->meaning)
+			append(&help, choice == option->choices ? " " : joint, choice->name);
+	}
+	return help;
+}
+
+void each_line(const char *text, void (*take)(const char *line, int length))
+{
+	while (text && *text) {
+		int length = strcspn(text, "\n");
+		take(text, length);
+		text += length + (text[length] == '\n');
+	}
+}
+
+void each_paragraph(const struct command *command, void (*take)(const char *line, int length))
+{
+	each_line(command->details, take);
+	if (command->reads_newest_trace)
+		each_line("Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
+			  take);
+}
+
+/* Up to the end of the text's first line. `column` is how much of this line is printed. */
+static void print_wrapped(const char *text, int column, int indent)
+{
+	for (bool is_first = true; *text && *text != '\n'; is_first = false) {
+		int length = strcspn(text, " \n");
+		if (column && column + 1 + length > (is_first ? indent - 1 + length : WIDTH)) {
+			putchar('\n');
+			column = 0;
+		}
+		column += printf("%*s%.*s", is_first || !column ? indent - column : 1, "", length,
+				 text);
+		text += length + (text[length] == ' ');
+	}
+	putchar('\n');
+}
+
+static void print_option(const struct option_spec *option)
+{
+	int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+	column += printf("--%s%s%s", option->name, option_needs_value(option) ? " " : "",
+			 option->value_name ? option->value_name : "");
+	print_wrapped(describe_option(option).text, column, HELP_INDENT);
+	int widest = 0;
+	for (const struct choice *choice = option->choices; choice && choice->name; choice++)
+		widest = MAX(widest, (int)strlen(choice->name));
+	for (const struct choice *choice = option->choices; choice && choice->name; choice++) {
+		if (choice->meaning)
+			print_wrapped(choice->meaning,
+				      printf("%*s%s", CHOICE_INDENT, "", choice->name),
+				      CHOICE_INDENT + widest + 2);
+	}
+}
+
+static void print_paragraph(const char *line, int length)
+{
+	if (*line == ' ') {
+		printf("%.*s\n", length, line);
+		return;
+	}
+	putchar('\n');
+	print_wrapped(line, 0, 0);
+}
+
+static void print_example(const char *line, int length)
+{
+	printf("  %.*s\n", length, line);
+}
+
+void print_help(const struct command *command)
+{
+	printf("Usage: ioledger %s%s\n\n%s.\n", command->name, describe_usage(command).text,
+	       command->summary);
+	each_paragraph(command, print_paragraph);
+	for (const struct option_group *group = command->groups; group && group->options; group++) {
+		printf("\n%s:\n", group->title);
+		for (const struct option_spec *option = group->options; option->name; option++)
+			print_option(option);
+	}
+	if (command->examples)
+		printf("\nExamples:\n");
+	each_line(command->examples, print_example);
+}
+
+void print_overview(void)
+{
+	printf("ioledger records disk I/O, and names the process and file behind it.\n\n"
+	       "Usage: ioledger COMMAND [OPTIONS]\n"
+	       "       ioledger --help | --version\n\nCommands:\n");
 	for (const struct command *const *command = commands; *command; command++)
-		suggestion_offer(&suggestion, (*command)->name);
-	return suggestion_error(&suggestion, "command", "'ioledger --help' lists the commands");
-}
-
-static struct error *parse_and_run(const struct command *command, char **words,
-				   struct invocation *invocation)
-{
-	bool wants_help = false;
-	const struct operands *operands = &invocation->operands;
-	TRY(options_parse(command->groups, invocation->settings, words, &invocation->operands,
-			  &wants_help));
-	if (wants_help) {
-		print_help(command);
-		return NULL;
-	}
-	if (operands->count < command->min_operands)
-		return error_usage("an argument is missing; the usage is: ioledger %s %s",
-				   command->name, command->operands);
-	if (command->max_operands != ANY_NUMBER && operands->count > command->max_operands)
-		return error_usage("unexpected argument '%s'; see 'ioledger %s --help'",
-				   operands->words[command->max_operands], command->name);
-	return command->run(invocation);
-}
-
-static bool is_help(const char *word)
-{
-	return !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
-}
-
-struct error *command_dispatch(char **words, int *exit_status)
-{
-	*exit_status = 0;
-	if (!words[0])
-		return error_usage("name a command; 'ioledger --help' lists them");
-	if (strcmp(words[0], "--version") == 0) {
-		printf("ioledger %s\n", IOLEDGER_VERSION);
-		return NULL;
-	}
-	bool asks_help = is_help(words[0]);
-	if (asks_help && (!words[1] || is_help(words[1]))) {
-		print_overview();
-		return NULL;
-	}
-	const struct command *command = command_named(words[asks_help]);
-	if (!command && !(command = find_among(hidden_commands, words[0])))
-		return unknown_command(words[asks_help]);
-	if (!command->run)
-		return error_new("this build cannot record, so it has no '%s'; it was made with "
-				 "-Drecorder=false, for analysis only",
-				 command->name);
-	if (asks_help) {
-		print_help(command);
-		return NULL;
-	}
-	AUTO_FREE void *settings = calloc(1, command->settings_size + 1);
-	if (!settings)
-		return error_no_memory();
-	struct invocation invocation = { .settings = settings };
-	struct error *error = parse_and_run(command, words + 1, &invocation);
-	if (command->free_settings)
-		command->free_settings(settings);
-	*exit_status = invocation.exit_status;
-	return error;
+		printf("  %-10s %s\n", (*command)->name, (*command)->summary);
+	printf("\n'ioledger COMMAND --help' describes one. Only recording needs privilege.\n");
 }

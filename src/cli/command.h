@@ -1,4 +1,4 @@
-/* A command is one of these, defined in its own file and named in commands.def. */
+/* The commands and their --help. Each is defined in its own file, and named in commands.def. */
 #pragma once
 
 #include "cli/options.h"
@@ -17,8 +17,8 @@ struct command {
 	const char *operands; /* as shown in the usage line */
 	int min_operands, max_operands;
 	void (*offer)(struct completion *completion); /* completes an operand; may be NULL */
-	/* Paragraphs, one to a line. A line that begins with a space is not wrapped. May be NULL.
-	 */
+	bool reads_newest_trace; /* if none is named, which the help then says */
+	/* A paragraph to a line, wrapped unless it begins with a space. May be NULL. */
 	const char *details;
 	const char *examples; /* lines of at most 68 columns; may be NULL */
 	const struct option_group *groups;
@@ -38,5 +38,24 @@ const struct command *command_named(const char *name); /* or NULL */
 /* For the shell scripts and the build. No help lists them, and they may change. */
 extern const struct command complete_command, manual_command;
 
-/* Runs the command that `words` names. *exit_status is set unless there is an error. */
-MUST_CHECK struct error *command_dispatch(char **words, int *exit_status);
+/* --help, and the wording that it shares with the man pages. */
+
+void print_overview(void);
+void print_help(const struct command *command);
+
+/* " [OPTIONS] TRACE": what follows the command's name in its usage. */
+struct usage_text {
+	char text[96];
+};
+struct usage_text describe_usage(const struct command *command);
+
+/* An option's help. Choices that have no meanings end it, as "a, b or c". */
+struct option_text {
+	char text[512];
+};
+struct option_text describe_option(const struct option_spec *option);
+
+/* Calls `take` with each line of `text`, which may be NULL. */
+void each_line(const char *text, void (*take)(const char *line, int length));
+/* The same for the command's details. */
+void each_paragraph(const struct command *command, void (*take)(const char *line, int length));

@@ -1,7 +1,6 @@
 #include "cli/comparing.h"
 
 #include "cli/analysis.h"
-#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/stack_options.h"
 
@@ -14,8 +13,7 @@ static struct error *set_work(void *field, const char *value)
 #define OPTION(member) offsetof(struct comparison_options, member)
 
 const struct option_spec comparing_options[] = {
-	{ "metric", 0, "COLUMN", METRIC_HELP, option_set_text, OPTION(profile.metric),
-	  .offer = offer_metrics },
+	METRIC_OPTION(OPTION(profile.metric)),
 	{ "by", 0, "COLUMN,...",
 	  "match rows by these, or with 'stack' by frames; by default process_name,path",
 	  option_set_text, OPTION(profile.by), .offer = offer_groupings },
@@ -43,19 +41,17 @@ struct error *comparing_run(struct comparing *comparing)
 	TRY(comparison_make(comparing->runs.items, comparing->runs.count, &comparing->selection,
 			    &comparing->options, &comparing->comparison));
 	const struct comparison *comparison = comparing->comparison;
-	struct detail_use use = comparing->tells_of_every_loss ?
+	struct detail_use use = comparing->warns_of_every_loss ?
 					EVERY_LOSS :
 					breakdown_detail_use(comparison_breakdown(comparison),
 							     &comparison->selection);
 	vector_for_each(run, &comparing->runs)
 		TRY(warn_of_losses(run->dataset, use));
-	vector_for_each(warning, &comparison->warnings.list)
-		say_warning("%s", *warning);
+	say_warnings(&comparison->warnings);
 	AUTO_REMARKS struct remarks notes = { 0 };
 	const struct run *test = &comparing->runs.items[comparing->runs.count - 1];
 	TRY(loop_device_notes(test->dataset, &comparison->selection, &notes));
-	vector_for_each(note, &notes.list)
-		say("ioledger: note: %s", *note);
+	say_notes(&notes);
 	return NULL;
 }
 

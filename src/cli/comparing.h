@@ -9,7 +9,7 @@ struct comparing {
 	struct selection selection;
 	VECTOR(struct run) runs;
 	struct comparison *comparison;
-	bool tells_of_every_loss;
+	bool warns_of_every_loss;
 };
 
 extern const struct option_spec comparing_options[]; /* fill a struct comparison_options */

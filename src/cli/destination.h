@@ -1,15 +1,34 @@
-/* The file that a command's -o names. */
+/* The files that a command writes: which names they may have, who may read them, and the writing.
+ */
 #pragma once
 
 #include <stdio.h>
 
 #include "base/error.h"
 
+/* False if either does not exist. */
+bool same_file(const char *a, const char *b);
+
+/* The ending of a file's name promises a format, and nothing else is written under it. */
+
+/* In any letter case. */
+bool path_has_ending(const char *path, const char *ending);
+
+/* For rows whose format was not named. */
+MUST_CHECK struct error *check_ending_for_rows(const char *path);
+MUST_CHECK struct error *check_ending_for_trace(const char *path);
+/* Sets a text, for the option that names a trace to make. */
+MUST_CHECK struct error *option_set_trace_path(void *field, const char *value);
+
+/*
+ * Nobody who cannot read every input may read an output. Call this for each trace or other input,
+ * before any file is made.
+ */
+void restrict_outputs_to_readers_of(const char *path);
+
 /*
  * NULL and "-" are stdout. A regular file is replaced only once it has been written whole, and
- * never if it is a database. It is no more readable than cli/output_access.h allows.
+ * never if it is a database.
  */
 MUST_CHECK struct error *
 destination_write(const char *path, struct error *(*write)(void *source, FILE *file), void *source);
-/* Fails if the file is a database, or belongs to one. */
-MUST_CHECK struct error *destination_refuse_database(const char *path);

@@ -1,16 +1,15 @@
+/* ioledger diff: compares two traces, by rows or by stacks. */
 #include "base/text.h"
 #include "cli/analysis.h"
 #include "cli/comparing.h"
-#include "cli/completion/offers.h"
 #include "cli/stack_options.h"
-#include "cli/stack_results.h"
 
 struct settings {
 	struct comparing comparing;
 	struct stack_results results;
 };
 
-/* Settles whether rows or stacks are compared, since --depth means a thing to each. */
+/* Settles whether rows or stacks are compared, since --depth means something else for each. */
 static struct error *settle(struct settings *settings)
 {
 	struct comparison_options *options = &settings->comparing.options;
@@ -73,18 +72,8 @@ const struct command diff_command = {
 		    "ioledger diff old.db new.db --per-base 1000 --per-test 5000\n"
 		    "ioledger diff old.db new.db --by stack --group my-app -o change.svg\n",
 	.groups =
-		(const struct option_group[]){
-			{ "Comparing", comparing_options,
-			  offsetof(struct settings, comparing.options) },
-			{ "Views", stack_view_options, offsetof(struct settings, results) },
-			{ "Rules", stack_rule_options,
-			  offsetof(struct settings, comparing.options.profile.rules) },
-			{ "Selecting", selecting_options,
-			  offsetof(struct settings, comparing.selection) },
-			{ "Format", stack_format_options, offsetof(struct settings, results) },
-			{ "Output", STACK_FILE_OPTIONS, offsetof(struct settings, results.rows) },
-			{ NULL },
-		},
+		GROUPS(GROUP("Comparing", comparing_options, comparing.options),
+		       STACK_GROUPS(results, comparing.options.profile.rules, comparing.selection)),
 	.settings_size = sizeof(struct settings),
 	.run = run,
 	.free_settings = free_settings,

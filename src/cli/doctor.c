@@ -1,3 +1,4 @@
+/* ioledger doctor: checks what this machine can record. */
 #include "base/cleanup.h"
 #include "base/memory_lock.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
+/* ioledger export: writes a row for each I/O. */
 #include "query/export.h"
 #include "cli/analysis.h"
-#include "cli/completion/offers.h"
 #include "cli/results.h"
 
 /* All the columns would make a table several screens wide. */
@@ -36,8 +36,7 @@ static struct error *run(struct invocation *invocation)
 	settings->export.only_wpa = settings->results.style.format == FORMAT_WPA;
 	if (settings->export.for_people && !settings->export.columns)
 		settings->export.columns = columns_for_people[settings->selection.table];
-	TRY(open_traces(invocation->operands.words, invocation->operands.count, false,
-			&settings->dataset));
+	TRY(open_operands(invocation, &settings->dataset));
 	TRY(warn_of_losses(settings->dataset,
 			   list_detail_use(settings->export.columns, &settings->selection)));
 	return results_write(&settings->results, produce, settings);
@@ -53,22 +52,14 @@ static void free_settings(void *target)
 const struct command export_command = {
 	.name = "export",
 	.summary = "Write one row for each I/O, as CSV or another format",
-	.operands = "[TRACE]",
-	.max_operands = 1,
-	.offer = offer_traces,
+	TAKES_A_TRACE,
 	.details = "A request that served several processes or files has a row for each. "
-		   "The default format is CSV.\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
+		   "The default format is CSV.\n",
 	.examples = "ioledger export t.db -o t.csv\n"
 		    "ioledger export t.db --type write --columns path,size --format json\n",
-	.groups =
-		(const struct option_group[]){
-			{ "Columns", column_options, offsetof(struct settings, export) },
-			{ "Table", table_options, offsetof(struct settings, selection.table) },
-			{ "Selecting", selecting_options, offsetof(struct settings, selection) },
-			{ "Output", result_options, offsetof(struct settings, results) },
-			{ NULL },
-		},
+	.groups = GROUPS(GROUP("Columns", column_options, export),
+			 GROUP("Table", table_options, selection.table), SELECTING_GROUP(selection),
+			 OUTPUT_GROUP(results)),
 	.settings_size = sizeof(struct settings),
 	.run = run,
 	.free_settings = free_settings,

@@ -1,13 +1,13 @@
+/* ioledger gate: fails if a run does more I/O than its baselines. */
 #include "analysis/gate.h"
 
 #include <math.h>
 
 #include "cli/analysis.h"
 #include "cli/comparing.h"
-#include "cli/completion/offers.h"
+#include "cli/destination.h"
 #include "cli/messages.h"
 #include "cli/results.h"
-#include "cli/same_file.h"
 #include "cli/stack_options.h"
 
 #define EXIT_EXCEEDED 3
@@ -40,8 +40,6 @@ static struct error *set_limit(void *field, const char *value)
 	gate->has_limit = strcmp(value, "auto") != 0;
 	return gate->has_limit ? parse_amount(value, true, &gate->limit_percent) : NULL;
 }
-
-#define SETTING(member) offsetof(struct settings, member)
 
 static const struct option_spec gate_options[] = {
 	{ "baseline", 0, "TRACE...",
@@ -123,8 +121,7 @@ static struct error *report(const struct settings *settings, const struct gate_v
 {
 	bool for_people = format_is_for_people(settings->results.style.format);
 	bool rows_take_stdout = !for_people && !settings->results.path;
-	vector_for_each(warning, &verdict->warnings.list)
-		say_warning("%s", *warning);
+	say_warnings(&verdict->warnings);
 	vector_for_each(doubt, &verdict->doubts.list)
 		say("ioledger: %s", *doubt);
 	print_verdict(rows_take_stdout ? stderr : stdout, settings, verdict);
@@ -147,7 +144,7 @@ static struct error *run(struct invocation *invocation)
 	struct settings *settings = invocation->settings;
 	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
 	TRY(open_runs(settings, &invocation->operands));
-	settings->comparing.tells_of_every_loss = true;
+	settings->comparing.warns_of_every_loss = true;
 	TRY(comparing_run(&settings->comparing));
 	__attribute__((cleanup(gate_verdict_free))) struct gate_verdict verdict = { 0 };
 	TRY(gate_judge(settings->comparing.comparison, &settings->comparing.selection,
@@ -176,15 +173,10 @@ const struct command gate_command = {
 		   "matches nothing.\n",
 	.examples = "ioledger gate --baseline main.db --test t.db --max-growth 10\n"
 		    "ioledger gate --baseline main-*.db --test t.db --metric count\n",
-	.groups =
-		(const struct option_group[]){
-			{ "Judging", gate_options, 0 },
-			{ "Comparing", comparing_options, SETTING(comparing.options) },
-			{ "Rules", stack_rule_options, SETTING(comparing.options.profile.rules) },
-			{ "Selecting", selecting_options, SETTING(comparing.selection) },
-			{ "Output", result_options, SETTING(results) },
-			{ NULL },
-		},
+	.groups = GROUPS({ "Judging", gate_options },
+			 GROUP("Comparing", comparing_options, comparing.options),
+			 GROUP("Rules", stack_rule_options, comparing.options.profile.rules),
+			 SELECTING_GROUP(comparing.selection), OUTPUT_GROUP(results)),
 	.settings_size = sizeof(struct settings),
 	.run = run,
 	.free_settings = free_settings,

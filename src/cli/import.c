@@ -1,3 +1,4 @@
+/* ioledger import: makes a trace from another tool's output, and shows its progress. */
 #include <signal.h>
 #include <string.h>
 
@@ -6,10 +7,8 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/completion/offers.h"
-#include "cli/endings.h"
+#include "cli/destination.h"
 #include "cli/messages.h"
-#include "cli/output_access.h"
-#include "cli/same_file.h"
 #include "import/import.h"
 
 /* A terminal's line is redrawn often; a log gets a line now and then. */
@@ -22,7 +21,7 @@ struct settings {
 	bool force, decimal_point, decimal_comma;
 };
 
-struct meter {
+struct progress_line {
 	int64_t due_ns;
 	bool on_terminal, drawn;
 };
@@ -54,19 +53,20 @@ static struct error *interrupted(void)
 
 static struct error *show_progress(void *context, const struct import_progress *progress)
 {
-	struct meter *meter = context;
+	struct progress_line *progress_line = context;
 	int64_t now_ns = monotonic_ns();
 	if (interruption)
 		return interrupted();
-	if (now_ns < meter->due_ns)
+	if (now_ns < progress_line->due_ns)
 		return NULL;
-	meter->due_ns = now_ns + (meter->on_terminal ? REDRAW_NS : LOG_LINE_NS);
-	meter->drawn = meter->on_terminal;
+	progress_line->due_ns = now_ns + (progress_line->on_terminal ? REDRAW_NS : LOG_LINE_NS);
+	progress_line->drawn = progress_line->on_terminal;
 	struct short_text amount = format_size(progress->done);
 	if (progress->total > 0)
 		snprintf(amount.text, sizeof(amount.text), "%d%%",
 			 (int)(100.0 * progress->done / progress->total));
-	fprintf(stderr, meter->on_terminal ? "\rImporting: %s, %s\033[K" : "Importing: %s, %s\n",
+	fprintf(stderr,
+		progress_line->on_terminal ? "\rImporting: %s, %s\033[K" : "Importing: %s, %s\n",
 		progress->stage, amount.text);
 	return NULL;
 }
@@ -90,7 +90,8 @@ static struct error *run(struct invocation *invocation)
 		return error_usage("name the trace to make, with -o TRACE");
 	if (settings->decimal_point && settings->decimal_comma)
 		return error_usage("choose one of --decimal-point and --decimal-comma");
-	struct meter meter = { monotonic_ns() + QUIET_AT_FIRST_NS, isatty(STDERR_FILENO) };
+	struct progress_line progress_line = { monotonic_ns() + QUIET_AT_FIRST_NS,
+					       isatty(STDERR_FILENO) };
 	struct import_options options = {
 		.paths = (const char *const *)invocation->operands.words,
 		.trace_path = settings->trace_path,
@@ -99,7 +100,7 @@ static struct error *run(struct invocation *invocation)
 				settings->decimal_point ? '.' :
 							  0,
 		.progress = show_progress,
-		.context = &meter,
+		.context = &progress_line,
 	};
 	/* An input that is named as the trace has an error of its own. */
 	if (!same_file(*options.paths, settings->trace_path))
@@ -109,7 +110,7 @@ static struct error *run(struct invocation *invocation)
 	struct import_result result;
 	catch_interruptions();
 	struct error *error = import_files(&options, &result);
-	if (meter.drawn)
+	if (progress_line.drawn)
 		fputs("\r\033[K", stderr);
 	if (!error)
 		report(&result, settings->trace_path);
@@ -118,16 +119,15 @@ static struct error *run(struct invocation *invocation)
 }
 
 static const struct option_spec import_options[] = {
-	{ "output", 'o', "TRACE", "the trace to make", option_set_text,
-	  offsetof(struct settings, trace_path), .offer = offer_traces },
-	{ "force", 0, NULL, "replace TRACE if it exists", option_set_true,
-	  offsetof(struct settings, force) },
+	{ "output", 'o', "TRACE", "the trace to make", option_set_text, SETTING(trace_path),
+	  .offer = offer_traces },
+	{ "force", 0, NULL, "replace TRACE if it exists", option_set_true, SETTING(force) },
 	{ "decimal-point", 0, NULL,
 	  "read 1.234 as a fraction, where a CSV file leaves that in doubt", option_set_true,
-	  offsetof(struct settings, decimal_point) },
+	  SETTING(decimal_point) },
 	{ "decimal-comma", 0, NULL,
 	  "read 1,234 as a fraction, where a CSV file leaves that in doubt", option_set_true,
-	  offsetof(struct settings, decimal_comma) },
+	  SETTING(decimal_comma) },
 	{ 0 },
 };
 
@@ -144,7 +144,7 @@ const struct command import_command = {
 		   "and - is standard input. Several files must be pieces of one trace.\n",
 	.examples = "ioledger import sda.blktrace.* -o sda.db\n"
 		    "perf script --ns | ioledger import - -o perf.db\n",
-	.groups = (const struct option_group[]){ { "Options", import_options }, { 0 } },
+	.groups = GROUPS({ "Options", import_options }),
 	.settings_size = sizeof(struct settings),
 	.run = run,
 };

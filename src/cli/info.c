@@ -1,5 +1,5 @@
+/* ioledger info: shows a trace's origin and losses. */
 #include "cli/analysis.h"
-#include "cli/completion/offers.h"
 #include "cli/results.h"
 #include "query/describe.h"
 
@@ -19,7 +19,7 @@ static struct error *run(struct invocation *invocation)
 	struct result_settings *settings = invocation->settings;
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	TRY(results_choose_format(settings, FORMAT_TABLE));
-	TRY(open_traces(invocation->operands.words, invocation->operands.count, false, &dataset));
+	TRY(open_operands(invocation, &dataset));
 	TRY(warn_of_losses(dataset, EVERY_LOSS));
 	return results_write(settings, produce,
 			     &(struct subject){ dataset->sources.items[0].trace,
@@ -29,13 +29,10 @@ static struct error *run(struct invocation *invocation)
 const struct command info_command = {
 	.name = "info",
 	.summary = "Show where a trace came from, and whether it lost anything",
-	.operands = "[TRACE]",
-	.max_operands = 1,
-	.offer = offer_traces,
+	TAKES_A_TRACE,
 	.details = "It gives the host, kernel, disks, span, options and marks, every loss "
-		   "counter, and each disk's totals beside those of /proc/diskstats.\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
-	.groups = (const struct option_group[]){ { "Output", result_options }, { NULL } },
+		   "counter, and each disk's totals beside those of /proc/diskstats.\n",
+	.groups = GROUPS({ "Output", result_options }),
 	.settings_size = sizeof(struct result_settings),
 	.run = run,
 };

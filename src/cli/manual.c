@@ -1,7 +1,7 @@
 /* Prints the parts of the man pages that come from the tables, for scdoc. See docs/man/generate. */
 #include <ctype.h>
 
-#include "cli/help.h"
+#include "cli/command.h"
 #include "query/plan.h"
 #include "query/selection.h"
 
@@ -113,7 +113,7 @@ static void put_command_page(const struct command *command)
 	put_syntax(describe_usage(command).text);
 	printf("\n\n# DESCRIPTION\n\n");
 	put_sentence(command->summary);
-	each_line(command->details, put_paragraph);
+	each_paragraph(command, put_paragraph);
 	if (command->groups)
 		puts("\n# OPTIONS");
 	for (const struct option_group *group = command->groups; group && group->options; group++) {

@@ -1,13 +1,12 @@
 cli_sources += files(
   'command.c',
-  'draft_signals.c',
   'main.c',
   'messages.c',
   'options.c',
 )
 
-# Help, the man pages and completion
-cli_sources += files('help.c', 'manual.c')
+# The man pages and completion
+cli_sources += files('manual.c')
 subdir('completion')
 
 if has_recorder
@@ -28,11 +27,9 @@ cli_sources += files(
   'annotate.c',
   'columns.c',
   'destination.c',
-  'endings.c',
   'explain.c',
   'export.c',
   'info.c',
-  'output_access.c',
   'presets.c',
   'results.c',
   'sql.c',
@@ -49,7 +46,6 @@ cli_sources += files(
   'gate.c',
   'redact.c',
   'stack_options.c',
-  'stack_results.c',
   'stacks.c',
 )
 

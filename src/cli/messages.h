@@ -1,4 +1,4 @@
-/* Lines for the person at the terminal, on stderr. Names in them cannot steer it. */
+/* Lines for the person at the terminal, on stderr. Control characters in them are escaped. */
 #pragma once
 
 #include "base/error.h"

@@ -18,8 +18,7 @@ struct option_spec {
 	/* NULL for a switch. One such as "[=MODE]" may be left out, and is never the next word. */
 	const char *value_name;
 	const char *help; /* with no capital and no full stop */
-	/* `field` lies `offset` bytes into the group's settings. `value` is NULL if none is given.
-	 */
+	/* `field` is `offset` bytes into the group's settings. `value` is NULL if absent. */
 	struct error *(*set)(void *field, const char *value);
 	size_t offset;
 	/* For completion: one of cli/completion/offers.h, or else a list, which ends the help. */
@@ -33,6 +32,13 @@ struct option_group {
 	const struct option_spec *options; /* NULL ends a list */
 	size_t offset;
 };
+
+/* For a command's own file, which calls its settings `struct settings`. */
+#define SETTING(member) offsetof(struct settings, member)
+/* clang-format off */
+#define GROUP(title, options, member) { title, options, SETTING(member) }
+#define GROUPS(...) (const struct option_group[]){ __VA_ARGS__, { NULL } }
+/* clang-format on */
 
 MUST_CHECK struct error *option_set_true(void *field, const char *value);     /* bool */
 MUST_CHECK struct error *option_set_text(void *field, const char *value);     /* const char * */

@@ -1,7 +1,5 @@
 #include "cli/pictures.h"
 
-#include "cli/completion/offers.h"
-
 #include <strings.h>
 
 #define ARRANGES(member) offsetof(struct picture_settings, arrangement.member)
@@ -13,8 +11,7 @@ const struct option_spec picture_arranging_options[] = {
 	  option_set_text, ARRANGES(columns), .offer = offer_measures },
 	{ "sort", 0, "COLUMN,...", "order the groups by these; the first six get a colour",
 	  option_set_text, ARRANGES(sort), .offer = offer_sort_terms },
-	{ "preset", 0, "NAME", "begin from this arrangement; 'ioledger presets' lists them",
-	  option_set_text, offsetof(struct picture_settings, preset), .offer = offer_presets },
+	PRESET_OPTION(offsetof(struct picture_settings, preset)),
 	{ NULL },
 };
 

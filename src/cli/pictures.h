@@ -1,4 +1,4 @@
-/* What view, plot and report share. The settings of each begin with these. */
+/* What view, plot and report share. The settings of each begin with these, as `picture`. */
 #pragma once
 
 #include "cli/analysis.h"
@@ -13,11 +13,8 @@ struct picture_settings {
 
 extern const struct option_spec picture_arranging_options[];
 
-#define PICTURE_OPTION_GROUPS                                                                \
-	{ "Arranging", picture_arranging_options },                                          \
-	{                                                                                    \
-		"Selecting", selecting_options, offsetof(struct picture_settings, selection) \
-	}
+#define PICTURE_GROUPS \
+	GROUP("Arranging", picture_arranging_options, picture), SELECTING_GROUP(picture.selection)
 
 MUST_CHECK struct error *apply_preset(struct picture_settings *settings);
 void free_picture_settings(void *target);

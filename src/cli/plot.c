@@ -1,5 +1,5 @@
+/* ioledger plot: draws graphs as SVG. */
 #include "base/text.h"
-#include "cli/completion/offers.h"
 #include "cli/destination.h"
 #include "cli/messages.h"
 #include "cli/pictures.h"
@@ -29,13 +29,12 @@ static const struct option_spec drawing_options[] = {
 	{ "graph", 0, "NAME,...",
 	  "draw these: offset (the default), utilization, iops, throughput, depth, "
 	  "latency or all",
-	  add_graphs, offsetof(struct settings, kinds), .offer = offer_graphs },
-	{ "width", 0, "PIXELS", "make it this wide; by default 1100", set_pixels,
-	  offsetof(struct settings, width) },
+	  add_graphs, SETTING(kinds), .offer = offer_graphs },
+	{ "width", 0, "PIXELS", "make it this wide; by default 1100", set_pixels, SETTING(width) },
 	{ "height", 0, "PIXELS", "stretch the graphs towards this height; by default 440",
-	  set_pixels, offsetof(struct settings, height) },
-	{ "output", 'o', "FILE", "write the SVG to FILE", option_set_text,
-	  offsetof(struct settings, path), .offer = offer_files },
+	  set_pixels, SETTING(height) },
+	{ "output", 'o', "FILE", "write the SVG to FILE", option_set_text, SETTING(path),
+	  .offer = offer_files },
 	{ NULL },
 };
 
@@ -62,7 +61,7 @@ static struct error *run(struct invocation *invocation)
 	AUTO(pivot_free) struct pivot *pivot = NULL;
 	AUTO_PALETTE struct palette palette = { 0 };
 	AUTO(graphs_free) struct graphs *graphs = NULL;
-	TRY(open_traces(invocation->operands.words, invocation->operands.count, false, &dataset));
+	TRY(open_operands(invocation, &dataset));
 	TRY(pivot_make(dataset, selection, arrangement, true, &pivot));
 	struct detail_use use = plan_detail_use(&pivot->plan, selection);
 	use.summed |= TIME_DETAILS;
@@ -90,15 +89,10 @@ static struct error *run(struct invocation *invocation)
 const struct command plot_command = {
 	.name = "plot",
 	.summary = "Draw a graph of each disk as SVG",
-	.operands = "[TRACE]",
-	.max_operands = 1,
-	.offer = offer_traces,
-	.details = "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
+	TAKES_A_TRACE,
 	.examples = "ioledger plot t.db -o offset.svg\n"
 		    "ioledger plot t.db --graph latency,depth --from 2 -o stall.svg\n",
-	.groups = (const struct option_group[]){ { "Drawing", drawing_options },
-						 PICTURE_OPTION_GROUPS,
-						 { NULL } },
+	.groups = GROUPS({ "Drawing", drawing_options }, PICTURE_GROUPS),
 	.settings_size = sizeof(struct settings),
 	.run = run,
 	.free_settings = free_picture_settings,

@@ -1,6 +1,6 @@
+/* ioledger presets: lists, saves and removes presets. */
 #include "query/presets.h"
 #include "cli/analysis.h"
-#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/results.h"
 
@@ -12,9 +12,9 @@ struct settings {
 
 static const struct option_spec change_options[] = {
 	{ "save", 0, "NAME", "save the arranging options under this name", option_set_text,
-	  offsetof(struct settings, saved.name), .offer = offer_saved_presets },
-	{ "remove", 0, "NAME", "remove a saved preset", option_set_text,
-	  offsetof(struct settings, remove), .offer = offer_saved_presets },
+	  SETTING(saved.name), .offer = offer_saved_presets },
+	{ "remove", 0, "NAME", "remove a saved preset", option_set_text, SETTING(remove),
+	  .offer = offer_saved_presets },
 	{ NULL },
 };
 
@@ -79,15 +79,9 @@ const struct command presets_command = {
 		   "~/.config/ioledger/presets.\n",
 	.examples = "ioledger presets --save tails --by process --columns io_time:p99\n"
 		    "ioledger summary t.db --preset tails\n",
-	.groups =
-		(const struct option_group[]){
-			{ "Changing", change_options, 0 },
-			{ "Arranging", arranging_options,
-			  offsetof(struct settings, saved.arrangement) },
-			{ "Table", table_options, offsetof(struct settings, saved.table) },
-			{ "Output", result_options, offsetof(struct settings, results) },
-			{ NULL },
-		},
+	.groups = GROUPS({ "Changing", change_options },
+			 GROUP("Arranging", arranging_options, saved.arrangement),
+			 GROUP("Table", table_options, saved.table), OUTPUT_GROUP(results)),
 	.settings_size = sizeof(struct settings),
 	.run = run,
 };

@@ -3,7 +3,7 @@
 #include "base/suggest.h"
 #include "base/units.h"
 #include "cli/completion/offers.h"
-#include "cli/endings.h"
+#include "cli/destination.h"
 #include "cli/messages.h"
 #include "cli/metrics_options.h"
 

@@ -1,9 +1,10 @@
+/* ioledger redact: copies traces with every name replaced. */
+#include <sys/stat.h>
+
 #include "cli/analysis.h"
-#include "cli/completion/offers.h"
-#include "cli/endings.h"
+#include "cli/destination.h"
 #include "cli/messages.h"
 #include "cli/results.h"
-#include "cli/same_file.h"
 #include "store/redaction.h"
 
 struct settings {
@@ -21,10 +22,9 @@ static struct error *add_copy(void *target, const char *value)
 static const struct option_spec options[] = {
 	{ "output", 'o', "OUT", "the copy to make; give one for each TRACE, in the same order",
 	  add_copy, .offer = offer_traces },
-	{ "force", 0, NULL, "replace OUT if it exists", option_set_true,
-	  offsetof(struct settings, force) },
+	{ "force", 0, NULL, "replace OUT if it exists", option_set_true, SETTING(force) },
 	{ "key", 0, "FILE", "list each alias beside its original in FILE, which is not for sharing",
-	  option_set_text, offsetof(struct settings, key.path), .offer = offer_files },
+	  option_set_text, SETTING(key.path), .offer = offer_files },
 	{ NULL },
 };
 
@@ -72,7 +72,7 @@ static struct error *run(struct invocation *invocation)
 	TRY(check_copies(settings, &invocation->operands));
 	TRY(results_choose_format(&settings->key, FORMAT_CSV));
 	AUTO(dataset_close) struct dataset *dataset = NULL;
-	TRY(open_traces(invocation->operands.words, invocation->operands.count, false, &dataset));
+	TRY(open_operands(invocation, &dataset));
 	AUTO_ALIASES struct aliases aliases = { 0 };
 	for (size_t i = 0; i < dataset->sources.count; i++) {
 		char name[32];
@@ -101,7 +101,7 @@ const struct command redact_command = {
 		   "redacted together share their aliases, and can be compared.\n",
 	.examples = "ioledger redact t.db -o shared.db --key private.csv\n"
 		    "ioledger redact old.db new.db -o a.db -o b.db\n",
-	.groups = (const struct option_group[]){ { "Options", options, 0 }, { NULL } },
+	.groups = GROUPS({ "Options", options }),
 	.settings_size = sizeof(struct settings),
 	.run = run,
 	.free_settings = free_settings,

@@ -1,5 +1,5 @@
+/* ioledger report: writes one HTML file. */
 #include "plot/report.h"
-#include "cli/completion/offers.h"
 #include "cli/destination.h"
 #include "cli/pictures.h"
 
@@ -9,10 +9,10 @@ struct settings {
 };
 
 static const struct option_spec output_options[] = {
-	{ "output", 'o', "FILE", "write the page to FILE", option_set_text,
-	  offsetof(struct settings, path), .offer = offer_files },
+	{ "output", 'o', "FILE", "write the page to FILE", option_set_text, SETTING(path),
+	  .offer = offer_files },
 	{ "baseline", 0, "TRACE", "show what changed from this trace", option_set_text,
-	  offsetof(struct settings, base), .offer = offer_traces },
+	  SETTING(base), .offer = offer_traces },
 	{ NULL },
 };
 
@@ -29,7 +29,7 @@ static struct error *run(struct invocation *invocation)
 	arrangement_inherit(&settings->picture.arrangement, &picture_arrangement);
 	settings->picture.arrangement.single_ios = false;
 	AUTO(dataset_close) struct dataset *dataset = NULL;
-	TRY(open_traces(invocation->operands.words, invocation->operands.count, false, &dataset));
+	TRY(open_operands(invocation, &dataset));
 	AUTO(dataset_close) struct dataset *base = NULL;
 	struct detail_use use = { &settings->picture.selection, ALL_DETAILS, .reads_calls = true };
 	TRY(warn_of_losses(dataset, use));
@@ -46,16 +46,11 @@ static struct error *run(struct invocation *invocation)
 const struct command report_command = {
 	.name = "report",
 	.summary = "Write one HTML file with graphs, tables and the trace's health",
-	.operands = "[TRACE]",
-	.max_operands = 1,
-	.offer = offer_traces,
+	TAKES_A_TRACE,
 	.details = "The file opens offline, and stays under 5 MB. It shows names and paths; "
-		   "'ioledger redact' replaces those.\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
+		   "'ioledger redact' replaces those.\n",
 	.examples = "ioledger report t.db --from load -o ticket.html\n",
-	.groups = (const struct option_group[]){ { "Output", output_options },
-						 PICTURE_OPTION_GROUPS,
-						 { NULL } },
+	.groups = GROUPS({ "Output", output_options }, PICTURE_GROUPS),
 	.settings_size = sizeof(struct settings),
 	.run = run,
 	.free_settings = free_picture_settings,

@@ -6,7 +6,6 @@
 #include "base/units.h"
 #include "cli/completion/offers.h"
 #include "cli/destination.h"
-#include "cli/endings.h"
 
 static struct error *set_format(void *field, const char *value)
 {

@@ -10,6 +10,7 @@ struct result_settings {
 };
 
 extern const struct option_spec result_options[];
+#define OUTPUT_GROUP(member) GROUP("Output", result_options, member)
 
 /* Settles the format: as given, else by the file's ending, else `fallback`. */
 MUST_CHECK struct error *results_choose_format(struct result_settings *settings,

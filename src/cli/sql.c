@@ -1,5 +1,5 @@
+/* ioledger sql: runs a read-only query. */
 #include "cli/analysis.h"
-#include "cli/completion/offers.h"
 #include "cli/results.h"
 
 struct query {
@@ -37,12 +37,12 @@ const struct command sql_command = {
 	.min_operands = 1,
 	.max_operands = 2,
 	.offer = offer_trace_first,
+	.reads_newest_trace = true,
 	.details = "The views are disk_io, disk_io_part, file_io, file_io_link and trace_info. The "
-		   "dialect is SQLite's, with percentile(value, percent) and REGEXP added.\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
+		   "dialect is SQLite's, with percentile(value, percent) and REGEXP added.\n",
 	.examples = "ioledger sql t.db \"SELECT path, percentile(io_time_ns, 99)\n"
 		    "    FROM disk_io_part WHERE path REGEXP '\\.(db|wal)$' GROUP BY path\"\n",
-	.groups = (const struct option_group[]){ { "Output", result_options }, { NULL } },
+	.groups = GROUPS({ "Output", result_options }),
 	.settings_size = sizeof(struct result_settings),
 	.run = run,
 };

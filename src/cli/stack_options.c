@@ -1,7 +1,11 @@
 #include "cli/stack_options.h"
 
+#include "analysis/call_tree.h"
+#include "analysis/flame_graph.h"
+#include "analysis/stack_files.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "cli/destination.h"
 
 struct error *option_add_patterns(void *field, const char *value)
 {
@@ -70,4 +74,199 @@ void free_stack_rules(struct stack_rules *rules)
 	free((char *)rules->fold);
 	free((char *)rules->include);
 	free((char *)rules->exclude);
+}
+
+static const struct named_view {
+	const char *name;
+	enum stack_view view;
+	bool inverts;
+} views[] = {
+	{ "by-name", VIEW_BY_NAME },
+	{ "tree", VIEW_CALL_TREE },
+	{ "caller-callee", VIEW_CALLER_CALLEE },
+	{ "callers", VIEW_CALL_TREE, true },
+	{ "callees", VIEW_CALL_TREE },
+};
+
+static const struct {
+	const char *name, *ending;
+} formats[] = {
+	[STACKS_FOLDED] = { "folded", ".folded" },
+	[STACKS_SPEEDSCOPE] = { "speedscope", ".speedscope.json" },
+	[STACKS_SVG] = { "svg", ".svg" },
+};
+
+static struct error *set_view(void *field, const char *value)
+{
+	struct suggestion suggestion = { .typed = value };
+	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
+		if (strcmp(value, views[i].name) == 0) {
+			((struct stack_results *)field)->view = &views[i];
+			return NULL;
+		}
+		suggestion_offer(&suggestion, views[i].name);
+	}
+	return suggestion_error(
+		&suggestion, "view",
+		"use by-name, tree, caller-callee, callers or callees; a flame graph "
+		"is --format svg");
+}
+
+static struct error *set_order(void *field, const char *value)
+{
+	struct stack_results *results = field;
+	const char *word = value + (*value == '-');
+	results->has_order = true;
+	results->layout.by_inclusive = strcmp(word, "inclusive") == 0;
+	if (!results->layout.by_inclusive && strcmp(word, "exclusive") != 0)
+		return error_usage(
+			"'%s' is no order of frames; use exclusive or inclusive, and choose the weight with --metric",
+			value);
+	return NULL;
+}
+
+static struct error *set_format(void *field, const char *value)
+{
+	struct stack_results *results = field;
+	struct suggestion suggestion = { .typed = value };
+	results->rows.style.format = FORMAT_UNSET;
+	for (results->format = STACKS_SVG; results->format != STACKS_AS_ROWS; results->format--) {
+		if (strcmp(value, formats[results->format].name) == 0)
+			return NULL;
+		suggestion_offer(&suggestion, formats[results->format].name);
+	}
+	if (format_find(&suggestion, &results->rows.style.format))
+		return NULL;
+	return suggestion_error(&suggestion, "format",
+				"use table, csv, tsv, json, markdown, folded, speedscope or svg");
+}
+
+static struct error *set_width(void *field, const char *value)
+{
+	return parse_integer(value, NARROWEST_FLAME_GRAPH, WIDEST_FLAME_GRAPH, field);
+}
+
+static const struct choice view_choices[] = {
+	{ "by-name", "each name, with its weight" },
+	{ "tree", "the call tree" },
+	{ "caller-callee", "--focus, with its direct callers and callees" },
+	{ "callers", "the tree turned over, from --focus or the innermost frames" },
+	{ "callees", "the tree beneath --focus" },
+	{ NULL },
+};
+
+static const struct choice order_choices[] = {
+	{ "exclusive" },
+	{ "inclusive" },
+	{ NULL },
+};
+
+static const struct choice format_choices[] = {
+	{ "table" },  { "csv" },	{ "tsv" }, { "json" }, { "markdown" },
+	{ "folded" }, { "speedscope" }, { "svg" }, { NULL },
+};
+
+#define LAYOUT(member) offsetof(struct stack_results, layout.member)
+
+const struct option_spec stack_view_options[] = {
+	{ "view", 0, "VIEW", "show this view of the stacks", set_view, .choices = view_choices },
+	{ "focus", 0, "FRAME", "the frame that the view is about; alone, it gives caller-callee",
+	  option_set_text, LAYOUT(focus) },
+	{ "sort", 0, "WEIGHT", "order names by this weight", set_order, .choices = order_choices },
+	{ "top", 0, "N", "keep N rows beneath each parent, and one row for the rest",
+	  option_set_count, LAYOUT(top) },
+	{ "depth", 0, "N", "keep N levels of a tree", option_set_count, LAYOUT(depth) },
+	{ NULL },
+};
+
+const struct option_spec stack_format_options[] = {
+	{ "format", 0, "FORMAT",
+	  "write in this format, of which the last three are for stacks, and svg "
+	  "is a flame graph",
+	  set_format, .choices = format_choices },
+	{ "width", 0, "PIXELS", "make a flame graph this wide; by default 1200", set_width,
+	  offsetof(struct stack_results, width) },
+	{ NULL },
+};
+
+static struct error *check_whole_stacks(const struct stack_results *results)
+{
+	const struct sheet_style *style = &results->rows.style;
+	const char *format = formats[results->format].name;
+	if (results->view && results->view->view != VIEW_CALL_TREE)
+		return error_usage("%s holds whole stacks, not the view %s; leave out --view",
+				   format, results->view->name);
+	if (results->layout.top || results->layout.depth || results->has_order)
+		return error_usage(
+			"--top, --depth and --sort are for rows; thin out %s with --fold-pct",
+			format);
+	if (style->delimiter || style->decimal_comma || style->bom)
+		return error_usage("--delimiter, --decimal-comma and --bom are for CSV, not %s",
+				   format);
+	return NULL;
+}
+
+struct error *stack_results_settle(struct stack_results *results)
+{
+	struct stack_layout *layout = &results->layout;
+	const char *path = results->rows.style.format ? NULL : results->rows.path;
+	for (size_t i = STACKS_FOLDED; path && !results->format && i < ARRAY_SIZE(formats); i++) {
+		if (path_has_ending(path, formats[i].ending))
+			results->format = i;
+	}
+	if (path && !results->format && path_has_ending(path, ".png"))
+		return error_usage("cannot write a .png file; a flame graph ends in .svg");
+	if (results->width && results->format != STACKS_SVG)
+		return error_usage("--width is for a flame graph; add --format svg");
+	layout->view = results->view			? results->view->view :
+		       results->format || layout->depth ? VIEW_CALL_TREE :
+		       layout->focus			? VIEW_CALLER_CALLEE :
+							  VIEW_BY_NAME;
+	if (results->format)
+		return check_whole_stacks(results);
+	if (layout->depth && layout->view != VIEW_CALL_TREE)
+		return error_usage("--depth is for a tree; use --view tree");
+	if (results->has_order && layout->view != VIEW_BY_NAME)
+		return error_usage(
+			"--sort is for --view by-name; the others go by inclusive weight");
+	TRY(results_choose_format(&results->rows, FORMAT_TABLE));
+	layout->for_people = format_is_for_people(results->rows.style.format);
+	layout->spares_width = results->rows.style.format == FORMAT_TABLE;
+	return NULL;
+}
+
+struct shown_profile {
+	const struct stack_results *results;
+	const struct profile *profile;
+	const char *title;
+};
+
+static struct error *produce_rows(void *source, const struct row_sink *sink)
+{
+	const struct shown_profile *shown = source;
+	return profile_emit(shown->profile, &shown->results->layout, sink);
+}
+
+static struct error *write_whole_stacks(void *source, FILE *file)
+{
+	const struct shown_profile *shown = source;
+	if (shown->results->format == STACKS_FOLDED)
+		return profile_write_folded(shown->profile, file);
+	if (shown->results->format == STACKS_SPEEDSCOPE)
+		return profile_write_speedscope(shown->profile, shown->title, file);
+	return profile_write_flame_graph(
+		shown->profile, &(struct flame_options){ shown->results->width, shown->title },
+		file);
+}
+
+struct error *stack_results_write(const struct stack_results *results, struct profile *profile,
+				  const char *title)
+{
+	const struct stack_layout *layout = &results->layout;
+	bool inverts = results->view && results->view->inverts;
+	if (layout->view != VIEW_CALLER_CALLEE && (layout->focus || inverts))
+		TRY(profile_focus(profile, layout->focus, inverts));
+	struct shown_profile shown = { results, profile, title };
+	return results->format ? destination_write(results->rows.path, write_whole_stacks, &shown) :
+				 results_write(&results->rows, produce_rows, &shown);
 }

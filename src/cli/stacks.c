@@ -1,8 +1,7 @@
+/* ioledger stacks: shows which code caused the I/O. */
 #include "cli/analysis.h"
-#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/stack_options.h"
-#include "cli/stack_results.h"
 
 struct settings {
 	struct profile_options profile;
@@ -11,8 +10,7 @@ struct settings {
 };
 
 static const struct option_spec weighing_options[] = {
-	{ "metric", 0, "COLUMN", METRIC_HELP, option_set_text,
-	  offsetof(struct profile_options, metric), .offer = offer_metrics },
+	METRIC_OPTION(offsetof(struct profile_options, metric)),
 	{ "by", 0, "COLUMN,...",
 	  "make frames of these, outermost first; by default process_name,stack", option_set_text,
 	  offsetof(struct profile_options, by), .offer = offer_groupings },
@@ -25,8 +23,7 @@ static struct error *add_notes(struct dataset *dataset, const struct selection *
 	AUTO_REMARKS struct remarks notes = { 0 };
 	TRY(frames_note_unused_rules(&profile->frames, &notes));
 	TRY(loop_device_notes(dataset, selection, &notes));
-	vector_for_each(note, &notes.list)
-		say("ioledger: note: %s", *note);
+	say_notes(&notes);
 	if (!profile->stacks.count)
 		say("No I/O matches the selection.");
 	else if (!profile->has_stacks[SIDE_TEST])
@@ -40,7 +37,7 @@ static struct error *run(struct invocation *invocation)
 	TRY(stack_results_settle(&settings->results));
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	AUTO(profile_free) struct profile *profile = NULL;
-	TRY(open_traces(invocation->operands.words, invocation->operands.count, false, &dataset));
+	TRY(open_operands(invocation, &dataset));
 	TRY(profile_make(dataset, &settings->selection, &settings->profile, &profile));
 	TRY(warn_of_losses(dataset,
 			   breakdown_detail_use(&profile->breakdown, &settings->selection)));
@@ -61,9 +58,7 @@ static void free_settings(void *target)
 const struct command stacks_command = {
 	.name = "stacks",
 	.summary = "Show which code caused the I/O, as tables or a flame graph",
-	.operands = "[TRACE...]",
-	.max_operands = ANY_NUMBER,
-	.offer = offer_traces,
+	TAKES_TRACES,
 	.details = "It needs a trace recorded with --stacks. Frames are named "
 		   "module!function. Patterns are PerfView's, so they match anywhere in a "
 		   "name, and ignore case:\n"
@@ -72,22 +67,13 @@ const struct command stacks_command = {
 		   "  {}   captures what is within, for $1\n"
 		   "  ^    anchors\n"
 		   "  |    or\n"
-		   "  @    begins a regular expression\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
+		   "  @    begins a regular expression\n",
 	.examples = "ioledger stacks t.db --group my-app --fold-pats OTHER\n"
 		    "ioledger stacks t.db --view tree --metric count --fold-pct 1\n"
 		    "ioledger stacks t.db --focus fsync --metric io_time\n"
 		    "ioledger stacks t.db --by process,stack,path -o flames.svg\n",
-	.groups =
-		(const struct option_group[]){
-			{ "Weighing", weighing_options, offsetof(struct settings, profile) },
-			{ "Views", stack_view_options, offsetof(struct settings, results) },
-			{ "Rules", stack_rule_options, offsetof(struct settings, profile.rules) },
-			{ "Selecting", selecting_options, offsetof(struct settings, selection) },
-			{ "Format", stack_format_options, offsetof(struct settings, results) },
-			{ "Output", STACK_FILE_OPTIONS, offsetof(struct settings, results.rows) },
-			{ NULL },
-		},
+	.groups = GROUPS(GROUP("Weighing", weighing_options, profile),
+			 STACK_GROUPS(results, profile.rules, selection)),
 	.settings_size = sizeof(struct settings),
 	.run = run,
 	.free_settings = free_settings,

@@ -1,10 +1,9 @@
+/* ioledger summary: groups the I/O by any columns. */
 #include "analysis/renaming.h"
 #include "cli/analysis.h"
-#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/results.h"
 #include "cli/stack_options.h"
-#include "query/health.h"
 #include "query/pivot.h"
 #include "query/presets.h"
 
@@ -18,14 +17,13 @@ struct settings {
 };
 
 static const struct option_spec view_options[] = {
-	{ "preset", 0, "NAME", "begin from this arrangement; 'ioledger presets' lists them",
-	  option_set_text, offsetof(struct settings, preset), .offer = offer_presets },
+	PRESET_OPTION(SETTING(preset)),
 	{ "group-pats", 0, "RULES",
 	  "rename paths and processes by 'PATTERN->NAME;...', so that many make one row",
-	  option_add_patterns, offsetof(struct settings, group_rules) },
+	  option_add_patterns, SETTING(group_rules) },
 	{ "subtotals", 0, NULL,
 	  "in CSV, TSV and JSON, add the total, the subtotals and their level", option_set_true,
-	  offsetof(struct settings, subtotals) },
+	  SETTING(subtotals) },
 	{ NULL },
 };
 
@@ -77,7 +75,7 @@ static bool shows_bytes_without_count(const struct plan *plan, const struct pivo
 	return false;
 }
 
-/* What a newcomer would otherwise wonder at. */
+/* Explains results that would surprise a new user. */
 static void add_hints(const struct pivot *pivot)
 {
 	const struct pivot_node *last = pivot->total->first_child;
@@ -105,8 +103,7 @@ static struct error *add_notes(struct dataset *dataset, const struct selection *
 	AUTO_REMARKS struct remarks notes = { 0 };
 	TRY(name_rules_note_unused(rules, &notes));
 	TRY(loop_device_notes(dataset, selection, &notes));
-	vector_for_each(note, &notes.list)
-		say("ioledger: note: %s", *note);
+	say_notes(&notes);
 	return NULL;
 }
 
@@ -129,7 +126,7 @@ static struct error *run(struct invocation *invocation)
 
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	AUTO(pivot_free) struct pivot *pivot = NULL;
-	TRY(open_traces(invocation->operands.words, invocation->operands.count, false, &dataset));
+	TRY(open_operands(invocation, &dataset));
 	TRY(rename_dataset(dataset, &rules, &settings->selection));
 	TRY(pivot_make(dataset, &settings->selection, &arrangement, for_people, &pivot));
 	TRY(warn_of_losses(dataset, plan_detail_use(&pivot->plan, &settings->selection)));
@@ -152,26 +149,17 @@ static void free_settings(void *target)
 const struct command summary_command = {
 	.name = "summary",
 	.summary = "Group a trace's I/O by any columns, with subtotals",
-	.operands = "[TRACE...]",
-	.max_operands = ANY_NUMBER,
-	.offer = offer_traces,
+	TAKES_TRACES,
 	.details = "With no options, it shows the busiest processes, and the files of each. "
-		   "'ioledger columns' lists the columns.\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
+		   "'ioledger columns' lists the columns.\n",
 	.examples = "ioledger summary t.db --by process,path_tree --depth 3 --top 10\n"
 		    "ioledger summary t.db --by io_type --columns requests,io_time:p99\n"
 		    "ioledger summary t.db --interval 1s --columns size:rate -o t.csv\n"
 		    "ioledger summary t.db --ios --sort -io_time --top 10\n"
 		    "ioledger summary t.db --table file_io --by process,io_type\n",
-	.groups =
-		(const struct option_group[]){
-			{ "Arranging", arranging_options, offsetof(struct settings, arrangement) },
-			{ "Table", table_options, offsetof(struct settings, selection.table) },
-			{ "Views", view_options, 0 },
-			{ "Selecting", selecting_options, offsetof(struct settings, selection) },
-			{ "Output", result_options, offsetof(struct settings, results) },
-			{ NULL },
-		},
+	.groups = GROUPS(GROUP("Arranging", arranging_options, arrangement),
+			 GROUP("Table", table_options, selection.table), { "Views", view_options },
+			 SELECTING_GROUP(selection), OUTPUT_GROUP(results)),
 	.settings_size = sizeof(struct settings),
 	.run = run,
 	.free_settings = free_settings,

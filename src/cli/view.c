@@ -1,10 +1,9 @@
+/* ioledger view: serves the viewer, and opens a browser. */
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 
 #include "base/privilege.h"
-
-#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/pictures.h"
 #include "web/server.h"
@@ -36,13 +35,12 @@ static struct error *set_state(void *field, const char *value)
 
 static const struct option_spec serving_options[] = {
 	{ "baseline", 0, "TRACE", "offer a comparison with this trace", option_set_text,
-	  offsetof(struct settings, base), .offer = offer_traces },
+	  SETTING(base), .offer = offer_traces },
 	{ "port", 0, "PORT", "listen on this port of 127.0.0.1; by default any that is free",
-	  set_port, offsetof(struct settings, port) },
-	{ "no-browser", 0, NULL, "only print the address", option_set_true,
-	  offsetof(struct settings, no_browser) },
+	  set_port, SETTING(port) },
+	{ "no-browser", 0, NULL, "only print the address", option_set_true, SETTING(no_browser) },
 	{ "state", 0, "ADDRESS", "begin with the view of a bookmark from an earlier run", set_state,
-	  offsetof(struct settings, state) },
+	  SETTING(state) },
 	{ NULL },
 };
 
@@ -137,17 +135,12 @@ static struct error *run(struct invocation *invocation)
 const struct command view_command = {
 	.name = "view",
 	.summary = "Explore a trace in the browser, with graphs and a pivot table",
-	.operands = "[TRACE]",
-	.max_operands = 1,
-	.offer = offer_traces,
+	TAKES_A_TRACE,
 	.details = "It prints the address of the page, and serves it until Ctrl-C. The "
-		   "arranging and selecting options set the first view.\n"
-		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
+		   "arranging and selecting options set the first view.\n",
 	.examples = "ioledger view t.db\n"
 		    "ioledger view t.db --by io_type,path --from load --port 8400\n",
-	.groups = (const struct option_group[]){ { "Serving", serving_options },
-						 PICTURE_OPTION_GROUPS,
-						 { NULL } },
+	.groups = GROUPS({ "Serving", serving_options }, PICTURE_GROUPS),
 	.settings_size = sizeof(struct settings),
 	.run = run,
 	.free_settings = free_picture_settings,
