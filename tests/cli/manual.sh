@@ -193,7 +193,7 @@ ioledger summary --format 'mark<TAB> => summary|--format|markdown
 ioledger summary --sort -busy<TAB> => summary|--sort|-busy_time
 ioledger summary --table file_io --type read,fd<TAB> --by cache<TAB> => summary|--table|file_io|--type|read,fdatasync|--by|cache_hit
 ioledger summary --preset mi<TAB> => summary|--preset|mine
-ioledger summary on<TAB>tw<TAB>fo<TAB><TAB> => summary|one.db|two words.db|directory/deep.db
+ioledger summary on<TAB>tw<TAB>di<TAB><TAB> => summary|one.db|two words.db|directory/deep.db
 ioledger summary "two w<TAB> => summary|two words.db
 ioledger summary two\ w<TAB> => summary|two words.db
 ioledger summary a:b=<TAB> => summary|a:b=c.db
@@ -204,12 +204,12 @@ ioledger summary --top on<TAB> => summary|--top|on
 ioledger export one.db tw<TAB> => export|one.db|tw
 ioledger explain sta<TAB>on<TAB> => explain|stalls|one.db
 ioledger plot --graph iops,lat<TAB> => plot|--graph|iops,latency
-ioledger record --stacks=dw<TAB>--disk ./fo<TAB>x => record|--stacks=dwarf|--disk|./directory/x
+ioledger record --stacks=dw<TAB>--disk ./di<TAB>x => record|--stacks=dwarf|--disk|./directory/x
 ioledger record --stacks --dur<TAB> => record|--stacks|--duration
 ioledger record -- sha256s<TAB>one.c<TAB> => record|--|sha256sum|one.csv
 ioledger nonesuch --b<TAB> => nonesuch|--b
 END
-		expect_equal "~ in $shell" "$(typed_into "$shell" <<<"ioledger info ~/fol$TAB$TAB")" "info|$WORK/directory/deep.db"
+		expect_equal "~ in $shell" "$(typed_into "$shell" <<<"ioledger info ~/dir$TAB$TAB")" "info|$WORK/directory/deep.db"
 	done
 }
 
