@@ -36,7 +36,7 @@ subdir('docs/man')
 subdir('tests')
 
 if has_recorder
-  units = 'src/daemon/systemd'
+  units = 'src/recorder/systemd'
   install_data(units / 'ioledger.service', install_dir: 'lib/systemd/system')
   install_data(units / 'ioledger.sysusers', install_dir: 'lib/sysusers.d', rename: 'ioledger.conf')
 endif

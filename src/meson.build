@@ -44,10 +44,9 @@ endif
 recorder_sources = []
 recorder_dependencies = [core, libbpf, libelf]
 subdir('capture')
-subdir('recorder')
 subdir('flight')
 subdir('metrics')
-subdir('daemon')
+subdir('recorder')
 subdir('top')
 
 recorder_include = [src_include, include_directories('../bpf')]

@@ -1,4 +1,5 @@
 core_sources += files(
+  'address.c',
   'draft.c',
   'error.c',
   'map.c',

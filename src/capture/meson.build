@@ -14,6 +14,7 @@ recorder_sources += files(
   'mounts.c',
   'name_cache.c',
   'name_decoder.c',
+  'name_table.c',
   'part_builder.c',
   'probes.c',
   'ring.c',

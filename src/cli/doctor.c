@@ -5,8 +5,8 @@
 #include "capture/machine_check.h"
 #include "cli/command.h"
 #include "cli/messages.h"
-#include "daemon/oom_score.h"
-#include "daemon/wait_notice.h"
+#include "recorder/oom_score.h"
+#include "recorder/wait_notice.h"
 
 static void print_finding(void *blocked, enum verdict verdict, const char *subject,
 			  const char *text)

@@ -4,7 +4,7 @@
 #include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/recorder.h"
-#include "daemon/workload.h"
+#include "recorder/workload.h"
 #include "store/stop_reasons.h"
 
 #define REDRAW_EVERY_NS (200 * NS_PER_MS)
@@ -14,7 +14,7 @@ struct foreground {
 	bool has_workload, shows_count;
 	struct workload workload;
 	int64_t drawn_ns;
-	struct window_news news;
+	struct flight_log log;
 };
 
 /* A terminal that is paused must not hold up the draining. */
@@ -23,13 +23,13 @@ static bool can_print(void)
 	return poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, 0) == 1;
 }
 
-static void tell_news(struct foreground *foreground, const struct recording_status *status)
+static void log_snapshots(struct foreground *foreground, const struct recording_status *status)
 {
-	if (!window_has_news(&status->window, &foreground->news))
+	if (!flight_log_is_behind(&status->flight, &foreground->log))
 		return;
 	if (foreground->drawn_ns)
 		fputs("\r\033[K", stderr);
-	window_tell_news(&status->window, &foreground->news, say);
+	flight_log_update(&status->flight, &foreground->log, say);
 }
 
 static void draw_count(struct foreground *foreground, const struct recording_status *status)
@@ -44,8 +44,8 @@ static void draw_count(struct foreground *foreground, const struct recording_sta
 static const char *watch(void *context, const struct recording_status *status)
 {
 	struct foreground *foreground = context;
-	if (status->window.latency_ns && can_print())
-		tell_news(foreground, status);
+	if (status->flight.latency_ns && can_print())
+		log_snapshots(foreground, status);
 	if (foreground->shows_count)
 		draw_count(foreground, status);
 	return foreground->has_workload && workload_ended(&foreground->workload, false) ?
@@ -117,7 +117,7 @@ static struct error *run(struct invocation *invocation)
 	error = recording_run(recording, watch, &foreground);
 	if (foreground.drawn_ns)
 		fputs("\r\033[K", stderr);
-	tell_news(&foreground, status);
+	log_snapshots(&foreground, status);
 	if (!error)
 		say_recording_ended(status);
 	if (foreground.has_workload)

@@ -199,8 +199,8 @@ void warn_of_recording_losses(const struct recording_status *status)
 
 void say_recording_began(const struct recording_status *status, const char *ending)
 {
-	if (status->window.keep_ns)
-		say("Keeping the last %s in memory%s", format_duration(status->window.keep_ns).text,
+	if (status->flight.keep_ns)
+		say("Keeping the last %s in memory%s", format_duration(status->flight.keep_ns).text,
 		    ending);
 	else
 		say("Recording to %s%s", status->path, ending);
@@ -211,18 +211,18 @@ void say_recording_began(const struct recording_status *status, const char *endi
 void say_recording_ended(const struct recording_status *status)
 {
 	say("Recorded %s (%s).", describe_progress(status).text, status->stop_reason);
-	const struct window_status *window = &status->window;
-	if (window->latency_ns)
-		say("Slow I/O led to %s snapshot%s.", format_count(window->saved_count).text,
-		    window->saved_count == 1 ? "" : "s");
-	if (!window->keep_ns)
+	const struct flight_status *flight = &status->flight;
+	if (flight->latency_ns)
+		say("Slow I/O led to %s snapshot%s.", format_count(flight->saved_count).text,
+		    flight->saved_count == 1 ? "" : "s");
+	if (!flight->keep_ns)
 		say("Saved %s, %s.", status->path, format_size(status->trace_bytes).text);
 	else if (*status->path)
-		say("Saved the last %s as %s, %s.", format_duration(window->held_ns).text,
+		say("Saved the last %s as %s, %s.", format_duration(flight->span_ns).text,
 		    status->path, format_size(status->trace_bytes).text);
 	else
 		say("The window was dropped.");
-	if (*status->path && window->is_shortened)
+	if (*status->path && flight->is_shortened)
 		say_warning("that is less than --keep; 'ioledger info' says why");
 	warn_of_recording_losses(status);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "daemon/recording.h"
+#include "recorder/recording.h"
 
 /* These fill a struct recording_options: all of it, the name and the output, or only the name. */
 extern const struct option_group recording_option_groups[], snapshot_option_groups[],

@@ -4,7 +4,7 @@
 
 #include "cli/messages.h"
 #include "cli/recorder.h"
-#include "daemon/trace_path.h"
+#include "recorder/live_trace.h"
 
 /* Ending by a return, and not by a signal, removes the unfinished trace. */
 static void hold_signals(void)
@@ -34,12 +34,12 @@ static struct error *run(struct invocation *invocation)
 	wait_notice_begin(&notice, "the disk that holds %s", target.path);
 	TRY(store_check_target(&target));
 	wait_notice_end(&notice);
-	AUTO_CLOSE int image_fd = -1;
-	TRY(control_ask_for_window(recording_name(options), say, &image_fd));
+	AUTO_CLOSE int dump_fd = -1;
+	TRY(control_ask_for_dump(recording_name(options), say, &dump_fd));
 	hold_signals();
 	struct snapshot_result result;
 	wait_notice_begin(&notice, "%s to be written", target.path);
-	TRY(snapshot_save(image_fd, &target, options->max_bytes, is_interrupted, &result));
+	TRY(snapshot_save(dump_fd, &target, options->max_bytes, is_interrupted, &result));
 	wait_notice_end(&notice);
 	say("Saved %s, %s: %s I/O%s in the last %s.", target.path,
 	    format_size(result.trace_bytes).text, format_count(result.io_count).text,

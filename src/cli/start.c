@@ -1,6 +1,6 @@
 #include "cli/messages.h"
 #include "cli/recorder.h"
-#include "daemon/background.h"
+#include "recorder/background.h"
 
 static struct error *run(struct invocation *invocation)
 {
@@ -11,7 +11,7 @@ static struct error *run(struct invocation *invocation)
 	TRY(recording_start_in_background(options, &status));
 	char ending[160];
 	snprintf(ending, sizeof(ending), ". %s%s%s",
-		 status.window.keep_ns ? "Save it with: ioledger snapshot" :
+		 status.flight.keep_ns ? "Save it with: ioledger snapshot" :
 					 "End it with: ioledger stop",
 		 options->name ? " --name " : "", options->name ? options->name : "");
 	say_recording_began(&status, ending);

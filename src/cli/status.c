@@ -4,28 +4,28 @@
 #include "base/units.h"
 #include "cli/recorder.h"
 
-static struct error *print_window(const struct window_status *window)
+static struct error *print_flight(const struct flight_status *flight)
 {
-	printf("Window    %s of %s%s\n", format_duration(window->held_ns).text,
-	       format_duration(window->keep_ns).text,
-	       window->is_shortened ? ", shortened for lack of memory" : "");
-	printf("Memory    %s of %s for rows, %s of %s for names\n", format_size(window->bytes).text,
-	       format_size(window->max_bytes).text, format_size(window->name_bytes).text,
-	       format_size(window->max_name_bytes).text);
-	if (!window->latency_ns)
+	printf("Window    %s of %s%s\n", format_duration(flight->span_ns).text,
+	       format_duration(flight->keep_ns).text,
+	       flight->is_shortened ? ", shortened for lack of memory" : "");
+	printf("Memory    %s of %s for rows, %s of %s for names\n", format_size(flight->bytes).text,
+	       format_size(flight->max_bytes).text, format_size(flight->name_bytes).text,
+	       format_size(flight->max_name_bytes).text);
+	if (!flight->latency_ns)
 		return NULL;
 	static const char *const states[] = { "resting", "armed", "fired", "saving" };
-	printf("Trigger   %s, %s; %s saved, %s failed\n", format_duration(window->latency_ns).text,
-	       states[window->state % ARRAY_SIZE(states)], format_count(window->saved_count).text,
-	       format_count(window->failed_count).text);
-	AUTO_FREE char *news = text_for_terminal(window->news);
-	AUTO_FREE char *obstacle = text_for_terminal(window->obstacle);
-	if (!news || !obstacle)
+	printf("Trigger   %s, %s; %s saved, %s failed\n", format_duration(flight->latency_ns).text,
+	       states[flight->state % ARRAY_SIZE(states)], format_count(flight->saved_count).text,
+	       format_count(flight->failed_count).text);
+	AUTO_FREE char *latest = text_for_terminal(flight->last_result);
+	AUTO_FREE char *blocked = text_for_terminal(flight->blocked_reason);
+	if (!latest || !blocked)
 		return error_no_memory();
-	if (*obstacle)
-		printf("Blocked   No snapshot can be saved: %s.\n", obstacle);
-	if (*news)
-		printf("Latest    %s\n", news);
+	if (*blocked)
+		printf("Blocked   No snapshot can be saved: %s.\n", blocked);
+	if (*latest)
+		printf("Latest    %s\n", latest);
 	return NULL;
 }
 
@@ -37,9 +37,9 @@ static struct error *run(struct invocation *invocation)
 	if (!path)
 		return error_no_memory();
 	if (*path)
-		printf("Trace     %s%s\n", path, status.window.keep_ns ? ", at the end" : "");
-	if (status.window.keep_ns)
-		TRY(print_window(&status.window));
+		printf("Trace     %s%s\n", path, status.flight.keep_ns ? ", at the end" : "");
+	if (status.flight.keep_ns)
+		TRY(print_flight(&status.flight));
 	else if (*path)
 		printf("Size      %s\n", format_size(status.trace_bytes).text);
 	if (status.is_finishing)

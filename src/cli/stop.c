@@ -5,8 +5,8 @@ static struct error *run(struct invocation *invocation)
 {
 	struct recording_status status;
 	TRY(ask_recording(invocation, CONTROL_STOP, NULL, &status));
-	if (*status.window.news)
-		say("%s", status.window.news);
+	if (*status.flight.last_result)
+		say("%s", status.flight.last_result);
 	say_recording_ended(&status);
 	return NULL;
 }

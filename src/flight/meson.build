@@ -1,9 +1,9 @@
 recorder_sources += files(
-  'cutter.c',
-  'image.c',
+  'dump.c',
+  'flight.c',
   'packing.c',
-  'playback.c',
   'saver.c',
   'snapshot.c',
+  'trigger.c',
   'window.c',
 )

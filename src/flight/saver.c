@@ -157,11 +157,10 @@ static struct error *save(struct saver *saver)
 	TRY(enter_directory(saver->directory));
 	int64_t room_bytes = INT64_MAX;
 	TRY(find_room(saver, &room_bytes));
-	if (saver->image_fd < 0)
+	if (saver->dump_fd < 0)
 		return NULL;
 	TRY(choose_path(saver));
-	return snapshot_save(saver->image_fd,
-			     &(struct store_options){ saver->path, saver->replace },
+	return snapshot_save(saver->dump_fd, &(struct store_options){ saver->path, saver->replace },
 			     MIN(saver->max_bytes, room_bytes), NULL, &saver->result);
 }
 
@@ -169,7 +168,7 @@ static void *run(void *argument)
 {
 	struct saver *saver = argument;
 	saver->error = save(saver);
-	close_cleanup(&saver->image_fd);
+	close_cleanup(&saver->dump_fd);
 	saver->done = true;
 	return NULL;
 }
@@ -180,7 +179,7 @@ void saver_start(struct saver *saver)
 	saver->running = !failure;
 	if (!failure)
 		return;
-	close_cleanup(&saver->image_fd);
+	close_cleanup(&saver->dump_fd);
 	saver->error = error_system(failure, "cannot start a thread");
 	saver->done = true;
 }

@@ -1,4 +1,4 @@
-/* A thread that saves a snapshot on the recorder's own account, however long its disk takes. */
+/* A thread that saves a snapshot for the recorder itself, however long its disk takes. */
 #pragma once
 
 #include <pthread.h>
@@ -11,8 +11,7 @@ struct snapshot_directory {
 	char *path; /* absolute, with no symbolic link in it */
 	dev_t device;
 	ino_t inode;
-	bool as_caller; /* the user who called sudo could redirect it, so it is written as that user
-			 */
+	bool as_caller; /* written as the user who called sudo, who could redirect it */
 };
 
 /* Fails unless a snapshot could be saved there now. */
@@ -21,10 +20,9 @@ MUST_CHECK struct error *snapshot_directory_open(struct snapshot_directory *dire
 
 struct saver {
 	const struct snapshot_directory *directory;
-	int image_fd; /* -1 only to check that a snapshot could be saved */
+	int dump_fd; /* -1 only to check that a snapshot could be saved */
 	int64_t max_bytes;
-	/* Either a name, or a dated one. Those are limited to max_snapshots, or if that is 0, by
-	 * room. */
+	/* NULL for a dated name. Those are limited to max_snapshots, or if that is 0, by room. */
 	const char *name;
 	bool replace;
 	int64_t max_snapshots;
@@ -37,7 +35,7 @@ struct saver {
 	struct error *error;
 };
 
-/* Takes over image_fd. A failure to start shows at saver_finish(). */
+/* Takes over dump_fd. A failure to start shows at saver_finish(). */
 void saver_start(struct saver *saver);
 /* Waits unless it is done. */
 MUST_CHECK struct error *saver_finish(struct saver *saver);

@@ -1,20 +1,103 @@
 #include "flight/snapshot.h"
 
 #include "base/text.h"
-#include "flight/playback.h"
-#include "recorder/scribe.h"
+#include "flight/dump.h"
 #include "store/info_keys.h"
 #include "store/losses.h"
+#include "store/pipeline.h"
 
 /* Too few rather than too many: a trace that turns out too large is begun again. */
 #define MIN_ROW_BYTES 40
+#define NAMES_PER_MEASURE 256
+
+/* One try at saving a span of the dump, as a trace whose time 0 is the span's start. */
+struct attempt {
+	const struct dump *dump;
+	int64_t from_ns, end_ns;
+	int64_t max_bytes;	      /* 0 for no limit */
+	bool (*is_interrupted)(void); /* may be NULL */
+	struct pipeline pipeline;
+	int64_t call_count, trace_bytes;
+	bool too_large; /* it gave up */
+};
+
+/* Sets trace_bytes and too_large. */
+static struct error *measure(struct attempt *attempt)
+{
+	if (attempt->is_interrupted && attempt->is_interrupted())
+		return error_new("interrupted");
+	TRY(store_size(attempt->pipeline.store, &attempt->trace_bytes));
+	attempt->too_large = attempt->max_bytes && attempt->trace_bytes > attempt->max_bytes;
+	return NULL;
+}
+
+static struct error *add_names(struct attempt *attempt)
+{
+	struct unpacker names = attempt->dump->names;
+	struct dump_name name;
+	for (size_t i = 1; !attempt->too_large && dump_next_name(&names, &name); i++) {
+		if (name.used_ns >= attempt->from_ns)
+			TRY(pipeline_add_name(&attempt->pipeline, name.kind, &name.name,
+					      name.is_deleted));
+		if (i % NAMES_PER_MEASURE == 0)
+			TRY(measure(attempt));
+	}
+	return NULL;
+}
+
+/* The requests that began before their segment did are added first, so that none comes late. */
+enum pass {
+	PASS_EARLY_REQUESTS,
+	PASS_THE_REST,
+};
+
+/* Frees the parts of a request that is not. */
+static bool is_in_pass(const struct attempt *attempt, struct request *request, enum pass pass,
+		       int64_t segment_from_ns)
+{
+	bool is_early = request_began_ns(request) <= segment_from_ns;
+	if (is_early == (pass == PASS_EARLY_REQUESTS) &&
+	    (request->state == STATE_UNFINISHED ||
+	     request_time_ns(request) >= attempt->dump->facts.whole_from_ns))
+		return true;
+	free(request->parts);
+	return false;
+}
+
+static struct error *add_segments(struct attempt *attempt, enum pass pass)
+{
+	AUTO_BATCH struct batch batch = { .horizon_ns = UNKNOWN };
+	int64_t horizon_ns = -1;
+	vector_for_each(segment, &attempt->dump->segments) {
+		if (attempt->too_large)
+			break;
+		TRY(segment_unpack(segment->rows, &batch));
+		request_list requests = TAKE_VALUE(batch.requests, (request_list){ 0 });
+		vector_keep_if(request, &requests, is_in_pass(attempt, request, pass, horizon_ns));
+		if (pass == PASS_EARLY_REQUESTS)
+			batch_clear(&batch);
+		batch.requests = requests;
+		batch_clip(&batch, attempt->from_ns, attempt->end_ns);
+		attempt->call_count += batch.calls.count;
+		TRY(pipeline_add(&attempt->pipeline, &batch));
+		batch_clear(&batch);
+		horizon_ns = MAX(horizon_ns, MIN(segment->facts.horizon_ns, attempt->end_ns));
+		if (pass == PASS_EARLY_REQUESTS)
+			continue;
+		/* Short of the end, which the unfinished requests must still reach. */
+		TRY(pipeline_advance(&attempt->pipeline,
+				     MIN(horizon_ns, attempt->end_ns - 1) - attempt->from_ns));
+		TRY(measure(attempt));
+	}
+	return NULL;
+}
 
 /* These two take the rows of a segment to be spread evenly over its time. */
-static double rows_before(const struct image *image, int64_t time_ns)
+static double rows_before(const struct dump *dump, int64_t time_ns)
 {
 	double count = 0;
-	int64_t from_ns = image->facts.whole_from_ns;
-	vector_for_each(segment, &image->segments) {
+	int64_t from_ns = dump->facts.whole_from_ns;
+	vector_for_each(segment, &dump->segments) {
 		int64_t to_ns = MAX(segment->facts.last_ns, from_ns + 1);
 		if (time_ns < to_ns)
 			return count + (double)segment->facts.row_count *
@@ -26,11 +109,11 @@ static double rows_before(const struct image *image, int64_t time_ns)
 	return count;
 }
 
-static int64_t time_of_row(const struct image *image, double row, int64_t from_ns, int64_t to_ns)
+static int64_t time_of_row(const struct dump *dump, double row, int64_t from_ns, int64_t to_ns)
 {
 	while (from_ns < to_ns) {
 		int64_t middle_ns = from_ns + (to_ns - from_ns) / 2;
-		if (rows_before(image, middle_ns) < row)
+		if (rows_before(dump, middle_ns) < row)
 			from_ns = middle_ns + 1;
 		else
 			to_ns = middle_ns;
@@ -39,43 +122,42 @@ static int64_t time_of_row(const struct image *image, double row, int64_t from_n
 }
 
 /* The latest rows, but no more of them after a slow I/O than before it. */
-static void narrow_span(struct playback *playback, double max_rows)
+static void narrow_span(struct attempt *attempt, double max_rows)
 {
-	const struct image *image = playback->image;
-	int64_t seen_ns = image->facts.slow_seen_ns;
-	if (rows_before(image, playback->end_ns) - rows_before(image, playback->from_ns) <=
-	    max_rows)
+	const struct dump *dump = attempt->dump;
+	int64_t seen_ns = dump->facts.slow_seen_ns;
+	if (rows_before(dump, attempt->end_ns) - rows_before(dump, attempt->from_ns) <= max_rows)
 		return;
-	if (seen_ns > playback->from_ns && seen_ns < playback->end_ns)
-		playback->end_ns = time_of_row(image, rows_before(image, seen_ns) + max_rows / 2,
-					       seen_ns, playback->end_ns);
-	playback->from_ns = time_of_row(image, rows_before(image, playback->end_ns) - max_rows,
-					playback->from_ns, playback->end_ns);
+	if (seen_ns > attempt->from_ns && seen_ns < attempt->end_ns)
+		attempt->end_ns = time_of_row(dump, rows_before(dump, seen_ns) + max_rows / 2,
+					      seen_ns, attempt->end_ns);
+	attempt->from_ns = time_of_row(dump, rows_before(dump, attempt->end_ns) - max_rows,
+				       attempt->from_ns, attempt->end_ns);
 }
 
-/* Of whole segments, so that no loss within the span goes untold. */
-static struct capture_counters span_counters(const struct playback *playback)
+/* Of whole segments, so that no loss within the span is left out. */
+static struct capture_counters span_counters(const struct attempt *attempt)
 {
-	const struct image *image = playback->image;
-	const struct image_segment *first = image->segments.items,
-				   *last = first + image->segments.count - 1;
-	while (first < last && first->facts.last_ns < playback->from_ns)
+	const struct dump *dump = attempt->dump;
+	const struct dump_segment *first = dump->segments.items,
+				  *last = first + dump->segments.count - 1;
+	while (first < last && first->facts.last_ns < attempt->from_ns)
 		first++;
-	while (last > first + 1 && last[-2].facts.horizon_ns > playback->end_ns)
+	while (last > first + 1 && last[-2].facts.horizon_ns > attempt->end_ns)
 		last--;
-	const struct tallies *before = &first->facts.before, *after = &last->facts.before;
-	struct capture_counters counters = { .naming_died = image->facts.naming_died };
+	const struct window_counters *before = &first->facts.before, *after = &last->facts.before;
+	struct capture_counters counters = { .naming_died = dump->facts.naming_died };
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
 		counters.losses[loss] = (uint64_t)after->losses[loss] - before->losses[loss];
 	counters.empty_writes = (uint64_t)after->empty_writes - before->empty_writes;
 	return counters;
 }
 
-static void describe_shortfall(const struct playback *playback, struct snapshot_result *result)
+static void describe_shortfall(const struct attempt *attempt, struct snapshot_result *result)
 {
-	const struct image_facts *facts = &playback->image->facts;
+	const struct dump_facts *facts = &attempt->dump->facts;
 	const char *cause = NULL;
-	if (playback->from_ns > facts->from_ns || playback->end_ns < facts->end_ns)
+	if (attempt->from_ns > facts->from_ns || attempt->end_ns < facts->end_ns)
 		cause = "to stay within --max-size, or the room on its disk";
 	else if (facts->from_ns > facts->wanted_from_ns)
 		cause = facts->from_ns > facts->whole_from_ns ?
@@ -88,76 +170,84 @@ static void describe_shortfall(const struct playback *playback, struct snapshot_
 			 format_duration(facts->end_ns - facts->wanted_from_ns).text, cause);
 }
 
-static struct error *store_notes(const struct playback *playback,
+static struct error *store_notes(const struct attempt *attempt,
 				 const struct snapshot_result *result)
 {
-	const struct image_facts *facts = &playback->image->facts;
+	const struct dump_facts *facts = &attempt->dump->facts;
+	struct store_writer *store = attempt->pipeline.store;
+	int64_t cut_count = attempt->pipeline.cut_count;
 	if (known(facts->slow_from_ns))
-		TRY(store_put_mark(playback->store,
-				   MAX(facts->slow_from_ns, playback->from_ns) - playback->from_ns,
+		TRY(store_put_mark(store,
+				   MAX(facts->slow_from_ns, attempt->from_ns) - attempt->from_ns,
 				   SLOW_IO_MARK));
 	if (*result->shortfall)
-		TRY(store_put_info_text(playback->store, INFO_NOTE_PREFIX "shortened",
-					result->shortfall));
+		TRY(store_put_info_text(store, INFO_NOTE_PREFIX "shortened", result->shortfall));
 	TRY(store_put_info_text(
-		playback->store, INFO_NOTE_PREFIX "snapshot",
+		store, INFO_NOTE_PREFIX "snapshot",
 		"This is a flight recorder's window. I/O that was under way when it began has an init time below 0, and busy time from 0."));
-	if (!playback->cut_count)
+	if (!cut_count)
 		return NULL;
 	AUTO_FREE char *note = text_format(
 		"The rows that overlapped the start of %s I/O%s were no longer kept. Their queue columns are unknown.",
-		format_count(playback->cut_count).text, playback->cut_count == 1 ? "" : "s");
-	return note ? store_put_info_text(playback->store, INFO_NOTE_PREFIX "overlaps", note) :
+		format_count(cut_count).text, cut_count == 1 ? "" : "s");
+	return note ? store_put_info_text(store, INFO_NOTE_PREFIX "overlaps", note) :
 		      error_no_memory();
 }
 
 /* Leaves no file if the trace is too large. */
-static struct error *try_span(struct playback *playback, const struct store_options *target,
+static struct error *try_span(struct attempt *attempt, const struct store_options *target,
 			      struct snapshot_result *result)
 {
-	const struct image_facts *facts = &playback->image->facts;
+	const struct dump_facts *facts = &attempt->dump->facts;
+	struct pipeline *pipeline = &attempt->pipeline;
 	AUTO(store_close) struct store_writer *store = NULL;
 	TRY(store_create(target, &store));
-	playback->store = store;
-	TRY(playback_run(playback));
-	if (playback->too_large)
+	TRY(pipeline_open_span(pipeline, store, facts->file_io,
+			       facts->whole_from_ns - attempt->from_ns, 0));
+	TRY(add_names(attempt));
+	TRY(add_segments(attempt, PASS_EARLY_REQUESTS));
+	TRY(add_segments(attempt, PASS_THE_REST));
+	if (attempt->too_large)
 		return NULL;
-	*result = (struct snapshot_result){ playback->end_ns - playback->from_ns,
-					    playback->row_count, playback->call_count };
-	describe_shortfall(playback, result);
-	struct capture_counters counters = span_counters(playback);
-	TRY(describe_recording(store, facts->options, facts->stacks,
-			       facts->end_unix_ns - (facts->end_ns - playback->from_ns)));
-	TRY(store_counters(store, &counters, facts->stacks, facts->file_io, result->span_ns));
+	int64_t span_ns = attempt->end_ns - attempt->from_ns;
+	TRY(pipeline_finish(pipeline, span_ns));
+	*result = (struct snapshot_result){ span_ns, pipeline->stored_count, attempt->call_count };
+	describe_shortfall(attempt, result);
+	struct capture_counters counters = span_counters(attempt);
+	TRY(pipeline_put_recording(pipeline, facts->options, stack_mode_names[facts->stacks],
+				   facts->end_unix_ns - (facts->end_ns - attempt->from_ns)));
+	TRY(pipeline_put_counters(pipeline, &counters));
 	TRY(store_put_info_text(store, INFO_STOP_REASON, facts->reason));
-	TRY(store_notes(playback, result));
+	TRY(store_notes(attempt, result));
 	TRY(store_commit(store));
-	TRY(playback_measure(playback));
-	result->trace_bytes = playback->trace_bytes;
+	TRY(measure(attempt));
+	result->trace_bytes = attempt->trace_bytes;
 	result->lost_ios = count_losses(counters.losses, LOSES_ROWS);
 	result->lost_calls = counters.losses[LOSS_CALLS];
-	return playback->too_large ? NULL : store_finish(store);
+	return attempt->too_large ? NULL : store_finish(store);
 }
 
-struct error *snapshot_save(int image_fd, const struct store_options *target, int64_t max_bytes,
+struct error *snapshot_save(int dump_fd, const struct store_options *target, int64_t max_bytes,
 			    bool (*is_interrupted)(void), struct snapshot_result *result)
 {
-	__attribute__((cleanup(image_close))) struct image image = { 0 };
-	TRY(image_open(&image, image_fd));
+	__attribute__((cleanup(dump_close))) struct dump dump = { 0 };
+	TRY(dump_open(&dump, dump_fd));
 	for (int64_t max_rows = max_bytes ? max_bytes / MIN_ROW_BYTES : INT64_MAX; max_rows;) {
-		struct playback playback = { &image, image.facts.from_ns, image.facts.end_ns,
-					     .max_bytes = max_bytes, is_interrupted };
-		narrow_span(&playback, (double)max_rows);
-		struct error *error = try_span(&playback, target, result);
+		struct attempt attempt = { &dump, dump.facts.from_ns, dump.facts.end_ns,
+					   .max_bytes = max_bytes, is_interrupted };
+		narrow_span(&attempt, (double)max_rows);
+		struct error *error = try_span(&attempt, target, result);
+		pipeline_close(&attempt.pipeline);
 		if (error)
-			return playback.store ? error_wrap(error, "cannot save %s", target->path) :
-						error;
-		if (!playback.too_large)
+			return attempt.pipeline.store ?
+				       error_wrap(error, "cannot save %s", target->path) :
+				       error;
+		if (!attempt.too_large)
 			return NULL;
-		double tried = MIN((double)max_rows, rows_before(&image, playback.end_ns) -
-							     rows_before(&image, playback.from_ns));
-		double fitted = (double)(playback.row_count + playback.call_count) *
-				(double)max_bytes / (double)playback.trace_bytes;
+		double tried = MIN((double)max_rows, rows_before(&dump, attempt.end_ns) -
+							     rows_before(&dump, attempt.from_ns));
+		double fitted = (double)(attempt.pipeline.stored_count + attempt.call_count) *
+				(double)max_bytes / (double)attempt.trace_bytes;
 		max_rows = (int64_t)(0.9 * MAX(MIN(fitted, tried), tried / 2));
 	}
 	return error_new("cannot save %s: no part of the window fits in %s", target->path,

@@ -1,4 +1,4 @@
-/* Saves the image of a window as an ordinary trace. */
+/* Saves a dump of the window as an ordinary trace. */
 #pragma once
 
 #include "store/writer.h"
@@ -8,12 +8,10 @@
 struct snapshot_result {
 	int64_t span_ns, io_count, call_count;
 	int64_t trace_bytes, lost_ios, lost_calls;
-	char shortfall[160]; /* why it is shorter than the window was meant to be; "" if it is not
-			      */
+	char shortfall[160]; /* why it is shorter than --keep, or "" */
 };
 
-/* Leaves out as much as it must to fit in max_bytes, which is 0 for no limit. The function may be
- * NULL. */
-MUST_CHECK struct error *snapshot_save(int image_fd, const struct store_options *target,
+/* Leaves out enough to fit in max_bytes, unless that is 0. `is_interrupted` may be NULL. */
+MUST_CHECK struct error *snapshot_save(int dump_fd, const struct store_options *target,
 				       int64_t max_bytes, bool (*is_interrupted)(void),
 				       struct snapshot_result *result);

@@ -25,7 +25,7 @@ static struct segment_facts begin_segment(struct window *window)
 {
 	window->scratch.count = 0;
 	return (struct segment_facts){ window->horizon_ns, INT64_MAX, window->horizon_ns,
-				       .before = window->tallies };
+				       .before = window->counters };
 }
 
 static struct error *pack_rows(struct window *window, const struct batch *batch, bool unfinished,
@@ -52,6 +52,22 @@ static struct error *pack_rows(struct window *window, const struct batch *batch,
 	return NULL;
 }
 
+struct error *segment_unpack(struct unpacker rows, struct batch *batch)
+{
+	struct window_row row = { 0 };
+	struct error *error = NULL;
+	while (!error && rows.at < rows.end && !(error = unpack_row(&rows, &row))) {
+		if (row.tag == ROW_MARK)
+			error = vector_push(&batch->marks, row.mark);
+		else if (row.tag == ROW_CALL)
+			error = vector_push(&batch->calls, row.call);
+		else if (!(error = vector_push(&batch->requests, row.request)))
+			row.request.parts = NULL;
+	}
+	free(row.request.parts);
+	return error;
+}
+
 static struct error *end_segment(const struct window *window, const struct segment_facts *facts,
 				 struct segment **result)
 {
@@ -74,10 +90,10 @@ struct error *window_add(struct window *window, const struct batch *batch)
 		TRY(pack_mark(&window->scratch, mark));
 		facts.last_ns = MAX(facts.last_ns, mark->time_ns);
 	}
-	memcpy(window->tallies.losses, batch->counters.losses, sizeof(window->tallies.losses));
-	window->tallies.empty_writes = batch->counters.empty_writes;
+	memcpy(window->counters.losses, batch->counters.losses, sizeof(window->counters.losses));
+	window->counters.empty_writes = batch->counters.empty_writes;
 	if (!window->scratch.count &&
-	    memcmp(&facts.before, &window->tallies, sizeof(facts.before)) == 0)
+	    memcmp(&facts.before, &window->counters, sizeof(facts.before)) == 0)
 		return NULL;
 
 	struct segment *segment;

@@ -1,13 +1,14 @@
 /*
- * The latest requests, calls and marks, packed, a segment to a batch. No column is derived until a
- * snapshot is saved, so rows that overlap the window's earliest are kept too.
+ * The flight recorder's window: the latest requests, calls and marks, packed into one segment for
+ * each batch. No column is derived until a snapshot is saved, so rows that overlap the window's
+ * earliest are kept too.
  */
 #pragma once
 
 #include "flight/packing.h"
 
 /* The counters that a snapshot gives for its own span. */
-struct tallies {
+struct window_counters {
 	int64_t losses[LOSS_COUNT];
 	int64_t empty_writes;
 };
@@ -17,7 +18,7 @@ struct segment_facts {
 	int64_t first_ns;   /* when its earliest request began */
 	int64_t last_ns;    /* its latest row, or its horizon */
 	int64_t row_count, size_bytes;
-	struct tallies before;
+	struct window_counters before;
 };
 
 struct segment {
@@ -32,7 +33,7 @@ struct window {
 	int64_t bytes, peak_bytes;
 	int64_t horizon_ns, trimmed_ns;
 	int64_t whole_from_ns; /* no row from here on has been dropped */
-	struct tallies tallies;
+	struct window_counters counters;
 	byte_list scratch;
 };
 
@@ -44,3 +45,6 @@ void window_trim(struct window *window, const struct batch *batch, int64_t from_
 MUST_CHECK struct error *window_pack_unfinished(struct window *window, const struct batch *batch,
 						struct segment **result);
 void window_free(struct window *window);
+
+/* Adds a segment's rows and marks to a batch. The marks' text stays in the segment. */
+MUST_CHECK struct error *segment_unpack(struct unpacker rows, struct batch *batch);

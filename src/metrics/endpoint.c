@@ -1,13 +1,13 @@
 #include "metrics/endpoint.h"
 
 #include <errno.h>
-#include <microhttpd.h>
 #include <signal.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/memory_file.h"
 #include "metrics/exposition.h"
+#include "web/response.h"
 
 /* Each may hold a whole exposition while its client is slow. */
 #define MAX_CONNECTIONS 16
@@ -16,35 +16,24 @@
 
 struct endpoint {
 	struct MHD_Daemon *daemon;
-	const struct board *board;
+	const struct registry *registry;
 };
 
 /* Takes over `body`. */
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, char *body)
 {
-	struct MHD_Response *response =
-		body ? MHD_create_response_from_buffer(strlen(body), body, MHD_RESPMEM_MUST_FREE) :
-		       NULL;
-	if (!response) {
-		free(body);
-		return MHD_NO;
-	}
-	const char *type = status == MHD_HTTP_OK ? EXPOSITION_TYPE : PLAIN_TEXT;
-	bool is_whole = MHD_add_response_header(response, "Content-Type", type) &&
-			MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-	enum MHD_Result result =
-		is_whole ? MHD_queue_response(connection, status, response) : MHD_NO;
-	MHD_destroy_response(response);
-	return result;
+	const struct http_header type = { "Content-Type",
+					  status == MHD_HTTP_OK ? EXPOSITION_TYPE : PLAIN_TEXT };
+	return http_respond(connection, status, &type, 1, body);
 }
 
-static struct error *expose(const struct board *board, char **text)
+static struct error *expose(const struct registry *registry, char **text)
 {
-	AUTO_POSTING struct posting posting = { 0 };
+	AUTO_METRIC_SET struct metric_set set = { 0 };
 	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
-	TRY(board_read(board, &posting));
+	TRY(registry_read(registry, &set));
 	TRY(memory_file_open(&memory));
-	put_exposition(memory.file, &posting, monotonic_ns());
+	put_exposition(memory.file, &set, monotonic_ns());
 	return memory_file_take(&memory, text);
 }
 
@@ -61,7 +50,7 @@ static enum MHD_Result handle(void *target, struct MHD_Connection *connection, c
 		return respond(connection, MHD_HTTP_NOT_FOUND,
 			       strdup("ioledger's metrics are at /metrics.\n"));
 	char *text = NULL;
-	struct error *error = expose(endpoint->board, &text);
+	struct error *error = expose(endpoint->registry, &text);
 	if (!error)
 		return respond(connection, MHD_HTTP_OK, text);
 	text = strdup(error->message);
@@ -69,15 +58,19 @@ static enum MHD_Result handle(void *target, struct MHD_Connection *connection, c
 	return respond(connection, MHD_HTTP_SERVICE_UNAVAILABLE, text);
 }
 
-struct error *endpoint_start(union listen_address *address, const struct board *board,
+struct error *endpoint_start(union listen_address *address, const struct registry *registry,
 			     struct endpoint **result)
 {
 	AUTO_FREE struct endpoint *endpoint = calloc(1, sizeof(*endpoint));
 	if (!endpoint)
 		return error_no_memory();
-	endpoint->board = board;
-	int fd = -1;
-	TRY(listen_address_bind(address, &fd));
+	endpoint->registry = registry;
+	struct address_text asked = listen_address_format(address);
+	int fd = listen_address_bind(address);
+	if (fd < 0 && errno == EADDRINUSE)
+		return error_new("%s is in use; give --metrics-listen another port", asked.text);
+	if (fd < 0)
+		return error_system(errno, "cannot serve metrics on %s", asked.text);
 	/* The thread inherits this mask, and must leave every signal to the recording. */
 	sigset_t all, before;
 	sigfillset(&all);

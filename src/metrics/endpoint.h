@@ -1,12 +1,13 @@
-/* Serves a board over HTTP, on a thread of its own that shares nothing else with the recording. */
+/* Serves a registry over HTTP, on a thread of its own that shares nothing else with the recording.
+ */
 #pragma once
 
-#include "metrics/address.h"
-#include "metrics/board.h"
+#include "base/address.h"
+#include "metrics/registry.h"
 
 struct endpoint;
 
-/* Sets the address's port, if it was 0. The board must outlive the endpoint. */
-MUST_CHECK struct error *endpoint_start(union listen_address *address, const struct board *board,
-					struct endpoint **result);
+/* Sets the address's port, if it was 0. The registry must outlive the endpoint. */
+MUST_CHECK struct error *endpoint_start(union listen_address *address,
+					const struct registry *registry, struct endpoint **result);
 void endpoint_stop(struct endpoint *endpoint);

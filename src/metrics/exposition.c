@@ -67,15 +67,15 @@ static void put_histogram(FILE *file, const char *name, const struct series *ser
 	fprintf(file, "%s_count{%s} %" PRId64 "\n", name, labels, count);
 }
 
-static void put_metric(FILE *file, const struct posting *posting, enum family family,
+static void put_metric(FILE *file, const struct metric_set *set, enum family family,
 		       const struct metric *metric)
 {
 	char name[64];
 	snprintf(name, sizeof(name), "%s_%s", families[family].prefix, metric->name);
 	fprintf(file, "# HELP %s %s, %s.\n# TYPE %s %s\n", name, metric->help,
 		families[family].grouping, name, metric->type);
-	for (int64_t i = 0; i < posting->counts[family]; i++) {
-		const struct series *series = &posting->series[family][i];
+	for (int64_t i = 0; i < set->counts[family]; i++) {
+		const struct series *series = &set->series[family][i];
 		int64_t value = *(const int64_t *)((const char *)series + metric->offset);
 		if (!series->is_shown)
 			continue;
@@ -148,18 +148,18 @@ static void put_snapshots(FILE *file, const struct snapshot_figures *snapshots)
 		   whole(snapshots->is_blocked));
 }
 
-void put_exposition(FILE *file, const struct posting *posting, int64_t now_clock_ns)
+void put_exposition(FILE *file, const struct metric_set *set, int64_t now_clock_ns)
 {
-	put_recorder(file, &posting->recorder, now_clock_ns);
-	if (posting->recorder.snapshots.has_trigger)
-		put_snapshots(file, &posting->recorder.snapshots);
+	put_recorder(file, &set->recorder, now_clock_ns);
+	if (set->recorder.snapshots.has_trigger)
+		put_snapshots(file, &set->recorder.snapshots);
 	for (int family = 0; family < FAMILY_COUNT; family++) {
-		if (!posting->counts[family])
+		if (!set->counts[family])
 			continue;
 		for (size_t i = 0; i < ARRAY_SIZE(series_metrics); i++) {
 			if (family == FAMILY_DISK || !series_metrics[i].is_only_for_disks)
-				put_metric(file, posting, family, &series_metrics[i]);
+				put_metric(file, set, family, &series_metrics[i]);
 		}
-		put_metric(file, posting, family, &latency_metric);
+		put_metric(file, set, family, &latency_metric);
 	}
 }

@@ -1,10 +1,10 @@
-/* A posting in Prometheus's text format. */
+/* The metrics in Prometheus's text format. */
 #pragma once
 
 #include <stdio.h>
 
-#include "metrics/board.h"
+#include "metrics/registry.h"
 
 #define EXPOSITION_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
-void put_exposition(FILE *file, const struct posting *posting, int64_t now_clock_ns);
+void put_exposition(FILE *file, const struct metric_set *set, int64_t now_clock_ns);

@@ -1,10 +1,8 @@
 recorder_sources += files(
-  'address.c',
-  'board.c',
+  'collector.c',
   'endpoint.c',
   'exposition.c',
-  'labelling.c',
-  'meter.c',
+  'registry.c',
   'series.c',
 )
-recorder_dependencies += microhttpd
+recorder_dependencies += web

@@ -1,9 +1,9 @@
 /* What the user asked to have published. */
 #pragma once
 
+#include "base/address.h"
 #include "base/numbers.h"
 #include "base/vector.h"
-#include "metrics/address.h"
 
 #define DEFAULT_SERIES_CAP 500
 #define MIN_SERIES_CAP 4

@@ -30,7 +30,7 @@ struct series {
 	int64_t latency_sum_ns;
 	int64_t latencies[LATENCY_BOUND_COUNT + 1]; /* each I/O is in one; the last has no bound */
 	int64_t oldest_in_flight_ns;
-	int64_t last_request; /* the meter's number for it */
+	int64_t last_request; /* the collector's number for it */
 	int64_t is_shown;
 	struct label_text labels;
 };
@@ -53,10 +53,10 @@ struct series_table {
 struct series_table series_table_new(size_t cap);
 void series_table_free(struct series_table *table);
 
-/* Ever coarser homes for an I/O. Each has room set aside that those before it cannot take. */
+/* Ever coarser labels for an I/O. Each has room set aside that those before it cannot take. */
 enum series_rank {
 	SERIES_NAMED,
-	SERIES_OTHER_NAMES, /* on a disk and of a type that are still told */
+	SERIES_OTHER_NAMES, /* on a disk and of a type that are still named */
 	SERIES_ALL_OTHER,   /* always finds room */
 };
 

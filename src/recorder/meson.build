@@ -1,6 +1,11 @@
 recorder_sources += files(
-  'book.c',
-  'book_tidy.c',
-  'observer.c',
-  'scribe.c',
+  'background.c',
+  'control.c',
+  'control_socket.c',
+  'dispatcher.c',
+  'live_trace.c',
+  'oom_score.c',
+  'recording.c',
+  'wait_notice.c',
+  'workload.c',
 )

@@ -6,68 +6,69 @@
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 
-#include "top/framer.h"
+#include "recorder/dispatcher.h"
+#include "top/interval_builder.h"
 
-#define MAX_WAITING_FRAMES 64
+#define MAX_WAITING_INTERVALS 64
 /* timeout(1) sends its signal twice at once, and that is no reason to cut the output short. */
 #define SECOND_SIGNAL_AFTER_US 200000
 
 struct feed {
-	struct framer framer;
+	struct interval_builder builder;
 	struct recording *recording;
 	pthread_t thread;
 	atomic_bool must_stop;
 	struct error *error;
 	int event_fd;
 	pthread_mutex_t lock; /* over the rest */
-	struct frame *first, *last;
-	int64_t frame_count, request_count, skipped;
+	struct interval *first, *last;
+	int64_t interval_count, request_count, skipped;
 	bool ended;
 };
 
-static int64_t request_count(const struct frame *frame)
+static int64_t request_count(const struct interval *interval)
 {
-	return frame->dataset->sources.items[0].facts->last_io_id;
+	return interval->dataset->sources.items[0].facts->last_io_id;
 }
 
-static struct frame *take_first(struct feed *feed)
+static struct interval *take_first(struct feed *feed)
 {
-	struct frame *frame = feed->first;
-	if (frame) {
-		feed->first = frame->next;
-		feed->frame_count--;
-		feed->request_count -= request_count(frame);
+	struct interval *interval = feed->first;
+	if (interval) {
+		feed->first = interval->next;
+		feed->interval_count--;
+		feed->request_count -= request_count(interval);
 	}
-	return frame;
+	return interval;
 }
 
-static void deliver(void *target, struct frame *frame)
+static void deliver(void *target, struct interval *interval)
 {
 	struct feed *feed = target;
 	pthread_mutex_lock(&feed->lock);
-	while (feed->frame_count >= MAX_WAITING_FRAMES ||
-	       feed->request_count >= MAX_FRAME_REQUESTS) {
-		frame_free(take_first(feed));
+	while (feed->interval_count >= MAX_WAITING_INTERVALS ||
+	       feed->request_count >= MAX_INTERVAL_REQUESTS) {
+		interval_free(take_first(feed));
 		feed->skipped++;
 	}
-	*(feed->first ? &feed->last->next : &feed->first) = frame;
-	feed->last = frame;
-	feed->frame_count++;
-	feed->request_count += request_count(frame);
+	*(feed->first ? &feed->last->next : &feed->first) = interval;
+	feed->last = interval;
+	feed->interval_count++;
+	feed->request_count += request_count(interval);
 	pthread_mutex_unlock(&feed->lock);
 	eventfd_write(feed->event_fd, 1);
 }
 
-struct frame *feed_next(struct feed *feed, bool *ended)
+struct interval *feed_next(struct feed *feed, bool *ended)
 {
 	eventfd_read(feed->event_fd, &(eventfd_t){ 0 });
 	pthread_mutex_lock(&feed->lock);
-	struct frame *frame = take_first(feed);
-	if (frame)
-		frame->skipped = TAKE_VALUE(feed->skipped, 0);
-	*ended = !frame && feed->ended;
+	struct interval *interval = take_first(feed);
+	if (interval)
+		interval->skipped = TAKE_VALUE(feed->skipped, 0);
+	*ended = !interval && feed->ended;
 	pthread_mutex_unlock(&feed->lock);
-	return frame;
+	return interval;
 }
 
 int feed_fd(const struct feed *feed)
@@ -105,9 +106,9 @@ static void *record(void *target)
 static void feed_free(struct feed *feed)
 {
 	recording_free(feed->recording);
-	framer_free(&feed->framer);
+	interval_builder_free(&feed->builder);
 	while (feed->first)
-		frame_free(take_first(feed));
+		interval_free(take_first(feed));
 	close_cleanup(&feed->event_fd);
 	free(feed);
 }
@@ -119,7 +120,7 @@ struct error *feed_start(const struct recording_options *options, int64_t interv
 	AUTO(feed_free) struct feed *feed = malloc(sizeof(*feed));
 	if (!feed)
 		return error_no_memory();
-	*feed = (struct feed){ { interval_ns, MAX_FRAME_REQUESTS, feed, deliver },
+	*feed = (struct feed){ { interval_ns, MAX_INTERVAL_REQUESTS, feed, deliver },
 			       .event_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
 			       .lock = PTHREAD_MUTEX_INITIALIZER };
 	if (feed->event_fd < 0)
@@ -127,7 +128,7 @@ struct error *feed_start(const struct recording_options *options, int64_t interv
 	/* The default name is left for a recording that the table prompts its reader to start. */
 	char name[32];
 	snprintf(name, sizeof(name), "top-%d", getpid());
-	struct observer observer = framer_observer(&feed->framer);
+	struct observer observer = { &feed->builder, interval_builder_take };
 	struct recording_options observed = *options;
 	observed.name = name;
 	observed.keeps_nothing = true;

@@ -1,4 +1,5 @@
-/* A pivot's open nodes as lines, with folds and a cursor that last from one frame to the next. */
+/* A pivot's open nodes as lines, with folds and a cursor that last from one interval to the next.
+ */
 #pragma once
 
 #include "query/pivot.h"

@@ -1,8 +1,7 @@
 recorder_sources += files(
   'feed.c',
-  'frame.c',
-  'frame_writer.c',
-  'framer.c',
+  'interval.c',
+  'interval_builder.c',
   'lines.c',
-  'viewpoint.c',
+  'view_state.c',
 )

@@ -39,6 +39,7 @@ web = declare_dependency(
       'hover.c',
       'outline.c',
       'peer.c',
+      'response.c',
       'routes.c',
       'row_ids.c',
       'rows.c',

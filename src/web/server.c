@@ -2,12 +2,13 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <microhttpd.h>
 #include <sys/random.h>
 
+#include "base/address.h"
 #include "base/memory_file.h"
 #include "base/text.h"
 #include "web/peer.h"
+#include "web/response.h"
 #include "web/routes.h"
 
 #define TOKEN_LENGTH 32
@@ -71,29 +72,14 @@ static bool is_local_host(const char *host)
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status,
 			       const char *header, char *body)
 {
-	const char *const headers[][2] = {
+	const struct http_header headers[] = {
 		{ status == MHD_HTTP_SEE_OTHER ? "Location" : "Content-Type", header },
 		{ "Content-Security-Policy", PAGE_POLICY },
-		{ "X-Content-Type-Options", "nosniff" },
 		{ "Referrer-Policy", "no-referrer" },
 		{ "Cross-Origin-Resource-Policy", "same-origin" },
 		{ "Cache-Control", "no-store" },
 	};
-	struct MHD_Response *response =
-		body ? MHD_create_response_from_buffer(strlen(body), body, MHD_RESPMEM_MUST_FREE) :
-		       NULL;
-	if (!response) {
-		free(body);
-		return MHD_NO;
-	}
-	bool is_whole = true;
-	for (size_t i = 0; i < ARRAY_SIZE(headers); i++)
-		is_whole &=
-			MHD_add_response_header(response, headers[i][0], headers[i][1]) == MHD_YES;
-	enum MHD_Result result =
-		is_whole ? MHD_queue_response(connection, status, response) : MHD_NO;
-	MHD_destroy_response(response);
-	return result;
+	return http_respond(connection, status, headers, ARRAY_SIZE(headers), body);
 }
 
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status,
@@ -183,17 +169,15 @@ static enum MHD_Result handle(void *target, struct MHD_Connection *connection, c
 
 static struct error *listen_on_loopback(int *port, int *result)
 {
-	AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	struct sockaddr_in address = { AF_INET, htons(*port), { htonl(INADDR_LOOPBACK) } };
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) != 0 ||
-	    bind(fd, &address, sizeof(address)) != 0 || listen(fd, SOMAXCONN) != 0 ||
-	    getsockname(fd, &address, &(socklen_t){ sizeof(address) }) != 0)
+	union listen_address address = {
+		.v4 = { AF_INET, htons(*port), { htonl(INADDR_LOOPBACK) } }
+	};
+	if ((*result = listen_address_bind(&address)) < 0)
 		return errno == EADDRINUSE ?
 			       error_new("port %d is in use; choose another, or leave --port out",
 					 *port) :
 			       error_system(errno, "cannot listen on 127.0.0.1, port %d", *port);
-	*port = ntohs(address.sin_port);
-	*result = TAKE_FD(fd);
+	*port = ntohs(address.v4.sin_port);
 	return NULL;
 }
 

@@ -57,8 +57,8 @@ expect_package() {
 	expect_equal owners "$(dpkg-deb --contents "$1" | awk '{ print $2 }' | sort -u)" root/root
 	expect_equal "what is outside /usr, or enables a unit" "$(find deb -mindepth 1 ! -path 'deb/usr*' -o -name '*.wants')" ""
 	cmp deb/usr/share/doc/ioledger/copyright "$ROOT/LICENSE"
-	cmp deb/usr/lib/systemd/system/ioledger.service "$ROOT/src/daemon/systemd/ioledger.service"
-	cmp deb/usr/lib/sysusers.d/ioledger.conf "$ROOT/src/daemon/systemd/ioledger.sysusers"
+	cmp deb/usr/lib/systemd/system/ioledger.service "$ROOT/src/recorder/systemd/ioledger.service"
+	cmp deb/usr/lib/sysusers.d/ioledger.conf "$ROOT/src/recorder/systemd/ioledger.sysusers"
 	dpkg-deb --info "$1" md5sums | (cd deb && md5sum --check --quiet)
 }
 

@@ -2,7 +2,7 @@
 # shellcheck shell=bash source=tests/lib/flight.sh
 source "$ROOT/tests/lib/flight.sh"
 
-UNIT=$ROOT/src/daemon/systemd/ioledger.service
+UNIT=$ROOT/src/recorder/systemd/ioledger.service
 
 test_a_snapshot_is_an_ordinary_trace() {
 	new_fs ext4

@@ -19,7 +19,7 @@ unit_sources += files('test_metrics.c', 'test_top.c')
 unit_sources += files('test_call_queries.c', 'test_correlator.c')
 
 # The flight recorder
-unit_sources += files('test_book.c', 'test_window.c')
+unit_sources += files('test_flight.c', 'test_name_table.c')
 
 # Privacy
 unit_sources += files('test_arguments.c')

@@ -1,11 +1,11 @@
-/* Metrics: the cap on series, retirement, labels, and the board under a racing writer. */
+/* Metrics: the cap on series, retirement, labels, and the registry under a racing writer. */
 #include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/memory_file.h"
 #include "base/text.h"
+#include "metrics/collector.h"
 #include "metrics/exposition.h"
-#include "metrics/meter.h"
 #include "support.h"
 
 static int64_t find(struct series_table *table, int name, enum series_rank rank, int64_t now_ns)
@@ -107,22 +107,22 @@ TEST(an_address_is_on_loopback_unless_it_says_otherwise)
 	FAILS(listen_address_parse("65536", &address), "port");
 }
 
-static char *scrape(const struct meter *meter)
+static char *scrape(const struct collector *collector)
 {
-	AUTO_POSTING struct posting posting = { 0 };
+	AUTO_METRIC_SET struct metric_set set = { 0 };
 	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
 	char *text;
-	OK(board_read(meter_board(meter), &posting));
+	OK(registry_read(collector_registry(collector), &set));
 	OK(memory_file_open(&memory));
-	put_exposition(memory.file, &posting, 0);
+	put_exposition(memory.file, &set, 0);
 	OK(memory_file_take(&memory, &text));
 	return text;
 }
 
 TEST(a_merged_request_is_divided_and_counted_once)
 {
-	struct book book;
-	book_init(&book, (struct name_source){ 0 }, 0);
+	struct name_table names;
+	name_table_init(&names, (struct name_source){ 0 }, 0);
 	struct batch batch = {
 		.devices = { &(struct device_name){ 1, "sda" }, 1 },
 		.processes = { (struct captured_process[]){ { { 1, 10, "one", .cgroup = "/a" } },
@@ -130,10 +130,10 @@ TEST(a_merged_request_is_divided_and_counted_once)
 			       2 },
 		.files = { (struct file_name[]){ { 1, 1, "/db/x" }, { 2, 2, "/dbx" } }, 2 },
 	};
-	OK(book_take(&book, &batch));
+	OK(name_table_take(&names, &batch));
 	struct metrics_options options = { .path_prefixes = { (char *[]){ "/db" }, 1 } };
-	AUTO(meter_free) struct meter *meter = NULL;
-	OK(meter_new(&options, 0, &meter));
+	AUTO(collector_free) struct collector *collector = NULL;
+	OK(collector_new(&options, 0, &collector));
 	struct part parts[] = { { { .process = 1, .file = 1 }, 1000 },
 				{ { .process = 2, .file = 2 }, 1000 },
 				{ { .process = 1, .file = 2 }, 2000 } };
@@ -144,12 +144,10 @@ TEST(a_merged_request_is_divided_and_counted_once)
 				   .io_type = IO_WRITE,
 				   .part_count = 3,
 				   .parts = parts };
-	struct observer observer = meter_observer(meter);
-	OK(observer.batch(meter, &book, &batch));
-	OK(observer.rows(meter, &book, &(struct ledger_row){ 1, 0, &request, { .busy_ns = 400 } },
-			 1));
-	OK(observer.advanced(meter, &book, 0));
-	AUTO_FREE char *text = scrape(meter);
+	batch.requests = (request_list){ &request, 1 };
+	batch.horizon_ns = NS_PER_MS;
+	OK(collector_take(collector, &names, &batch, true));
+	AUTO_FREE char *text = scrape(collector);
 #define WRITES "{disk=\"sda\",type=\"write\""
 	static const char *const lines[] = {
 		"disk_ios_total" WRITES "} 1\n",
@@ -159,7 +157,7 @@ TEST(a_merged_request_is_divided_and_counted_once)
 		"disk_latency_seconds_sum" WRITES "} 0.001\n",
 		"process_ios_total" WRITES ",process=\"one\",cgroup=\"/a\"} 1\n",
 		"process_ios_total" WRITES ",process=\"kworker\",cgroup=\"\"} 0\n",
-		"process_busy_seconds_total" WRITES ",process=\"kworker\",cgroup=\"\"} 0.0000001\n",
+		"process_busy_seconds_total" WRITES ",process=\"kworker\",cgroup=\"\"} 0.00025\n",
 		"process_latency_seconds_sum" WRITES ",process=\"one\",cgroup=\"/a\"} 0.001\n",
 		"process_latency_seconds_sum" WRITES ",process=\"kworker\",cgroup=\"\"} 0.001\n",
 		"path_latency_seconds_count" WRITES ",path=\"/db\"} 1\n",
@@ -169,19 +167,19 @@ TEST(a_merged_request_is_divided_and_counted_once)
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
 		ck_assert_msg(strstr(text, lines[i]), "%s is missing", lines[i]);
-	book_free(&book);
+	name_table_free(&names);
 }
 
 #define RACE_SERIES 40
 
 struct race {
-	struct board board;
+	struct registry registry;
 	atomic_bool is_over;
 };
 
-/* Every figure of a posting is that posting's number. The pauses vary, to leave readers a chance.
+/* Every figure of a set is that set's number. The pauses vary, to leave readers a chance.
  */
-static void *post_until_over(void *target)
+static void *publish_until_over(void *target)
 {
 	struct race *race = target;
 	struct series_table tables[FAMILY_COUNT];
@@ -194,7 +192,8 @@ static void *post_until_over(void *target)
 			table->slots.items[index].series.ios = step;
 			table->slots.items[index].series.oldest_in_flight_ns = step;
 		}
-		board_post(&race->board, tables, &(struct recorder_figures){ .lost_ios = step });
+		registry_publish(&race->registry, tables,
+				 &(struct recorder_figures){ .lost_ios = step });
 		if (step % 16 == 0)
 			usleep(300);
 	}
@@ -203,15 +202,15 @@ static void *post_until_over(void *target)
 	return NULL;
 }
 
-TEST(a_reader_gets_one_whole_posting_from_a_racing_writer)
+TEST(a_reader_gets_one_whole_set_from_a_racing_writer)
 {
-	struct race race = { .board.cap = 2 * RACE_SERIES };
-	OK(posting_init(&race.board.posting, race.board.cap));
+	struct race race = { .registry.cap = 2 * RACE_SERIES };
+	OK(metric_set_init(&race.registry.set, race.registry.cap));
 	pthread_t writer;
-	EXPECT_EQUAL(pthread_create(&writer, NULL, post_until_over, &race), 0);
+	EXPECT_EQUAL(pthread_create(&writer, NULL, publish_until_over, &race), 0);
 	for (int64_t last = 0, different = 0; different < 300;) {
-		AUTO_POSTING struct posting copy = { 0 };
-		OK(board_read(&race.board, &copy));
+		AUTO_METRIC_SET struct metric_set copy = { 0 };
+		OK(registry_read(&race.registry, &copy));
 		int64_t step = copy.recorder.lost_ios;
 		for (int family = 0; family < FAMILY_COUNT; family++) {
 			EXPECT_EQUAL(copy.counts[family], step ? RACE_SERIES : 0);
@@ -225,5 +224,5 @@ TEST(a_reader_gets_one_whole_posting_from_a_racing_writer)
 	}
 	race.is_over = true;
 	pthread_join(writer, NULL);
-	posting_free(&race.board.posting);
+	metric_set_free(&race.registry.set);
 }

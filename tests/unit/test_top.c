@@ -1,8 +1,8 @@
-/* The frames of top against brute force, and its lines from one frame to the next. */
+/* The intervals of top against brute force, and its lines from one interval to the next. */
 #include "support.h"
-#include "top/framer.h"
+#include "top/interval_builder.h"
 #include "top/lines.h"
-#include "top/viewpoint.h"
+#include "top/view_state.h"
 
 #define TICK_NS NS_PER_MS
 #define TICKS 6000
@@ -10,19 +10,19 @@
 #define PROCESSES 3
 
 static struct request requests[REQUESTS];
-static VECTOR(struct frame *) frames;
+static VECTOR(struct interval *) intervals;
 
-static void keep_frame(void *target, struct frame *frame)
+static void keep_interval(void *target, struct interval *interval)
 {
 	(void)target;
-	OK(vector_push(&frames, frame));
+	OK(vector_push(&intervals, interval));
 }
 
-static void free_frames(void)
+static void free_intervals(void)
 {
-	vector_for_each(frame, &frames)
-		frame_free(*frame);
-	vector_free(&frames);
+	vector_for_each(interval, &intervals)
+		interval_free(*interval);
+	vector_free(&intervals);
 }
 
 /* Most are quick, some cross an interval's end, and a few are stuck for several intervals. */
@@ -63,33 +63,35 @@ static void fill_batch(struct batch *batch, int64_t drained_ns, int64_t horizon_
 	}
 }
 
-static void make_frames(uint64_t seed, int64_t interval_ns, int64_t max_requests, int longest_gap)
+static void make_intervals(uint64_t seed, int64_t interval_ns, int64_t max_requests,
+			   int longest_gap)
 {
-	struct book book;
-	book_init(&book, (struct name_source){ 0 }, 0);
-	OK(book_take(&book, &(struct batch){
-				    .devices = { &(struct device_name){ 1, "sda", true }, 1 },
-				    .processes = { (struct captured_process[]){ { { 1, 1, "a" } },
-										{ { 2, 2, "b" } },
-										{ { 3, 3, "c" } } },
-						   PROCESSES },
-				    .files = { (struct file_name[]){ { 1, 1, "/x/a" },
-								     { 2, 2, "/x/b" },
-								     { 3, 3, "/y/c" } },
-					       PROCESSES } }));
+	struct name_table names;
+	name_table_init(&names, (struct name_source){ 0 }, 0);
+	OK(name_table_take(
+		&names,
+		&(struct batch){ .devices = { &(struct device_name){ 1, "sda", true }, 1 },
+				 .processes = { (struct captured_process[]){ { { 1, 1, "a" } },
+									     { { 2, 2, "b" } },
+									     { { 3, 3, "c" } } },
+						PROCESSES },
+				 .files = { (struct file_name[]){ { 1, 1, "/x/a" },
+								  { 2, 2, "/x/b" },
+								  { 3, 3, "/y/c" } },
+					    PROCESSES } }));
 	make_requests(seed);
-	struct framer framer = { interval_ns, max_requests, NULL, keep_frame };
+	struct interval_builder builder = { interval_ns, max_requests, NULL, keep_interval };
 	struct batch batch = { 0 };
 	for (int64_t horizon_ns = 0, drained_ns = 0; horizon_ns < (TICKS + 1000) * TICK_NS;) {
 		horizon_ns += (4 + random_below(&seed, longest_gap)) * TICK_NS;
 		fill_batch(&batch, drained_ns, horizon_ns);
 		drained_ns = horizon_ns + 3 * TICK_NS;
-		OK(framer_observer(&framer).batch(&framer, &book, &batch));
+		OK(interval_builder_take(&builder, &names, &batch, false));
 	}
 	vector_free(&batch.requests);
 	vector_free(&batch.in_flight);
-	framer_free(&framer);
-	book_free(&book);
+	interval_builder_free(&builder);
+	name_table_free(&names);
 }
 
 struct figures {
@@ -97,21 +99,23 @@ struct figures {
 	double busy_ns;
 };
 
-static struct figures brute_force(const struct frame *frame, uint32_t process)
+static struct figures brute_force(const struct interval *interval, uint32_t process)
 {
 	struct figures figures = { 0 };
 	for (const struct request *request = requests; request < requests + REQUESTS; request++) {
-		figures.stuck += request->init_ns <= frame->to_ns - STUCK_NS &&
-				 request->complete_ns >= frame->to_ns;
-		if (request->origin.process != process || request->complete_ns < frame->from_ns ||
-		    request->complete_ns >= frame->to_ns)
+		figures.stuck += request->init_ns <= interval->to_ns - STUCK_NS &&
+				 request->complete_ns >= interval->to_ns;
+		if (request->origin.process != process ||
+		    request->complete_ns < interval->from_ns ||
+		    request->complete_ns >= interval->to_ns)
 			continue;
 		figures.count++;
 		figures.flushes += request->io_type == IO_FLUSH;
 		figures.io_time_ns += request->complete_ns - request->init_ns;
 	}
-	for (int64_t now_ns = frame->from_ns, next_ns; now_ns < frame->to_ns; now_ns = next_ns) {
-		next_ns = MIN(now_ns / TICK_NS * TICK_NS + TICK_NS, frame->to_ns);
+	for (int64_t now_ns = interval->from_ns, next_ns; now_ns < interval->to_ns;
+	     now_ns = next_ns) {
+		next_ns = MIN(now_ns / TICK_NS * TICK_NS + TICK_NS, interval->to_ns);
 		int all = 0, own = 0;
 		for (const struct request *request = requests; request < requests + REQUESTS;
 		     request++) {
@@ -125,51 +129,51 @@ static struct figures brute_force(const struct frame *frame, uint32_t process)
 	return figures;
 }
 
-static void expect_frame_is_right(const struct frame *frame)
+static void expect_interval_is_right(const struct interval *interval)
 {
 	AUTO(pivot_free) struct pivot *pivot = NULL;
-	OK(frame_pivot(frame, &(struct selection){ 0 },
-		       &(struct arrangement){ "pid", "count,flushes,io_time,busy_time:rate" },
-		       false, &pivot));
+	OK(interval_pivot(interval, &(struct selection){ 0 },
+			  &(struct arrangement){ "pid", "count,flushes,io_time,busy_time:rate" },
+			  false, &pivot));
 	struct figures got[PROCESSES + 1] = { 0 };
 	for (const struct pivot_node *node = pivot->total->first_child; node;
 	     node = node->next_sibling)
 		got[node->key.integer] = (struct figures){
 			node->cells[0].integer, node->cells[1].integer, node->cells[2].integer,
-			.busy_ns =
-				node->cells[3].real * (double)(frame->to_ns - frame->from_ns) / 100
+			.busy_ns = node->cells[3].real *
+				   (double)(interval->to_ns - interval->from_ns) / 100
 		};
 	for (int process = 1; process <= PROCESSES; process++) {
-		struct figures wanted = brute_force(frame, process);
+		struct figures wanted = brute_force(interval, process);
 		EXPECT_EQUAL(got[process].count, wanted.count);
 		EXPECT_EQUAL(got[process].flushes, wanted.flushes);
 		EXPECT_EQUAL(got[process].io_time_ns, wanted.io_time_ns);
-		EXPECT_EQUAL(frame->stuck.count, wanted.stuck);
+		EXPECT_EQUAL(interval->stuck.count, wanted.stuck);
 		ck_assert_double_eq_tol(got[process].busy_ns, wanted.busy_ns, 1000);
 	}
 }
 
-LOOP_TEST(frames_follow_on_and_hold_the_busy_time_of_open_requests, 8)
+LOOP_TEST(intervals_follow_on_and_hold_the_busy_time_of_open_requests, 8)
 {
 	bool is_cut_short = _i / 2 == 2, falls_behind = _i / 2 == 3;
 	int64_t interval_ns = (_i / 2 == 1 || is_cut_short ? 1000 : 100) * NS_PER_MS;
-	make_frames(_i, interval_ns, is_cut_short ? 60 : REQUESTS, falls_behind ? 4000 : 120);
+	make_intervals(_i, interval_ns, is_cut_short ? 60 : REQUESTS, falls_behind ? 4000 : 120);
 	int64_t end_ns = 0, unusual = 0;
-	vector_for_each(frame, &frames) {
-		EXPECT_EQUAL((*frame)->from_ns, TAKE_VALUE(end_ns, (*frame)->to_ns));
-		unusual += (*frame)->to_ns - (*frame)->from_ns != interval_ns;
-		expect_frame_is_right(*frame);
+	vector_for_each(interval, &intervals) {
+		EXPECT_EQUAL((*interval)->from_ns, TAKE_VALUE(end_ns, (*interval)->to_ns));
+		unusual += (*interval)->to_ns - (*interval)->from_ns != interval_ns;
+		expect_interval_is_right(*interval);
 	}
 	ck_assert_int_ge(end_ns, TICKS * TICK_NS);
 	EXPECT_EQUAL(unusual > 0, is_cut_short || falls_behind);
-	free_frames();
+	free_intervals();
 }
 
-static void expect_lines(struct lines *lines, const struct viewpoint *viewpoint, size_t frame,
+static void expect_lines(struct lines *lines, const struct view_state *view, size_t interval,
 			 const char *wanted)
 {
 	AUTO(pivot_free) struct pivot *pivot = NULL;
-	OK(viewpoint_pivot(viewpoint, frames.items[frame], true, &pivot));
+	OK(view_state_pivot(view, intervals.items[interval], true, &pivot));
 	OK(lines_fill(lines, pivot));
 	char text[256] = "", *end = text;
 	vector_for_each(line, &lines->list)
@@ -180,24 +184,24 @@ static void expect_lines(struct lines *lines, const struct viewpoint *viewpoint,
 
 TEST(folds_and_the_cursor_stay_with_their_rows)
 {
-	make_frames(0, NS_PER_S, REQUESTS, 100);
+	make_intervals(0, NS_PER_S, REQUESTS, 100);
 	struct selection selection = { 0 };
-	struct viewpoint viewpoint = viewpoint_new(&selection, &(struct arrangement){ 0 }, true);
+	struct view_state view = view_state_new(&selection, &(struct arrangement){ 0 }, true);
 	struct lines lines = lines_new();
-	viewpoint.sorts_by_name = true;
-	expect_lines(&lines, &viewpoint, 0, ">a (1)|/x/a|b (2)|/x/b|c (3)|/y/c|");
+	view.sorts_by_name = true;
+	expect_lines(&lines, &view, 0, ">a (1)|/x/a|b (2)|/x/b|c (3)|/y/c|");
 	lines_move_cursor(&lines, 99);
 	lines_move_to_parent(&lines);
 	OK(lines_set_open(&lines, lines_at_cursor(&lines), false));
-	viewpoint.descending = true;
-	expect_lines(&lines, &viewpoint, 1, ">c (3)|b (2)|/x/b|a (1)|/x/a|");
+	view.descending = true;
+	expect_lines(&lines, &view, 1, ">c (3)|b (2)|/x/b|a (1)|/x/a|");
 	lines_move_cursor(&lines, 0);
-	viewpoint_next_grouping(&viewpoint);
-	expect_lines(&lines, &viewpoint, 1, ">/y/c|/x/|b|a|");
-	snprintf(viewpoint.filter, sizeof(viewpoint.filter), "X/");
-	expect_lines(&lines, &viewpoint, 1, ">/x/|b|a|");
-	snprintf(viewpoint.filter, sizeof(viewpoint.filter), "'%%");
-	expect_lines(&lines, &viewpoint, 1, "");
+	view_state_next_grouping(&view);
+	expect_lines(&lines, &view, 1, ">/y/c|/x/|b|a|");
+	snprintf(view.filter, sizeof(view.filter), "X/");
+	expect_lines(&lines, &view, 1, ">/x/|b|a|");
+	snprintf(view.filter, sizeof(view.filter), "'%%");
+	expect_lines(&lines, &view, 1, "");
 	lines_free(&lines);
-	free_frames();
+	free_intervals();
 }

@@ -56,7 +56,7 @@ test_no_kind_of_recorder_is_swapped_or_paged_out() {
 	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir "$CGROUP"
 	defer rmdir "$CGROUP"
-	local name pid bystander unit=$ROOT/src/daemon/systemd/ioledger.service
+	local name pid bystander unit=$ROOT/src/recorder/systemd/ioledger.service
 	in_cgroup sleep 600
 	bystander=$!
 	in_cgroup ioledger top --disk "$DISK" --format csv

@@ -33,9 +33,9 @@ static void add_to_title(int *column, int end, enum style style, const char *tex
 
 void draw_title(const struct screen *screen)
 {
-	const struct frame *frame = screen->frame;
-	int64_t length_ns = frame->to_ns - frame->from_ns;
-	struct short_text time = format_wall_clock(frame->unix_ns + length_ns, "%T");
+	const struct interval *interval = screen->interval;
+	int64_t length_ns = interval->to_ns - interval->from_ns;
+	struct short_text time = format_wall_clock(interval->unix_ns + length_ns, "%T");
 	int end = COLS - 1 - shown_width(time.text);
 	if (length_ns)
 		draw_text(0, end, COLS, STYLE_PLAIN, time.text);
@@ -80,10 +80,10 @@ static void draw_hints(int row, const struct hint *hints, bool is_paused)
 static void draw_status(const struct screen *screen, int row)
 {
 	int column = 1;
-	if (screen->is_typing || *screen->viewpoint->filter) {
+	if (screen->is_typing || *screen->view->filter) {
 		column += draw_text(row, column, COLS, STYLE_ACCENT, " Filter ") + 1;
 		column += draw_text(row, column, COLS - column - 2, STYLE_STRONG,
-				    screen->viewpoint->filter);
+				    screen->view->filter);
 		if (screen->is_typing) {
 			draw_text(row, column, 1, STYLE_CURSOR, " ");
 			return;
@@ -112,7 +112,7 @@ int draw_footer(const struct screen *screen)
 			   screen->is_typing  ? typing_hints :
 						usual_hints,
 			   screen->is_paused);
-	if (row > 2 * MIN_ROWS_ABOVE || screen->is_typing || *screen->viewpoint->filter)
+	if (row > 2 * MIN_ROWS_ABOVE || screen->is_typing || *screen->view->filter)
 		draw_status(screen, --row);
 	/* Even the smallest screen shows the first warning. */
 	size_t room = MAX((row - MIN_ROWS_ABOVE) / 3, 1);

@@ -8,7 +8,7 @@
 #include "cli/top/screen.h"
 #include "cli/top/terminal.h"
 #include "query/presets.h"
-#include "top/framer.h"
+#include "top/interval_builder.h"
 
 /* A printed table leaves no column out by itself, and needs this much for the usual ones. */
 #define FULL_TABLE_WIDTH 125
@@ -40,12 +40,12 @@ static const struct option_spec live_options[] = {
 };
 
 /* So that a mistake is told at once, and needs no privilege to be found. */
-static struct error *try_out(const struct viewpoint *viewpoint)
+static struct error *try_out(const struct view_state *view)
 {
-	AUTO(frame_free) struct frame *frame = NULL;
+	AUTO(interval_free) struct interval *interval = NULL;
 	AUTO(pivot_free) struct pivot *pivot = NULL;
-	TRY(empty_frame(&frame));
-	return viewpoint_pivot(viewpoint, frame, true, &pivot);
+	TRY(empty_interval(&interval));
+	return view_state_pivot(view, interval, true, &pivot);
 }
 
 static bool wants_screen(const struct result_settings *results)
@@ -74,8 +74,8 @@ static struct error *run(struct invocation *invocation)
 		arrangement.columns = NARROW_COLUMNS;
 		arrangement.sort = arrangement.sort ? arrangement.sort : DEFAULT_SORT;
 	}
-	struct viewpoint viewpoint = viewpoint_new(&settings->selection, &arrangement, for_people);
-	TRY(try_out(&viewpoint));
+	struct view_state view = view_state_new(&settings->selection, &arrangement, for_people);
+	TRY(try_out(&view));
 
 	if (has_screen)
 		terminal_prepare();
@@ -84,10 +84,10 @@ static struct error *run(struct invocation *invocation)
 	TRY(feed_start(&settings->recording, interval_ns, &feed));
 	/* There is no trace to finish, so a closed pipe can end it as it does any filter. */
 	signal(SIGPIPE, SIG_DFL);
-	struct screen screen = { &viewpoint, &settings->recording, interval_ns };
+	struct screen screen = { &view, &settings->recording, interval_ns };
 	struct error *error =
 		has_screen ? screen_run(&screen, feed, settings->count) :
-			     print_frames(feed, &viewpoint, &settings->results, settings->count);
+			     print_intervals(feed, &view, &settings->results, settings->count);
 	return error_first(error, feed_finish(feed));
 }
 

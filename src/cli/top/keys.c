@@ -42,7 +42,7 @@ static bool is_enter(int key)
 /* Keys come as bytes, so a character of UTF-8 is several. */
 static void edit_filter(struct screen *screen, int key)
 {
-	char *filter = screen->viewpoint->filter;
+	char *filter = screen->view->filter;
 	size_t length = strlen(filter);
 	screen->is_typing = key != ESCAPE && !is_enter(key);
 	if (key == ESCAPE || key == CONTROL('u')) {
@@ -50,8 +50,7 @@ static void edit_filter(struct screen *screen, int key)
 	} else if (key == KEY_BACKSPACE || key == DELETE || key == CONTROL('h')) {
 		while (length && (filter[--length] & 0xc0) == 0x80)
 			continue;
-	} else if (key >= ' ' && key <= UCHAR_MAX &&
-		   length + 1 < sizeof(screen->viewpoint->filter)) {
+	} else if (key >= ' ' && key <= UCHAR_MAX && length + 1 < sizeof(screen->view->filter)) {
 		filter[length++] = (char)key;
 	}
 	filter[length] = '\0';
@@ -73,32 +72,32 @@ static void step_sort(struct screen *screen, int step)
 	/* The names are one more stop on the way round. */
 	int stops = (int)plan->shown_count + 1;
 	column = (MAX(column, NAME_COLUMN) + 1 + step + stops) % stops - 1;
-	viewpoint_sort_by(screen->viewpoint, plan, column,
-			  step ? column != NAME_COLUMN &&
-					  plan->measures.items[column].field.unit != UNIT_TEXT :
-				 !descending);
+	view_state_sort_by(screen->view, plan, column,
+			   step ? column != NAME_COLUMN &&
+					   plan->measures.items[column].field.unit != UNIT_TEXT :
+				  !descending);
 }
 
 /* Returns whether the key was one that arranges the table. */
 static bool arrange(struct screen *screen, int key)
 {
-	struct viewpoint *viewpoint = screen->viewpoint;
+	struct view_state *view = screen->view;
 	for (size_t i = 0; i < GROUPING_COUNT; i++) {
 		if (key == groupings[i].key) {
-			viewpoint->by = groupings[i].by;
+			view->by = groupings[i].by;
 			return true;
 		}
 	}
 	if (key == 'g' || key == '\t')
-		viewpoint_next_grouping(viewpoint);
+		view_state_next_grouping(view);
 	else if (screen->pivot && (key == '<' || key == ','))
 		step_sort(screen, -1);
 	else if (screen->pivot && (key == '>' || key == '.'))
 		step_sort(screen, 1);
 	else if (screen->pivot && key == 'r')
 		step_sort(screen, 0);
-	else if (key == ESCAPE && *viewpoint->filter)
-		*viewpoint->filter = '\0';
+	else if (key == ESCAPE && *view->filter)
+		*view->filter = '\0';
 	else
 		return false;
 	return true;
@@ -113,7 +112,7 @@ static struct error *fold(struct screen *screen, int key)
 	if (closes && !line->is_open)
 		lines_move_to_parent(&screen->lines);
 	else if (line->node->rest_count)
-		screen->viewpoint->shows_all = screen->needs_pivot = true;
+		screen->view->shows_all = screen->needs_pivot = true;
 	else
 		return lines_set_open(&screen->lines, line, !closes);
 	return NULL;
@@ -160,7 +159,7 @@ struct error *take_key(struct screen *screen, int key)
 		lines_set_folding(&screen->lines,
 				  key == '-' ? FOLDING_ALL_CLOSED : FOLDING_ALL_OPEN);
 	} else if (key == 'a') {
-		screen->viewpoint->shows_all ^= true;
+		screen->view->shows_all ^= true;
 		screen->needs_pivot = true;
 	} else if (key == '/') {
 		screen->is_typing = true;

@@ -5,10 +5,10 @@
 
 #include "cli/destination.h"
 #include "cli/messages.h"
-#include "daemon/wait_notice.h"
-#include "top/framer.h"
+#include "recorder/wait_notice.h"
+#include "top/interval_builder.h"
 
-static const struct field frame_fields[] = {
+static const struct field interval_fields[] = {
 	{ "time", "Time" },
 	{ "interval", "Interval", .unit = UNIT_INSTANT },
 	{ "interval_length", "Interval Length", .unit = UNIT_DURATION },
@@ -16,13 +16,13 @@ static const struct field frame_fields[] = {
 
 struct printer {
 	struct feed *feed;
-	const struct viewpoint *viewpoint;
+	const struct view_state *view;
 	const struct sheet_style *style;
 	int64_t count, printed;
 	bool has_noted_loops;
 	const char *path; /* NULL for stdout, whose reader may take its time */
 	struct wait_notice notice;
-	/* For programs: one sheet, whose rows begin with the frame's fields. */
+	/* For programs: one sheet, whose rows begin with the interval's fields. */
 	struct sheet *sheet;
 	VECTOR(struct cell) cells;
 };
@@ -42,8 +42,8 @@ static struct error *begin_stream(void *target, const struct field *fields, size
 	if (printer->printed)
 		return NULL;
 	AUTO_VECTOR VECTOR(struct field) all = { 0 };
-	for (size_t i = 0; i < ARRAY_SIZE(frame_fields); i++)
-		TRY(vector_push(&all, frame_fields[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(interval_fields); i++)
+		TRY(vector_push(&all, interval_fields[i]));
 	for (size_t i = 0; i < count; i++) {
 		TRY(vector_push(&all, fields[i]));
 		TRY(vector_push(&printer->cells, (struct cell){ CELL_NULL }));
@@ -55,31 +55,31 @@ static struct error *begin_stream(void *target, const struct field *fields, size
 static struct error *add_to_stream(void *target, const struct row *row)
 {
 	struct printer *printer = target;
-	for (size_t i = ARRAY_SIZE(frame_fields); i < printer->cells.count; i++)
-		printer->cells.items[i] = row->cells[i - ARRAY_SIZE(frame_fields)];
+	for (size_t i = ARRAY_SIZE(interval_fields); i < printer->cells.count; i++)
+		printer->cells.items[i] = row->cells[i - ARRAY_SIZE(interval_fields)];
 	struct row_sink sink = sheet_sink(printer->sheet);
 	return sink.row(sink.target, &(struct row){ printer->cells.items });
 }
 
-static struct error *put_rows(struct printer *printer, const struct frame *frame,
+static struct error *put_rows(struct printer *printer, const struct interval *interval,
 			      const struct pivot *pivot)
 {
-	struct short_text time = format_wall_clock(frame->unix_ns, "%FT%T%z");
-	TRY(vector_reserve(&printer->cells, ARRAY_SIZE(frame_fields)));
-	printer->cells.count = MAX(printer->cells.count, ARRAY_SIZE(frame_fields));
+	struct short_text time = format_wall_clock(interval->unix_ns, "%FT%T%z");
+	TRY(vector_reserve(&printer->cells, ARRAY_SIZE(interval_fields)));
+	printer->cells.count = MAX(printer->cells.count, ARRAY_SIZE(interval_fields));
 	printer->cells.items[0] = text_cell(time.text);
-	printer->cells.items[1] = integer_cell(frame->from_ns);
-	printer->cells.items[2] = integer_cell(frame->to_ns - frame->from_ns);
+	printer->cells.items[1] = integer_cell(interval->from_ns);
+	printer->cells.items[2] = integer_cell(interval->to_ns - interval->from_ns);
 	return pivot_emit(pivot, LAYOUT_LEAVES,
 			  &(struct row_sink){ printer, begin_stream, add_to_stream });
 }
 
-static struct error *put_table(const struct printer *printer, const struct frame *frame,
+static struct error *put_table(const struct printer *printer, const struct interval *interval,
 			       const struct pivot *pivot, FILE *file)
 {
 	fprintf(file, "%s%s, for %s\n%s", printer->printed ? "\n" : "",
-		format_wall_clock(frame->unix_ns, "%F %T").text,
-		format_duration(frame->to_ns - frame->from_ns).text,
+		format_wall_clock(interval->unix_ns, "%F %T").text,
+		format_duration(interval->to_ns - interval->from_ns).text,
 		printer->style->format == FORMAT_MARKDOWN ? "\n" : "");
 	AUTO(sheet_free) struct sheet *sheet = NULL;
 	TRY(sheet_new(printer->style, file, &sheet));
@@ -88,18 +88,18 @@ static struct error *put_table(const struct printer *printer, const struct frame
 	return sheet_finish(sheet);
 }
 
-static struct error *say_remarks(struct printer *printer, const struct frame *frame)
+static struct error *say_remarks(struct printer *printer, const struct interval *interval)
 {
 	AUTO_REMARKS struct remarks warnings = { 0 }, notes = { 0 };
-	if (frame->skipped)
+	if (interval->skipped)
 		TRY(ADD_REMARK(&warnings, "%s interval%s left out, since the output fell behind",
-			       format_count(frame->skipped).text,
-			       frame->skipped == 1 ? " was" : "s were"));
-	TRY(frame_warnings(frame, &warnings));
+			       format_count(interval->skipped).text,
+			       interval->skipped == 1 ? " was" : "s were"));
+	TRY(interval_warnings(interval, &warnings));
 	vector_for_each(warning, &warnings.list)
-		say_warning("%s: %s", format_wall_clock(frame->unix_ns, "%T").text, *warning);
+		say_warning("%s: %s", format_wall_clock(interval->unix_ns, "%T").text, *warning);
 	if (!printer->has_noted_loops)
-		TRY(loop_device_notes(frame->dataset, printer->viewpoint->selection, &notes));
+		TRY(loop_device_notes(interval->dataset, printer->view->selection, &notes));
 	printer->has_noted_loops |= notes.list.count > 0;
 	vector_for_each(note, &notes.list)
 		say("ioledger: note: %s", *note);
@@ -112,18 +112,19 @@ static void begin_writing(struct printer *printer)
 		wait_notice_begin(&printer->notice, "%s to be written", printer->path);
 }
 
-static struct error *put_frame(struct printer *printer, const struct frame *frame, FILE *file)
+static struct error *put_interval(struct printer *printer, const struct interval *interval,
+				  FILE *file)
 {
 	AUTO(pivot_free) struct pivot *pivot = NULL;
-	TRY(viewpoint_pivot(printer->viewpoint, frame, !printer->sheet, &pivot));
+	TRY(view_state_pivot(printer->view, interval, !printer->sheet, &pivot));
 	begin_writing(printer);
-	TRY(printer->sheet ? put_rows(printer, frame, pivot) :
-			     put_table(printer, frame, pivot, file));
+	TRY(printer->sheet ? put_rows(printer, interval, pivot) :
+			     put_table(printer, interval, pivot, file));
 	if (fflush(file) != 0)
 		return error_system(errno, "cannot write the output");
 	wait_notice_end(&printer->notice);
 	printer->printed++;
-	return say_remarks(printer, frame);
+	return say_remarks(printer, interval);
 }
 
 static struct error *skip_row(void *target, const struct row *row)
@@ -135,18 +136,18 @@ static struct error *skip_row(void *target, const struct row *row)
 /* Even if no interval has ended, CSV has its header and JSON its array. */
 static struct error *finish_stream(struct printer *printer)
 {
-	AUTO(frame_free) struct frame *frame = NULL;
+	AUTO(interval_free) struct interval *interval = NULL;
 	AUTO(pivot_free) struct pivot *pivot = NULL;
 	if (!printer->printed) {
-		TRY(empty_frame(&frame));
-		TRY(viewpoint_pivot(printer->viewpoint, frame, false, &pivot));
+		TRY(empty_interval(&interval));
+		TRY(view_state_pivot(printer->view, interval, false, &pivot));
 		TRY(pivot_emit(pivot, LAYOUT_LEAVES,
 			       &(struct row_sink){ printer, begin_stream, skip_row }));
 	}
 	return sheet_finish(printer->sheet);
 }
 
-static struct error *put_frames(void *target, FILE *file)
+static struct error *put_intervals(void *target, FILE *file)
 {
 	struct printer *printer = target;
 	wait_notice_end(&printer->notice);
@@ -154,9 +155,9 @@ static struct error *put_frames(void *target, FILE *file)
 		TRY(sheet_new(printer->style, file, &printer->sheet));
 	for (bool ended = false;
 	     !ended && (!printer->count || printer->printed < printer->count);) {
-		AUTO(frame_free) struct frame *frame = feed_next(printer->feed, &ended);
-		if (frame)
-			TRY(put_frame(printer, frame, file));
+		AUTO(interval_free) struct interval *interval = feed_next(printer->feed, &ended);
+		if (interval)
+			TRY(put_interval(printer, interval, file));
 		else if (!ended)
 			poll(&(struct pollfd){ feed_fd(printer->feed), POLLIN }, 1, -1);
 	}
@@ -164,15 +165,15 @@ static struct error *put_frames(void *target, FILE *file)
 	return printer->sheet ? finish_stream(printer) : NULL;
 }
 
-struct error *print_frames(struct feed *feed, const struct viewpoint *viewpoint,
-			   const struct result_settings *results, int64_t count)
+struct error *print_intervals(struct feed *feed, const struct view_state *view,
+			      const struct result_settings *results, int64_t count)
 {
-	struct printer printer = { feed, viewpoint, &results->style, count };
+	struct printer printer = { feed, view, &results->style, count };
 	if (results->path && strcmp(results->path, "-") != 0)
 		printer.path = results->path;
 	printer.notice.print = say;
 	begin_writing(&printer);
-	struct error *error = destination_write(results->path, put_frames, &printer);
+	struct error *error = destination_write(results->path, put_intervals, &printer);
 	wait_notice_end(&printer.notice);
 	sheet_free(printer.sheet);
 	vector_free(&printer.cells);

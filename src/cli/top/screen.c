@@ -1,16 +1,16 @@
 #include "cli/top/screen.h"
 
 #include "cli/top/terminal.h"
-#include "top/framer.h"
+#include "top/interval_builder.h"
 
 /* A resize that comes just before the wait does not end it. */
 #define LONGEST_WAIT_MS 250
 
 static struct error *make_remarks(struct screen *screen)
 {
-	TRY(frame_warnings(screen->frame, &screen->warnings));
-	TRY(frame_earlier_losses(screen->frame, &screen->notes));
-	return loop_device_notes(screen->frame->dataset, screen->viewpoint->selection,
+	TRY(interval_warnings(screen->interval, &screen->warnings));
+	TRY(interval_earlier_losses(screen->interval, &screen->notes));
+	return loop_device_notes(screen->interval->dataset, screen->view->selection,
 				 &screen->notes);
 }
 
@@ -21,7 +21,7 @@ static struct error *make_pivot(struct screen *screen)
 	remarks_free(&screen->warnings);
 	remarks_free(&screen->notes);
 	struct error *error =
-		viewpoint_pivot(screen->viewpoint, screen->frame, true, &screen->pivot);
+		view_state_pivot(screen->view, screen->interval, true, &screen->pivot);
 	if (error) {
 		struct error *failure = ADD_REMARK(&screen->warnings, "%s", error->message);
 		error_free(error);
@@ -34,8 +34,8 @@ static struct error *bring_up_to_date(struct screen *screen)
 {
 	if (screen->newest && !screen->is_paused) {
 		pivot_free(TAKE(screen->pivot));
-		frame_free(screen->frame);
-		screen->frame = TAKE(screen->newest);
+		interval_free(screen->interval);
+		screen->interval = TAKE(screen->newest);
 		screen->needs_pivot = true;
 	}
 	if (TAKE_VALUE(screen->needs_pivot, false))
@@ -55,14 +55,14 @@ static void draw(struct screen *screen)
 	refresh();
 }
 
-/* Frames that the screen had no time for are dropped; their losses show as earlier ones. */
-static int64_t take_frames(struct screen *screen, struct feed *feed)
+/* Intervals that the screen had no time for are dropped; their losses show as earlier ones. */
+static int64_t take_intervals(struct screen *screen, struct feed *feed)
 {
 	int64_t count = 0;
 	bool ended;
-	for (struct frame *frame; (frame = feed_next(feed, &ended)); count++) {
-		frame_free(screen->newest);
-		screen->newest = frame;
+	for (struct interval *interval; (interval = feed_next(feed, &ended)); count++) {
+		interval_free(screen->newest);
+		screen->newest = interval;
 	}
 	screen->must_quit |= ended;
 	return count;
@@ -79,10 +79,10 @@ static struct error *take_keys(struct screen *screen, bool *took_any)
 	return NULL;
 }
 
-static struct error *show_frames(struct screen *screen, struct feed *feed, int64_t count)
+static struct error *show_intervals(struct screen *screen, struct feed *feed, int64_t count)
 {
-	TRY(empty_frame(&screen->newest));
-	int64_t frame_count = 0;
+	TRY(empty_interval(&screen->newest));
+	int64_t interval_count = 0;
 	for (bool has_changed = true; !screen->must_quit;) {
 		if (TAKE_VALUE(has_changed, false)) {
 			TRY(bring_up_to_date(screen));
@@ -91,11 +91,11 @@ static struct error *show_frames(struct screen *screen, struct feed *feed, int64
 		struct pollfd fds[] = { { STDIN_FILENO, POLLIN }, { feed_fd(feed), POLLIN } };
 		poll(fds, ARRAY_SIZE(fds), LONGEST_WAIT_MS);
 		TRY(take_keys(screen, &has_changed));
-		int64_t taken = take_frames(screen, feed);
-		frame_count += taken;
+		int64_t taken = take_intervals(screen, feed);
+		interval_count += taken;
 		has_changed |= taken > 0;
 		/* The last one stays for an interval, as the others did. */
-		screen->must_quit |= (count && frame_count > count) ||
+		screen->must_quit |= (count && interval_count > count) ||
 				     fds[0].revents & (POLLHUP | POLLERR | POLLNVAL);
 	}
 	return NULL;
@@ -105,12 +105,12 @@ struct error *screen_run(struct screen *screen, struct feed *feed, int64_t count
 {
 	TRY(terminal_open());
 	screen->lines = lines_new();
-	struct error *error = show_frames(screen, feed, count);
+	struct error *error = show_intervals(screen, feed, count);
 	terminal_close();
 	lines_free(&screen->lines);
 	pivot_free(screen->pivot);
-	frame_free(screen->frame);
-	frame_free(screen->newest);
+	interval_free(screen->interval);
+	interval_free(screen->newest);
 	remarks_free(&screen->warnings);
 	remarks_free(&screen->notes);
 	return error;

@@ -3,16 +3,16 @@
 
 #include "top/feed.h"
 #include "top/lines.h"
-#include "top/viewpoint.h"
+#include "top/view_state.h"
 
 struct screen {
-	struct viewpoint *viewpoint;
+	struct view_state *view;
 	const struct recording_options *recording;
 	int64_t interval_ns;
 	/* The rest begins as zeros. */
-	struct frame *frame;
-	struct frame *newest; /* one that came during a pause */
-	struct pivot *pivot;  /* NULL if it could not be made: a warning then says why */
+	struct interval *interval;
+	struct interval *newest; /* one that came during a pause */
+	struct pivot *pivot;	 /* NULL if it could not be made: a warning then says why */
 	struct lines lines;
 	struct remarks warnings, notes;
 	size_t first_line; /* at the top of the table */
@@ -21,7 +21,7 @@ struct screen {
 	bool needs_pivot, must_quit;
 };
 
-/* Until it is quit, the feed ends, or `count` frames have been shown, if that is above 0. */
+/* Until it is quit, the feed ends, or `count` intervals have been shown, if that is above 0. */
 MUST_CHECK struct error *screen_run(struct screen *screen, struct feed *feed, int64_t count);
 
 /* The parts of it. */

@@ -172,9 +172,9 @@ static size_t scroll_to_cursor(struct screen *screen)
 
 static const char *why_empty(const struct screen *screen)
 {
-	if (!screen->frame->to_ns)
+	if (!screen->interval->to_ns)
 		return "Waiting for the first interval.";
-	if (!screen->frame->dataset->sources.items[0].facts->last_io_id)
+	if (!screen->interval->dataset->sources.items[0].facts->last_io_id)
 		return "No I/O in this interval.";
 	return "No I/O in this interval matches.";
 }
@@ -187,7 +187,7 @@ void draw_table(struct screen *screen, int first_row, int end_row)
 	int row = first_row;
 	if (row < end_row)
 		draw_heading(&table, row++);
-	if (row < end_row && screen->frame->to_ns) {
+	if (row < end_row && screen->interval->to_ns) {
 		char range[64];
 		snprintf(range, sizeof(range), "rows %zu-%zu of %zu", screen->first_line + 1,
 			 screen->first_line + count, screen->lines.list.count);

@@ -1,0 +1,53 @@
+/* Where the recording publishes its figures, and the server reads them. Publishing never waits. */
+#pragma once
+
+#include "ledger/loss.h"
+#include "metrics/seqlock.h"
+#include "metrics/series.h"
+
+/* Each counts the same I/O, under labels of its own. */
+enum family {
+	FAMILY_DISK,
+	FAMILY_PROCESS,
+	FAMILY_PATH,
+	FAMILY_COUNT,
+};
+
+/* Of a flight recorder's trigger. */
+struct snapshot_figures {
+	int64_t has_trigger;
+	int64_t saved_count, failed_count;
+	int64_t is_blocked;
+};
+
+struct recorder_figures {
+	int64_t started_unix_ns;
+	int64_t drained_clock_ns;
+	int64_t lost_ios, empty_writes;
+	int64_t loss_count; /* of the counters that apply to this recording */
+	int64_t losses[LOSS_COUNT];
+	struct snapshot_figures snapshots;
+};
+
+/* The value of every metric at one moment. */
+struct metric_set {
+	struct recorder_figures recorder;
+	int64_t counts[FAMILY_COUNT];
+	struct series *series[FAMILY_COUNT]; /* each has room for the cap, and never moves */
+};
+
+struct registry {
+	struct seqlock lock;
+	size_t cap;
+	struct metric_set set;
+};
+
+MUST_CHECK struct error *metric_set_init(struct metric_set *set, size_t cap);
+void metric_set_free(struct metric_set *set);
+#define AUTO_METRIC_SET __attribute__((cleanup(metric_set_free)))
+
+/* Publishes the series that have changed, and the recorder's figures, as one step. */
+void registry_publish(struct registry *registry, struct series_table tables[FAMILY_COUNT],
+		      const struct recorder_figures *recorder);
+/* Fills an empty set with what one step left. Fails if no try succeeds for some seconds. */
+MUST_CHECK struct error *registry_read(const struct registry *registry, struct metric_set *copy);

@@ -1,0 +1,128 @@
+#include "top/view_state.h"
+
+#include "base/memory_file.h"
+#include "query/conditions.h"
+#include "query/list.h"
+
+#define ROWS_IN_A_GROUP 5
+#define ROWS_IN_A_DIRECTORY 8
+
+const struct grouping groupings[GROUPING_COUNT] = {
+	{ 'p', "process,path" },	 { 'f', "path_tree,process" },
+	{ 'c', "cgroup,process,path" },	 { 'd', "disk,process,path" },
+	{ 't', "io_type,process,path" },
+};
+
+struct view_state view_state_new(const struct selection *selection,
+				 const struct arrangement *arrangement, bool for_people)
+{
+	struct view_state view = { selection, *arrangement, .shows_all = !for_people };
+	struct arrangement *given = &view.given;
+	view.shows_all &= !given->top;
+	given->interval_ns = 0;
+	if (!given->by)
+		given->by = given->single_ios ? "none" :
+			    given->depth      ? "process,path_tree" :
+						groupings[0].by;
+	if (!given->columns && !given->single_ios) {
+		given->columns = for_people ? NARROW_COLUMNS FURTHER_COLUMNS :
+					      "count:rate," MAIN_COLUMNS FURTHER_COLUMNS;
+		given->sort = given->sort ? given->sort : DEFAULT_SORT;
+	}
+	view.by = given->by;
+	return view;
+}
+
+static struct error *put_descending(void *file, char *name)
+{
+	fprintf(file, "%s-%s", ftell(file) ? "," : "", name);
+	return NULL;
+}
+
+static struct error *make_sort(const struct view_state *view, char **sort)
+{
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	TRY(memory_file_open(&memory));
+	const char *names = !view->sorts_by_name	  ? view->sort.text :
+			    strcmp(view->by, "none") == 0 ? "io_id" :
+							    view->by;
+	if (view->descending)
+		TRY(list_each(names, put_descending, memory.file));
+	else
+		fputs(names, memory.file);
+	return memory_file_take(&memory, sort);
+}
+
+static struct error *make_condition(const struct view_state *view,
+				    const struct arrangement *arrangement, char **sql)
+{
+	AUTO_PLAN struct plan plan = { 0 };
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	TRY(plan_make(arrangement, &(struct plan_options){ .for_people = true }, &plan));
+	TRY(memory_file_open(&memory));
+	if (view->selection->where)
+		fprintf(memory.file, "(%s\n) AND ", view->selection->where);
+	putc('(', memory.file);
+	put_search_condition(memory.file, &plan, view->filter);
+	putc(')', memory.file);
+	return memory_file_take(&memory, sql);
+}
+
+struct error *view_state_pivot(const struct view_state *view, const struct interval *interval,
+			       bool for_people, struct pivot **result)
+{
+	struct arrangement arrangement = view->given;
+	arrangement.by = view->by;
+	if (view->shows_all)
+		arrangement.top = 0;
+	else if (!arrangement.top && text_starts_with(arrangement.by, "path_tree"))
+		arrangement.top = arrangement.inner_top = ROWS_IN_A_DIRECTORY;
+	else if (!arrangement.top)
+		arrangement.inner_top = ROWS_IN_A_GROUP;
+	AUTO_FREE char *sort = NULL;
+	if (view->sorts_by_name || *view->sort.text) {
+		TRY(make_sort(view, &sort));
+		arrangement.sort = sort;
+	}
+	struct selection selection = *view->selection;
+	AUTO_FREE char *condition = NULL;
+	if (*view->filter) {
+		TRY(make_condition(view, &arrangement, &condition));
+		selection.where = condition;
+	}
+	return interval_pivot(interval, &selection, &arrangement, for_people, result);
+}
+
+static int grouping_index(const char *by)
+{
+	for (int i = 0; i < GROUPING_COUNT; i++) {
+		if (strcmp(by, groupings[i].by) == 0)
+			return i;
+	}
+	return -1;
+}
+
+void view_state_next_grouping(struct view_state *view)
+{
+	int next = grouping_index(view->by) + 1;
+	bool is_given_next = next == GROUPING_COUNT && grouping_index(view->given.by) < 0;
+	view->by = is_given_next ? view->given.by : groupings[next % GROUPING_COUNT].by;
+}
+
+int sorted_column(const struct plan *plan, bool *descending)
+{
+	const struct sort_term *term = plan->sort.count ? plan->sort.items : NULL;
+	*descending = term && term->descending;
+	if (!term || term->key)
+		return NAME_COLUMN;
+	return term->measure < plan->shown_count ? (int)term->measure : NO_COLUMN;
+}
+
+void view_state_sort_by(struct view_state *view, const struct plan *plan, int column,
+			bool descending)
+{
+	view->sorts_by_name = column == NAME_COLUMN;
+	view->descending = descending;
+	if (!view->sorts_by_name)
+		view->sort = measure_spec(&plan->measures.items[column]);
+}
