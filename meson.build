@@ -20,7 +20,7 @@ add_project_arguments(
 
 sqlite = dependency('sqlite3', version: '>= 3.37')
 threads = dependency('threads')
-src_include = include_directories('src')
+src_include = include_directories('src', '.')
 embed = find_program('scripts/embed')
 
 has_recorder = get_option('recorder')

@@ -1,7 +1,7 @@
-# In order: a trace of format N has had the first N files applied.
+# In the order of enum schema_file.
 schema_source = custom_target(
   'schema',
-  input: ['001-create.sql', '002-part-notes-and-hits.sql'],
-  output: 'schema_steps.c',
-  command: [embed, 'schema_steps', '@OUTPUT@', '@INPUT@'],
+  input: ['tables.sql', '001-create.sql', '001-upgrade.sql'],
+  output: 'schema_files.c',
+  command: [embed, 'schema_files', '@OUTPUT@', '@INPUT@'],
 )

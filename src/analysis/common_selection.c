@@ -24,7 +24,8 @@ static struct error *choose_processes(const struct run *runs, size_t run_count,
 		TRY(filters_make(runs[run].dataset, &processes, &filters));
 		vector_for_each(task, &namesakes->tasks) {
 			if (task->run == run)
-				task->is_chosen = filters.list.items[0].admits[task->context];
+				task->is_chosen =
+					filters.list.items[0].context_passes[task->context];
 		}
 	}
 	return NULL;

@@ -59,7 +59,7 @@ static const char *flaw_of_losses(const struct comparison *comparison, const str
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
 		const struct loss_counter *counter = &loss_counters[loss];
 		int64_t count = trace_info_number(source->trace, counter->key);
-		bool are_many = is_too_many(count, source->facts->last_io_id);
+		bool are_many = is_too_many(count, source->facts->last_ids[TABLE_DISK_IO]);
 		if (count > 0 && counter->details & (selecting | (are_many ? ranging : 0)))
 			return "lost names or times that the selection may need";
 		if (are_many && counter->details & measuring)

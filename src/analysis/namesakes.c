@@ -54,7 +54,8 @@ static struct error *list_run(struct dataset *dataset, size_t run, const struct 
 	TRY(dataset_load_labels(dataset, column->needs.labels | name->needs.labels));
 	const struct labels *labels = &dataset->sources.items[0].labels;
 	AUTO_MAP struct map seen = MAP_OF(int64_t[2], bool);
-	for (size_t context = 0; context < labels->context_count; context++) {
+	for (size_t context = 0; context < dataset->sources.items[0].facts->context_count;
+	     context++) {
 		const int64_t key[] = { labels->values[column->slot][context],
 					labels->values[name->slot][context] };
 		bool added;

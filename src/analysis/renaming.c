@@ -75,72 +75,31 @@ struct error *group_of_value(struct name_rules *rules, const struct column *colu
 	return NULL;
 }
 
-/* Each is tried on every other. */
-#define MAX_BRACKETED_NAMES 1000
-
 struct renamer {
 	struct name_rules *rules;
 	const struct column *column;
-	struct pool bracketed; /* new names such as [logs], which no glob of --path takes */
 };
 
 static struct error *rename_value(void *target, const char *value, const char **renamed)
 {
 	struct renamer *renamer = target;
-	TRY(group_of_value(renamer->rules, renamer->column, value, renamed));
-	if (*renamed && **renamed == '[')
-		TRY(pool_add(&renamer->bracketed, *renamed, &(int64_t){ 0 }));
-	return NULL;
+	return group_of_value(renamer->rules, renamer->column, value, renamed);
 }
 
-#define PATH_LABELS (BIT(LABEL_PATH) | BIT(LABEL_PLACE))
-#define PROCESS_LABELS (BIT(LABEL_PROCESS) | BIT(LABEL_PROCESS_NAME))
-
-static struct error *rename_all(struct dataset *dataset, struct renamer *renamer,
-				struct selection *selection)
+struct error *rename_dataset(struct dataset *dataset, struct name_rules *rules)
 {
 	static const struct {
 		const char *column;
-		uint32_t labels;
+		bit_set labels;
 	} renamed[] = {
-		{ "path", PATH_LABELS },
+		{ "path", BIT(LABEL_PATH) | BIT(LABEL_PURPOSE) },
 		{ "process_name", BIT(LABEL_PROCESS_NAME) },
 		{ "process", BIT(LABEL_PROCESS) | BIT(LABEL_SUBMITTER) | BIT(LABEL_PARENT) },
 	};
-	for (size_t i = 0; i < ARRAY_SIZE(renamed); i++) {
-		renamer->column = column_named(TABLE_DISK_IO, renamed[i].column);
-		TRY(dataset_rename_labels(dataset, renamed[i].labels, rename_value, renamer));
-	}
-	/* Only what was selected still has names, so any name will do. */
-	if (selection->patterns[SELECT_PROCESS].list.count)
-		TRY(selection_add(selection, SELECT_PROCESS, "*"));
-	if (!selection->patterns[SELECT_PATH].list.count)
-		return NULL;
-	if (renamer->bracketed.texts.count > MAX_BRACKETED_NAMES)
-		return error_usage(
-			"--group-pats: with --path, at most %d groups may begin with '['; begin their names with something else",
-			MAX_BRACKETED_NAMES);
-	TRY(selection_add(selection, SELECT_PATH, "*"));
-	vector_for_each(name, &renamer->bracketed.texts)
-		TRY(selection_add(selection, SELECT_PATH, *name));
+	for (size_t i = 0; rules->list.count && i < ARRAY_SIZE(renamed); i++)
+		TRY(dataset_rename_labels(
+			dataset, renamed[i].labels, rename_value,
+			&(struct renamer){ rules,
+					   column_named(TABLE_DISK_IO, renamed[i].column) }));
 	return NULL;
-}
-
-struct error *rename_dataset(struct dataset *dataset, struct name_rules *rules,
-			     struct selection *selection)
-{
-	if (!rules->list.count)
-		return NULL;
-	AUTO_FILTERS struct filters filters = { 0 };
-	TRY(filters_make(dataset, selection, &filters));
-	TRY(dataset_load_labels(dataset, PATH_LABELS | PROCESS_LABELS));
-	vector_for_each(filter, &filters.list) {
-		if (filter->admits)
-			source_forget_labels(filter->source, PATH_LABELS | PROCESS_LABELS,
-					     filter->admits);
-	}
-	struct renamer renamer = { rules };
-	struct error *error = rename_all(dataset, &renamer, selection);
-	pool_free(&renamer.bracketed);
-	return error;
 }

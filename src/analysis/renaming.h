@@ -22,9 +22,5 @@ bool column_has_pids(const struct column *column);
 MUST_CHECK struct error *group_of_value(struct name_rules *rules, const struct column *column,
 					const char *value, const char **group);
 
-/*
- * Renames the dataset's paths and processes for good. The selection is first settled on the
- * recorded names, and then changed so that it takes the same I/Os by their new ones.
- */
-MUST_CHECK struct error *rename_dataset(struct dataset *dataset, struct name_rules *rules,
-					struct selection *selection);
+/* Renames the dataset's paths and processes for good. Selections still go by the recorded names. */
+MUST_CHECK struct error *rename_dataset(struct dataset *dataset, struct name_rules *rules);

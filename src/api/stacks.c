@@ -76,8 +76,9 @@ static struct error *new_stacks(struct ioledger_traces *traces, const struct sel
 	REQUIRE(stacks);
 	*stacks = NULL;
 	TRY(read_profile_options(given, &options));
-	if (selection->table != TABLE_DISK_IO)
-		return error_usage("stacks are of disk_io; for file_io, group a pivot by stack");
+	if (!trace_tables[selection->table].has_stacks)
+		return error_usage("%s has no stacks; select disk_io",
+				   trace_tables[selection->table].name);
 	TRY(traces_claim(traces, &claim));
 	AUTO(ioledger_stacks_free) struct ioledger_stacks *made = calloc(1, sizeof(*made));
 	if (!made)

@@ -274,7 +274,7 @@ static struct error *run(struct invocation *invocation)
 	TRY(explanation_make(dataset, &settings->selection, page.topic, &explanation));
 	TRY(warn_of_losses(dataset,
 			   (struct detail_use){ &settings->selection, ALL_DETAILS & ~DETAIL_STACK,
-						.reads_calls = true }));
+						.reads[TABLE_FILE_IO] = true }));
 	page.explanation = explanation;
 	page.trace = dataset->sources.items[0].facts->path;
 	vector_for_each(table, &explanation->tables) {

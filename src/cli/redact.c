@@ -6,6 +6,7 @@
 #include "cli/messages.h"
 #include "cli/results.h"
 #include "store/redaction.h"
+#include "store/writer.h"
 
 struct settings {
 	VECTOR(const char *) copies;

@@ -31,7 +31,8 @@ static struct error *run(struct invocation *invocation)
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	TRY(open_operands(invocation, &dataset));
 	AUTO(dataset_close) struct dataset *base = NULL;
-	struct detail_use use = { &settings->picture.selection, ALL_DETAILS, .reads_calls = true };
+	struct detail_use use = { &settings->picture.selection, ALL_DETAILS,
+				  .reads[TABLE_FILE_IO] = true };
 	TRY(warn_of_losses(dataset, use));
 	if (settings->base) {
 		TRY(open_traces((char *[]){ (char *)settings->base }, 1, false, &base));

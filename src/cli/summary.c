@@ -39,7 +39,7 @@ static void apply_overview(struct arrangement *arrangement, enum table_id table,
 		arrangement->by = several_traces ? "trace,process,path" : overview_arrangement.by;
 	if (!for_people)
 		return;
-	if (!arrangement->columns && table == TABLE_DISK_IO)
+	if (!arrangement->columns && trace_tables[table].is_default)
 		arrangement->columns = overview_arrangement.columns;
 	if (!arrangement->top) {
 		arrangement->top = overview_arrangement.top;
@@ -61,7 +61,8 @@ static struct error *produce(void *source, const struct row_sink *sink)
 static bool shows_bytes_without_count(const struct plan *plan, const struct pivot_node *node)
 {
 	for (size_t i = 0;
-	     node->level >= 0 && plan->table == TABLE_DISK_IO && i < plan->shown_count; i++) {
+	     node->level >= 0 && trace_tables[plan->table].has_parts && i < plan->shown_count;
+	     i++) {
 		const struct measure *measure = &plan->measures.items[i];
 		if (column_is(measure->column, "count") && measure->aggregate == AGGREGATE_SUM &&
 		    !node->cells[i].integer && !plan->spreads)
@@ -95,9 +96,9 @@ static struct error *add_notes(struct dataset *dataset, const struct selection *
 	if (pivot_is_empty(pivot)) {
 		bool has_io = false;
 		vector_for_each(source, &dataset->sources)
-			has_io |= last_row_id(source->facts, selection->table) > 0;
+			has_io |= source->facts->last_ids[selection->table] > 0;
 		say(has_io ? "No %s matches the selection." : "The trace holds no %s.",
-		    table_noun(selection->table));
+		    trace_tables[selection->table].noun);
 		return NULL;
 	}
 	AUTO_REMARKS struct remarks notes = { 0 };
@@ -116,8 +117,8 @@ static struct error *run(struct invocation *invocation)
 	AUTO_PRESETS struct presets presets = { 0 };
 	if (settings->preset) {
 		TRY(preset_apply(&presets, settings->preset, for_people, &arrangement));
-		if (presets.list.items[0].table == TABLE_FILE_IO)
-			settings->selection.table = TABLE_FILE_IO;
+		if (!trace_tables[presets.list.items[0].table].is_default)
+			settings->selection.table = presets.list.items[0].table;
 	}
 	apply_overview(&arrangement, settings->selection.table, for_people,
 		       invocation->operands.count > 1);
@@ -127,7 +128,7 @@ static struct error *run(struct invocation *invocation)
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	AUTO(pivot_free) struct pivot *pivot = NULL;
 	TRY(open_operands(invocation, &dataset));
-	TRY(rename_dataset(dataset, &rules, &settings->selection));
+	TRY(rename_dataset(dataset, &rules));
 	TRY(pivot_make(dataset, &settings->selection, &arrangement, for_people, &pivot));
 	TRY(warn_of_losses(dataset, plan_detail_use(&pivot->plan, &settings->selection)));
 	struct shown_pivot shown = { pivot, for_people		? LAYOUT_OUTLINE :

@@ -126,8 +126,9 @@ struct error *explanation_make(struct dataset *dataset, const struct selection *
 		return error_no_memory();
 	*inquiry = (struct inquiry){ explanation, selection, topic, dataset };
 	bool is_of_disks = selection->where || selection->patterns[SELECT_TYPE].list.count;
-	inquiry->has_calls = dataset->sources.items[0].facts->has_calls && !is_of_disks;
-	if (dataset->sources.items[0].facts->has_calls && is_of_disks)
+	inquiry->has_calls =
+		dataset->sources.items[0].facts->has_tables[TABLE_FILE_IO] && !is_of_disks;
+	if (dataset->sources.items[0].facts->has_tables[TABLE_FILE_IO] && is_of_disks)
 		TRY(ADD_REMARK(&explanation->notes,
 			       "--type and --where select disk I/O, so file calls are left out"));
 	TRY(filters_make(dataset, selection, &inquiry->filters));

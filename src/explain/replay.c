@@ -53,7 +53,7 @@ static struct error *take_row(void *target, const struct io_row *row)
 			.offset_bytes = plausible(field[IO_OFFSET], 0, FARTHEST, UNKNOWN),
 			.file_offset_bytes = plausible(field[IO_FILE_OFFSET], 0, FARTHEST, UNKNOWN),
 			.seek_bytes = plausible(field[IO_SEEK], -FARTHEST, FARTHEST, UNKNOWN),
-			.role = player->replay->roles->of_context[field[IO_CONTEXT]],
+			.role = role_of(player->replay->roles, row),
 			.weight = (float)row->weight,
 			.is_earliest = !row->merged,
 			.is_in_range = is_in_range,

@@ -57,7 +57,7 @@ struct replay {
 	int64_t first_id, last_id;
 	const struct listener *listeners;
 	size_t listener_count;
-	uint32_t fields; /* to read beside the id, the size, the init and the end */
+	bit_set fields; /* to read beside the id, the size, the init and the end */
 };
 
 MUST_CHECK struct error *replay_run(const struct replay *replay);

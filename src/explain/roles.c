@@ -21,10 +21,10 @@ static const char *own_text(const struct casting *casting, enum label label, siz
 	return pool_text(&casting->dataset->texts, casting->own.values[label][context]);
 }
 
-static struct error *load_own(struct casting *casting, uint32_t labels)
+static struct error *load_own(struct casting *casting, bit_set labels)
 {
 	labels_free(&casting->own);
-	return trace_load_labels(casting->source->trace, labels, &casting->dataset->texts,
+	return trace_load_labels(casting->source->trace, labels, NULL, &casting->dataset->texts,
 				 &casting->own);
 }
 
@@ -62,11 +62,11 @@ static struct error *read_traits(struct casting *casting)
 	/* Where a source never tells of flags, any write may have had a waiter. */
 	const char *origin = trace_info_text(casting->source->trace, INFO_SOURCE);
 	bool has_flags = origin && strcmp(origin, "recording") == 0;
-	for (size_t i = 0; !has_flags && i < casting->own.context_count; i++)
+	for (size_t i = 0; !has_flags && i < casting->source->facts->context_count; i++)
 		has_flags = own_text(casting, LABEL_FLAGS, i);
 	roles->awaited_sql = has_flags ? "io_type IN (" AWAITED_TYPES ") OR flags GLOB '*sync*'" :
 					 "io_type IN (" AWAITED_TYPES ", 'write')";
-	for (size_t i = 0; i < casting->own.context_count; i++) {
+	for (size_t i = 0; i < casting->source->facts->context_count; i++) {
 		struct role *role = &roles->of_context[i];
 		const char *flags = own_text(casting, LABEL_FLAGS, i);
 		int mode =
@@ -116,7 +116,7 @@ static struct error *read_processes(struct casting *casting)
 {
 	struct roles *roles = casting->roles;
 	TRY(load_own(casting, BIT(LABEL_TID) | BIT(LABEL_COMMAND_LINE) | BIT(LABEL_SUBMITTER)));
-	for (size_t i = 0; i < casting->own.context_count; i++) {
+	for (size_t i = 0; i < casting->source->facts->context_count; i++) {
 		struct role *role = &roles->of_context[i];
 		role->thread = MAX(casting->own.values[LABEL_TID][i], 0);
 		TRY(number_process(casting, casting->source->labels.values[LABEL_PROCESS][i],
@@ -128,7 +128,7 @@ static struct error *read_processes(struct casting *casting)
 			roles->processes.items[role->process].command_line = command_line;
 		}
 	}
-	for (size_t i = 0; i < casting->own.context_count; i++) {
+	for (size_t i = 0; i < casting->source->facts->context_count; i++) {
 		struct role *role = &roles->of_context[i];
 		/* On XFS the caller of fsync often submits the log write itself. */
 		role->is_forced |= role->process != NO_PROCESS &&
@@ -157,28 +157,41 @@ static struct error *number_pathless_place(struct casting *casting, struct role 
 	return NULL;
 }
 
+static struct error *number_file(void *target, const struct io_row *row)
+{
+	struct casting *casting = target;
+	struct roles *roles = casting->roles;
+	int64_t path = row_label(casting->source, LABEL_PATH, row);
+	if (!known(path))
+		return NULL;
+	if (!casting->place_of_path[path]) {
+		TRY(vector_push(
+			&roles->places,
+			(struct place){ pool_text(&casting->dataset->texts, path),
+					.kind = roles->of_context[row->field[IO_CONTEXT]].kind }));
+		casting->place_of_path[path] = roles->places.count;
+	}
+	roles->place_of_file[row->field[IO_FILE]] = casting->place_of_path[path];
+	roles->has_paths = true;
+	return NULL;
+}
+
 static struct error *read_places(struct casting *casting)
 {
 	struct roles *roles = casting->roles;
-	const struct pool *texts = &casting->dataset->texts;
-	casting->place_of_path = calloc(texts->texts.count, sizeof(*casting->place_of_path));
-	if (!casting->place_of_path)
+	const struct trace_facts *facts = casting->source->facts;
+	casting->place_of_path = calloc(casting->dataset->texts.texts.count, sizeof(uint32_t));
+	roles->place_of_file = calloc(facts->file_count, sizeof(uint32_t));
+	if (!casting->place_of_path || !roles->place_of_file)
 		return error_no_memory();
-	for (size_t i = 0; i < casting->source->labels.context_count; i++) {
-		struct role *role = &roles->of_context[i];
-		int64_t path = casting->source->labels.values[LABEL_PATH][i];
-		if (!known(path)) {
-			TRY(number_pathless_place(casting, role));
-			continue;
-		}
-		if (!casting->place_of_path[path]) {
-			TRY(vector_push(&roles->places, (struct place){ pool_text(texts, path),
-									.kind = role->kind }));
-			casting->place_of_path[path] = roles->places.count;
-		}
-		role->place = casting->place_of_path[path] - 1;
-		role->has_path = roles->has_paths = true;
-	}
+	for (size_t i = 0; i < facts->context_count; i++)
+		TRY(number_pathless_place(casting, &roles->of_context[i]));
+	struct scan scan = { .parts = PARTS_AS_ROWS,
+			     .last_id = INT64_MAX,
+			     .visit = number_file,
+			     .target = casting };
+	for (; scan.table < TABLE_COUNT; scan.table++)
+		TRY(trace_scan(casting->source->trace, &scan));
 	return NULL;
 }
 
@@ -186,7 +199,7 @@ static struct error *cast(struct casting *casting)
 {
 	struct roles *roles = casting->roles;
 	TRY(dataset_load_labels(casting->dataset, BIT(LABEL_PROCESS) | BIT(LABEL_PATH)));
-	roles->of_context = calloc(casting->source->labels.context_count, sizeof(struct role));
+	roles->of_context = calloc(casting->source->facts->context_count, sizeof(struct role));
 	if (!roles->of_context)
 		return error_no_memory();
 	TRY(number_process(casting, UNKNOWN, &(uint32_t){ NO_PROCESS }));
@@ -218,6 +231,7 @@ struct error *roles_make(struct dataset *dataset, struct roles *roles)
 void roles_free(struct roles *roles)
 {
 	free(TAKE(roles->of_context));
+	free(TAKE(roles->place_of_file));
 	vector_free(&roles->processes);
 	vector_free(&roles->places);
 	vector_free(&roles->disks);

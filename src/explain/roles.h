@@ -37,6 +37,7 @@ struct place {
 
 struct roles {
 	struct role *of_context;
+	uint32_t *place_of_file; /* plus 1; 0 where it has no path */
 	VECTOR(struct actor) processes;
 	VECTOR(struct place) places;
 	VECTOR(const char *) disks;
@@ -46,6 +47,15 @@ struct roles {
 
 MUST_CHECK struct error *roles_make(struct dataset *dataset, struct roles *roles);
 void roles_free(struct roles *roles);
+
+static inline struct role role_of(const struct roles *roles, const struct io_row *row)
+{
+	struct role role = roles->of_context[row->field[IO_CONTEXT]];
+	uint32_t place = roles->place_of_file[row->field[IO_FILE]];
+	role.has_path = place;
+	role.place = place ? place - 1 : role.place;
+	return role;
+}
 
 /* The path, or else what tables show in its place. NULL if neither is known. */
 const char *place_label(const struct place *place);

@@ -73,7 +73,7 @@ static struct error *report(struct inquiry *inquiry, const struct slowest *slowe
 			    bool is_for_disk, int64_t reach_ns)
 {
 	const int64_t *call = slowest->row.field;
-	const struct role *role = &inquiry->roles.of_context[call[IO_CONTEXT]];
+	const struct role own_role = role_of(&inquiry->roles, &slowest->row), *role = &own_role;
 	const struct source *source = inquiry->dataset->sources.items;
 	const char *type = pool_text(&inquiry->dataset->texts,
 				     source->labels.values[LABEL_IO_TYPE][call[IO_CONTEXT]]);

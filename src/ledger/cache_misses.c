@@ -264,10 +264,10 @@ struct error *cache_misses_count(struct cache_misses *misses, struct call_row *r
 	}
 	/* No row stands for what it slept on, as on RAID 5, whose reads are not the file's own. */
 	bool slept_unexplained = call->slept_for_io && !row->waited_count && !missed_bytes;
-	if (slept_unexplained && call->queued_read_bytes && !row->effect.count)
+	if (slept_unexplained && call->queued_read_bytes && !row->effect.disk_count)
 		times->unplaced_ns = row->time_ns + 1;
 	bool may_have_missed_more =
-		slept_unexplained || !known(row->effect.count) ||
+		slept_unexplained || !known(row->effect.disk_count) ||
 		tables->unnamed_ns[call->process % PROCESS_BUCKETS] > reader->since_ns;
 	if (times->unplaced_ns <= reader->since_ns &&
 	    (missed_bytes == call->result || !may_have_missed_more))

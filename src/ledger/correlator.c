@@ -156,7 +156,7 @@ static struct error *match_call(struct correlator *correlator, struct matching *
 	struct call_row *row = &matching->row;
 	/* A snapshot has no rows from before its time 0. */
 	if (matching->start_ns < 0 || (earliest && earliest->end_ns >= matching->start_ns)) {
-		row->effect = (struct call_effect){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
+		row->effect = unknown_effect;
 		row->waited_count = row->disk_ns = UNKNOWN;
 		return NULL;
 	}
@@ -194,7 +194,7 @@ static struct error *match_fault(struct correlator *correlator, struct matching 
 			awaited = transfer;
 	}
 	if (!awaited) {
-		matching->row.effect = (struct call_effect){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
+		matching->row.effect = unknown_effect;
 		matching->row.waited_count = UNKNOWN;
 		return NULL;
 	}
@@ -257,7 +257,7 @@ static struct error *await_writeback(struct correlator *correlator, const struct
 {
 	const struct call_row *row = &matching->row;
 	uint32_t identity = matching->relating.identity;
-	if (!identity || !known(row->call->file_offset_bytes) || !known(row->effect.count))
+	if (!identity || !known(row->call->file_offset_bytes) || !known(row->effect.disk_count))
 		return NULL;
 	dirty_writes_add(&correlator->dirty, row, identity);
 	for (uint64_t age = matching->age; age--;) {
@@ -273,7 +273,7 @@ static struct error *await_writeback(struct correlator *correlator, const struct
 static bool left_data_dirty(const struct call_row *row)
 {
 	return row->call->type == CALL_WRITE && row->call->result > 0 &&
-	       (row->call->io_mode != MODE_DIRECT || !row->effect.written_bytes);
+	       (row->call->io_mode != MODE_DIRECT || !row->effect.disk_written_bytes);
 }
 
 /*
@@ -321,15 +321,16 @@ static struct error *store_call(struct correlator *correlator, const struct file
 	if (call->type == CALL_FAULT) {
 		TRY(match_fault(correlator, &matching));
 		row->disk_ns = UNKNOWN;
-		if (row->effect.count > 0)
+		if (row->effect.disk_count > 0)
 			await_reads(correlator, &matching, UNKNOWN);
 	} else if (!call->is_undisturbed) {
 		TRY(match_call(correlator, &matching));
 	}
-	if (known(row->effect.read_bytes) && row->effect.read_bytes < call->queued_read_bytes) {
+	if (known(row->effect.disk_read_bytes) &&
+	    row->effect.disk_read_bytes < call->queued_read_bytes) {
 		row->effect.async_ns = UNKNOWN;
 		await_reads(correlator, &matching,
-			    call->queued_read_bytes - row->effect.read_bytes);
+			    call->queued_read_bytes - row->effect.disk_read_bytes);
 	}
 	settle_waits(&matching);
 	TRY(count_hits(correlator, &matching));
@@ -339,8 +340,8 @@ static struct error *store_call(struct correlator *correlator, const struct file
 	bool is_dirty = left_data_dirty(row);
 	if (is_dirty) {
 		row->effect.async_ns = UNKNOWN;
-		if (!row->effect.written_bytes)
-			row->effect.written_bytes = UNKNOWN;
+		if (!row->effect.disk_written_bytes)
+			row->effect.disk_written_bytes = UNKNOWN;
 	}
 	TRY(correlator->sink.store(correlator->sink.target, row));
 	return is_dirty ? await_writeback(correlator, &matching) : NULL;

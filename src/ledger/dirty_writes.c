@@ -166,8 +166,8 @@ static bool may_have_gone_unplaced(const struct dirty_writes *dirty,
 static struct error *amend(struct dirty_writes *dirty, struct dirty_write *write)
 {
 	if (!write->dirty_blocks && !write->is_in_doubt) {
-		write->effect.written_bytes = MAX(write->effect.written_bytes, 0);
-		if (known(write->written_back_ns) || write->effect.written_bytes)
+		write->effect.disk_written_bytes = MAX(write->effect.disk_written_bytes, 0);
+		if (known(write->written_back_ns) || write->effect.disk_written_bytes)
 			write->effect.async_ns =
 				MAX(write->end_ns, write->written_back_ns) - write->start_ns;
 	}

@@ -5,9 +5,8 @@
 
 struct file_call {
 	int64_t start_ns, end_ns; /* a fault has no start, and an unfinished call no end */
-	int64_t cpu_ns;
-	int64_t file_offset_bytes, requested_bytes;
-	int64_t result; /* as returned: bytes, a descriptor, or minus an errno */
+#define REPORTED(field, name, ...) int64_t name;
+#include "schema/file_io.def"
 	uint32_t process, thread, file;
 	uint32_t disk, volume;
 	uint32_t queued_read_bytes; /* by its thread, while it lasted */
@@ -15,7 +14,6 @@ struct file_call {
 	bool is_synchronous;
 	bool is_undisturbed; /* it queued no I/O and never left its CPU */
 	bool slept_for_io;
-	int64_t ready_ns;
 };
 
 /* The last of its times that is known. */
@@ -42,9 +40,13 @@ static inline int64_t call_size_bytes(const struct file_call *call)
 
 /* The disk I/O that a call caused, which may go on after it. Each byte goes to at most one. */
 struct call_effect {
-	int64_t async_ns; /* from its start until both it and all of that were complete */
-	int64_t count;
-	int64_t read_bytes, written_bytes;
+#define DERIVED(field, name, ...) int64_t name;
+#include "schema/file_io.def"
+};
+
+static const struct call_effect unknown_effect = {
+#define DERIVED(...) UNKNOWN,
+#include "schema/file_io.def"
 };
 
 struct call_row {

@@ -273,8 +273,10 @@ void ledger_settle_in_flight(struct ledger *ledger)
 static struct error *derive_row(struct entry *entry, struct ledger_row *row)
 {
 	if (!entry->disk) {
-		row->derived = (struct derived){ UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
-						 UNKNOWN, UNKNOWN, UNKNOWN };
+		row->derived = (struct derived){
+#define DERIVED(...) UNKNOWN,
+#include "schema/disk_io.def"
+		};
 		return NULL;
 	}
 	struct derived *derived = &row->derived;

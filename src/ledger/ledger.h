@@ -13,9 +13,8 @@
 
 /* UNKNOWN where a row has no such column. ibcb is qd_init - ibca; qd_complete is ibca + iaca. */
 struct derived {
-	int64_t service_ns, busy_ns;
-	int64_t qd_init, ibca, iacb, iaca;
-	int64_t seek_bytes;
+#define DERIVED(field, name, ...) int64_t name;
+#include "schema/disk_io.def"
 };
 
 struct ledger_row {
@@ -31,7 +30,7 @@ struct stored_row {
 	int64_t init_ns, issue_ns;
 	int64_t offset_bytes, size_bytes;
 	struct derived derived;
-	uint32_t context; /* the sink's own, for use in correct() */
+	uint32_t context, file; /* the sink's own, for use in correct() */
 	uint8_t io_type, state;
 };
 

@@ -43,10 +43,8 @@ struct request request_blank(void)
 		.init_ns = UNKNOWN,
 		.issue_ns = UNKNOWN,
 		.complete_ns = UNKNOWN,
-		.offset_bytes = UNKNOWN,
-		.size_bytes = UNKNOWN,
-		.file_offset_bytes = UNKNOWN,
-		.volume_ns = UNKNOWN,
+#define REPORTED(field, name, ...) .name = UNKNOWN,
+#include "schema/disk_io.def"
 		.priority = PRIORITY_UNKNOWN,
 	};
 }

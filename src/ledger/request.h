@@ -5,6 +5,11 @@
 #include "base/units.h"
 #include "ledger/vocabulary.h"
 
+/* Bounds on what a source reports, so that sums of a few such numbers cannot overflow. */
+#define MAX_TIME_NS (INT64_C(1) << 61)
+#define MAX_OFFSET_BYTES (INT64_C(1) << 61)
+#define MAX_SIZE_BYTES (INT64_C(1) << 40)
+
 /* Who caused some bytes, and in which file. The source chooses the ids, and names them. */
 struct origin {
 	uint32_t process, thread;
@@ -26,9 +31,8 @@ struct part {
 
 struct request {
 	int64_t init_ns, issue_ns, complete_ns; /* since the trace began */
-	int64_t offset_bytes, size_bytes;
-	int64_t file_offset_bytes;
-	int64_t volume_ns;
+#define REPORTED(field, name, ...) int64_t name;
+#include "schema/disk_io.def"
 	struct origin origin; /* with several parts, the earliest one's */
 	uint32_t disk;	      /* a device; 0 for I/O that never left its volume */
 	uint16_t flags;	      /* bits of enum io_flag */

@@ -29,12 +29,12 @@ static inline int64_t transfer_claim(struct transfer *transfer, int64_t bytes,
 {
 	bytes = MIN(bytes, transfer->unclaimed_bytes);
 	transfer->unclaimed_bytes -= bytes;
-	effect->count += transfer->holds_count;
+	effect->disk_count += transfer->holds_count;
 	transfer->holds_count = false;
 	transfer->is_claimed = true;
 	if (transfer->io_type == IO_READ)
-		effect->read_bytes += bytes;
+		effect->disk_read_bytes += bytes;
 	else if (transfer->io_type == IO_WRITE)
-		effect->written_bytes = sum_of_known(effect->written_bytes, bytes);
+		effect->disk_written_bytes = sum_of_known(effect->disk_written_bytes, bytes);
 	return bytes;
 }

@@ -107,7 +107,7 @@ struct error *palette_make(struct dataset *dataset, const struct pivot *pivot,
 	}
 	TRY(take_leaders(dataset, pivot, palette));
 	const struct column *column = plan->levels[0].column;
-	if (!(column->traits & COLUMN_OF_CONTEXT))
+	if (!(column->traits & COLUMN_OF_NAMES))
 		return NULL;
 	return follow_whole_trace(dataset, column, plan->depth, palette);
 }

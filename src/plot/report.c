@@ -80,7 +80,8 @@ static struct error *put_head(const struct reporter *reporter)
 		fputs(*style, file);
 	fputs("</style></head><body>\n", file);
 	put_element(file, "h1", "", basename(facts->path));
-	fprintf(file, "<p class=\"note\">%s I/Os in %s%s", format_count(facts->last_io_id).text,
+	fprintf(file, "<p class=\"note\">%s I/Os in %s%s",
+		format_count(facts->last_ids[TABLE_DISK_IO]).text,
 		format_duration(facts->end_ns).text, host ? " on " : "");
 	put_markup_cut(file, host ? host : "", LONGEST_TEXT);
 	fputs(". The commands beneath each table give the same figures, and the selection.</p>\n",
@@ -185,7 +186,7 @@ static struct error *put_table(const struct reporter *reporter, const char *titl
 static struct error *put_calls(struct reporter reporter)
 {
 	struct selection calls = *reporter.selection;
-	if (!reporter.source->facts->has_calls || calls.where ||
+	if (!reporter.source->facts->has_tables[TABLE_FILE_IO] || calls.where ||
 	    calls.patterns[SELECT_TYPE].list.count)
 		return NULL;
 	calls.table = TABLE_FILE_IO;

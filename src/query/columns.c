@@ -2,22 +2,49 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
-#include "query/column_macros.h"
+#include "query/getters.h"
 
+/* The formulas of the .def files: a getter, its slots, and what it reads. */
 /* clang-format off */
+#define READING(getter, a, b, ...) .get = (getter), .slot = (a), .other_slot = (b), .needs = { __VA_ARGS__ }
+#define NAME(label) READING(get_label, label, 0, 0, BIT(label))
+#define GETTER(getter, a) READING(getter, a, 0, BIT(a))
+#define VALUE(a) GETTER(get_field, a)
+#define PLUS(a, b) READING(get_sum, a, b, BIT(a) | BIT(b))
+#define MINUS(a, b) READING(get_difference, a, b, BIT(a) | BIT(b))
+#define LAST_BYTE(a, b) READING(get_last_byte, a, b, BIT(a) | BIT(b))
+#define IF_COMPLETED(a) READING(get_field_if_completed, a, 0, BIT(a), BIT(LABEL_COMPLETED))
+#define BY_TYPE(getter, a) READING(getter, a, 0, BIT(a), BIT(LABEL_IO_TYPE))
+#define DIVIDEND(getter, a) READING(getter, a, 0, BIT(a) | BIT(CALL_SIZE) | BIT(CALL_ASYNC), BIT(LABEL_IO_TYPE))
+#define IS_EARLIEST_PART .get = get_count
+#define IS_LATER_PART .get = get_merged
+#define TRACE_NAME .get = get_trace
+#define ANNOTATION GETTER(get_annotation, IO_NOTE)
+
+static const struct column columns[TABLE_COUNT][COLUMN_SLOTS] = {
+#define TABLE(...) {
+#define COLUMN(name_, title_, wpa_title_, unit_, aggregate_, formula, traits_, ...)  \
+	{ .field.name = #name_, .field.title = (title_), .field.wpa_title = (wpa_title_), \
+	  .field.unit = UNIT_##unit_, .aggregate = AGGREGATE_##aggregate_, formula,   \
+	  .traits = (traits_), .meaning = __VA_ARGS__ },
+#define SAME_COLUMN(name) { { #name } },
+#define END_TABLE() },
+#include "schema/tables.def"
+};
+
+#define PLACE READING(get_place, 0, 0, 0, BIT(LABEL_PATH) | BIT(LABEL_PURPOSE))
+
 static const struct column columns_for_people[] = {
-	{ { "path", "Path" }, SAME, NULL, OF_PART(LABEL_PLACE) },
-	{ { "path_tree", "Path Tree" }, SAME, NULL, LABEL(LABEL_PLACE, COLUMN_VARIES | GROUPING) },
+	{ { "path", "Path" }, PLACE, .traits = OF_PART },
+	{ { "path_tree", "Path Tree" }, PLACE, .traits = OF_PART | GROUPING },
 };
 /* clang-format on */
 
 const struct column *column_at(enum table_id table, size_t index)
 {
-	if (table == TABLE_DISK_IO)
-		return index < disk_column_count ? &disk_columns[index] : NULL;
-	if (index >= call_column_count)
+	const struct column *column = &columns[table][MIN(index, COLUMN_SLOTS - 1)];
+	if (!column->field.name)
 		return NULL;
-	const struct column *column = &call_columns[index];
 	return column->get ? column : column_named(TABLE_DISK_IO, column->field.name);
 }
 
@@ -60,12 +87,17 @@ struct error *column_find(enum table_id table, const char *name, const struct co
 	*column = column_named(table, name);
 	if (*column)
 		return NULL;
-	bool is_of_calls = table == TABLE_FILE_IO;
-	if (column_named(is_of_calls ? TABLE_DISK_IO : TABLE_FILE_IO, name))
-		return error_usage("%s is a column of %s, not of %s; %s --table file_io", name,
-				   is_of_calls ? "disk_io" : "file_io", table_name(table),
-				   is_of_calls ? "leave out" :
-						 "'summary', 'export' and 'presets' take");
+	const struct trace_table *own = &trace_tables[table];
+	for (int i = 0; i < TABLE_COUNT; i++) {
+		const struct trace_table *other = &trace_tables[i];
+		if (column_named(i, name))
+			return error_usage("%s is a column of %s, not of %s; %s --table %s", name,
+					   other->name, own->name,
+					   other->is_default ?
+						   "leave out" :
+						   "'summary', 'export' and 'presets' take",
+					   other->is_default ? own->name : other->name);
+	}
 	struct suggestion suggestion = { .typed = name };
 	for (size_t i = 0; column_at(table, i); i++)
 		suggestion_offer(&suggestion, column_at(table, i)->field.name);
@@ -73,9 +105,10 @@ struct error *column_find(enum table_id table, const char *name, const struct co
 		if (strcmp(name, other_words[i][0]) == 0 && column_named(table, other_words[i][1]))
 			suggestion.best = other_words[i][1];
 	}
-	return suggestion_error(&suggestion, "column",
-				is_of_calls ? "'ioledger columns --table file_io' lists them" :
-					      "'ioledger columns' lists them");
+	char advice[96];
+	snprintf(advice, sizeof(advice), "'ioledger columns%s%s' lists them",
+		 own->is_default ? "" : " --table ", own->is_default ? "" : own->name);
+	return suggestion_error(&suggestion, "column", advice);
 }
 
 const struct column *column_for_people(const struct column *column)

@@ -18,15 +18,6 @@ enum aggregate {
 	AGGREGATE_RATIO, /* the only one of a column that has a divisor */
 };
 
-enum column_trait {
-	COLUMN_OF_CONTEXT = 1,	/* the same for all rows of a context */
-	COLUMN_VARIES = 2,	/* between the parts of a request */
-	COLUMN_NOT_IN_SQL = 4,	/* the views do not have it */
-	COLUMN_ONLY_GROUPS = 8, /* it cannot be aggregated or exported */
-	COLUMN_IN_TOTALS = 16,	/* its sum for each context is stored */
-	COLUMN_DIVIDED = 32,	/* the values of a request's parts add up to its own */
-};
-
 struct column;
 
 /* A number, the id of a text, or UNKNOWN. */
@@ -38,9 +29,9 @@ struct column {
 	enum aggregate aggregate; /* its default */
 	const char *meaning;
 	column_getter *get;
-	int slot; /* the getter's own: which label or field */
+	int slot, other_slot; /* the getter's own: which label or fields */
 	struct needs needs;
-	unsigned traits;
+	unsigned traits;	      /* see enum column_trait */
 	column_getter *get_divisor;   /* if set, it is a ratio of two sums */
 	column_getter *get_unsettled; /* the part of the divisor whose dividend is not known */
 };

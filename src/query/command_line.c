@@ -45,7 +45,7 @@ void each_arranging_option(const struct arrangement *arrangement, option_visitor
 void each_selecting_option(const struct selection *selection, option_visitor *visit, void *target)
 {
 	if (selection->table)
-		visit(target, "table", table_name(selection->table));
+		visit(target, "table", trace_tables[selection->table].name);
 	visit_text(visit, target, "from", selection->from);
 	visit_text(visit, target, "to", selection->to);
 	for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "query/getters.h"
 
-/* See LABEL_PLACE. */
+/* See LABEL_PURPOSE. */
 #define TYPE_IS_PLACE "io_type IN ('flush', 'discard', 'zeroes', 'passthrough', 'sync')"
 
 /* Each of the `special` characters is put between `before` and `after`. */
@@ -43,8 +43,8 @@ static void put_equality(FILE *file, const char *name, const char *ending, const
 
 static bool is_a_path(const struct source *source, int64_t text)
 {
-	for (size_t context = 0; context < source->labels.context_count; context++) {
-		if (source->labels.values[LABEL_PATH][context] == text)
+	for (size_t file = 0; file < source->facts->file_count; file++) {
+		if (source->labels.values[LABEL_PATH][file] == text)
 			return true;
 	}
 	return false;
@@ -88,7 +88,7 @@ static void put_path_condition(FILE *file, const struct source *source, const st
 		if (node->is_directory)
 			return;
 		fputs(" OR ", file);
-	} else if (column->slot == LABEL_PLACE && put_pathless_place(file, path)) {
+	} else if (column->get == get_place && put_pathless_place(file, path)) {
 		if (!path || !is_a_path(source, node->key_value))
 			return;
 		fputs(" OR ", file);
@@ -149,8 +149,8 @@ static struct error *put_node_condition(FILE *file, struct dataset *dataset,
 		return put_mark_condition(file, source, plan->table, node->key_value);
 	if (level->is_tree || column_is(column, "path"))
 		put_path_condition(file, source, column, node);
-	else if (column->get == get_read_size || column->get == get_write_size)
-		put_typed_size(file, column->get == get_read_size ? IO_READ : IO_WRITE, node);
+	else if (column->get == get_if_read || column_is(column, "write_size"))
+		put_typed_size(file, column->get == get_if_read ? IO_READ : IO_WRITE, node);
 	else if (column->get == get_call_read_size)
 		put_call_read_size(file, node);
 	else if (column->get == get_flushes)
@@ -171,7 +171,7 @@ struct error *node_condition(struct dataset *dataset, const struct plan *plan,
 	/* Beside a test of a file or process, a plain test of size would be put to each part. */
 	bool is_of_request = (size_t)node->level < plan->whole_level_count && plan->by_part &&
 			     column_measures_part(plan->levels[node->level].column) &&
-			     plan->table == TABLE_DISK_IO &&
+			     trace_tables[plan->table].has_parts &&
 			     dataset->sources.items[0].facts->has_parts;
 	fputs(is_of_request ? OF_WHOLE_REQUEST : "", memory.file);
 	TRY(put_node_condition(memory.file, dataset, plan, node));

@@ -108,6 +108,7 @@ void dataset_close(struct dataset *dataset)
 	vector_for_each(source, &dataset->sources) {
 		trace_close(source->trace);
 		labels_free(&source->labels);
+		labels_free(&source->recorded_labels);
 		map_free(&source->notes);
 		free(source->mark_texts);
 	}
@@ -116,14 +117,15 @@ void dataset_close(struct dataset *dataset)
 	free(dataset);
 }
 
-struct error *dataset_load_labels(struct dataset *dataset, uint32_t labels)
+struct error *dataset_load_labels(struct dataset *dataset, bit_set labels)
 {
 	vector_for_each(source, &dataset->sources)
-		TRY(trace_load_labels(source->trace, labels, &dataset->texts, &source->labels));
+		TRY(trace_load_labels(source->trace, labels, NULL, &dataset->texts,
+				      &source->labels));
 	return NULL;
 }
 
-struct error *dataset_rename_labels(struct dataset *dataset, uint32_t labels,
+struct error *dataset_rename_labels(struct dataset *dataset, bit_set labels,
 				    struct error *(*rename)(void *target, const char *name,
 							    const char **renamed),
 				    void *target)
@@ -135,10 +137,13 @@ struct error *dataset_rename_labels(struct dataset *dataset, uint32_t labels,
 	if (!new_ids)
 		return error_no_memory();
 	vector_for_each(source, &dataset->sources) {
-		for (uint32_t left = labels; left; left &= left - 1) {
-			int64_t *values = source->labels.values[__builtin_ctz(left)];
-			for (int64_t *id = values; id < values + source->labels.context_count;
-			     id++) {
+		for (int label = 0; label < LABEL_COUNT; label++) {
+			int64_t *values = source->labels.values[label];
+			size_t count = labels & BIT(label) ?
+					       name_count(source->facts, label_field(label)) :
+					       0;
+			for (size_t i = 0; i < count; i++) {
+				int64_t *id = &values[i];
 				if (!known(*id))
 					continue;
 				if (!new_ids[*id]) {
@@ -154,15 +159,6 @@ struct error *dataset_rename_labels(struct dataset *dataset, uint32_t labels,
 		}
 	}
 	return NULL;
-}
-
-void source_forget_labels(struct source *source, uint32_t labels, const bool *keeps)
-{
-	for (uint32_t left = labels; left; left &= left - 1) {
-		int64_t *values = source->labels.values[__builtin_ctz(left)];
-		for (size_t context = 0; context < source->labels.context_count; context++)
-			values[context] = keeps[context] ? values[context] : UNKNOWN;
-	}
 }
 
 /* By the time in the name, since copying or annotating a trace changes the file's own. */

@@ -5,14 +5,14 @@
 
 /* What a query reads of a trace. */
 struct needs {
-	uint32_t fields; /* bits of enum io_field */
-	uint32_t labels; /* bits of enum label */
+	bit_set fields, labels;
 };
 
 struct source {
 	struct trace *trace;
 	const struct trace_facts *facts;
 	struct labels labels;
+	struct labels recorded_labels; /* once those are renamed, what selections go by */
 	struct map notes;
 	/* The rest are ids of text. */
 	int64_t name;
@@ -20,6 +20,12 @@ struct source {
 	int64_t read_word, write_word, flush_word;
 	int64_t several_notes; /* what a request has for a note where its parts differ */
 };
+
+static inline int64_t row_label(const struct source *source, enum label label,
+				const struct io_row *row)
+{
+	return source->labels.values[label][row->field[label_field(label)]];
+}
 
 /* A trace's marks cut it into phases. Phase 0 comes before the first, and has no text. */
 size_t phase_at(const struct source *source, int64_t time_ns);
@@ -52,18 +58,16 @@ void dataset_close(struct dataset *dataset);
 DEFINE_CLEANUP(struct dataset *, dataset_close)
 
 /* Makes these labels of every source available. */
-MUST_CHECK struct error *dataset_load_labels(struct dataset *dataset, uint32_t labels);
+MUST_CHECK struct error *dataset_load_labels(struct dataset *dataset, bit_set labels);
 
 /*
  * Gives these labels, all of which are text, other names. `rename` is asked once for each name. It
  * sets *renamed to text that lasts until it is asked again, or to NULL to keep the name.
  */
 MUST_CHECK struct error *
-dataset_rename_labels(struct dataset *dataset, uint32_t labels,
+dataset_rename_labels(struct dataset *dataset, bit_set labels,
 		      struct error *(*rename)(void *target, const char *name, const char **renamed),
 		      void *target);
-/* Makes these labels, which must be loaded, unknown in every context that is not to be kept. */
-void source_forget_labels(struct source *source, uint32_t labels, const bool *keeps);
 
 /* The most recent ioledger-*.db in the current directory, in a new string. */
 MUST_CHECK struct error *find_newest_trace(char **path);

@@ -102,10 +102,11 @@ static struct error *put_general(const struct report *report)
 			  report->facts->is_being_recorded ? "incomplete: still being recorded" :
 			  report->facts->missing_log ? "incomplete: its -wal file is missing" :
 						       "incomplete: the recording was cut short")));
-	TRY(put(report, 0, "I/Os", text_cell(format_count(report->facts->last_io_id).text)));
-	if (report->facts->has_calls)
+	TRY(put(report, 0, "I/Os",
+		text_cell(format_count(report->facts->last_ids[TABLE_DISK_IO]).text)));
+	if (report->facts->has_tables[TABLE_FILE_IO])
 		TRY(put(report, 0, "File calls",
-			text_cell(format_count(report->facts->last_call_id).text)));
+			text_cell(format_count(report->facts->last_ids[TABLE_FILE_IO]).text)));
 	for (size_t i = 0; i < ARRAY_SIZE(described_keys); i++) {
 		const char *text = trace_info_text(report->trace, described_keys[i].key);
 		int64_t number = trace_info_number(report->trace, described_keys[i].key);
@@ -235,9 +236,9 @@ static struct error *put_keys(const struct report *report)
 {
 	const struct trace_facts *facts = report->facts;
 	TRY(put(report, 0, "format", integer_cell(facts->format)));
-	TRY(put(report, 0, "ios", integer_cell(facts->last_io_id)));
-	if (facts->has_calls)
-		TRY(put(report, 0, "calls", integer_cell(facts->last_call_id)));
+	TRY(put(report, 0, "ios", integer_cell(facts->last_ids[TABLE_DISK_IO])));
+	if (facts->has_tables[TABLE_FILE_IO])
+		TRY(put(report, 0, "calls", integer_cell(facts->last_ids[TABLE_FILE_IO])));
 	vector_for_each(entry, &facts->info)
 		TRY(put(report, 0, entry->key,
 			known(entry->number) ? integer_cell(entry->number) :

@@ -88,10 +88,11 @@ struct error *export_rows(struct dataset *dataset, const struct selection *selec
 	AUTO_FILTERS struct filters filters = { 0 };
 	TRY(choose_columns(&exporter));
 	TRY(filters_make(dataset, selection, &filters));
-	TRY(dataset_load_labels(dataset, exporter.needs.labels));
+	vector_for_each(filter, &filters.list)
+		filter->tests_whole = false;
+	TRY(filters_load_labels(dataset, &filters, exporter.needs.labels));
 	TRY(sink->begin(sink->target, exporter.fields.items, exporter.fields.count));
 	vector_for_each(filter, &filters.list) {
-		filter->tests_whole = false;
 		struct scan scan = filter_scan(filter);
 		scan.fields = exporter.needs.fields;
 		scan.parts = PARTS_AS_ROWS;

@@ -19,20 +19,30 @@ static int64_t minus(int64_t a, int64_t b)
 	return known(b) ? plus(a, -b) : UNKNOWN;
 }
 
-static int64_t context_label(const struct source *source, enum label label,
-			     const struct io_row *row)
+/* A whole request has a name only if its parts agree on it. */
+static int64_t agreed(const struct column *column, const struct source *source,
+		      const struct io_row *row, int64_t value)
 {
-	return source->labels.values[label][row->field[IO_CONTEXT]];
+	for (size_t i = 0; i < row->part_count; i++) {
+		struct io_row part = { .field = { [IO_CONTEXT] = row->parts[i].context,
+						  [IO_FILE] = row->parts[i].file } };
+		if (column_value(column, source, &part) != value)
+			return UNKNOWN;
+	}
+	return value;
 }
 
 GETTER(get_label)
 {
-	int64_t value = context_label(source, column->slot, row);
-	for (size_t i = 0; i < row->part_count; i++) {
-		if (source->labels.values[column->slot][row->parts[i].context] != value)
-			return UNKNOWN;
-	}
-	return value;
+	int64_t value = row_label(source, column->slot, row);
+	return row->part_count ? agreed(column, source, row, value) : value;
+}
+
+GETTER(get_place)
+{
+	int64_t path = row_label(source, LABEL_PATH, row);
+	int64_t value = known(path) ? path : row_label(source, LABEL_PURPOSE, row);
+	return row->part_count ? agreed(column, source, row, value) : value;
 }
 
 GETTER(get_field)
@@ -40,14 +50,24 @@ GETTER(get_field)
 	return row->field[column->slot];
 }
 
-GETTER(get_time_before)
+GETTER(get_sum)
 {
-	return minus(row->field[IO_TIME], row->field[column->slot]);
+	return plus(row->field[column->slot], row->field[column->other_slot]);
+}
+
+GETTER(get_difference)
+{
+	return minus(row->field[column->slot], row->field[column->other_slot]);
+}
+
+GETTER(get_last_byte)
+{
+	return minus(get_sum(column, source, row), 1);
 }
 
 GETTER(get_field_if_completed)
 {
-	return context_label(source, LABEL_COMPLETED, row) > 0 ? row->field[column->slot] : UNKNOWN;
+	return row_label(source, LABEL_COMPLETED, row) > 0 ? row->field[column->slot] : UNKNOWN;
 }
 
 GETTER(get_one)
@@ -63,26 +83,6 @@ GETTER(get_count)
 GETTER(get_merged)
 {
 	return row->merged;
-}
-
-GETTER(get_max_offset)
-{
-	return minus(plus(row->field[IO_OFFSET], row->field[IO_SIZE]), 1);
-}
-
-GETTER(get_queue_time)
-{
-	return minus(row->field[IO_SINCE_INIT], row->field[IO_SINCE_ISSUE]);
-}
-
-GETTER(get_qd_complete)
-{
-	return plus(row->field[IO_IBCA], row->field[IO_IACA]);
-}
-
-GETTER(get_ibcb)
-{
-	return minus(row->field[IO_QD_INIT], row->field[IO_IBCA]);
 }
 
 GETTER(get_annotation)
@@ -105,31 +105,36 @@ GETTER(get_mark)
 	return phase_text(source, phase_at(source, row->field[IO_TIME]));
 }
 
-GETTER(get_read_size)
+GETTER(get_if_read)
 {
-	return context_label(source, LABEL_IO_TYPE, row) == source->read_word ?
-		       row->field[IO_SIZE] :
+	return row_label(source, LABEL_IO_TYPE, row) == source->read_word ?
+		       row->field[column->slot] :
 		       0;
 }
 
-GETTER(get_write_size)
+GETTER(get_if_write)
 {
-	return context_label(source, LABEL_IO_TYPE, row) == source->write_word ?
-		       row->field[IO_SIZE] :
+	return row_label(source, LABEL_IO_TYPE, row) == source->write_word ?
+		       row->field[column->slot] :
 		       0;
 }
 
 GETTER(get_flushes)
 {
-	return !row->merged && context_label(source, LABEL_IO_TYPE, row) == source->flush_word;
+	return !row->merged && row_label(source, LABEL_IO_TYPE, row) == source->flush_word;
 }
 
 /* Besides writes, only reads and faults have a size. */
 GETTER(get_call_read_size)
 {
-	return context_label(source, LABEL_IO_TYPE, row) == source->write_word ?
-		       0 :
-		       row->field[IO_SIZE];
+	return row_label(source, LABEL_IO_TYPE, row) == source->write_word ? 0 :
+									     row->field[CALL_SIZE];
+}
+
+GETTER(get_call_write_size)
+{
+	return row_label(source, LABEL_IO_TYPE, row) == source->write_word ? row->field[CALL_SIZE] :
+									     0;
 }
 
 GETTER(get_field_times_100)
@@ -146,7 +151,7 @@ GETTER(get_unsettled_read_size)
 /* A mapping's hits are in no row, so its faults say nothing of a hit rate. */
 GETTER(get_unsettled_hit_size)
 {
-	return context_label(source, LABEL_IO_TYPE, row) == source->read_word ?
+	return row_label(source, LABEL_IO_TYPE, row) == source->read_word ?
 		       get_unsettled_read_size(column, source, row) :
 		       get_call_read_size(column, source, row);
 }
@@ -157,7 +162,7 @@ GETTER(get_unsettled_write_size)
 	int64_t written_bytes = row->field[column->slot];
 	return !written_bytes || (known(written_bytes) && known(row->field[CALL_ASYNC])) ?
 		       0 :
-		       get_write_size(column, source, row);
+		       get_call_write_size(column, source, row);
 }
 
 const char *wpa_io_type(const char *word)

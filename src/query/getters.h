@@ -3,13 +3,14 @@
 
 #include "query/columns.h"
 
-/* These read the label or field that the column's slot names. */
-column_getter get_label, get_field, get_time_before, get_field_if_completed;
+/* These read the label or fields that the column's slots name. */
+column_getter get_label, get_field, get_sum, get_difference, get_last_byte, get_field_if_completed;
+column_getter get_if_read, get_if_write;
 
-column_getter get_one, get_count, get_merged, get_max_offset, get_queue_time, get_qd_complete,
-	get_ibcb;
-column_getter get_annotation, get_trace, get_mark, get_read_size, get_write_size, get_flushes;
-column_getter get_call_read_size;
+/* The path, or else what the I/O was for. */
+column_getter get_place;
+column_getter get_one, get_count, get_merged, get_annotation, get_trace, get_mark, get_flushes;
+column_getter get_call_read_size, get_call_write_size;
 /* For the ratios. */
 column_getter get_field_times_100, get_unsettled_hit_size;
 column_getter get_unsettled_read_size, get_unsettled_write_size;

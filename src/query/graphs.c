@@ -24,7 +24,7 @@ struct binning {
 	struct predicate *series[OTHER_SERIES], *highlight;
 	struct predicate_needs needs;
 	bool context_decides_layer;
-	struct map disks; /* from the id of its name to a struct disk_use */
+	struct map disks; /* from the id of its name to its count of I/Os */
 	int64_t longest_ns;
 	struct look *looks;
 };
@@ -53,7 +53,8 @@ static struct error *prepare_condition(struct binning *binning, const char *sql,
 		return error_new("a graph cannot be coloured by %s", sql);
 	TRY(predicate_prepare(*predicate, binning->dataset, binning->filter->source,
 			      &binning->needs));
-	binning->context_decides_layer &= !!(*predicate)->truths;
+	binning->context_decides_layer &=
+		(*predicate)->truths && (*predicate)->truths_by == IO_CONTEXT;
 	return NULL;
 }
 
@@ -73,18 +74,12 @@ static int layer_of(const struct binning *binning, const struct io_row *row)
 	return series + (is_lit ? 0 : SERIES_COUNT);
 }
 
-static struct error *take_total(void *target, const struct context_total *total)
+static struct error *note_longest(void *target, const struct io_row *names,
+				  const struct total *total)
 {
+	(void)names;
 	struct binning *binning = target;
-	const struct filter *filter = binning->filter;
 	binning->longest_ns = MAX(binning->longest_ns, MIN(total->io_time_max_ns, INT64_MAX / 4));
-	if (filter->admits && !filter->admits[total->context])
-		return NULL;
-	int64_t name = filter->source->labels.values[LABEL_DISK][total->context];
-	struct disk_use *use = map_put(&binning->disks, &name, NULL);
-	if (!use)
-		return error_no_memory();
-	*use = (struct disk_use){ name, sum_of_known(use->count, total->count) };
 	return NULL;
 }
 
@@ -137,17 +132,20 @@ static struct error *choose_lanes(struct binning *binning)
 	const struct source *source = binning->filter->source;
 	TRY(dataset_load_labels(binning->dataset,
 				BIT(LABEL_DISK) | BIT(LABEL_IO_TYPE) | BIT(LABEL_STATE)));
-	TRY(trace_scan_totals(source->trace, take_total, binning));
+	TRY(trace_scan_totals(source->trace, false, note_longest, binning));
+	TRY(filter_count_disks(binning->dataset, binning->filter, &binning->disks));
 	AUTO_VECTOR VECTOR(struct disk_use) uses = { 0 };
 	for (size_t i = 0; i < binning->disks.count; i++)
-		TRY(vector_push(&uses, *(struct disk_use *)map_value_at(&binning->disks, i)));
+		TRY(vector_push(&uses,
+				(struct disk_use){ *(const int64_t *)map_key_at(&binning->disks, i),
+						   *(int64_t *)map_value_at(&binning->disks, i) }));
 	vector_sort(&uses, compare_uses);
 	for (size_t i = 0; i < MIN(uses.count, MAX_LANES); i++)
 		TRY(add_lane(graphs, pool_text(&binning->dataset->texts, uses.items[i].name)));
 	graphs->left_out_disks = uses.count - graphs->lanes.count;
-	if (!(binning->looks = calloc(source->labels.context_count, sizeof(*binning->looks))))
+	if (!(binning->looks = calloc(source->facts->context_count, sizeof(*binning->looks))))
 		return error_no_memory();
-	for (size_t context = 0; context < source->labels.context_count; context++)
+	for (size_t context = 0; context < source->facts->context_count; context++)
 		binning->looks[context] = look_of(binning, uses.items, context);
 	return NULL;
 }
@@ -244,7 +242,7 @@ static struct error *scan_stretch(struct binner *binner, struct trace *trace)
 	TRY(trace_find_time(trace, TABLE_DISK_IO, binner->to_ns + binning->longest_ns,
 			    &horizon_id));
 	scan.first_id = unfinished_id;
-	scan.last_id = facts->last_io_id;
+	scan.last_id = facts->last_ids[TABLE_DISK_IO];
 	TRY(trace_scan(trace, &scan));
 	scan.last_id = MIN(horizon_id, unfinished_id) - 1;
 	TRY(trace_find_time(trace, TABLE_DISK_IO, binner->from_ns, &scan.first_id));
@@ -334,8 +332,7 @@ struct error *graphs_make(struct dataset *dataset, const struct graph_request *r
 	if (!graphs)
 		return error_no_memory();
 	__attribute__((cleanup(binning_free))) struct binning binning = {
-		graphs, dataset, .context_decides_layer = true,
-		.disks = MAP_OF(int64_t, struct disk_use)
+		graphs, dataset, .context_decides_layer = true, .disks = MAP_OF(int64_t, int64_t)
 	};
 	TRY(filters_make(dataset, request->selection, &binning.filters));
 	binning.filter = &binning.filters.list.items[0];

@@ -1,4 +1,4 @@
-/* A pivot's first step: one group for each distinct key, where a key has a value for each level. */
+/* A pivot's groups: one for each distinct key, where a key has a value for each level. */
 #pragma once
 
 #include "query/selection.h"
@@ -35,5 +35,3 @@ struct pivot_pass {
 
 /* Returns whether `key` held another before. */
 bool make_key(const struct pivot_pass *pass, const struct io_row *row, int64_t *key);
-/* Adds the selected rows to their groups. */
-MUST_CHECK struct error *gather_rows(const struct pivot_pass *pass, struct map *groups);

@@ -75,32 +75,17 @@ struct error *health_warnings(const struct trace *trace, struct remarks *remarks
 	return general_loss_warnings(trace, remarks);
 }
 
-struct disk_census {
-	const struct filter *filter;
-	struct map used; /* ids of the names of disks */
-};
-
-static struct error *note_disk(void *target, const struct context_total *total)
-{
-	struct disk_census *census = target;
-	const struct filter *filter = census->filter;
-	if (filter->admits && !filter->admits[total->context])
-		return NULL;
-	const int64_t *disk = &filter->source->labels.values[LABEL_DISK][total->context];
-	return map_put(&census->used, disk, NULL) ? NULL : error_no_memory();
-}
-
-static struct error *note_loops(struct dataset *dataset, struct disk_census *census,
+static struct error *note_loops(struct dataset *dataset, const struct filter *filter,
 				struct remarks *remarks)
 {
-	const struct source *source = census->filter->source;
-	TRY(trace_scan_totals(source->trace, note_disk, census));
+	const struct source *source = filter->source;
+	AUTO_MAP struct map used = MAP_OF(int64_t, int64_t);
+	TRY(filter_count_disks(dataset, filter, &used));
 	vector_for_each(device, &source->facts->devices) {
 		int64_t loop, backing;
 		TRY(pool_add(&dataset->texts, device->name, &loop));
 		TRY(pool_add(&dataset->texts, device->backing_disk, &backing));
-		if (known(backing) && map_get(&census->used, &loop) &&
-		    map_get(&census->used, &backing))
+		if (known(backing) && map_get(&used, &loop) && map_get(&used, &backing))
 			TRY(remarks_add(
 				remarks,
 				text_format("%s is a file on %s, so the same data may be counted "
@@ -127,16 +112,11 @@ static bool has_loop_and_backing_disk(const struct dataset *dataset)
 struct error *loop_device_notes(struct dataset *dataset, const struct selection *selection,
 				struct remarks *remarks)
 {
-	if (selection->table == TABLE_FILE_IO || !has_loop_and_backing_disk(dataset))
+	if (!trace_tables[selection->table].has_totals || !has_loop_and_backing_disk(dataset))
 		return NULL;
 	AUTO_FILTERS struct filters filters = { 0 };
 	TRY(filters_make(dataset, selection, &filters));
-	TRY(dataset_load_labels(dataset, BIT(LABEL_DISK)));
-	vector_for_each(filter, &filters.list) {
-		struct disk_census census = { filter, MAP_OF(int64_t, bool) };
-		struct error *error = note_loops(dataset, &census, remarks);
-		map_free(&census.used);
-		TRY(error);
-	}
+	vector_for_each(filter, &filters.list)
+		TRY(note_loops(dataset, filter, remarks));
 	return NULL;
 }

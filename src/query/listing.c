@@ -69,7 +69,7 @@ static struct error *take_row(void *target, const struct io_row *row)
 	int64_t *values = lister->values.items + lister->values.count;
 	values[AT_ID] = row->field[IO_ID];
 	values[AT_TIME] = row->field[IO_TIME];
-	values[AT_TYPE] = source->labels.values[LABEL_IO_TYPE][row->field[IO_CONTEXT]];
+	values[AT_TYPE] = row_label(source, LABEL_IO_TYPE, row);
 	values[AT_OFFSET] = row->field[IO_OFFSET];
 	for (size_t i = AT_MEASURES; i < length; i++)
 		values[i] = column_value(
@@ -103,7 +103,7 @@ struct error *listing_make(struct dataset *dataset, const struct selection *sele
 {
 	AUTO_FILTERS struct filters filters = { 0 };
 	TRY(filters_make(dataset, selection, &filters));
-	TRY(dataset_load_labels(dataset, plan->needs.labels | BIT(LABEL_IO_TYPE)));
+	TRY(filters_load_labels(dataset, &filters, plan->needs.labels | BIT(LABEL_IO_TYPE)));
 	const struct filter *filter = &filters.list.items[0];
 	*listing = (struct listing){ plan, &dataset->texts };
 

@@ -1,60 +1,39 @@
 #include "query/lost_details.h"
 
+#include "base/text.h"
 #include "query/list.h"
 #include "query/patterns.h"
 
-#define REQUEST_LABELS                                                                    \
-	(BIT(LABEL_IO_TYPE) | BIT(LABEL_PRIORITY) | BIT(LABEL_FLAGS) | BIT(LABEL_ERROR) | \
-	 BIT(LABEL_DISK))
-#define FILE_LABELS                                                                       \
-	(BIT(LABEL_PATH) | BIT(LABEL_PLACE) | BIT(LABEL_EXTENSION) | BIT(LABEL_DELETED) | \
-	 BIT(LABEL_KIND) | BIT(LABEL_IO_MODE) | BIT(LABEL_VOLUME) | BIT(LABEL_MOUNT))
-#define STATE_LABELS (BIT(LABEL_STATE) | BIT(LABEL_COMPLETED))
-#define PROCESS_LABELS (~(REQUEST_LABELS | FILE_LABELS | STATE_LABELS | BIT(LABEL_STACK)))
-#define QUEUE_FIELDS                                                                      \
-	(BIT(IO_SERVICE) | BIT(IO_BUSY) | BIT(IO_QD_INIT) | BIT(IO_IBCA) | BIT(IO_IACB) | \
-	 BIT(IO_IACA))
-/* A call's other fields come from the disk I/O that is linked to it. */
-#define OWN_CALL_FIELDS                                                                       \
-	((BIT(CALL_REQUESTED) - 1) | BIT(CALL_REQUESTED) | BIT(CALL_RESULT) | BIT(CALL_CPU) | \
-	 BIT(CALL_READY))
-
-static unsigned time_details(struct needs needs)
+unsigned column_details(enum table_id id, const struct column *column)
 {
-	unsigned details = 0;
-	if (needs.fields & (BIT(IO_SINCE_INIT) | BIT(IO_VOLUME_TIME)))
-		details |= DETAIL_INIT;
-	if (needs.fields & (BIT(IO_SINCE_ISSUE) | BIT(IO_SEEK)))
-		details |= DETAIL_ISSUE;
-	/* Earlier times count back from IO_TIME, and are right whatever it stands for. */
-	if (needs.labels & BIT(LABEL_COMPLETED) || (needs.fields & BIT(IO_TIME) && !details))
-		details |= DETAIL_COMPLETION;
-	if (needs.labels & BIT(LABEL_STATE) || needs.fields & QUEUE_FIELDS)
-		details |= DETAIL_INIT | DETAIL_COMPLETION;
-	return details;
-}
-
-unsigned column_details(enum table_id table, const struct column *column)
-{
+	const struct trace_table *table = &trace_tables[id];
 	struct needs needs = column->needs;
-	unsigned details = (needs.labels & PROCESS_LABELS ? DETAIL_PROCESS : 0) |
-			   (needs.labels & FILE_LABELS ? DETAIL_FILE : 0) |
-			   (needs.labels & BIT(LABEL_STACK) ? DETAIL_STACK : 0);
-	if (table == TABLE_FILE_IO)
-		return needs.fields & ~OWN_CALL_FIELDS ? ALL_DETAILS & ~DETAIL_STACK : details;
-	return details | time_details(needs) |
-	       (needs.fields & BIT(IO_FILE_OFFSET) ? DETAIL_FILE : 0);
+	/* Earlier times count back from IO_TIME, and are right whatever it stands for. */
+	if (needs.fields != BIT(IO_TIME))
+		needs.fields &= ~BIT(IO_TIME);
+	unsigned details = 0;
+	for (int label = 0; label < LABEL_COUNT; label++) {
+		if (needs.labels & BIT(label))
+			details |= stored_labels[label].details & table->own_details;
+	}
+	for (const struct stored_field *field = table->fields; field->name; field++) {
+		if (needs.fields & BIT(field->id))
+			details |= field->details &
+				   (field->id > IO_SINCE_INIT ? ALL_DETAILS : table->own_details);
+	}
+	return details;
 }
 
 /* A column of a private table could hold anything. */
 static void note_sql_column(void *target, const char *view, const char *name)
 {
 	struct detail_use *use = target;
-	bool is_of_calls = strcmp(view, "file_io") == 0 || strcmp(view, "file_io_link") == 0;
-	use->reads_calls |= is_of_calls;
+	enum table_id table = TABLE_DISK_IO;
+	for (int i = 0; i < TABLE_COUNT; i++)
+		table = text_starts_with(view, trace_tables[i].name) ? (enum table_id)i : table;
+	use->reads[table] = true;
 	if (!*name || strcmp(view, "trace_info") == 0)
 		return;
-	enum table_id table = is_of_calls ? TABLE_FILE_IO : TABLE_DISK_IO;
 	const struct column *column = column_named(table, name);
 	use->decisive |= column ? column_details(table, column) : ALL_DETAILS;
 }
@@ -69,9 +48,9 @@ struct error *condition_columns(struct trace *trace, const struct selection *sel
 {
 	if (!selection->where)
 		return NULL;
-	AUTO_FREE char *sql = text_format(
-		"SELECT 1 FROM %s WHERE (%s\n)",
-		selection->table == TABLE_FILE_IO ? "file_io" : "disk_io_part", selection->where);
+	AUTO_FREE char *sql = text_format("SELECT 1 FROM %s WHERE (%s\n)",
+					  table_part_view(&trace_tables[selection->table]).text,
+					  selection->where);
 	if (!sql)
 		return error_no_memory();
 	struct error *error =
@@ -110,7 +89,8 @@ struct error *selection_details(const struct source *source, const struct select
 
 struct detail_use plan_detail_use(const struct plan *plan, const struct selection *selection)
 {
-	struct detail_use use = { selection, .reads_calls = plan->table == TABLE_FILE_IO };
+	struct detail_use use = { selection };
+	use.reads[plan->table] = true;
 	for (size_t i = 0; i < plan->level_count; i++)
 		use.summed |= column_details(plan->table, plan->levels[i].column);
 	vector_for_each(measure, &plan->measures) {
@@ -132,8 +112,8 @@ static struct error *note_listed_column(void *target, char *name)
 
 struct detail_use list_detail_use(const char *columns, const struct selection *selection)
 {
-	struct detail_use use = { selection, columns ? 0 : ALL_DETAILS,
-				  .reads_calls = selection->table == TABLE_FILE_IO };
+	struct detail_use use = { selection, columns ? 0 : ALL_DETAILS };
+	use.reads[selection->table] = true;
 	/* Whoever uses the list reports its mistakes. */
 	error_free(list_each(columns, note_listed_column, &use));
 	return use;
@@ -175,7 +155,8 @@ struct error *general_loss_warnings(const struct trace *trace, struct remarks *r
 	TRY(warn_of_lost_calls(trace, remarks));
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
 		if (loss_counters[loss].details &&
-		    loss_is_notable(loss, loss_count(trace, loss), trace_facts(trace)->last_io_id))
+		    loss_is_notable(loss, loss_count(trace, loss),
+				    trace_facts(trace)->last_ids[TABLE_DISK_IO]))
 			return warn_of_lost_details(trace, remarks);
 	}
 	return NULL;
@@ -188,15 +169,16 @@ struct census {
 	int64_t selected, partial, partial_left_out;
 };
 
-static bool is_partial(const struct census *census, int64_t context)
+static bool is_partial(const struct census *census, const struct io_row *row)
 {
-	return census->filter->source->labels.values[LABEL_STATE][context] == census->partial_word;
+	return row_label(census->filter->source, LABEL_STATE, row) == census->partial_word;
 }
 
-static struct error *count_context(void *target, const struct context_total *total)
+static struct error *count_context(void *target, const struct io_row *names,
+				   const struct total *total)
 {
 	struct census *census = target;
-	if (is_partial(census, total->context))
+	if (is_partial(census, names))
 		census->partial_left_out += MIN(MAX(total->count, 0), INT32_MAX);
 	return NULL;
 }
@@ -206,7 +188,7 @@ static struct error *count_row(void *target, const struct io_row *row)
 	struct census *census = target;
 	if (filter_admits(census->filter, row)) {
 		census->selected++;
-		census->partial += is_partial(census, row->field[IO_CONTEXT]);
+		census->partial += is_partial(census, row);
 	}
 	return NULL;
 }
@@ -224,8 +206,9 @@ static struct error *take_census(struct dataset *dataset, size_t index,
 				 const struct selection *selection, struct census *census)
 {
 	const struct source *source = &dataset->sources.items[index];
-	if (!selection || selection->table != TABLE_DISK_IO || selects_everything(selection)) {
-		census->selected = source->facts->last_io_id;
+	if (!selection || !trace_tables[selection->table].has_totals ||
+	    selects_everything(selection)) {
+		census->selected = source->facts->last_ids[TABLE_DISK_IO];
 		return NULL;
 	}
 	AUTO_FILTERS struct filters filters = { 0 };
@@ -237,7 +220,7 @@ static struct error *take_census(struct dataset *dataset, size_t index,
 	scan.parts = PARTS_AS_ROWS;
 	scan.visit = count_row;
 	scan.target = &counted;
-	TRY(trace_scan_totals(source->trace, count_context, &counted));
+	TRY(trace_scan_totals(source->trace, false, count_context, &counted));
 	TRY(trace_scan(source->trace, &scan));
 	census->selected = counted.selected;
 	census->partial = counted.partial;
@@ -254,8 +237,8 @@ static struct error *losses_matter(struct dataset *dataset, size_t index,
 	unsigned selecting = 0, ranging = 0;
 	if (selection) {
 		TRY(selection_details(source, selection, &selecting));
-		if (selection->table == TABLE_DISK_IO && (selection->from || selection->to))
-			ranging = DETAIL_COMPLETION;
+		if (selection->from || selection->to)
+			ranging = DETAIL_COMPLETION & trace_tables[selection->table].own_details;
 	}
 	for (int loss = 0; !*matter && loss < LOSS_COUNT; loss++) {
 		unsigned details = loss_counters[loss].details;
@@ -264,7 +247,7 @@ static struct error *losses_matter(struct dataset *dataset, size_t index,
 			continue;
 		*matter = details & selecting ||
 			  (details & ranging &&
-			   loss_is_notable(loss, count, source->facts->last_io_id));
+			   loss_is_notable(loss, count, source->facts->last_ids[TABLE_DISK_IO]));
 		if (*matter || !(details & (use->summed | use->decisive)))
 			continue;
 		if (!known(census.selected))
@@ -283,7 +266,7 @@ struct error *loss_warnings(struct dataset *dataset, const struct detail_use *us
 	for (size_t i = 0; i < dataset->sources.count; i++) {
 		const struct trace *trace = dataset->sources.items[i].trace;
 		bool matter = false;
-		if (use->reads_calls)
+		if (use->reads[TABLE_FILE_IO])
 			TRY(warn_of_lost_calls(trace, remarks));
 		TRY(losses_matter(dataset, i, use, &matter));
 		if (matter)

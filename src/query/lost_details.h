@@ -10,10 +10,10 @@ struct detail_use {
 	const struct selection *selection; /* may be NULL */
 	unsigned summed;		   /* a few rows in thousands cannot move these */
 	unsigned decisive;		   /* one row can, as for a maximum */
-	bool reads_calls;
+	bool reads[TABLE_COUNT];
 };
 
-#define EVERY_LOSS ((struct detail_use){ .decisive = ALL_DETAILS, .reads_calls = true })
+#define EVERY_LOSS ((struct detail_use){ .decisive = ALL_DETAILS, .reads[TABLE_FILE_IO] = true })
 
 unsigned column_details(enum table_id table, const struct column *column);
 /* Visits each column that a selection's --where reads, in its subqueries too. */

@@ -35,44 +35,42 @@ bool path_matches(const char *pattern, const char *path)
 	return true;
 }
 
-static bool is_type_of(enum table_id table, const char *pattern, struct suggestion *suggestion)
+static bool is_type_of(const struct trace_table *table, const char *pattern,
+		       struct suggestion *suggestion)
 {
-	bool is_of_calls = table == TABLE_FILE_IO;
-	for (int type = 1; type < (is_of_calls ? CALL_TYPE_COUNT : IO_TYPE_COUNT); type++) {
-		const char *name = is_of_calls ? call_type_names[type] : io_type_names[type];
-		if (name_matches(pattern, name))
+	for (int type = 1; type < table->type_count; type++) {
+		if (name_matches(pattern, table->types[type]))
 			return true;
-		suggestion_offer(suggestion, name);
+		suggestion_offer(suggestion, table->types[type]);
 	}
 	return false;
 }
 
-struct error *check_type(enum table_id table, const char *pattern)
+struct error *check_type(enum table_id id, const char *pattern)
 {
+	const struct trace_table *table = &trace_tables[id];
 	struct suggestion suggestion = { .typed = pattern };
 	if (is_type_of(table, pattern, &suggestion))
 		return NULL;
-	if (table == TABLE_DISK_IO &&
-	    is_type_of(TABLE_FILE_IO, pattern, &(struct suggestion){ pattern }))
-		return error_usage(
-			"--type: %s is a call, and no disk I/O; 'summary' and 'export' take --table file_io",
-			pattern);
-	return error_wrap(
-		suggestion_error(
-			&suggestion, "type",
-			table == TABLE_FILE_IO ?
-				"use open, read, write, fault, fsync, fdatasync, syncfs or sync" :
-				"use read, write, flush, discard, zeroes, passthrough or other"),
-		"--type");
+	for (int i = 0; table->is_default && i < TABLE_COUNT; i++) {
+		if (is_type_of(&trace_tables[i], pattern, &(struct suggestion){ pattern }))
+			return error_usage(
+				"--type: %s is a %s, and no disk I/O; 'summary' and 'export' take --table %s",
+				pattern, trace_tables[i].noun, trace_tables[i].name);
+	}
+	/* The meaning of the column lists its values. */
+	AUTO_FREE char *advice = text_format("use %s", column_named(id, "io_type")->meaning);
+	return advice ? error_wrap(suggestion_error(&suggestion, "type", advice), "--type") :
+			error_no_memory();
 }
 
 struct error *table_find(const char *name, enum table_id *table)
 {
 	struct suggestion suggestion = { .typed = name };
 	for (*table = 0; *table < TABLE_COUNT; ++*table) {
-		if (strcmp(name, table_name(*table)) == 0)
+		if (strcmp(name, trace_tables[*table].name) == 0)
 			return NULL;
-		suggestion_offer(&suggestion, table_name(*table));
+		suggestion_offer(&suggestion, trace_tables[*table].name);
 	}
 	return suggestion_error(&suggestion, "table", "use disk_io or file_io");
 }

@@ -1,5 +1,6 @@
 #include "query/pivot.h"
 
+#include "query/gather.h"
 #include "query/tree.h"
 
 static enum part_handling choose_part_handling(const struct plan *plan,
@@ -27,7 +28,9 @@ struct error *pivot_gather(struct dataset *dataset, const struct selection *sele
 					      selection->from || selection->to, selection->table },
 		      plan));
 	TRY(filters_make(dataset, selection, filters));
-	TRY(dataset_load_labels(dataset, plan->needs.labels));
+	/* Busy time is spread from I/Os that complete after the selected range, too. */
+	TRY(plan->spreads ? dataset_load_labels(dataset, plan->needs.labels) :
+			    filters_load_labels(dataset, filters, plan->needs.labels));
 	pivot->tests_whole_amounts = !filters->by_part && filters->tests_amounts;
 	if (filters->by_part)
 		plan->whole_level_count = 0;
@@ -37,7 +40,7 @@ struct error *pivot_gather(struct dataset *dataset, const struct selection *sele
 	vector_for_each(filter, &filters->list) {
 		pass.filter = filter;
 		TRY(gather_rows(&pass, &pivot->groups));
-		pass.earlier_ids += filter->source->facts->last_io_id;
+		pass.earlier_ids += filter->source->facts->last_ids[TABLE_DISK_IO];
 	}
 	*result = TAKE(pivot);
 	return NULL;

@@ -2,21 +2,6 @@
 
 #include "query/list.h"
 
-static const struct {
-	/* A table has room for fewer than a spreadsheet has. */
-	const char *for_people, *for_programs, *for_single_rows;
-	const char *latency; /* among the last */
-	const char *order;   /* the column that sorts if it is shown */
-} defaults[TABLE_COUNT] = {
-	[TABLE_DISK_IO] = { "requests,size,size:share,io_time:avg,busy_time",
-			    "count,size,size:share,io_time,io_time:avg,service_time,busy_time",
-			    "process,path,io_type,size,init_time,io_time", "io_time", "size" },
-	[TABLE_FILE_IO] = { "count,size,cpu_time,thread_time,async_time:avg,hit_rate,read_amplification,write_amplification",
-			    "count,size,cpu_time,thread_time,async_time,disk_time,disk_read,disk_written,hit_rate,read_amplification,write_amplification",
-			    "process,path,io_type,size,start_time,cpu_time,thread_time,async_time",
-			    "thread_time", "thread_time" },
-};
-
 /* Deeper paths are cut here, which bounds the recursion over a tree. */
 #define DEEPEST_TREE 256
 
@@ -135,7 +120,7 @@ static struct error *take_unless_key(void *target, char *name)
 	bool is_key = find_level(planner->plan, name) ||
 		      (strcmp(name, "path") == 0 && find_level(planner->plan, "path_tree"));
 	/* There is always at least one measure. */
-	return is_key && strcmp(name, defaults[planner->plan->table].latency) != 0 ?
+	return is_key && strcmp(name, trace_tables[planner->plan->table].latency_column) != 0 ?
 		       NULL :
 		       take_measure(planner, name);
 }
@@ -146,9 +131,10 @@ static struct error *add_shown_measures(struct planner *planner, const char *lis
 		return list_each(list, take_measure, planner);
 	enum table_id table = planner->plan->table;
 	if (find_level(planner->plan, id_column(table)->field.name))
-		return list_each(defaults[table].for_single_rows, take_unless_key, planner);
-	return list_each(planner->options->for_people ? defaults[table].for_people :
-							defaults[table].for_programs,
+		return list_each(trace_tables[table].columns_for_single_rows, take_unless_key,
+				 planner);
+	return list_each(planner->options->for_people ? trace_tables[table].columns_for_people :
+							trace_tables[table].columns_for_programs,
 			 take_measure, planner);
 }
 
@@ -188,7 +174,7 @@ static struct error *add_default_sort(struct plan *plan)
 		enum unit unit = measure->field.unit;
 		bool is_amount = unit > UNIT_NONE && unit != UNIT_INSTANT && unit != UNIT_OFFSET;
 		if ((is_amount && !chosen) ||
-		    (column_is(measure->column, defaults[plan->table].order) &&
+		    (column_is(measure->column, trace_tables[plan->table].sort_column) &&
 		     measure->aggregate == AGGREGATE_SUM))
 			chosen = measure;
 	}
@@ -203,7 +189,7 @@ static void settle_level(struct plan *plan, const struct arrangement *arrangemen
 	struct level *level = &plan->levels[index];
 	const struct column *column = level->column;
 	bool is_time = level->is_interval || level->is_mark;
-	bool is_scale = column->field.unit != UNIT_TEXT && !(column->traits & COLUMN_OF_CONTEXT);
+	bool is_scale = column->field.unit != UNIT_TEXT && !(column->traits & COLUMN_OF_NAMES);
 	level->top = index && arrangement->inner_top ? arrangement->inner_top : arrangement->top;
 	/* Only the overview has an inner top. A --top that the user gave is kept to. */
 	level->spares_last = arrangement->inner_top;
@@ -254,13 +240,15 @@ struct error *plan_make(const struct arrangement *arrangement, const struct plan
 		settle_level(plan, arrangement, i);
 	vector_for_each(measure, &plan->measures) {
 		column_add_needs(measure->column, &plan->needs);
-		if (plan->table == TABLE_DISK_IO && needs_shares(measure))
+		if (trace_tables[plan->table].has_parts && needs_shares(measure))
 			measure->share_index = ++plan->share_value_count;
 		plan->spreads |= measure->is_spread;
 		plan->has_rates |= measure->aggregate == AGGREGATE_RATE;
 	}
-	if (plan->spreads)
+	if (plan->spreads) {
 		plan->needs.fields |= BIT(IO_TIME) | BIT(IO_SINCE_INIT);
+		plan->needs.labels |= BIT(LABEL_DISK);
+	}
 	return NULL;
 }
 

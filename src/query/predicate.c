@@ -44,7 +44,7 @@ enum truth predicate_truth(const struct predicate *predicate, const struct pool 
 			   const struct source *source, const struct io_row *row)
 {
 	if (predicate->truths)
-		return predicate->truths[row->field[IO_CONTEXT]];
+		return predicate->truths[row->field[predicate->truths_by]];
 	if (predicate->column)
 		return test_value(predicate, texts, column_value(predicate->column, source, row));
 	const struct predicate *operand = predicate->first_operand;
@@ -63,39 +63,39 @@ enum truth predicate_truth(const struct predicate *predicate, const struct pool 
 	return truth;
 }
 
-struct reading {
-	struct needs needs;
-	bool by_part, by_row;
-};
-
-static void note_columns(const struct predicate *predicate, struct reading *reading)
+static void note_columns(const struct predicate *predicate, struct predicate_needs *needs)
 {
 	if (predicate->column) {
-		column_add_needs(predicate->column, &reading->needs);
-		reading->by_part |= predicate->column->traits & COLUMN_VARIES;
-		reading->by_row |= !(predicate->column->traits & COLUMN_OF_CONTEXT);
+		needs->fields |= predicate->column->needs.fields;
+		needs->labels |= predicate->column->needs.labels;
+		needs->by_part |= predicate->column->traits & COLUMN_VARIES;
+		needs->by_row |= !(predicate->column->traits & COLUMN_OF_NAMES);
 	}
 	for (const struct predicate *next = predicate->first_operand; next; next = next->next)
-		note_columns(next, reading);
+		note_columns(next, needs);
 }
 
-static struct error *decide_contexts(struct predicate *predicate, const struct pool *texts,
-				     const struct source *source)
+/* Works out in advance each test that depends only on the context, or only on the file. */
+static struct error *decide_names(struct predicate *predicate, const struct pool *texts,
+				  const struct source *source)
 {
-	struct reading reading = { 0 };
-	note_columns(predicate, &reading);
-	if (reading.by_row) {
+	struct predicate_needs needs = { 0 };
+	note_columns(predicate, &needs);
+	bool of_files = needs.labels & file_labels;
+	if (needs.by_row || (of_files && needs.labels & ~file_labels)) {
 		for (struct predicate *next = predicate->first_operand; next; next = next->next)
-			TRY(decide_contexts(next, texts, source));
+			TRY(decide_names(next, texts, source));
 		return NULL;
 	}
-	uint8_t *truths = malloc(source->labels.context_count);
+	predicate->truths_by = of_files ? IO_FILE : IO_CONTEXT;
+	size_t count = name_count(source->facts, predicate->truths_by);
+	uint8_t *truths = malloc(count);
 	if (!truths)
 		return error_no_memory();
 	struct io_row row = { 0 };
-	for (size_t context = 0; context < source->labels.context_count; context++) {
-		row.field[IO_CONTEXT] = context;
-		truths[context] = predicate_truth(predicate, texts, source, &row);
+	for (size_t i = 0; i < count; i++) {
+		row.field[predicate->truths_by] = i;
+		truths[i] = predicate_truth(predicate, texts, source, &row);
 	}
 	predicate->truths = truths;
 	return NULL;
@@ -104,10 +104,7 @@ static struct error *decide_contexts(struct predicate *predicate, const struct p
 struct error *predicate_prepare(struct predicate *predicate, struct dataset *dataset,
 				const struct source *source, struct predicate_needs *needs)
 {
-	struct reading reading = { 0 };
-	note_columns(predicate, &reading);
-	needs->fields |= reading.needs.fields;
-	needs->by_part |= reading.by_part;
-	TRY(dataset_load_labels(dataset, reading.needs.labels));
-	return decide_contexts(predicate, &dataset->texts, source);
+	note_columns(predicate, needs);
+	TRY(dataset_load_labels(dataset, needs->labels));
+	return decide_names(predicate, &dataset->texts, source);
 }

@@ -1,6 +1,6 @@
 /*
  * The plainer forms of --where, tested in C. SQLite would look up a row's names for each row; here
- * whatever depends only on names is decided once for each context.
+ * whatever depends only on names is decided once for each context or file.
  */
 #pragma once
 
@@ -38,7 +38,8 @@ struct predicate {
 	int64_t value;		     /* a number, the id of a text, or UNKNOWN */
 	unsigned orders;	     /* those that pass TEST_ORDER */
 	char escape;		     /* of TEST_LIKE */
-	uint8_t *truths;	     /* by context, where the context decides */
+	uint8_t *truths;	     /* by context or by file, where one of those decides */
+	enum io_field truths_by;
 };
 
 /* Followed by a condition and ")", this puts it to the whole request. */
@@ -51,7 +52,8 @@ void predicate_free(struct predicate *predicate);
 DEFINE_CLEANUP(struct predicate *, predicate_free)
 
 struct predicate_needs {
-	uint32_t fields;
+	bit_set fields, labels;
+	bool by_row;  /* it tests more than names */
 	bool by_part; /* the parts of a request may fare differently */
 };
 

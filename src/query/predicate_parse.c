@@ -238,7 +238,8 @@ static bool tests_parts(const struct predicate *predicate)
 static struct predicate *parse_of_request(struct parser *parser)
 {
 	AUTO(predicate_free) struct predicate *inner = parse_joined(parser, TEST_OR);
-	if (!inner || !take(parser, ")") || parser->table != TABLE_DISK_IO || tests_parts(inner))
+	if (!inner || !take(parser, ")") || !trace_tables[parser->table].has_parts ||
+	    tests_parts(inner))
 		return NULL;
 	return wrap(parser, TEST_REQUEST, TAKE(inner));
 }

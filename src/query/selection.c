@@ -1,9 +1,14 @@
-/* Turns a selection into a range of ids and a verdict on each context. */
+/* Turns a selection into a range of ids and a verdict on each context and file. */
 #include "query/selection.h"
 
 #include "base/suggest.h"
 #include "query/columns.h"
 #include "query/patterns.h"
+
+/* So few names are read sooner than any rows are. */
+#define FEW_NAMES 4096
+/* Reading a name takes about as long as scanning so many rows. */
+#define ROWS_PER_NAME 16
 
 static bool pid_matches(const char *pattern, int64_t pid)
 {
@@ -11,16 +16,16 @@ static bool pid_matches(const char *pattern, int64_t pid)
 }
 
 static const struct {
-	uint32_t labels;					/* any of which may match */
+	enum label label, other_label;				/* either may match */
 	bool varies;						/* between the parts of a request */
 	bool (*matches)(const char *pattern, const char *text); /* NULL for a pid */
 } criteria[CRITERION_COUNT] = {
-	[SELECT_PROCESS] = { BIT(LABEL_PROCESS_NAME) | BIT(LABEL_PROCESS), true, name_matches },
-	[SELECT_PID] = { BIT(LABEL_PID), true, NULL },
-	[SELECT_PATH] = { BIT(LABEL_PLACE), true, path_matches },
-	[SELECT_DISK] = { BIT(LABEL_DISK) | BIT(LABEL_VOLUME), false, name_matches },
-	[SELECT_TYPE] = { BIT(LABEL_IO_TYPE), false, name_matches },
-	[SELECT_CGROUP] = { BIT(LABEL_CGROUP), true, path_matches },
+	[SELECT_PROCESS] = { LABEL_PROCESS_NAME, LABEL_PROCESS, true, name_matches },
+	[SELECT_PID] = { LABEL_PID, LABEL_PID, true, NULL },
+	[SELECT_PATH] = { LABEL_PURPOSE, LABEL_PATH, true, path_matches },
+	[SELECT_DISK] = { LABEL_DISK, LABEL_VOLUME, false, name_matches },
+	[SELECT_TYPE] = { LABEL_IO_TYPE, LABEL_IO_TYPE, false, name_matches },
+	[SELECT_CGROUP] = { LABEL_CGROUP, LABEL_CGROUP, true, path_matches },
 };
 
 enum outcome {
@@ -40,6 +45,8 @@ static bool value_matches(const struct matcher *matcher, int64_t value)
 {
 	bool (*matches)(const char *pattern, const char *text) =
 		criteria[matcher->criterion].matches;
+	if (!known(value))
+		return false;
 	if (matches && matcher->outcomes[value] != UNTRIED)
 		return matcher->outcomes[value] == MATCHES;
 	bool found = false;
@@ -51,34 +58,45 @@ static bool value_matches(const struct matcher *matcher, int64_t value)
 	return found;
 }
 
-static bool context_meets(const struct matcher *matcher, const struct labels *labels,
-			  size_t context)
+static struct error *judge_files(struct filter *filter, const struct matcher *matcher,
+				 const int64_t *paths)
 {
-	for (uint32_t left = criteria[matcher->criterion].labels; left; left &= left - 1) {
-		int64_t value = labels->values[__builtin_ctz(left)][context];
-		if (known(value) && value_matches(matcher, value))
-			return true;
-	}
-	return false;
+	size_t count = filter->source->facts->file_count;
+	if (!(filter->file_passes = malloc(count)))
+		return error_no_memory();
+	for (size_t file = 0; file < count; file++)
+		filter->file_passes[file] = !known(paths[file])			? PASS_BY_PURPOSE :
+					    value_matches(matcher, paths[file]) ? PASS_BY_PATH :
+										  0;
+	return NULL;
 }
 
+/* Patterns go by the names that were recorded, whatever --group-pats has made of them. */
 static struct error *apply_criterion(struct dataset *dataset, struct filter *filter,
 				     enum criterion criterion, const struct patterns *patterns)
 {
-	TRY(dataset_load_labels(dataset, criteria[criterion].labels));
-	const struct labels *labels = &filter->source->labels;
-	bool is_first = !filter->admits;
-	if (is_first)
-		filter->admits = calloc(labels->context_count, sizeof(*filter->admits));
+	struct source *source = filter->source;
+	struct labels *labels = dataset->is_renamed ? &source->recorded_labels : &source->labels;
+	enum label label = criteria[criterion].label, other_label = criteria[criterion].other_label;
+	TRY(trace_load_labels(source->trace, BIT(label) | BIT(other_label), NULL, &dataset->texts,
+			      labels));
+	size_t count = source->facts->context_count;
+	if (!filter->context_passes && (filter->context_passes = malloc(count)))
+		memset(filter->context_passes, PASS_BY_PATH | PASS_BY_PURPOSE, count);
 	AUTO_FREE uint8_t *outcomes = calloc(dataset->texts.texts.count, sizeof(*outcomes));
-	if (!filter->admits || !outcomes)
+	if (!filter->context_passes || !outcomes)
 		return error_no_memory();
 	const struct matcher matcher = { criterion, patterns, &dataset->texts, outcomes };
-	for (size_t context = 0; context < labels->context_count; context++) {
-		if (is_first || filter->admits[context])
-			filter->admits[context] = context_meets(&matcher, labels, context);
+	const int64_t *values = labels->values[label], *others = labels->values[other_label];
+	for (size_t context = 0; context < count; context++) {
+		if (!filter->context_passes[context] || value_matches(&matcher, values[context]))
+			continue;
+		if (criterion == SELECT_PATH)
+			filter->context_passes[context] &= PASS_BY_PATH;
+		else if (!value_matches(&matcher, others[context]))
+			filter->context_passes[context] = 0;
 	}
-	return NULL;
+	return criterion == SELECT_PATH ? judge_files(filter, &matcher, others) : NULL;
 }
 
 /* A mark's text may repeat: the first that is later than after_ns is meant. */
@@ -163,18 +181,8 @@ static struct error *apply_condition(struct dataset *dataset, const char *sql,
 		filter->condition = sql;
 		return NULL;
 	}
-	struct predicate_needs needs = { 0 };
-	TRY(predicate_prepare(filter->predicate, dataset, filter->source, &needs));
-	filter->predicate_fields = needs.fields;
-	if (!filter->predicate->truths)
-		return NULL;
-	size_t context_count = filter->source->labels.context_count;
-	if (!(filter->admits = calloc(context_count, sizeof(*filter->admits))))
-		return error_no_memory();
-	for (size_t context = 0; context < context_count; context++)
-		filter->admits[context] = filter->predicate->truths[context] == IS_TRUE;
-	predicate_free(TAKE(filter->predicate));
-	return NULL;
+	return predicate_prepare(filter->predicate, dataset, filter->source,
+				 &filter->predicate_needs);
 }
 
 struct error *filters_make(struct dataset *dataset, const struct selection *selection,
@@ -185,12 +193,12 @@ struct error *filters_make(struct dataset *dataset, const struct selection *sele
 	vector_for_each(pattern, &selection->patterns[SELECT_TYPE].list)
 		TRY(check_type(selection->table, *pattern));
 	vector_for_each(source, &dataset->sources) {
-		if (selection->table == TABLE_FILE_IO && !source->facts->has_calls)
-			return error_new("%s holds no file I/O; record with --file-io",
-					 source->facts->path);
+		if (!source->facts->has_tables[selection->table])
+			return error_new("%s %s", source->facts->path,
+					 trace_tables[selection->table].absence);
 		TRY(vector_push(&filters->list,
 				(struct filter){ source, INT64_MIN, INT64_MAX, 1,
-						 last_row_id(source->facts, selection->table),
+						 source->facts->last_ids[selection->table],
 						 .texts = &dataset->texts,
 						 .table = selection->table }));
 		struct filter *filter = &filters->list.items[filters->list.count - 1];
@@ -212,8 +220,97 @@ struct error *filters_make(struct dataset *dataset, const struct selection *sele
 void filters_free(struct filters *filters)
 {
 	vector_for_each(filter, &filters->list) {
-		free(filter->admits);
+		free(filter->context_passes);
+		free(filter->file_passes);
 		predicate_free(filter->predicate);
 	}
 	vector_free(&filters->list);
+}
+
+struct name_search {
+	const struct filter *filter;
+	struct used_names used;
+};
+
+static struct error *note_names(void *target, const struct io_row *row)
+{
+	struct name_search *search = target;
+	if (filter_admits(search->filter, row))
+		search->used.contexts[row->field[IO_CONTEXT]] =
+			search->used.files[row->field[IO_FILE]] = true;
+	return NULL;
+}
+
+static struct error *load_labels(const struct filter *filter, bit_set labels, struct pool *texts)
+{
+	struct source *source = filter->source;
+	const struct trace_facts *facts = source->facts;
+	labels &= ~source->labels.whole;
+	int64_t name_count = (labels & file_labels ? facts->file_count : 0) +
+			     (labels & ~file_labels ? facts->context_count : 0);
+	bool is_narrow = filter_limits_time(filter) || filter->context_passes || filter->predicate;
+	if (!is_narrow || name_count <= FEW_NAMES ||
+	    filter->last_id - filter->first_id > ROWS_PER_NAME * name_count)
+		return trace_load_labels(source->trace, labels, NULL, texts, &source->labels);
+	AUTO_FREE bool *used = calloc(facts->context_count + facts->file_count, sizeof(*used));
+	if (!used)
+		return error_no_memory();
+	struct name_search search = { filter, { used, used + facts->context_count } };
+	struct scan scan = filter_scan(filter);
+	scan.condition = NULL; /* SQLite is too slow to be asked twice */
+	scan.parts = PARTS_AS_ROWS;
+	scan.visit = note_names;
+	scan.target = &search;
+	TRY(trace_scan(source->trace, &scan));
+	return trace_load_labels(source->trace, labels, &search.used, texts, &source->labels);
+}
+
+struct error *filters_load_labels(struct dataset *dataset, const struct filters *filters,
+				  bit_set labels)
+{
+	vector_for_each(filter, &filters->list)
+		TRY(load_labels(filter, labels, &dataset->texts));
+	return NULL;
+}
+
+struct disk_counter {
+	struct filter filter;
+	struct map *counts;
+};
+
+static struct error *count_total(void *target, const struct io_row *names,
+				 const struct total *total)
+{
+	struct disk_counter *counter = target;
+	if (!filter_admits(&counter->filter, names))
+		return NULL;
+	int64_t disk = row_label(counter->filter.source, LABEL_DISK, names);
+	int64_t *count = map_put(counter->counts, &disk, NULL);
+	if (!count)
+		return error_no_memory();
+	*count = sum_of_known(*count, total->count);
+	return NULL;
+}
+
+static struct error *count_row(void *target, const struct io_row *row)
+{
+	return count_total(target, row, &(struct total){ .count = !row->merged });
+}
+
+struct error *filter_count_disks(struct dataset *dataset, const struct filter *filter,
+				 struct map *counts)
+{
+	struct disk_counter counter = { *filter, counts };
+	if (!filter_tests_only_names(filter))
+		counter.filter.predicate = NULL;
+	bool by_file = filter_tests_files(filter);
+	struct trace *trace = filter->source->trace;
+	TRY(dataset_load_labels(dataset, BIT(LABEL_DISK)));
+	TRY(trace_scan_totals(trace, by_file, count_total, &counter));
+	return !by_file ? NULL :
+			  trace_scan(trace, &(struct scan){ .parts = PARTS_AS_ROWS,
+							    .last_id = INT64_MAX,
+							    .visit = count_row,
+							    .target = &counter,
+							    .coverage = ROWS_NOT_IN_FILE_TOTALS });
 }

@@ -34,16 +34,24 @@ MUST_CHECK struct error *selection_add_condition(struct selection *selection, co
 MUST_CHECK struct error *selection_copy(struct selection *copy, const struct selection *selection);
 void selection_free(struct selection *selection);
 
+/* --path matches a file's path, or for I/O that has none its purpose, such as [journal]. */
+enum pass {
+	PASS_BY_PATH = 1,
+	PASS_BY_PURPOSE = 2,
+};
+
 /* A selection, worked out for one trace. */
 struct filter {
 	struct source *source;
 	int64_t from_ns, to_ns;	   /* INT64_MIN and INT64_MAX for no limit */
 	int64_t first_id, last_id; /* of the I/Os in that range */
-	bool *admits;		   /* by context; NULL admits all */
-	/* What is left of --where once `admits` has said all it can: at most one of these. */
+	/* The verdicts of its patterns, as enum pass. A row needs a bit that both have. */
+	uint8_t *context_passes; /* NULL if there is no pattern */
+	uint8_t *file_passes;	 /* NULL if there is none of paths */
+	/* Its --where: at most one of these. */
 	const char *condition;
 	struct predicate *predicate;
-	uint32_t predicate_fields;
+	struct predicate_needs predicate_needs;
 	const struct pool *texts;
 	enum table_id table;
 	bool tests_whole; /* a part passes --where if its request does */
@@ -61,6 +69,30 @@ MUST_CHECK struct error *filters_make(struct dataset *dataset, const struct sele
 void filters_free(struct filters *filters);
 #define AUTO_FILTERS __attribute__((cleanup(filters_free)))
 
+/*
+ * Makes labels available for the selected rows, and perhaps for no others. Where few rows are
+ * selected among many names, that spares reading the rest.
+ */
+MUST_CHECK struct error *filters_load_labels(struct dataset *dataset, const struct filters *filters,
+					     bit_set labels);
+
+/*
+ * Counts the whole trace's requests that have the selected names, in a map from the int64_t id of
+ * each disk's name to an int64_t. Whatever else the filter tests is left aside.
+ */
+MUST_CHECK struct error *filter_count_disks(struct dataset *dataset, const struct filter *filter,
+					    struct map *counts);
+
+static inline bool filter_tests_only_names(const struct filter *filter)
+{
+	return !filter->condition && !filter->predicate_needs.by_row;
+}
+
+static inline bool filter_tests_files(const struct filter *filter)
+{
+	return filter->file_passes || filter->predicate_needs.labels & file_labels;
+}
+
 static inline bool filter_limits_time(const struct filter *filter)
 {
 	return filter->from_ns != INT64_MIN || filter->to_ns != INT64_MAX;
@@ -73,7 +105,7 @@ static inline struct scan filter_scan(const struct filter *filter)
 			      .last_id = filter->last_id,
 			      .tests_whole = filter->tests_whole,
 			      .condition = filter->condition,
-			      .tested_fields = filter->predicate_fields,
+			      .tested_fields = filter->predicate_needs.fields,
 			      .table = filter->table };
 }
 
@@ -81,7 +113,10 @@ static inline struct scan filter_scan(const struct filter *filter)
 static inline bool filter_admits(const struct filter *filter, const struct io_row *row)
 {
 	return row->meets_condition &&
-	       (!filter->admits || filter->admits[row->field[IO_CONTEXT]]) &&
+	       (!filter->context_passes ||
+		filter->context_passes[row->field[IO_CONTEXT]] &
+			(filter->file_passes ? filter->file_passes[row->field[IO_FILE]] :
+					       PASS_BY_PATH)) &&
 	       (!filter->predicate ||
 		predicate_truth(filter->predicate, filter->texts, filter->source,
 				filter->tests_whole ? whole_row(row) : row) == IS_TRUE);

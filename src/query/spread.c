@@ -156,12 +156,13 @@ static struct error *take_row(void *target, const struct io_row *row)
 	    time_ns > sweep->pass->filter->source->facts->end_ns)
 		return NULL;
 	bool added = false;
-	if (!sweep->last_disk || sweep->last_disk->id != field[IO_DISK])
-		sweep->last_disk = map_put(&sweep->disks, &field[IO_DISK], &added);
+	int64_t name = row_label(sweep->pass->filter->source, LABEL_DISK, row);
+	if (!sweep->last_disk || sweep->last_disk->id != name)
+		sweep->last_disk = map_put(&sweep->disks, &name, &added);
 	struct disk_sweep *disk = sweep->last_disk;
 	if (!disk)
 		return error_no_memory();
-	disk->id = field[IO_DISK];
+	disk->id = name;
 	time_ns = added ? time_ns : MIN(time_ns, disk->now_ns);
 	TRY(go_back_to(sweep, disk, time_ns));
 	if (added || (!disk->heap.count && time_ns <= disk->start_ns))
@@ -205,9 +206,9 @@ struct error *spread_busy_time(const struct pivot_pass *pass, struct trace *trac
 	};
 	/* To the trace's end: an I/O that completed after the range may have begun within it. */
 	struct scan scan = filter_scan(filter);
-	scan.last_id = facts->last_io_id;
+	scan.last_id = facts->last_ids[TABLE_DISK_IO];
 	scan.backwards = true;
-	scan.fields = pass->plan->needs.fields | BIT(IO_DISK);
+	scan.fields = pass->plan->needs.fields;
 	scan.parts = pass->parts;
 	scan.visit = take_row;
 	scan.target = &sweep;

@@ -1,4 +1,5 @@
 /* The one change that can be made to a finished trace. */
+#include "store/reader.h"
 #include "store/replacement.h"
 
 enum statement {

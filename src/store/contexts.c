@@ -2,41 +2,28 @@
 
 #include <string.h>
 
-/* Past this many, a cache starts afresh. That costs only some repeated rows. */
+/* Past this many, a cache starts afresh. */
 #define MAX_CACHED 32768
-
-#define ADD(column) \
-#column " = coalesce(" #column " + excluded." #column ", " #column ", excluded." #column ")"
-
-static const char add_total_sql[] =
-	"INSERT INTO total VALUES (?,?,?,?,?,?,?,?,?) ON CONFLICT (context) DO UPDATE SET "
-	"count = count + excluded.count, merged = merged + excluded.merged, "
-	"timed = timed + excluded.timed, io_time_max_ns = coalesce(max(io_time_max_ns, "
-	"excluded.io_time_max_ns), io_time_max_ns, excluded.io_time_max_ns), " ADD(
-		size_bytes) "," ADD(io_time_ns) "," ADD(service_ns) "," ADD(busy_ns);
 
 struct error *contexts_open(struct contexts *contexts, sqlite3 *db)
 {
 	*contexts = (struct contexts){
 		.trait_ids = MAP_OF(struct context_key, uint32_t),
 		.context_ids = MAP_OF(struct context_key, uint32_t),
-		.totals = MAP_OF(uint32_t, struct total),
 	};
 	TRY(database_prepare(db, "INSERT INTO trait VALUES (?,?,?,?,?,?,?,?,?,?,?,?)",
 			     &contexts->insert_trait));
-	TRY(database_prepare(db, "INSERT INTO context VALUES (?,?,?,?,?,?,?)",
-			     &contexts->insert_context));
-	return database_prepare(db, add_total_sql, &contexts->add_total);
+	return database_prepare(db, "INSERT INTO context VALUES (?,?,?,?,?,?)",
+				&contexts->insert_context);
 }
 
 void contexts_close(struct contexts *contexts)
 {
 	sqlite3_finalize(TAKE(contexts->insert_trait));
 	sqlite3_finalize(TAKE(contexts->insert_context));
-	sqlite3_finalize(TAKE(contexts->add_total));
+	sqlite3_finalize(TAKE(contexts->find_context));
 	map_free(&contexts->trait_ids);
 	map_free(&contexts->context_ids);
-	map_free(&contexts->totals);
 }
 
 /* *id is 0 if the key is new. */
@@ -56,7 +43,7 @@ static const char *unless_empty(const char *text)
 static struct error *find_trait(struct contexts *contexts, struct context_key key, uint32_t *result)
 {
 	struct origin *origin = &key.origin;
-	origin->process = origin->thread = origin->submitter = origin->file = origin->stack = 0;
+	origin->process = origin->thread = origin->submitter = origin->stack = 0;
 	uint32_t *id;
 	TRY(cached_id(&contexts->trait_ids, &key, &id));
 	if (!*id) {
@@ -79,21 +66,57 @@ static struct error *find_trait(struct contexts *contexts, struct context_key ke
 	return NULL;
 }
 
+/* Few traces outgrow the cache, so only those pay for an index of what it has forgotten. */
+static struct error *index_contexts(struct contexts *contexts)
+{
+	sqlite3 *db = sqlite3_db_handle(contexts->insert_context);
+	TRY(database_execute(db, "CREATE INDEX context_by_names "
+				 "ON context (thread, process, submitter, stack, trait)"));
+	return database_prepare(db,
+				"SELECT id FROM context WHERE trait = ?2 AND process IS ?3 "
+				"AND thread IS ?4 AND submitter IS ?5 AND stack IS ?6",
+				&contexts->find_context);
+}
+
+static struct error *store_context(struct contexts *contexts, const struct context_key *key,
+				   uint32_t *id)
+{
+	const struct origin *origin = &key->origin;
+	uint32_t trait_id;
+	TRY(find_trait(contexts, *key, &trait_id));
+	const struct sql_value values[] = {
+		SQL_ID(contexts->last_context_id + 1),
+		SQL_ID(trait_id),
+		SQL_ID(origin->process),
+		SQL_ID(origin->thread),
+		SQL_ID(origin->submitter),
+		SQL_ID(origin->stack),
+	};
+	if (!contexts->find_context && contexts->last_context_id >= MAX_CACHED)
+		TRY(index_contexts(contexts));
+	if (contexts->find_context) {
+		AUTO(sqlite3_reset) sqlite3_stmt *find = contexts->find_context;
+		bool found;
+		TRY(statement_bind(find, values, ARRAY_SIZE(values)));
+		TRY(statement_step(find, &found));
+		if (found) {
+			*id = sqlite3_column_int64(find, 0);
+			return NULL;
+		}
+	}
+	*id = ++contexts->last_context_id;
+	return statement_run(contexts->insert_context, values, ARRAY_SIZE(values));
+}
+
 static inline struct error *find_context(struct contexts *contexts, struct context_key key,
 					 uint32_t *result)
 {
-	const struct origin *origin = &key.origin;
+	key.origin.file = 0;
 	if (!contexts->recent_id || memcmp(&key, &contexts->recent_key, sizeof(key)) != 0) {
-		uint32_t *id, trait_id;
+		uint32_t *id;
 		TRY(cached_id(&contexts->context_ids, &key, &id));
-		if (!*id) {
-			TRY(find_trait(contexts, key, &trait_id));
-			*id = ++contexts->last_context_id;
-			TRY(STATEMENT_RUN(contexts->insert_context, SQL_ID(*id), SQL_ID(trait_id),
-					  SQL_ID(origin->process), SQL_ID(origin->thread),
-					  SQL_ID(origin->submitter), SQL_ID(origin->file),
-					  SQL_ID(origin->stack)));
-		}
+		if (!*id)
+			TRY(store_context(contexts, &key, id));
 		contexts->recent_key = key;
 		contexts->recent_id = *id;
 	}
@@ -116,8 +139,8 @@ struct error *contexts_find_call(struct contexts *contexts, const struct file_ca
 				 uint32_t *id)
 {
 	struct context_key key = {
-		{ call->process, call->thread, .file = call->file, .volume = call->volume,
-		  .kind = call->kind, .io_mode = call->io_mode },
+		{ call->process, call->thread, .volume = call->volume, .kind = call->kind,
+		  .io_mode = call->io_mode },
 		call->disk,
 		.flags = call->is_synchronous << FLAG_SYNC,
 		.priority = PRIORITY_UNKNOWN,
@@ -127,39 +150,4 @@ struct error *contexts_find_call(struct contexts *contexts, const struct file_ca
 		.call_type = call->type,
 	};
 	return find_context(contexts, key, id);
-}
-
-struct error *contexts_total(struct contexts *contexts, uint32_t id, struct total **total)
-{
-	if (contexts->recent_total_id != id) {
-		if (contexts->totals.count == MAX_CACHED)
-			TRY(contexts_write_totals(contexts));
-		bool added;
-		contexts->recent_total = map_put(&contexts->totals, &id, &added);
-		if (!contexts->recent_total)
-			return error_no_memory();
-		if (added)
-			*contexts->recent_total = (struct total){ 0,	   0,	    0,
-								  UNKNOWN, UNKNOWN, UNKNOWN,
-								  UNKNOWN, UNKNOWN };
-		contexts->recent_total_id = id;
-	}
-	*total = contexts->recent_total;
-	return NULL;
-}
-
-struct error *contexts_write_totals(struct contexts *contexts)
-{
-	for (size_t i = 0; i < contexts->totals.count; i++) {
-		const uint32_t *id = map_key_at(&contexts->totals, i);
-		const struct total *total = map_value_at(&contexts->totals, i);
-		TRY(STATEMENT_RUN(contexts->add_total, SQL_ID(*id), SQL_NUMBER(total->count),
-				  SQL_NUMBER(total->merged), SQL_NUMBER(total->timed),
-				  SQL_NUMBER(total->size_bytes), SQL_NUMBER(total->io_time_ns),
-				  SQL_NUMBER(total->io_time_max_ns), SQL_NUMBER(total->service_ns),
-				  SQL_NUMBER(total->busy_ns)));
-	}
-	map_clear(&contexts->totals);
-	contexts->recent_total_id = 0;
-	return NULL;
 }

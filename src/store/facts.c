@@ -1,51 +1,52 @@
-/* The small tables of a trace. */
+#include "store/facts.h"
+
+#include "store/database.h"
 #include "store/info_keys.h"
-#include "store/reader_private.h"
 
 /* Required text comes out as "" where a damaged trace has none. */
-static struct error *keep_required(struct trace *trace, sqlite3_stmt *row, int column,
+static struct error *keep_required(struct trace_facts *facts, sqlite3_stmt *row, int column,
 				   const char **kept)
 {
 	const char *text = column_text(row, column);
-	return pool_keep(&trace->texts, text ? text : "", kept);
+	return pool_keep(&facts->texts, text ? text : "", kept);
 }
 
 static struct error *take_info(void *target, sqlite3_stmt *row)
 {
-	struct trace *trace = target;
+	struct trace_facts *facts = target;
 	bool is_number = sqlite3_column_type(row, 1) == SQLITE_INTEGER;
 	struct info_entry entry = { .number = is_number ? column_number(row, 1) : UNKNOWN };
-	TRY(keep_required(trace, row, 0, &entry.key));
-	TRY(pool_keep(&trace->texts, column_text(row, 1), &entry.text));
-	return vector_push(&trace->facts.info, entry);
+	TRY(keep_required(facts, row, 0, &entry.key));
+	TRY(pool_keep(&facts->texts, column_text(row, 1), &entry.text));
+	return vector_push(&facts->info, entry);
 }
 
 static struct error *take_mark(void *target, sqlite3_stmt *row)
 {
-	struct trace *trace = target;
+	struct trace_facts *facts = target;
 	struct mark mark = { sqlite3_column_int64(row, 0) };
-	TRY(keep_required(trace, row, 1, &mark.text));
-	return vector_push(&trace->facts.marks, mark);
+	TRY(keep_required(facts, row, 1, &mark.text));
+	return vector_push(&facts->marks, mark);
 }
 
 static struct error *take_device(void *target, sqlite3_stmt *row)
 {
-	struct trace *trace = target;
+	struct trace_facts *facts = target;
 	struct device_name device = {
 		.id = sqlite3_column_int64(row, 0),
 		.is_disk = sqlite3_column_int(row, 2),
 		.size_bytes = column_number(row, 3),
 	};
-	TRY(keep_required(trace, row, 1, &device.name));
-	TRY(pool_keep(&trace->texts, column_text(row, 4), &device.model));
-	TRY(pool_keep(&trace->texts, column_text(row, 5), &device.scheduler));
-	TRY(pool_keep(&trace->texts, column_text(row, 6), &device.backing_disk));
-	return vector_push(&trace->facts.devices, device);
+	TRY(keep_required(facts, row, 1, &device.name));
+	TRY(pool_keep(&facts->texts, column_text(row, 4), &device.model));
+	TRY(pool_keep(&facts->texts, column_text(row, 5), &device.scheduler));
+	TRY(pool_keep(&facts->texts, column_text(row, 6), &device.backing_disk));
+	return vector_push(&facts->devices, device);
 }
 
 static struct error *take_figure(void *target, sqlite3_stmt *row)
 {
-	struct trace *trace = target;
+	struct trace_facts *facts = target;
 	struct reconciled_figure figure = {
 		.disk = sqlite3_column_int64(row, 0),
 		.position = sqlite3_column_int(row, 1),
@@ -53,91 +54,132 @@ static struct error *take_figure(void *target, sqlite3_stmt *row)
 		.traced = sqlite3_column_int64(row, 4),
 		.slack = sqlite3_column_int64(row, 5),
 	};
-	TRY(keep_required(trace, row, 2, &figure.figure));
-	return vector_push(&trace->facts.figures, figure);
+	TRY(keep_required(facts, row, 2, &figure.figure));
+	return vector_push(&facts->figures, figure);
 }
 
-static struct error *take_extent(void *target, sqlite3_stmt *row)
+static struct error *out_of_range(void)
 {
-	struct trace *trace = target;
-	int64_t last_context = sqlite3_column_int64(row, 3);
-	trace->facts.last_io_id = sqlite3_column_int64(row, 0);
-	trace->facts.end_ns = MAX(sqlite3_column_int64(row, 1), 0);
-	trace->facts.end_ns = MAX(trace->facts.end_ns, trace_info_number(trace, INFO_DURATION));
-	trace->facts.has_parts = sqlite3_column_int(row, 2);
-	trace->facts.has_stacks = sqlite3_column_int(row, 5);
-	trace->facts.has_calls = trace_info_number(trace, INFO_FILE_IO) == 1;
-	trace->facts.has_old_calls = sqlite3_column_int(row, 8);
-	trace->facts.last_call_id = sqlite3_column_int64(row, 6);
-	trace->facts.end_ns = MAX(trace->facts.end_ns, sqlite3_column_int64(row, 7));
-	/* Ids count from 1 and a row takes some bytes, so a larger id would only waste memory or
-	 * time. */
-	int64_t file_bytes = sqlite3_column_int64(row, 4);
-	if (last_context < 0 || last_context > file_bytes / 8 ||
-	    (uint64_t)trace->facts.last_io_id > (uint64_t)file_bytes ||
-	    (uint64_t)trace->facts.last_call_id > (uint64_t)file_bytes ||
-	    trace->facts.end_ns > INT64_MAX / 4)
-		return trace_damaged(trace, "an id or a time is out of range");
-	trace->context_limit = last_context + 1;
+	return database_damage("an id or a time is out of range");
+}
+
+static struct error *take_gap(void *target, sqlite3_stmt *row)
+{
+	struct trace_facts *facts = target;
+	struct id_range gap = { sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1) };
+	int64_t before = facts->gaps.count ? facts->gaps.items[facts->gaps.count - 1].last : 0;
+	if (gap.first <= before || gap.last < gap.first || gap.last == INT64_MAX)
+		return out_of_range();
+	return vector_push(&facts->gaps, gap);
+}
+
+/* One search for each block of ids, which is far quicker than reading every file. */
+static struct error *number_files(struct trace_facts *facts, sqlite3 *db)
+{
+	struct file_numbers *numbers = &facts->file_numbers;
+	AUTO(sqlite3_finalize) sqlite3_stmt *next = NULL;
+	TRY(database_prepare(db, "SELECT id FROM file WHERE id >= ? ORDER BY id", &next));
+	TRY(vector_push(&numbers->blocks, 0));
+	for (int64_t from = 0;;) {
+		bool has_row;
+		sqlite3_reset(next);
+		sqlite3_bind_int64(next, 1, from);
+		TRY(statement_step(next, &has_row));
+		if (!has_row)
+			break;
+		int64_t id = sqlite3_column_int64(next, 0);
+		if (id < from || id > UINT32_MAX)
+			return out_of_range();
+		TRY(vector_push(&numbers->blocks, id / FILE_BLOCK_IDS));
+		from = (id / FILE_BLOCK_IDS + 1) * FILE_BLOCK_IDS;
+	}
+	const int64_t *blocks = numbers->blocks.items;
+	size_t count = numbers->blocks.count;
+	facts->file_count = count * FILE_BLOCK_IDS;
+	numbers->first_block = blocks[count > 1];
+	numbers->block_span = blocks[count - 1] - numbers->first_block + 1;
+	if (!(numbers->places = calloc(numbers->block_span, sizeof(*numbers->places))))
+		return error_no_memory();
+	for (size_t i = 1; i < count; i++)
+		numbers->places[blocks[i] - numbers->first_block] = i;
 	return NULL;
 }
 
-struct error *trace_load_facts(struct trace *trace)
+/* Leaves 0 where the table is empty. */
+static struct error *read_last(sqlite3 *db, const char *table, const char *column, int64_t *value)
 {
-	TRY(trace_each_row(trace, "SELECT key, value FROM info ORDER BY key", take_info, trace));
-	TRY(trace_each_row(trace, "SELECT time_ns, text FROM mark ORDER BY time_ns, id", take_mark,
-			   trace));
-	TRY(trace_each_row(trace,
-			   "SELECT id, name, is_disk, size_bytes, model, scheduler, backing_disk "
-			   "FROM device ORDER BY name",
-			   take_device, trace));
-	TRY(trace_each_row(trace,
-			   "SELECT disk, position, figure, kernel, traced, slack "
-			   "FROM reconciliation ORDER BY disk, position",
-			   take_figure, trace));
-	int64_t page_count, page_bytes;
-	TRY(trace_blame(trace, database_number(trace->db, "PRAGMA page_count", &page_count)));
-	TRY(trace_blame(trace, database_number(trace->db, "PRAGMA page_size", &page_bytes)));
-	char sql[512];
-	snprintf(
-		sql, sizeof(sql),
-		"SELECT (SELECT max(id) FROM io), (SELECT time_ns FROM io ORDER BY id DESC), "
-		"EXISTS (SELECT 1 FROM part), (SELECT max(id) FROM context), %lld, EXISTS (SELECT 1 FROM stack), "
-		"(SELECT max(id) FROM call), (SELECT time_ns FROM call ORDER BY id DESC), "
-		"NOT EXISTS (SELECT 1 FROM call_format)",
-		(long long)page_count * page_bytes);
-	return trace_each_row(trace, sql, take_extent, trace);
+	char sql[96];
+	snprintf(sql, sizeof(sql), "SELECT %s FROM %s ORDER BY id DESC", column, table);
+	TRY(database_number(db, sql, value));
+	*value = known(*value) ? *value : 0;
+	return NULL;
 }
 
-void trace_free_facts(struct trace *trace)
+/* Ids count from 1 and a row takes some bytes, so a larger id would only waste memory or time. */
+static struct error *read_extent(struct trace_facts *facts, sqlite3 *db)
 {
-	vector_free(&trace->facts.info);
-	vector_free(&trace->facts.marks);
-	vector_free(&trace->facts.devices);
-	vector_free(&trace->facts.figures);
-	pool_free(&trace->texts);
+	int64_t file_bytes, last_context, last_stack, part;
+	TRY(database_size(db, &file_bytes));
+	facts->end_ns = MAX(facts_info(facts, INFO_DURATION).number, 0);
+	for (int i = 0; i < TABLE_COUNT; i++) {
+		const struct trace_table *table = &trace_tables[i];
+		int64_t last_ns;
+		TRY(read_last(db, table->stored_name, "id", &facts->last_ids[i]));
+		TRY(read_last(db, table->stored_name, "time_ns", &last_ns));
+		facts->end_ns = MAX(facts->end_ns, last_ns);
+		facts->has_tables[i] =
+			!table->info_key || facts_info(facts, table->info_key).number == 1;
+		if ((uint64_t)facts->last_ids[i] > (uint64_t)file_bytes)
+			return out_of_range();
+	}
+	TRY(read_last(db, "context", "id", &last_context));
+	TRY(read_last(db, "stack", "1", &last_stack));
+	TRY(database_number(db, "SELECT 1 FROM part", &part));
+	if (last_context < 0 || last_context > file_bytes / 8 || facts->end_ns > INT64_MAX / 4)
+		return out_of_range();
+	facts->context_count = last_context + 1;
+	facts->has_stacks = last_stack;
+	facts->has_parts = known(part);
+	return NULL;
 }
 
-const struct trace_facts *trace_facts(const struct trace *trace)
+struct error *facts_load(struct trace_facts *facts, sqlite3 *db)
 {
-	return &trace->facts;
+	TRY(database_each_row(db, "SELECT key, value FROM info ORDER BY key", take_info, facts));
+	TRY(database_each_row(db, "SELECT time_ns, text FROM mark ORDER BY time_ns, id", take_mark,
+			      facts));
+	TRY(database_each_row(
+		db,
+		"SELECT id, name, is_disk, size_bytes, model, scheduler, backing_disk "
+		"FROM device ORDER BY name",
+		take_device, facts));
+	TRY(database_each_row(db,
+			      "SELECT disk, position, figure, kernel, traced, slack "
+			      "FROM reconciliation ORDER BY disk, position",
+			      take_figure, facts));
+	TRY(database_each_row(db, "SELECT first_io, last_io FROM file_total_gap ORDER BY 1",
+			      take_gap, facts));
+	TRY(number_files(facts, db));
+	return read_extent(facts, db);
 }
 
-static struct info_entry find_info(const struct trace *trace, const char *key)
+void facts_free(struct trace_facts *facts)
 {
-	vector_for_each(entry, &trace->facts.info) {
+	free(facts->file_numbers.places);
+	vector_free(&facts->file_numbers.blocks);
+	vector_free(&facts->gaps);
+	vector_free(&facts->info);
+	vector_free(&facts->marks);
+	vector_free(&facts->devices);
+	vector_free(&facts->figures);
+	pool_free(&facts->texts);
+}
+
+struct info_entry facts_info(const struct trace_facts *facts, const char *key)
+{
+	vector_for_each(entry, &facts->info) {
 		if (strcmp(entry->key, key) == 0)
 			return *entry;
 	}
 	return (struct info_entry){ .number = UNKNOWN };
-}
-
-const char *trace_info_text(const struct trace *trace, const char *key)
-{
-	return find_info(trace, key).text;
-}
-
-int64_t trace_info_number(const struct trace *trace, const char *key)
-{
-	return find_info(trace, key).number;
 }

@@ -1,54 +1,38 @@
 /*
- * The names that describe an I/O. Many I/Os share all of them, as one context, so a query looks
- * them up, selects and groups once for each context and not once for each row.
+ * The names that describe an I/O. Many I/Os share a context or a file, so a query looks names up,
+ * and selects by them, once for each of those and not once for each row.
  */
 #pragma once
 
 #include "base/map.h"
 #include "store/reader.h"
 
-enum label {
-	LABEL_PROCESS,
-	LABEL_PROCESS_NAME,
-	LABEL_PID,
-	LABEL_TID,
-	LABEL_THREAD_NAME,
-	LABEL_COMMAND_LINE,
-	LABEL_PARENT,
-	LABEL_USER,
-	LABEL_CGROUP,
-	LABEL_CONTAINER,
-	LABEL_SUBMITTER,
-	LABEL_ATTRIBUTION,
-	LABEL_STACK,
-	LABEL_IO_TYPE,
-	LABEL_PATH,
-	LABEL_PLACE, /* the path, or else what the I/O was for, such as [journal] */
-	LABEL_EXTENSION,
-	LABEL_DELETED,
-	LABEL_KIND,
-	LABEL_IO_MODE,
-	LABEL_PRIORITY,
-	LABEL_FLAGS,
-	LABEL_ERROR,
-	LABEL_DISK,
-	LABEL_VOLUME,
-	LABEL_MOUNT,
-	LABEL_STATE,
-	LABEL_COMPLETED, /* 1 if the completion was seen */
-	LABEL_COUNT,
-};
-
-#define BIT(number) (UINT32_C(1) << (number))
-
 struct labels {
-	size_t context_count;
-	/* By label, then context: a number, or the id of a text. NULL until loaded. */
+	/* By label, then context or file: a number, or the id of a text. NULL until loaded. */
 	int64_t *values[LABEL_COUNT];
+	bit_set whole; /* the labels that are loaded for every context or file */
 };
 
-/* Loads those of the labels whose bits are in `wanted` that are not there yet. */
-MUST_CHECK struct error *trace_load_labels(struct trace *trace, uint32_t wanted, struct pool *texts,
+/* IO_CONTEXT or IO_FILE: the field of a row that leads to a label. */
+static inline enum io_field label_field(enum label label)
+{
+	return (uint64_t)(file_labels >> label) & 1 ? IO_FILE : IO_CONTEXT;
+}
+
+/* How many values that field can take. */
+static inline size_t name_count(const struct trace_facts *facts, enum io_field field)
+{
+	return field == IO_FILE ? facts->file_count : facts->context_count;
+}
+
+/* The contexts and files that some rows refer to. */
+struct used_names {
+	bool *contexts, *files;
+};
+
+/* Loads the wanted labels that are not there yet: for the names in `used`, or with NULL for all. */
+MUST_CHECK struct error *trace_load_labels(struct trace *trace, bit_set wanted,
+					   const struct used_names *used, struct pool *texts,
 					   struct labels *labels);
 void labels_free(struct labels *labels);
 

@@ -2,17 +2,13 @@
 
 #include <endian.h>
 
-#include "store/reader_private.h"
-
 #define INTERIOR_PAGE 5
 #define LEAF_PAGE 13
 #define INTERIOR_HEADER_BYTES 12
 #define LEAF_HEADER_BYTES 8
 #define DEEPEST_TREE 20
-/* Both tables had so many in format 1. */
-#define MIN_STORED_COLUMNS 17
 /* After a page, so that a row can be decoded first and checked after, wherever it claims to be. */
-#define SLACK_BYTES 512
+#define SLACK_BYTES (256 + 9 * IO_FIELD_COUNT)
 
 /* By serial type. A value is its leading bytes, shifted down and masked, or else the constant. */
 static const struct {
@@ -32,8 +28,9 @@ struct walk {
 	int64_t page_bytes, page_count;
 	int64_t pages_left; /* a sound tree has each page once */
 	int64_t previous_id;
-	size_t column_count;		     /* up to the last that is wanted */
-	int64_t *places[MAX_STORED_COLUMNS]; /* of their values */
+	size_t stored_count;
+	size_t column_count;		 /* up to the last that is wanted */
+	int64_t *places[IO_FIELD_COUNT]; /* of their values */
 	int64_t unwanted;
 };
 
@@ -66,17 +63,13 @@ static const uint8_t *read_varint(const uint8_t *at, int64_t *value)
 	return at + 1;
 }
 
-/* A row that was stored before a column was added ends short of it. */
 static bool decode_record(const struct walk *walk, const uint8_t *record, const uint8_t *end)
 {
 	const uint8_t *types = record + 1, *data = record + *record;
-	size_t stored_count = (size_t)*record - 1;
-	if (stored_count < MIN_STORED_COLUMNS || stored_count > walk->scan->table->column_count)
+	if (*record != walk->stored_count + 1)
 		return false;
-	for (size_t i = stored_count; i < walk->column_count; i++)
-		*walk->places[i] = UNKNOWN;
 	bool is_sound = !types[0];
-	for (size_t i = 1, count = MIN(stored_count, walk->column_count); i < count; i++) {
+	for (size_t i = 1, count = walk->column_count; i < count; i++) {
 		const __auto_type type = &serial_types[types[i]];
 		uint64_t word;
 		memcpy(&word, data, sizeof(word));
@@ -180,17 +173,25 @@ struct error *scan_pages(struct trace *trace, const struct page_scan *scan)
 	char sql[96];
 	snprintf(sql, sizeof(sql),
 		 "SELECT rootpage FROM sqlite_schema WHERE name = '%s' AND type = 'table'",
-		 scan->table->name);
+		 scan->table->stored_name);
 	TRY(trace_blame(trace, database_number(trace->db, sql, &root)));
 	if (sqlite3_file_control(trace->db, "main", SQLITE_FCNTL_FILE_POINTER, &walk.file) !=
 	    SQLITE_OK)
 		return database_error(trace->db);
 	walk.pages_left = walk.page_count;
-	for (size_t i = 0; i < scan->table->column_count; i++) {
-		enum io_field field = scan->table->columns[i].field;
-		bool is_wanted = scan->fields & BIT(field);
-		walk.places[i] = is_wanted ? &scan->values[field] : &walk.unwanted;
-		walk.column_count = is_wanted ? i + 1 : walk.column_count;
+	/* By name, since an older format has other columns, in another order. */
+	AUTO(sqlite3_finalize) sqlite3_stmt *shape = NULL;
+	snprintf(sql, sizeof(sql), "main.%s", scan->table->stored_name);
+	TRY(trace_blame(trace, database_select_all(trace->db, sql, &shape)));
+	walk.stored_count = sqlite3_column_count(shape);
+	for (size_t i = 0; i < ARRAY_SIZE(walk.places); i++)
+		walk.places[i] = &walk.unwanted;
+	for (const struct stored_field *field = scan->table->fields; field->name; field++) {
+		int position = column_position(shape, field->name);
+		if (position < 0 || !(scan->fields & BIT(field->id)))
+			continue;
+		walk.places[position] = &scan->values[field->id];
+		walk.column_count = MAX(walk.column_count, (size_t)position + 1);
 	}
 	return walk_page(&walk, root, 0);
 }

@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "store/stored_tables.h"
+#include "store/trace.h"
 
 struct page_scan {
-	const struct stored_table *table;
-	uint32_t fields; /* bits of enum io_field */
+	const struct trace_table *table;
+	bit_set fields;
 	int64_t first_id, last_id;
 	bool backwards;
 	int64_t *values; /* by field: set before each visit */

@@ -1,4 +1,5 @@
-/* Opening a trace: telling what the file is, and taking a snapshot that is safe to query. */
+#include "store/reader.h"
+
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -7,11 +8,10 @@
 #include "base/text.h"
 #include "store/hot_journal.h"
 #include "store/info_keys.h"
-#include "store/older_formats.h"
-#include "store/reader_private.h"
 #include "store/replacement.h"
 #include "store/schema.h"
 #include "store/trace_file.h"
+#include "store/upgrade.h"
 
 #define LOCK_WAIT_MS 5000
 /* Another writer may be copying a large trace. */
@@ -27,40 +27,6 @@ struct header {
 	uint32_t application_id;
 };
 #define LOG_MODE_VERSION 2
-
-struct error *trace_damaged(const struct trace *trace, const char *how)
-{
-	if (trace->facts.missing_log)
-		return error_new("%s is damaged or cut short (%s), and %s is missing; copy both "
-				 "from where they were made",
-				 trace->facts.path, how, trace->facts.missing_log);
-	return error_new("%s is damaged or cut short (%s); copy it again from where it was made",
-			 trace->facts.path, how);
-}
-
-struct error *trace_blame(const struct trace *trace, struct error *error)
-{
-	if (!error)
-		return NULL;
-	if (error->kind != ERROR_DAMAGED)
-		return error_wrap(error, "cannot read %s", trace->facts.path);
-	struct error *explained = trace_damaged(trace, error->message);
-	error_free(error);
-	return explained;
-}
-
-struct error *trace_each_row(const struct trace *trace, const char *sql,
-			     struct error *(*take)(void *target, sqlite3_stmt *row), void *target)
-{
-	AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
-	TRY(trace_blame(trace, database_prepare(trace->db, sql, &statement)));
-	for (bool has_row;;) {
-		TRY(trace_blame(trace, statement_step(statement, &has_row)));
-		if (!has_row)
-			return NULL;
-		TRY(take(target, statement));
-	}
-}
 
 static struct error *read_header(struct trace *trace, struct header *header)
 {
@@ -103,20 +69,6 @@ static struct error *check_length(const struct trace *trace, const struct header
 	if (header->write_version != LOG_MODE_VERSION && page_bytes && status.st_size % page_bytes)
 		return trace_damaged(trace, "it ends within a page");
 	return NULL;
-}
-
-struct error *harden_connection(sqlite3 *db)
-{
-	if (sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL) != SQLITE_OK ||
-	    sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL) != SQLITE_OK ||
-	    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL) != SQLITE_OK ||
-	    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL) != SQLITE_OK ||
-	    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL) != SQLITE_OK ||
-	    sqlite3_drop_modules(db, (const char *[]){ "json_each", "json_tree", NULL }) !=
-		    SQLITE_OK)
-		return database_error(db);
-	TRY(database_execute(db, "PRAGMA cell_size_check = ON"));
-	return add_sql_functions(db);
 }
 
 /* Each way to open a file: the end of its URI, and how to take the snapshot. */
@@ -207,35 +159,27 @@ static struct error *verify_schema(const struct trace *trace, sqlite3 *model)
 						"SELECT min(sql IS ?2) FROM sqlite_schema "
 						"WHERE name = ?1 COLLATE NOCASE",
 						&find)));
-	return trace_each_row(&(struct trace){ model, .facts.path = "the built-in schema" },
-			      "SELECT name, sql FROM sqlite_schema", check_object,
-			      &(struct schema_check){ trace, find });
+	return database_each_row(model, "SELECT name, sql FROM sqlite_schema", check_object,
+				 &(struct schema_check){ trace, find });
 }
 
-static struct error *reach_newest_format(struct trace *trace, const struct trace_options *options)
+static struct error *reach_newest_format(struct trace *trace)
 {
-	const char *const *steps = trace->steps = options->schema ? options->schema : schema_steps;
-	int newest = 0;
-	while (steps[newest])
-		newest++;
 	int64_t format;
 	TRY(trace_blame(trace, database_number(trace->db, "PRAGMA user_version", &format)));
 	if (format < 1)
 		return trace_damaged(trace, "it names no format");
-	if (format > newest)
+	if (format > NEWEST_FORMAT)
 		return error_new("%s has format %d, and this ioledger reads up to format %d; "
 				 "use a newer ioledger",
-				 options->path, (int)format, newest);
+				 trace->facts.path, (int)format, NEWEST_FORMAT);
 	trace->facts.format = format;
 	AUTO(sqlite3_close_v2) sqlite3 *model = NULL;
-	if (sqlite3_open(":memory:", &model) != SQLITE_OK)
-		return database_error(model);
-	for (int i = 0; i < format; i++)
-		TRY(database_execute(model, steps[i]));
+	TRY(schema_model(format, &model));
 	TRY(verify_schema(trace, model));
-	if (format == newest)
+	if (format == NEWEST_FORMAT)
 		return NULL;
-	TRY(older_format_views(model, steps + format, &trace->views_sql));
+	TRY(upgrade_views(&trace->views_sql));
 	return trace_blame(trace, database_execute(trace->db, trace->views_sql));
 }
 
@@ -285,7 +229,7 @@ static struct error *look_for_log(struct trace *trace)
 		return error_no_memory();
 	bool is_missing = stat(log_path, &status) == 0 ? !status.st_size : errno == ENOENT;
 	return is_missing && !facts->is_being_recorded ?
-		       pool_keep(&trace->texts, log_path, &facts->missing_log) :
+		       pool_keep(&trace->facts.texts, log_path, &facts->missing_log) :
 		       NULL;
 }
 
@@ -300,7 +244,7 @@ static struct trace *new_trace(void)
 static struct error *take_snapshot(struct trace *trace, const struct trace_options *options)
 {
 	struct header header = { 0 };
-	TRY(pool_keep(&trace->texts, options->path, &trace->facts.path));
+	TRY(pool_keep(&trace->facts.texts, options->path, &trace->facts.path));
 	TRY(read_header(trace, &header));
 	bool in_log_mode = header.write_version == LOG_MODE_VERSION;
 	trace->facts.is_being_recorded = trace_file_is_being_made(trace->fd);
@@ -327,8 +271,8 @@ static struct error *try_to_open(const struct trace_options *options, struct tra
 		return NULL;
 	}
 	TRY(error);
-	TRY(reach_newest_format(trace, options));
-	TRY(trace_load_facts(trace));
+	TRY(reach_newest_format(trace));
+	TRY(trace_blame(trace, facts_load(&trace->facts, trace->db)));
 	if (options->for_annotating && has_log(trace))
 		return trace_absorb_log(trace);
 	/* That is written last, so a file that has it needs no log. */
@@ -360,8 +304,9 @@ struct error *trace_adopt(sqlite3 *db, struct trace **result)
 	}
 	trace->db = db;
 	trace->facts.path = "the trace in memory";
+	trace->facts.format = NEWEST_FORMAT;
 	TRY(harden_connection(db));
-	TRY(trace_load_facts(trace));
+	TRY(trace_blame(trace, facts_load(&trace->facts, trace->db)));
 	*result = TAKE(trace);
 	return NULL;
 }
@@ -374,7 +319,9 @@ void trace_close(struct trace *trace)
 		trace_file_set_read_lock(trace->fd, false);
 	sqlite3_close_v2(trace->db);
 	close_cleanup(&trace->fd);
-	trace_free_facts(trace);
+	if (!trace->is_twin)
+		facts_free(&trace->facts);
+	free(trace->context_files);
 	free(trace->views_sql);
 	free(trace);
 }
@@ -386,12 +333,8 @@ struct trace *trace_twin(const struct trace *trace)
 	struct trace *twin = trace->is_settled ? new_trace() : NULL;
 	if (!twin)
 		return NULL;
-	twin->facts.path = trace->facts.path;
-	twin->facts.has_parts = trace->facts.has_parts;
-	twin->facts.has_old_calls = trace->facts.has_old_calls;
-	twin->facts.last_io_id = trace->facts.last_io_id;
-	twin->is_settled = true;
-	twin->context_limit = trace->context_limit;
+	twin->facts = trace->facts;
+	twin->is_twin = twin->is_settled = true;
 	struct error *error = connect(twin, &reading, 0);
 	if (!error && trace->views_sql)
 		error = database_execute(twin->db, trace->views_sql);
@@ -420,4 +363,19 @@ bool trace_resume(struct trace *trace)
 	trace_file_set_read_lock(trace->fd, true);
 	sqlite3_file_control(trace->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
 	return version == trace->paused_version && !moved;
+}
+
+const struct trace_facts *trace_facts(const struct trace *trace)
+{
+	return &trace->facts;
+}
+
+const char *trace_info_text(const struct trace *trace, const char *key)
+{
+	return facts_info(&trace->facts, key).text;
+}
+
+int64_t trace_info_number(const struct trace *trace, const char *key)
+{
+	return facts_info(&trace->facts, key).number;
 }

@@ -2,62 +2,25 @@
 #pragma once
 
 #include "base/cleanup.h"
-#include "base/pool.h"
-#include "base/rows.h"
-#include "store/tables.h"
-#include "store/writer.h"
-
-struct info_entry {
-	const char *key;
-	const char *text; /* the value, whatever its type; may be NULL */
-	int64_t number;	  /* UNKNOWN unless the value is an integer */
-};
-
-struct mark {
-	int64_t time_ns;
-	const char *text;
-};
-
-/* The small tables of a trace, which are read when it is opened. */
-struct trace_facts {
-	const char *path; /* as it was given */
-	int format;	  /* of the file; an older one is shown as the newest */
-	bool in_use;	  /* by a recording, or another reader of one that was cut short */
-	bool is_being_recorded;
-	const char *missing_log; /* the path of the -wal file that it should have; or NULL */
-	int64_t last_io_id, last_call_id;
-	int64_t end_ns; /* the trace's last instant */
-	bool has_parts; /* some request has several */
-	bool has_stacks;
-	bool has_calls;	    /* they were recorded, even if none was made */
-	bool has_old_calls; /* of format 1, whose figures are corrected as they are read */
-	VECTOR(struct info_entry) info;
-	VECTOR(struct mark) marks; /* in order of time */
-	VECTOR(struct device_name) devices;
-	VECTOR(struct reconciled_figure) figures;
-};
-
-static inline int64_t last_row_id(const struct trace_facts *facts, enum table_id table)
-{
-	return table == TABLE_FILE_IO ? facts->last_call_id : facts->last_io_id;
-}
+#include "store/facts.h"
 
 struct trace_options {
 	const char *path;
 	bool for_annotating;
-	const char *const *schema; /* the steps of the format; NULL for this version's */
 };
 
 struct trace;
 
 /* Not for a trace that this process is writing: looking at the file drops the writer's locks. */
 MUST_CHECK struct error *trace_open(const struct trace_options *options, struct trace **result);
+/* Takes over, even on failure, the connection that has just written a trace in memory. */
+MUST_CHECK struct error *trace_adopt(struct sqlite3 *db, struct trace **result);
 void trace_close(struct trace *trace);
 DEFINE_CLEANUP(struct trace *, trace_close)
 
 /*
- * Another handle on the same rows, for another thread to scan and search. It has no facts of its
- * own. NULL where that cannot be had, as while the trace is growing.
+ * Another handle on the same rows, for another thread to scan and search. It must be closed
+ * first. NULL where that cannot be had, as while the trace is growing.
  */
 struct trace *trace_twin(const struct trace *trace);
 

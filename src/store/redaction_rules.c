@@ -98,25 +98,20 @@ static const struct redaction_rule rules[] = {
 	{ NULL, NULL, ALIAS_TEXT },
 };
 
-const struct redaction_rule *redaction_rule_for(const char *table, const char *column)
+struct error *redact_text(struct aliases *aliases, const char *table, const char *column,
+			  const char **text)
 {
 	const struct redaction_rule *rule = rules;
 	while (rule->table && (strcmp(rule->table, table) != 0 ||
 			       (rule->column && strcmp(rule->column, column) != 0)))
 		rule++;
-	return rule;
-}
-
-struct error *redact_text(struct aliases *aliases, const struct redaction_rule *rule,
-			  const char *text, const char **redacted)
-{
-	*redacted = text;
-	if (rule->keeps && rule->keeps(text))
+	if (rule->keeps && rule->keeps(*text))
 		return NULL;
 	aliases->text.count = 0;
-	TRY(rule->replace ? rule->replace(aliases, text) : alias_whole(aliases, rule->kind, text));
+	TRY(rule->replace ? rule->replace(aliases, *text) :
+			    alias_whole(aliases, rule->kind, *text));
 	TRY(vector_push(&aliases->text, '\0'));
-	*redacted = aliases->text.items;
+	*text = aliases->text.items;
 	return NULL;
 }
 

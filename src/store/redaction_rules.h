@@ -3,12 +3,9 @@
 
 #include "store/aliases.h"
 
-struct redaction_rule;
-
-const struct redaction_rule *redaction_rule_for(const char *table, const char *column);
-/* Sets *redacted to text that lasts until the aliases' next use. */
-MUST_CHECK struct error *redact_text(struct aliases *aliases, const struct redaction_rule *rule,
-				     const char *text, const char **redacted);
+/* Replaces *text, from a column of a table, with text that lasts until the aliases' next use. */
+MUST_CHECK struct error *redact_text(struct aliases *aliases, const char *table, const char *column,
+				     const char **text);
 
 /* Whether a key of trace_info, with this value, says nothing of the machine or its users. */
 bool info_is_harmless(const char *key, const char *text, bool is_number);

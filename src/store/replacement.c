@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "store/schema.h"
 #include "store/trace_file.h"
+#include "store/upgrade.h"
 
 /* Of the two bytes of SQLite's header that are 2 in log mode, and else 1. */
 #define VERSIONS_OFFSET 18
@@ -166,7 +167,8 @@ static struct error *replace(const struct trace *trace,
 	TRY(copy_bytes(&copy));
 	TRY(set_log_mode(&copy, false));
 	TRY(connect_to_copy(&copy));
-	TRY(schema_migrate(copy.db, trace->steps, trace->facts.format));
+	if (trace->facts.format < NEWEST_FORMAT)
+		TRY(upgrade_copy(trace, copy.db));
 	TRY(database_execute(copy.db, "BEGIN"));
 	TRY(change(target, copy.db));
 	TRY(database_execute(copy.db, "COMMIT"));

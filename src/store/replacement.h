@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "store/reader_private.h"
+#include "store/trace.h"
 
 /* `change` is given the copy, in the newest format and within a transaction. */
 MUST_CHECK struct error *trace_replace(struct trace *trace,

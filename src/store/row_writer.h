@@ -1,16 +1,16 @@
 /* The io and part tables, as a ledger's sink. */
 #pragma once
 
-#include "base/vector.h"
 #include "ledger/correlator.h"
-#include "store/bulk_insert.h"
 #include "store/contexts.h"
+#include "store/table_writer.h"
+#include "store/totals.h"
 
 struct row_writer {
 	struct contexts contexts;
-	struct bulk_insert io;
-	sqlite3_stmt *insert_part, *select_rows, *select_parts, *update_row;
-	VECTOR(int64_t) values;
+	struct totals totals;
+	struct table_writer io;
+	sqlite3_stmt *insert_part, *select_rows, *select_parts;
 	struct correlator *correlator; /* if set, is shown each row; not ours */
 };
 

@@ -8,15 +8,18 @@
 
 #include <inttypes.h>
 
+#include "base/memory_file.h"
 #include "base/text.h"
 #include "store/pages.h"
-#include "store/reader_private.h"
+#include "store/schema.h"
+#include "store/trace.h"
 
 /* Far more than any request has; it only bounds what a damaged trace may claim. */
 #define MAX_PARTS 16384
 
-#define SELECT_PARTS(note) \
-	"SELECT io, context, size_bytes, offset_bytes, file_offset_bytes, " note " FROM part WHERE"
+#define SELECT_PARTS(note)                                                             \
+	"SELECT io, context, file, size_bytes, offset_bytes, file_offset_bytes, " note \
+	" FROM part WHERE"
 #define PART_NOTE \
 	"(SELECT note FROM part_annotation a WHERE a.io = part.io AND a.before_bytes = part.before_bytes)"
 
@@ -29,6 +32,8 @@ struct cursor {
 struct scanner {
 	struct trace *trace;
 	const struct scan *scan;
+	const struct trace_table *table;
+	sqlite3_stmt *find_file; /* of a context, where the pages are of format 1 */
 	uint8_t argument_fields[IO_FIELD_COUNT];
 	struct io_row row;
 	bool has_cursors;
@@ -69,7 +74,7 @@ static struct error *cursor_open(struct scanner *scanner, struct cursor *cursor,
 
 static struct error *check_context(const struct trace *trace, int64_t context)
 {
-	if ((uint64_t)context < (uint64_t)trace->context_limit)
+	if ((uint64_t)context < trace->facts.context_count)
 		return NULL;
 	return trace_damaged(trace, "an I/O refers to names that are missing");
 }
@@ -93,9 +98,14 @@ static struct error *read_parts(struct scanner *scanner)
 	scanner->part_list.count = 0;
 	while (cursor->io_id == scanner->row.field[IO_ID]) {
 		struct io_part part = {
-			column_number(cursor->statement, 1), before_bytes,
-			column_number(cursor->statement, 2), column_number(cursor->statement, 3),
-			column_number(cursor->statement, 4), column_number(cursor->statement, 5)
+			column_number(cursor->statement, 1),
+			file_number(&scanner->trace->facts.file_numbers,
+				    column_number(cursor->statement, 2)),
+			before_bytes,
+			column_number(cursor->statement, 3),
+			column_number(cursor->statement, 4),
+			column_number(cursor->statement, 5),
+			column_number(cursor->statement, 6),
 		};
 		TRY(check_context(scanner->trace, part.context));
 		if (part.size_bytes <= 0 || part.size_bytes > left_bytes)
@@ -124,6 +134,7 @@ static struct error *deliver_parts(struct scanner *scanner)
 		row.merged = part->before_bytes > 0;
 		row.weight = (double)part->size_bytes / (double)whole[IO_SIZE];
 		row.field[IO_CONTEXT] = part->context;
+		row.field[IO_FILE] = part->file;
 		row.field[IO_SIZE] = part->size_bytes;
 		row.field[IO_OFFSET] = part->offset_bytes;
 		row.field[IO_FILE_OFFSET] = part->file_offset_bytes;
@@ -136,11 +147,45 @@ static struct error *deliver_parts(struct scanner *scanner)
 	return NULL;
 }
 
+/* Format 1 kept a row's file in its context. */
+static struct error *prepare_context_files(struct scanner *scanner)
+{
+	struct trace *trace = scanner->trace;
+	if (!trace->context_files &&
+	    !(trace->context_files = calloc(trace->facts.context_count, sizeof(int64_t))))
+		return error_no_memory();
+	return trace_blame(trace,
+			   database_prepare(trace->db, "SELECT file FROM main.context WHERE id = ?",
+					    &scanner->find_file));
+}
+
+static struct error *find_context_file(struct scanner *scanner, int64_t *field)
+{
+	struct trace *trace = scanner->trace;
+	int64_t *found = &trace->context_files[field[IO_CONTEXT]];
+	if (!*found) {
+		AUTO(sqlite3_reset) sqlite3_stmt *find = scanner->find_file;
+		bool has_row;
+		sqlite3_bind_int64(find, 1, field[IO_CONTEXT]);
+		TRY(trace_blame(trace, statement_step(find, &has_row)));
+		*found = 1 + (has_row ? file_number(&trace->facts.file_numbers,
+						    column_number(find, 0)) :
+					0);
+	}
+	field[IO_FILE] = *found - 1;
+	return NULL;
+}
+
 static struct error *take_row(void *target)
 {
 	struct scanner *scanner = target;
 	struct io_row *row = &scanner->row;
 	TRY(check_context(scanner->trace, row->field[IO_CONTEXT]));
+	if (scanner->find_file)
+		TRY(find_context_file(scanner, row->field));
+	else
+		row->field[IO_FILE] =
+			file_number(&scanner->trace->facts.file_numbers, row->field[IO_FILE]);
 	if (!scanner->has_cursors)
 		return scanner->scan->visit(scanner->scan->target, row);
 	row->field[IO_NOTE] = UNKNOWN;
@@ -173,7 +218,7 @@ static struct error *open_cursors(struct scanner *scanner)
 {
 	const struct scan *scan = scanner->scan;
 	bool wants_notes = (scan->fields | scan->tested_fields) & BIT(IO_NOTE);
-	if (scan->table == TABLE_DISK_IO && scan->parts != PARTS_IGNORED &&
+	if (scanner->table->has_parts && scan->parts != PARTS_IGNORED &&
 	    scanner->trace->facts.has_parts)
 		TRY(cursor_open(scanner, &scanner->parts,
 				wants_notes ? SELECT_PARTS(PART_NOTE) : SELECT_PARTS("NULL"), "io",
@@ -184,47 +229,66 @@ static struct error *open_cursors(struct scanner *scanner)
 	if (!scan->condition)
 		return NULL;
 	/* A verdict for every row, since the view has no column that tells parts apart. */
-	const char *id = stored_tables[scan->table].view_id;
-	bool by_part =
-		scan->table == TABLE_DISK_IO && scan->parts == PARTS_AS_ROWS && !scan->tests_whole;
+	const char *id = scanner->table->columns[0].name;
+	bool by_part = scan->parts == PARTS_AS_ROWS && !scan->tests_whole;
+	struct short_text part_view = table_part_view(scanner->table);
 	AUTO_FREE char *select =
 		text_format("SELECT %s, (%s\n) IS TRUE FROM %s WHERE", id, scan->condition,
-			    by_part ? "disk_io_part" : table_name(scan->table));
+			    by_part ? part_view.text : scanner->table->name);
 	if (!select)
 		return error_no_memory();
 	return cursor_open(scanner, &scanner->condition, select, id, "");
 }
 
+/* The pages of format 1's calls hold guesses, which only its views correct. */
+static bool reads_pages(const struct scanner *scanner)
+{
+	const struct trace *trace = scanner->trace;
+	return trace->is_settled && scanner->scan->parts != PARTS_ONLY &&
+	       (trace->facts.format == NEWEST_FORMAT || scanner->table->is_default);
+}
+
 static struct error *run_scan(struct scanner *scanner)
 {
+	const struct scan *scan = scanner->scan;
+	struct trace *trace = scanner->trace;
 	TRY(open_cursors(scanner));
-	uint32_t fields = scanner->scan->fields | scanner->scan->tested_fields | BIT(IO_CONTEXT) |
-			  (scanner->has_cursors ? BIT(IO_ID) : 0) |
-			  (scanner->parts.statement ? BIT(IO_SIZE) : 0);
+	bit_set fields = scan->fields | scan->tested_fields | BIT(IO_CONTEXT) | BIT(IO_FILE) |
+			 (scanner->has_cursors ? BIT(IO_ID) : 0) |
+			 (scanner->parts.statement ? BIT(IO_SIZE) : 0);
 	for (int field = 0; field < IO_FIELD_COUNT; field++)
 		scanner->row.field[field] = UNKNOWN;
-	const struct scan *scan = scanner->scan;
-	const struct stored_table *table = &stored_tables[scan->table];
-	bool corrects = scan->table == TABLE_FILE_IO && scanner->trace->facts.has_old_calls;
-	if (scanner->trace->is_settled && scan->parts != PARTS_ONLY && !corrects)
-		return scan_pages(scanner->trace,
-				  &(struct page_scan){ table, fields, scan->first_id, scan->last_id,
-						       scan->backwards, scanner->row.field,
-						       take_row, scanner });
-	char select[512], *end = select + sprintf(select, "SELECT 1 FROM %s WHERE ioledger_visit(",
-						  corrects ? "corrected_call" : table->name);
-	for (size_t i = 0, count = 0; i < table->column_count; i++) {
-		if (!(fields & BIT(table->columns[i].field)))
-			continue;
-		end = stpcpy(stpcpy(end, count ? ", " : ""), table->columns[i].name);
-		scanner->argument_fields[count++] = table->columns[i].field;
+	if (reads_pages(scanner)) {
+		if (trace->facts.format < NEWEST_FORMAT)
+			TRY(prepare_context_files(scanner));
+		return scan_pages(trace,
+				  &(struct page_scan){ scanner->table, fields, scan->first_id,
+						       scan->last_id, scan->backwards,
+						       scanner->row.field, take_row, scanner });
 	}
-	stpcpy(end, scan->parts == PARTS_ONLY ? ") AND id IN (SELECT io FROM part) AND" : ") AND");
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	AUTO_FREE char *select = NULL;
+	TRY(memory_file_open(&memory));
+	fprintf(memory.file, "SELECT 1 FROM %s WHERE ioledger_visit(", scanner->table->stored_name);
+	size_t count = 0;
+	for (const struct stored_field *field = scanner->table->fields; field->name; field++) {
+		if (!(fields & BIT(field->id)))
+			continue;
+		fprintf(memory.file, count ? ", %s" : "%s", field->name);
+		scanner->argument_fields[count++] = field->id;
+	}
+	fputs(") AND", memory.file);
+	if (scan->parts == PARTS_ONLY)
+		fprintf(memory.file,
+			" id IN (SELECT io FROM part WHERE io BETWEEN %" PRId64 " AND %" PRId64
+			") AND",
+			scan->first_id, scan->last_id);
+	TRY(memory_file_take(&memory, &select));
 	AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
 	TRY(prepare(scanner, select, "id", "", &statement));
 	bool has_row;
 	struct error *error = statement_step(statement, &has_row);
-	return error_first(scanner->error, trace_blame(scanner->trace, error));
+	return error_first(scanner->error, trace_blame(trace, error));
 }
 
 static int set_visit_function(sqlite3 *db, struct scanner *scanner)
@@ -233,11 +297,12 @@ static int set_visit_function(sqlite3 *db, struct scanner *scanner)
 				       scanner, scanner ? visit_function : NULL, NULL, NULL);
 }
 
-struct error *trace_scan(struct trace *trace, const struct scan *scan)
+static struct error *scan_range(struct trace *trace, const struct scan *scan)
 {
 	struct scanner scanner = {
 		.trace = trace,
 		.scan = scan,
+		.table = &trace_tables[scan->table],
 		.row = { .before_bytes = UNKNOWN, .meets_condition = true, .weight = 1 },
 		.parts.io_id = UNKNOWN,
 		.notes.io_id = UNKNOWN,
@@ -245,6 +310,7 @@ struct error *trace_scan(struct trace *trace, const struct scan *scan)
 	if (set_visit_function(trace->db, &scanner) != SQLITE_OK)
 		return database_error(trace->db);
 	struct error *error = run_scan(&scanner);
+	sqlite3_finalize(scanner.find_file);
 	sqlite3_finalize(scanner.parts.statement);
 	sqlite3_finalize(scanner.notes.statement);
 	sqlite3_finalize(scanner.condition.statement);
@@ -253,15 +319,36 @@ struct error *trace_scan(struct trace *trace, const struct scan *scan)
 	return error;
 }
 
+struct error *trace_scan(struct trace *trace, const struct scan *scan)
+{
+	if (scan->coverage == EVERY_ROW)
+		return scan_range(trace, scan);
+	const struct id_range *gaps = trace->facts.gaps.items;
+	size_t count = trace->facts.gaps.count;
+	bool in_gaps = scan->coverage == ROWS_NOT_IN_FILE_TOTALS;
+	for (size_t i = 0; i < count + !in_gaps; i++) {
+		struct id_range ids =
+			in_gaps ? gaps[i] :
+				  (struct id_range){ i ? gaps[i - 1].last + 1 : 1,
+						     i < count ? gaps[i].first - 1 : INT64_MAX };
+		struct scan part = *scan;
+		part.first_id = MAX(scan->first_id, ids.first);
+		part.last_id = MIN(scan->last_id, ids.last);
+		if (part.first_id <= part.last_id)
+			TRY(scan_range(trace, &part));
+	}
+	return NULL;
+}
+
 struct error *trace_find_time(struct trace *trace, enum table_id table, int64_t time_ns,
 			      int64_t *id)
 {
 	AUTO(sqlite3_finalize) sqlite3_stmt *probe = NULL;
 	char sql[64];
 	snprintf(sql, sizeof(sql), "SELECT time_ns FROM %s WHERE id >= ? ORDER BY id",
-		 stored_tables[table].name);
+		 trace_tables[table].stored_name);
 	TRY(trace_blame(trace, database_prepare(trace->db, sql, &probe)));
-	int64_t low = 1, high = last_row_id(&trace->facts, table) + 1;
+	int64_t low = 1, high = trace->facts.last_ids[table] + 1;
 	while (low < high) {
 		int64_t middle = low + (high - low) / 2;
 		bool has_row;
@@ -279,34 +366,39 @@ struct error *trace_find_time(struct trace *trace, enum table_id table, int64_t 
 
 struct total_scanner {
 	const struct trace *trace;
-	struct error *(*visit)(void *target, const struct context_total *total);
+	total_visitor *visit;
 	void *target;
+	struct io_row names;
 };
 
 static struct error *take_total(void *target, sqlite3_stmt *row)
 {
 	struct total_scanner *scanner = target;
-	struct context_total total = {
-		column_number(row, 0),	      sqlite3_column_int64(row, 1),
+	const struct trace_facts *facts = &scanner->trace->facts;
+	scanner->names.field[IO_CONTEXT] = column_number(row, 0);
+	scanner->names.field[IO_FILE] = file_number(&facts->file_numbers, column_number(row, 1));
+	struct total total = {
 		sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
-		column_number(row, 4),	      column_number(row, 5),
+		sqlite3_column_int64(row, 4), column_number(row, 5),
 		column_number(row, 6),	      column_number(row, 7),
-		column_number(row, 8),
+		column_number(row, 8),	      column_number(row, 9),
 	};
-	TRY(check_context(scanner->trace, total.context));
-	if (total.timed < 0 || total.timed > scanner->trace->facts.last_io_id * MAX_PARTS)
+	TRY(check_context(scanner->trace, scanner->names.field[IO_CONTEXT]));
+	if (total.timed < 0 || total.timed > facts->last_ids[TABLE_DISK_IO] * MAX_PARTS)
 		return trace_damaged(scanner->trace, "its totals are impossible");
-	return scanner->visit(scanner->target, &total);
+	return scanner->visit(scanner->target, &scanner->names, &total);
 }
 
-struct error *trace_scan_totals(struct trace *trace,
-				struct error *(*visit)(void *target,
-						       const struct context_total *total),
+#define SELECT_TOTALS(file, table)                                                                 \
+	"SELECT context, " file ", count, merged, timed, size_bytes, io_time_ns, io_time_max_ns, " \
+	"service_ns, busy_ns FROM " table " WHERE count > 0 OR merged > 0"
+
+struct error *trace_scan_totals(struct trace *trace, bool by_file, total_visitor *visit,
 				void *target)
 {
-	return trace_each_row(trace,
-			      "SELECT context, count, merged, timed, size_bytes, io_time_ns, "
-			      "io_time_max_ns, service_ns, busy_ns FROM total "
-			      "WHERE count > 0 OR merged > 0",
-			      take_total, &(struct total_scanner){ trace, visit, target });
+	return trace_each_row(
+		trace,
+		by_file ? SELECT_TOTALS("file", "file_total") : SELECT_TOTALS("NULL", "total"),
+		take_total,
+		&(struct total_scanner){ trace, visit, target, { .meets_condition = true } });
 }

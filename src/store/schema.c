@@ -1,29 +1,168 @@
+/*
+ * Each table gets a private view, named_X, of its fields and labels, and a public one of formulas
+ * over that. Labels come from subqueries, not joins, so that a query pays only for those it uses.
+ */
 #include "store/schema.h"
 
-int schema_newest_version(void)
+#include <string.h>
+
+#include "base/memory_file.h"
+#include "store/tables.h"
+
+static void put_table(FILE *sql, const struct trace_table *table)
 {
-	int version = 0;
-	while (schema_steps[version])
-		version++;
-	return version;
+	fprintf(sql, "CREATE TABLE %s (\n    id INTEGER PRIMARY KEY", table->stored_name);
+	for (const struct stored_field *field = table->fields + 1; field->name; field++)
+		fprintf(sql, ",\n    %s INTEGER", field->name);
+	fputs("\n);\n", sql);
 }
 
-static struct error *apply_steps(sqlite3 *db, const char *const *steps, int version)
+static void put_context_view(FILE *sql)
 {
-	for (; steps[version]; version++)
-		TRY(database_execute(db, steps[version]));
+	static const char *const owners[][2] = {
+		[OWNER_PROCESS] = { "process", "process" },
+		[OWNER_THREAD] = { "thread", "thread" },
+		[OWNER_SUBMITTER] = { "process", "submitter" },
+		[OWNER_STACK] = { "stack", "stack" },
+	};
+	fputs("CREATE VIEW named_context AS SELECT\n    context.id AS context_id", sql);
+	for (int i = 0; i < LABEL_COUNT; i++) {
+		const struct stored_label *label = &stored_labels[i];
+		if (label->owner == OWNER_TRAIT)
+			fprintf(sql, ",\n    %s AS %s", label->sql, label->name);
+		else if (label->owner != OWNER_FILE)
+			fprintf(sql, ",\n    (SELECT %s FROM %s WHERE id = context.%s) AS %s",
+				label->sql, owners[label->owner][0], owners[label->owner][1],
+				label->name);
+	}
+	fputs("\nFROM context CROSS JOIN trait ON trait.id = context.trait;\n", sql);
+}
+
+/* Of the stored row `s`, or of its `part` where it has several. */
+static void put_field(FILE *sql, const struct stored_field *field, bool by_part)
+{
+	const char *name = field->name;
+	if (by_part && field->traits & FIELD_PER_PART)
+		fprintf(sql, "iif(part.io IS NULL, s.%s, part.%s)", name, name);
+	else if (by_part && field->traits & FIELD_DIVIDED)
+		/* As part_share(), in steps that cannot overflow. */
+		fprintf(sql,
+			"iif(part.io IS NULL, s.%s, s.%s / s.size_bytes * part.size_bytes\n"
+			"        + s.%s %% s.size_bytes * (part.before_bytes + part.size_bytes) / s.size_bytes\n"
+			"        - s.%s %% s.size_bytes * part.before_bytes / s.size_bytes)",
+			name, name, name, name);
+	else
+		fprintf(sql, "s.%s", name);
+}
+
+static void put_named_view(FILE *sql, const struct trace_table *table, bool by_part)
+{
+	fprintf(sql, "CREATE VIEW named_%s%s AS SELECT\n    c.*,\n    %s AS before_bytes",
+		table->stored_name, by_part ? "_part" : "", by_part ? "part.before_bytes" : "NULL");
+	for (const struct stored_field *field = table->fields; field->name; field++) {
+		fputs(",\n    ", sql);
+		put_field(sql, field, by_part);
+		fprintf(sql, " AS %s", field->name);
+	}
+	for (int i = 0; i < LABEL_COUNT; i++) {
+		if (stored_labels[i].owner != OWNER_FILE)
+			continue;
+		fprintf(sql, ",\n    (SELECT %s FROM file WHERE id = ", stored_labels[i].sql);
+		put_field(sql, &table->fields[IO_FILE], by_part);
+		fprintf(sql, ") AS %s", stored_labels[i].name);
+	}
+	fprintf(sql,
+		"\nFROM %s s %sCROSS JOIN named_context c ON c.context_id = ", table->stored_name,
+		by_part ? "LEFT JOIN part ON part.io = s.id\n" : "");
+	put_field(sql, &table->fields[IO_CONTEXT], by_part);
+	fputs(";\n", sql);
+}
+
+static const char *field_name(const struct trace_table *table, int id)
+{
+	const struct stored_field *field = table->fields;
+	while (field->name && (int)field->id != id)
+		field++;
+	return field->name;
+}
+
+/* A whole request has a name only if its parts agree on it, and no other value that varies. */
+static void put_formula(FILE *sql, const struct trace_table *table,
+			const struct view_column *column, bool by_part)
+{
+	static const char has_parts[] = "EXISTS (SELECT 1 FROM part WHERE part.io = r.id)";
+	const char *first = column->shows == SHOWS_LABEL ? stored_labels[column->operands[0]].name :
+							   field_name(table, column->operands[0]);
+	if (column->shows == SHOWS_EXPRESSION)
+		fprintf(sql, column->sql, first, field_name(table, column->operands[1]));
+	else if (!table->has_parts || by_part || !(column->traits & COLUMN_VARIES))
+		fputs(first, sql);
+	else if (column->shows == SHOWS_FIELD)
+		fprintf(sql, "iif(%s, NULL, %s)", has_parts, first);
+	else
+		fprintf(sql,
+			"CASE WHEN %s AND EXISTS\n"
+			"        (SELECT 1 FROM named_%s_part p WHERE p.id = r.id AND p.%s IS NOT r.%s)\n"
+			"        THEN NULL ELSE %s END",
+			has_parts, table->stored_name, first, first, first);
+}
+
+static const struct view_column *resolve(const struct view_column *column)
+{
+	const struct view_column *same = trace_tables[TABLE_DISK_IO].columns;
+	while (column->shows == SHOWS_SAME_COLUMN && strcmp(same->name, column->name) != 0)
+		same++;
+	return column->shows == SHOWS_SAME_COLUMN ? same : column;
+}
+
+static void put_views(FILE *sql, const struct trace_table *table, bool by_part)
+{
+	const char *ending = by_part ? "_part" : "";
+	put_named_view(sql, table, by_part);
+	fprintf(sql, "CREATE VIEW %s%s AS SELECT", table->name, ending);
+	for (const struct view_column *listed = table->columns; listed->name; listed++) {
+		const struct view_column *column = resolve(listed);
+		if (column->traits & COLUMN_NOT_IN_SQL)
+			continue;
+		fputs(listed == table->columns ? "\n    " : ",\n    ", sql);
+		put_formula(sql, table, column, by_part);
+		fprintf(sql, " AS %s%s", column->name, unit_suffix(column->unit, false));
+	}
+	fprintf(sql, "\nFROM named_%s%s r;\n", table->stored_name, ending);
+}
+
+struct error *schema_stamp(sqlite3 *db)
+{
 	char stamp[96];
 	snprintf(stamp, sizeof(stamp), "PRAGMA application_id = %d; PRAGMA user_version = %d",
-		 TRACE_APPLICATION_ID, version);
-	TRY(database_execute(db, stamp));
+		 TRACE_APPLICATION_ID, NEWEST_FORMAT);
+	return database_execute(db, stamp);
+}
+
+struct error *schema_create(sqlite3 *db)
+{
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	AUTO_FREE char *sql = NULL;
+	TRY(memory_file_open(&memory));
+	fprintf(memory.file, "BEGIN;\n%s", schema_files[SCHEMA_TABLES]);
+	put_context_view(memory.file);
+	for (const struct trace_table *table = trace_tables; table < trace_tables + TABLE_COUNT;
+	     table++) {
+		put_table(memory.file, table);
+		if (table->has_parts)
+			put_views(memory.file, table, true);
+		put_views(memory.file, table, false);
+	}
+	TRY(memory_file_take(&memory, &sql));
+	TRY(database_execute(db, sql));
+	TRY(schema_stamp(db));
 	return database_execute(db, "COMMIT");
 }
 
-struct error *schema_migrate(sqlite3 *db, const char *const *steps, int from_version)
+struct error *schema_model(int format, sqlite3 **model)
 {
-	TRY(database_execute(db, "BEGIN IMMEDIATE"));
-	struct error *error = apply_steps(db, steps, from_version);
-	if (error)
-		error_free(database_execute(db, "ROLLBACK"));
-	return error;
+	if (sqlite3_open(":memory:", model) != SQLITE_OK)
+		return database_error(*model);
+	return format == NEWEST_FORMAT ? schema_create(*model) :
+					 database_execute(*model, schema_files[SCHEMA_FORMAT_1]);
 }

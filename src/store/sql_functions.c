@@ -4,7 +4,9 @@
 #include <pcre2.h>
 
 #include "base/percentile.h"
-#include "store/reader_private.h"
+#include "base/rows.h"
+#include "base/vector.h"
+#include "store/sql_functions.h"
 
 struct samples {
 	VECTOR(struct cell) values;

@@ -1,7 +1,8 @@
 /* SQL that a user wrote: whole queries, and the conditions of --where. */
 #include "base/suggest.h"
 #include "base/text.h"
-#include "store/reader_private.h"
+#include "store/reader.h"
+#include "store/trace.h"
 
 struct watcher {
 	const char *view;				/* whose columns are meant */
@@ -11,17 +12,25 @@ struct watcher {
 	column_reader *reads; /* may be NULL */
 };
 
-/* As the schema spells it; NULL for any other name. */
-static const char *own_view(const char *name)
+/* The table that a public view shows, however its name is spelt; or NULL. */
+static const struct trace_table *table_of_view(const char *view)
 {
-	static const char *const views[] = { "disk_io",	     "disk_io_part", "file_io",
-					     "file_io_link", "trace_info",   "named_process",
-					     "named_part",   "named_context" };
-	for (size_t i = 0; name && i < ARRAY_SIZE(views); i++) {
-		if (sqlite3_stricmp(name, views[i]) == 0)
-			return views[i];
+	for (int i = 0; view && i < TABLE_COUNT; i++) {
+		if (!sqlite3_stricmp(view, trace_tables[i].name) ||
+		    !sqlite3_stricmp(view, table_part_view(&trace_tables[i]).text))
+			return &trace_tables[i];
 	}
 	return NULL;
+}
+
+/* Whether a read of `table` is one of our views' own, and not the user's. */
+static bool is_within_our_view(const char *view, const char *table)
+{
+	/* A temporary view of format 1 may have the name of the table that it reads. */
+	return view && (table_of_view(view) || !sqlite3_stricmp(view, "file_io_link") ||
+			!sqlite3_stricmp(view, "trace_info") || !sqlite3_stricmp(view, table) ||
+			text_starts_with(view, "named_") || text_starts_with(view, "format1_") ||
+			text_starts_with(table, "format1_"));
 }
 
 static bool is_harmless_pragma(const char *name)
@@ -41,11 +50,16 @@ static int authorize(void *target, int action, const char *first, const char *se
 	(void)database;
 	struct watcher *watcher = target;
 	/* SQLite looks into the views of a query before it looks for the query's own columns. */
-	if (!watcher->uses && view && sqlite3_stricmp(view, "file_io") == 0)
-		watcher->view = "file_io";
+	const struct trace_table *shown = table_of_view(view);
+	if (!watcher->uses && shown && !shown->is_default)
+		watcher->view = shown->name;
 	if (action == SQLITE_READ && watcher->reads) {
-		const char *within = own_view(view);
-		watcher->reads(watcher->target, within ? within : first, within ? "" : second);
+		bool is_ours = is_within_our_view(view, first);
+		watcher->reads(watcher->target,
+			       shown   ? shown->name :
+			       is_ours ? view :
+					 first,
+			       is_ours ? "" : second);
 	}
 	if (action == SQLITE_READ && watcher->uses && strcmp(first, watcher->view) == 0)
 		watcher->uses(watcher->target, second);
@@ -62,9 +76,7 @@ static int authorize(void *target, int action, const char *first, const char *se
 static struct error *unknown_column(struct trace *trace, const char *view, const char *name)
 {
 	AUTO(sqlite3_finalize) sqlite3_stmt *all = NULL;
-	char sql[64];
-	snprintf(sql, sizeof(sql), "SELECT * FROM %s", view);
-	TRY(database_prepare(trace->db, sql, &all));
+	TRY(database_select_all(trace->db, view, &all));
 	struct suggestion suggestion = { .typed = name };
 	for (int i = 0; i < sqlite3_column_count(all); i++) {
 		const char *candidate = sqlite3_column_name(all, i);
@@ -128,7 +140,8 @@ struct error *trace_check_condition(struct trace *trace, enum table_id table, co
 	/* With and without brackets, so that it is one whole expression wherever it is put. */
 	static const char *const forms[] = { "SELECT 1 FROM %s WHERE (%s\n)",
 					     "SELECT 1 FROM %s WHERE %s\n" };
-	const char *view = table == TABLE_FILE_IO ? "file_io" : "disk_io_part";
+	struct short_text name = table_part_view(&trace_tables[table]);
+	const char *view = name.text;
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
 		AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
 		AUTO_FREE char *sql = text_format(forms[i], view, condition);

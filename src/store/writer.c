@@ -5,7 +5,7 @@
 #include "store/call_writer.h"
 #include "store/info_keys.h"
 #include "store/log_index.h"
-#include "store/reader_private.h"
+#include "store/reader.h"
 #include "store/reserve.h"
 #include "store/row_writer.h"
 #include "store/schema.h"
@@ -136,7 +136,7 @@ static struct error *connect(struct store_writer *writer, const char *settings)
 		TRY(trace_file_open(&writer->file, &writer->db));
 	TRY(database_execute(writer->db, settings));
 	if (writer->file.draft_path || !writer->file.path)
-		TRY(schema_migrate(writer->db, schema_steps, 0));
+		TRY(schema_create(writer->db));
 	for (int i = 0; i < STATEMENT_COUNT; i++)
 		TRY(database_prepare(writer->db, statement_sql[i], &writer->statements[i]));
 	TRY(row_writer_open(&writer->rows, writer->db));
@@ -329,8 +329,8 @@ struct error *store_put_info_number(struct store_writer *writer, const char *key
 
 struct error *store_commit(struct store_writer *writer)
 {
-	TRY(call_writer_flush(&writer->calls));
-	TRY(contexts_write_totals(&writer->rows.contexts));
+	TRY(table_writer_flush(&writer->calls.calls));
+	TRY(totals_write(&writer->rows.totals));
 	if (writer->live)
 		TRY(store_size(writer, &writer->committed_bytes));
 	TRY(database_execute(writer->db, "COMMIT"));
@@ -340,11 +340,7 @@ struct error *store_commit(struct store_writer *writer)
 
 struct error *store_size(struct store_writer *writer, int64_t *bytes)
 {
-	int64_t page_count, page_bytes;
-	TRY(database_number(writer->db, "PRAGMA page_count", &page_count));
-	TRY(database_number(writer->db, "PRAGMA page_size", &page_bytes));
-	*bytes = page_count * page_bytes;
-	return NULL;
+	return database_size(writer->db, bytes);
 }
 
 struct error *store_reserve(struct store_writer *writer, int64_t wanted_bytes, int64_t *held_bytes)
@@ -374,8 +370,8 @@ void store_abandon(struct store_writer *writer, const char *stop_reason)
 
 struct error *store_finish(struct store_writer *writer)
 {
-	TRY(call_writer_flush(&writer->calls));
-	TRY(contexts_write_totals(&writer->rows.contexts));
+	TRY(table_writer_flush(&writer->calls.calls));
+	TRY(totals_write(&writer->rows.totals));
 	TRY(store_put_info_number(writer, INFO_COMPLETE, 1));
 	if (!writer->live)
 		return publish(writer);

@@ -28,7 +28,7 @@ struct feed {
 
 static int64_t request_count(const struct interval *interval)
 {
-	return interval->dataset->sources.items[0].facts->last_io_id;
+	return interval->dataset->sources.items[0].facts->last_ids[TABLE_DISK_IO];
 }
 
 static struct interval *take_first(struct feed *feed)

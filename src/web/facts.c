@@ -41,7 +41,7 @@ static struct error *put_presets(FILE *body, struct remarks *warnings)
 	const char *before = "{";
 	vector_for_each(preset, &presets.list) {
 		/* The page has its menu of presets only beside the table of disk I/O. */
-		if (preset->table != TABLE_DISK_IO)
+		if (!trace_tables[preset->table].has_graphs)
 			continue;
 		AUTO_FREE char *query = NULL;
 		TRY(state_as_query(&(struct selection){ 0 }, &preset->arrangement, &query));
@@ -63,14 +63,15 @@ struct error *answer_trace(const struct call *call)
 	TRY(health_warnings(source->trace, &warnings));
 	put_shown(body, "{", "name", basename(facts->path));
 	put_shown(body, ",", "host", trace_info_text(source->trace, INFO_HOST));
-	put_exact(body, ",", "ioCount", format_count(facts->last_io_id).text);
+	put_exact(body, ",", "ioCount", format_count(facts->last_ids[TABLE_DISK_IO]).text);
 	put_exact(body, ",", "span", format_duration(facts->end_ns).text);
 	put_shown(body, ",", "base",
 		  call->session->base_path ? basename(call->session->base_path) : NULL);
 	fprintf(body, ",\"hasStacks\":%s,\"mostChosenRows\":%d",
 		facts->has_stacks ? "true" : "false", MAX_CHOSEN_ROWS);
-	fprintf(body, ",\"hasCalls\":%s,\"rowCount\":%" PRId64, facts->has_calls ? "true" : "false",
-		facts->last_io_id + facts->last_call_id);
+	fprintf(body, ",\"hasCalls\":%s,\"rowCount\":%" PRId64,
+		facts->has_tables[TABLE_FILE_IO] ? "true" : "false",
+		facts->last_ids[TABLE_DISK_IO] + facts->last_ids[TABLE_FILE_IO]);
 	put_columns(body, "columns", TABLE_DISK_IO);
 	put_columns(body, "callColumns", TABLE_FILE_IO);
 	TRY(put_presets(body, &warnings));

@@ -57,7 +57,8 @@ struct error *routes_answer(struct session *session, struct exchange *exchange, 
 			continue;
 		AUTO_STATE struct view_state state = { 0 };
 		TRY(state_read(exchange, &state));
-		if (state.zoomed.table != TABLE_DISK_IO && routes[i].use != READS_EITHER_TABLE)
+		if (!trace_tables[state.zoomed.table].has_graphs &&
+		    routes[i].use != READS_EITHER_TABLE)
 			return error_usage("that is only for disk I/O");
 		TRY(session_wake(session));
 		struct error *error = routes[i].answer(

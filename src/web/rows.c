@@ -97,7 +97,7 @@ static struct error *put_groups(const struct page *page, int64_t *total)
 {
 	const struct view_state *state = page->call->state;
 	const struct palette *palette = NULL;
-	if (state->zoomed.table == TABLE_DISK_IO)
+	if (trace_tables[state->zoomed.table].has_graphs)
 		TRY(session_palette(page->call->session, &state->zoomed, &state->arrangement,
 				    &palette));
 	for (const struct pivot_node *child = page->parent.node->first_child; child;

@@ -43,7 +43,8 @@ struct error *answer_export(const struct call *call)
 		TRY(command_line("export", call->session->path, selection, NULL, &command));
 		return error_usage(
 			"a download holds at most %s %ss; zoom or filter, or run: %s -o ios.csv",
-			format_count(MAX_EXPORTED_IOS).text, table_noun(selection->table), command);
+			format_count(MAX_EXPORTED_IOS).text, trace_tables[selection->table].noun,
+			command);
 	}
 	AUTO(sheet_free) struct sheet *sheet = NULL;
 	TRY(begin_sheet(call, FORMAT_CSV, &sheet));

@@ -22,7 +22,7 @@ static struct error *read_arrangement(const struct exchange *exchange, enum tabl
 	TRY(exchange_number(exchange, "depth", 0, INT32_MAX, &arrangement->depth));
 	if (interval)
 		TRY(parse_duration(interval, &arrangement->interval_ns));
-	arrangement_inherit(arrangement, table == TABLE_FILE_IO ?
+	arrangement_inherit(arrangement, !trace_tables[table].has_graphs ?
 						 &(struct arrangement){ picture_arrangement.by } :
 						 &picture_arrangement);
 	return NULL;
@@ -110,7 +110,7 @@ struct error *narrow(const struct selection *selection, const char *condition,
 struct error *narrow_to_rows(const struct selection *selection, const struct pivot *pivot,
 			     const char *condition, struct narrowed *narrowed)
 {
-	if (!pivot->tests_whole_amounts || selection->table != TABLE_DISK_IO)
+	if (!pivot->tests_whole_amounts || !trace_tables[selection->table].has_parts)
 		return narrow(selection, condition, narrowed);
 	AUTO_FREE char *where = text_format(OF_WHOLE_REQUEST "%s\n)", selection->where);
 	if (!where)

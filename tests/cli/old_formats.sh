@@ -13,7 +13,8 @@ replay() {
 
 test_a_trace_of_every_format_reads_as_it_did() {
 	local directory before view newest
-	newest=$(find "$ROOT/schema" -name '*.sql' | wc -l)
+	make-random-trace new.db 1 1
+	newest=$(sqlite3 new.db 'PRAGMA user_version')
 	for directory in "$ROOT"/tests/formats/*/; do
 		xz --decompress --stdout "$directory/trace.db.xz" >trace.db
 		before=$(sha256sum trace.db)
@@ -44,6 +45,35 @@ test_an_unfinished_trace_of_format_1_is_read_with_its_log() {
 	expect_output ioledger summary t.db --type write --by annotation --columns size --sort size --top 1 --format csv \
 		--where "annotation = 'durable'" <<<$'annotation,size_bytes\ndurable,40960'
 	expect_sql t.db "PRAGMA user_version" 1
+}
+
+test_format_1_gives_what_the_same_rows_give_in_the_present_format() {
+	make-random-trace new.db 5000 300
+	as_format_1 new.db old.db
+	cp old.db upgraded.db
+	sqlite3 upgraded.db "CREATE TABLE mine AS SELECT 7 AS seven; CREATE VIEW reads AS SELECT * FROM disk_io WHERE io_type = 'read'"
+	ioledger annotate upgraded.db gone --type flush
+	ioledger annotate upgraded.db ''
+	expect_sql upgraded.db "SELECT seven, (SELECT count(*) > 0 FROM reads) FROM mine" "7|1"
+	local trace command
+	while read -ra command; do
+		for trace in old.db upgraded.db; do
+			expect_output ioledger "${command[@]}" $trace --format csv <<<"$(ioledger "${command[@]}" new.db --format csv)"
+		done
+	done <<-'END'
+		export
+		export --path /home --from 0.1 --to 0.12
+		summary --by process,path_tree --columns requests,size,io_time:max,busy_time
+		summary --by file_extension,size --columns requests,io_time:p99 --where deleted=0
+	END
+}
+
+# A released format can never change, or its traces would be refused as altered.
+test_the_schema_of_format_1_is_as_it_was_released() {
+	xz --decompress --stdout "$ROOT/tests/formats/1/trace.db.xz" >released.db
+	sqlite3 made.db ".read $ROOT/schema/001-create.sql"
+	local listing="SELECT sql FROM sqlite_schema ORDER BY name"
+	expect_output sqlite3 made.db "$listing" <<<"$(sqlite3 released.db "$listing")"
 }
 
 test_the_present_format_has_a_kept_trace() {

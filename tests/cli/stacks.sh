@@ -312,5 +312,5 @@ test_selection_sees_the_recorded_names() {
 	expect_output csv --by process --columns size --process all --group-pats 'db->all' <<<'process,size_bytes'
 	expect_contains table "$(ioledger summary t.db --by path --path '[journal]' --group-pats '[journal]->fs')" $'\nfs '
 	seq 1001 | awk 'BEGIN { print "io_id,io_type,path,size_bytes,disk,init_time_s,complete_time_s" } { print $1 ",read,/" $1 ",1,sda,0,1" }' | make_trace many.db
-	expect_failure 2 "at most 1000 groups" ioledger summary many.db --path / --group-pats '{*}->[$1]'
+	expect_equal "groups" "$(ioledger summary many.db --by path --path / --group-pats '{*}->[$1]' --format csv | grep -c '^\[')" 1001
 }

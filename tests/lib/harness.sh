@@ -52,3 +52,33 @@ expect_sql() {
 	actual=$(sqlite3 -readonly -nullvalue NULL "$1" "$2") || fail "sqlite3 failed on: $2"
 	expect_equal "$2" "${actual//$'\n'/ }" "$3"
 }
+
+# as_format_1 TRACE COPY: the same rows as format 1 stored them, with the file in each context.
+as_format_1() {
+	local table names=
+	for table in info mark device reconciliation process thread file deletion stack trait link note annotation; do
+		names+="INSERT OR IGNORE INTO $table SELECT * FROM new.$table;"
+	done
+	sqlite3 "$2" ".read $ROOT/schema/001-create.sql" "PRAGMA application_id = $((0x696f6c67)); PRAGMA user_version = 1;
+		ATTACH '$1' AS new; BEGIN; $names
+		CREATE TEMP TABLE pair (id INTEGER PRIMARY KEY, context, file, UNIQUE (context, file));
+		INSERT INTO pair (context, file) SELECT context, file FROM new.io
+			UNION SELECT context, file FROM new.part UNION SELECT context, file FROM new.call;
+		INSERT INTO context SELECT pair.id, trait, process, thread, submitter, file, stack
+			FROM pair JOIN new.context c ON c.id = context;
+		INSERT INTO io SELECT r.id, disk, p.id, time_ns, since_init_ns, since_issue_ns, size_bytes, offset_bytes,
+				service_ns, busy_ns, qd_init, ibca, iacb, iaca, seek_bytes, file_offset_bytes, volume_ns
+			FROM new.io r CROSS JOIN pair p ON p.context = r.context AND p.file IS r.file
+			JOIN new.context c ON c.id = r.context JOIN trait ON trait.id = c.trait;
+		INSERT INTO part SELECT io, before_bytes, p.id, size_bytes, offset_bytes, file_offset_bytes
+			FROM new.part r CROSS JOIN pair p ON p.context = r.context AND p.file IS r.file;
+		INSERT INTO call SELECT r.id, p.id, time_ns, since_init_ns, size_bytes, file_offset_bytes, requested_bytes,
+				result, cpu_ns, async_ns, cache_hit, disk_count, disk_read_bytes, disk_written_bytes, waited_count,
+				disk_ns, ready_ns
+			FROM new.call r CROSS JOIN pair p ON p.context = r.context AND p.file IS r.file;
+		INSERT INTO total SELECT p.id, sum(before_bytes IS NULL OR before_bytes = 0), count(nullif(before_bytes, 0)),
+				count(since_init_ns + nullif(completed, 0)), sum(size_bytes), sum(since_init_ns * nullif(completed, 0)),
+				max(since_init_ns * nullif(completed, 0)), sum(service_ns), sum(busy_ns)
+			FROM new.named_io_part r CROSS JOIN pair p ON p.context = r.context AND p.file IS r.file GROUP BY 1;
+		COMMIT"
+}

@@ -120,18 +120,20 @@ static struct file_call random_call(struct maker *maker, const struct request *r
 				      (request->io_type == IO_READ ? CALL_READ : CALL_WRITE) :
 				      1 + below(maker, CALL_TYPE_COUNT - 1);
 	bool moves_bytes = type >= CALL_READ && type <= CALL_FAULT;
+	int64_t end_ns = now_ns + below(maker, 700);
+	int64_t result = below(maker, 50) ? moves_bytes * below(maker, PAGE_BYTES) : -EIO;
 	struct file_call call = {
 		MAX(request->init_ns, 500) - 500,
-		now_ns + below(maker, 700),
-		400,
-		moves_bytes ? request->file_offset_bytes : UNKNOWN,
-		moves_bytes ? PAGE_BYTES : UNKNOWN,
-		below(maker, 50) ? moves_bytes * below(maker, PAGE_BYTES) : -EIO,
-		request->origin.process,
-		request->origin.thread,
-		request->origin.file,
-		request->disk,
-		request->origin.volume,
+		end_ns,
+		.cpu_ns = 400,
+		.file_offset_bytes = moves_bytes ? request->file_offset_bytes : UNKNOWN,
+		.requested_bytes = moves_bytes ? PAGE_BYTES : UNKNOWN,
+		.result = result,
+		.process = request->origin.process,
+		.thread = request->origin.thread,
+		.file = request->origin.file,
+		.disk = request->disk,
+		.volume = request->origin.volume,
 		.type = type,
 		.kind = KIND_DATA,
 		.io_mode = MODE_BUFFERED,

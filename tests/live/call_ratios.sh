@@ -89,9 +89,11 @@ hits_on() {
 		sum(hit_size_bytes = size_bytes AND waited_count > disk_count) FROM file_io WHERE path = '~/shared' AND size_bytes" "1|512|0"
 
 	# Format 1 stored no hits, and they follow from its rows or are unknown.
-	cp t.db old.db
-	sqlite3 old.db "DELETE FROM call_format; UPDATE call SET hit_bytes = NULL"
-	expect "ATTACH '$WORK/old.db' AS old; SELECT a.process_name, a.file_offset_bytes, a.hit_size_bytes, b.hit_size_bytes
+	as_format_1 t.db old.db
+	# Annotating it stores the figures that are worked out as it is read.
+	cp old.db upgraded.db
+	ioledger annotate upgraded.db upgraded
+	expect "ATTACH '$WORK/upgraded.db' AS old; SELECT a.process_name, a.file_offset_bytes, a.hit_size_bytes, b.hit_size_bytes
 		FROM file_io a JOIN old.file_io b USING (call_id) WHERE a.hit_size_bytes != b.hit_size_bytes" ""
 	mv old.db t.db
 	expect_hits cold 0 $size

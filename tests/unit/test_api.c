@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 #include "random_trace.h"
-#include "store/reader_private.h"
+#include "store/trace.h"
 #include "support.h"
 
 /* A public error is the core's own. */
@@ -482,7 +482,7 @@ TEST(errors_name_their_cause_and_leave_no_handle)
 	WORKS(ioledger_select(selection, "from", "lod"));
 	REFUSES(ioledger_stacks_new(traces, selection, NULL, &stacks), "did you mean 'load'?");
 	WORKS(ioledger_select(selection, "table", "file_io"));
-	REFUSES(ioledger_stacks_new(traces, selection, NULL, &stacks), "group a pivot by stack");
+	REFUSES(ioledger_stacks_new(traces, selection, NULL, &stacks), "file_io has no stacks");
 	end();
 }
 END_TEST

@@ -54,14 +54,13 @@ static struct file_call call_of(enum call_type type, uint32_t thread, int64_t st
 {
 	return (struct file_call){ start_ns,
 				   end_ns,
-				   0,
-				   offset_bytes,
-				   size_bytes,
-				   size_bytes,
-				   thread,
-				   thread,
-				   1,
-				   1,
+				   .file_offset_bytes = offset_bytes,
+				   .requested_bytes = size_bytes,
+				   .result = size_bytes,
+				   .process = thread,
+				   .thread = thread,
+				   .file = 1,
+				   .disk = 1,
 				   .type = type,
 				   .io_mode = MODE_BUFFERED };
 }
@@ -74,8 +73,15 @@ static void add(struct file_call call)
 static void complete(enum io_type type, struct origin origin, int64_t init_ns, int64_t complete_ns,
 		     int64_t file_offset_bytes, int64_t size_bytes)
 {
-	struct request request = { init_ns,	      init_ns, complete_ns, 0, size_bytes,
-				   file_offset_bytes, UNKNOWN, origin,	    1, .io_type = type };
+	struct request request = { init_ns,
+				   init_ns,
+				   complete_ns,
+				   .size_bytes = size_bytes,
+				   .file_offset_bytes = file_offset_bytes,
+				   .volume_ns = UNKNOWN,
+				   .origin = origin,
+				   .disk = 1,
+				   .io_type = type };
 	OK(correlator_take_rows(made.correlator,
 				&(struct ledger_row){ ++made.last_io_id, complete_ns, &request },
 				1));
@@ -98,14 +104,15 @@ static void commit(uint32_t thread, enum attribution how, int64_t init_ns, int64
 		 init_ns, complete_ns, UNKNOWN, PAGE);
 }
 
-#define EXPECT_ROW(id, async, disk_bytes, waited, disk_time)                                  \
-	do {                                                                                  \
-		const struct call_row *row = &made.rows[id];                                  \
-		EXPECT_EQUAL(row->effect.async_ns, async);                                    \
-		EXPECT_EQUAL(sum_of_known(row->effect.read_bytes, row->effect.written_bytes), \
-			     disk_bytes);                                                     \
-		EXPECT_EQUAL(row->waited_count, waited);                                      \
-		EXPECT_EQUAL(row->disk_ns, disk_time);                                        \
+#define EXPECT_ROW(id, async, disk_bytes, waited, disk_time)                                       \
+	do {                                                                                       \
+		const struct call_row *row = &made.rows[id];                                       \
+		EXPECT_EQUAL(row->effect.async_ns, async);                                         \
+		EXPECT_EQUAL(                                                                      \
+			sum_of_known(row->effect.disk_read_bytes, row->effect.disk_written_bytes), \
+			disk_bytes);                                                               \
+		EXPECT_EQUAL(row->waited_count, waited);                                           \
+		EXPECT_EQUAL(row->disk_ns, disk_time);                                             \
 	} while (0)
 
 TEST(readahead_is_caused_by_one_read_and_waited_for_by_a_later_one)
@@ -254,7 +261,7 @@ TEST(a_write_that_is_deleted_or_missing_from_a_sync_caused_nothing)
 	end();
 	const int64_t written_bytes[] = { 0, 0, UNKNOWN, PAGE, UNKNOWN };
 	for (int id = 1; id <= 5; id++) {
-		EXPECT_EQUAL(made.rows[id].effect.written_bytes, written_bytes[id - 1]);
+		EXPECT_EQUAL(made.rows[id].effect.disk_written_bytes, written_bytes[id - 1]);
 		EXPECT_EQUAL(made.rows[id].effect.async_ns, id == 4 ? 16 : UNKNOWN);
 	}
 }
@@ -266,7 +273,7 @@ TEST(a_write_that_may_have_gone_unseen_stays_unknown)
 	add(call_of(CALL_FSYNC, 1, 10, 30, UNKNOWN, 0));
 	complete(IO_WRITE, (struct origin){ 0 }, 15, 20, UNKNOWN, PAGE);
 	end();
-	EXPECT_EQUAL(made.rows[1].effect.written_bytes, UNKNOWN);
+	EXPECT_EQUAL(made.rows[1].effect.disk_written_bytes, UNKNOWN);
 }
 
 /* The correlator is not told of the truncations. */
@@ -294,7 +301,7 @@ LOOP_TEST(a_log_that_is_truncated_links_just_the_writes_that_are_left, 20)
 		EXPECT_EQUAL(made.last_links[id].caused, id >= first_left_id);
 		EXPECT_EQUAL(made.rows[id].effect.async_ns,
 			     id >= first_left_id ? 1020 - id : UNKNOWN);
-		written_bytes += made.rows[id].effect.written_bytes;
+		written_bytes += made.rows[id].effect.disk_written_bytes;
 	}
 	EXPECT_EQUAL(written_bytes, roundup(size_bytes, PAGE));
 }
@@ -318,7 +325,7 @@ TEST(a_fault_is_not_linked_to_anothers_read_of_unknown_bytes)
 	complete(IO_READ, data_by(1, BY_SUBMITTER, MODE_READAHEAD), 5, 20, UNKNOWN, PAGE);
 	complete(IO_READ, data_by(2, BY_SUBMITTER, MODE_READAHEAD), 30, 40, UNKNOWN, 4 * PAGE);
 	end();
-	EXPECT_EQUAL(made.rows[1].effect.read_bytes, PAGE);
+	EXPECT_EQUAL(made.rows[1].effect.disk_read_bytes, PAGE);
 	EXPECT_EQUAL(made.rows[1].waited_count, UNKNOWN);
 	EXPECT_EQUAL(made.rows[2].waited_count, UNKNOWN);
 }
@@ -412,7 +419,7 @@ LOOP_TEST(a_block_goes_to_its_last_write_which_is_done_when_all_of_its_blocks_ar
 		EXPECT_EQUAL(made.rows[id].effect.async_ns, is_pending || !written_bytes[id] ?
 								    UNKNOWN :
 								    done_ns[id] - start_ns[id]);
-		EXPECT_EQUAL(made.rows[id].effect.written_bytes,
+		EXPECT_EQUAL(made.rows[id].effect.disk_written_bytes,
 			     is_pending && !written_bytes[id] ? UNKNOWN : written_bytes[id]);
 	}
 }

@@ -105,7 +105,9 @@ static struct error *write_trace(const char *path, bool live, int64_t *committed
 	TRY(store_open_correlator(store, &correlator));
 	/* Its row is amended both before and after it is committed. */
 	TRY(correlator_add(correlator,
-			   &(struct file_call){ 0, 1, 1, INT64_C(4096) * 143, 16384, 16384,
+			   &(struct file_call){ 0, 1, .cpu_ns = 1,
+						.file_offset_bytes = INT64_C(4096) * 143,
+						.requested_bytes = 16384, .result = 16384,
 						.file = 1, .type = CALL_WRITE },
 			   1));
 	TRY(store_put_device(store, &(struct device_name){ 1, "sda", true, UNKNOWN }));

@@ -56,10 +56,10 @@ static void check_and_close(void)
 	char fault[256];
 	ck_assert_msg(brute_force_agrees(fixture.db, fault), "%s", fault);
 	EXPECT_EQUAL(
-		number("SELECT count(*) FROM (SELECT c.submitter, c.io_type, c.path, sum(count), "
+		number("SELECT count(*) FROM (SELECT c.submitter, c.io_type, (SELECT path FROM file WHERE id = file), sum(count), "
 		       "sum(merged), sum(timed), sum(size_bytes), sum(io_time_ns), "
-		       "max(io_time_max_ns), sum(service_ns), sum(busy_ns) FROM total JOIN "
-		       "named_context c ON c.id = context GROUP BY 1, 2, 3 EXCEPT SELECT submitter, "
+		       "max(io_time_max_ns), sum(service_ns), sum(busy_ns) FROM file_total JOIN "
+		       "named_context c ON c.context_id = context GROUP BY 1, 2, 3 EXCEPT SELECT submitter, "
 		       "io_type, path, sum(count), sum(merged), count(io_time_ns), sum(size_bytes), "
 		       "sum(io_time_ns), max(io_time_ns), sum(service_time_ns), sum(busy_time_ns) "
 		       "FROM disk_io_part GROUP BY 1, 2, 3)"),

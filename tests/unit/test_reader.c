@@ -9,7 +9,6 @@
 #include "query/export.h"
 #include "query/pivot.h"
 #include "random_trace.h"
-#include "store/schema.h"
 #include "support.h"
 
 #define NOBODY 65534
@@ -48,34 +47,6 @@ static int64_t ask(struct trace *trace, const char *sql)
 	int64_t value = UNKNOWN;
 	OK(trace_run_sql(trace, sql, &(struct row_sink){ &value, ignore_fields, keep_number }));
 	return value;
-}
-
-/* Over the same tables, so that a later format's steps can be tried before there are any. */
-LOOP_TEST(an_older_format_is_migrated_and_the_file_is_changed_only_to_annotate, 2)
-{
-	const char *path = make_trace(100);
-	const char *steps[16] = { 0 };
-	int current = schema_newest_version();
-	memcpy(steps, schema_steps, current * sizeof(*steps));
-	steps[current] = "ALTER TABLE mark ADD COLUMN colour;"
-			 "CREATE VIEW paint AS SELECT coalesce(colour, 7) AS colour FROM mark";
-	struct trace *trace = NULL;
-	OK(trace_open(&(struct trace_options){ path, _i, steps }, &trace));
-	EXPECT_EQUAL(ask(trace, "SELECT sum(colour) FROM paint"), 14);
-	EXPECT_EQUAL(ask(trace, "SELECT count(*) FROM disk_io"), 100);
-	struct trace *twin = trace_twin(trace);
-	if (!_i)
-		EXPECT_EQUAL(ask(twin, "SELECT sum(colour) FROM paint"), 14);
-	else
-		OK(trace_annotate(trace, NULL, 0, NULL));
-	trace_close(twin);
-	trace_close(TAKE(trace));
-	EXPECT_EQUAL(stock_number(path, "PRAGMA user_version"), current + _i);
-	EXPECT_EQUAL(stock_number(path, "SELECT count(*) FROM pragma_table_info('mark')"), 3 + _i);
-	if (_i)
-		FAILS(trace_open(&(struct trace_options){ path }, &trace), "use a newer ioledger");
-	OK(trace_open(&(struct trace_options){ path, false, steps }, &trace));
-	trace_close(trace);
 }
 
 /* A process that commits 500 I/Os and two marks, and adds a mark each time it is continued. */

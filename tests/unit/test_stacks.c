@@ -159,7 +159,7 @@ LOOP_TEST(renaming_keeps_what_was_selected, 4)
 	append(&text, "%s;%s", groups[_i], PICK(&state, groups));
 	AUTO_NAME_RULES struct name_rules rules = { 0 };
 	OK(name_rules_parse_groups(&rules, text.text));
-	OK(rename_dataset(fixture_dataset, &rules, &selection));
+	OK(rename_dataset(fixture_dataset, &rules));
 	pivot_into_table(&selection, &(struct arrangement){ "process,path", "size" },
 			 LAYOUT_LEAVES);
 	EXPECT_EQUAL(number("SELECT sum(c2) FROM got"), expected);

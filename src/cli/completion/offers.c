@@ -126,9 +126,9 @@ static enum table_id chosen_table(const struct completion *completion)
 void offer_types(struct completion *completion)
 {
 	complete_list_item(completion);
-	bool is_of_calls = chosen_table(completion) == TABLE_FILE_IO;
-	for (int type = 1; type < (is_of_calls ? CALL_TYPE_COUNT : IO_TYPE_COUNT); type++)
-		offer(completion, is_of_calls ? call_type_names[type] : io_type_names[type], NULL);
+	const struct trace_table *table = &trace_tables[chosen_table(completion)];
+	for (int type = 1; type < table->type_count; type++)
+		offer(completion, table->types[type], NULL);
 }
 
 static void offer_columns(struct completion *completion, unsigned unwanted_traits, bool has_ratios)

@@ -174,7 +174,7 @@ static const char *why_empty(const struct screen *screen)
 {
 	if (!screen->interval->to_ns)
 		return "Waiting for the first interval.";
-	if (!screen->interval->dataset->sources.items[0].facts->last_io_id)
+	if (!screen->interval->dataset->sources.items[0].facts->last_ids[TABLE_DISK_IO])
 		return "No I/O in this interval.";
 	return "No I/O in this interval matches.";
 }

@@ -1,0 +1,77 @@
+/* The small tables of a trace, and the extent of its large ones. They are read when it is opened.
+ */
+#pragma once
+
+#include "base/pool.h"
+#include "ledger/names.h"
+#include "store/tables.h"
+
+struct info_entry {
+	const char *key;
+	const char *text; /* the value, whatever its type; may be NULL */
+	int64_t number;	  /* UNKNOWN unless the value is an integer */
+};
+
+struct mark {
+	int64_t time_ns;
+	const char *text;
+};
+
+struct id_range {
+	int64_t first, last;
+};
+
+#define FILE_BLOCK_IDS 64
+
+/*
+ * Numbers the files densely, so that arrays can hold their names. Their ids are the source's, and a
+ * recorder that has run for weeks leaves wide gaps. Number 0 is no file.
+ */
+struct file_numbers {
+	int64_t first_block;
+	uint64_t block_span;
+	uint32_t *places;	/* by block, from the first: its index in `blocks` */
+	VECTOR(int64_t) blocks; /* of ids that have a file, after an empty one */
+};
+
+static inline int64_t file_number(const struct file_numbers *numbers, int64_t id)
+{
+	uint64_t block = (uint64_t)id / FILE_BLOCK_IDS - numbers->first_block;
+	if (block >= numbers->block_span)
+		return 0;
+	return (int64_t)numbers->places[block] * FILE_BLOCK_IDS + id % FILE_BLOCK_IDS;
+}
+
+static inline int64_t file_id(const struct file_numbers *numbers, int64_t number)
+{
+	return numbers->blocks.items[number / FILE_BLOCK_IDS] * FILE_BLOCK_IDS +
+	       number % FILE_BLOCK_IDS;
+}
+
+struct trace_facts {
+	const char *path; /* as it was given */
+	int format;	  /* of the file; an older one is shown as the newest */
+	bool in_use;	  /* by a recording, or another reader of one that was cut short */
+	bool is_being_recorded;
+	const char *missing_log;      /* the path of the -wal file that it should have; or NULL */
+	bool has_tables[TABLE_COUNT]; /* it was recorded, even if it has no row */
+	int64_t last_ids[TABLE_COUNT];
+	int64_t end_ns; /* the trace's last instant */
+	bool has_parts; /* some request has several */
+	bool has_stacks;
+	size_t context_count, file_count; /* every context's id and file's number is below these */
+	struct file_numbers file_numbers;
+	VECTOR(struct id_range) gaps; /* of the requests that the totals by file leave out */
+	VECTOR(struct info_entry) info;
+	VECTOR(struct mark) marks; /* in order of time */
+	VECTOR(struct device_name) devices;
+	VECTOR(struct reconciled_figure) figures;
+	struct pool texts;
+};
+
+struct sqlite3;
+
+MUST_CHECK struct error *facts_load(struct trace_facts *facts, struct sqlite3 *db);
+void facts_free(struct trace_facts *facts);
+/* With no text and an UNKNOWN number where the key is absent. */
+struct info_entry facts_info(const struct trace_facts *facts, const char *key);

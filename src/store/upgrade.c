@@ -1,0 +1,137 @@
+#include "store/upgrade.h"
+
+#include "base/memory_file.h"
+#include "base/text.h"
+#include "store/schema.h"
+
+/* The two formats side by side, and what is to be done with each object of the newest. */
+struct comparison {
+	sqlite3 *old, *newest;
+	FILE *views;
+	const struct trace *trace;
+	sqlite3 *copy;
+};
+
+static void comparison_close(struct comparison *comparison)
+{
+	sqlite3_close_v2(comparison->old);
+	sqlite3_close_v2(comparison->newest);
+}
+
+#define AUTO_COMPARISON __attribute__((cleanup(comparison_close)))
+
+static struct error *comparison_open(struct comparison *comparison)
+{
+	TRY(schema_model(1, &comparison->old));
+	TRY(database_execute(comparison->old, schema_files[SCHEMA_FORMAT_1_UPGRADE]));
+	return schema_model(NEWEST_FORMAT, &comparison->newest);
+}
+
+/* Sets *source to what holds a table's rows in format 1, or to NULL. */
+static struct error *find_source(const struct comparison *comparison, sqlite3_stmt *object,
+				 char **source, bool *is_same)
+{
+	AUTO(sqlite3_finalize) sqlite3_stmt *find = NULL;
+	TRY(database_prepare(
+		comparison->old,
+		"SELECT name, 0 FROM sqlite_temp_schema WHERE name = 'format1_' || ?1 UNION ALL "
+		"SELECT 'main.' || name, sql = ?2 FROM sqlite_schema WHERE name = ?1",
+		&find));
+	for (int i = 0; i < 2; i++)
+		sqlite3_bind_value(find, i + 1, sqlite3_column_value(object, i));
+	bool found;
+	TRY(statement_step(find, &found));
+	*is_same = found && sqlite3_column_int(find, 1);
+	*source = found && column_text(find, 0) ? strdup(column_text(find, 0)) : NULL;
+	return found && !*source ? error_no_memory() : NULL;
+}
+
+static struct error *put_table_view(void *target, sqlite3_stmt *object)
+{
+	const struct comparison *comparison = target;
+	AUTO(sqlite3_finalize) sqlite3_stmt *wanted = NULL;
+	AUTO(sqlite3_finalize) sqlite3_stmt *held = NULL;
+	AUTO_FREE char *source = NULL;
+	bool is_same;
+	TRY(find_source(comparison, object, &source, &is_same));
+	if (is_same)
+		return NULL;
+	TRY(database_select_all(comparison->newest, column_text(object, 0), &wanted));
+	if (source)
+		TRY(database_select_all(comparison->old, source, &held));
+	fprintf(comparison->views, "CREATE TEMP VIEW %s AS SELECT ", column_text(object, 0));
+	for (int i = 0; i < sqlite3_column_count(wanted); i++) {
+		const char *name = sqlite3_column_name(wanted, i);
+		fprintf(comparison->views, "%s%s%s", i ? ", " : "",
+			column_position(held, name) < 0 ? "NULL AS " : "", name);
+	}
+	fprintf(comparison->views, source ? " FROM %s;\n" : " WHERE 0;\n", source);
+	return NULL;
+}
+
+/* The file's own views see only the file's tables, so each is made again. */
+static struct error *put_view(void *views, sqlite3_stmt *object)
+{
+	fprintf(views, "CREATE TEMP%s;\n", column_text(object, 1) + strlen("CREATE"));
+	return NULL;
+}
+
+#define TABLES "SELECT name, sql FROM sqlite_schema WHERE type = 'table'"
+#define VIEWS "SELECT name, sql FROM sqlite_schema WHERE type = 'view'"
+
+struct error *upgrade_views(char **sql)
+{
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	TRY(memory_file_open(&memory));
+	AUTO_COMPARISON struct comparison comparison = { .views = memory.file };
+	TRY(comparison_open(&comparison));
+	fputs(schema_files[SCHEMA_FORMAT_1_UPGRADE], memory.file);
+	TRY(database_each_row(comparison.newest, TABLES, put_table_view, &comparison));
+	TRY(database_each_row(comparison.newest, VIEWS, put_view, memory.file));
+	return memory_file_take(&memory, sql);
+}
+
+static struct error *drop(sqlite3 *db, const char *type, sqlite3_stmt *object)
+{
+	AUTO_FREE char *sql = text_format("DROP %s IF EXISTS %s", type, column_text(object, 0));
+	return sql ? database_execute(db, sql) : error_no_memory();
+}
+
+static struct error *drop_view(void *copy, sqlite3_stmt *object)
+{
+	return drop(copy, "VIEW", object);
+}
+
+static struct error *create(void *copy, sqlite3_stmt *object)
+{
+	return database_execute(copy, column_text(object, 1));
+}
+
+/* The old table is dropped in a transaction of its own, so that its pages need no journal. */
+static struct error *rewrite_table(void *target, sqlite3_stmt *object)
+{
+	const struct comparison *comparison = target;
+	AUTO_FREE char *source = NULL;
+	bool is_same;
+	TRY(find_source(comparison, object, &source, &is_same));
+	if (is_same)
+		return NULL;
+	if (source)
+		TRY(drop(comparison->copy, "TABLE", object));
+	TRY(create(comparison->copy, object));
+	TRY(database_execute(comparison->copy, "BEGIN"));
+	TRY(trace_copy_table(comparison->trace, comparison->copy, column_text(object, 0), NULL,
+			     NULL));
+	return database_execute(comparison->copy, "COMMIT");
+}
+
+struct error *upgrade_copy(const struct trace *trace, sqlite3 *copy)
+{
+	AUTO_COMPARISON struct comparison comparison = { .trace = trace, .copy = copy };
+	TRY(comparison_open(&comparison));
+	TRY(database_execute(copy, "PRAGMA secure_delete = OFF"));
+	TRY(database_each_row(comparison.old, VIEWS, drop_view, copy));
+	TRY(database_each_row(comparison.newest, TABLES, rewrite_table, &comparison));
+	TRY(database_each_row(comparison.newest, VIEWS, create, copy));
+	return schema_stamp(copy);
+}
