@@ -1,5 +1,4 @@
 /* ioledger import: makes a trace from another tool's output, and shows its progress. */
-#include <signal.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -9,6 +8,7 @@
 #include "cli/completion/offers.h"
 #include "cli/destination.h"
 #include "cli/messages.h"
+#include "cli/signals.h"
 #include "import/import.h"
 
 /* A terminal's line is redrawn often; a log gets a line now and then. */
@@ -26,26 +26,6 @@ struct progress_line {
 	bool on_terminal, drawn;
 };
 
-static volatile sig_atomic_t interruption;
-
-static void note_interruption(int number)
-{
-	interruption = number;
-}
-
-/* Ending by a return, and not by the signal, removes the unfinished trace. */
-static void catch_interruptions(void)
-{
-	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
-		struct sigaction before;
-		if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-			sigaction(numbers[i],
-				  &(struct sigaction){ .sa_handler = note_interruption }, NULL);
-	}
-	signal(SIGXFSZ, SIG_IGN);
-}
-
 static struct error *interrupted(void)
 {
 	return error_new("interrupted; no trace was made");
@@ -55,7 +35,7 @@ static struct error *show_progress(void *context, const struct import_progress *
 {
 	struct progress_line *progress_line = context;
 	int64_t now_ns = monotonic_ns();
-	if (interruption)
+	if (was_interrupted())
 		return interrupted();
 	if (now_ns < progress_line->due_ns)
 		return NULL;
@@ -115,7 +95,7 @@ static struct error *run(struct invocation *invocation)
 	if (!error)
 		report(&result, settings->trace_path);
 	import_result_free(&result);
-	return error && interruption ? error_first(interrupted(), error) : error;
+	return error && was_interrupted() ? error_first(interrupted(), error) : error;
 }
 
 static const struct option_spec import_options[] = {

@@ -1,6 +1,5 @@
 /* Finds the command that was named, parses its options, runs it and reports its error. */
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -9,32 +8,7 @@
 #include "base/suggest.h"
 #include "cli/command.h"
 #include "cli/messages.h"
-
-static const char *volatile draft_path;
-
-static void remove_draft_and_end(int number)
-{
-	if (draft_path)
-		unlink(draft_path);
-	raise(number);
-}
-
-/*
- * A draft is hidden and may be large, so a signal that ends the process must remove it. A signal
- * that the process handles or ignores is left to it.
- */
-static void remove_on_signal(const char *path)
-{
-	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ };
-	const struct sigaction ending = { .sa_handler = remove_draft_and_end,
-					  .sa_flags = SA_RESETHAND };
-	draft_path = path;
-	for (size_t i = 0; path && i < ARRAY_SIZE(numbers); i++) {
-		struct sigaction before;
-		if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
-			sigaction(numbers[i], &ending, NULL);
-	}
-}
+#include "cli/signals.h"
 
 static const struct command *hidden_command_named(const char *name)
 {

@@ -3,6 +3,7 @@ cli_sources += files(
   'main.c',
   'messages.c',
   'options.c',
+  'signals.c',
 )
 
 # The man pages and completion

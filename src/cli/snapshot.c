@@ -1,28 +1,9 @@
 #include "flight/snapshot.h"
 
-#include <signal.h>
-
 #include "cli/messages.h"
 #include "cli/recorder.h"
+#include "cli/signals.h"
 #include "recorder/live_trace.h"
-
-/* Ending by a return, and not by a signal, removes the unfinished trace. */
-static void hold_signals(void)
-{
-	sigset_t signals;
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	signal(SIGXFSZ, SIG_IGN);
-}
-
-static bool is_interrupted(void)
-{
-	sigset_t pending;
-	return sigpending(&pending) == 0 &&
-	       (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
-}
 
 static struct error *run(struct invocation *invocation)
 {
@@ -36,10 +17,10 @@ static struct error *run(struct invocation *invocation)
 	wait_notice_end(&notice);
 	AUTO_CLOSE int dump_fd = -1;
 	TRY(control_ask_for_dump(recording_name(options), say, &dump_fd));
-	hold_signals();
+	catch_interruptions();
 	struct snapshot_result result;
 	wait_notice_begin(&notice, "%s to be written", target.path);
-	TRY(snapshot_save(dump_fd, &target, options->max_bytes, is_interrupted, &result));
+	TRY(snapshot_save(dump_fd, &target, options->max_bytes, was_interrupted, &result));
 	wait_notice_end(&notice);
 	say("Saved %s, %s: %s I/O%s in the last %s.", target.path,
 	    format_size(result.trace_bytes).text, format_count(result.io_count).text,

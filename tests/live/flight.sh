@@ -150,6 +150,39 @@ test_a_snapshot_has_the_rights_of_whoever_asks() {
 	expect_equal "the old file, and what others got" "$(<old)$(ls -A theirs)" precious
 }
 
+# The file system is frozen, so each signal comes while its snapshot is making the draft.
+test_an_interrupted_snapshot_leaves_no_draft() {
+	new_fs ext4
+	new_loop
+	mkdir "$MNT/out"
+	start_flight --keep 10m
+	small_writes 10
+	defer fsfreeze --unfreeze "$MNT"
+	fsfreeze --freeze "$MNT"
+	local signal status
+	local -A pids
+	for signal in HUP INT QUIT TERM; do
+		env --default-signal ioledger snapshot --name "$RECORDING" -o "$MNT/out/$signal.db" 2>"said-$signal" &
+		pids[$signal]=$!
+	done
+	env --ignore-signal=HUP ioledger snapshot --name "$RECORDING" -o "$MNT/out/nohup.db" 2>said-nohup &
+	await "the snapshot that ignores SIGHUP" grep "to be written" said-nohup
+	kill -HUP $!
+	for signal in "${!pids[@]}"; do
+		await "the snapshot" grep "to be written" "said-$signal"
+		kill -"$signal" "${pids[$signal]}"
+	done
+	fsfreeze --unfreeze "$MNT"
+	wait $!
+	for signal in "${!pids[@]}"; do
+		status=0
+		wait "${pids[$signal]}" || status=$?
+		expect_equal "the exit status after SIG$signal" "$status" 1
+		expect_contains "what was said" "$(<"said-$signal")" interrupted
+	done
+	expect_equal "files left behind" "$(ls -A "$MNT/out")" nohup.db
+}
+
 test_options_that_do_not_go_together() {
 	new_loop
 	local start=(ioledger start --name "$RECORDING" --disk "$DISK")
