@@ -1,9 +1,12 @@
 #include "base/text.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/cleanup.h"
 
 size_t utf8_decode(const char *text, size_t size, uint32_t *code_point)
 {
@@ -101,4 +104,15 @@ bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), suffix_length = strlen(suffix);
 	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+char *text_read_file(int directory, const char *path)
+{
+	AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+	AUTO(fclose) FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+	if (!file)
+		return NULL;
+	(void)TAKE_FD(fd);
+	AUTO_FREE char *text = NULL;
+	return getdelim(&text, &(size_t){ 0 }, '\0', file) < 0 ? NULL : TAKE(text);
 }

@@ -26,3 +26,7 @@ PRINTF_LIKE(1) char *text_format(const char *format, ...);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+
+/* A whole file, such as one of /proc, as a new string; NULL on failure. The path is as for
+ * openat(). */
+char *text_read_file(int directory, const char *path);

@@ -7,6 +7,7 @@
 #include <sys/inotify.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 
 #define UNWATCHED_READ_EVERY_NS NS_PER_S
 /* A waiting event adds 1 to the generation, so a step of 2 never returns to an earlier one. */
@@ -75,10 +76,8 @@ static uint64_t take_renames(const struct mount_watch *watch, const struct probe
 
 static struct error *read_table(struct mounts *mounts, int64_t now_ns)
 {
-	AUTO(fclose) FILE *file = fopen(MOUNTINFO_PATH, "re");
-	AUTO_FREE char *text = NULL;
-	size_t size = 0;
-	if (!file || getdelim(&text, &size, '\0', file) < 0)
+	AUTO_FREE char *text = text_read_file(AT_FDCWD, MOUNTINFO_PATH);
+	if (!text)
 		return error_system(errno, "cannot read " MOUNTINFO_PATH);
 	return mounts_update(mounts, text, now_ns);
 }

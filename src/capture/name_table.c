@@ -1,9 +1,11 @@
 #include "capture/name_table.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 
 #define STALL_NS NS_PER_S
 /* Not a halt, since a request whose completion was missed looks like a stall that never ends. */
@@ -186,10 +188,8 @@ struct error *name_table_take(struct name_table *names, const struct batch *batc
 
 static int64_t setting_ns(const char *path, int64_t default_centiseconds)
 {
-	AUTO(fclose) FILE *file = fopen(path, "re");
-	char line[32];
-	bool has_line = file && fgets(line, sizeof(line), file);
-	return MAX(has_line ? strtoll(line, NULL, 10) : 0, default_centiseconds) * 10 * NS_PER_MS;
+	AUTO_FREE char *text = text_read_file(AT_FDCWD, path);
+	return MAX(text ? strtoll(text, NULL, 10) : 0, default_centiseconds) * 10 * NS_PER_MS;
 }
 
 /* Twice the time after which writeback begins, to let it end. */

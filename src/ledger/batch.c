@@ -48,8 +48,9 @@ struct id_walk {
 
 static inline void visit_id(struct id_walk *walk, enum name_kind kind, uint32_t id, uint32_t *last)
 {
-	if (id && id != *last)
-		walk->visit(walk->target, kind, *last = id);
+	if (id != *last && id)
+		walk->visit(walk->target, kind, id);
+	*last = id;
 }
 
 static void visit_ids(struct id_walk *walk, uint32_t disk, const struct origin *origin)

@@ -49,7 +49,8 @@ struct batch {
 	int64_t horizon_ns; /* every request and call up to here has been yielded; may be UNKNOWN */
 	bool has_unfinished; /* for a snapshot: those rows will come again when they complete */
 	int64_t drained_clock_ns;
-	/* It holds more than the recorder's own writes and what they stir up in the kernel. */
+	/* It holds more than the recorder's own writes and the I/O that they cause in the kernel.
+	 */
 	bool eventful;
 	struct capture_counters counters; /* since the start */
 

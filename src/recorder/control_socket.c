@@ -48,18 +48,6 @@ static socklen_t make_address(const char *name, const char *suffix, struct socka
 			name, SUFFIX_DIGITS, suffix);
 }
 
-/* NULL on failure. The caller frees it. */
-static char *read_text(int directory, const char *path)
-{
-	AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
-	AUTO(fclose) FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
-	if (!file)
-		return NULL;
-	(void)TAKE_FD(fd);
-	AUTO_FREE char *text = NULL;
-	return getdelim(&text, &(size_t){ 0 }, '\0', file) < 0 ? NULL : TAKE(text);
-}
-
 /*
  * The process must still be the socket's user, or it could have become a setuid program. And it
  * must be in our user namespace, since anyone has every capability in one of their own.
@@ -69,9 +57,9 @@ static bool may_record(const struct ucred *peer)
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/%d", peer->pid);
 	AUTO_CLOSE int process = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	AUTO_FREE char *status = read_text(process, "status");
-	AUTO_FREE char *users = read_text(process, "uid_map");
-	AUTO_FREE char *own_users = read_text(AT_FDCWD, "/proc/self/uid_map");
+	AUTO_FREE char *status = text_read_file(process, "status");
+	AUTO_FREE char *users = text_read_file(process, "uid_map");
+	AUTO_FREE char *own_users = text_read_file(AT_FDCWD, "/proc/self/uid_map");
 	char ids[48];
 	snprintf(ids, sizeof(ids), "\nUid:\t%u\t%u\t", peer->uid, peer->uid);
 	const char *line = status ? strstr(status, "\nCapEff:") : NULL;
@@ -120,7 +108,7 @@ static struct error *find_recorder(const char *name, const char *own_suffix, str
 {
 	if (!*name || strlen(name) > MAX_NAME_BYTES)
 		return error_usage("a recording's name takes 1 to %d bytes", MAX_NAME_BYTES);
-	AUTO_FREE char *list = read_text(AT_FDCWD, SOCKET_LIST);
+	AUTO_FREE char *list = text_read_file(AT_FDCWD, SOCKET_LIST);
 	if (!list)
 		return error_system(errno, "cannot look for recordings in " SOCKET_LIST);
 	char prefix[MAX_NAME_BYTES + 16];

@@ -1,4 +1,4 @@
-/* How the reader has chosen to look at the intervals: grouping, order and filter. */
+/* How the user has chosen to look at the intervals: grouping, order and filter. */
 #pragma once
 
 #include "top/interval.h"
@@ -7,7 +7,7 @@
 #define NARROW_COLUMNS "requests:rate," MAIN_COLUMNS
 /* A narrow screen drops them from the right. */
 #define FURTHER_COLUMNS ",io_time:max,flushes:rate,read_size:rate,write_size:rate"
-/* Not by bytes: flushes and stuck requests hold a disk and move none. */
+/* Not by bytes: flushes and stuck requests keep a disk busy and move none. */
 #define DEFAULT_SORT "-busy_time:rate"
 
 struct grouping {
