@@ -20,13 +20,8 @@ CREATE TABLE reconciliation (
     PRIMARY KEY (disk, position)
 ) WITHOUT ROWID;
 
--- The recorder's memory is bounded, so from here to trait equal rows may repeat under other
--- ids. Group by value, never by id.
-CREATE TABLE process (
-    id INTEGER PRIMARY KEY, pid INTEGER, name TEXT, command_line TEXT, parent TEXT,
-    user TEXT, cgroup TEXT, container TEXT
-);
-
+-- The recorder's memory is bounded, so equal rows of process, thread, file, stack and trait may
+-- repeat under other ids. Group by value, never by id.
 CREATE TABLE thread (id INTEGER PRIMARY KEY, tid INTEGER, name TEXT);
 
 -- One name of a file. Its other names, from links and renames, have the same identity.

@@ -14,6 +14,8 @@
  * COMPUTED(field, name, expression, details)
  *	Worked out from the `row` as it is stored.
  *
+ * PROCESS_TEXT(name)
+ *	A text that describes a process: a member of struct process_name, and a stored column.
  * LABEL(label, name, owner, is_number, details, sql)
  *	A name that rows refer to. `sql` is an expression over the owner's table.
  *
@@ -39,6 +41,9 @@
 #ifndef COMPUTED
 #define COMPUTED(...)
 #endif
+#ifndef PROCESS_TEXT
+#define PROCESS_TEXT(...)
+#endif
 #ifndef LABEL
 #define LABEL(...)
 #endif
@@ -57,6 +62,7 @@
 #undef REPORTED
 #undef DERIVED
 #undef COMPUTED
+#undef PROCESS_TEXT
 #undef LABEL
 #undef COLUMN
 #undef SAME_COLUMN

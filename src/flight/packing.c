@@ -4,7 +4,7 @@
 
 #define LONGEST_NUMBER_BYTES 10
 /* More than a request or a part has. */
-#define MAX_NUMBERS 32
+#define MAX_NUMBERS (sizeof(struct request) / sizeof(int64_t) + 24)
 /* The fields from the origin to the state, which has no padding. */
 #define TRAIT_BYTES (offsetof(struct request, state) + 1 - offsetof(struct request, origin))
 
@@ -55,18 +55,18 @@ int64_t unpack_between(struct unpacker *from, int64_t least, int64_t most)
 	return from->damaged ? least : number;
 }
 
-static int64_t unpack_measure(struct unpacker *from, int64_t most)
+static int64_t unpack_measure(struct unpacker *from, int64_t max)
 {
 	int64_t number = unpack_number(from);
-	from->damaged |= known(number) && (number < 0 || number > most);
+	from->damaged |= known(number) && (number < 0 || number > max);
 	return from->damaged ? UNKNOWN : number;
 }
 
-/* Commands that have no place on the disk may give any. */
-static int64_t unpack_offset(struct unpacker *from)
+/* Out of range is no damage: a command that has no place on the disk may give any offset. */
+static int64_t unpack_reported(struct unpacker *from, int64_t min, int64_t max)
 {
-	int64_t offset = unpack_number(from);
-	return offset >= 0 && offset < INT64_MAX / 2 ? offset : UNKNOWN;
+	int64_t number = unpack_number(from);
+	return number >= min && number <= MIN(max, INT64_MAX / 2) ? number : UNKNOWN;
 }
 
 const void *unpack_bytes(struct unpacker *from, size_t size)
@@ -127,8 +127,8 @@ struct error *pack_request(byte_list *bytes, const struct request *request,
 	at = put(at, difference_if_known(time_ns, request->complete_ns));
 	at = put(at, difference_if_known(time_ns, request->issue_ns));
 	at = put(at, difference_if_known(time_ns, request->init_ns));
-	at = put(put(at, request->offset_bytes), request->size_bytes);
-	at = put(put(at, request->file_offset_bytes), request->volume_ns);
+#define REPORTED(field, name, ...) at = put(at, request->name);
+#include "schema/disk_io.def"
 	at = put(put(at, request->part_count), request->stretch_count);
 	for (size_t i = 0; i < part_count; i++) {
 		const struct part *part = &request->parts[i];
@@ -155,8 +155,8 @@ static struct error *unpack_parts(struct unpacker *from, struct request *request
 		unpack_origin(from, &part->origin);
 		part->size_bytes = i < request->part_count ? unpack_between(from, 1, left_bytes) :
 							     unpack_between(from, 0, UINT32_MAX);
-		part->offset_bytes = unpack_offset(from);
-		part->file_offset_bytes = unpack_offset(from);
+		part->offset_bytes = unpack_reported(from, 0, MAX_OFFSET_BYTES);
+		part->file_offset_bytes = unpack_reported(from, 0, INT64_MAX);
 		left_bytes -= part->size_bytes;
 	}
 	return NULL;
@@ -179,37 +179,33 @@ static struct error *unpack_request(struct unpacker *from, struct request *reque
 	request->issue_ns = difference_if_known(time_ns, unpack_measure(from, time_ns));
 	request->init_ns = difference_if_known(time_ns, unpack_measure(from, time_ns));
 	from->damaged |= request_time_ns(request) != time_ns;
-	request->offset_bytes = unpack_offset(from);
-	request->size_bytes = unpack_measure(from, UINT32_MAX);
-	request->file_offset_bytes = unpack_offset(from);
-	request->volume_ns = unpack_measure(from, LATEST_NS);
+#define REPORTED(field, name, min, max, ...) request->name = unpack_reported(from, min, max);
+#include "schema/disk_io.def"
 	return unpack_parts(from, request);
 }
 
 struct error *pack_call(byte_list *bytes, const struct file_call *call)
 {
-	TRY(vector_reserve(bytes, bytes->count + (size_t)MAX_NUMBERS * LONGEST_NUMBER_BYTES));
 	int64_t time_ns = call_time_ns(call);
-	const int64_t fields[] = { ROW_CALL,
-				   time_ns,
-				   difference_if_known(time_ns, call->end_ns),
-				   difference_if_known(time_ns, call->start_ns),
-				   call->cpu_ns,
-				   call->ready_ns,
-				   call->file_offset_bytes,
-				   call->requested_bytes,
-				   call->result,
-				   call->process,
-				   call->thread,
-				   call->file,
-				   call->disk,
-				   call->volume,
-				   call->queued_read_bytes,
-				   call->type,
-				   call->kind,
-				   call->io_mode,
-				   call->is_synchronous | call->is_undisturbed << 1 |
-					   call->slept_for_io << 2 };
+	const int64_t fields[] = {
+		ROW_CALL,
+		time_ns,
+		difference_if_known(time_ns, call->end_ns),
+		difference_if_known(time_ns, call->start_ns),
+#define REPORTED(field, name, ...) call->name,
+#include "schema/file_io.def"
+		call->process,
+		call->thread,
+		call->file,
+		call->disk,
+		call->volume,
+		call->queued_read_bytes,
+		call->type,
+		call->kind,
+		call->io_mode,
+		call->is_synchronous | call->is_undisturbed << 1 | call->slept_for_io << 2,
+	};
+	TRY(vector_reserve(bytes, bytes->count + ARRAY_SIZE(fields) * LONGEST_NUMBER_BYTES));
 	uint8_t *at = bytes->items + bytes->count;
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		at = put(at, fields[i]);
@@ -222,17 +218,12 @@ static void unpack_call(struct unpacker *from, struct file_call *call)
 	int64_t time_ns = unpack_between(from, 0, LATEST_NS);
 	call->end_ns = difference_if_known(time_ns, unpack_measure(from, 0));
 	call->start_ns = difference_if_known(time_ns, unpack_measure(from, time_ns));
-	call->cpu_ns = unpack_measure(from, LATEST_NS);
-	call->ready_ns = unpack_measure(from, LATEST_NS);
-	call->file_offset_bytes = unpack_offset(from);
-	call->requested_bytes = unpack_offset(from);
-	call->result = unpack_between(from, UNKNOWN, UINT32_MAX);
-	call->process = unpack_number(from);
-	call->thread = unpack_number(from);
-	call->file = unpack_number(from);
-	call->disk = unpack_number(from);
-	call->volume = unpack_number(from);
-	call->queued_read_bytes = unpack_number(from);
+#define REPORTED(field, name, min, max, ...) call->name = unpack_reported(from, min, max);
+#include "schema/file_io.def"
+	uint32_t *const numbers[] = { &call->process, &call->thread, &call->file,
+				      &call->disk,    &call->volume, &call->queued_read_bytes };
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		*numbers[i] = unpack_number(from);
 	call->type = unpack_between(from, 0, CALL_TYPE_COUNT - 1);
 	call->kind = unpack_between(from, 0, KIND_COUNT - 1);
 	call->io_mode = unpack_between(from, 0, MODE_COUNT - 1);

@@ -184,7 +184,7 @@ static bool read_clock(struct reading *reading, struct span cell, int64_t *ns)
 	if (*ns < reading->last_clock_ns - NS_PER_DAY / 2)
 		*ns += NS_PER_DAY;
 	reading->last_clock_ns = *ns;
-	return *ns < LARGEST_TIME_NS;
+	return *ns < MAX_TIME_NS;
 }
 
 /* Sets the issue time, the complete time or both, as the columns allow. */
@@ -215,7 +215,7 @@ static struct error *read_times(const struct reading *reading, const struct span
 		request->complete_ns = request->issue_ns + latency_ns;
 	/* The queue time is negative where the tool did not see the request inserted. */
 	request->init_ns = request->issue_ns - MAX(queued_ns, 0);
-	if (request->init_ns < -LARGEST_TIME_NS || request->complete_ns > LARGEST_TIME_NS)
+	if (request->init_ns < -MAX_TIME_NS || request->complete_ns > MAX_TIME_NS)
 		return error_new("the latency is out of range");
 	return NULL;
 }
@@ -227,7 +227,7 @@ static bool read_size(struct span cell, int64_t *size_bytes)
 	    memcmp(cell.start + cell.length - 4, "e+", 2) == 0)
 		return true;
 	if (!cell.length || *cell.start != '-')
-		return span_number(cell, LARGEST_SIZE_BYTES, size_bytes);
+		return span_number(cell, MAX_SIZE_BYTES, size_bytes);
 	/* libbpf-tools prints its 32 bits with a sign. */
 	if (!span_number((struct span){ cell.start + 1, cell.length - 1 }, 2 * GIB, size_bytes))
 		return false;

@@ -97,7 +97,7 @@ static bool scan_place(const char **at, struct event *event, bool *passthrough)
 	}
 	*passthrough = !ends;
 	return ends ? scan_sector(at, &event->offset_bytes) :
-		      scan_number(at, LARGEST_SIZE_BYTES, &event->size_bytes);
+		      scan_number(at, MAX_SIZE_BYTES, &event->size_bytes);
 }
 
 struct error *blkparse_read_action(struct lines *lines, const char *at, struct event *event)

@@ -142,7 +142,7 @@ static struct error *read_record(struct job *job, struct record *record,
 	const struct layout *layout = record->layout;
 	struct event event = event_blank();
 	uint64_t time_ns = FIELD(record, 8, 8);
-	if (time_ns > LARGEST_TIME_NS)
+	if (time_ns > MAX_TIME_NS)
 		return error_new("its time is out of range");
 	event.time_ns = (int64_t)time_ns;
 	event.tid = (int32_t)(FIELD(record, layout->pid, 4) & INT32_MAX);

@@ -195,7 +195,7 @@ bool scan_range(const char **at, struct event *event)
 	const char *next = *at;
 	int64_t offset_bytes, sectors;
 	if (!scan_sector(&next, &offset_bytes) || !scan_text(&next, "+") ||
-	    !scan_number(&next, LARGEST_SIZE_BYTES / SECTOR_BYTES, &sectors))
+	    !scan_number(&next, MAX_SIZE_BYTES / SECTOR_BYTES, &sectors))
 		return false;
 	event->offset_bytes = offset_bytes;
 	event->size_bytes = sectors * SECTOR_BYTES;

@@ -83,19 +83,21 @@ struct error *names_process(struct names *names, const struct process_key *key, 
 {
 	bool added = false;
 	*id = 0;
-	if (memcmp(key, &(struct process_key){ UNKNOWN }, sizeof(*key)) != 0)
-		TRY(find_id(&names->processes, key, id, &added));
+	/* Keys are compared as bytes, padding too. */
+	struct process_key bytes;
+	memset(&bytes, 0, sizeof(bytes));
+	bool is_known = known(bytes.pid = key->pid);
+#define PROCESS_TEXT(name) is_known |= (bytes.name = key->name) != 0;
+#include "schema/labels.def"
+	if (is_known)
+		TRY(find_id(&names->processes, &bytes, id, &added));
 	if (!added)
 		return NULL;
 	struct process_name process = {
 		.id = *id,
 		.pid = key->pid,
-		.name = names_text_of(names, key->name),
-		.command_line = names_text_of(names, key->command_line),
-		.parent = names_text_of(names, key->parent),
-		.user = names_text_of(names, key->user),
-		.cgroup = names_text_of(names, key->cgroup),
-		.container = names_text_of(names, key->container),
+#define PROCESS_TEXT(name) .name = names_text_of(names, key->name),
+#include "schema/labels.def"
 	};
 	return store_put_process(names->store, &process);
 }

@@ -15,7 +15,8 @@ struct names {
 /* Its texts are ids from names_text(). */
 struct process_key {
 	int64_t pid;
-	uint32_t name, command_line, parent, user, cgroup, container;
+#define PROCESS_TEXT(name) uint32_t name;
+#include "schema/labels.def"
 };
 
 struct names names_new(struct store_writer *store);

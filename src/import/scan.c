@@ -114,7 +114,7 @@ static int64_t scan_fraction(const char **at, int64_t unit_ns)
 
 bool scan_time(const char **at, int64_t unit_ns, int64_t *ns)
 {
-	if (!scan_number(at, LARGEST_TIME_NS / unit_ns - 1, ns))
+	if (!scan_number(at, MAX_TIME_NS / unit_ns - 1, ns))
 		return false;
 	*ns = *ns * unit_ns + scan_fraction(at, unit_ns);
 	return true;
@@ -139,7 +139,7 @@ bool scan_signed_time(const char **at, int64_t unit_ns, int64_t *ns)
 bool sector_offset(uint64_t sector, int64_t *offset_bytes)
 {
 	bool none = sector == UINT64_MAX || sector == UINT32_MAX;
-	if (!none && sector > LARGEST_OFFSET_BYTES / SECTOR_BYTES)
+	if (!none && sector > MAX_OFFSET_BYTES / SECTOR_BYTES)
 		return false;
 	*offset_bytes = none ? UNKNOWN : (int64_t)sector * SECTOR_BYTES;
 	return true;

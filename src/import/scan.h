@@ -1,12 +1,8 @@
 /* Reading the words of a line. Each scan_ skips blanks, and moves *at only if it matches. */
 #pragma once
 
-#include "base/numbers.h"
+#include "ledger/request.h"
 
-/* Bounds on what any input may say, so that later arithmetic cannot overflow. */
-#define LARGEST_TIME_NS (INT64_C(1) << 61)
-#define LARGEST_OFFSET_BYTES (INT64_C(1) << 61)
-#define LARGEST_SIZE_BYTES (INT64_C(1) << 40)
 #define MAX_WRAPPED_NS (NS_PER_S * 86400 * 1000)
 #define LARGEST_ERRNO 4095
 #define SECTOR_BYTES 512

@@ -82,9 +82,10 @@ static int find_columns(struct table *table, const struct table_title *titles)
 		char simple[LONGEST_TITLE];
 		simplify(cell, simple);
 		for (const struct table_title *title = titles; title->text; title++) {
-			size_t length = strlen(title->text);
-			if (strncmp(simple, title->text, length) != 0 ||
-			    table_has(table, title->field))
+			char wanted[LONGEST_TITLE];
+			simplify(span_of(title->text), wanted);
+			size_t length = strlen(wanted);
+			if (strncmp(simple, wanted, length) != 0 || table_has(table, title->field))
 				continue;
 			int64_t scale = scale_of(simple + length, cell, title->measure);
 			if (scale < 0)

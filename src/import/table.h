@@ -3,7 +3,7 @@
 
 #include "import/csv.h"
 
-#define MAX_FIELDS 40
+#define MAX_FIELDS 128
 
 enum measure {
 	MEASURE_TEXT,
@@ -15,7 +15,7 @@ enum measure {
 
 /* Titles are matched without their unit, case, blanks and punctuation. */
 struct table_title {
-	const char *text; /* in small letters; NULL ends a list */
+	const char *text; /* NULL ends a list */
 	int field;	  /* an index below MAX_FIELDS, which several titles can share */
 	enum measure measure;
 };

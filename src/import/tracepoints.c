@@ -71,7 +71,7 @@ static void detect_passthrough(struct event *event, struct span letters, int64_t
 static bool scan_request(const char **at, struct span letters, struct event *event)
 {
 	int64_t bytes = 0;
-	scan_number(at, LARGEST_SIZE_BYTES, &bytes);
+	scan_number(at, MAX_SIZE_BYTES, &bytes);
 	const char *close = scan_text(at, "(") ? strchr(*at, ')') : NULL;
 	if (!close)
 		return false;
@@ -147,7 +147,7 @@ static bool scan_named_fields(const char *at, struct event *event, struct span *
 	if (event->kind == EVENT_SPLIT)
 		return find_sector(at, "new_sector=", &event->other_offset_bytes) &&
 		       event_set_letters(event, letters);
-	if (!find_number(at, "nr_sector=", LARGEST_SIZE_BYTES / SECTOR_BYTES, &number))
+	if (!find_number(at, "nr_sector=", MAX_SIZE_BYTES / SECTOR_BYTES, &number))
 		return false;
 	event->size_bytes = (int64_t)number * SECTOR_BYTES;
 	if (!event_set_letters(event, letters))

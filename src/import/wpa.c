@@ -83,10 +83,10 @@ static struct error *check(struct table *table)
 static struct error *read_times(const struct table *table, struct request *request)
 {
 	int64_t io_time_ns = UNKNOWN;
-	TRY(table_number(table, INIT, LARGEST_TIME_NS / 2, &request->init_ns));
-	TRY(table_number(table, COMPLETE, LARGEST_TIME_NS / 2, &request->complete_ns));
+	TRY(table_number(table, INIT, MAX_TIME_NS / 2, &request->init_ns));
+	TRY(table_number(table, COMPLETE, MAX_TIME_NS / 2, &request->complete_ns));
 	if (!known(request->init_ns) || !known(request->complete_ns))
-		TRY(table_number(table, IO_TIME, LARGEST_TIME_NS / 2, &io_time_ns));
+		TRY(table_number(table, IO_TIME, MAX_TIME_NS / 2, &io_time_ns));
 	if (!known(request->init_ns))
 		request->init_ns = difference_if_known(request->complete_ns, io_time_ns);
 	else if (!known(request->complete_ns) && known(io_time_ns))
@@ -116,17 +116,17 @@ static struct error *read_type(const struct table *table, struct request *reques
 
 static struct error *read_range(const struct table *table, struct request *request)
 {
-	TRY(table_number(table, SIZE, LARGEST_SIZE_BYTES, &request->size_bytes));
+	TRY(table_number(table, SIZE, MAX_SIZE_BYTES, &request->size_bytes));
 	/* A flush's offset is 2^64 - 1, which a spreadsheet rounds. */
 	if (request->io_type == IO_FLUSH ||
 	    span_is(table_word(table, MIN_OFFSET), "0xFFFFFFFFFFFFFFFF"))
 		return NULL;
 	int64_t last_bytes;
-	TRY(table_number(table, MIN_OFFSET, LARGEST_OFFSET_BYTES, &request->offset_bytes));
-	TRY(table_number(table, MAX_OFFSET, LARGEST_OFFSET_BYTES, &last_bytes));
+	TRY(table_number(table, MIN_OFFSET, MAX_OFFSET_BYTES, &request->offset_bytes));
+	TRY(table_number(table, MAX_OFFSET, MAX_OFFSET_BYTES, &last_bytes));
 	bool exact = known(request->size_bytes) && table->columns[SIZE].scale == 1;
 	int64_t spanned_bytes = difference_if_known(last_bytes, request->offset_bytes);
-	if (!exact && spanned_bytes >= 0 && spanned_bytes < LARGEST_SIZE_BYTES &&
+	if (!exact && spanned_bytes >= 0 && spanned_bytes < MAX_SIZE_BYTES &&
 	    table->columns[MAX_OFFSET].scale == 1)
 		request->size_bytes = spanned_bytes + 1;
 	else if (!exact && known(request->size_bytes))

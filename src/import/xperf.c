@@ -104,10 +104,10 @@ static struct error *read_number(const struct table *table, int field, int64_t s
 static struct error *read_times(const struct table *table, struct request *request)
 {
 	int64_t elapsed_ns;
-	TRY(read_number(table, START, NS_PER_US, LARGEST_TIME_NS / 2, &request->init_ns));
-	TRY(read_number(table, END, NS_PER_US, LARGEST_TIME_NS / 2, &request->complete_ns));
+	TRY(read_number(table, START, NS_PER_US, MAX_TIME_NS / 2, &request->init_ns));
+	TRY(read_number(table, END, NS_PER_US, MAX_TIME_NS / 2, &request->complete_ns));
 	if (!known(request->init_ns)) {
-		TRY(read_number(table, ELAPSED, NS_PER_US, LARGEST_TIME_NS / 2, &elapsed_ns));
+		TRY(read_number(table, ELAPSED, NS_PER_US, MAX_TIME_NS / 2, &elapsed_ns));
 		request->init_ns = difference_if_known(request->complete_ns, elapsed_ns);
 	}
 	if (!known(request->init_ns) || !known(request->complete_ns))
@@ -166,8 +166,8 @@ static struct error *read_request(struct table *table, struct csv_record *row, u
 	request.priority = priority_of(table_word(table, PRIORITY));
 	TRY(read_times(table, &request));
 	if (io_type != IO_FLUSH) {
-		TRY(read_number(table, SIZE, 1, LARGEST_SIZE_BYTES, &request.size_bytes));
-		TRY(read_number(table, OFFSET, 1, LARGEST_OFFSET_BYTES, &request.offset_bytes));
+		TRY(read_number(table, SIZE, 1, MAX_SIZE_BYTES, &request.size_bytes));
+		TRY(read_number(table, OFFSET, 1, MAX_OFFSET_BYTES, &request.offset_bytes));
 	}
 	TRY(read_origin(table, &request.origin));
 	struct span disk = table_has(table, DISK) ? table_word(table, DISK) : span_of("all");

@@ -13,13 +13,15 @@ size_t name_texts(enum name_kind kind, union name *name, const char **texts[MAX_
 {
 	struct device_name *device = &name->device;
 	struct process_name *process = &name->process;
+	size_t count = 0;
 	switch (kind) {
 	case NAME_DEVICE:
 		return TEXTS(&device->name, &device->model, &device->scheduler,
 			     &device->backing_disk);
 	case NAME_PROCESS:
-		return TEXTS(&process->name, &process->command_line, &process->parent,
-			     &process->user, &process->cgroup, &process->container);
+#define PROCESS_TEXT(name) texts[count++] = &process->name;
+#include "schema/labels.def"
+		return count;
 	case NAME_THREAD:
 		return TEXTS(&name->thread.name);
 	case NAME_FILE:

@@ -28,6 +28,6 @@ union name {
 	struct captured_stack stack;
 };
 
-#define MAX_NAME_TEXTS 6
+#define MAX_NAME_TEXTS (sizeof(union name) / sizeof(const char *))
 /* Points `texts` at the name's text fields, and returns how many it has. */
 size_t name_texts(enum name_kind kind, union name *name, const char **texts[MAX_NAME_TEXTS]);

@@ -14,7 +14,8 @@ struct device_name {
 struct process_name {
 	uint32_t id;
 	int64_t pid;
-	const char *name, *command_line, *parent, *user, *cgroup, *container;
+#define PROCESS_TEXT(name) const char *name;
+#include "schema/labels.def"
 };
 
 struct thread_name {

@@ -1,7 +1,6 @@
 #include "query/health.h"
 
 #include "base/text.h"
-#include "query/lost_details.h"
 #include "store/info_keys.h"
 
 void remarks_free(struct remarks *remarks)
@@ -69,10 +68,48 @@ struct error *flaw_warnings(const struct trace *trace, struct remarks *remarks)
 	return NULL;
 }
 
+int64_t loss_count(const struct trace *trace, enum loss loss)
+{
+	return MAX(trace_info_number(trace, loss_counters[loss].key), 0);
+}
+
+struct error *warn_of_lost_calls(const struct trace *trace, struct remarks *remarks)
+{
+	const char *path = trace_facts(trace)->path;
+	int64_t lost = loss_count(trace, LOSS_CALLS);
+	int64_t unplaced = loss_count(trace, LOSS_FAULTS_UNPLACED);
+	if (lost)
+		TRY(ADD_REMARK(
+			remarks,
+			"%s lost %s file call%s, so the totals of file_io are too low; 'ioledger info' says why",
+			path, format_count(lost).text, lost == 1 ? "" : "s"));
+	if (unplaced)
+		TRY(ADD_REMARK(
+			remarks,
+			"file_io of %s may lack up to %s major fault%s; 'ioledger info' says why",
+			path, format_count(unplaced).text, unplaced == 1 ? "" : "s"));
+	return NULL;
+}
+
+struct error *warn_of_lost_details(const struct trace *trace, struct remarks *remarks)
+{
+	return ADD_REMARK(
+		remarks,
+		"%s lost some names, stacks or times, which show as unknown; 'ioledger info' says why",
+		trace_facts(trace)->path);
+}
+
 struct error *health_warnings(const struct trace *trace, struct remarks *remarks)
 {
 	TRY(flaw_warnings(trace, remarks));
-	return general_loss_warnings(trace, remarks);
+	TRY(warn_of_lost_calls(trace, remarks));
+	for (int loss = 0; loss < LOSS_COUNT; loss++) {
+		if (loss_counters[loss].details &&
+		    loss_is_notable(loss, loss_count(trace, loss),
+				    trace_facts(trace)->last_ids[TABLE_DISK_IO]))
+			return warn_of_lost_details(trace, remarks);
+	}
+	return NULL;
 }
 
 static struct error *note_loops(struct dataset *dataset, const struct filter *filter,

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "query/selection.h"
+#include "store/losses.h"
 
 struct remarks {
 	VECTOR(char *) list;
@@ -18,6 +19,9 @@ void remarks_free(struct remarks *remarks);
 MUST_CHECK struct error *flaw_warnings(const struct trace *trace, struct remarks *remarks);
 /* Those, and the other losses that could show in some table. See also loss_warnings(). */
 MUST_CHECK struct error *health_warnings(const struct trace *trace, struct remarks *remarks);
+MUST_CHECK struct error *warn_of_lost_calls(const struct trace *trace, struct remarks *remarks);
+MUST_CHECK struct error *warn_of_lost_details(const struct trace *trace, struct remarks *remarks);
+int64_t loss_count(const struct trace *trace, enum loss loss);
 /* Adds a note for each loop device whose I/O is selected together with its backing disk's. */
 MUST_CHECK struct error *loop_device_notes(struct dataset *dataset,
 					   const struct selection *selection,

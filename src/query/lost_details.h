@@ -3,7 +3,6 @@
 
 #include "query/health.h"
 #include "query/plan.h"
-#include "store/losses.h"
 
 /* What an answer rests on. The sets are of enum detail. */
 struct detail_use {
@@ -32,5 +31,3 @@ MUST_CHECK struct error *sql_detail_use(struct trace *trace, const char *sql,
 /* Adds a warning for lost calls, and one for lost details, if they can change the answer. */
 MUST_CHECK struct error *loss_warnings(struct dataset *dataset, const struct detail_use *use,
 				       struct remarks *remarks);
-/* The same for any table of a whole trace. */
-MUST_CHECK struct error *general_loss_warnings(const struct trace *trace, struct remarks *remarks);

@@ -1,28 +1,7 @@
 /* The pivot table: a tree of groups, each with its aggregates, sorted and cut. */
 #pragma once
 
-#include "query/groups.h"
-
-struct pivot_node {
-	struct pivot_node *first_child, *next_sibling; /* in the order shown */
-	struct group *group;			       /* the pivot's own */
-	struct cell key;			       /* in a path tree, the whole path so far */
-	int64_t key_value;
-	int64_t rest_count;  /* above 0 in a node that stands for the groups that --top cut */
-	int level;	     /* an index into the plan's levels; -1 for the total */
-	bool is_directory;   /* of a path tree: its children are on the same level */
-	bool is_cut;	     /* a directory at the tree's full depth */
-	struct cell cells[]; /* beside the plan's measures */
-};
-
-struct pivot {
-	struct plan plan;
-	struct pivot_node *total;
-	bool tests_whole_amounts; /* its --where would say otherwise of a part than of a request */
-	/* The rest is storage. */
-	struct map groups;
-	VECTOR(struct pivot_node *) nodes;
-};
+#include "query/tree.h"
 
 /* The pivot refers to the dataset's text, so it must be freed first. */
 MUST_CHECK struct error *pivot_make(struct dataset *dataset, const struct selection *selection,

@@ -9,6 +9,14 @@
 #include "base/memory_file.h"
 #include "store/tables.h"
 
+/* clang-format off */
+static const char process_table[] =
+	"CREATE TABLE process (id INTEGER PRIMARY KEY, pid INTEGER"
+#define PROCESS_TEXT(name) ", " #name " TEXT"
+#include "schema/labels.def"
+	");\n";
+/* clang-format on */
+
 static void put_table(FILE *sql, const struct trace_table *table)
 {
 	fprintf(sql, "CREATE TABLE %s (\n    id INTEGER PRIMARY KEY", table->stored_name);
@@ -78,23 +86,16 @@ static void put_named_view(FILE *sql, const struct trace_table *table, bool by_p
 	fputs(";\n", sql);
 }
 
-static const char *field_name(const struct trace_table *table, int id)
-{
-	const struct stored_field *field = table->fields;
-	while (field->name && (int)field->id != id)
-		field++;
-	return field->name;
-}
-
 /* A whole request has a name only if its parts agree on it, and no other value that varies. */
 static void put_formula(FILE *sql, const struct trace_table *table,
 			const struct view_column *column, bool by_part)
 {
 	static const char has_parts[] = "EXISTS (SELECT 1 FROM part WHERE part.io = r.id)";
-	const char *first = column->shows == SHOWS_LABEL ? stored_labels[column->operands[0]].name :
-							   field_name(table, column->operands[0]);
+	const char *first = column->shows == SHOWS_LABEL ?
+				    stored_labels[column->operands[0]].name :
+				    table_field(table, column->operands[0])->name;
 	if (column->shows == SHOWS_EXPRESSION)
-		fprintf(sql, column->sql, first, field_name(table, column->operands[1]));
+		fprintf(sql, column->sql, first, table_field(table, column->operands[1])->name);
 	else if (!table->has_parts || by_part || !(column->traits & COLUMN_VARIES))
 		fputs(first, sql);
 	else if (column->shows == SHOWS_FIELD)
@@ -144,7 +145,7 @@ struct error *schema_create(sqlite3 *db)
 	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
 	AUTO_FREE char *sql = NULL;
 	TRY(memory_file_open(&memory));
-	fprintf(memory.file, "BEGIN;\n%s", schema_files[SCHEMA_TABLES]);
+	fprintf(memory.file, "BEGIN;\n%s%s", process_table, schema_files[SCHEMA_TABLES]);
 	put_context_view(memory.file);
 	for (const struct trace_table *table = trace_tables; table < trace_tables + TABLE_COUNT;
 	     table++) {

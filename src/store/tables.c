@@ -63,6 +63,14 @@ const struct trace_table trace_tables[TABLE_COUNT] = {
 };
 /* clang-format on */
 
+const struct stored_field *table_field(const struct trace_table *table, enum io_field id)
+{
+	const struct stored_field *field = table->fields;
+	while (field->name && field->id != id)
+		field++;
+	return field;
+}
+
 struct short_text table_part_view(const struct trace_table *table)
 {
 	struct short_text view;

@@ -140,5 +140,7 @@ struct trace_table {
 
 extern const struct trace_table trace_tables[TABLE_COUNT];
 
+/* The one with no name, if the table has no such field. */
+const struct stored_field *table_field(const struct trace_table *table, enum io_field id);
 /* The name of the view that has a row for each part, or else of the only one. */
 struct short_text table_part_view(const struct trace_table *table);

@@ -39,6 +39,17 @@ enum statement {
 #define FILL(column) #column " = coalesce(" #column ", excluded." #column ")"
 #define OR_FILL " ON CONFLICT (id) DO UPDATE SET "
 
+/* clang-format off */
+static const char put_process_sql[] =
+	"INSERT INTO process VALUES (?,?"
+#define PROCESS_TEXT(name) ",?"
+#include "schema/labels.def"
+	")" OR_FILL FILL(pid)
+#define PROCESS_TEXT(name) "," FILL(name)
+#include "schema/labels.def"
+	;
+/* clang-format on */
+
 static const char *const statement_sql[STATEMENT_COUNT] = {
 	[PUT_DEVICE] = "INSERT INTO device VALUES (?,?,?,?,?,?,?)" OR_FILL FILL(
 		size_bytes) "," FILL(model) "," FILL(scheduler) "," FILL(backing_disk),
@@ -46,9 +57,7 @@ static const char *const statement_sql[STATEMENT_COUNT] = {
 		"UPDATE device SET name = name || '#' || id WHERE name = ?1 AND is_disk = ?2 "
 		"AND id < (SELECT max(id) FROM device WHERE name = ?1 AND is_disk = ?2)",
 	[BEGIN_AGAIN] = "BEGIN",
-	[PUT_PROCESS] = "INSERT INTO process VALUES (?,?,?,?,?,?,?,?)" OR_FILL
-		FILL(pid) "," FILL(name) "," FILL(command_line) "," FILL(parent) "," FILL(
-			user) "," FILL(cgroup) "," FILL(container),
+	[PUT_PROCESS] = put_process_sql,
 	[PUT_THREAD] = "INSERT INTO thread VALUES (?,?,?)" OR_FILL FILL(tid) "," FILL(name),
 	[PUT_FILE] = "INSERT INTO file VALUES (?,?,?,?,?)" OR_FILL FILL(path) "," FILL(
 		extension) "," FILL(mount) "," FILL(identity),
@@ -249,10 +258,13 @@ struct error *store_put_device(struct store_writer *writer, const struct device_
 
 struct error *store_put_process(struct store_writer *writer, const struct process_name *process)
 {
-	return STATEMENT_RUN(
-		writer->statements[PUT_PROCESS], SQL_ID(process->id), SQL_NUMBER(process->pid),
-		SQL_TEXT(process->name), SQL_TEXT(process->command_line), SQL_TEXT(process->parent),
-		SQL_TEXT(process->user), SQL_TEXT(process->cgroup), SQL_TEXT(process->container));
+	const struct sql_value values[] = {
+		SQL_ID(process->id),
+		SQL_NUMBER(process->pid),
+#define PROCESS_TEXT(name) SQL_TEXT(process->name),
+#include "schema/labels.def"
+	};
+	return statement_run(writer->statements[PUT_PROCESS], values, ARRAY_SIZE(values));
 }
 
 struct error *store_put_thread(struct store_writer *writer, const struct thread_name *thread)
