@@ -245,6 +245,7 @@ struct error *collector_new(const struct metrics_options *options, int loss_coun
 		return error_no_memory();
 	collector->options = options;
 	pthread_mutex_init(&collector->snapshots_lock, NULL);
+	pthread_mutex_init(&collector->registry.lock, NULL);
 	TRY(pipeline_open_without_store(&collector->pipeline, take_rows, collector));
 	collector->registry.cap = options->series_cap ? options->series_cap : DEFAULT_SERIES_CAP;
 	TRY(metric_set_init(&collector->registry.set, collector->registry.cap));
@@ -288,7 +289,7 @@ void collector_note_snapshots(struct collector *collector, struct snapshot_figur
 	pthread_mutex_unlock(&collector->snapshots_lock);
 }
 
-const struct registry *collector_registry(const struct collector *collector)
+struct registry *collector_registry(struct collector *collector)
 {
 	return &collector->registry;
 }

@@ -26,4 +26,4 @@ void collector_note_snapshots(struct collector *collector, struct snapshot_figur
 /* For a struct observer whose target is the collector. */
 MUST_CHECK struct error *collector_take(void *target, const struct name_table *names,
 					const struct batch *batch, bool is_last);
-const struct registry *collector_registry(const struct collector *collector);
+struct registry *collector_registry(struct collector *collector);

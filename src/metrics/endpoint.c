@@ -16,7 +16,7 @@
 
 struct endpoint {
 	struct MHD_Daemon *daemon;
-	const struct registry *registry;
+	struct registry *registry;
 };
 
 /* Takes over `body`. */
@@ -27,7 +27,7 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
 	return http_respond(connection, status, &type, 1, body);
 }
 
-static struct error *expose(const struct registry *registry, char **text)
+static struct error *expose(struct registry *registry, char **text)
 {
 	AUTO_METRIC_SET struct metric_set set = { 0 };
 	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
@@ -58,7 +58,7 @@ static enum MHD_Result handle(void *target, struct MHD_Connection *connection, c
 	return respond(connection, MHD_HTTP_SERVICE_UNAVAILABLE, text);
 }
 
-struct error *endpoint_start(union listen_address *address, const struct registry *registry,
+struct error *endpoint_start(union listen_address *address, struct registry *registry,
 			     struct endpoint **result)
 {
 	AUTO_FREE struct endpoint *endpoint = calloc(1, sizeof(*endpoint));

@@ -8,6 +8,6 @@
 struct endpoint;
 
 /* Sets the address's port, if it was 0. The registry must outlive the endpoint. */
-MUST_CHECK struct error *endpoint_start(union listen_address *address,
-					const struct registry *registry, struct endpoint **result);
+MUST_CHECK struct error *endpoint_start(union listen_address *address, struct registry *registry,
+					struct endpoint **result);
 void endpoint_stop(struct endpoint *endpoint);

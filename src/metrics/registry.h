@@ -1,8 +1,9 @@
 /* Where the recording publishes its figures, and the server reads them. Publishing never waits. */
 #pragma once
 
+#include <pthread.h>
+
 #include "ledger/loss.h"
-#include "metrics/seqlock.h"
 #include "metrics/series.h"
 
 /* Each counts the same I/O, under labels of its own. */
@@ -15,9 +16,9 @@ enum family {
 
 /* Of a flight recorder's trigger. */
 struct snapshot_figures {
-	int64_t has_trigger;
+	bool has_trigger;
 	int64_t saved_count, failed_count;
-	int64_t is_blocked;
+	bool is_blocked;
 };
 
 struct recorder_figures {
@@ -33,11 +34,11 @@ struct recorder_figures {
 struct metric_set {
 	struct recorder_figures recorder;
 	int64_t counts[FAMILY_COUNT];
-	struct series *series[FAMILY_COUNT]; /* each has room for the cap, and never moves */
+	struct series *series[FAMILY_COUNT]; /* each has room for the cap */
 };
 
 struct registry {
-	struct seqlock lock;
+	pthread_mutex_t lock;
 	size_t cap;
 	struct metric_set set;
 };
@@ -46,8 +47,9 @@ MUST_CHECK struct error *metric_set_init(struct metric_set *set, size_t cap);
 void metric_set_free(struct metric_set *set);
 #define AUTO_METRIC_SET __attribute__((cleanup(metric_set_free)))
 
-/* Publishes the series that have changed, and the recorder's figures, as one step. */
+/* Publishes the changed series and the recorder's figures as one step, unless a read is going on.
+ */
 void registry_publish(struct registry *registry, struct series_table tables[FAMILY_COUNT],
 		      const struct recorder_figures *recorder);
-/* Fills an empty set with what one step left. Fails if no try succeeds for some seconds. */
-MUST_CHECK struct error *registry_read(const struct registry *registry, struct metric_set *copy);
+/* Fills an empty set with what the last step left. */
+MUST_CHECK struct error *registry_read(struct registry *registry, struct metric_set *copy);

@@ -31,7 +31,7 @@ struct series {
 	int64_t latencies[LATENCY_BOUND_COUNT + 1]; /* each I/O is in one; the last has no bound */
 	int64_t oldest_in_flight_ns;
 	int64_t last_request; /* the collector's number for it */
-	int64_t is_shown;
+	bool is_shown;
 	struct label_text labels;
 };
 

@@ -107,7 +107,7 @@ TEST(an_address_is_on_loopback_unless_it_says_otherwise)
 	FAILS(listen_address_parse("65536", &address), "port");
 }
 
-static char *scrape(const struct collector *collector)
+static char *scrape(struct collector *collector)
 {
 	AUTO_METRIC_SET struct metric_set set = { 0 };
 	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
@@ -204,7 +204,7 @@ static void *publish_until_over(void *target)
 
 TEST(a_reader_gets_one_whole_set_from_a_racing_writer)
 {
-	struct race race = { .registry.cap = 2 * RACE_SERIES };
+	struct race race = { { PTHREAD_MUTEX_INITIALIZER, 2 * RACE_SERIES } };
 	OK(metric_set_init(&race.registry.set, race.registry.cap));
 	pthread_t writer;
 	EXPECT_EQUAL(pthread_create(&writer, NULL, publish_until_over, &race), 0);
