@@ -76,13 +76,13 @@ static struct error *run(struct invocation *invocation)
 	if (!heading)
 		return error_no_memory();
 	picture.graphs = graphs;
-	picture.lane_count = graphs->lanes.count;
+	picture.disk_count = graphs->disks.count;
 	picture.legend = &palette;
 	picture.heading = heading;
 	if (graphs->left_out_disks)
 		say_warning(
 			"only the %d disks with the most I/Os are drawn; choose others with --disk",
-			MAX_LANES);
+			MAX_GRAPHED_DISKS);
 	return destination_write(settings->path, write_picture, &picture);
 }
 

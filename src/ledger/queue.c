@@ -1,18 +1,9 @@
 #include "ledger/queue.h"
 
-#define FRACTION_BITS 32
-
 static void move_clock(struct queue *queue, int64_t now_ns)
 {
-	uint64_t elapsed_ns = now_ns - queue->now_ns;
+	queue->remainder += busy_clock_advance(&queue->clock, now_ns - queue->now_ns);
 	queue->now_ns = now_ns;
-	if (!queue->depth)
-		return;
-	fine_ns elapsed = (fine_ns)elapsed_ns << FRACTION_BITS;
-	/* The narrow division is several times faster, and nearly always enough. */
-	fine_ns each = elapsed >> 64 ? elapsed / queue->depth : (uint64_t)elapsed / queue->depth;
-	queue->share += each;
-	queue->remainder += elapsed - each * queue->depth;
 }
 
 static uint32_t in_flight_before(const struct queue *queue, size_t index)
@@ -50,19 +41,19 @@ struct error *queue_begin(struct queue *queue, int64_t init_ns)
 	move_clock(queue, init_ns);
 	size_t count = queue->cohorts.count;
 	if (!count || queue->cohorts.items[count - 1].init_ns != init_ns) {
-		if (count > 2 * (size_t)queue->depth + 16)
+		if (count > 2 * (size_t)queue->clock.depth + 16)
 			drop_empty_cohorts(queue);
 		TRY(vector_push(&queue->cohorts, (struct cohort){
-							 .share_at_init = queue->share,
+							 .clock_at_init = queue->clock.reading,
 							 .init_ns = init_ns,
 							 .completions_at_init = queue->completions,
-							 .ahead = queue->depth,
+							 .ahead = queue->clock.depth,
 						 }));
 	}
 	size_t last = queue->cohorts.count - 1;
 	queue->cohorts.items[last].in_flight++;
 	link_cohort(queue, last);
-	queue->depth++;
+	queue->clock.depth++;
 	return NULL;
 }
 
@@ -83,14 +74,14 @@ void queue_complete(struct queue *queue, int64_t init_ns, int64_t complete_ns,
 
 	derived->qd_init = cohort->ahead++;
 	derived->ibca = in_flight_before(queue, index);
-	derived->iaca = queue->depth - 1 - derived->ibca;
+	derived->iaca = queue->clock.depth - 1 - derived->ibca;
 	derived->iacb = queue->completions - cohort->completions_at_init -
 			(derived->qd_init - derived->ibca);
 	derived->service_ns =
 		complete_ns -
 		(queue->completions ? MAX(init_ns, queue->last_completion_ns) : init_ns);
-	fine_ns busy = queue->share - cohort->share_at_init + queue->remainder;
-	derived->busy_ns = (int64_t)(busy >> FRACTION_BITS);
+	fine_ns busy = queue->clock.reading - cohort->clock_at_init + queue->remainder;
+	derived->busy_ns = (int64_t)(busy >> FINE_BITS);
 	queue->remainder = (uint32_t)busy;
 
 	cohort->in_flight--;
@@ -98,7 +89,7 @@ void queue_complete(struct queue *queue, int64_t init_ns, int64_t complete_ns,
 		queue->cohorts.items[node].tree_sum--;
 	queue->completions++;
 	queue->last_completion_ns = complete_ns;
-	if (!--queue->depth)
+	if (!--queue->clock.depth)
 		queue->cohorts.count = 0;
 }
 
@@ -107,7 +98,7 @@ void queue_restart_busy(struct queue *queue, int64_t now_ns)
 	move_clock(queue, now_ns);
 	queue->remainder = 0;
 	vector_for_each(cohort, &queue->cohorts)
-		cohort->share_at_init = queue->share;
+		cohort->clock_at_init = queue->clock.reading;
 }
 
 struct error *queue_copy(struct queue *copy, const struct queue *queue)

@@ -7,14 +7,12 @@
 #pragma once
 
 #include "base/vector.h"
+#include "ledger/busy_clock.h"
 #include "ledger/ledger.h"
-
-/* Nanoseconds, with 32 bits of fraction. */
-typedef unsigned __int128 fine_ns;
 
 /* The requests that began at one instant. */
 struct cohort {
-	fine_ns share_at_init;
+	fine_ns clock_at_init;
 	int64_t init_ns;
 	int64_t completions_at_init;
 	uint32_t ahead;	    /* qd_init of the next member to complete */
@@ -24,10 +22,9 @@ struct cohort {
 
 struct queue {
 	VECTOR(struct cohort) cohorts; /* by init time; emptied ones linger */
-	uint32_t depth;
+	struct busy_clock clock;
 	int64_t now_ns, last_completion_ns;
 	int64_t completions;
-	fine_ns share;	   /* the busy time of a request that had always been in flight */
 	fine_ns remainder; /* busy time that rounding has kept from every row so far */
 };
 

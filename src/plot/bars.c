@@ -25,23 +25,23 @@ static const struct {
 	[GRAPH_IOPS] = { AMOUNT_COUNT, UNIT_PER_SECOND, NS_PER_S, count_units, "I/Os completed" },
 	[GRAPH_THROUGHPUT] = { AMOUNT_BYTES, UNIT_BYTES_PER_SECOND, NS_PER_S, rate_units,
 			       "bytes read and written" },
-	[GRAPH_DEPTH] = { AMOUNT_FLIGHT, UNIT_COUNT, 1, plain_units,
+	[GRAPH_DEPTH] = { AMOUNT_IN_FLIGHT, UNIT_COUNT, 1, plain_units,
 			  "the line is the disk's peak; mean requests in flight" },
 };
 
-double bar_value(const struct graphs *graphs, const struct lane *lane, enum graph_kind kind,
+double bar_value(const struct graphs *graphs, const struct disk_bins *disk, enum graph_kind kind,
 		 size_t bar, int layer, enum unit *unit)
 {
 	if (unit)
 		*unit = kinds[kind].unit;
-	return bar_rate(graphs, lane, bar, kinds[kind].amount, layer) * kinds[kind].scale;
+	return bar_rate(graphs, disk, bar, kinds[kind].amount, layer) * kinds[kind].scale;
 }
 
 static double stacked_value(const struct panel *panel, size_t bar, int layer_count)
 {
 	double sum = 0;
 	for (int layer = 0; layer < layer_count; layer++)
-		sum += bar_value(panel->graphs, panel->lane, panel->kind, bar, layer, NULL);
+		sum += bar_value(panel->graphs, panel->disk, panel->kind, bar, layer, NULL);
 	return sum;
 }
 
@@ -49,7 +49,7 @@ static void draw_layer(const struct panel *panel, int layer)
 {
 	bool has_begun = false;
 	for (size_t bar = 0; bar < panel->graphs->bar_count; bar++) {
-		if (bar_value(panel->graphs, panel->lane, panel->kind, bar, layer, NULL) < 1e-9)
+		if (bar_value(panel->graphs, panel->disk, panel->kind, bar, layer, NULL) < 1e-9)
 			continue;
 		if (!has_begun)
 			begin_layer_path(panel->file, "fill", layer, 1);
@@ -68,10 +68,10 @@ static void draw_peaks(const struct panel *panel)
 {
 	fprintf(panel->file,
 		"<path class=\"peaks\" fill=\"none\" stroke=\"currentColor\" opacity=\".45\" d=\"M%d %.1f",
-		MARGIN_LEFT, value_y(panel, (double)panel->lane->bars[0].peak_depth));
+		MARGIN_LEFT, value_y(panel, (double)panel->disk->bars[0].peak_depth));
 	for (size_t bar = 0; bar < panel->graphs->bar_count; bar++)
 		fprintf(panel->file, "V%.1fH%d",
-			value_y(panel, (double)panel->lane->bars[bar].peak_depth),
+			value_y(panel, (double)panel->disk->bars[bar].peak_depth),
 			bar_x(panel, bar + 1));
 	fputs("\"/>\n", panel->file);
 }
@@ -82,7 +82,7 @@ struct error *draw_bars(struct panel *panel)
 	double most = 0, peak = 0;
 	for (size_t bar = 0; bar < graphs->bar_count; bar++) {
 		most = MAX(most, stacked_value(panel, bar, LAYER_COUNT));
-		peak = MAX(peak, (double)panel->lane->bars[bar].peak_depth);
+		peak = MAX(peak, (double)panel->disk->bars[bar].peak_depth);
 	}
 	if (most < 1e-9)
 		return NULL;

@@ -48,7 +48,7 @@ static void draw_runs(const struct panel *panel, const struct run *runs, size_t 
 			round(value_y(panel, (double)step_latency_ns(run->first_step))) - top;
 		int x = bar_x(panel, run->bar), width = MAX(bar_x(panel, run->bar + 1) - x, 1);
 		bool is_alone =
-			!heat_of(&panel->lane->bars[run->bar], MAX(run->first_step - 1, 0)).count;
+			!heat_of(&panel->disk->bars[run->bar], MAX(run->first_step - 1, 0)).count;
 		fprintf(panel->file, "M%d %.0fh%dv%.0fh-%dz", x, top, width,
 			is_alone ? MAX(height, THINNEST_CELL) : height, width);
 		if (run + 1 == runs + count || run[1].paint != run->paint)
@@ -58,7 +58,7 @@ static void draw_runs(const struct panel *panel, const struct run *runs, size_t 
 
 struct error *draw_latencies(struct panel *panel)
 {
-	const struct bar *bars = panel->lane->bars;
+	const struct bar *bars = panel->disk->bars;
 	int bar_count = (int)panel->graphs->bar_count, least = LATENCY_STEPS, most = 0;
 	uint64_t hottest = 0;
 	for (int bar = 0; bar < bar_count; bar++) {

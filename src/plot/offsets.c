@@ -26,7 +26,7 @@ static void choose_scale(struct panel *panel, struct plot *plot)
 {
 	int64_t least = INT64_MAX, most = 0;
 	for (size_t i = 0; i < panel->graphs->column_count; i++) {
-		const struct offset_column *column = &panel->lane->columns[i];
+		const struct offset_column *column = &panel->disk->columns[i];
 		plot->io_count += column->count;
 		least = column->count ? MIN(least, column->min_bytes) : least;
 		most = MAX(most, column->max_bytes);
@@ -44,7 +44,7 @@ static void choose_order(struct plot *plot)
 	double counts[LAYER_COUNT] = { 0 };
 	for (int layer = 0; layer < LAYER_COUNT; layer++) {
 		for (size_t bar = 0; bar < plot->panel->graphs->bar_count; bar++)
-			counts[layer] += plot->panel->lane->bars[bar].amounts[AMOUNT_COUNT][layer];
+			counts[layer] += plot->panel->disk->bars[bar].amounts[AMOUNT_COUNT][layer];
 		counts[layer] += layer < SERIES_COUNT ? 0 : 1e15;
 		int at = layer;
 		for (; at && counts[plot->order[at - 1]] < counts[layer]; at--)
@@ -92,7 +92,7 @@ static void fill_column(struct plot *plot, const struct offset_column *column, u
 /* Lines that crowd each other are fainter, so that they never hide the dots. */
 static bool draw_flushes(const struct panel *panel)
 {
-	const struct offset_column *all = panel->lane->columns;
+	const struct offset_column *all = panel->disk->columns;
 	size_t count = panel->graphs->column_count, flush_count = 0;
 	for (size_t i = 0; i < count; i++)
 		flush_count += !!all[i].flush_layers;
@@ -123,7 +123,7 @@ static int offset_y(const struct plot *plot, int64_t offset_bytes)
 static void draw_travel(const struct plot *plot, bool across_gaps)
 {
 	const struct panel *panel = plot->panel;
-	const struct offset_column *all = panel->lane->columns;
+	const struct offset_column *all = panel->disk->columns;
 	fprintf(panel->file,
 		"<path class=\"travel\" fill=\"none\" stroke=\"currentColor\" "
 		"stroke-linejoin=\"round\" opacity=\"%.2f\" d=\"",
@@ -195,7 +195,7 @@ struct error *draw_offsets(struct panel *panel)
 	plot.cells = cells;
 	choose_order(&plot);
 	for (size_t i = 0; i < panel->graphs->column_count; i++)
-		fill_column(&plot, &panel->lane->columns[i], layers, cells + i * plot.row_count);
+		fill_column(&plot, &panel->disk->columns[i], layers, cells + i * plot.row_count);
 	draw_value_axis(panel, byte_units, 1);
 	draw_travel(&plot, false);
 	draw_travel(&plot, true);

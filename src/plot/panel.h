@@ -12,7 +12,7 @@
 struct panel {
 	FILE *file;
 	const struct graphs *graphs;
-	const struct lane *lane;
+	const struct disk_bins *disk;
 	enum graph_kind kind;
 	int top, width, height; /* of the area within the axes */
 	/* The vertical scale, and a few words beside the title. A drawing sets these. */

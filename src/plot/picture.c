@@ -73,7 +73,7 @@ void begin_layer_path(FILE *file, const char *paint, int layer, double opacity)
 static struct error *draw_panel(struct panel *panel)
 {
 	FILE *file = panel->file;
-	const char *disk = panel->lane->disk ? panel->lane->disk : "[unknown]";
+	const char *disk = panel->disk->name ? panel->disk->name : "[unknown]";
 	fprintf(file, "<g class=\"panel %s\">\n", kinds[panel->kind].name);
 	draw_time_lines(panel);
 	TRY(kinds[panel->kind].draw(panel));
@@ -97,7 +97,7 @@ static struct error *draw_panel(struct panel *panel)
 		"stroke=\"currentColor\" stroke-opacity=\".25\" shape-rendering=\"crispEdges\" "
 		"data-graph=\"%s\" data-lane=\"%td\" data-low=\"%.1f\" data-high=\"%.1f\"/>\n</g>\n",
 		MARGIN_LEFT, panel->top, panel->width, panel->height, kinds[panel->kind].name,
-		panel->lane - panel->graphs->lanes.items, panel->low, panel->high);
+		panel->disk - panel->graphs->disks.items, panel->low, panel->high);
 	return NULL;
 }
 
@@ -138,12 +138,12 @@ static int own_heights(const struct picture *picture)
 	int sum = 0;
 	for (int kind = 0; kind < GRAPH_KINDS; kind++)
 		sum += picture->kinds & BIT(kind) ? kinds[kind].height : 0;
-	return sum * (int)picture->lane_count;
+	return sum * (int)picture->disk_count;
 }
 
 static int fixed_height(const struct picture *picture)
 {
-	int panel_count = __builtin_popcount(picture->kinds) * (int)picture->lane_count;
+	int panel_count = __builtin_popcount(picture->kinds) * (int)picture->disk_count;
 	return (picture->heading ? HEADING_HEIGHT : 0) +
 	       (picture->legend ? draw_legend(NULL, picture, 0) : 0) +
 	       panel_count * (TITLE_HEIGHT + PANEL_GAP) +
@@ -185,13 +185,13 @@ struct error *picture_write(FILE *file, const struct picture *picture)
 		top += draw_legend(file, picture, top);
 	double stretch = stretch_of(picture);
 	int width = picture->width - MARGIN_LEFT - MARGIN_RIGHT;
-	for (size_t lane = 0; lane < picture->lane_count; lane++) {
+	for (size_t disk = 0; disk < picture->disk_count; disk++) {
 		for (int kind = 0; kind < GRAPH_KINDS; kind++) {
 			if (!(picture->kinds & BIT(kind)))
 				continue;
 			struct panel panel = { file,
 					       graphs,
-					       &graphs->lanes.items[picture->first_lane + lane],
+					       &graphs->disks.items[picture->first_disk + disk],
 					       kind,
 					       top + TITLE_HEIGHT,
 					       width,

@@ -32,7 +32,7 @@ struct picture {
 	uint32_t kinds;
 	int width;
 	int height; /* that the panels are stretched to fill, within limits */
-	size_t first_lane, lane_count;
+	size_t first_disk, disk_count;
 	/* These may be left out, to be drawn apart. */
 	bool has_time_axis;
 	const struct palette *legend;

@@ -93,7 +93,7 @@ static struct error *put_head(const struct reporter *reporter)
 	return NULL;
 }
 
-static struct error *draw_lane(const struct picture *picture, char **text)
+static struct error *draw_disk(const struct picture *picture, char **text)
 {
 	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
 	TRY(memory_file_open(&memory));
@@ -108,21 +108,21 @@ static struct error *put_graphs(const struct reporter *reporter, const struct pi
 	TRY(palette_make(reporter->dataset, pivot, &palette));
 	TRY(palette_graphs(&palette, reporter->dataset, reporter->selection, NULL, PICTURE_WIDTH,
 			   &graphs));
-	size_t lane = 0, bytes = 0;
-	for (; lane < graphs->lanes.count; lane++) {
+	size_t disk = 0, bytes = 0;
+	for (; disk < graphs->disks.count; disk++) {
 		AUTO_FREE char *text = NULL;
-		TRY(draw_lane(&(struct picture){ graphs, ALL_GRAPHS, PICTURE_WIDTH, 820, lane, 1,
+		TRY(draw_disk(&(struct picture){ graphs, ALL_GRAPHS, PICTURE_WIDTH, 820, disk, 1,
 						 true, &palette },
 			      &text));
 		if ((bytes += strlen(text)) > GRAPH_BYTES)
 			break;
 		fprintf(reporter->file, "<details class=\"disk\"%s><summary><h2>Graphs of ",
-			lane < 2 ? " open" : "");
-		const char *disk = graphs->lanes.items[lane].disk;
-		put_markup_cut(reporter->file, disk ? disk : "[unknown]", LONGEST_TEXT);
+			disk < 2 ? " open" : "");
+		const char *name = graphs->disks.items[disk].name;
+		put_markup_cut(reporter->file, name ? name : "[unknown]", LONGEST_TEXT);
 		fprintf(reporter->file, "</h2></summary>\n%s</details>\n", text);
 	}
-	size_t left_out = graphs->left_out_disks + graphs->lanes.count - lane;
+	size_t left_out = graphs->left_out_disks + graphs->disks.count - disk;
 	if (left_out)
 		fprintf(reporter->file,
 			"<p class=\"note\">Disks with fewer I/Os, and no graphs here: %zu. "

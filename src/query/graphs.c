@@ -1,19 +1,19 @@
 /*
- * Each thread takes a stretch of bars, so that they share no bin. It scans backwards, from as far
- * past its stretch as the slowest I/O lasted: all that was in flight within it is then seen.
+ * Each thread takes a range of bars, so that they share no bin. It scans backwards, from as far
+ * past its range as the slowest I/O lasted: all that was in flight within it is then seen.
  */
 #include "query/graphs.h"
 
 #include "query/parallel.h"
 
-#define NO_LANE (-1)
+#define NOT_GRAPHED (-1)
 
 /* What a context's I/Os have in common. */
-struct look {
-	int8_t lane;
+struct context_traits {
+	int8_t disk;  /* an index into the graphs' disks */
 	int8_t layer; /* if the context decides it */
 	bool is_flush, moves_data;
-	bool has_flight; /* both of its ends are known, or it lasted to the trace's */
+	bool is_timed; /* its init is known, and its completion unless the trace ended first */
 };
 
 struct binning {
@@ -26,7 +26,7 @@ struct binning {
 	bool context_decides_layer;
 	struct map disks; /* from the id of its name to its count of I/Os */
 	int64_t longest_ns;
-	struct look *looks;
+	struct context_traits *contexts;
 };
 
 struct disk_use {
@@ -40,7 +40,7 @@ static void binning_free(struct binning *binning)
 		predicate_free(binning->series[i]);
 	predicate_free(binning->highlight);
 	map_free(&binning->disks);
-	free(binning->looks);
+	free(binning->contexts);
 }
 
 static struct error *prepare_condition(struct binning *binning, const char *sql,
@@ -89,13 +89,13 @@ static int compare_uses(const void *left, const void *right)
 	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->name, b->name);
 }
 
-static struct error *add_lane(struct graphs *graphs, const char *disk)
+static struct error *add_disk(struct graphs *graphs, const char *name)
 {
-	TRY(vector_push(&graphs->lanes, (struct lane){ 0 }));
-	struct lane *lane = &graphs->lanes.items[graphs->lanes.count - 1];
-	lane->columns = calloc(graphs->column_count, sizeof(*lane->columns));
-	lane->bars = calloc(graphs->bar_count, sizeof(*lane->bars));
-	return lane->columns && lane->bars ? pool_keep(&graphs->texts, disk, &lane->disk) :
+	TRY(vector_push(&graphs->disks, (struct disk_bins){ 0 }));
+	struct disk_bins *disk = &graphs->disks.items[graphs->disks.count - 1];
+	disk->columns = calloc(graphs->column_count, sizeof(*disk->columns));
+	disk->bars = calloc(graphs->bar_count, sizeof(*disk->bars));
+	return disk->columns && disk->bars ? pool_keep(&graphs->texts, name, &disk->name) :
 					     error_no_memory();
 }
 
@@ -107,26 +107,25 @@ static bool is_word(const struct binning *binning, enum label label, size_t cont
 	return text && strcmp(text, word) == 0;
 }
 
-static struct look look_of(const struct binning *binning, const struct disk_use *uses,
-			   size_t context)
+static struct context_traits traits_of(const struct binning *binning, const struct disk_use *uses,
+				       size_t context)
 {
-	int64_t disk = binning->filter->source->labels.values[LABEL_DISK][context];
-	struct look look = {
-		.lane = NO_LANE,
+	int64_t name = binning->filter->source->labels.values[LABEL_DISK][context];
+	struct context_traits traits = {
+		.disk = NOT_GRAPHED,
 		.is_flush = is_word(binning, LABEL_IO_TYPE, context, io_type_names[IO_FLUSH]),
 		.moves_data = is_word(binning, LABEL_IO_TYPE, context, io_type_names[IO_READ]) ||
 			      is_word(binning, LABEL_IO_TYPE, context, io_type_names[IO_WRITE]),
-		.has_flight =
-			!is_word(binning, LABEL_STATE, context, io_state_names[STATE_PARTIAL]),
+		.is_timed = !is_word(binning, LABEL_STATE, context, io_state_names[STATE_PARTIAL]),
 	};
-	for (size_t lane = 0; uses && lane < binning->graphs->lanes.count; lane++)
-		look.lane = uses[lane].name == disk ? (int)lane : look.lane;
+	for (size_t disk = 0; uses && disk < binning->graphs->disks.count; disk++)
+		traits.disk = uses[disk].name == name ? (int)disk : traits.disk;
 	if (binning->context_decides_layer)
-		look.layer = layer_of(binning, &(struct io_row){ .field[IO_CONTEXT] = context });
-	return look;
+		traits.layer = layer_of(binning, &(struct io_row){ .field[IO_CONTEXT] = context });
+	return traits;
 }
 
-static struct error *choose_lanes(struct binning *binning)
+static struct error *choose_disks(struct binning *binning)
 {
 	struct graphs *graphs = binning->graphs;
 	const struct source *source = binning->filter->source;
@@ -140,49 +139,49 @@ static struct error *choose_lanes(struct binning *binning)
 				(struct disk_use){ *(const int64_t *)map_key_at(&binning->disks, i),
 						   *(int64_t *)map_value_at(&binning->disks, i) }));
 	vector_sort(&uses, compare_uses);
-	for (size_t i = 0; i < MIN(uses.count, MAX_LANES); i++)
-		TRY(add_lane(graphs, pool_text(&binning->dataset->texts, uses.items[i].name)));
-	graphs->left_out_disks = uses.count - graphs->lanes.count;
-	if (!(binning->looks = calloc(source->facts->context_count, sizeof(*binning->looks))))
+	for (size_t i = 0; i < MIN(uses.count, MAX_GRAPHED_DISKS); i++)
+		TRY(add_disk(graphs, pool_text(&binning->dataset->texts, uses.items[i].name)));
+	graphs->left_out_disks = uses.count - graphs->disks.count;
+	if (!(binning->contexts = calloc(source->facts->context_count, sizeof(*binning->contexts))))
 		return error_no_memory();
 	for (size_t context = 0; context < source->facts->context_count; context++)
-		binning->looks[context] = look_of(binning, uses.items, context);
+		binning->contexts[context] = traits_of(binning, uses.items, context);
 	return NULL;
 }
 
 struct binner {
 	const struct binning *binning;
 	int64_t from_ns, to_ns;
-	int64_t column, column_start_ns; /* of the latest row within the stretch */
+	int64_t column, column_start_ns; /* of the latest row within the range */
 	int64_t counted_id;		 /* the latest merged request with a selected part */
 	int counted_layer;
-	struct lane_sweep sweeps[MAX_LANES];
+	struct bar_filler fillers[MAX_GRAPHED_DISKS];
 } __attribute__((aligned(64)));
 
-static void count_request(struct bar *bar, const struct io_row *row, const struct look *look,
-			  int layer, int change)
+static void count_request(struct bar *bar, const struct io_row *row,
+			  const struct context_traits *traits, int layer, int change)
 {
 	bar->amounts[AMOUNT_COUNT][layer] += change;
-	if (look->has_flight && row->field[IO_SINCE_INIT] >= 0)
+	if (traits->is_timed && row->field[IO_SINCE_INIT] >= 0)
 		bar->latencies[latency_step(row->field[IO_SINCE_INIT])][layer] += change;
 }
 
 /* Layers are stacked, so it counts in one: its first highlighted part's, or else its first's. */
 static void count_merged_request(struct binner *binner, struct bar *bar, const struct io_row *part,
-				 const struct look *look, int layer)
+				 const struct context_traits *traits, int layer)
 {
 	if (binner->counted_id == part->field[IO_ID]) {
 		if (layer >= SERIES_COUNT || binner->counted_layer < SERIES_COUNT)
 			return;
-		count_request(bar, part, look, binner->counted_layer, -1);
+		count_request(bar, part, traits, binner->counted_layer, -1);
 	}
 	binner->counted_id = part->field[IO_ID];
 	binner->counted_layer = layer;
-	count_request(bar, part, look, layer, 1);
+	count_request(bar, part, traits, layer, 1);
 }
 
-static void add_to_bins(struct binner *binner, const struct io_row *row, const struct look *look,
-			int layer)
+static void add_to_bins(struct binner *binner, const struct io_row *row,
+			const struct context_traits *traits, int layer)
 {
 	const struct graphs *graphs = binner->binning->graphs;
 	const int64_t *field = row->field;
@@ -190,16 +189,16 @@ static void add_to_bins(struct binner *binner, const struct io_row *row, const s
 		binner->column = (field[IO_TIME] - graphs->from_ns) / graphs->column_ns;
 		binner->column_start_ns = graphs->from_ns + binner->column * graphs->column_ns;
 	}
-	const struct lane *lane = &graphs->lanes.items[look->lane];
-	struct offset_column *column = &lane->columns[binner->column];
-	struct bar *bar = &lane->bars[binner->column / COLUMNS_PER_BAR];
+	const struct disk_bins *disk = &graphs->disks.items[traits->disk];
+	struct offset_column *column = &disk->columns[binner->column];
+	struct bar *bar = &disk->bars[binner->column / COLUMNS_PER_BAR];
 	if (row->request)
-		count_merged_request(binner, bar, row, look, layer);
+		count_merged_request(binner, bar, row, traits, layer);
 	else
-		count_request(bar, row, look, layer, 1);
-	if (look->moves_data && field[IO_SIZE] > 0)
+		count_request(bar, row, traits, layer, 1);
+	if (traits->moves_data && field[IO_SIZE] > 0)
 		bar->amounts[AMOUNT_BYTES][layer] += (double)field[IO_SIZE];
-	if (look->is_flush)
+	if (traits->is_flush)
 		column->flush_layers |= 1 << layer;
 	else
 		column_add(column, field[IO_OFFSET], field[IO_SIZE], layer);
@@ -209,23 +208,21 @@ static struct error *take_row(void *target, const struct io_row *row)
 {
 	struct binner *binner = target;
 	const struct binning *binning = binner->binning;
-	const struct look *look = &binning->looks[row->field[IO_CONTEXT]];
-	int64_t time_ns = row->field[IO_TIME], length_ns = row->field[IO_SINCE_INIT];
-	if (look->lane == NO_LANE || time_ns < binner->from_ns)
+	const struct context_traits *traits = &binning->contexts[row->field[IO_CONTEXT]];
+	int64_t time_ns = row->field[IO_TIME];
+	if (traits->disk == NOT_GRAPHED || time_ns < binner->from_ns)
 		return NULL;
 	int layer = !filter_admits(binning->filter, row) ? UNSELECTED :
-		    binning->context_decides_layer	 ? look->layer :
+		    binning->context_decides_layer	 ? traits->layer :
 							   layer_of(binning, row);
 	if (layer != UNSELECTED && time_ns < binner->to_ns)
-		add_to_bins(binner, row, look, layer);
-	if (!look->has_flight || length_ns < 0)
+		add_to_bins(binner, row, traits, layer);
+	if (!traits->is_timed || row->field[IO_SINCE_INIT] < 0)
 		return NULL;
-	return sweep_add(
-		&binner->sweeps[look->lane], time_ns,
-		(struct lane_flight){ time_ns - length_ns, row->weight, layer, !row->merged });
+	return bar_filler_add(&binner->fillers[traits->disk], row, layer);
 }
 
-static struct error *scan_stretch(struct binner *binner, struct trace *trace)
+static struct error *scan_range(struct binner *binner, struct trace *trace)
 {
 	const struct binning *binning = binner->binning;
 	const struct trace_facts *facts = binning->filter->source->facts;
@@ -249,21 +246,20 @@ static struct error *scan_stretch(struct binner *binner, struct trace *trace)
 	return trace_scan(trace, &scan);
 }
 
-static struct error *bin_stretch(void *item, struct trace *trace)
+static struct error *bin_range(void *item, struct trace *trace)
 {
 	struct binner *binner = item;
 	const struct graphs *graphs = binner->binning->graphs;
 	if (binner->from_ns >= binner->to_ns)
 		return NULL;
-	for (size_t i = 0; i < graphs->lanes.count; i++) {
-		binner->sweeps[i] =
-			(struct lane_sweep){ graphs->lanes.items[i].bars, graphs->from_ns,
-					     COLUMNS_PER_BAR * graphs->column_ns };
-		sweep_begin(&binner->sweeps[i], binner->from_ns, binner->to_ns);
-	}
-	struct error *error = scan_stretch(binner, trace);
-	for (size_t i = 0; i < graphs->lanes.count; i++)
-		sweep_end(&binner->sweeps[i]);
+	int64_t bar_ns = COLUMNS_PER_BAR * graphs->column_ns;
+	int64_t first_bar = (binner->from_ns - graphs->from_ns) / bar_ns;
+	for (size_t i = 0; i < graphs->disks.count; i++)
+		bar_filler_begin(&binner->fillers[i], &graphs->disks.items[i].bars[first_bar],
+				 bar_ns, binner->from_ns, binner->to_ns);
+	struct error *error = scan_range(binner, trace);
+	for (size_t i = 0; i < graphs->disks.count; i++)
+		bar_filler_end(&binner->fillers[i]);
 	return error;
 }
 
@@ -301,8 +297,7 @@ static struct error *bin_in_parallel(const struct binning *binning)
 				&binners[i].to_ns));
 		binners[i].to_ns = MAX(binners[i].to_ns, from_ns);
 	}
-	return run_in_parallel(filter->source->trace, binners, sizeof(*binners), count,
-			       bin_stretch);
+	return run_in_parallel(filter->source->trace, binners, sizeof(*binners), count, bin_range);
 }
 
 static struct error *set_range(struct graphs *graphs, const struct filter *filter,
@@ -342,7 +337,7 @@ struct error *graphs_make(struct dataset *dataset, const struct graph_request *r
 	TRY(prepare_condition(&binning, request->highlight, &binning.highlight));
 	graphs->has_highlight = request->highlight;
 	TRY(set_range(graphs, binning.filter, request->max_columns));
-	TRY(choose_lanes(&binning));
+	TRY(choose_disks(&binning));
 	TRY(bin_in_parallel(&binning));
 	*result = TAKE(graphs);
 	return NULL;
@@ -352,11 +347,11 @@ void graphs_free(struct graphs *graphs)
 {
 	if (!graphs)
 		return;
-	vector_for_each(lane, &graphs->lanes) {
-		free(lane->columns);
-		free(lane->bars);
+	vector_for_each(disk, &graphs->disks) {
+		free(disk->columns);
+		free(disk->bars);
 	}
-	vector_free(&graphs->lanes);
+	vector_free(&graphs->disks);
 	vector_free(&graphs->marks);
 	pool_free(&graphs->texts);
 	free(graphs);

@@ -1,10 +1,10 @@
 /* Everything that the graphs show, binned in one pass over the selected range of time. */
 #pragma once
 
-#include "query/lane.h"
+#include "query/bins.h"
 #include "query/selection.h"
 
-#define MAX_LANES 8
+#define MAX_GRAPHED_DISKS 8
 
 struct graph_request {
 	const struct selection *selection;
@@ -19,8 +19,8 @@ struct graphs {
 	int64_t from_ns, to_ns;
 	int64_t column_ns;
 	size_t column_count, bar_count;
-	bool has_highlight;	   /* otherwise every I/O is in a highlighted layer */
-	VECTOR(struct lane) lanes; /* for the disks with the most I/Os, in that order */
+	bool has_highlight;		/* otherwise every I/O is in a highlighted layer */
+	VECTOR(struct disk_bins) disks; /* those with the most I/Os, in that order */
 	size_t left_out_disks;
 	VECTOR(struct mark) marks; /* within the range */
 	struct pool texts;
@@ -39,9 +39,9 @@ static inline int64_t bar_start_ns(const struct graphs *graphs, size_t bar)
 }
 
 /* For each nanosecond of the bar: utilization, mean queue depth, I/Os or bytes. */
-static inline double bar_rate(const struct graphs *graphs, const struct lane *lane, size_t bar,
+static inline double bar_rate(const struct graphs *graphs, const struct disk_bins *disk, size_t bar,
 			      enum amount amount, int layer)
 {
-	return MAX(lane->bars[bar].amounts[amount][layer], 0) /
+	return MAX(disk->bars[bar].amounts[amount][layer], 0) /
 	       (double)(bar_start_ns(graphs, bar + 1) - bar_start_ns(graphs, bar));
 }

@@ -1,5 +1,6 @@
 core_sources += files(
   'annotate.c',
+  'bins.c',
   'columns.c',
   'command_line.c',
   'conditions.c',
@@ -11,7 +12,6 @@ core_sources += files(
   'graphs.c',
   'groups.c',
   'health.c',
-  'lane.c',
   'layout.c',
   'listing.c',
   'lost_details.c',

@@ -1,71 +1,54 @@
 /*
- * Spreads each I/O's busy time over the intervals in which it accrued.
- *
- * Rows are stored by completion, so going backwards each I/O appears just when its flight begins,
- * and only those in flight are held. A disk's clock of shares advances by the time that passes
- * divided by the number in flight; an I/O's part of an interval is how far that clock moved. What
- * rounding leaves is settled so that each I/O's parts add up to its stored busy time, and each
- * interval's to the time that the disk was busy in it.
+ * An I/O's part of a period is how far its disk's busy clock moved while it was in flight there.
+ * What rounding leaves is settled so that each I/O's parts add up to its stored busy time, and each
+ * period's to the time that the disk was busy in it.
  */
 #include "query/spread.h"
 
 #include <math.h>
 
-#include "base/heap.h"
+#include "query/sweep.h"
 
 /* The most intervals that one pivot may have. */
 #define MAX_INTERVALS 10000000
-/* Of a flight that only crowds the others: it is not selected, or is counted whole elsewhere. */
-#define NO_KEY SIZE_MAX
 
-struct flight {
-	int64_t init_ns;
-	int64_t left_ns;	/* of its busy time, not yet given to an interval */
-	int64_t due_ns;		/* of that, to the interval being closed */
-	double shares_at_start; /* less what rounding has kept from it so far */
-	double weight;
-	size_t key;	 /* an index into the sweep's keys */
-	bool is_request; /* and not a later part of one */
+struct disk {
+	int64_t name;
+	struct sweep sweep; /* its periods end early where the disk fell idle */
+	int64_t paid_ns;    /* of the period, to the I/Os that have left */
 };
 
-struct disk_sweep {
-	int64_t id;
-	VECTOR(struct flight) heap; /* the latest init on top */
-	int64_t request_count;
-	int64_t now_ns;
-	int64_t start_ns;  /* of the stretch that holds the instant just before now_ns */
-	double shares;	   /* since the stretch was entered */
-	int64_t unpaid_ns; /* busy time of the stretch that no flight has been given yet */
-};
-
-struct sweep {
+struct spreader {
 	const struct pivot_pass *pass;
 	struct map *groups;
-	struct map disks; /* by id */
-	struct map keys;  /* with no interval or mark */
-	struct disk_sweep *last_disk;
+	struct map disks; /* by name */
+	struct map keys;  /* with no interval or mark; an I/O's group is an index into them */
+	struct disk *last_disk;
 	int64_t earliest_ns;
+	VECTOR(int64_t) due_ns; /* beside the I/Os in flight, to the period being closed */
 	int64_t key[MAX_LEVELS];
 };
 
-static struct error *give(struct sweep *sweep, size_t key, int64_t time_ns, int64_t amount_ns)
+static struct error *give(struct spreader *spreader, int32_t key, int64_t time_ns,
+			  int64_t amount_ns)
 {
-	const struct plan *plan = sweep->pass->plan;
-	const struct filter *filter = sweep->pass->filter;
-	if (key == NO_KEY || !amount_ns || time_ns < filter->from_ns || time_ns >= filter->to_ns)
+	const struct plan *plan = spreader->pass->plan;
+	const struct filter *filter = spreader->pass->filter;
+	if (key == UNSELECTED || !amount_ns || time_ns < filter->from_ns ||
+	    time_ns >= filter->to_ns)
 		return NULL;
-	memcpy(sweep->key, map_key_at(&sweep->keys, key), sweep->keys.key_size);
+	memcpy(spreader->key, map_key_at(&spreader->keys, key), spreader->keys.key_size);
 	for (size_t i = 0; i < plan->level_count; i++) {
 		if (plan->levels[i].is_interval)
-			sweep->key[i] = interval_start(time_ns, plan->interval_ns);
+			spreader->key[i] = interval_start(time_ns, plan->interval_ns);
 		else if (plan->levels[i].is_mark)
-			sweep->key[i] =
+			spreader->key[i] =
 				phase_text(filter->source, phase_at(filter->source, time_ns));
 	}
-	struct group *group = map_put(sweep->groups, sweep->key, NULL);
+	struct group *group = map_put(spreader->groups, spreader->key, NULL);
 	if (!group)
 		return error_no_memory();
-	TRY(check_group_count(plan, sweep->groups));
+	TRY(check_group_count(plan, spreader->groups));
 	for (size_t i = 0; i < plan->measures.count; i++) {
 		if (plan->measures.items[i].is_spread)
 			TRY(tally_add(&group->tallies[i], &plan->measures.items[i], amount_ns));
@@ -73,114 +56,116 @@ static struct error *give(struct sweep *sweep, size_t key, int64_t time_ns, int6
 	return NULL;
 }
 
-static struct error *close_stretch(struct sweep *sweep, struct disk_sweep *disk)
+static struct error *close_period(struct spreader *spreader, struct disk *disk)
 {
-	vector_for_each(flight, &disk->heap) {
-		double due_ns = (disk->shares - flight->shares_at_start) * flight->weight;
-		flight->due_ns = due_ns < (double)flight->left_ns ? llround(MAX(due_ns, 0)) :
-								    flight->left_ns;
-		disk->unpaid_ns -= flight->due_ns;
+	struct sweep *sweep = &disk->sweep;
+	struct sweep_io *ios = sweep->in_flight.items;
+	size_t count = sweep->in_flight.count;
+	TRY(vector_reserve(&spreader->due_ns, count));
+	int64_t *due_ns = spreader->due_ns.items;
+	int64_t unpaid_ns = sweep->end_ns - sweep->now_ns - TAKE_VALUE(disk->paid_ns, 0);
+	double clock_ns = busy_clock_ns(&sweep->clock);
+	for (size_t i = 0; i < count; i++) {
+		double exact_ns = (clock_ns - ios[i].paid_to_ns) * ios[i].weight;
+		due_ns[i] = exact_ns < (double)ios[i].left_ns ? llround(MAX(exact_ns, 0)) :
+								ios[i].left_ns;
+		unpaid_ns -= due_ns[i];
 	}
 	/* First a nanosecond each, as rounding took; then the rest to whichever has room. */
 	for (int round = 0; round < 2; round++) {
-		vector_for_each(flight, &disk->heap) {
-			int64_t change_ns = round ? disk->unpaid_ns : COMPARE(disk->unpaid_ns, 0);
-			change_ns = MIN(MAX(change_ns, -flight->due_ns),
-					flight->left_ns - flight->due_ns);
-			flight->due_ns += change_ns;
-			disk->unpaid_ns -= change_ns;
+		for (size_t i = 0; unpaid_ns && i < count; i++) {
+			int64_t change_ns = round ? unpaid_ns : COMPARE(unpaid_ns, 0);
+			change_ns = MIN(MAX(change_ns, -due_ns[i]), ios[i].left_ns - due_ns[i]);
+			due_ns[i] += change_ns;
+			unpaid_ns -= change_ns;
 		}
 	}
-	vector_for_each(flight, &disk->heap) {
-		TRY(give(sweep, flight->key, disk->start_ns, flight->due_ns));
-		flight->left_ns -= flight->due_ns;
-		flight->shares_at_start += (double)flight->due_ns / flight->weight - disk->shares;
+	for (size_t i = 0; i < count; i++) {
+		TRY(give(spreader, ios[i].group, sweep->start_ns, due_ns[i]));
+		ios[i].left_ns -= due_ns[i];
+		ios[i].paid_to_ns += (double)due_ns[i] / ios[i].weight - clock_ns;
 	}
-	disk->shares = 0;
-	disk->unpaid_ns = 0;
-	disk->start_ns = stretch_start(sweep->pass, disk->now_ns - 1);
+	sweep_enter(sweep, period_start(spreader->pass, sweep->now_ns - 1), sweep->now_ns);
 	return NULL;
 }
 
-static struct error *go_back_to(struct sweep *sweep, struct disk_sweep *disk, int64_t time_ns)
+/* Stops short if the disk falls idle, so that empty periods cost nothing. */
+static struct error *go_back_to(struct spreader *spreader, struct disk *disk, int64_t time_ns)
 {
-	while (disk->heap.count) {
-		int64_t init_ns = disk->heap.items[0].init_ns;
-		int64_t next_ns = MAX(MAX(init_ns, disk->start_ns), time_ns);
-		disk->shares +=
-			(double)(disk->now_ns - next_ns) / (double)MAX(disk->request_count, 1);
-		disk->unpaid_ns += disk->now_ns - next_ns;
-		disk->now_ns = next_ns;
-		if (next_ns == init_ns) {
-			struct flight flight = heap_pop(&disk->heap, init_ns);
-			disk->request_count -= flight.is_request;
-			disk->unpaid_ns -= flight.left_ns;
-			TRY(give(sweep, flight.key, init_ns, flight.left_ns));
-		} else if (next_ns == disk->start_ns) {
-			TRY(close_stretch(sweep, disk));
+	struct sweep_io io;
+	for (enum sweep_stop stop;
+	     disk->sweep.in_flight.count && (stop = sweep_next(&disk->sweep, time_ns, &io));) {
+		if (stop == SWEEP_INIT) {
+			disk->paid_ns += io.left_ns;
+			TRY(give(spreader, io.group, io.init_ns, io.left_ns));
 		} else {
-			return NULL;
+			TRY(close_period(spreader, disk));
 		}
 	}
-	disk->now_ns = time_ns;
-	disk->shares = 0;
-	disk->unpaid_ns = 0;
 	return NULL;
 }
 
-static struct error *find_key(struct sweep *sweep, const struct io_row *row, size_t *key)
+static struct error *find_key(struct spreader *spreader, const struct io_row *row, int32_t *key)
 {
-	const struct plan *plan = sweep->pass->plan;
-	make_key(sweep->pass, row, sweep->key);
+	const struct plan *plan = spreader->pass->plan;
+	make_key(spreader->pass, row, spreader->key);
 	for (size_t i = 0; i < plan->level_count; i++) {
 		if (plan->levels[i].is_interval || plan->levels[i].is_mark)
-			sweep->key[i] = 0;
+			spreader->key[i] = 0;
 	}
 	bool added;
-	size_t *index = map_put(&sweep->keys, sweep->key, &added);
+	int32_t *index = map_put(&spreader->keys, spreader->key, &added);
 	if (!index)
 		return error_no_memory();
 	if (added)
-		*index = sweep->keys.count - 1;
+		*index = (int32_t)spreader->keys.count - 1;
 	*key = *index;
 	return NULL;
 }
 
 static struct error *take_row(void *target, const struct io_row *row)
 {
-	struct sweep *sweep = target;
+	struct spreader *spreader = target;
 	const int64_t *field = row->field;
 	int64_t time_ns = field[IO_TIME];
 	/* The bounds hold in any sound trace, and keep a damaged one from overflowing. */
-	if (field[IO_BUSY] < 0 || field[IO_SINCE_INIT] < 0 || time_ns < sweep->earliest_ns ||
-	    time_ns > sweep->pass->filter->source->facts->end_ns)
+	if (field[IO_BUSY] < 0 || field[IO_SINCE_INIT] < 0 || time_ns < spreader->earliest_ns ||
+	    time_ns > spreader->pass->filter->source->facts->end_ns)
 		return NULL;
 	bool added = false;
-	int64_t name = row_label(sweep->pass->filter->source, LABEL_DISK, row);
-	if (!sweep->last_disk || sweep->last_disk->id != name)
-		sweep->last_disk = map_put(&sweep->disks, &name, &added);
-	struct disk_sweep *disk = sweep->last_disk;
+	int64_t name = row_label(spreader->pass->filter->source, LABEL_DISK, row);
+	if (!spreader->last_disk || spreader->last_disk->name != name)
+		spreader->last_disk = map_put(&spreader->disks, &name, &added);
+	struct disk *disk = spreader->last_disk;
 	if (!disk)
 		return error_no_memory();
-	disk->id = name;
-	time_ns = added ? time_ns : MIN(time_ns, disk->now_ns);
-	TRY(go_back_to(sweep, disk, time_ns));
-	if (added || (!disk->heap.count && time_ns <= disk->start_ns))
-		disk->start_ns = stretch_start(sweep->pass, time_ns - 1);
+	disk->name = name;
+	struct sweep *sweep = &disk->sweep;
+	time_ns = added ? time_ns : MIN(time_ns, sweep->now_ns);
+	TRY(go_back_to(spreader, disk, time_ns));
+	if (sweep->in_flight.count) {
+		sweep_move(sweep, time_ns);
+	} else {
+		bool is_same_period = !added && time_ns > sweep->start_ns;
+		sweep_enter(sweep,
+			    is_same_period ? sweep->start_ns :
+					     period_start(spreader->pass, time_ns - 1),
+			    time_ns);
+		disk->paid_ns = 0;
+	}
 
-	int64_t length_ns = MIN(field[IO_SINCE_INIT], time_ns - sweep->earliest_ns);
-	struct flight flight = {
-		.init_ns = time_ns - length_ns,
-		.left_ns = MIN(field[IO_BUSY], field[IO_SINCE_INIT]),
-		.shares_at_start = disk->shares,
+	struct sweep_io io = {
+		.init_ns = time_ns - MIN(field[IO_SINCE_INIT], time_ns - spreader->earliest_ns),
 		.weight = row->weight,
-		.key = NO_KEY,
+		.group = UNSELECTED,
 		.is_request = !row->merged,
+		.left_ns = MIN(field[IO_BUSY], field[IO_SINCE_INIT]),
+		.paid_to_ns = busy_clock_ns(&sweep->clock),
 	};
-	if (straddles(sweep->pass, row) && filter_admits(sweep->pass->filter, row))
-		TRY(find_key(sweep, row, &flight.key));
-	disk->request_count += flight.is_request;
-	return heap_push(&disk->heap, init_ns, flight);
+	/* One that lies within a period is counted whole, with the other measures. */
+	if (straddles(spreader->pass, row) && filter_admits(spreader->pass->filter, row))
+		TRY(find_key(spreader, row, &io.group));
+	return sweep_add(sweep, io);
 }
 
 struct error *spread_busy_time(const struct pivot_pass *pass, struct trace *trace,
@@ -195,11 +180,11 @@ struct error *spread_busy_time(const struct pivot_pass *pass, struct trace *trac
 				   "narrow the range with --from and --to",
 				   format_duration(interval_ns).text,
 				   format_count(MAX_INTERVALS).text);
-	struct sweep sweep = {
+	struct spreader spreader = {
 		pass,
 		groups,
-		MAP_OF(int64_t, struct disk_sweep),
-		{ groups->key_size, sizeof(size_t) },
+		MAP_OF(int64_t, struct disk),
+		{ groups->key_size, sizeof(int32_t) },
 		.earliest_ns = -(int64_t)MIN((__int128)MAX_INTERVALS *
 						     (interval_ns ? interval_ns : NS_PER_S),
 					     INT64_MAX / 4),
@@ -211,15 +196,16 @@ struct error *spread_busy_time(const struct pivot_pass *pass, struct trace *trac
 	scan.fields = pass->plan->needs.fields;
 	scan.parts = pass->parts;
 	scan.visit = take_row;
-	scan.target = &sweep;
+	scan.target = &spreader;
 	struct error *error = trace_scan(trace, &scan);
-	for (size_t i = 0; i < sweep.disks.count; i++) {
-		struct disk_sweep *disk = map_value_at(&sweep.disks, i);
+	for (size_t i = 0; i < spreader.disks.count; i++) {
+		struct disk *disk = map_value_at(&spreader.disks, i);
 		if (!error)
-			error = go_back_to(&sweep, disk, sweep.earliest_ns);
-		vector_free(&disk->heap);
+			error = go_back_to(&spreader, disk, spreader.earliest_ns);
+		vector_free(&disk->sweep.in_flight);
 	}
-	map_free(&sweep.disks);
-	map_free(&sweep.keys);
+	map_free(&spreader.disks);
+	map_free(&spreader.keys);
+	vector_free(&spreader.due_ns);
 	return error;
 }

@@ -4,10 +4,10 @@
 #include "query/groups.h"
 
 /*
- * Stretches end at the bounds of intervals, of phases if rows are by mark, and of the selected
+ * Periods end at the bounds of intervals, of phases if rows are by mark, and of the selected
  * range. This is the start of the one that holds an instant.
  */
-static inline int64_t stretch_start(const struct pivot_pass *pass, int64_t time_ns)
+static inline int64_t period_start(const struct pivot_pass *pass, int64_t time_ns)
 {
 	const struct filter *filter = pass->filter;
 	if (time_ns >= filter->to_ns)
@@ -22,11 +22,11 @@ static inline int64_t stretch_start(const struct pivot_pass *pass, int64_t time_
 	return MAX(start_ns, phase_start_ns(filter->source, phase_at(filter->source, time_ns)));
 }
 
-/* Whether an I/O began before the stretch that holds its completion. */
+/* Whether an I/O began before the period that holds its completion. */
 static inline bool straddles(const struct pivot_pass *pass, const struct io_row *row)
 {
 	int64_t time_ns = row->field[IO_TIME];
-	return (__int128)time_ns - row->field[IO_SINCE_INIT] < stretch_start(pass, time_ns);
+	return (__int128)time_ns - row->field[IO_SINCE_INIT] < period_start(pass, time_ns);
 }
 
 /* Adds the busy time of the selected I/Os that straddle to the measures that are spread. */

@@ -22,10 +22,10 @@ static struct error *put_picture(FILE *body, const char *name, const struct pict
 static struct error *put_lanes(FILE *body, const struct graphs *graphs)
 {
 	fputs(",\"laneConditions\":[", body);
-	vector_for_each(lane, &graphs->lanes) {
+	vector_for_each(lane, &graphs->disks) {
 		AUTO_FREE char *condition = NULL;
-		TRY(disk_condition(lane->disk, &condition));
-		fputs(lane > graphs->lanes.items ? "," : "", body);
+		TRY(disk_condition(lane->name, &condition));
+		fputs(lane > graphs->disks.items ? "," : "", body);
 		put_json_string(body, condition);
 	}
 	fputs("]", body);
@@ -79,7 +79,7 @@ struct error *answer_graphs(const struct call *call)
 	struct picture legend = picture, axis = picture;
 	legend.legend = palette;
 	axis.has_time_axis = true;
-	picture.lane_count = graphs->lanes.count;
+	picture.disk_count = graphs->disks.count;
 	picture.height = height - picture_height(&legend) - picture_height(&axis);
 	TRY(put_picture(call->body, "legend", &legend));
 	TRY(put_picture(call->body, "panels", &picture));

@@ -11,7 +11,7 @@
 
 struct spot {
 	enum graph_kind kind;
-	const struct lane *lane;
+	const struct disk_bins *lane;
 	int64_t from_ns, to_ns;
 	int64_t low, high; /* offsets or latencies */
 };
@@ -25,10 +25,10 @@ static struct error *read_spot(const struct call *call, struct spot *spot)
 	TRY(session_recall_drawing(call->session, &call->state->zoomed, &call->state->arrangement,
 				   width));
 	const struct graphs *graphs = call->session->drawn.graphs;
-	if (!graphs->lanes.count || !kinds)
+	if (!graphs->disks.count || !kinds)
 		return error_usage("there is no such graph");
-	TRY(exchange_number(call->exchange, "lane", 0, (int64_t)graphs->lanes.count - 1, &lane));
-	*spot = (struct spot){ __builtin_ctz(kinds), &graphs->lanes.items[lane] };
+	TRY(exchange_number(call->exchange, "lane", 0, (int64_t)graphs->disks.count - 1, &lane));
+	*spot = (struct spot){ __builtin_ctz(kinds), &graphs->disks.items[lane] };
 	TRY(exchange_number(call->exchange, "from_ns", -FAR_AWAY, FAR_AWAY, &spot->from_ns));
 	TRY(exchange_number(call->exchange, "to_ns", -FAR_AWAY, FAR_AWAY, &spot->to_ns));
 	spot->from_ns = MIN(MAX(spot->from_ns, graphs->from_ns), graphs->to_ns - 1);
@@ -114,7 +114,7 @@ static struct error *find_slowest(const struct call *call, const struct spot *sp
 	AUTO_FREE char *disk = NULL;
 	AUTO_NARROWED struct narrowed narrowed = { 0 };
 	char from[32], to[32];
-	TRY(disk_condition(spot->lane->disk, &disk));
+	TRY(disk_condition(spot->lane->name, &disk));
 	TRY(narrow(&call->state->zoomed, disk, &narrowed));
 	TRY(selection_add_condition(&narrowed.selection, place));
 	snprintf(from, sizeof(from), "%" PRId64 "ns", spot->from_ns);

@@ -47,8 +47,8 @@ static void read_rows(const char *disk, const char *selected, struct part_rows *
 }
 
 /* From one init or completion to the next, the same I/Os are in flight. */
-static void add_flights(const struct part_rows *rows, int64_t from_ns, int64_t to_ns,
-			struct bar *bar)
+static void add_time_in_flight(const struct part_rows *rows, int64_t from_ns, int64_t to_ns,
+			       struct bar *bar)
 {
 	AUTO_VECTOR VECTOR(struct part_row) near = { 0 };
 	vector_for_each(row, &rows->list) {
@@ -70,7 +70,7 @@ static void add_flights(const struct part_rows *rows, int64_t from_ns, int64_t t
 			    now_ns >= row->end_ns)
 				continue;
 			double length = row->weight * (double)(next_ns - now_ns);
-			bar->amounts[AMOUNT_FLIGHT][row->layer] += length;
+			bar->amounts[AMOUNT_IN_FLIGHT][row->layer] += length;
 			bar->amounts[AMOUNT_BUSY][row->layer] += length / (double)depth;
 		}
 	}
@@ -85,7 +85,7 @@ static void check_bar(const struct part_rows *rows, int64_t from_ns, int64_t to_
 		      const struct bar *got)
 {
 	AUTO_FREE struct bar *wanted = calloc(1, sizeof(*wanted));
-	add_flights(rows, from_ns, to_ns, wanted);
+	add_time_in_flight(rows, from_ns, to_ns, wanted);
 	vector_for_each(row, &rows->list) {
 		if (!completes_within(row, from_ns, to_ns))
 			continue;
@@ -152,20 +152,20 @@ LOOP_TEST(every_bin_equals_brute_force, 7)
 					 (_i ? 1 : 10) * BARS * COLUMNS_PER_BAR - _i % 2 };
 	AUTO(graphs_free) struct graphs *graphs = NULL;
 	OK(graphs_make(fixture_dataset, &request, &graphs));
-	EXPECT_EQUAL(graphs->lanes.count, 2);
+	EXPECT_EQUAL(graphs->disks.count, 2);
 	EXPECT_EQUAL(graphs->bar_count, (_i ? 1 : 10) * BARS);
-	vector_for_each(lane, &graphs->lanes) {
+	vector_for_each(disk, &graphs->disks) {
 		AUTO_VECTOR struct part_rows rows = { 0 };
-		read_rows(lane->disk, selected, &rows);
+		read_rows(disk->name, selected, &rows);
 		ck_assert_uint_gt(rows.list.count, 50);
 		for (size_t bar = 0; bar < graphs->bar_count; bar++)
 			check_bar(&rows, bar_start_ns(graphs, bar), bar_start_ns(graphs, bar + 1),
-				  &lane->bars[bar]);
+				  &disk->bars[bar]);
 		for (size_t column = 0; column < graphs->column_count; column++) {
 			int64_t from_ns = graphs->from_ns + (int64_t)column * graphs->column_ns;
 			check_column(&rows, from_ns,
 				     MIN(from_ns + graphs->column_ns, graphs->to_ns),
-				     &lane->columns[column]);
+				     &disk->columns[column]);
 		}
 	}
 	fixture_end();

@@ -4,18 +4,18 @@
 /* Cuts time at every init, completion and bound, and shares each piece among those in flight. */
 static void spread_by_brute_force(int64_t interval_ns, int64_t from_ns, int64_t to_ns)
 {
-	number("CREATE TEMP TABLE flight AS SELECT io_id, disk, process, count, init_time_ns AS a, " INSTANT
+	number("CREATE TEMP TABLE in_flight AS SELECT io_id, disk, process, count, init_time_ns AS a, " INSTANT
 	       " AS b, coalesce(1.0 * size_bytes / (SELECT size_bytes FROM disk_io d WHERE d.io_id = p.io_id), 1) "
 	       "AS weight FROM disk_io_part p WHERE state != 'partial'");
 	number("CREATE TEMP TABLE piece AS WITH RECURSIVE bound(t) AS (SELECT 0 UNION ALL SELECT t + %ld "
-	       "FROM bound WHERE t < (SELECT max(b) FROM flight)), cut AS (SELECT disk, a AS t FROM flight "
-	       "UNION SELECT disk, b FROM flight UNION SELECT disk, t FROM (SELECT DISTINCT disk FROM flight), "
-	       "(SELECT t FROM bound UNION VALUES (%ld), (%ld))) SELECT *, (SELECT sum(count) FROM flight f "
+	       "FROM bound WHERE t < (SELECT max(b) FROM in_flight)), cut AS (SELECT disk, a AS t FROM in_flight "
+	       "UNION SELECT disk, b FROM in_flight UNION SELECT disk, t FROM (SELECT DISTINCT disk FROM in_flight), "
+	       "(SELECT t FROM bound UNION VALUES (%ld), (%ld))) SELECT *, (SELECT sum(count) FROM in_flight f "
 	       "WHERE f.disk = p.disk AND a <= t AND t < b) AS n FROM (SELECT disk, t, lead(t) OVER "
 	       "(PARTITION BY disk ORDER BY t) - t AS length FROM cut) p WHERE t >= %ld AND t < %ld",
 	       interval_ns, from_ns, to_ns, from_ns, to_ns);
 	number("CREATE TEMP TABLE wanted AS SELECT t - t %% %ld AS start, p.disk AS disk, process, "
-	       "sum(length * weight / n) AS busy, count(DISTINCT io_id) AS ios FROM piece p JOIN flight f "
+	       "sum(length * weight / n) AS busy, count(DISTINCT io_id) AS ios FROM piece p JOIN in_flight f "
 	       "ON f.disk = p.disk AND a <= t AND t < b GROUP BY 1, 2, 3",
 	       interval_ns);
 }

@@ -1,8 +1,8 @@
 /* One disk's I/O, binned for each graph. A bin keeps its outliers: nothing is sampled. */
 #pragma once
 
-#include "base/vector.h"
-#include "ledger/request.h"
+#include "query/sweep.h"
+#include "store/scan.h"
 
 /* A series is a colour. The last holds the I/Os of no other. */
 #define SERIES_COUNT 7
@@ -26,8 +26,8 @@ struct offset_column {
 };
 
 enum amount {
-	AMOUNT_BUSY,   /* nanoseconds, divided among the I/Os in flight */
-	AMOUNT_FLIGHT, /* nanoseconds, of each I/O in flight */
+	AMOUNT_BUSY,	  /* nanoseconds, divided among the I/Os in flight */
+	AMOUNT_IN_FLIGHT, /* nanoseconds, of each I/O in flight */
 	AMOUNT_COUNT,
 	AMOUNT_BYTES, /* read and written */
 	AMOUNT_KINDS,
@@ -39,8 +39,8 @@ struct bar {
 	uint32_t latencies[LATENCY_STEPS][LAYER_COUNT];
 };
 
-struct lane {
-	const char *disk; /* NULL if unknown */
+struct disk_bins {
+	const char *name; /* NULL if unknown */
 	struct offset_column *columns;
 	struct bar *bars;
 };
@@ -55,7 +55,7 @@ static inline int latency_step(int64_t latency_ns)
 	return doublings * LATENCY_STEPS_PER_DOUBLING + (bounded >> (doublings - 2) & 3);
 }
 
-/* The least latency of a step. */
+/* The minimum latency of a step. */
 static inline int64_t step_latency_ns(int step)
 {
 	return (int64_t)(4 + step % LATENCY_STEPS_PER_DOUBLING)
@@ -63,31 +63,18 @@ static inline int64_t step_latency_ns(int step)
 	       2;
 }
 
-#define UNSELECTED (-1)
-
-struct lane_flight {
-	int64_t init_ns;
-	double weight;	 /* its share of the request's bytes */
-	int layer;	 /* or UNSELECTED */
-	bool is_request; /* and not a later part of one */
+/* Fills in the busy time, time in flight and peak depth of some consecutive bars. */
+struct bar_filler {
+	struct bar *bar; /* the sweep's period */
+	int64_t bar_ns, from_ns, to_ns;
+	struct sweep sweep;
+	double weights[LAYER_COUNT]; /* of the I/Os in flight in each layer */
 };
 
-/* Follows the I/Os in flight backwards through some of a lane's bars. */
-struct lane_sweep {
-	struct bar *bars;
-	int64_t origin_ns, bar_ns; /* of the lane's first bar */
-	int64_t from_ns, to_ns, now_ns;
-	VECTOR(struct lane_flight) heap;
-	int64_t depth;
-	/* These count from when the bar was entered. */
-	int64_t bar;
-	double shares;
-	int64_t entered_ns;
-	double weights[LAYER_COUNT]; /* of the flights in each layer */
-};
-
-void sweep_begin(struct lane_sweep *sweep, int64_t from_ns, int64_t to_ns);
-/* Flights must come latest completion first. They may reach out of the range on either side. */
-MUST_CHECK struct error *sweep_add(struct lane_sweep *sweep, int64_t complete_ns,
-				   struct lane_flight flight);
-void sweep_end(struct lane_sweep *sweep);
+/* The first of `bars` starts at from_ns. */
+void bar_filler_begin(struct bar_filler *filler, struct bar *bars, int64_t bar_ns, int64_t from_ns,
+		      int64_t to_ns);
+/* Rows must come latest first, and may reach out of the range. The layer may be UNSELECTED. */
+MUST_CHECK struct error *bar_filler_add(struct bar_filler *filler, const struct io_row *row,
+					int layer);
+void bar_filler_end(struct bar_filler *filler);
