@@ -52,7 +52,7 @@ test_bad_utf16_is_refused_with_line_and_cause() {
 	expect_refusal "if it is UTF-16 with no byte order mark, pipe it in from iconv" no-bom
 	import "$WPA"
 	expect_same_import - < <(iconv -f UTF-16LE -t UTF-8 no-bom)
-	for start in '' 0,; do
+	for start in '' '0,'; do
 		{
 			printf '\xff\xfe'
 			printf '%s\n0,1.5,2.5\n%s' "$TIMES" "$start" | iconv -t UTF-16LE
@@ -246,7 +246,7 @@ test_a_long_import_shows_progress_and_can_be_interrupted() {
 	expect_equal "files left behind" "$(ls -A out)" ""
 }
 
-# Too many rows for memory, backwards, under one request that outlasts the ledger's window.
+# Too many rows for memory, backwards, under one request that lasts longer than the ledger keeps rows.
 long_table() {
 	echo "$TIMES"
 	awk 'BEGIN { for (i = 300000; i > 0; i--) printf "0,%d.25,%d.75\n", i, i }'
