@@ -139,6 +139,22 @@ struct error *store_put_info_number(struct store_writer *writer, const char *key
 	return take_text(key);
 }
 
+/* The pipeline calls these three for recordings, and never for an import. */
+struct error *store_open_correlator(struct store_writer *writer, struct correlator **correlator)
+{
+	die("broken: an import has file calls");
+}
+
+struct error *store_put_mark(struct store_writer *writer, int64_t time_ns, const char *text)
+{
+	die("broken: an import has a mark");
+}
+
+struct error *store_put_figure(struct store_writer *writer, const struct reconciled_figure *figure)
+{
+	die("broken: an import has a figure from diskstats");
+}
+
 struct error *store_finish(struct store_writer *writer)
 {
 	REQUIRE(writer->last_annotated <= writer->rows);
