@@ -41,7 +41,7 @@ extern const struct option_spec stack_view_options[], stack_format_options[];
 	GROUP("Rules", stack_rule_options, rules), \
 	SELECTING_GROUP(selection), \
 	GROUP("Format", stack_format_options, results), \
-	GROUP("Output", result_options + 1, results.rows)
+	GROUP("Output", result_options + 1, results.rows) /* NOLINT: a member's name */
 /* clang-format on */
 
 /* Settles the format, and checks that the options go together. */
