@@ -4,8 +4,8 @@
 #include "analysis/comparison.h"
 
 struct common_condition {
-	char *sql;		  /* NULL if the given one will do */
-	const char *run_specific; /* a column that still ties it to one run; or NULL */
+	struct predicate *predicate; /* NULL if the given one will do */
+	const char *run_specific;    /* a column that still ties it to one run; or NULL */
 };
 
 /* The selection must have a condition. */

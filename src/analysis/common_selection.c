@@ -87,12 +87,12 @@ struct error *common_selection_make(const struct run *runs, size_t run_count,
 	TRY(match_processes(runs, run_count, selection, &fit, remarks));
 	if (given->where)
 		TRY(common_condition_make(runs, run_count, given, &condition));
-	if (condition.sql) {
-		free(selection->where);
-		selection->where = condition.sql;
+	if (condition.predicate) {
+		selection_drop_condition(selection);
+		TRY(selection_add_predicate(selection, condition.predicate));
 		TRY(ADD_REMARK(remarks,
 			       "pids and tids differ from run to run, so --where is taken as: %s",
-			       condition.sql));
+			       selection->where));
 	}
 
 	TRY(selection_copy(wider, selection));
@@ -109,7 +109,7 @@ struct error *common_selection_make(const struct run *runs, size_t run_count,
 		common->run_specific = "pid";
 	}
 	if (condition.run_specific) {
-		free(TAKE(wider->where));
+		selection_drop_condition(wider);
 		common->run_specific = condition.run_specific;
 	}
 	return NULL;

@@ -69,7 +69,8 @@ static struct error *take_leaders(struct dataset *dataset, const struct pivot *p
 
 static void swap_series(struct palette *palette, int a, int b)
 {
-	char *label = palette->labels[a], *condition = palette->conditions[a];
+	char *label = palette->labels[a];
+	struct predicate *condition = palette->conditions[a];
 	palette->labels[a] = palette->labels[b];
 	palette->conditions[a] = palette->conditions[b];
 	palette->labels[b] = label;
@@ -101,7 +102,7 @@ struct error *palette_make(struct dataset *dataset, const struct pivot *pivot,
 {
 	const struct plan *plan = &pivot->plan;
 	if (!plan->level_count) {
-		palette->conditions[0] = strdup(EVERY_IO);
+		palette->conditions[0] = every_row(plan->table);
 		palette->labels[0] = strdup("All I/O");
 		return palette->conditions[0] && palette->labels[0] ? NULL : error_no_memory();
 	}
@@ -116,24 +117,23 @@ void palette_free(struct palette *palette)
 {
 	for (int series = 0; series < OTHER_SERIES; series++) {
 		free(palette->labels[series]);
-		free(palette->conditions[series]);
+		predicate_free(palette->conditions[series]);
 	}
 	*palette = (struct palette){ 0 };
 }
 
-int palette_series(const struct palette *palette, const char *condition)
+int palette_series(const struct palette *palette, const struct predicate *condition)
 {
 	for (int series = 0; series < OTHER_SERIES; series++) {
-		if (palette->conditions[series] &&
-		    strcmp(palette->conditions[series], condition) == 0)
+		if (predicates_equal(palette->conditions[series], condition))
 			return series;
 	}
 	return -1;
 }
 
 struct error *palette_graphs(const struct palette *palette, struct dataset *dataset,
-			     const struct selection *selection, const char *highlight, int width,
-			     struct graphs **graphs)
+			     const struct selection *selection, const struct predicate *highlight,
+			     int width, struct graphs **graphs)
 {
 	struct graph_request request = {
 		selection,

@@ -7,7 +7,8 @@
 struct palette {
 	const char *title; /* of the column; NULL if nothing is grouped */
 	/* By series. NULL where a colour is not in use. */
-	char *labels[OTHER_SERIES], *conditions[OTHER_SERIES];
+	char *labels[OTHER_SERIES];
+	struct predicate *conditions[OTHER_SERIES];
 	bool has_other;
 };
 
@@ -22,9 +23,10 @@ void palette_free(struct palette *palette);
 #define AUTO_PALETTE __attribute__((cleanup(palette_free)))
 
 /* The series of a row with this condition, or -1. */
-int palette_series(const struct palette *palette, const char *condition);
+int palette_series(const struct palette *palette, const struct predicate *condition);
 
 /* Bins the selection for a picture of this width, in the palette's colours. */
 MUST_CHECK struct error *palette_graphs(const struct palette *palette, struct dataset *dataset,
-					const struct selection *selection, const char *highlight,
-					int width, struct graphs **graphs);
+					const struct selection *selection,
+					const struct predicate *highlight, int width,
+					struct graphs **graphs);

@@ -28,6 +28,7 @@ struct column {
 	struct field field;
 	enum aggregate aggregate; /* its default */
 	const char *meaning;
+	const char *sql; /* of one that the views lack: an expression that gives the same */
 	column_getter *get;
 	int slot, other_slot; /* the getter's own: which label or fields */
 	struct needs needs;

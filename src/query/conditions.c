@@ -1,44 +1,40 @@
 #include "query/conditions.h"
 
-#include <inttypes.h>
-
 #include "base/memory_file.h"
 #include "base/text.h"
-#include "query/getters.h"
+#include "query/predicate_sql.h"
 
-/* See LABEL_PURPOSE. */
-#define TYPE_IS_PLACE "io_type IN ('flush', 'discard', 'zeroes', 'passthrough', 'sync')"
-
-/* Each of the `special` characters is put between `before` and `after`. */
-static void put_escaped(FILE *file, const char *text, const char *special, const char *before,
-			const char *after)
+struct predicate *text_is(enum table_id table, const char *column, const char *text)
 {
-	for (; *text; text++) {
-		if (*text == '\'')
-			fputs("''", file);
-		else if (strchr(special, *text))
-			fprintf(file, "%s%c%s", before, *text, after);
-		else
-			putc(*text, file);
-	}
+	return predicate_text(column_named(table, column), TEST_IS, text);
 }
 
-static void put_sql_text(FILE *file, const char *text)
+struct predicate *every_row(enum table_id table)
 {
-	putc('\'', file);
-	put_escaped(file, text, "", "", "");
-	putc('\'', file);
+	return predicate_wrap(TEST_NOT, text_is(table, "state", NULL));
 }
 
-static void put_equality(FILE *file, const char *name, const char *ending, const struct cell *key)
+/* Adds as an alternative that a column has `text` within a GLOB or LIKE pattern. */
+static struct error *add_match(struct predicate **any, const struct column *column, enum test test,
+			       const char *before, const char *text, const char *after)
 {
-	fprintf(file, "%s%s IS ", name, ending);
-	if (key->type == CELL_TEXT)
-		put_sql_text(file, key->text);
-	else if (key->type == CELL_INTEGER)
-		fprintf(file, "%" PRId64, key->integer);
-	else
-		fputs("NULL", file);
+	const char *special = test == TEST_GLOB ? "*?[" : "%_\\";
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	AUTO_FREE char *pattern = NULL;
+	TRY(memory_file_open(&memory));
+	fputs(before, memory.file);
+	for (const char *next = text; *next; next++)
+		fprintf(memory.file,
+			!strchr(special, *next) ? "%c" :
+			test == TEST_GLOB	? "[%c]" :
+						  "\\%c",
+			*next);
+	fputs(after, memory.file);
+	TRY(memory_file_take(&memory, &pattern));
+	struct predicate *match = predicate_text(column, test, pattern);
+	if (match && test == TEST_LIKE && strpbrk(text, special))
+		match->escape = '\\';
+	return predicate_add(any, TEST_OR, match);
 }
 
 static bool is_a_path(const struct source *source, int64_t text)
@@ -52,181 +48,160 @@ static bool is_a_path(const struct source *source, int64_t text)
 
 static bool is_bracketed(const char *text, const char *word)
 {
-	return text[0] == '[' && text_starts_with(text + 1, word) &&
+	return text && text[0] == '[' && text_starts_with(text + 1, word) &&
 	       strcmp(text + 1 + strlen(word), "]") == 0;
 }
 
-/* Returns whether the text is one that stands in for a path. NULL is. */
-static bool put_pathless_place(FILE *file, const char *text)
+/* I/O without a path is shown by its kind, unless its type says more. See LABEL_PURPOSE. */
+static struct predicate *is_shown_by_kind(enum table_id table, const char *kind)
 {
-	if (text && is_bracketed(text, call_type_names[CALL_SYNC]))
-		return fputs("io_type IS 'sync'", file) >= 0;
-	for (int type = IO_FLUSH; text && type <= IO_PASSTHROUGH; type++) {
-		if (is_bracketed(text, io_type_names[type]))
-			return fprintf(file, "path IS NULL AND io_type IS '%s'",
-				       io_type_names[type]);
-	}
-	for (int kind = KIND_UNKNOWN; kind < KIND_COUNT; kind++) {
-		if (kind ? text && is_bracketed(text, io_kind_names[kind]) : !text) {
-			fputs("path IS NULL AND ", file);
-			put_equality(file, "kind", "",
-				     (struct cell[]){ text_cell(io_kind_names[kind]) });
-			return fputs(" AND (" TYPE_IS_PLACE ") IS NOT TRUE", file) >= 0;
-		}
-	}
-	return false;
+	const struct column *io_type = column_named(table, "io_type");
+	struct predicate *types = predicate_text(io_type, TEST_EQUAL, call_type_names[CALL_SYNC]);
+	for (int type = IO_FLUSH; type <= IO_PASSTHROUGH; type++)
+		types = predicate_join(TEST_OR, types,
+				       predicate_text(io_type, TEST_EQUAL, io_type_names[type]));
+	return predicate_join(TEST_AND, text_is(table, "kind", kind),
+			      predicate_wrap(TEST_NOT, predicate_wrap(TEST_IS_TRUE, types)));
 }
 
-static void put_path_condition(FILE *file, const struct source *source, const struct column *column,
-			       const struct pivot_node *node)
+static struct error *add_pathless(struct predicate **any, enum table_id table,
+				  struct predicate *test)
+{
+	return predicate_add(any, TEST_OR,
+			     predicate_join(TEST_AND, text_is(table, "path", NULL), test));
+}
+
+/* Adds the I/O, if any, that shows `text` in place of a path: "[journal]", say, or NULL. */
+static struct error *add_purpose(struct predicate **any, enum table_id table, const char *text)
+{
+	if (is_bracketed(text, call_type_names[CALL_SYNC]))
+		return predicate_add(any, TEST_OR,
+				     text_is(table, "io_type", call_type_names[CALL_SYNC]));
+	for (int type = IO_FLUSH; type <= IO_PASSTHROUGH; type++) {
+		if (is_bracketed(text, io_type_names[type]))
+			return add_pathless(any, table,
+					    text_is(table, "io_type", io_type_names[type]));
+	}
+	for (int kind = KIND_UNKNOWN; kind < KIND_COUNT; kind++) {
+		if (kind ? is_bracketed(text, io_kind_names[kind]) : !text)
+			return add_pathless(any, table,
+					    is_shown_by_kind(table, io_kind_names[kind]));
+	}
+	return NULL;
+}
+
+static bool shows_paths(const struct level *level)
+{
+	return level->is_tree || column_is(level->column, "path");
+}
+
+static struct error *path_condition(const struct source *source, const struct plan *plan,
+				    const struct pivot_node *node, struct predicate **any)
 {
 	const char *path = node->key.type == CELL_TEXT ? node->key.text : NULL;
 	if (path && (node->is_directory || node->is_cut)) {
-		fputs("path GLOB '", file);
-		put_escaped(file, path, "*?[", "[", "]");
-		fputs("/?*'", file);
+		TRY(add_match(any, column_named(plan->table, "path"), TEST_GLOB, "", path, "/?*"));
 		if (node->is_directory)
-			return;
-		fputs(" OR ", file);
-	} else if (column->get == get_place && put_pathless_place(file, path)) {
-		if (!path || !is_a_path(source, node->key_value))
-			return;
-		fputs(" OR ", file);
+			return NULL;
+	} else if (plan->levels[node->level].column->needs.labels & BIT(LABEL_PURPOSE)) {
+		TRY(add_purpose(any, plan->table, path));
+		if (*any && (!path || !is_a_path(source, node->key_value)))
+			return NULL;
 	}
-	put_equality(file, "path", "", &node->key);
+	return predicate_add(any, TEST_OR, text_is(plan->table, "path", path));
 }
 
 /* Ids rise with time, and unlike complete_time_ns every I/O has one. */
-static struct error *put_time_range(FILE *file, struct trace *trace, enum table_id table,
-				    int64_t from_ns, int64_t to_ns)
+static struct error *add_time_range(struct predicate **any, struct trace *trace,
+				    enum table_id table, int64_t from_ns, int64_t to_ns)
 {
 	int64_t first_id, end_id;
 	TRY(trace_find_time(trace, table, from_ns, &first_id));
 	TRY(trace_find_time(trace, table, to_ns, &end_id));
-	fprintf(file, "%s BETWEEN %" PRId64 " AND %" PRId64, id_column(table)->field.name, first_id,
-		end_id - 1);
-	return NULL;
+	return predicate_add(any, TEST_OR,
+			     predicate_between(id_column(table), first_id, end_id - 1));
 }
 
-static struct error *put_mark_condition(FILE *file, const struct source *source,
-					enum table_id table, int64_t text)
+static struct error *mark_condition(const struct source *source, enum table_id table, int64_t text,
+				    struct predicate **any)
 {
-	const char *joint = "";
 	for (size_t phase = 0; phase <= source->facts->marks.count; phase++) {
-		if (phase_text(source, phase) != text)
-			continue;
-		fputs(joint, file);
-		joint = " OR ";
-		TRY(put_time_range(file, source->trace, table, phase_start_ns(source, phase),
-				   phase_start_ns(source, phase + 1)));
+		if (phase_text(source, phase) == text)
+			TRY(add_time_range(any, source->trace, table, phase_start_ns(source, phase),
+					   phase_start_ns(source, phase + 1)));
 	}
 	return NULL;
 }
 
-static void put_typed_size(FILE *file, enum io_type type, const struct pivot_node *node)
-{
-	fprintf(file, node->key_value ? "io_type IS '%s' AND " : "io_type IS NOT '%s' OR ",
-		io_type_names[type]);
-	put_equality(file, "size", "_bytes", &node->key);
-}
-
-static void put_call_read_size(FILE *file, const struct pivot_node *node)
-{
-	fputs(node->key_value ? "io_type IS NOT 'write' AND " : "io_type IS 'write' OR ", file);
-	put_equality(file, "size", "_bytes", &node->key);
-}
-
-static struct error *put_node_condition(FILE *file, struct dataset *dataset,
-					const struct plan *plan, const struct pivot_node *node)
+struct error *node_condition(const struct dataset *dataset, const struct plan *plan,
+			     const struct pivot_node *node, struct predicate **result)
 {
 	const struct source *source = &dataset->sources.items[0];
 	const struct level *level = &plan->levels[node->level];
 	const struct column *column = level->column;
 	if (level->is_interval)
-		return put_time_range(file, source->trace, plan->table, node->key_value,
+		return add_time_range(result, source->trace, plan->table, node->key_value,
 				      node->key_value + plan->interval_ns);
 	if (level->is_mark)
-		return put_mark_condition(file, source, plan->table, node->key_value);
-	if (level->is_tree || column_is(column, "path"))
-		put_path_condition(file, source, column, node);
-	else if (column->get == get_if_read || column_is(column, "write_size"))
-		put_typed_size(file, column->get == get_if_read ? IO_READ : IO_WRITE, node);
-	else if (column->get == get_call_read_size)
-		put_call_read_size(file, node);
-	else if (column->get == get_flushes)
-		fputs(node->key_value ? "io_type IS 'flush'" : "io_type IS NOT 'flush'", file);
-	else if (column->get == get_trace || column->get == get_one)
-		fputs(EVERY_IO, file);
-	else
-		put_equality(file, column->field.name, unit_suffix(column->field.unit, false),
-			     &node->key);
+		return mark_condition(source, plan->table, node->key_value, result);
+	if (shows_paths(level))
+		return path_condition(source, plan, node, result);
+	/* What is left that SQL cannot test has one value throughout a trace. */
+	if (!sql_can_test(column))
+		return predicate_finish(every_row(plan->table), result);
+	struct predicate *test = node->key.type == CELL_TEXT ?
+					 predicate_text(column, TEST_IS, node->key.text) :
+					 predicate_number(column, TEST_IS, node->key_value);
+	/* Beside a test of a file or process, a plain test of size would be put to each part. */
+	if ((size_t)node->level < plan->whole_level_count && plan->by_part &&
+	    column_measures_part(column) && trace_tables[plan->table].has_parts &&
+	    source->facts->has_parts)
+		test = predicate_wrap(TEST_REQUEST, test);
+	return predicate_finish(test, result);
+}
+
+static struct error *search_column(struct predicate **any, const struct column *column,
+				   const char *text)
+{
+	return add_match(any, column, TEST_LIKE, "%", text, "%");
+}
+
+static struct error *search_purposes(struct predicate **any, enum table_id table,
+				     const char *const *words, int first, int last,
+				     const char *text)
+{
+	for (int i = first; i <= last; i++) {
+		char purpose[32];
+		snprintf(purpose, sizeof(purpose), "[%s]", words[i]);
+		if (strcasestr(purpose, text))
+			TRY(add_purpose(any, table, purpose));
+	}
 	return NULL;
 }
 
-struct error *node_condition(struct dataset *dataset, const struct plan *plan,
-			     const struct pivot_node *node, char **sql)
+struct error *selection_add_search(struct selection *selection,
+				   const struct arrangement *arrangement, const char *text)
 {
-	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
-	TRY(memory_file_open(&memory));
-	/* Beside a test of a file or process, a plain test of size would be put to each part. */
-	bool is_of_request = (size_t)node->level < plan->whole_level_count && plan->by_part &&
-			     column_measures_part(plan->levels[node->level].column) &&
-			     trace_tables[plan->table].has_parts &&
-			     dataset->sources.items[0].facts->has_parts;
-	fputs(is_of_request ? OF_WHOLE_REQUEST : "", memory.file);
-	TRY(put_node_condition(memory.file, dataset, plan, node));
-	fputs(is_of_request ? ")" : "", memory.file);
-	return memory_file_take(&memory, sql);
-}
-
-struct error *disk_condition(const char *disk, char **sql)
-{
-	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
-	TRY(memory_file_open(&memory));
-	put_equality(memory.file, "disk", "", (struct cell[]){ text_cell(disk) });
-	return memory_file_take(&memory, sql);
-}
-
-static void put_like(FILE *file, const char *name, const char *text)
-{
-	fprintf(file, "%s LIKE '%%", name);
-	put_escaped(file, text, "%_\\", "\\", "");
-	fputs(strpbrk(text, "%_\\") ? "%' ESCAPE '\\'" : "%'", file);
-}
-
-static void put_matching_places(FILE *file, const char *const *words, int first, int last,
-				const char *text)
-{
-	for (int i = first; i <= last; i++) {
-		char place[32];
-		snprintf(place, sizeof(place), "[%s]", words[i]);
-		if (strcasestr(place, text)) {
-			fputs(" OR ", file);
-			put_pathless_place(file, place);
+	enum table_id table = selection->table;
+	const struct column *path = column_named(table, "path");
+	AUTO_PLAN struct plan plan = { 0 };
+	AUTO(predicate_free) struct predicate *any = NULL;
+	TRY(plan_make(arrangement, &(struct plan_options){ .table = table }, &plan));
+	for (const struct level *level = plan.levels; level < plan.levels + plan.level_count;
+	     level++) {
+		if (shows_paths(level)) {
+			TRY(search_column(&any, path, text));
+			TRY(search_purposes(&any, table, io_type_names, IO_FLUSH, IO_PASSTHROUGH,
+					    text));
+			TRY(search_purposes(&any, table, io_kind_names, KIND_DATA, KIND_COUNT - 1,
+					    text));
+		} else if (level->column->field.unit == UNIT_TEXT && sql_can_test(level->column)) {
+			TRY(search_column(&any, level->column, text));
 		}
 	}
-}
-
-void put_search_condition(FILE *file, const struct plan *plan, const char *text)
-{
-	const char *joint = "";
-	for (size_t i = 0; i < plan->level_count; i++) {
-		const struct column *column = plan->levels[i].column;
-		bool is_path = plan->levels[i].is_tree || column_is(column, "path");
-		if (!is_path && (column->field.unit != UNIT_TEXT || column->get == get_trace ||
-				 column->traits & COLUMN_NOT_IN_SQL))
-			continue;
-		fputs(joint, file);
-		joint = " OR ";
-		put_like(file, is_path ? "path" : column->field.name, text);
-		if (is_path) {
-			put_matching_places(file, io_type_names, IO_FLUSH, IO_PASSTHROUGH, text);
-			put_matching_places(file, io_kind_names, KIND_DATA, KIND_COUNT - 1, text);
-		}
+	if (!any) {
+		TRY(search_column(&any, column_named(table, "process"), text));
+		TRY(search_column(&any, path, text));
 	}
-	if (*joint)
-		return;
-	put_like(file, "process", text);
-	fputs(" OR ", file);
-	put_like(file, "path", text);
+	return selection_add_predicate(selection, TAKE(any));
 }

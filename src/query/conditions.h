@@ -1,14 +1,16 @@
-/* SQL for --where that selects what a row of a pivot holds. All of it can be run as a predicate. */
+/* The predicates of a pivot's rows, and of a search among them. All can be printed as SQL. */
 #pragma once
 
 #include "query/pivot.h"
 
-#define EVERY_IO "state NOT NULL"
+/* As predicate_text() builds them. */
+struct predicate *every_row(enum table_id table);
+struct predicate *text_is(enum table_id table, const char *column, const char *text);
 
 /* For a pivot of one trace, the I/Os that have this node's key, whatever its parents' are. */
-MUST_CHECK struct error *node_condition(struct dataset *dataset, const struct plan *plan,
-					const struct pivot_node *node, char **sql);
-/* The I/Os in which some text that the plan groups by holds `text`, in either case. */
-void put_search_condition(FILE *file, const struct plan *plan, const char *text);
-/* NULL is the unknown disk. */
-MUST_CHECK struct error *disk_condition(const char *disk, char **sql);
+MUST_CHECK struct error *node_condition(const struct dataset *dataset, const struct plan *plan,
+					const struct pivot_node *node, struct predicate **result);
+/* Keeps the I/Os in which some text that the arrangement groups by contains `text`, in any case. */
+MUST_CHECK struct error *selection_add_search(struct selection *selection,
+					      const struct arrangement *arrangement,
+					      const char *text);

@@ -43,16 +43,13 @@ static void binning_free(struct binning *binning)
 	free(binning->contexts);
 }
 
-static struct error *prepare_condition(struct binning *binning, const char *sql,
+static struct error *prepare_condition(struct binning *binning, const struct predicate *given,
 				       struct predicate **predicate)
 {
-	if (!sql)
+	if (!given)
 		return NULL;
-	TRY(predicate_parse(TABLE_DISK_IO, sql, &binning->dataset->texts, predicate));
-	if (!*predicate)
-		return error_new("a graph cannot be coloured by %s", sql);
-	TRY(predicate_prepare(*predicate, binning->dataset, binning->filter->source,
-			      &binning->needs));
+	TRY(predicate_prepare(given, binning->dataset, binning->filter->source, &binning->needs,
+			      predicate));
 	binning->context_decides_layer &=
 		(*predicate)->truths && (*predicate)->truths_by == IO_CONTEXT;
 	return NULL;

@@ -8,10 +8,9 @@
 
 struct graph_request {
 	const struct selection *selection;
-	/* Conditions from query/conditions.h, or NULL. An I/O takes the first series that it meets.
-	 */
-	const char *series[OTHER_SERIES];
-	const char *highlight;
+	/* Any may be NULL. An I/O takes the first series that it meets. */
+	const struct predicate *series[OTHER_SERIES];
+	const struct predicate *highlight;
 	size_t max_columns;
 };
 

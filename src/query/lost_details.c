@@ -156,7 +156,7 @@ static bool selects_everything(const struct selection *selection)
 		if (selection->patterns[criterion].list.count)
 			return false;
 	}
-	return !selection->from && !selection->to && !selection->where;
+	return !selection->from && !selection->to && !selection->where && !selection->subset;
 }
 
 static struct error *take_census(struct dataset *dataset, size_t index,

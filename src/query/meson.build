@@ -21,7 +21,7 @@ core_sources += files(
   'pivot.c',
   'plan.c',
   'predicate.c',
-  'predicate_parse.c',
+  'predicate_sql.c',
   'presets.c',
   'selection.c',
   'shares.c',

@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "query/columns.h"
 
 bool name_matches(const char *pattern, const char *name)
 {
@@ -62,90 +63,4 @@ struct error *check_type(enum table_id id, const char *pattern)
 	AUTO_FREE char *advice = text_format("use %s", column_named(id, "io_type")->meaning);
 	return advice ? error_wrap(suggestion_error(&suggestion, "type", advice), "--type") :
 			error_no_memory();
-}
-
-struct error *table_find(const char *name, enum table_id *table)
-{
-	struct suggestion suggestion = { .typed = name };
-	for (*table = 0; *table < TABLE_COUNT; ++*table) {
-		if (strcmp(name, trace_tables[*table].name) == 0)
-			return NULL;
-		suggestion_offer(&suggestion, trace_tables[*table].name);
-	}
-	return suggestion_error(&suggestion, "table", "use disk_io or file_io");
-}
-
-static struct error *add_pattern(struct selection *selection, enum criterion criterion,
-				 const char *text, size_t length)
-{
-	bool is_path = criterion == SELECT_PATH || criterion == SELECT_CGROUP;
-	while (is_path && length > 1 && text[length - 1] == '/')
-		length--;
-	if (!length)
-		return error_usage("the name is empty");
-	AUTO_FREE char *pattern = strndup(text, length);
-	if (!pattern)
-		return error_no_memory();
-	/* An import turns the backslashes of a Windows path round. */
-	for (char *next = pattern; is_path && pattern[1] == ':' && *next; next++)
-		*next = *next == '\\' ? '/' : *next;
-	if (criterion == SELECT_PID)
-		TRY(parse_integer(pattern, 0, UINT32_MAX, &(int64_t){ 0 }));
-	if (criterion == SELECT_DISK && text_starts_with(pattern, "/dev/")) {
-		const char *name = strrchr(pattern, '/') + 1;
-		memmove(pattern, name, strlen(name) + 1);
-	}
-	TRY(vector_push(&selection->patterns[criterion].list, pattern));
-	pattern = NULL;
-	return NULL;
-}
-
-struct error *selection_add(struct selection *selection, enum criterion criterion, const char *text)
-{
-	/* A disk that another tool knew only by number is named like 8,0. */
-	bool is_list = criterion == SELECT_PID || criterion == SELECT_TYPE ||
-		       (criterion == SELECT_DISK && text[strspn(text, "0123456789,")]);
-	for (;;) {
-		size_t length = strcspn(text, is_list ? "," : "");
-		TRY(add_pattern(selection, criterion, text, length));
-		if (!text[length])
-			return NULL;
-		text += length + 1;
-	}
-}
-
-struct error *selection_add_condition(struct selection *selection, const char *sql)
-{
-	/* A comment runs to the end of its line. */
-	const char *end =
-		strstr(sql, "--") || (selection->where && strstr(selection->where, "--")) ? "\n" :
-											    "";
-	char *both = selection->where ?
-			     text_format("(%s%s) AND (%s%s)", selection->where, end, sql, end) :
-			     strdup(sql);
-	if (!both)
-		return error_no_memory();
-	free(selection->where);
-	selection->where = both;
-	return NULL;
-}
-
-struct error *selection_copy(struct selection *copy, const struct selection *selection)
-{
-	*copy = (struct selection){ selection->from, selection->to, .table = selection->table };
-	for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
-		vector_for_each(pattern, &selection->patterns[criterion].list)
-			TRY(selection_add(copy, criterion, *pattern));
-	}
-	return selection->where ? selection_add_condition(copy, selection->where) : NULL;
-}
-
-void selection_free(struct selection *selection)
-{
-	for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
-		vector_for_each(pattern, &selection->patterns[criterion].list)
-			free(*pattern);
-		vector_free(&selection->patterns[criterion].list);
-	}
-	free(TAKE(selection->where));
 }

@@ -1,7 +1,8 @@
 /* How the patterns of a selection match names. */
 #pragma once
 
-#include "query/selection.h"
+#include "base/error.h"
+#include "store/tables.h"
 
 /* As a shell glob, or to the letter. */
 bool name_matches(const char *pattern, const char *name);

@@ -31,7 +31,6 @@ struct error *pivot_gather(struct dataset *dataset, const struct selection *sele
 	/* Busy time is spread from I/Os that complete after the selected range, too. */
 	TRY(plan->spreads ? dataset_load_labels(dataset, plan->needs.labels) :
 			    filters_load_labels(dataset, filters, plan->needs.labels));
-	pivot->tests_whole_amounts = !filters->by_part && filters->tests_amounts;
 	if (filters->by_part)
 		plan->whole_level_count = 0;
 

@@ -2,20 +2,112 @@
 
 #include <sqlite3.h>
 
+static struct predicate *new_predicate(struct predicate model)
+{
+	struct predicate *predicate = malloc(sizeof(*predicate));
+	if (predicate)
+		*predicate = model;
+	else
+		predicate_free(model.first_operand);
+	return predicate;
+}
+
+struct predicate *predicate_number(const struct column *column, enum test test, int64_t number)
+{
+	return new_predicate((struct predicate){ test, .column = column, .value = number });
+}
+
+struct predicate *predicate_text(const struct column *column, enum test test, const char *text)
+{
+	AUTO(predicate_free) struct predicate *predicate = predicate_number(column, test, UNKNOWN);
+	return predicate && (!text || (predicate->text = strdup(text))) ? TAKE(predicate) : NULL;
+}
+
+struct predicate *predicate_between(const struct column *column, int64_t low, int64_t high)
+{
+	return predicate_join(TEST_AND, predicate_number(column, TEST_AT_LEAST, low),
+			      predicate_number(column, TEST_AT_MOST, high));
+}
+
+struct predicate *predicate_wrap(enum test test, struct predicate *operand)
+{
+	return operand ? new_predicate((struct predicate){ test, operand }) : NULL;
+}
+
+struct predicate *predicate_join(enum test test, struct predicate *left, struct predicate *right)
+{
+	if (left && left->test != test)
+		left = predicate_wrap(test, left);
+	if (!left || !right) {
+		predicate_free(left);
+		predicate_free(right);
+		return NULL;
+	}
+	struct predicate *last = left->first_operand;
+	while (last->next)
+		last = last->next;
+	last->next = right;
+	return left;
+}
+
+struct error *predicate_add(struct predicate **joined, enum test test, struct predicate *operand)
+{
+	return predicate_finish(*joined ? predicate_join(test, *joined, operand) : operand, joined);
+}
+
+struct error *predicate_copy(const struct predicate *predicate, struct predicate **copy)
+{
+	if (!predicate)
+		return NULL;
+	TRY(predicate_finish(predicate_text(predicate->column, predicate->test, predicate->text),
+			     copy));
+	(*copy)->value = predicate->value;
+	(*copy)->escape = predicate->escape;
+	struct predicate **link = &(*copy)->first_operand;
+	for (const struct predicate *next = predicate->first_operand; next; next = next->next) {
+		TRY(predicate_copy(next, link));
+		link = &(*link)->next;
+	}
+	return NULL;
+}
+
 void predicate_free(struct predicate *predicate)
 {
 	while (predicate) {
 		struct predicate *next = predicate->next;
 		predicate_free(predicate->first_operand);
+		free(predicate->text);
 		free(predicate->truths);
 		free(predicate);
 		predicate = next;
 	}
 }
 
-static enum truth truth_of(bool holds)
+bool predicates_equal(const struct predicate *a, const struct predicate *b)
 {
-	return holds ? IS_TRUE : IS_FALSE;
+	for (; a && b; a = a->next, b = b->next) {
+		if (a->test != b->test || a->column != b->column || a->value != b->value ||
+		    a->escape != b->escape ||
+		    (a->text && b->text ? strcmp(a->text, b->text) != 0 : a->text != b->text) ||
+		    !predicates_equal(a->first_operand, b->first_operand))
+			return false;
+	}
+	return a == b;
+}
+
+bool predicate_has_column(const struct predicate *predicate, bool (*is_it)(const struct column *))
+{
+	for (; predicate; predicate = predicate->next) {
+		if (predicate->column ? is_it(predicate->column) :
+					predicate_has_column(predicate->first_operand, is_it))
+			return true;
+	}
+	return false;
+}
+
+static enum truth truth_of(bool is_true)
+{
+	return is_true ? IS_TRUE : IS_FALSE;
 }
 
 static enum truth test_value(const struct predicate *predicate, const struct pool *texts,
@@ -28,16 +120,13 @@ static enum truth test_value(const struct predicate *predicate, const struct poo
 	int order = COMPARE(value, predicate->value);
 	if (predicate->column->field.unit == UNIT_TEXT) {
 		const char *text = pool_text(texts, value);
-		const char *given = pool_text(texts, predicate->value);
 		if (predicate->test == TEST_GLOB)
-			return truth_of(!sqlite3_strglob(given, text));
+			return truth_of(!sqlite3_strglob(predicate->text, text));
 		if (predicate->test == TEST_LIKE)
-			return truth_of(!sqlite3_strlike(given, text, predicate->escape));
-		order = strcmp(text, given);
+			return truth_of(!sqlite3_strlike(predicate->text, text, predicate->escape));
+		order = strcmp(text, predicate->text);
 	}
-	return truth_of(predicate->orders & (order < 0 ? ORDER_LESS :
-					     order     ? ORDER_MORE :
-							 ORDER_EQUAL));
+	return truth_of(predicate->test & (order < 0 ? TEST_LESS : order ? TEST_MORE : TEST_EQUAL));
 }
 
 enum truth predicate_truth(const struct predicate *predicate, const struct pool *texts,
@@ -101,10 +190,22 @@ static struct error *decide_names(struct predicate *predicate, const struct pool
 	return NULL;
 }
 
-struct error *predicate_prepare(struct predicate *predicate, struct dataset *dataset,
-				const struct source *source, struct predicate_needs *needs)
+static struct error *number_texts(struct predicate *predicate, struct pool *texts)
 {
+	for (struct predicate *next = predicate->first_operand; next; next = next->next)
+		TRY(number_texts(next, texts));
+	return predicate->text ? pool_add(texts, predicate->text, &predicate->value) : NULL;
+}
+
+struct error *predicate_prepare(const struct predicate *predicate, struct dataset *dataset,
+				const struct source *source, struct predicate_needs *needs,
+				struct predicate **prepared)
+{
+	if (!predicate)
+		return NULL;
+	TRY(predicate_copy(predicate, prepared));
+	TRY(number_texts(*prepared, &dataset->texts));
 	note_columns(predicate, needs);
 	TRY(dataset_load_labels(dataset, needs->labels));
-	return decide_names(predicate, &dataset->texts, source);
+	return decide_names(*prepared, &dataset->texts, source);
 }

@@ -1,21 +1,28 @@
 /*
- * The plainer forms of --where, tested in C. SQLite would look up a row's names for each row; here
- * whatever depends only on names is decided once for each context or file.
+ * A condition on rows, as a tree of comparisons that is tested in C. SQLite would look up a row's
+ * names for each row; here whatever depends only on names is decided once for each context or file.
  */
 #pragma once
 
 #include "query/columns.h"
 
 enum test {
+	/* Of a column. The first six are sets of the bits LESS, EQUAL and MORE. */
+	TEST_LESS = 1,
+	TEST_EQUAL,
+	TEST_AT_MOST,
+	TEST_MORE,
+	TEST_UNEQUAL,
+	TEST_AT_LEAST,
+	TEST_IS,
+	TEST_GLOB,
+	TEST_LIKE,
+	/* Of other predicates */
 	TEST_AND,
 	TEST_OR,
 	TEST_NOT,
 	TEST_IS_TRUE,
 	TEST_REQUEST, /* the same, of the request that a part belongs to */
-	TEST_IS,
-	TEST_ORDER,
-	TEST_GLOB,
-	TEST_LIKE,
 };
 
 /* As in SQL, a test of an unknown value is neither true nor false. */
@@ -25,31 +32,47 @@ enum truth {
 	IS_TRUE,
 };
 
-enum order {
-	ORDER_LESS = 1,
-	ORDER_EQUAL = 2,
-	ORDER_MORE = 4,
-};
-
+/* Until it is prepared, it refers to no trace. */
 struct predicate {
 	enum test test;
 	struct predicate *first_operand, *next;
 	const struct column *column; /* NULL in a test of other predicates */
-	int64_t value;		     /* a number, the id of a text, or UNKNOWN */
-	unsigned orders;	     /* those that pass TEST_ORDER */
-	char escape;		     /* of TEST_LIKE */
-	uint8_t *truths;	     /* by context or by file, where one of those decides */
+	int64_t value;		     /* a number or UNKNOWN; once prepared, the id of `text` */
+	char *text;
+	char escape;	 /* of TEST_LIKE */
+	uint8_t *truths; /* by context or by file, where one of those decides */
 	enum io_field truths_by;
 };
 
-/* Followed by a condition and ")", this puts it to the whole request. */
-#define OF_WHOLE_REQUEST "io_id IN (SELECT io_id FROM disk_io WHERE "
+/*
+ * These take over their operands. They give NULL if memory runs out or an operand is NULL, so only
+ * the finished predicate needs to be checked, by predicate_finish().
+ */
+struct predicate *predicate_number(const struct column *column, enum test test, int64_t number);
+/* NULL is SQL's NULL. */
+struct predicate *predicate_text(const struct column *column, enum test test, const char *text);
+struct predicate *predicate_between(const struct column *column, int64_t low, int64_t high);
+struct predicate *predicate_wrap(enum test test, struct predicate *operand);
+struct predicate *predicate_join(enum test test, struct predicate *left, struct predicate *right);
 
-/* *result stays NULL if the SQL has any other form, and must be left to SQLite. */
-MUST_CHECK struct error *predicate_parse(enum table_id table, const char *sql, struct pool *texts,
-					 struct predicate **result);
+MUST_CHECK static inline struct error *predicate_finish(struct predicate *built,
+							struct predicate **result)
+{
+	*result = built;
+	return built ? NULL : error_no_memory();
+}
+
+/* Joins `operand` to *joined, which may be NULL at first. */
+MUST_CHECK struct error *predicate_add(struct predicate **joined, enum test test,
+				       struct predicate *operand);
+/* The copy of NULL is NULL. After an error, *copy is still the caller's to free. */
+MUST_CHECK struct error *predicate_copy(const struct predicate *predicate, struct predicate **copy);
 void predicate_free(struct predicate *predicate);
 DEFINE_CLEANUP(struct predicate *, predicate_free)
+
+/* Whether they are written alike. Either may be NULL. */
+bool predicates_equal(const struct predicate *a, const struct predicate *b);
+bool predicate_has_column(const struct predicate *predicate, bool (*is_it)(const struct column *));
 
 struct predicate_needs {
 	bit_set fields, labels;
@@ -57,10 +80,11 @@ struct predicate_needs {
 	bool by_part; /* the parts of a request may fare differently */
 };
 
-/* Readies a predicate for the rows of one source, and adds what testing them takes. */
-MUST_CHECK struct error *predicate_prepare(struct predicate *predicate, struct dataset *dataset,
-					   const struct source *source,
-					   struct predicate_needs *needs);
+/* Makes a copy that can test the rows of one source, and adds what that takes. NULL gives NULL. */
+MUST_CHECK struct error *predicate_prepare(const struct predicate *predicate,
+					   struct dataset *dataset, const struct source *source,
+					   struct predicate_needs *needs,
+					   struct predicate **prepared);
 
 enum truth predicate_truth(const struct predicate *predicate, const struct pool *texts,
 			   const struct source *source, const struct io_row *row);

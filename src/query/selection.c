@@ -1,14 +1,131 @@
-/* Turns a selection into a range of ids and a verdict on each context and file. */
+/* Builds a selection, and turns it into a range of ids and a verdict on each context and file. */
 #include "query/selection.h"
 
 #include "base/suggest.h"
-#include "query/columns.h"
+#include "base/text.h"
 #include "query/patterns.h"
+#include "query/predicate_sql.h"
 
 /* So few names are read sooner than any rows are. */
 #define FEW_NAMES 4096
 /* Reading a name takes about as long as scanning so many rows. */
 #define ROWS_PER_NAME 16
+
+struct error *table_find(const char *name, enum table_id *table)
+{
+	struct suggestion suggestion = { .typed = name };
+	for (*table = 0; *table < TABLE_COUNT; ++*table) {
+		if (strcmp(name, trace_tables[*table].name) == 0)
+			return NULL;
+		suggestion_offer(&suggestion, trace_tables[*table].name);
+	}
+	return suggestion_error(&suggestion, "table", "use disk_io or file_io");
+}
+
+static struct error *add_pattern(struct selection *selection, enum criterion criterion,
+				 const char *text, size_t length)
+{
+	bool is_path = criterion == SELECT_PATH || criterion == SELECT_CGROUP;
+	while (is_path && length > 1 && text[length - 1] == '/')
+		length--;
+	if (!length)
+		return error_usage("the name is empty");
+	AUTO_FREE char *pattern = strndup(text, length);
+	if (!pattern)
+		return error_no_memory();
+	/* An import turns the backslashes of a Windows path round. */
+	for (char *next = pattern; is_path && pattern[1] == ':' && *next; next++)
+		*next = *next == '\\' ? '/' : *next;
+	if (criterion == SELECT_PID)
+		TRY(parse_integer(pattern, 0, UINT32_MAX, &(int64_t){ 0 }));
+	if (criterion == SELECT_DISK && text_starts_with(pattern, "/dev/")) {
+		const char *name = strrchr(pattern, '/') + 1;
+		memmove(pattern, name, strlen(name) + 1);
+	}
+	TRY(vector_push(&selection->patterns[criterion].list, pattern));
+	pattern = NULL;
+	return NULL;
+}
+
+struct error *selection_add(struct selection *selection, enum criterion criterion, const char *text)
+{
+	/* A disk that another tool knew only by number is named like 8,0. */
+	bool is_list = criterion == SELECT_PID || criterion == SELECT_TYPE ||
+		       (criterion == SELECT_DISK && text[strspn(text, "0123456789,")]);
+	for (;;) {
+		size_t length = strcspn(text, is_list ? "," : "");
+		TRY(add_pattern(selection, criterion, text, length));
+		if (!text[length])
+			return NULL;
+		text += length + 1;
+	}
+}
+
+struct error *selection_add_condition(struct selection *selection, const char *sql)
+{
+	/* A comment runs to the end of its line. */
+	const char *end =
+		strstr(sql, "--") || (selection->where && strstr(selection->where, "--")) ? "\n" :
+											    "";
+	char *both = selection->where ?
+			     text_format("(%s%s) AND (%s%s)", selection->where, end, sql, end) :
+			     strdup(sql);
+	if (!both)
+		return error_no_memory();
+	selection_drop_condition(selection);
+	selection->where = both;
+	return NULL;
+}
+
+struct error *selection_add_predicate(struct selection *selection, struct predicate *predicate)
+{
+	AUTO(predicate_free) struct predicate *added = predicate;
+	AUTO(predicate_free) struct predicate *both = NULL;
+	AUTO_FREE char *sql = NULL;
+	TRY(predicate_print(selection->table, added, &sql));
+	TRY(selection_predicate(selection, &both));
+	if (both || !selection->where)
+		TRY(predicate_add(&both, TEST_AND, TAKE(added)));
+	TRY(selection_add_condition(selection, sql));
+	selection->predicate = TAKE(both);
+	return NULL;
+}
+
+void selection_drop_condition(struct selection *selection)
+{
+	free(TAKE(selection->where));
+	predicate_free(TAKE(selection->predicate));
+}
+
+struct error *selection_predicate(const struct selection *selection, struct predicate **result)
+{
+	if (selection->where && !selection->predicate)
+		*result = predicate_parse(selection->table, selection->where);
+	return predicate_copy(selection->predicate, result);
+}
+
+struct error *selection_copy(struct selection *copy, const struct selection *selection)
+{
+	*copy = (struct selection){ selection->from, selection->to, .table = selection->table,
+				    .subset = selection->subset };
+	for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
+		vector_for_each(pattern, &selection->patterns[criterion].list)
+			TRY(selection_add(copy, criterion, *pattern));
+	}
+	if (selection->where)
+		TRY(selection_add_condition(copy, selection->where));
+	return predicate_copy(selection->predicate, &copy->predicate);
+}
+
+void selection_free(struct selection *selection)
+{
+	for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
+		vector_for_each(pattern, &selection->patterns[criterion].list)
+			free(*pattern);
+		vector_free(&selection->patterns[criterion].list);
+	}
+	selection_drop_condition(selection);
+}
 
 static bool pid_matches(const char *pattern, int64_t pid)
 {
@@ -159,30 +276,41 @@ static struct error *check_disk(const struct dataset *dataset, const char *patte
 					"'ioledger info' lists the trace's disks and volumes");
 }
 
+static bool tells_parts_apart(const struct column *column)
+{
+	return column && (column->traits & COLUMN_VARIES || column_is(column, "count"));
+}
+
 static void note_column(void *target, const char *name)
 {
 	struct filters *filters = target;
-	const struct column *column = column_named(TABLE_DISK_IO, name);
-	filters->by_part |=
-		column && (column->traits & COLUMN_VARIES || column_is(column, "count"));
-	filters->tests_amounts |= column && column_measures_part(column);
+	filters->by_part |= tells_parts_apart(column_named(TABLE_DISK_IO, name));
 }
 
-static struct error *apply_condition(struct dataset *dataset, const char *sql,
+static struct error *apply_condition(struct dataset *dataset, const struct selection *selection,
 				     struct filter *filter, struct filters *filters)
 {
-	struct error *error = trace_check_condition(filter->source->trace, filter->table, sql,
-						    note_column, filters);
+	AUTO(predicate_free) struct predicate *predicate = NULL;
+	struct error *error = trace_check_condition(filter->source->trace, filter->table,
+						    selection->where, note_column, filters);
 	if (error)
 		return error_wrap(error, "--where");
 	if (!dataset->is_renamed)
-		TRY(predicate_parse(filter->table, sql, &dataset->texts, &filter->predicate));
-	if (!filter->predicate) {
-		filter->condition = sql;
-		return NULL;
-	}
-	return predicate_prepare(filter->predicate, dataset, filter->source,
-				 &filter->predicate_needs);
+		TRY(selection_predicate(selection, &predicate));
+	filter->condition = predicate ? NULL : selection->where;
+	return predicate_prepare(predicate, dataset, filter->source, &filter->predicate_needs,
+				 &filter->predicate);
+}
+
+static struct error *apply_subset(struct dataset *dataset, const struct predicate *subset,
+				  struct filter *filter, struct filters *filters)
+{
+	filters->by_part |= predicate_has_column(subset, tells_parts_apart);
+	TRY(predicate_prepare(subset, dataset, filter->source, &filter->predicate_needs,
+			      &filter->subset));
+	return filters->by_part ? NULL :
+				  predicate_finish(predicate_wrap(TEST_REQUEST, filter->subset),
+						   &filter->subset);
 }
 
 struct error *filters_make(struct dataset *dataset, const struct selection *selection,
@@ -204,7 +332,7 @@ struct error *filters_make(struct dataset *dataset, const struct selection *sele
 		struct filter *filter = &filters->list.items[filters->list.count - 1];
 		TRY(apply_times(selection, filter));
 		if (selection->where)
-			TRY(apply_condition(dataset, selection->where, filter, filters));
+			TRY(apply_condition(dataset, selection, filter, filters));
 		for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
 			const struct patterns *patterns = &selection->patterns[criterion];
 			if (!patterns->list.count)
@@ -214,6 +342,8 @@ struct error *filters_make(struct dataset *dataset, const struct selection *sele
 		}
 		filter->tests_whole = !filters->by_part;
 	}
+	for (size_t i = 0; selection->subset && i < filters->list.count; i++)
+		TRY(apply_subset(dataset, selection->subset, &filters->list.items[i], filters));
 	return NULL;
 }
 
@@ -223,6 +353,7 @@ void filters_free(struct filters *filters)
 		free(filter->context_passes);
 		free(filter->file_passes);
 		predicate_free(filter->predicate);
+		predicate_free(filter->subset);
 	}
 	vector_free(&filters->list);
 }
@@ -248,7 +379,8 @@ static struct error *load_labels(const struct filter *filter, bit_set labels, st
 	labels &= ~source->labels.whole;
 	int64_t name_count = (labels & file_labels ? facts->file_count : 0) +
 			     (labels & ~file_labels ? facts->context_count : 0);
-	bool is_narrow = filter_limits_time(filter) || filter->context_passes || filter->predicate;
+	bool is_narrow = filter_limits_time(filter) || filter->context_passes ||
+			 filter->predicate || filter->subset;
 	if (!is_narrow || name_count <= FEW_NAMES ||
 	    filter->last_id - filter->first_id > ROWS_PER_NAME * name_count)
 		return trace_load_labels(source->trace, labels, NULL, texts, &source->labels);
@@ -302,7 +434,7 @@ struct error *filter_count_disks(struct dataset *dataset, const struct filter *f
 {
 	struct disk_counter counter = { *filter, counts };
 	if (!filter_tests_only_names(filter))
-		counter.filter.predicate = NULL;
+		counter.filter.predicate = counter.filter.subset = NULL;
 	bool by_file = filter_tests_files(filter);
 	struct trace *trace = filter->source->trace;
 	TRY(dataset_load_labels(dataset, BIT(LABEL_DISK)));

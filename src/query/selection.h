@@ -23,6 +23,13 @@ struct selection {
 	struct patterns patterns[CRITERION_COUNT];
 	char *where; /* SQL over the views' columns, or NULL */
 	enum table_id table;
+	struct predicate *predicate; /* `where` itself, if that was printed from a predicate */
+	/*
+	 * Borrowed, or NULL. It picks among the I/Os that the rest selects, such as those of a row
+	 * of their pivot, and has no bearing on whether `where` is put to requests or to their
+	 * parts.
+	 */
+	const struct predicate *subset;
 };
 
 MUST_CHECK struct error *table_find(const char *name, enum table_id *table);
@@ -30,7 +37,14 @@ MUST_CHECK struct error *table_find(const char *name, enum table_id *table);
 MUST_CHECK struct error *selection_add(struct selection *selection, enum criterion criterion,
 				       const char *text);
 MUST_CHECK struct error *selection_add_condition(struct selection *selection, const char *sql);
-/* The copy shares `from` and `to`. */
+/* The same for a predicate, which it takes over. */
+MUST_CHECK struct error *selection_add_predicate(struct selection *selection,
+						 struct predicate *predicate);
+void selection_drop_condition(struct selection *selection);
+/* `where` as a new predicate. *result stays NULL if there is none, or only SQLite can run it. */
+MUST_CHECK struct error *selection_predicate(const struct selection *selection,
+					     struct predicate **result);
+/* The copy shares `from`, `to` and `subset`. */
 MUST_CHECK struct error *selection_copy(struct selection *copy, const struct selection *selection);
 void selection_free(struct selection *selection);
 
@@ -51,7 +65,8 @@ struct filter {
 	/* Its --where: at most one of these. */
 	const char *condition;
 	struct predicate *predicate;
-	struct predicate_needs predicate_needs;
+	struct predicate *subset;
+	struct predicate_needs predicate_needs; /* of both */
 	const struct pool *texts;
 	enum table_id table;
 	bool tests_whole; /* a part passes --where if its request does */
@@ -60,7 +75,6 @@ struct filter {
 struct filters {
 	VECTOR(struct filter) list; /* beside the dataset's sources */
 	bool by_part;		    /* the parts of a request may fare differently */
-	bool tests_amounts;	    /* --where has a column that column_measures_part() */
 };
 
 /* The selection must outlive the filters. */
@@ -119,5 +133,7 @@ static inline bool filter_admits(const struct filter *filter, const struct io_ro
 					       PASS_BY_PATH)) &&
 	       (!filter->predicate ||
 		predicate_truth(filter->predicate, filter->texts, filter->source,
-				filter->tests_whole ? whole_row(row) : row) == IS_TRUE);
+				filter->tests_whole ? whole_row(row) : row) == IS_TRUE) &&
+	       (!filter->subset ||
+		predicate_truth(filter->subset, filter->texts, filter->source, row) == IS_TRUE);
 }

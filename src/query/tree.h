@@ -18,7 +18,6 @@ struct pivot_node {
 struct pivot {
 	struct plan plan;
 	struct pivot_node *total;
-	bool tests_whole_amounts; /* its --where would say otherwise of a part than of a request */
 	/* The rest is storage. */
 	struct map groups;
 	VECTOR(struct pivot_node *) nodes;

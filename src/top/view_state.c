@@ -53,21 +53,6 @@ static struct error *make_sort(const struct view_state *view, char **sort)
 	return memory_file_take(&memory, sort);
 }
 
-static struct error *make_condition(const struct view_state *view,
-				    const struct arrangement *arrangement, char **sql)
-{
-	AUTO_PLAN struct plan plan = { 0 };
-	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
-	TRY(plan_make(arrangement, &(struct plan_options){ .for_people = true }, &plan));
-	TRY(memory_file_open(&memory));
-	if (view->selection->where)
-		fprintf(memory.file, "(%s\n) AND ", view->selection->where);
-	putc('(', memory.file);
-	put_search_condition(memory.file, &plan, view->filter);
-	putc(')', memory.file);
-	return memory_file_take(&memory, sql);
-}
-
 struct error *view_state_pivot(const struct view_state *view, const struct interval *interval,
 			       bool for_people, struct pivot **result)
 {
@@ -84,12 +69,10 @@ struct error *view_state_pivot(const struct view_state *view, const struct inter
 		TRY(make_sort(view, &sort));
 		arrangement.sort = sort;
 	}
-	struct selection selection = *view->selection;
-	AUTO_FREE char *condition = NULL;
-	if (*view->filter) {
-		TRY(make_condition(view, &arrangement, &condition));
-		selection.where = condition;
-	}
+	__attribute__((cleanup(selection_free))) struct selection selection = { 0 };
+	TRY(selection_copy(&selection, view->selection));
+	if (*view->filter)
+		TRY(selection_add_search(&selection, &arrangement, view->filter));
 	return interval_pivot(interval, &selection, &arrangement, for_people, result);
 }
 

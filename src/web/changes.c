@@ -9,20 +9,19 @@ struct error *answer_annotate(const struct call *call)
 	struct session *session = call->session;
 	const char *paths = exchange_text(call->exchange, "select");
 	const struct pivot *pivot;
-	AUTO_FREE char *condition = NULL;
-	AUTO_NARROWED struct narrowed narrowed = { 0 };
+	AUTO(predicate_free) struct predicate *condition = NULL;
+	struct selection selection = call->state->picked;
 	TRY(session_pivot(session, &call->state->picked, &call->state->arrangement, &pivot));
 	TRY(rows_condition(session->dataset, pivot, paths, &condition));
 	if (!condition)
 		return error_usage("select the rows to annotate first");
-	TRY(narrow_to_rows(&call->state->picked, pivot, condition, &narrowed));
+	selection.subset = condition;
 
 	session_close_trace(session);
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	int64_t count;
 	TRY(dataset_open(&session->path, 1, true, &dataset));
-	TRY(annotate_selection(dataset, &narrowed.selection, exchange_text(call->exchange, "text"),
-			       &count));
+	TRY(annotate_selection(dataset, &selection, exchange_text(call->exchange, "text"), &count));
 	put_exact(call->body, "{", "count", format_count(count).text);
 	fputs("}", call->body);
 	return NULL;

@@ -5,6 +5,7 @@
 #include "output/markup.h"
 #include "plot/picture.h"
 #include "query/conditions.h"
+#include "query/predicate_sql.h"
 #include "web/routes.h"
 #include "web/row_ids.h"
 
@@ -23,10 +24,12 @@ static struct error *put_lanes(FILE *body, const struct graphs *graphs)
 {
 	fputs(",\"laneConditions\":[", body);
 	vector_for_each(lane, &graphs->disks) {
-		AUTO_FREE char *condition = NULL;
-		TRY(disk_condition(lane->name, &condition));
+		AUTO(predicate_free) struct predicate *condition = NULL;
+		AUTO_FREE char *sql = NULL;
+		TRY(predicate_finish(text_is(TABLE_DISK_IO, "disk", lane->name), &condition));
+		TRY(predicate_print(TABLE_DISK_IO, condition, &sql));
 		fputs(lane > graphs->disks.items ? "," : "", body);
-		put_json_string(body, condition);
+		put_json_string(body, sql);
 	}
 	fputs("]", body);
 	return NULL;
@@ -60,7 +63,7 @@ struct error *answer_graphs(const struct call *call)
 	/* Rows are found over the zoomed range, where they light up beyond what is picked too. */
 	const struct pivot *pivot;
 	const struct palette *palette;
-	AUTO_FREE char *highlight = NULL;
+	AUTO(predicate_free) struct predicate *highlight = NULL;
 	TRY(session_pivot(session, &state->zoomed, &state->arrangement, &pivot));
 	TRY(rows_condition(session->dataset, pivot, exchange_text(call->exchange, "select"),
 			   &highlight));

@@ -106,27 +106,29 @@ static struct error *count_ios(struct dataset *dataset, const struct selection *
 	return NULL;
 }
 
+/* Takes over `place`. */
 static struct error *find_slowest(const struct call *call, const struct spot *spot,
-				  const char *place, const struct plan *plan,
+				  struct predicate *place, const struct plan *plan,
 				  struct slowest *slowest)
 {
 	struct dataset *dataset = call->session->dataset;
-	AUTO_FREE char *disk = NULL;
-	AUTO_NARROWED struct narrowed narrowed = { 0 };
+	AUTO(predicate_free) struct predicate *subset = NULL;
+	struct selection selection = call->state->zoomed;
 	char from[32], to[32];
-	TRY(disk_condition(spot->lane->name, &disk));
-	TRY(narrow(&call->state->zoomed, disk, &narrowed));
-	TRY(selection_add_condition(&narrowed.selection, place));
+	TRY(predicate_finish(
+		predicate_join(TEST_AND, text_is(TABLE_DISK_IO, "disk", spot->lane->name), place),
+		&subset));
+	selection.subset = subset;
 	snprintf(from, sizeof(from), "%" PRId64 "ns", spot->from_ns);
 	snprintf(to, sizeof(to), "%" PRId64 "ns", spot->to_ns);
-	narrowed.selection.from = from;
-	narrowed.selection.to = to;
+	selection.from = from;
+	selection.to = to;
 	slowest_free(slowest);
-	TRY(listing_make(dataset, &narrowed.selection, plan, &(struct listing_options){ 1 },
+	TRY(listing_make(dataset, &selection, plan, &(struct listing_options){ 1 },
 			 &slowest->listing));
 	slowest->io_count = slowest->listing.total;
 	if (slowest->io_count > 1 && dataset->sources.items[0].facts->has_parts)
-		TRY(count_ios(dataset, &narrowed.selection, &slowest->io_count));
+		TRY(count_ios(dataset, &selection, &slowest->io_count));
 	return NULL;
 }
 
@@ -158,6 +160,20 @@ static struct error *put_io(const struct call *call, const struct slowest *slowe
 	return NULL;
 }
 
+static struct predicate *at_height(const struct spot *spot)
+{
+	if (spot->kind == GRAPH_LATENCY)
+		return predicate_between(column_named(TABLE_DISK_IO, "io_time"), spot->low,
+					 spot->high);
+	if (spot->kind != GRAPH_OFFSET)
+		return every_row(TABLE_DISK_IO);
+	return predicate_join(TEST_AND,
+			      predicate_number(column_named(TABLE_DISK_IO, "max_offset"),
+					       TEST_AT_LEAST, spot->low),
+			      predicate_number(column_named(TABLE_DISK_IO, "min_offset"),
+					       TEST_AT_MOST, spot->high));
+}
+
 struct error *answer_hover(const struct call *call)
 {
 	static const struct arrangement shown = {
@@ -172,27 +188,23 @@ struct error *answer_hover(const struct call *call)
 	TRY(read_spot(call, &spot));
 	TRY(plan_make(&shown, &(struct plan_options){ .for_people = true }, &plan));
 	plan.by_part = true;
-	char place[160] = EVERY_IO;
-	const char *otherwise = NULL;
+	bool is_offset = spot.kind == GRAPH_OFFSET,
+	     is_bar = !is_offset && spot.kind != GRAPH_LATENCY;
 	fputs("[", call->body);
-	if (spot.kind == GRAPH_OFFSET) {
-		snprintf(place, sizeof(place),
-			 "max_offset_bytes >= %" PRId64 " AND min_offset_bytes <= %" PRId64,
-			 spot.low, spot.high);
-		otherwise = "io_type IS 'flush'";
-	} else if (spot.kind == GRAPH_LATENCY) {
-		snprintf(place, sizeof(place), "io_time_ns BETWEEN %" PRId64 " AND %" PRId64,
-			 spot.low, spot.high);
-		otherwise = "state IS 'unfinished'";
-	} else {
+	if (is_bar)
 		put_bar(call, &spot);
-	}
-	TRY(find_slowest(call, &spot, place, &plan, &slowest));
-	if (!slowest.io_count && otherwise)
-		TRY(find_slowest(call, &spot, otherwise, &plan, &slowest));
+	TRY(find_slowest(call, &spot, at_height(&spot), &plan, &slowest));
+	/* These have no offset or latency, and are drawn all the same. */
+	if (!slowest.io_count && !is_bar)
+		TRY(find_slowest(
+			call, &spot,
+			is_offset ?
+				text_is(TABLE_DISK_IO, "io_type", io_type_names[IO_FLUSH]) :
+				text_is(TABLE_DISK_IO, "state", io_state_names[STATE_UNFINISHED]),
+			&plan, &slowest));
 	if (slowest.io_count) {
-		fputs(otherwise ? "" : ",", call->body);
-		TRY(put_io(call, &slowest, otherwise ? "here" : "that completed then"));
+		fputs(is_bar ? "," : "", call->body);
+		TRY(put_io(call, &slowest, is_bar ? "that completed then" : "here"));
 	}
 	fputs("]", call->body);
 	return NULL;

@@ -1,9 +1,6 @@
 #include "web/row_ids.h"
 
-#include <inttypes.h>
-
 #include "base/hash.h"
-#include "base/memory_file.h"
 #include "query/conditions.h"
 
 static uint64_t node_hash(const struct pivot_node *node)
@@ -56,44 +53,33 @@ struct found_row find_row(const struct pivot *pivot, const char **path)
 }
 
 struct error *row_condition(struct dataset *dataset, const struct pivot *pivot,
-			    const struct found_row *row, char **sql)
+			    const struct found_row *row, struct predicate **result)
 {
-	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
-	TRY(memory_file_open(&memory));
-	const char *joint = "";
-	if (row->io_id) {
-		fprintf(memory.file, "%s = %" PRId64, id_column(pivot->plan.table)->field.name,
-			row->io_id);
-		joint = " AND ";
-	}
+	enum table_id table = pivot->plan.table;
+	if (row->io_id)
+		TRY(predicate_finish(predicate_number(id_column(table), TEST_EQUAL, row->io_id),
+				     result));
 	for (int level = 0; level <= row->node->level; level++) {
-		AUTO_FREE char *part = NULL;
-		TRY(node_condition(dataset, &pivot->plan, row->by_level[level], &part));
-		fprintf(memory.file, strstr(part, " OR ") ? "%s(%s)" : "%s%s", joint, part);
-		joint = " AND ";
+		AUTO(predicate_free) struct predicate *key = NULL;
+		TRY(node_condition(dataset, &pivot->plan, row->by_level[level], &key));
+		TRY(predicate_add(result, TEST_AND, TAKE(key)));
 	}
-	if (!*joint)
-		fputs(EVERY_IO, memory.file);
-	return memory_file_take(&memory, sql);
+	return *result ? NULL : predicate_finish(every_row(table), result);
 }
 
 struct error *rows_condition(struct dataset *dataset, const struct pivot *pivot, const char *paths,
-			     char **sql)
+			     struct predicate **result)
 {
-	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
-	TRY(memory_file_open(&memory));
-	const char *joint = "";
 	for (size_t count = 1; paths && *paths; count++) {
 		if (count > MAX_CHOSEN_ROWS)
 			return error_usage("at most %d rows can be selected at once",
 					   MAX_CHOSEN_ROWS);
 		struct found_row row = find_row(pivot, &paths);
-		AUTO_FREE char *part = NULL;
+		AUTO(predicate_free) struct predicate *one = NULL;
 		if (!row.node)
 			continue;
-		TRY(row_condition(dataset, pivot, &row, &part));
-		fprintf(memory.file, "%s%s", joint, part);
-		joint = " OR ";
+		TRY(row_condition(dataset, pivot, &row, &one));
+		TRY(predicate_add(result, TEST_OR, TAKE(one)));
 	}
-	return *joint ? memory_file_take(&memory, sql) : NULL;
+	return NULL;
 }

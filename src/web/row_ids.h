@@ -26,7 +26,7 @@ struct found_row {
 struct found_row find_row(const struct pivot *pivot, const char **path);
 
 MUST_CHECK struct error *row_condition(struct dataset *dataset, const struct pivot *pivot,
-				       const struct found_row *row, char **sql);
-/* For a list of paths. *sql stays NULL if none of them is there. */
+				       const struct found_row *row, struct predicate **result);
+/* For a list of paths. *result stays NULL if none of them is there. */
 MUST_CHECK struct error *rows_condition(struct dataset *dataset, const struct pivot *pivot,
-					const char *paths, char **sql);
+					const char *paths, struct predicate **result);

@@ -5,6 +5,7 @@
 #include "query/command_line.h"
 #include "query/conditions.h"
 #include "query/health.h"
+#include "query/predicate_sql.h"
 #include "web/routes.h"
 #include "web/row_ids.h"
 
@@ -74,7 +75,7 @@ static struct error *put_group(const struct page *page, const struct palette *pa
 	FILE *body = page->call->body;
 	const struct plan *plan = &page->pivot->plan;
 	AUTO_FREE char *label = NULL;
-	AUTO_FREE char *condition = NULL;
+	AUTO(predicate_free) struct predicate *condition = NULL;
 	TRY(outline_label(plan, node, page->parent.node, &label));
 	put_exact(body, "{", "id", node_id(node).text);
 	fputs(",\"label\":", body);
@@ -114,12 +115,12 @@ static struct error *put_ios(const struct page *page, int64_t *total)
 {
 	const struct call *call = page->call;
 	const struct plan *plan = &page->pivot->plan;
-	AUTO_FREE char *condition = NULL;
-	AUTO_NARROWED struct narrowed narrowed = { 0 };
+	AUTO(predicate_free) struct predicate *condition = NULL;
+	struct selection selection = call->state->picked;
 	const struct listing *listing;
 	TRY(row_condition(call->session->dataset, page->pivot, &page->parent, &condition));
-	TRY(narrow_to_rows(&call->state->picked, page->pivot, condition, &narrowed));
-	TRY(session_listing(call->session, &narrowed.selection, &call->state->arrangement, plan,
+	selection.subset = condition;
+	TRY(session_listing(call->session, &selection, &call->state->arrangement, plan,
 			    page->range.first + page->range.count, &listing));
 	AUTO_FREE struct cell *cells = calloc(plan->shown_count, sizeof(*cells));
 	if (!cells)
@@ -162,13 +163,15 @@ struct error *answer_rows(const struct call *call)
 struct error *answer_condition(const struct call *call)
 {
 	const struct pivot *pivot;
-	AUTO_FREE char *condition = NULL;
+	AUTO(predicate_free) struct predicate *condition = NULL;
 	TRY(session_pivot(call->session, &call->state->picked, &call->state->arrangement, &pivot));
 	TRY(rows_condition(call->session->dataset, pivot, exchange_text(call->exchange, "select"),
 			   &condition));
 	if (!condition)
 		return error_usage("select some rows first");
-	put_exact(call->body, "{", "condition", condition);
+	AUTO_FREE char *sql = NULL;
+	TRY(predicate_print(pivot->plan.table, condition, &sql));
+	put_exact(call->body, "{", "condition", sql);
 	fputs("}", call->body);
 	return NULL;
 }

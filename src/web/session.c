@@ -1,6 +1,5 @@
 #include "web/session.h"
 
-#include "base/text.h"
 #include "query/command_line.h"
 
 /* Each listing scans the trace, so it is made long enough for much scrolling. */
@@ -9,6 +8,7 @@
 static void forget_listing(struct session *session)
 {
 	free(TAKE(session->ios.command));
+	predicate_free(TAKE(session->ios.subset));
 	listing_free(&session->ios.listing);
 }
 
@@ -24,7 +24,8 @@ static void forget_pivot(struct session *session, struct kept_pivot *kept)
 
 static void forget_drawing(struct session *session)
 {
-	free(TAKE(session->drawn.key));
+	free(TAKE(session->drawn.command));
+	predicate_free(TAKE(session->drawn.highlight));
 	graphs_free(TAKE(session->drawn.graphs));
 	for (int series = 0; series < OTHER_SERIES; series++)
 		free(TAKE(session->drawn.labels[series]));
@@ -115,33 +116,32 @@ struct error *session_listing(struct session *session, const struct selection *s
 	TRY(command_line("summary", session->path, selection, arrangement, &command));
 	const struct listing *kept = *listing = &session->ios.listing;
 	if (session->ios.command && strcmp(session->ios.command, command) == 0 &&
+	    predicates_equal(session->ios.subset, selection->subset) &&
 	    kept->count >= MIN(count, (size_t)kept->total))
 		return NULL;
 	forget_listing(session);
 	TRY(listing_make(session->dataset, selection, plan,
 			 &(struct listing_options){ MAX(4 * count, FEWEST_LISTED) },
 			 &session->ios.listing));
+	TRY(predicate_copy(selection->subset, &session->ios.subset));
 	session->ios.command = TAKE(command);
 	return NULL;
 }
 
-/* The key with no highlight begins that of the same view with any. */
-static struct error *drawing_key(const struct session *session, const struct selection *selection,
-				 const struct arrangement *arrangement, const char *highlight,
-				 int width, char **key)
+static bool has_drawn(const struct session *session, const char *command, int width)
 {
-	AUTO_FREE char *command = NULL;
-	TRY(command_line("plot", session->path, selection, arrangement, &command));
-	*key = text_format("%d %s\n%s", width, command, highlight ? highlight : "");
-	return *key ? NULL : error_no_memory();
+	return session->drawn.command && strcmp(session->drawn.command, command) == 0 &&
+	       session->drawn.width == width;
 }
 
 struct error *session_draw(struct session *session, const struct selection *selection,
-			   const struct arrangement *arrangement, const char *highlight, int width)
+			   const struct arrangement *arrangement, const struct predicate *highlight,
+			   int width)
 {
-	AUTO_FREE char *key = NULL;
-	TRY(drawing_key(session, selection, arrangement, highlight, width, &key));
-	if (session->drawn.key && !session->drawn.is_stale && strcmp(session->drawn.key, key) == 0)
+	AUTO_FREE char *command = NULL;
+	TRY(command_line("plot", session->path, selection, arrangement, &command));
+	if (has_drawn(session, command, width) && !session->drawn.is_stale &&
+	    predicates_equal(session->drawn.highlight, highlight))
 		return NULL;
 	const struct palette *palette;
 	TRY(session_palette(session, selection, arrangement, &palette));
@@ -153,7 +153,9 @@ struct error *session_draw(struct session *session, const struct selection *sele
 	}
 	TRY(palette_graphs(palette, session->dataset, selection, highlight, width,
 			   &session->drawn.graphs));
-	session->drawn.key = TAKE(key);
+	TRY(predicate_copy(highlight, &session->drawn.highlight));
+	session->drawn.command = TAKE(command);
+	session->drawn.width = width;
 	session->drawn.is_stale = false;
 	return NULL;
 }
@@ -161,9 +163,9 @@ struct error *session_draw(struct session *session, const struct selection *sele
 struct error *session_recall_drawing(struct session *session, const struct selection *selection,
 				     const struct arrangement *arrangement, int width)
 {
-	AUTO_FREE char *key = NULL;
-	TRY(drawing_key(session, selection, arrangement, NULL, width, &key));
-	if (session->drawn.key && text_starts_with(session->drawn.key, key))
-		return NULL;
-	return session_draw(session, selection, arrangement, NULL, width);
+	AUTO_FREE char *command = NULL;
+	TRY(command_line("plot", session->path, selection, arrangement, &command));
+	return has_drawn(session, command, width) ?
+		       NULL :
+		       session_draw(session, selection, arrangement, NULL, width);
 }

@@ -19,6 +19,7 @@ struct session {
 	struct kept_pivot pivots[3];  /* the latest used first */
 	struct {
 		char *command;
+		struct predicate *subset;
 		struct listing listing;
 	} ios;
 	struct {
@@ -27,7 +28,9 @@ struct session {
 		struct remarks notes;
 	} tab;
 	struct {
-		char *key;
+		char *command;
+		int width;
+		struct predicate *highlight;
 		bool is_stale; /* still what the page shows, but the trace has changed */
 		struct graphs *graphs;
 		char *labels[OTHER_SERIES];
@@ -56,8 +59,8 @@ MUST_CHECK struct error *session_listing(struct session *session, const struct s
 					 const struct listing **listing);
 /* Leaves them in session->drawn. */
 MUST_CHECK struct error *session_draw(struct session *session, const struct selection *selection,
-				      const struct arrangement *arrangement, const char *highlight,
-				      int width);
+				      const struct arrangement *arrangement,
+				      const struct predicate *highlight, int width);
 /* The same, but any highlight or a stale drawing will do. Another page may have drawn last. */
 MUST_CHECK struct error *session_recall_drawing(struct session *session,
 						const struct selection *selection,

@@ -56,12 +56,12 @@ struct error *answer_export(const struct call *call)
 static struct error *fill_io_cells(const struct call *call, const struct pivot *pivot,
 				   const struct found_row *row, struct cell *cells, bool *found)
 {
-	AUTO_FREE char *condition = NULL;
-	AUTO_NARROWED struct narrowed narrowed = { 0 };
+	AUTO(predicate_free) struct predicate *condition = NULL;
+	struct selection selection = call->state->picked;
 	AUTO_LISTING struct listing listing = { 0 };
 	TRY(row_condition(call->session->dataset, pivot, row, &condition));
-	TRY(narrow_to_rows(&call->state->picked, pivot, condition, &narrowed));
-	TRY(listing_make(call->session->dataset, &narrowed.selection, &pivot->plan,
+	selection.subset = condition;
+	TRY(listing_make(call->session->dataset, &selection, &pivot->plan,
 			 &(struct listing_options){ 1, row->io_id }, &listing));
 	if ((*found = listing.count))
 		listing_row(&listing, 0, cells);

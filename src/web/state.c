@@ -3,7 +3,6 @@
 #include <ctype.h>
 
 #include "base/memory_file.h"
-#include "base/text.h"
 #include "query/command_line.h"
 #include "query/conditions.h"
 #include "query/presets.h"
@@ -28,19 +27,6 @@ static struct error *read_arrangement(const struct exchange *exchange, enum tabl
 	return NULL;
 }
 
-static struct error *add_search(const char *text, struct view_state *state)
-{
-	AUTO_PLAN struct plan plan = { 0 };
-	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
-	AUTO_FREE char *condition = NULL;
-	TRY(plan_make(&state->arrangement, &(struct plan_options){ .table = state->zoomed.table },
-		      &plan));
-	TRY(memory_file_open(&memory));
-	put_search_condition(memory.file, &plan, text);
-	TRY(memory_file_take(&memory, &condition));
-	return selection_add_condition(&state->zoomed, condition);
-}
-
 struct error *state_read(const struct exchange *exchange, struct view_state *state)
 {
 	if (exchange_text(exchange, "table"))
@@ -55,7 +41,8 @@ struct error *state_read(const struct exchange *exchange, struct view_state *sta
 		}
 	}
 	if (exchange_text(exchange, "search"))
-		TRY(add_search(exchange_text(exchange, "search"), state));
+		TRY(selection_add_search(&state->zoomed, &state->arrangement,
+					 exchange_text(exchange, "search")));
 	state->zoomed.from = exchange_text(exchange, "from");
 	state->zoomed.to = exchange_text(exchange, "to");
 	state->picked = state->zoomed;
@@ -95,32 +82,4 @@ struct error *state_as_query(const struct selection *selection,
 	each_arranging_option(&shown, put_parameter, memory.file);
 	each_selecting_option(selection, put_parameter, memory.file);
 	return memory_file_take(&memory, query);
-}
-
-struct error *narrow(const struct selection *selection, const char *condition,
-		     struct narrowed *narrowed)
-{
-	narrowed->selection = *selection;
-	narrowed->selection.where = NULL;
-	if (selection->where)
-		TRY(selection_add_condition(&narrowed->selection, selection->where));
-	return selection_add_condition(&narrowed->selection, condition);
-}
-
-struct error *narrow_to_rows(const struct selection *selection, const struct pivot *pivot,
-			     const char *condition, struct narrowed *narrowed)
-{
-	if (!pivot->tests_whole_amounts || !trace_tables[selection->table].has_parts)
-		return narrow(selection, condition, narrowed);
-	AUTO_FREE char *where = text_format(OF_WHOLE_REQUEST "%s\n)", selection->where);
-	if (!where)
-		return error_no_memory();
-	struct selection of_requests = *selection;
-	of_requests.where = where;
-	return narrow(&of_requests, condition, narrowed);
-}
-
-void narrowed_free(struct narrowed *narrowed)
-{
-	free(narrowed->selection.where);
 }

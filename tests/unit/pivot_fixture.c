@@ -2,6 +2,8 @@
 
 #include <stdarg.h>
 
+#include "query/conditions.h"
+#include "query/predicate_sql.h"
 #include "random_trace.h"
 #include "store/database.h"
 
@@ -104,4 +106,13 @@ void pivot_into_table(const struct selection *selection, const struct arrangemen
 	OK(pivot_make(fixture_dataset, selection, arrangement, false, &pivot));
 	OK(pivot_emit(pivot, layout, &(struct row_sink){ NULL, create_table, insert_row }));
 	sqlite3_finalize(fixture.insert);
+}
+
+char *node_sql(const struct pivot *pivot, const struct pivot_node *node)
+{
+	AUTO(predicate_free) struct predicate *predicate = NULL;
+	char *sql;
+	OK(node_condition(fixture_dataset, &pivot->plan, node, &predicate));
+	OK(predicate_print(pivot->plan.table, predicate, &sql));
+	return sql;
 }

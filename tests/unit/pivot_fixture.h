@@ -15,6 +15,8 @@ PRINTF_LIKE(1) int64_t number(const char *format, ...);
 /* Puts the pivot's rows in that connection's table `got`, whose columns are c0, c1 and so on. */
 void pivot_into_table(const struct selection *selection, const struct arrangement *arrangement,
 		      enum layout layout);
+/* The condition of a row of a pivot, as a new string of SQL. */
+char *node_sql(const struct pivot *pivot, const struct pivot_node *node);
 
 /* SQL for the instant that a row of a view belongs to. */
 #define INSTANT \

@@ -1,6 +1,5 @@
 /* Queries of file_io, beside plain SQL on its view. */
 #include "pivot_fixture.h"
-#include "query/conditions.h"
 
 static const struct selection every_call = { .table = TABLE_FILE_IO };
 
@@ -104,6 +103,7 @@ TEST(the_condition_of_a_row_of_calls_selects_what_it_holds)
 		{ "path_tree", "call_id:sum" },
 		{ "mark", "call_id:sum" },
 		{ "read_size", "call_id:sum" },
+		{ "write_size", "call_id:sum" },
 		{ "interval", "call_id:sum", .interval_ns = 10 * NS_PER_MS },
 	};
 	fixture_begin_with_calls(4, 600);
@@ -113,8 +113,7 @@ TEST(the_condition_of_a_row_of_calls_selects_what_it_holds)
 		ck_assert(pivot->total->first_child);
 		for (const struct pivot_node *node = pivot->total->first_child; node;
 		     node = node->next_sibling) {
-			AUTO_FREE char *sql = NULL;
-			OK(node_condition(fixture_dataset, &pivot->plan, node, &sql));
+			AUTO_FREE char *sql = node_sql(pivot, node);
 			EXPECT_EQUAL(node->cells[0].integer,
 				     number("SELECT sum(call_id) FROM file_io WHERE %s", sql));
 		}

@@ -1,8 +1,8 @@
 /* Conditions that are tested in C, the conditions of a pivot's rows, and listings: against SQLite.
  */
 #include "pivot_fixture.h"
-#include "query/conditions.h"
 #include "query/listing.h"
+#include "query/predicate_sql.h"
 
 #define PICK(seed, list) (list)[random_below(seed, ARRAY_SIZE(list))]
 
@@ -39,6 +39,8 @@ static const char *const plain_tests[] = {
 	"complete_time_ns IS NULL",
 	"file_offset_bytes < 2000000",
 	"io_id < 200",
+	"iif(io_type IS 'write', size_bytes, 0) > 4096",
+	"io_id in(select io_id from disk_io where size_bytes > 8192 OR disk = 'sda')",
 };
 
 static void add_condition(struct text *sql, uint64_t *seed, int depth)
@@ -59,9 +61,19 @@ static void add_condition(struct text *sql, uint64_t *seed, int depth)
 
 static bool is_tested_in_c(const char *sql)
 {
-	AUTO(predicate_free) struct predicate *predicate = NULL;
-	OK(predicate_parse(TABLE_DISK_IO, sql, &fixture_dataset->texts, &predicate));
+	AUTO(predicate_free) struct predicate *predicate = predicate_parse(TABLE_DISK_IO, sql);
 	return predicate;
+}
+
+static void expect_rows(const struct selection *selection, const char *sql)
+{
+	pivot_into_table(selection, &(struct arrangement){ "io_id,path", "size" }, LAYOUT_LEAVES);
+	ck_assert_msg(
+		number("SELECT total(c0 * (c2 + 1)) FROM got") ==
+			number("SELECT total(io_id * (size + 1)) FROM (SELECT io_id, sum(size_bytes) AS size "
+			       "FROM disk_io_part WHERE %s\n GROUP BY io_id, path)",
+			       sql),
+		"%s", sql);
 }
 
 static void expect_same_rows(const char *sql)
@@ -69,14 +81,7 @@ static void expect_same_rows(const char *sql)
 	/* With a column on which parts differ, the condition is put to each part. */
 	struct text where = { "" };
 	append(&where, "(%s\n) AND merged >= 0", sql);
-	pivot_into_table(&(struct selection){ .where = where.text },
-			 &(struct arrangement){ "io_id,path", "size" }, LAYOUT_LEAVES);
-	ck_assert_msg(
-		number("SELECT total(c0 * (c2 + 1)) FROM got") ==
-			number("SELECT total(io_id * (size + 1)) FROM (SELECT io_id, sum(size_bytes) AS size "
-			       "FROM disk_io_part WHERE %s\n GROUP BY io_id, path)",
-			       sql),
-		"%s", sql);
+	expect_rows(&(struct selection){ .where = where.text }, sql);
 }
 
 LOOP_TEST(a_condition_tested_in_c_selects_what_sqlite_does, 4)
@@ -89,6 +94,47 @@ LOOP_TEST(a_condition_tested_in_c_selects_what_sqlite_does, 4)
 		ck_assert_msg(is_tested_in_c(sql.text), "%s", sql.text);
 		expect_same_rows(sql.text);
 	}
+	fixture_end();
+}
+
+/* Of any shape, even those that the parser never makes. */
+static struct predicate *random_predicate(uint64_t *seed, int depth)
+{
+	static const enum test tests[] = { TEST_AND, TEST_OR, TEST_NOT, TEST_IS_TRUE };
+	if (!depth || !random_below(seed, 5))
+		return predicate_parse(TABLE_DISK_IO, PICK(seed, plain_tests));
+	enum test test = PICK(seed, tests);
+	struct predicate *first = random_predicate(seed, depth - 1);
+	return test == TEST_AND || test == TEST_OR ?
+		       predicate_join(test, first, random_predicate(seed, depth - 1)) :
+		       predicate_wrap(test, first);
+}
+
+LOOP_TEST(a_printed_predicate_selects_the_same_rows_in_sqlite, 4)
+{
+	uint64_t seed = _i;
+	fixture_begin(_i, 300);
+	for (int trial = 0; trial < 60; trial++) {
+		AUTO(predicate_free) struct predicate *predicate = random_predicate(&seed, 4);
+		AUTO_FREE char *sql = NULL;
+		OK(predicate_print(TABLE_DISK_IO, predicate, &sql));
+		expect_rows(&(struct selection){ .where = "merged >= 0", .subset = predicate },
+			    sql);
+		ck_assert_msg(is_tested_in_c(sql), "%s", sql);
+		expect_same_rows(sql);
+	}
+	fixture_end();
+}
+
+TEST(a_subset_of_parts_leaves_where_to_test_whole_requests)
+{
+	static char *const conditions[] = { "size_bytes > 8192", "size_bytes + 0 > 8192" };
+	fixture_begin(2, 400);
+	AUTO(predicate_free) struct predicate *subset = predicate_parse(TABLE_DISK_IO, "pid > 811");
+	for (size_t i = 0; i < ARRAY_SIZE(conditions); i++)
+		expect_rows(
+			&(struct selection){ .where = conditions[i], .subset = subset },
+			"pid > 811 AND io_id IN (SELECT io_id FROM disk_io WHERE size_bytes > 8192)");
 	fixture_end();
 }
 
@@ -129,8 +175,7 @@ TEST(any_other_condition_is_left_to_sqlite)
 static void expect_conditions_hold(const struct pivot *pivot, const struct pivot_node *parent)
 {
 	for (const struct pivot_node *node = parent->first_child; node; node = node->next_sibling) {
-		AUTO_FREE char *sql = NULL;
-		OK(node_condition(fixture_dataset, &pivot->plan, node, &sql));
+		AUTO_FREE char *sql = node_sql(pivot, node);
 		const char *view = pivot->plan.by_part ? "disk_io_part" : "disk_io";
 		ck_assert_msg(is_tested_in_c(sql) &&
 				      node->cells[0].integer ==
@@ -202,10 +247,8 @@ TEST(the_conditions_of_a_size_and_of_a_file_beneath_it_hold_together)
 	     size = size->next_sibling) {
 		for (const struct pivot_node *file = size->first_child; file;
 		     file = file->next_sibling) {
-			AUTO_FREE char *outer = NULL;
-			AUTO_FREE char *inner = NULL;
-			OK(node_condition(fixture_dataset, &pivot->plan, size, &outer));
-			OK(node_condition(fixture_dataset, &pivot->plan, file, &inner));
+			AUTO_FREE char *outer = node_sql(pivot, size);
+			AUTO_FREE char *inner = node_sql(pivot, file);
 			EXPECT_EQUAL(is_tested_in_c(outer), true);
 			EXPECT_EQUAL(
 				file->cells[0].integer,

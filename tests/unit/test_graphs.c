@@ -3,6 +3,7 @@
 
 #include "pivot_fixture.h"
 #include "query/graphs.h"
+#include "query/predicate_sql.h"
 #include "store/database.h"
 
 #define BARS 24
@@ -145,10 +146,15 @@ LOOP_TEST(every_bin_equals_brute_force, 7)
 						 { "5ms", "5.03ms" } };
 	fixture_begin(_i, _i ? 600 : 41000);
 	char *selected = _i % 2 ? "io_type <> 'read' AND qd_init > 1" : "state NOT NULL";
+	AUTO(predicate_free) struct predicate *first = predicate_parse(TABLE_DISK_IO, "pid IS 811");
+	AUTO(predicate_free)
+	struct predicate *third = predicate_parse(TABLE_DISK_IO, "size_bytes > 9000");
+	AUTO(predicate_free)
+	struct predicate *lit = predicate_parse(TABLE_DISK_IO, "path GLOB '/var/*'");
 	struct graph_request request = { &(struct selection){ ranges[_i % 3][0], ranges[_i % 3][1],
 							      .where = selected },
-					 { "pid IS 811", NULL, "size_bytes > 9000" },
-					 "path GLOB '/var/*'",
+					 { first, NULL, third },
+					 lit,
 					 (_i ? 1 : 10) * BARS * COLUMNS_PER_BAR - _i % 2 };
 	AUTO(graphs_free) struct graphs *graphs = NULL;
 	OK(graphs_make(fixture_dataset, &request, &graphs));

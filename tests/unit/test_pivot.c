@@ -123,7 +123,7 @@ static const struct choice {
 	{ "kind = 'data' AND size_bytes < 9000", true },
 	{ "size_bytes + 0 > 4000" },
 	{ "count = 0", true },
-	{ "pid > 100 AND " OF_WHOLE_REQUEST "size_bytes < 9000)", true },
+	{ "pid > 100 AND io_id IN (SELECT io_id FROM disk_io WHERE size_bytes < 9000)", true },
 };
 
 static void choose(const struct choice *choice, struct selection *selection)
