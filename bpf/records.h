@@ -6,8 +6,8 @@
 
 #include <linux/types.h>
 
+#include "ledger/column_values.h"
 #include "ledger/loss.h"
-#include "ledger/vocabulary.h"
 
 #define SECTOR_SHIFT 9
 #define NO_FILE_OFFSET (-1)

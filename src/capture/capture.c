@@ -123,7 +123,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	decoder->ended_requests = MAP_OF(int, __u64);
 	name_decoder_init(&decoder->names, options->command_lines);
 	part_builder_init(&decoder->parts);
-	decoder->parts.keeps_stretches = options->file_io;
+	decoder->parts.keeps_extents = options->file_io;
 	TRY(devices_choose(&decoder->devices, options->disks, options->disk_count));
 	if (options->trace_directory)
 		error_free(add_disks_beneath(&decoder->devices.present, options->trace_directory,

@@ -226,7 +226,7 @@ static struct error *take_request(struct decoder *decoder, const struct io_recor
 	TRY(vector_reserve(&batch->requests, batch->requests.count + 1));
 	TRY(part_builder_build(&decoder->parts, &request, &origin, record->pieces_key));
 	batch->requests.items[batch->requests.count++] = request;
-	batch->extra_bytes += (request.part_count + request.stretch_count) * sizeof(struct part);
+	batch->extra_bytes += (request.part_count + request.extent_count) * sizeof(struct part);
 	batch->eventful =
 		batch->eventful || !is_caused_by_recorder(decoder, record, request.io_type);
 	decoder->counters.requests++;

@@ -28,7 +28,7 @@ void part_builder_free(struct part_builder *builder)
 	drop_pieces(builder);
 	map_free(&builder->pieces);
 	vector_free(&builder->parts);
-	vector_free(&builder->stretches);
+	vector_free(&builder->extents);
 	free(builder->runs);
 	free(builder->newest_runs);
 }
@@ -87,10 +87,10 @@ static struct part part_of(const struct probe_origin *origin, int64_t offset_byt
 static struct error *add_by_owner(struct part_builder *builder, const struct probe_origin *origin,
 				  struct part whole)
 {
-	if (builder->keeps_stretches) {
-		struct part stretch = whole;
-		stretch.file_offset_bytes = origin->contiguous ? whole.file_offset_bytes : UNKNOWN;
-		TRY(vector_push(&builder->stretches, stretch));
+	if (builder->keeps_extents) {
+		struct part extent = whole;
+		extent.file_offset_bytes = origin->contiguous ? whole.file_offset_bytes : UNKNOWN;
+		TRY(vector_push(&builder->extents, extent));
 	}
 	size_t first = builder->parts.count;
 	int64_t left_bytes = whole.size_bytes;
@@ -171,18 +171,18 @@ struct error *part_builder_build(struct part_builder *builder, struct request *r
 				 const struct probe_origin *origin, uint64_t pieces_key)
 {
 	struct part whole = part_of(origin, request->offset_bytes, request->size_bytes);
-	bool is_broken = builder->keeps_stretches && origin->file && !origin->contiguous;
+	bool is_broken = builder->keeps_extents && origin->file && !origin->contiguous;
 	if (!pieces_key && !origin->owner_list && !is_broken) {
 		request->origin = whole.origin;
 		request->file_offset_bytes = whole.file_offset_bytes;
 		return NULL;
 	}
-	builder->parts.count = builder->stretches.count = 0;
+	builder->parts.count = builder->extents.count = 0;
 	TRY(pieces_key ? add_pieces(builder, pieces_key, request->size_bytes) :
 			 add_by_owner(builder, origin, whole));
 	TRY(request_set_parts(request, builder->parts.items, builder->parts.count));
 	struct error *error =
-		request_add_stretches(request, builder->stretches.items, builder->stretches.count);
+		request_add_extents(request, builder->extents.items, builder->extents.count);
 	if (error)
 		free(TAKE(request->parts));
 	return error;

@@ -16,8 +16,8 @@ struct part_builder {
 	/* The latest runs, in a ring. They are not freed when used, since mirrors share them. */
 	struct owner_run *runs;
 	uint32_t *newest_runs, run_count;
-	bool keeps_stretches; /* see struct request */
-	VECTOR(struct part) stretches;
+	bool keeps_extents; /* see struct request */
+	VECTOR(struct part) extents;
 	VECTOR(struct part) parts; /* scratch */
 	int64_t dropped_pieces;
 	bool keeps_pieces; /* the current request will come again */

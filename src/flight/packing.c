@@ -109,7 +109,7 @@ static void unpack_origin(struct unpacker *from, struct origin *origin)
 struct error *pack_request(byte_list *bytes, const struct request *request,
 			   const struct request *last)
 {
-	size_t part_count = (size_t)request->part_count + request->stretch_count;
+	size_t part_count = (size_t)request->part_count + request->extent_count;
 	TRY(vector_reserve(bytes,
 			   bytes->count + (part_count + 1) * MAX_NUMBERS * LONGEST_NUMBER_BYTES));
 	bool is_similar = last && memcmp((const char *)request + offsetof(struct request, origin),
@@ -129,7 +129,7 @@ struct error *pack_request(byte_list *bytes, const struct request *request,
 	at = put(at, difference_if_known(time_ns, request->init_ns));
 #define REPORTED(field, name, ...) at = put(at, request->name);
 #include "schema/disk_io.def"
-	at = put(put(at, request->part_count), request->stretch_count);
+	at = put(put(at, request->part_count), request->extent_count);
 	for (size_t i = 0; i < part_count; i++) {
 		const struct part *part = &request->parts[i];
 		at = put(put_origin(at, &part->origin), part->size_bytes);
@@ -142,8 +142,8 @@ struct error *pack_request(byte_list *bytes, const struct request *request,
 static struct error *unpack_parts(struct unpacker *from, struct request *request)
 {
 	request->part_count = unpack_between(from, 0, MIN(from->end - from->at, INT32_MAX));
-	request->stretch_count = unpack_between(from, 0, MIN(from->end - from->at, INT32_MAX));
-	size_t count = (size_t)request->part_count + request->stretch_count;
+	request->extent_count = unpack_between(from, 0, MIN(from->end - from->at, INT32_MAX));
+	size_t count = (size_t)request->part_count + request->extent_count;
 	if (!count)
 		return NULL;
 	request->parts = calloc(count, sizeof(*request->parts));

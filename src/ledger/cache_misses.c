@@ -13,8 +13,7 @@ struct byte_range {
 	int64_t from, to;
 };
 
-/* Bytes of one chunk that came from a disk, and that no call has asked for. Serials count from 1.
- */
+/* Bytes of one chunk that came from a disk and that no call has asked for. Serials start at 1. */
 struct unread_extent {
 	uint64_t older;
 	int64_t arrived_ns;
@@ -172,31 +171,30 @@ static struct byte_range range_of(int64_t offset_bytes, int64_t size_bytes)
 	};
 }
 
-struct error *cache_misses_note_transfer(struct cache_misses *misses,
-					 const struct transfer *transfer)
+struct error *cache_misses_note_io(struct cache_misses *misses, const struct extent_io *io)
 {
 	struct cache_tables *tables = misses->tables;
-	uint32_t identity = transfer->identity;
-	if (!may_carry_cached_data(transfer) || transfer->io_type != IO_READ)
+	uint32_t identity = io->identity;
+	if (!may_carry_cached_data(io) || io->io_type != IO_READ)
 		return NULL;
 	if (!identity) {
-		tables->unnamed_ns[transfer->process % PROCESS_BUCKETS] = transfer->end_ns + 1;
+		tables->unnamed_ns[io->process % PROCESS_BUCKETS] = io->end_ns + 1;
 		return NULL;
 	}
 	struct file_times *times = &tables->files[identity % FILE_BUCKETS];
-	put_open_file(tables, identity, transfer->process, transfer->start_ns);
-	times->fetched_ns = transfer->end_ns + 1;
-	if (!known(transfer->file_offset_bytes)) {
+	put_open_file(tables, identity, io->process, io->start_ns);
+	times->fetched_ns = io->end_ns + 1;
+	if (!known(io->file_offset_bytes)) {
 		times->unplaced_ns = times->fetched_ns;
 		return NULL;
 	}
-	struct byte_range range = range_of(transfer->file_offset_bytes, transfer->size_bytes);
+	struct byte_range range = range_of(io->file_offset_bytes, io->size_bytes);
 	TRY(remove_range(misses, identity, range, NULL));
 	for (int64_t chunk = range.from / CHUNK_BYTES; chunk <= (range.to - 1) / CHUNK_BYTES;
 	     chunk++) {
 		struct unread_extent extent = extent_in(identity, chunk, range);
-		extent.arrived_ns = transfer->end_ns;
-		extent.process = transfer->process;
+		extent.arrived_ns = io->end_ns;
+		extent.process = io->process;
 		add_extent(tables, extent);
 	}
 	return NULL;
@@ -215,10 +213,9 @@ struct error *cache_misses_note_call(struct cache_misses *misses, const struct f
 			    range_of(call->file_offset_bytes, call_size_bytes(call)), NULL);
 }
 
-struct error *cache_misses_note_late(struct cache_misses *misses, const struct transfer *transfer)
+struct error *cache_misses_note_late(struct cache_misses *misses, const struct extent_io *io)
 {
-	return vector_push(&misses->missed,
-			   range_of(transfer->file_offset_bytes, transfer->size_bytes));
+	return vector_push(&misses->missed, range_of(io->file_offset_bytes, io->size_bytes));
 }
 
 static int compare_starts(const void *left, const void *right)

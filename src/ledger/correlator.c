@@ -3,15 +3,14 @@
 #include "base/sort.h"
 #include "ledger/cache_misses.h"
 #include "ledger/dirty_writes.h"
-#include "ledger/relation.h"
 
 #define KEPT_RENAMINGS (1 << 18)
 #define READER_BUCKETS 1024
 #define READERS_PER_BUCKET 8
 /* A fault's start is not known, so its read is looked for among this many. */
-#define FAULT_REACH 4096
+#define MAX_FAULT_SEARCH 4096
 /* A write that is in progress during a writeback is looked for among this many calls. */
-#define WRITE_REACH 4096
+#define MAX_WRITE_SEARCH 4096
 
 /* A call that has ended while reads that it began were in flight. */
 struct reader {
@@ -28,10 +27,10 @@ struct correlator {
 	size_t synchronous_write_count; /* of the others */
 	bool is_sorted;
 	int64_t last_call_id;
-	uint64_t transfer_count;
+	uint64_t io_count;
 	struct dirty_writes dirty;
 	struct cache_misses misses;
-	struct transfer transfers[KEPT_TRANSFERS];
+	struct extent_io ios[KEPT_EXTENT_IOS];
 	struct reader readers[READER_BUCKETS][READERS_PER_BUCKET];
 	struct {
 		uint32_t file, identity;
@@ -107,34 +106,34 @@ struct error *correlator_add(struct correlator *correlator, const struct file_ca
 }
 
 /* The latest is 0. NULL past the earliest that is kept. */
-static struct transfer *transfer_before(struct correlator *correlator, uint64_t age)
+static struct extent_io *io_before(struct correlator *correlator, uint64_t age)
 {
-	if (age >= MIN(correlator->transfer_count, KEPT_TRANSFERS))
+	if (age >= MIN(correlator->io_count, KEPT_EXTENT_IOS))
 		return NULL;
-	return &correlator->transfers[(correlator->transfer_count - 1 - age) % KEPT_TRANSFERS];
+	return &correlator->ios[(correlator->io_count - 1 - age) % KEPT_EXTENT_IOS];
 }
 
 struct matching {
 	struct call_row row;
-	struct relating relating;
+	struct call_search search;
 	int64_t start_ns;
-	int64_t waited_from_ns, waited_id; /* of the transfers so far */
+	int64_t waited_from_ns, waited_id; /* of the I/Os so far */
 	uint64_t age;			   /* of the first that ended before the call */
 	bool may_have_waited_more;
 };
 
-static struct error *take_related(struct correlator *correlator, struct matching *matching,
-				  struct transfer *transfer, struct relation relation)
+static struct error *link_to_call(struct correlator *correlator, struct matching *matching,
+				  struct extent_io *io, struct dependency dependency)
 {
 	struct call_row *row = &matching->row;
-	struct call_link link = { row->call_id, transfer->io_id, .waited = relation.waited };
-	link.caused = relation.caused && (transfer->unclaimed_bytes || !transfer->is_claimed);
+	struct call_link link = { row->call_id, io->io_id, .waited = dependency.waited };
+	link.caused = dependency.caused && (io->unclaimed_bytes || !io->is_claimed);
 	if (link.caused)
-		link.caused_bytes = transfer_claim(transfer, INT64_MAX, &row->effect);
+		link.caused_bytes = extent_io_claim(io, INT64_MAX, &row->effect);
 	matching->may_have_waited_more |= link.waited == ANSWER_UNKNOWN;
 	if (link.waited == ANSWER_YES) {
-		int64_t from_ns = MAX(transfer->start_ns, matching->start_ns);
-		row->disk_ns += MAX(MIN(transfer->end_ns, matching->waited_from_ns) - from_ns, 0);
+		int64_t from_ns = MAX(io->start_ns, matching->start_ns);
+		row->disk_ns += MAX(MIN(io->end_ns, matching->waited_from_ns) - from_ns, 0);
 		matching->waited_from_ns = MIN(matching->waited_from_ns, from_ns);
 		row->waited_count += TAKE_VALUE(matching->waited_id, link.io_id) != link.io_id;
 	}
@@ -152,7 +151,7 @@ static bool got_bytes_through_cache(const struct file_call *call)
 
 static struct error *match_call(struct correlator *correlator, struct matching *matching)
 {
-	const struct transfer *earliest = transfer_before(correlator, KEPT_TRANSFERS - 1);
+	const struct extent_io *earliest = io_before(correlator, KEPT_EXTENT_IOS - 1);
 	struct call_row *row = &matching->row;
 	/* A snapshot has no rows from before its time 0. */
 	if (matching->start_ns < 0 || (earliest && earliest->end_ns >= matching->start_ns)) {
@@ -160,38 +159,34 @@ static struct error *match_call(struct correlator *correlator, struct matching *
 		row->waited_count = row->disk_ns = UNKNOWN;
 		return NULL;
 	}
-	for (struct transfer *transfer; (transfer = transfer_before(correlator, matching->age)) &&
-					transfer->end_ns >= matching->start_ns;
+	for (struct extent_io *io;
+	     (io = io_before(correlator, matching->age)) && io->end_ns >= matching->start_ns;
 	     matching->age++) {
-		TRY(take_related(correlator, matching, transfer,
-				 relate(&matching->relating, transfer)));
-		if (got_bytes_through_cache(row->call) && is_cached_read(transfer) &&
-		    overlaps_call(&matching->relating, transfer) == ANSWER_YES)
-			TRY(cache_misses_note_late(&correlator->misses, transfer));
+		TRY(link_to_call(correlator, matching, io, find_dependency(&matching->search, io)));
+		if (got_bytes_through_cache(row->call) && is_cached_read(io) &&
+		    overlaps_call(&matching->search, io) == ANSWER_YES)
+			TRY(cache_misses_note_late(&correlator->misses, io));
 	}
 	return NULL;
 }
 
 /* Another thread's read that does not tell its place in the file may be of any page. */
-static bool may_answer_fault(const struct matching *matching, const struct transfer *transfer)
+static bool may_answer_fault(const struct matching *matching, const struct extent_io *io)
 {
-	enum answer overlaps = overlaps_call(&matching->relating, transfer);
-	return transfer->io_type == IO_READ &&
+	enum answer overlaps = overlaps_call(&matching->search, io);
+	return io->io_type == IO_READ &&
 	       (overlaps == ANSWER_YES ||
-		(overlaps == ANSWER_UNKNOWN &&
-		 is_from_thread(transfer, matching->row.call->thread, 0)));
+		(overlaps == ANSWER_UNKNOWN && is_from_thread(io, matching->row.call->thread, 0)));
 }
 
-/* It waited for the latest read of its page, and asked for those that went out together with that.
- */
+/* A fault waited for the latest read of its page, and caused those that went out with it. */
 static struct error *match_fault(struct correlator *correlator, struct matching *matching)
 {
-	struct transfer *awaited = NULL, *transfer;
-	for (int age = 0;
-	     !awaited && age < FAULT_REACH && (transfer = transfer_before(correlator, age));
+	struct extent_io *awaited = NULL, *io;
+	for (int age = 0; !awaited && age < MAX_FAULT_SEARCH && (io = io_before(correlator, age));
 	     age++) {
-		if (may_answer_fault(matching, transfer))
-			awaited = transfer;
+		if (may_answer_fault(matching, io))
+			awaited = io;
 	}
 	if (!awaited) {
 		matching->row.effect = unknown_effect;
@@ -199,16 +194,13 @@ static struct error *match_fault(struct correlator *correlator, struct matching 
 		return NULL;
 	}
 	matching->start_ns = awaited->start_ns;
-	for (uint64_t age = 0;
-	     (transfer = transfer_before(correlator, age)) && transfer->end_ns >= awaited->start_ns;
+	for (uint64_t age = 0; (io = io_before(correlator, age)) && io->end_ns >= awaited->start_ns;
 	     age++) {
-		bool caused = transfer->identity == awaited->identity &&
-			      is_from_thread(transfer, matching->row.call->thread, 0);
-		enum answer waited = transfer == awaited ?
-					     overlaps_call(&matching->relating, transfer) :
-					     ANSWER_NO;
-		TRY(take_related(correlator, matching, transfer,
-				 (struct relation){ caused, waited }));
+		bool caused = io->identity == awaited->identity &&
+			      is_from_thread(io, matching->row.call->thread, 0);
+		enum answer waited =
+			io == awaited ? overlaps_call(&matching->search, io) : ANSWER_NO;
+		TRY(link_to_call(correlator, matching, io, (struct dependency){ caused, waited }));
 	}
 	return NULL;
 }
@@ -225,19 +217,18 @@ static void await_reads(struct correlator *correlator, const struct matching *ma
 				   coming_bytes, row->call->thread,  row->effect };
 }
 
-static struct error *give_to_reader(struct correlator *correlator, struct transfer *transfer)
+static struct error *give_to_reader(struct correlator *correlator, struct extent_io *io)
 {
-	struct reader *reader = correlator->readers[transfer->thread % READER_BUCKETS];
+	struct reader *reader = correlator->readers[io->thread % READER_BUCKETS];
 	for (int i = 0; i < READERS_PER_BUCKET; i++, reader++) {
-		if (!reader->call_id || transfer->start_ns > reader->end_ns ||
-		    !is_from_thread(transfer, reader->thread, reader->start_ns))
+		if (!reader->call_id || io->start_ns > reader->end_ns ||
+		    !is_from_thread(io, reader->thread, reader->start_ns))
 			continue;
-		struct call_link link = { reader->call_id, transfer->io_id,
-					  transfer_claim(transfer, INT64_MAX, &reader->effect),
-					  true };
+		struct call_link link = { reader->call_id, io->io_id,
+					  extent_io_claim(io, INT64_MAX, &reader->effect), true };
 		if (known(reader->coming_bytes) &&
-		    (reader->coming_bytes -= link.caused_bytes) <= 0 && transfer->is_complete) {
-			reader->effect.async_ns = transfer->end_ns - reader->start_ns;
+		    (reader->coming_bytes -= link.caused_bytes) <= 0 && io->is_complete) {
+			reader->effect.async_ns = io->end_ns - reader->start_ns;
 			reader->call_id = 0;
 		}
 		TRY(correlator->sink.link(correlator->sink.target, &link));
@@ -247,24 +238,24 @@ static struct error *give_to_reader(struct correlator *correlator, struct transf
 	return NULL;
 }
 
-static bool is_writeback(const struct transfer *transfer)
+static bool is_writeback(const struct extent_io *io)
 {
-	return transfer->io_mode == MODE_WRITEBACK && transfer->identity && transfer->is_complete;
+	return io->io_mode == MODE_WRITEBACK && io->identity && io->is_complete;
 }
 
 /* A long or synchronous write sees some of its own data written back before it ends. */
 static struct error *await_writeback(struct correlator *correlator, const struct matching *matching)
 {
 	const struct call_row *row = &matching->row;
-	uint32_t identity = matching->relating.identity;
+	uint32_t identity = matching->search.identity;
 	if (!identity || !known(row->call->file_offset_bytes) || !known(row->effect.disk_count))
 		return NULL;
 	dirty_writes_add(&correlator->dirty, row, identity);
 	for (uint64_t age = matching->age; age--;) {
-		struct transfer *transfer = transfer_before(correlator, age);
-		if (is_writeback(transfer) && transfer->identity == identity &&
-		    (transfer->unclaimed_bytes || row->call->is_synchronous))
-			TRY(dirty_writes_settle_newest(&correlator->dirty, transfer));
+		struct extent_io *io = io_before(correlator, age);
+		if (is_writeback(io) && io->identity == identity &&
+		    (io->unclaimed_bytes || row->call->is_synchronous))
+			TRY(dirty_writes_settle_newest(&correlator->dirty, io));
 	}
 	return NULL;
 }
@@ -300,10 +291,10 @@ static struct error *count_hits(struct correlator *correlator, struct matching *
 	if (got_bytes && call->io_mode == MODE_BUFFERED)
 		row->cache_hit = !call->slept_for_io && row->waited_count <= 0;
 	if (got_bytes_through_cache(call))
-		return cache_misses_count(&correlator->misses, row, matching->relating.identity);
+		return cache_misses_count(&correlator->misses, row, matching->search.identity);
 	if (got_bytes || call->type == CALL_FAULT)
 		row->hit_bytes = 0;
-	return cache_misses_note_call(&correlator->misses, call, matching->relating.identity);
+	return cache_misses_note_call(&correlator->misses, call, matching->search.identity);
 }
 
 static struct error *store_call(struct correlator *correlator, const struct file_call *call,
@@ -335,7 +326,7 @@ static struct error *store_call(struct correlator *correlator, const struct file
 	settle_waits(&matching);
 	TRY(count_hits(correlator, &matching));
 	if (call->type >= CALL_FSYNC)
-		dirty_writes_note_sync(&correlator->dirty, call, matching.relating.identity);
+		dirty_writes_note_sync(&correlator->dirty, call, matching.search.identity);
 	correlator->synchronous_write_count -= is_synchronous_write(call);
 	bool is_dirty = left_data_dirty(row);
 	if (is_dirty) {
@@ -380,37 +371,36 @@ struct error *correlator_finish(struct correlator *correlator, int64_t end_ns)
 
 /* The synchronous write that this writeback is for, which has yet to return. */
 static const struct file_call *find_write_in_progress(const struct correlator *correlator,
-						      const struct transfer *transfer)
+						      const struct extent_io *io)
 {
 	size_t left = correlator->synchronous_write_count;
-	for (size_t i = 0; left && i < MIN(correlator_waiting(correlator), WRITE_REACH); i++) {
+	for (size_t i = 0; left && i < MIN(correlator_waiting(correlator), MAX_WRITE_SEARCH); i++) {
 		const struct file_call *call =
 			&correlator->calls.items[correlator->stored_count + i];
 		if (!is_synchronous_write(call))
 			continue;
-		struct relating relating = { call, identity_of(correlator, call->file) };
-		if (call->start_ns <= transfer->start_ns && call->result > 0 &&
-		    overlaps_call(&relating, transfer) == ANSWER_YES)
+		struct call_search search = { call, identity_of(correlator, call->file) };
+		if (call->start_ns <= io->start_ns && call->result > 0 &&
+		    overlaps_call(&search, io) == ANSWER_YES)
 			return call;
 		left--;
 	}
 	return NULL;
 }
 
-static struct error *take_stretch(struct correlator *correlator, const struct ledger_row *row,
-				  const struct part *stretch, bool is_first)
+static struct error *take_extent(struct correlator *correlator, const struct ledger_row *row,
+				 const struct part *extent, bool is_first)
 {
 	const struct request *request = row->request;
-	const struct origin *origin = &stretch->origin;
-	uint32_t size_bytes = MIN(MAX(stretch->size_bytes, 0), UINT32_MAX);
-	struct transfer *transfer =
-		&correlator->transfers[correlator->transfer_count++ % KEPT_TRANSFERS];
-	*transfer = (struct transfer){
+	const struct origin *origin = &extent->origin;
+	uint32_t size_bytes = MIN(MAX(extent->size_bytes, 0), UINT32_MAX);
+	struct extent_io *io = &correlator->ios[correlator->io_count++ % KEPT_EXTENT_IOS];
+	*io = (struct extent_io){
 		row->io_id,
 		known(request->init_ns) ? request->init_ns - MAX(request->volume_ns, 0) :
 					  row->time_ns,
 		row->time_ns,
-		stretch->file_offset_bytes,
+		extent->file_offset_bytes,
 		size_bytes,
 		size_bytes,
 		origin->process,
@@ -422,16 +412,16 @@ static struct error *take_stretch(struct correlator *correlator, const struct le
 		origin->kind,
 		origin->io_mode,
 		origin->attribution,
-		.holds_count = is_first,
+		.has_count = is_first,
 		.is_complete = known(request->complete_ns),
 	};
-	if (is_writeback(transfer))
-		return dirty_writes_settle(&correlator->dirty, transfer,
-					   find_write_in_progress(correlator, transfer));
-	if (transfer->io_type == IO_WRITE && may_carry_cached_data(transfer))
-		dirty_writes_note_unplaced(&correlator->dirty, transfer);
-	TRY(cache_misses_note_transfer(&correlator->misses, transfer));
-	return transfer->io_type == IO_READ ? give_to_reader(correlator, transfer) : NULL;
+	if (is_writeback(io))
+		return dirty_writes_settle(&correlator->dirty, io,
+					   find_write_in_progress(correlator, io));
+	if (io->io_type == IO_WRITE && may_carry_cached_data(io))
+		dirty_writes_note_unplaced(&correlator->dirty, io);
+	TRY(cache_misses_note_io(&correlator->misses, io));
+	return io->io_type == IO_READ ? give_to_reader(correlator, io) : NULL;
 }
 
 struct error *correlator_take_rows(struct correlator *correlator, const struct ledger_row *rows,
@@ -440,14 +430,14 @@ struct error *correlator_take_rows(struct correlator *correlator, const struct l
 	for (const struct ledger_row *row = rows; row < rows + count; row++) {
 		const struct request *request = row->request;
 		TRY(correlator_advance(correlator, row->time_ns - 1));
-		for (uint32_t i = 0; i < request->stretch_count; i++)
-			TRY(take_stretch(correlator, row, &request->parts[request->part_count + i],
-					 !i));
-		if (!request->stretch_count)
-			TRY(take_stretch(correlator, row,
-					 &(struct part){ request->origin, request->size_bytes,
-							 UNKNOWN, request->file_offset_bytes },
-					 true));
+		for (uint32_t i = 0; i < request->extent_count; i++)
+			TRY(take_extent(correlator, row, &request->parts[request->part_count + i],
+					!i));
+		if (!request->extent_count)
+			TRY(take_extent(correlator, row,
+					&(struct part){ request->origin, request->size_bytes,
+							UNKNOWN, request->file_offset_bytes },
+					true));
 	}
 	return NULL;
 }

@@ -7,8 +7,8 @@
 #include "ledger/file_call.h"
 #include "ledger/ledger.h"
 
-/* A call during which more than this many ended has unknown disk columns. */
-#define KEPT_TRANSFERS (1 << 17)
+/* A call during which more than this many I/Os ended has unknown disk columns. */
+#define KEPT_EXTENT_IOS (1 << 17)
 
 struct correlator;
 

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "ledger/rewrites.h"
-#include "ledger/transfer.h"
+#include "ledger/extent_io.h"
 
 #define MAX_DIRTY_WRITES (1 << 18)
 
@@ -13,8 +12,8 @@ struct dirty_writes {
 	uint64_t write_count, span_count;
 	int64_t synced_ns;   /* when the latest sync of every file system began */
 	int64_t unplaced_ns; /* and the latest write to a disk that may have had any file's data */
-	VECTOR(struct written_blocks) carried; /* by the writeback in hand, in one chunk */
-	VECTOR(struct cover) covers;
+	VECTOR(struct written_blocks) carried; /* by the current writeback, in one chunk */
+	VECTOR(struct carried_write) writes_carried;
 };
 
 MUST_CHECK struct error *dirty_writes_init(struct dirty_writes *dirty,
@@ -27,17 +26,17 @@ void dirty_writes_add(struct dirty_writes *dirty, const struct call_row *row, ui
  * Divides a writeback among the writes whose bytes it carries, and amends their rows. `in_progress`
  * is NULL, or a write that it also carries and that will be added later.
  */
-MUST_CHECK struct error *dirty_writes_settle(struct dirty_writes *dirty, struct transfer *transfer,
+MUST_CHECK struct error *dirty_writes_settle(struct dirty_writes *dirty, struct extent_io *io,
 					     const struct file_call *in_progress);
 /* Gives the write that was added last its share of a writeback that ended before it did. */
 MUST_CHECK struct error *dirty_writes_settle_newest(struct dirty_writes *dirty,
-						    struct transfer *transfer);
+						    struct extent_io *io);
 
 /* What was not written back by the end of a sync, or before a deletion, never will be. */
 void dirty_writes_note_sync(struct dirty_writes *dirty, const struct file_call *call,
 			    uint32_t identity);
 void dirty_writes_note_deletion(struct dirty_writes *dirty, uint32_t identity);
-/* Unless it went with a write to a disk that could not be settled. */
-void dirty_writes_note_unplaced(struct dirty_writes *dirty, const struct transfer *transfer);
+/* Notes a write to a disk that may have carried any file's data, so that none is taken as gone. */
+void dirty_writes_note_unplaced(struct dirty_writes *dirty, const struct extent_io *io);
 /* Amends the rows of the writes whose remaining blocks are gone in those ways. */
 MUST_CHECK struct error *dirty_writes_finish(struct dirty_writes *dirty);

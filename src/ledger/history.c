@@ -62,9 +62,9 @@ struct error *history_rewind(const struct history *history, struct timeline *tim
 }
 
 /* A row whose init or issue comes before the end of an earlier chunk. */
-struct straddler {
+struct early_row {
 	int64_t io_id;
-	struct footprint footprint;
+	struct disk_events events;
 	int64_t seek_bytes;
 };
 
@@ -78,21 +78,21 @@ struct replay {
 	size_t row_count;
 	int64_t *seeks;		     /* for each row of the chunk */
 	int64_t last_ns, last_io_id; /* of the chunks before it */
-	VECTOR(struct straddler) straddlers;
-	size_t straddlers_played;
+	VECTOR(struct early_row) early_rows;
+	size_t early_rows_played;
 };
 
-static struct footprint stored_footprint(const struct stored_row *row)
+static struct disk_events stored_events(const struct stored_row *row)
 {
-	return footprint_of(row->io_type, row->state,
-			    (struct footprint){ row->init_ns, row->issue_ns, row->offset_bytes,
-						row->size_bytes });
+	return disk_events_of(row->io_type, row->state,
+			      (struct disk_events){ row->init_ns, row->issue_ns, row->offset_bytes,
+						    row->size_bytes });
 }
 
-static bool straddles(const struct replay *replay, const struct footprint *footprint)
+static bool began_early(const struct replay *replay, const struct disk_events *events)
 {
-	return (known(footprint->init_ns) && footprint->init_ns <= replay->last_ns) ||
-	       (known(footprint->issue_ns) && footprint->issue_ns <= replay->last_ns);
+	return (known(events->init_ns) && events->init_ns <= replay->last_ns) ||
+	       (known(events->issue_ns) && events->issue_ns <= replay->last_ns);
 }
 
 static struct error *for_each_chunk(struct replay *replay,
@@ -112,14 +112,14 @@ static struct error *for_each_chunk(struct replay *replay,
 	return NULL;
 }
 
-static struct error *collect_straddlers(struct replay *replay)
+static struct error *collect_early_rows(struct replay *replay)
 {
 	for (size_t i = 0; i < replay->row_count; i++) {
 		const struct stored_row *row = &replay->rows[i];
-		struct straddler straddler = { row->io_id, stored_footprint(row),
+		struct early_row early_row = { row->io_id, stored_events(row),
 					       row->derived.seek_bytes };
-		if (straddles(replay, &straddler.footprint))
-			TRY(vector_push(&replay->straddlers, straddler));
+		if (began_early(replay, &early_row.events))
+			TRY(vector_push(&replay->early_rows, early_row));
 	}
 	return NULL;
 }
@@ -130,22 +130,22 @@ static struct error *correct_chunk(struct replay *replay)
 		TRY(history_save(replay->history, replay->timeline, replay->last_ns,
 				 replay->last_io_id));
 	for (size_t i = 0; i < replay->row_count; i++) {
-		struct footprint footprint = stored_footprint(&replay->rows[i]);
+		struct disk_events events = stored_events(&replay->rows[i]);
 		replay->seeks[i] = UNKNOWN;
-		if (!straddles(replay, &footprint))
-			TRY(timeline_expect(replay->timeline, &footprint, replay->from_ns,
+		if (!began_early(replay, &events))
+			TRY(timeline_expect(replay->timeline, &events, replay->from_ns,
 					    &replay->seeks[i]));
 	}
 	TRY(timeline_sort(replay->timeline));
 	for (size_t i = 0; i < replay->row_count; i++) {
 		const struct stored_row *row = &replay->rows[i];
-		struct footprint footprint = stored_footprint(row);
+		struct disk_events events = stored_events(row);
 		struct derived derived;
-		TRY(timeline_derive(replay->timeline, footprint.init_ns, row->time_ns, row->state,
+		TRY(timeline_derive(replay->timeline, events.init_ns, row->time_ns, row->state,
 				    &derived));
 		derived.seek_bytes =
-			straddles(replay, &footprint) ?
-				replay->straddlers.items[replay->straddlers_played++].seek_bytes :
+			began_early(replay, &events) ?
+				replay->early_rows.items[replay->early_rows_played++].seek_bytes :
 				replay->seeks[i];
 		if (memcmp(&derived, &row->derived, sizeof(derived)) != 0)
 			TRY(replay->sink->correct(replay->sink->target, row, &derived));
@@ -156,10 +156,10 @@ static struct error *correct_chunk(struct replay *replay)
 /* Rows are stored by completion, so a first pass looks ahead for the ones that began early. */
 static struct error *run_replay(struct replay *replay)
 {
-	TRY(for_each_chunk(replay, collect_straddlers));
-	vector_for_each(straddler, &replay->straddlers)
-		TRY(timeline_expect(replay->timeline, &straddler->footprint, replay->from_ns,
-				    &straddler->seek_bytes));
+	TRY(for_each_chunk(replay, collect_early_rows));
+	vector_for_each(early_row, &replay->early_rows)
+		TRY(timeline_expect(replay->timeline, &early_row->events, replay->from_ns,
+				    &early_row->seek_bytes));
 	return for_each_chunk(replay, correct_chunk);
 }
 
@@ -182,7 +182,7 @@ struct error *history_replay(struct history *history, struct timeline *timeline,
 	};
 	history->wrong = false;
 	struct error *error = run_replay(&replay);
-	vector_free(&replay.straddlers);
+	vector_free(&replay.early_rows);
 	return error;
 }
 

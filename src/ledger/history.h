@@ -25,11 +25,10 @@ MUST_CHECK struct error *history_save(struct history *history, const struct time
 /* Notes that what was played from time_ns on is wrong. */
 void history_invalidate(struct history *history, int64_t time_ns, int64_t now_ns);
 
-/* Puts the timeline back to before the fault, with nothing scheduled. */
+/* Puts the timeline back to before what is wrong, with nothing scheduled. */
 MUST_CHECK struct error *history_rewind(const struct history *history, struct timeline *timeline,
 					int64_t *time_ns);
-/* After the requests not yet stored are scheduled again: plays the stored rows, and corrects them.
- */
+/* Plays the stored rows and corrects them. The other requests must have been scheduled again. */
 MUST_CHECK struct error *history_replay(struct history *history, struct timeline *timeline,
 					const struct ledger_sink *sink, uint32_t disk);
 

@@ -141,17 +141,17 @@ static struct error *add_block(struct ledger *ledger)
 	return NULL;
 }
 
-static struct footprint request_footprint(const struct request *request)
+static struct disk_events request_events(const struct request *request)
 {
-	return footprint_of(request->io_type, request->state,
-			    (struct footprint){ request->init_ns, request->issue_ns,
-						request->offset_bytes, request->size_bytes });
+	return disk_events_of(request->io_type, request->state,
+			      (struct disk_events){ request->init_ns, request->issue_ns,
+						    request->offset_bytes, request->size_bytes });
 }
 
 static void invalidate_if_played(struct ledger *ledger, struct disk *disk,
-				 const struct footprint *footprint)
+				 const struct disk_events *events)
 {
-	int64_t first_ns = known(footprint->init_ns) ? footprint->init_ns : footprint->issue_ns;
+	int64_t first_ns = known(events->init_ns) ? events->init_ns : events->issue_ns;
 	if (known(first_ns) && first_ns <= ledger->horizon_ns)
 		history_invalidate(&disk->history, first_ns, ledger->horizon_ns);
 }
@@ -169,13 +169,13 @@ static struct error *enter(struct ledger *ledger, const struct request *request,
 	if (!request->disk)
 		return NULL;
 	TRY(find_disk(ledger, request->disk, &entry->disk));
-	struct footprint footprint = request_footprint(request);
+	struct disk_events events = request_events(request);
 	if (!ledger->sink.never_corrects)
-		invalidate_if_played(ledger, entry->disk, &footprint);
-	else if (known(footprint.init_ns))
-		footprint.init_ns = MAX(footprint.init_ns, ledger->horizon_ns + 1);
-	entry->joined_ns = footprint.init_ns > ledger->horizon_ns ? footprint.init_ns : UNKNOWN;
-	return timeline_expect(&entry->disk->timeline, &footprint, ledger->horizon_ns,
+		invalidate_if_played(ledger, entry->disk, &events);
+	else if (known(events.init_ns))
+		events.init_ns = MAX(events.init_ns, ledger->horizon_ns + 1);
+	entry->joined_ns = events.init_ns > ledger->horizon_ns ? events.init_ns : UNKNOWN;
+	return timeline_expect(&entry->disk->timeline, &events, ledger->horizon_ns,
 			       &entry->seek_bytes);
 }
 
@@ -256,12 +256,12 @@ void ledger_settle_in_flight(struct ledger *ledger)
 		struct entry *entry = report_at(ledger, i);
 		if (TAKE_VALUE(entry->reported_again, false))
 			continue;
-		struct footprint footprint = request_footprint(&entry->request);
+		struct disk_events events = request_events(&entry->request);
 		struct report_key key = report_key(&entry->request);
 		struct timeline *timeline = &entry->disk->timeline;
 		timeline_withdraw(timeline, entry->joined_ns, &entry->seek_bytes);
 		if (!ledger->sink.never_corrects)
-			invalidate_if_played(ledger, entry->disk, &footprint);
+			invalidate_if_played(ledger, entry->disk, &events);
 		else if (entry->joined_ns <= ledger->horizon_ns)
 			queue_complete(&timeline->queue, entry->joined_ns, ledger->horizon_ns,
 				       &(struct derived){ 0 });
@@ -329,9 +329,9 @@ static struct error *expect_again(struct disk *disk, struct entry *entry, int64_
 {
 	if (entry->disk != disk)
 		return NULL;
-	struct footprint footprint = request_footprint(&entry->request);
-	entry->joined_ns = footprint.init_ns;
-	return timeline_expect(&disk->timeline, &footprint, after_ns, &entry->seek_bytes);
+	struct disk_events events = request_events(&entry->request);
+	entry->joined_ns = events.init_ns;
+	return timeline_expect(&disk->timeline, &events, after_ns, &entry->seek_bytes);
 }
 
 static struct error *replay(struct ledger *ledger, struct disk *disk)

@@ -8,10 +8,10 @@
 
 #include "base/vector.h"
 #include "ledger/busy_clock.h"
-#include "ledger/ledger.h"
+#include "ledger/sink.h"
 
 /* The requests that began at one instant. */
-struct cohort {
+struct init_group {
 	fine_ns clock_at_init;
 	int64_t init_ns;
 	int64_t completions_at_init;
@@ -21,7 +21,7 @@ struct cohort {
 };
 
 struct queue {
-	VECTOR(struct cohort) cohorts; /* by init time; emptied ones linger */
+	VECTOR(struct init_group) groups; /* by init time; emptied ones linger */
 	struct busy_clock clock;
 	int64_t now_ns, last_completion_ns;
 	int64_t completions;

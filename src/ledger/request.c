@@ -28,7 +28,7 @@ const char *const io_flag_names[FLAG_COUNT] = {
 struct error *request_copy_parts(struct request *copy)
 {
 	const struct part *parts = copy->parts;
-	size_t count = copy->part_count + copy->stretch_count;
+	size_t count = copy->part_count + copy->extent_count;
 	if (!count)
 		return NULL;
 	if (!(copy->parts = reallocarray(NULL, count, sizeof(*parts))))
@@ -135,17 +135,16 @@ struct error *request_set_parts(struct request *request, struct part *pieces, si
 	return NULL;
 }
 
-struct error *request_add_stretches(struct request *request, const struct part *stretches,
-				    size_t count)
+struct error *request_add_extents(struct request *request, const struct part *extents, size_t count)
 {
 	if (!count)
 		return NULL;
 	struct part *all = reallocarray(request->parts, request->part_count + count, sizeof(*all));
 	if (!all)
 		return error_no_memory();
-	memcpy(all + request->part_count, stretches, count * sizeof(*all));
+	memcpy(all + request->part_count, extents, count * sizeof(*all));
 	request->parts = all;
-	request->stretch_count = count;
+	request->extent_count = count;
 	return NULL;
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/units.h"
-#include "ledger/vocabulary.h"
+#include "ledger/column_values.h"
 
 /* Bounds on what a source reports, so that sums of a few such numbers cannot overflow. */
 #define MAX_TIME_NS (INT64_C(1) << 61)
@@ -44,9 +44,9 @@ struct request {
 	uint32_t part_count;
 	/*
 	 * With --file-io, where the parts would hide which bytes of its files it carries: so many
-	 * stretches, each unbroken in its file or else with no file offset. They follow the parts.
+	 * extents, each unbroken in its file or else with no file offset. They follow the parts.
 	 */
-	uint32_t stretch_count;
+	uint32_t extent_count;
 	struct part *parts;
 };
 
@@ -90,8 +90,8 @@ MUST_CHECK struct error *request_set_parts(struct request *request, struct part 
 /* Gives a copy of a request parts of its own. */
 MUST_CHECK struct error *request_copy_parts(struct request *copy);
 /* Comes after request_set_parts(). */
-MUST_CHECK struct error *request_add_stretches(struct request *request,
-					       const struct part *stretches, size_t count);
+MUST_CHECK struct error *request_add_extents(struct request *request, const struct part *extents,
+					     size_t count);
 
 /* The words stored in a trace, by value. NULL for unknown. */
 extern const char *const io_type_names[IO_TYPE_COUNT];

@@ -2,23 +2,24 @@
 
 #include "base/sort.h"
 
-struct footprint footprint_of(enum io_type io_type, enum io_state state, struct footprint footprint)
+struct disk_events disk_events_of(enum io_type io_type, enum io_state state,
+				  struct disk_events events)
 {
 	if (state == STATE_PARTIAL)
-		footprint.init_ns = UNKNOWN;
-	if ((io_type != IO_READ && io_type != IO_WRITE) || !known(footprint.offset_bytes) ||
-	    !known(footprint.size_bytes))
-		footprint.issue_ns = UNKNOWN;
-	return footprint;
+		events.init_ns = UNKNOWN;
+	if ((io_type != IO_READ && io_type != IO_WRITE) || !known(events.offset_bytes) ||
+	    !known(events.size_bytes))
+		events.issue_ns = UNKNOWN;
+	return events;
 }
 
-struct error *timeline_expect(struct timeline *timeline, const struct footprint *footprint,
+struct error *timeline_expect(struct timeline *timeline, const struct disk_events *events,
 			      int64_t after_ns, int64_t *seek_bytes)
 {
-	if (footprint->init_ns > after_ns)
-		TRY(vector_push(&timeline->inits, footprint->init_ns));
-	if (footprint->issue_ns > after_ns)
-		TRY(vector_push(&timeline->issues, (struct issue){ *footprint, seek_bytes }));
+	if (events->init_ns > after_ns)
+		TRY(vector_push(&timeline->inits, events->init_ns));
+	if (events->issue_ns > after_ns)
+		TRY(vector_push(&timeline->issues, (struct issue){ *events, seek_bytes }));
 	return NULL;
 }
 
@@ -47,7 +48,7 @@ static inline bool init_before(const void *a, const void *b)
 /* Requests issued at one instant are taken by offset, then size. */
 static inline bool issue_before(const void *left, const void *right)
 {
-	const struct footprint *a = left, *b = right;
+	const struct disk_events *a = left, *b = right;
 	if (a->issue_ns != b->issue_ns)
 		return a->issue_ns < b->issue_ns;
 	if (a->offset_bytes != b->offset_bytes)
@@ -73,11 +74,11 @@ struct error *timeline_play_to(struct timeline *timeline, int64_t time_ns)
 		TRY(queue_begin(&timeline->queue, timeline->inits.items[timeline->inits_played++]));
 	for (; timeline->issues_played < timeline->issues.count; timeline->issues_played++) {
 		const struct issue *issue = &timeline->issues.items[timeline->issues_played];
-		if (issue->footprint.issue_ns > time_ns)
+		if (issue->events.issue_ns > time_ns)
 			break;
 		*issue->seek_bytes =
-			difference_if_known(issue->footprint.offset_bytes, timeline->head_bytes);
-		timeline->head_bytes = issue->footprint.offset_bytes + issue->footprint.size_bytes;
+			difference_if_known(issue->events.offset_bytes, timeline->head_bytes);
+		timeline->head_bytes = issue->events.offset_bytes + issue->events.size_bytes;
 	}
 	return NULL;
 }

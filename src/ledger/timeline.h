@@ -4,17 +4,18 @@
 #include "ledger/queue.h"
 
 /* What a request does to its disk before it completes. An event that it lacks is UNKNOWN. */
-struct footprint {
+struct disk_events {
 	int64_t init_ns;  /* it joins the queue */
 	int64_t issue_ns; /* it moves the head */
 	int64_t offset_bytes, size_bytes;
 };
 
-struct footprint footprint_of(enum io_type io_type, enum io_state state,
-			      struct footprint footprint);
+/* Leaves out the events that a request of this type and state does not have. */
+struct disk_events disk_events_of(enum io_type io_type, enum io_state state,
+				  struct disk_events events);
 
 struct issue {
-	struct footprint footprint;
+	struct disk_events events;
 	int64_t *seek_bytes; /* receives the result */
 };
 
@@ -26,9 +27,9 @@ struct timeline {
 	size_t inits_played, issues_played;
 };
 
-/* Schedules those events of the footprint that lie past after_ns. */
+/* Schedules those of the events that lie past after_ns. */
 MUST_CHECK struct error *timeline_expect(struct timeline *timeline,
-					 const struct footprint *footprint, int64_t after_ns,
+					 const struct disk_events *events, int64_t after_ns,
 					 int64_t *seek_bytes);
 /* Undoes timeline_expect() for the events not yet played. */
 void timeline_withdraw(struct timeline *timeline, int64_t init_ns, const int64_t *seek_bytes);

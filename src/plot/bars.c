@@ -3,7 +3,7 @@
 #include "plot/panel.h"
 
 /* So that a lone I/O beside a burst is not lost. */
-#define THINNEST_BAR 1.0
+#define MIN_BAR_PIXELS 1.0
 
 static const struct scale_unit percent_units[] = { { 1, "%" }, { 0 } };
 static const struct scale_unit plain_units[] = { { 1, "" }, { 0 } };
@@ -56,7 +56,7 @@ static void draw_layer(const struct panel *panel, int layer)
 		has_begun = true;
 		double base = value_y(panel, stacked_value(panel, bar, layer));
 		double top = value_y(panel, stacked_value(panel, bar, layer + 1));
-		top = MIN(top, panel->top + panel->height - THINNEST_BAR);
+		top = MIN(top, panel->top + panel->height - MIN_BAR_PIXELS);
 		int x = bar_x(panel, bar), width = MAX(bar_x(panel, bar + 1) - x, 1);
 		fprintf(panel->file, "M%d %.1fV%.1fh%dV%.1fz", x, base, top, width, base);
 	}
@@ -79,16 +79,17 @@ static void draw_peaks(const struct panel *panel)
 struct error *draw_bars(struct panel *panel)
 {
 	const struct graphs *graphs = panel->graphs;
-	double most = 0, peak = 0;
+	double max_value = 0, peak = 0;
 	for (size_t bar = 0; bar < graphs->bar_count; bar++) {
-		most = MAX(most, stacked_value(panel, bar, LAYER_COUNT));
+		max_value = MAX(max_value, stacked_value(panel, bar, LAYER_COUNT));
 		peak = MAX(peak, (double)panel->disk->bars[bar].peak_depth);
 	}
-	if (most < 1e-9)
+	if (max_value < 1e-9)
 		return NULL;
 	bool is_depth = panel->kind == GRAPH_DEPTH;
-	panel->high =
-		panel->kind == GRAPH_UTILIZATION ? 100 : 1.06 * (is_depth ? MAX(peak, most) : most);
+	panel->high = panel->kind == GRAPH_UTILIZATION ?
+			      100 :
+			      1.06 * (is_depth ? MAX(peak, max_value) : max_value);
 	snprintf(panel->remark, sizeof(panel->remark), "%s in each %s", kinds[panel->kind].remark,
 		 format_duration(bar_start_ns(graphs, 1) - graphs->from_ns).text);
 	draw_value_axis(panel, kinds[panel->kind].labels, is_depth);

@@ -1,4 +1,4 @@
-/* The graphs that stack an amount for each stretch of time. */
+/* The graphs that stack an amount in each bar: utilization, IOPS, throughput and queue depth. */
 #pragma once
 
 #include "plot/picture.h"

@@ -2,8 +2,8 @@
 #include "plot/panel.h"
 
 #define SHADES 4
-#define FAINTEST 0.52
-#define THINNEST_CELL 3.0
+#define MIN_OPACITY 0.52
+#define MIN_CELL_PIXELS 3.0
 
 struct heat {
 	int layer; /* with the most I/Os, among the highlighted if there are any */
@@ -41,8 +41,8 @@ static void draw_runs(const struct panel *panel, const struct run *runs, size_t 
 	for (const struct run *run = runs; run < runs + count; run++) {
 		if (run == runs || run[-1].paint != run->paint)
 			begin_layer_path(panel->file, "fill", run->paint / SHADES,
-					 FAINTEST + (1 - FAINTEST) * (run->paint % SHADES) /
-							    (SHADES - 1));
+					 MIN_OPACITY + (1 - MIN_OPACITY) * (run->paint % SHADES) /
+							       (SHADES - 1));
 		double top = round(value_y(panel, (double)step_latency_ns(run->end_step)));
 		double height =
 			round(value_y(panel, (double)step_latency_ns(run->first_step))) - top;
@@ -50,7 +50,7 @@ static void draw_runs(const struct panel *panel, const struct run *runs, size_t 
 		bool is_alone =
 			!heat_of(&panel->disk->bars[run->bar], MAX(run->first_step - 1, 0)).count;
 		fprintf(panel->file, "M%d %.0fh%dv%.0fh-%dz", x, top, width,
-			is_alone ? MAX(height, THINNEST_CELL) : height, width);
+			is_alone ? MAX(height, MIN_CELL_PIXELS) : height, width);
 		if (run + 1 == runs + count || run[1].paint != run->paint)
 			fputs("\"/>\n", panel->file);
 	}
@@ -59,19 +59,20 @@ static void draw_runs(const struct panel *panel, const struct run *runs, size_t 
 struct error *draw_latencies(struct panel *panel)
 {
 	const struct bar *bars = panel->disk->bars;
-	int bar_count = (int)panel->graphs->bar_count, least = LATENCY_STEPS, most = 0;
-	uint64_t hottest = 0;
+	int bar_count = (int)panel->graphs->bar_count, min_step = LATENCY_STEPS, max_step = 0;
+	uint64_t max_count = 0;
 	for (int bar = 0; bar < bar_count; bar++) {
 		for (int step = 0; step < LATENCY_STEPS; step++) {
 			uint64_t count = heat_of(&bars[bar], step).count;
-			hottest = MAX(hottest, count);
-			least = count ? MIN(least, step) : least;
-			most = count ? MAX(most, step) : most;
+			max_count = MAX(max_count, count);
+			min_step = count ? MIN(min_step, step) : min_step;
+			max_step = count ? MAX(max_step, step) : max_step;
 		}
 	}
-	if (!hottest)
+	if (!max_count)
 		return NULL;
-	double low = (double)step_latency_ns(least), high = (double)step_latency_ns(most + 1);
+	double low = (double)step_latency_ns(min_step),
+	       high = (double)step_latency_ns(max_step + 1);
 	/* At least two powers of ten, or of three, are then there to be labelled. */
 	double margin = MAX(1.35, sqrt(30 * low / high));
 	panel->is_logarithmic = true;
@@ -79,18 +80,19 @@ struct error *draw_latencies(struct panel *panel)
 	panel->high = high * margin;
 	snprintf(panel->remark, sizeof(panel->remark),
 		 "IO time; a stronger colour is more I/Os, up to %s",
-		 format_count((int64_t)hottest).text);
+		 format_count((int64_t)max_count).text);
 	draw_latency_axis(panel);
 
 	AUTO_VECTOR VECTOR(struct run) runs = { 0 };
 	for (int bar = 0; bar < bar_count; bar++) {
-		for (int step = least; step <= most; step++) {
+		for (int step = min_step; step <= max_step; step++) {
 			struct heat heat = heat_of(&bars[bar], step);
 			if (!heat.count)
 				continue;
-			double warmth =
-				hottest > 1 ? log((double)heat.count) / log((double)hottest) : 1;
-			int paint = heat.layer * SHADES + (int)lround(warmth * (SHADES - 1));
+			double strength = max_count > 1 ?
+						  log((double)heat.count) / log((double)max_count) :
+						  1;
+			int paint = heat.layer * SHADES + (int)lround(strength * (SHADES - 1));
 			struct run *last = runs.count ? &runs.items[runs.count - 1] : NULL;
 			if (last && last->paint == paint && last->bar == bar &&
 			    last->end_step == step)

@@ -1,9 +1,9 @@
 core_sources += files(
-  'axes.c',
   'bars.c',
   'latencies.c',
   'offsets.c',
   'palette.c',
+  'panel.c',
   'picture.c',
   'report.c',
 )

@@ -1,7 +1,7 @@
 /* Disk Offset: a dot for each I/O, a line for the head's travel, and a red line for each flush. */
 #include "plot/panel.h"
 
-#define SMALLEST_SPAN_BYTES (64 * KIB)
+#define MIN_SPAN_BYTES (64 * KIB)
 #define NO_LAYER 0xff
 #define FLUSH_REMARK "red lines are flushes"
 
@@ -24,19 +24,20 @@ static int column_x(const struct panel *panel, size_t column)
 
 static void choose_scale(struct panel *panel, struct plot *plot)
 {
-	int64_t least = INT64_MAX, most = 0;
+	int64_t min_bytes = INT64_MAX, max_bytes = 0;
 	for (size_t i = 0; i < panel->graphs->column_count; i++) {
 		const struct offset_column *column = &panel->disk->columns[i];
 		plot->io_count += column->count;
-		least = column->count ? MIN(least, column->min_bytes) : least;
-		most = MAX(most, column->max_bytes);
+		min_bytes = column->count ? MIN(min_bytes, column->min_bytes) : min_bytes;
+		max_bytes = MAX(max_bytes, column->max_bytes);
 	}
 	if (!plot->io_count)
 		return;
-	double middle = (double)least + (double)(most - least) / 2;
-	double reach = (double)MAX(most - least, MAX(SMALLEST_SPAN_BYTES, most >> 36)) * 0.55;
-	panel->low = middle - reach;
-	panel->high = middle + reach;
+	double middle = (double)min_bytes + (double)(max_bytes - min_bytes) / 2;
+	double half_span =
+		(double)MAX(max_bytes - min_bytes, MAX(MIN_SPAN_BYTES, max_bytes >> 36)) * 0.55;
+	panel->low = middle - half_span;
+	panel->high = middle + half_span;
 }
 
 static void choose_order(struct plot *plot)
@@ -101,8 +102,8 @@ static bool draw_flushes(const struct panel *panel)
 		fprintf(panel->file, "<path class=\"flushes\" stroke=\"%s\" opacity=\"%.2f\" d=\"",
 			FLUSH_COLOUR, dim ? DIMMED * opacity : opacity);
 		for (size_t i = 0; i < count; i++) {
-			bool is_lit = all[i].flush_layers & (BIT(SERIES_COUNT) - 1);
-			if (all[i].flush_layers && is_lit != dim)
+			bool is_highlighted = all[i].flush_layers & (BIT(SERIES_COUNT) - 1);
+			if (all[i].flush_layers && is_highlighted != dim)
 				fprintf(panel->file, "M%d.5 %dv%d", column_x(panel, i), panel->top,
 					panel->height);
 		}
@@ -120,7 +121,7 @@ static int offset_y(const struct plot *plot, int64_t offset_bytes)
  * Within a column the line passes through both extremes, which is all that a pixel could show.
  * It is faint there, where it crowds, and firm where it crosses empty columns.
  */
-static void draw_travel(const struct plot *plot, bool across_gaps)
+static void draw_seeks(const struct plot *plot, bool across_gaps)
 {
 	const struct panel *panel = plot->panel;
 	const struct offset_column *all = panel->disk->columns;
@@ -197,8 +198,8 @@ struct error *draw_offsets(struct panel *panel)
 	for (size_t i = 0; i < panel->graphs->column_count; i++)
 		fill_column(&plot, &panel->disk->columns[i], layers, cells + i * plot.row_count);
 	draw_value_axis(panel, byte_units, 1);
-	draw_travel(&plot, false);
-	draw_travel(&plot, true);
+	draw_seeks(&plot, false);
+	draw_seeks(&plot, true);
 	snprintf(panel->remark, sizeof(panel->remark),
 		 "a dot is an I/O; the line joins them in order%s",
 		 draw_flushes(panel) ? "; " FLUSH_REMARK : "");

@@ -1,7 +1,7 @@
 #include "plot/palette.h"
 
 #include "output/numbers.h"
-#include "plot/picture.h"
+#include "plot/layout.h"
 #include "query/conditions.h"
 
 /*

@@ -1,9 +1,11 @@
-/* One graph of one disk: what the drawing of each kind shares. */
+/* A panel is one graph of one disk. This has what every kind shares: scales, axes and colours. */
 #pragma once
 
 #include <math.h>
+#include <stdio.h>
 
-#include "plot/picture.h"
+#include "plot/layout.h"
+#include "query/graphs.h"
 
 #define FLUSH_COLOUR "#e0301e"
 /* Of what is not highlighted. */
@@ -40,6 +42,8 @@ static inline double value_y(const struct panel *panel, double value)
 	return panel->top + panel->height * (1 - share);
 }
 
+/* Writes the attributes that fill or stroke a shape in a series' colour. */
+void put_paint(FILE *file, const char *paint, int series, double opacity);
 /* Opens a path that is filled or stroked in a layer's colour, up to its data. */
 void begin_layer_path(FILE *file, const char *paint, int layer, double opacity);
 
@@ -51,8 +55,6 @@ struct scale_unit {
 
 extern const struct scale_unit byte_units[];
 
-/* A step of 1, 2 or 5 times a power of ten, of which a span holds at most so many. */
-double round_step(double span, double max_steps);
 void draw_value_axis(const struct panel *panel, const struct scale_unit *units, double min_step);
 void draw_latency_axis(const struct panel *panel);
 /* Lines across a panel for the axis' ticks, and for marks. */

@@ -1,4 +1,6 @@
 /* Stacks the panels, under a heading and a legend and above the time axis. */
+#include "plot/picture.h"
+
 #include "base/suggest.h"
 #include "output/markup.h"
 #include "plot/panel.h"
@@ -8,10 +10,10 @@
 #define PANEL_GAP 4
 #define HEADING_HEIGHT 30
 #define LEGEND_LINE 20
-#define LONGEST_LEGEND 44
+#define MAX_LEGEND_LENGTH 44
 #define LEGEND_CHARACTER_PIXELS 6.9
-#define MIN_STRETCH 0.85
-#define MAX_STRETCH 4.0
+#define MIN_HEIGHT_SCALE 0.85
+#define MAX_HEIGHT_SCALE 4.0
 
 static const struct {
 	const char *name, *title;
@@ -54,19 +56,6 @@ static struct error *take_name(void *chosen, char *name)
 struct error *graphs_by_names(const char *list, uint32_t *chosen)
 {
 	return list_each(list, take_name, chosen);
-}
-
-static void put_paint(FILE *file, const char *paint, int series, double opacity)
-{
-	fprintf(file, " %s=\"%s\" opacity=\"%.2f\"", paint, series_colours[series], opacity);
-}
-
-void begin_layer_path(FILE *file, const char *paint, int layer, double opacity)
-{
-	bool is_lit = layer < SERIES_COUNT;
-	fprintf(file, "<path class=\"%s\"", is_lit ? "lit" : "dim");
-	put_paint(file, paint, layer % SERIES_COUNT, is_lit ? opacity : opacity * DIMMED);
-	fputs(" d=\"", file);
 }
 
 /* The page finds a pointer's time and value from the area and its data attributes. */
@@ -113,8 +102,8 @@ static int draw_legend(FILE *file, const struct picture *picture, int top)
 							    NULL;
 		if (!label)
 			continue;
-		double length =
-			32 + (double)MIN(strlen(label), LONGEST_LEGEND) * LEGEND_CHARACTER_PIXELS;
+		double length = 32 + (double)MIN(strlen(label), MAX_LEGEND_LENGTH) *
+					     LEGEND_CHARACTER_PIXELS;
 		if (x > MARGIN_LEFT && x + length > picture->width) {
 			x = MARGIN_LEFT;
 			y += LEGEND_LINE;
@@ -125,7 +114,7 @@ static int draw_legend(FILE *file, const struct picture *picture, int top)
 			fprintf(file,
 				"/><text class=\"legend\" x=\"%.0f\" y=\"%d\" font-size=\"12\">",
 				x + 15, y);
-			put_path_cut(file, label, LONGEST_LEGEND);
+			put_path_cut(file, label, MAX_LEGEND_LENGTH);
 			fputs("</text>\n", file);
 		}
 		x += length;
@@ -150,15 +139,15 @@ static int fixed_height(const struct picture *picture)
 	       (picture->has_time_axis ? time_axis_height(picture->graphs) : 0);
 }
 
-static double stretch_of(const struct picture *picture)
+static double height_scale(const struct picture *picture)
 {
 	double room = picture->height - fixed_height(picture);
-	return MIN(MAX(room / MAX(own_heights(picture), 1), MIN_STRETCH), MAX_STRETCH);
+	return MIN(MAX(room / MAX(own_heights(picture), 1), MIN_HEIGHT_SCALE), MAX_HEIGHT_SCALE);
 }
 
 int picture_height(const struct picture *picture)
 {
-	return fixed_height(picture) + (int)(own_heights(picture) * stretch_of(picture));
+	return fixed_height(picture) + (int)(own_heights(picture) * height_scale(picture));
 }
 
 static void begin_picture(FILE *file, const struct picture *picture, int height)
@@ -183,7 +172,7 @@ struct error *picture_write(FILE *file, const struct picture *picture)
 	begin_picture(file, picture, picture_height(picture));
 	if (picture->legend)
 		top += draw_legend(file, picture, top);
-	double stretch = stretch_of(picture);
+	double scale = height_scale(picture);
 	int width = picture->width - MARGIN_LEFT - MARGIN_RIGHT;
 	for (size_t disk = 0; disk < picture->disk_count; disk++) {
 		for (int kind = 0; kind < GRAPH_KINDS; kind++) {
@@ -195,7 +184,7 @@ struct error *picture_write(FILE *file, const struct picture *picture)
 					       kind,
 					       top + TITLE_HEIGHT,
 					       width,
-					       (int)(kinds[kind].height * stretch) };
+					       (int)(kinds[kind].height * scale) };
 			TRY(draw_panel(&panel));
 			top = panel.top + panel.height + PANEL_GAP;
 		}

@@ -1,26 +1,8 @@
-/* Graphs as SVG, the same for the viewer, a plot and a report. All but the data is in the page's
- * ink. */
+/* Graphs as SVG, for the viewer, a plot and a report. Text and axes take the page's colour. */
 #pragma once
 
+#include "plot/layout.h"
 #include "plot/palette.h"
-
-#define MARGIN_LEFT 80
-#define MARGIN_RIGHT 20
-#define CELL_PIXELS 2
-#define NARROWEST_PICTURE 320
-#define WIDEST_PICTURE 4096
-
-enum graph_kind {
-	GRAPH_OFFSET,
-	GRAPH_UTILIZATION,
-	GRAPH_IOPS,
-	GRAPH_THROUGHPUT,
-	GRAPH_DEPTH,
-	GRAPH_LATENCY,
-	GRAPH_KINDS,
-};
-
-#define ALL_GRAPHS (BIT(GRAPH_KINDS) - 1)
 
 const char *graph_name(enum graph_kind kind);
 const char *graph_title(enum graph_kind kind);
@@ -36,7 +18,7 @@ struct picture {
 	/* These may be left out, to be drawn apart. */
 	bool has_time_axis;
 	const struct palette *legend;
-	const char *heading; /* makes a file of its own, in dark ink on white */
+	const char *heading; /* makes a file of its own, dark on white */
 };
 
 int picture_height(const struct picture *picture);

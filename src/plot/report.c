@@ -15,7 +15,7 @@
 #include "store/info_keys.h"
 
 #define PICTURE_WIDTH 1100
-#define LONGEST_TEXT 1000
+#define MAX_TEXT_LENGTH 1000
 #define TOP_GROUPS 20
 #define ROWS_PER_TABLE 1500
 #define SLOWEST_IOS 20
@@ -50,7 +50,7 @@ static const struct {
 static void put_element(FILE *file, const char *tag, const char *class, const char *text)
 {
 	fprintf(file, "<%s class=\"%s\">", tag, class);
-	put_markup_cut(file, text, LONGEST_TEXT);
+	put_markup_cut(file, text, MAX_TEXT_LENGTH);
 	fprintf(file, "</%s>\n", tag);
 }
 
@@ -74,7 +74,7 @@ static struct error *put_head(const struct reporter *reporter)
 	      "style-src 'unsafe-inline'; img-src data:\">\n<link rel=\"icon\" href=\"data:,\">\n"
 	      "<meta name=\"viewport\" content=\"width=device-width\">\n<title>Disk I/O: ",
 	      file);
-	put_markup_cut(file, basename(facts->path), LONGEST_TEXT);
+	put_markup_cut(file, basename(facts->path), MAX_TEXT_LENGTH);
 	fputs("</title>\n<style>\n", file);
 	for (const char *const *style = report_styles; *style; style++)
 		fputs(*style, file);
@@ -83,7 +83,7 @@ static struct error *put_head(const struct reporter *reporter)
 	fprintf(file, "<p class=\"note\">%s I/Os in %s%s",
 		format_count(facts->last_ids[TABLE_DISK_IO]).text,
 		format_duration(facts->end_ns).text, host ? " on " : "");
-	put_markup_cut(file, host ? host : "", LONGEST_TEXT);
+	put_markup_cut(file, host ? host : "", MAX_TEXT_LENGTH);
 	fputs(". The commands beneath each table give the same figures, and the selection.</p>\n",
 	      file);
 	AUTO_REMARKS struct remarks warnings = { 0 };
@@ -119,7 +119,7 @@ static struct error *put_graphs(const struct reporter *reporter, const struct pi
 		fprintf(reporter->file, "<details class=\"disk\"%s><summary><h2>Graphs of ",
 			disk < 2 ? " open" : "");
 		const char *name = graphs->disks.items[disk].name;
-		put_markup_cut(reporter->file, name ? name : "[unknown]", LONGEST_TEXT);
+		put_markup_cut(reporter->file, name ? name : "[unknown]", MAX_TEXT_LENGTH);
 		fprintf(reporter->file, "</h2></summary>\n%s</details>\n", text);
 	}
 	size_t left_out = graphs->left_out_disks + graphs->disks.count - disk;

@@ -1,5 +1,4 @@
-/* One HTML file with a trace's graphs, tables and health. It has no script, and needs no network.
- */
+/* One HTML file with a trace's graphs, tables and health. It needs no script and no network. */
 #pragma once
 
 #include "query/plan.h"

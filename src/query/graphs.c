@@ -67,8 +67,8 @@ static int layer_of(const struct binning *binning, const struct io_row *row)
 	int series = 0;
 	while (series < OTHER_SERIES && !meets(binning, binning->series[series], row))
 		series++;
-	bool is_lit = !binning->highlight || meets(binning, binning->highlight, row);
-	return series + (is_lit ? 0 : SERIES_COUNT);
+	bool is_highlighted = !binning->highlight || meets(binning, binning->highlight, row);
+	return series + (is_highlighted ? 0 : SERIES_COUNT);
 }
 
 static struct error *note_longest(void *target, const struct io_row *names,

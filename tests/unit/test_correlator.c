@@ -372,7 +372,7 @@ TEST(what_cannot_be_placed_or_was_forgotten_is_unknown)
 		add(call_of(CALL_WRITE, 1, 70, 70, (10 + i) * PAGE, 1));
 	write_back(80, 90, 9 * PAGE, PAGE);
 	add(call_of(CALL_FSYNC, 1, 100, 200, UNKNOWN, 0));
-	for (int i = 0; i <= KEPT_TRANSFERS; i++)
+	for (int i = 0; i <= KEPT_EXTENT_IOS; i++)
 		commit(1, BY_FSYNC, 110, 120);
 	end();
 	EXPECT_ROW(1, UNKNOWN, 0, 0, 0);

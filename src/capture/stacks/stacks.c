@@ -313,9 +313,9 @@ static struct error *resolve_request(struct resolver *resolver, struct request *
 		TRY(resolve_ticket(resolver, &request->parts[i].origin.stack));
 	AUTO_FREE struct part *parts = TAKE(request->parts);
 	size_t part_count = TAKE_VALUE(request->part_count, 0);
-	size_t stretch_count = TAKE_VALUE(request->stretch_count, 0);
+	size_t extent_count = TAKE_VALUE(request->extent_count, 0);
 	TRY(request_set_parts(request, parts, part_count));
-	return request_add_stretches(request, parts + part_count, stretch_count);
+	return request_add_extents(request, parts + part_count, extent_count);
 }
 
 struct error *stacks_resolve(struct stacks *stacks, struct batch *batch,

@@ -1,21 +1,40 @@
+#include "plot/panel.h"
+
 #include "output/markup.h"
 #include "output/numbers.h"
-#include "plot/panel.h"
+#include "plot/palette.h"
 
 #define VALUE_TICK_PIXELS 26
 #define TIME_TICK_PIXELS 95
 #define CHARACTER_PIXELS 6.6
-#define LONGEST_MARK 28
+#define MAX_MARK_LENGTH 28
 
 const struct scale_unit byte_units[] = {
 	{ 1, " B" },	 { KIB, " KiB" },	{ MIB, " MiB" },
 	{ GIB, " GiB" }, { KIB * GIB, " TiB" }, { 0 },
 };
 
-double round_step(double span, double max_steps)
+void put_paint(FILE *file, const char *paint, int series, double opacity)
 {
-	double least = span / max_steps, power = pow(10, floor(log10(least)));
-	return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
+	fprintf(file, " %s=\"%s\" opacity=\"%.2f\"", paint, series_colours[series], opacity);
+}
+
+void begin_layer_path(FILE *file, const char *paint, int layer, double opacity)
+{
+	bool is_highlighted = layer < SERIES_COUNT;
+	fprintf(file, "<path class=\"%s\"", is_highlighted ? "lit" : "dim");
+	put_paint(file, paint, layer % SERIES_COUNT, is_highlighted ? opacity : opacity * DIMMED);
+	fputs(" d=\"", file);
+}
+
+/* A step of 1, 2 or 5 times a power of ten, of which a span holds at most so many. */
+static double round_step(double span, double max_steps)
+{
+	double min_step = span / max_steps, power = pow(10, floor(log10(min_step)));
+	return power * (min_step <= power     ? 1 :
+			min_step <= 2 * power ? 2 :
+			min_step <= 5 * power ? 5 :
+						10);
 }
 
 static int decimals_of(double step)
@@ -114,7 +133,7 @@ static void draw_mark_labels(FILE *file, const struct graphs *graphs, int width,
 	vector_for_each(mark, &graphs->marks) {
 		double x = time_x(graphs, width, mark->time_ns);
 		double length =
-			(double)MIN(strlen(mark->text), LONGEST_MARK) * CHARACTER_PIXELS + 10;
+			(double)MIN(strlen(mark->text), MAX_MARK_LENGTH) * CHARACTER_PIXELS + 10;
 		bool to_left = x + length > end_x;
 		if ((to_left ? x - length : x - 4) < free_x)
 			continue;
@@ -124,7 +143,7 @@ static void draw_mark_labels(FILE *file, const struct graphs *graphs, int width,
 			"<text class=\"mark\" x=\"%.1f\" y=\"%d\" text-anchor=\"%s\">",
 			floor(x) + 0.5, top, x + (to_left ? -7 : 8), top + 9,
 			to_left ? "end" : "start");
-		put_markup_cut(file, mark->text, LONGEST_MARK);
+		put_markup_cut(file, mark->text, MAX_MARK_LENGTH);
 		fputs("</text>\n", file);
 	}
 }

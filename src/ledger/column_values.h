@@ -1,4 +1,4 @@
-/* The values of the columns that have few. The probes include this too: constants only. */
+/* The values of the enumerated columns. The probes include this too: constants only. */
 #pragma once
 
 /* In these five, 0 is unknown. */
