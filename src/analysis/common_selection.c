@@ -1,7 +1,306 @@
 #include "analysis/common_selection.h"
 
-#include "analysis/common_condition.h"
-#include "analysis/namesakes.h"
+#include "analysis/renaming.h"
+#include "base/memory_file.h"
+
+/* A column that tells tasks of one name apart. */
+struct task_id {
+	const char *column, *name_column;
+};
+
+/* One value of the column in one run. */
+struct task {
+	size_t run, context; /* one of those that have the value */
+	int64_t glob;	     /* matches its name in any run; UNKNOWN if it has none */
+	bool is_chosen;
+};
+
+struct task_set {
+	VECTOR(struct task) tasks;
+	struct pool globs; /* for fnmatch() and for SQL alike */
+};
+
+enum choice_fit {
+	CHOICE_IS_ALIKE,    /* each run has as many of each name chosen, or all that it has */
+	CHOICE_NEEDS_NAMES, /* it leaves out of one run what it takes from another */
+	CHOICE_IS_NAMELESS, /* some chosen task has no name to go by */
+};
+
+/* NULL if the column is no such one. */
+static const struct task_id *task_id_of(const struct column *column)
+{
+	/* Names are here too, since a kernel worker's has a number in it. */
+	static const struct task_id ids[] = {
+		{ "pid", "process_name" },
+		{ "process", "process_name" },
+		{ "process_name", "process_name" },
+		{ "tid", "thread_name" },
+		{ "thread_name", "thread_name" },
+		{ "submitter", "submitter" },
+		{ "parent", "parent" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
+		if (column_is(column, ids[i].column))
+			return &ids[i];
+	}
+	return NULL;
+}
+
+static struct error *add_glob(struct pool *globs, const char *text, bool has_pid, int64_t *glob)
+{
+	size_t whole = !text ? 0 : has_pid ? length_without_pid(text) : strlen(text);
+	*glob = UNKNOWN;
+	if (!whole)
+		return NULL;
+	size_t length = stable_name_length(text, whole);
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	AUTO_FREE char *made = NULL;
+	TRY(memory_file_open(&memory));
+	for (size_t i = 0; i < length; i++) {
+		if (text[i] == '\\')
+			fputs("[\\\\]", memory.file);
+		else
+			fprintf(memory.file, strchr("*?[", text[i]) ? "[%c]" : "%c", text[i]);
+	}
+	if (length < whole)
+		fprintf(memory.file, "%c*", text[length]);
+	else if (text[whole])
+		fputs(" (*)", memory.file);
+	TRY(memory_file_take(&memory, &made));
+	return pool_add(globs, made, glob);
+}
+
+static struct error *list_run(struct dataset *dataset, size_t run, const struct task_id *id,
+			      struct task_set *set)
+{
+	const struct column *column = column_named(TABLE_DISK_IO, id->column);
+	const struct column *name = column_named(TABLE_DISK_IO, id->name_column);
+	TRY(dataset_load_labels(dataset, column->needs.labels | name->needs.labels));
+	const struct labels *labels = &dataset->sources.items[0].labels;
+	AUTO_MAP struct map seen = MAP_OF(int64_t[2], bool);
+	for (size_t context = 0; context < dataset->sources.items[0].facts->context_count;
+	     context++) {
+		const int64_t key[] = { labels->values[column->slot][context],
+					labels->values[name->slot][context] };
+		bool added;
+		if (!map_put(&seen, key, &added))
+			return error_no_memory();
+		if (!added || !known(key[0]))
+			continue;
+		struct task task = { run, context };
+		TRY(add_glob(&set->globs, pool_text(&dataset->texts, key[1]), column_has_pids(name),
+			     &task.glob));
+		TRY(vector_push(&set->tasks, task));
+	}
+	return NULL;
+}
+
+static struct error *list_tasks(const struct run *runs, size_t run_count, const struct task_id *id,
+				struct task_set *set)
+{
+	for (size_t run = 0; run < run_count; run++)
+		TRY(list_run(runs[run].dataset, run, id, set));
+	return NULL;
+}
+
+static void task_set_free(struct task_set *set)
+{
+	vector_free(&set->tasks);
+	pool_free(&set->globs);
+}
+#define AUTO_TASK_SET __attribute__((cleanup(task_set_free)))
+
+static struct error *judge_choice(const struct task_set *set, size_t run_count,
+				  enum choice_fit *fit)
+{
+	/* By glob, then run. */
+	AUTO_FREE size_t *chosen = calloc(set->globs.texts.count * run_count + 1, sizeof(*chosen));
+	if (!chosen)
+		return error_no_memory();
+	*fit = CHOICE_IS_NAMELESS;
+	vector_for_each(task, &set->tasks) {
+		if (task->is_chosen && !known(task->glob))
+			return NULL;
+		if (task->is_chosen)
+			chosen[task->glob * run_count + task->run]++;
+	}
+	*fit = CHOICE_IS_ALIKE;
+	vector_for_each(task, &set->tasks) {
+		if (task->is_chosen || !known(task->glob))
+			continue;
+		const size_t *counts = &chosen[task->glob * run_count];
+		for (size_t run = 0; run < run_count; run++) {
+			if (counts[run] > counts[task->run])
+				*fit = CHOICE_NEEDS_NAMES;
+		}
+	}
+	return NULL;
+}
+
+static struct error *add_chosen_globs(const struct task_set *set, struct pool *globs)
+{
+	vector_for_each(task, &set->tasks) {
+		if (task->is_chosen)
+			TRY(pool_add(globs, pool_text(&set->globs, task->glob), &(int64_t){ 0 }));
+	}
+	return NULL;
+}
+
+struct rewriter {
+	const struct run *runs;
+	size_t run_count;
+	VECTOR(struct predicate *) tests; /* of columns; NULL once judged */
+	bool has_changed;
+	const char *run_specific;
+};
+
+static void rewriter_free(struct rewriter *rewriter)
+{
+	vector_free(&rewriter->tests);
+}
+
+static struct error *list_tests(struct rewriter *rewriter, struct predicate *predicate)
+{
+	for (struct predicate *next = predicate->first_operand; next; next = next->next)
+		TRY(list_tests(rewriter, next));
+	return predicate->column ? vector_push(&rewriter->tests, predicate) : NULL;
+}
+
+static bool is_range(const struct predicate *test)
+{
+	return test->test < TEST_IS && test->test != TEST_EQUAL && test->test != TEST_UNEQUAL;
+}
+
+/* Chooses the tasks that the test names, whether to take them or to leave them out. */
+static struct error *choose_tested(const struct rewriter *rewriter, const struct predicate *test,
+				   struct task_set *set)
+{
+	for (size_t run = 0; run < rewriter->run_count; run++) {
+		struct dataset *dataset = rewriter->runs[run].dataset;
+		AUTO(predicate_free) struct predicate *prepared = NULL;
+		TRY(predicate_prepare(test, dataset, dataset->sources.items,
+				      &(struct predicate_needs){ 0 }, &prepared));
+		vector_for_each(task, &set->tasks) {
+			struct io_row row = { .field[IO_CONTEXT] = (int64_t)task->context };
+			task->is_chosen |=
+				task->run == run &&
+				predicate_truth(prepared, &dataset->texts, dataset->sources.items,
+						&row) ==
+					(test->test == TEST_UNEQUAL ? IS_FALSE : IS_TRUE);
+		}
+	}
+	return NULL;
+}
+
+/* Turns a test of ids into one of the names of the tasks that it chooses. */
+static struct error *test_names_instead(struct rewriter *rewriter, struct predicate *test,
+					struct task_set *set)
+{
+	const struct column *name =
+		column_named(TABLE_DISK_IO, task_id_of(test->column)->name_column);
+	AUTO_POOL struct pool globs = { 0 };
+	AUTO(predicate_free) struct predicate *names = NULL;
+	vector_for_each(task, &set->tasks)
+		task->is_chosen = false;
+	TRY(choose_tested(rewriter, test, set));
+	TRY(add_chosen_globs(set, &globs));
+	vector_for_each(glob, &globs.texts)
+		TRY(predicate_add(&names, TEST_OR, predicate_text(name, TEST_GLOB, *glob)));
+	if (!names)
+		return NULL;
+	/* IS is never NULL. */
+	if (test->test == TEST_IS || test->test == TEST_UNEQUAL)
+		TRY(predicate_finish(
+			predicate_wrap(test->test == TEST_IS ? TEST_IS_TRUE : TEST_NOT, names),
+			&names));
+	struct predicate old = *test;
+	*test = *names;
+	test->next = TAKE(old.next);
+	*names = old;
+	rewriter->has_changed = true;
+	return NULL;
+}
+
+static bool names_tasks(const struct predicate *test, const struct task_id *id)
+{
+	return test && task_id_of(test->column) == id && !is_range(test);
+}
+
+/* The tests of one column are judged together: one may name the base's pid, and one the test's. */
+static struct error *rewrite_column(struct rewriter *rewriter, const struct task_id *id)
+{
+	AUTO_TASK_SET struct task_set set = { 0 };
+	enum choice_fit fit;
+	TRY(list_tasks(rewriter->runs, rewriter->run_count, id, &set));
+	vector_for_each(test, &rewriter->tests) {
+		if (names_tasks(*test, id))
+			TRY(choose_tested(rewriter, *test, &set));
+	}
+	TRY(judge_choice(&set, rewriter->run_count, &fit));
+	if (fit == CHOICE_IS_NAMELESS)
+		rewriter->run_specific = id->column;
+	vector_for_each(test, &rewriter->tests) {
+		if (!names_tasks(*test, id))
+			continue;
+		if (fit == CHOICE_NEEDS_NAMES)
+			TRY(test_names_instead(rewriter, *test, &set));
+		*test = NULL;
+	}
+	return NULL;
+}
+
+static struct error *rewrite(struct rewriter *rewriter)
+{
+	vector_for_each(test, &rewriter->tests) {
+		if (!*test)
+			continue;
+		const struct column *column = (*test)->column;
+		const struct task_id *id = task_id_of(column);
+		if (column == id_column(TABLE_DISK_IO))
+			return error_usage(
+				"--where: each trace numbers its own I/Os, so io_id would select "
+				"unlike ones; select by name, or with marks as --from and --to");
+		if (id ? is_range(*test) : column_varies_by_run(column))
+			rewriter->run_specific = column->field.name;
+		else if (id)
+			TRY(rewrite_column(rewriter, id));
+	}
+	return NULL;
+}
+
+static void note_column(void *target, const char *table, const char *name)
+{
+	(void)table;
+	const struct column *column = column_named(TABLE_DISK_IO, name);
+	if (column && (column_varies_by_run(column) || task_id_of(column)))
+		*(const char **)target = column->field.name;
+}
+
+/* Makes --where go by names in place of ids. *run_specific is a column that still ties it to a run.
+ */
+static struct error *match_condition(const struct run *runs, size_t run_count,
+				     struct selection *selection, const char **run_specific,
+				     struct remarks *remarks)
+{
+	AUTO(predicate_free) struct predicate *predicate = NULL;
+	TRY(condition_columns(runs->dataset->sources.items[0].trace, selection, note_column,
+			      run_specific));
+	TRY(selection_predicate(selection, &predicate));
+	/* Only the plainer forms can be taken apart. */
+	if (!*run_specific || !predicate)
+		return NULL;
+	__attribute__((cleanup(rewriter_free))) struct rewriter rewriter = { runs, run_count };
+	TRY(list_tests(&rewriter, predicate));
+	TRY(rewrite(&rewriter));
+	*run_specific = rewriter.run_specific;
+	if (!rewriter.has_changed)
+		return NULL;
+	selection_drop_condition(selection);
+	TRY(selection_add_predicate(selection, TAKE(predicate)));
+	return ADD_REMARK(remarks,
+			  "pids and tids differ from run to run, so --where is taken as: %s",
+			  selection->where);
+}
 
 static void drop_criterion(struct selection *selection, enum criterion criterion)
 {
@@ -11,18 +310,16 @@ static void drop_criterion(struct selection *selection, enum criterion criterion
 }
 
 static struct error *choose_processes(const struct run *runs, size_t run_count,
-				      const struct selection *selection,
-				      struct namesakes *namesakes)
+				      const struct selection *selection, struct task_set *set)
 {
 	struct selection processes = { 0 };
 	processes.patterns[SELECT_PROCESS] = selection->patterns[SELECT_PROCESS];
 	processes.patterns[SELECT_PID] = selection->patterns[SELECT_PID];
-	TRY(namesakes_list(runs, run_count, task_id_of(column_named(TABLE_DISK_IO, "process")),
-			   namesakes));
+	TRY(list_tasks(runs, run_count, task_id_of(column_named(TABLE_DISK_IO, "process")), set));
 	for (size_t run = 0; run < run_count; run++) {
 		AUTO_FILTERS struct filters filters = { 0 };
 		TRY(filters_make(runs[run].dataset, &processes, &filters));
-		vector_for_each(task, &namesakes->tasks) {
+		vector_for_each(task, &set->tasks) {
 			if (task->run == run)
 				task->is_chosen =
 					filters.list.items[0].context_passes[task->context];
@@ -39,13 +336,13 @@ static struct error *match_processes(const struct run *runs, size_t run_count,
 	if (!selection->patterns[SELECT_PROCESS].list.count &&
 	    !selection->patterns[SELECT_PID].list.count)
 		return NULL;
-	AUTO_NAMESAKES struct namesakes namesakes = { 0 };
+	AUTO_TASK_SET struct task_set set = { 0 };
 	AUTO_POOL struct pool globs = { 0 };
-	TRY(choose_processes(runs, run_count, selection, &namesakes));
-	TRY(namesakes_judge(&namesakes, run_count, fit));
+	TRY(choose_processes(runs, run_count, selection, &set));
+	TRY(judge_choice(&set, run_count, fit));
 	if (*fit != CHOICE_NEEDS_NAMES)
 		return NULL;
-	TRY(namesakes_chosen_globs(&namesakes, &globs));
+	TRY(add_chosen_globs(&set, &globs));
 	drop_criterion(selection, SELECT_PROCESS);
 	drop_criterion(selection, SELECT_PID);
 	vector_for_each(glob, &globs.texts) {
@@ -81,19 +378,11 @@ struct error *common_selection_make(const struct run *runs, size_t run_count,
 				    struct remarks *remarks)
 {
 	struct selection *selection = &common->selection, *wider = &common->wider;
-	struct common_condition condition = { 0 };
+	const char *condition_column = NULL;
 	enum choice_fit fit;
 	TRY(selection_copy(selection, given));
 	TRY(match_processes(runs, run_count, selection, &fit, remarks));
-	if (given->where)
-		TRY(common_condition_make(runs, run_count, given, &condition));
-	if (condition.predicate) {
-		selection_drop_condition(selection);
-		TRY(selection_add_predicate(selection, condition.predicate));
-		TRY(ADD_REMARK(remarks,
-			       "pids and tids differ from run to run, so --where is taken as: %s",
-			       selection->where));
-	}
+	TRY(match_condition(runs, run_count, selection, &condition_column, remarks));
 
 	TRY(selection_copy(wider, selection));
 	wider->from = if_common_mark(runs, run_count, given->from);
@@ -108,9 +397,9 @@ struct error *common_selection_make(const struct run *runs, size_t run_count,
 		drop_criterion(wider, SELECT_PID);
 		common->run_specific = "pid";
 	}
-	if (condition.run_specific) {
+	if (condition_column) {
 		selection_drop_condition(wider);
-		common->run_specific = condition.run_specific;
+		common->run_specific = condition_column;
 	}
 	return NULL;
 }

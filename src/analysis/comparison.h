@@ -1,21 +1,7 @@
-/* What changed from a base to a test, matched by name. */
+/* What changed from a base to a test, matched by name, and its rows. See compare.h. */
 #pragma once
 
 #include "analysis/profile.h"
-
-struct comparison_options {
-	struct profile_options
-		profile; /* unless it is by stack, a NULL `by` is process_name,path */
-	bool by_stack;	 /* even if `by` does not name it */
-	int64_t depth;	 /* at which path_tree is cut */
-	int64_t interval_ns;
-	/* The units of work that each run did: as given, or its marks of this glob; else 1. */
-	double work[SIDE_COUNT];
-	const char *work_mark;
-};
-
-/* It is also by stack if there are rules that only frames can follow. */
-bool comparison_is_by_stack(const struct comparison_options *options);
 
 /* One trace. Several bases are averaged. */
 struct run {
@@ -38,8 +24,8 @@ struct comparison {
 	VECTOR(struct run) runs;
 	struct selection selection; /* as it was applied to every run */
 	bool drops_range;	    /* the one given took unlike work from each */
-	struct weights
-		displaced; /* of the rows that the other side has only outside the selection */
+	/* Of the rows that the other side has only outside the selection. */
+	struct weights displaced;
 	struct remarks warnings; /* of what may mislead */
 	struct profile *profile; /* when it is by stack; then use the views of a profile */
 	/* Otherwise: */
@@ -52,11 +38,6 @@ struct comparison {
 	int64_t depth;
 };
 
-/* The selection's `from` and `to` must outlive the comparison. */
-MUST_CHECK struct error *comparison_make(const struct run *runs, size_t run_count,
-					 const struct selection *selection,
-					 const struct comparison_options *options,
-					 struct comparison **result);
 void comparison_free(struct comparison *comparison);
 DEFINE_CLEANUP(struct comparison *, comparison_free)
 

@@ -23,7 +23,7 @@ void frames_close(struct frames *frames)
 	vector_free(&frames->kinds);
 	for (int place = 0; place < FRAME_PLACE_COUNT; place++) {
 		pool_free(&frames->recorded[place]);
-		vector_free(&frames->fates[place]);
+		vector_free(&frames->resolved[place]);
 	}
 }
 
@@ -93,13 +93,13 @@ struct error *frames_find(struct frames *frames, const char *text, size_t length
 {
 	int64_t id;
 	TRY(pool_add_bytes(&frames->recorded[place], text, length, &id));
-	if ((size_t)id < frames->fates[place].count) {
-		*frame = frames->fates[place].items[id];
+	if ((size_t)id < frames->resolved[place].count) {
+		*frame = frames->resolved[place].items[id];
 		return NULL;
 	}
 	const char *name = pool_text(&frames->recorded[place], id);
 	TRY(judge(frames, name, kind_of(name, place), frame));
-	return vector_push(&frames->fates[place], *frame);
+	return vector_push(&frames->resolved[place], *frame);
 }
 
 bool frames_include(const struct frames *frames, uint64_t includes)

@@ -18,7 +18,7 @@ enum frame_kind {
 	FRAME_KIND_COUNT,
 };
 
-/* The fate of a recorded frame. */
+/* What the rules make of a recorded frame. */
 struct frame {
 	uint32_t name;	/* as shown */
 	uint32_t group; /* above 0, and the same for all frames of one group */
@@ -43,7 +43,7 @@ struct frames {
 	struct pool groups;
 	/* By place, since a program and a kernel module can share a name, as btrfs does. */
 	struct pool recorded[FRAME_PLACE_COUNT];
-	VECTOR(struct frame) fates[FRAME_PLACE_COUNT]; /* beside the recorded names */
+	VECTOR(struct frame) resolved[FRAME_PLACE_COUNT]; /* beside the recorded names */
 };
 
 MUST_CHECK struct error *frames_open(struct frames *frames, const struct stack_rules *rules);

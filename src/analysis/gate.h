@@ -33,9 +33,3 @@ MUST_CHECK struct error *gate_judge(const struct comparison *comparison,
 				    const struct gate_options *options,
 				    struct gate_verdict *verdict);
 void gate_verdict_free(struct gate_verdict *verdict);
-
-/* Adds the doubts and warnings. This is a part of gate_judge(). */
-MUST_CHECK struct error *gate_check_evidence(const struct comparison *comparison,
-					     const struct selection *selection,
-					     const struct gate_options *options,
-					     struct gate_verdict *verdict);

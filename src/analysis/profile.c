@@ -122,10 +122,10 @@ static struct error *add_stack(void *target, const struct breakdown_leaf *leaf)
 	const struct cell *keys = leaf->keys;
 	struct builder builder = *(struct builder *)target;
 	struct profile *profile = builder.profile;
-	bool holds = true;
+	bool passes = true;
 	if (builder.test)
-		TRY(builder.test->holds(builder.test->target, leaf, &holds));
-	if (!holds)
+		TRY(builder.test->passes(builder.test->target, leaf, &passes));
+	if (!passes)
 		return NULL;
 	builder.start = profile->path.count;
 	for (size_t i = 0; i < profile->breakdown.key_count; i++) {

@@ -1,9 +1,8 @@
 /* The distinct stacks of the selected I/O with their weights, after PerfView's rules. */
 #pragma once
 
-#include "analysis/figures.h"
 #include "analysis/frames.h"
-#include "analysis/merged.h"
+#include "analysis/weights.h"
 
 /* This bounds the recursion over a call tree. */
 #define DEEPEST_STACK 2048
@@ -40,7 +39,7 @@ void profile_free(struct profile *profile);
 DEFINE_CLEANUP(struct profile *, profile_free)
 
 struct leaf_test {
-	struct error *(*holds)(void *target, const struct breakdown_leaf *leaf, bool *holds);
+	struct error *(*passes)(void *target, const struct breakdown_leaf *leaf, bool *passes);
 	void *target;
 };
 

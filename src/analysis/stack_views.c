@@ -10,7 +10,7 @@ struct emitter {
 	const struct profile *profile;
 	const struct stack_layout *layout;
 	const struct row_sink *sink;
-	struct figure_style style;
+	struct weight_style style;
 	bool has_place; /* a column says what indenting would */
 	bool flattens_chains;
 };
@@ -19,8 +19,8 @@ static struct error *emit(const struct emitter *emitter, struct cell place, cons
 			  const struct weights *inclusive, const struct weights *exclusive,
 			  struct row row)
 {
-	struct cell cells[2 + MAX_FIGURES] = { place, text_cell(name) };
-	figure_cells(&emitter->profile->scale, emitter->style, inclusive, exclusive, cells + 2);
+	struct cell cells[2 + MAX_WEIGHT_CELLS] = { place, text_cell(name) };
+	weight_cells(&emitter->profile->scale, emitter->style, inclusive, exclusive, cells + 2);
 	row.cells = cells + !emitter->has_place;
 	return emitter->sink->row(emitter->sink->target, &row);
 }
@@ -84,10 +84,8 @@ static struct error *emit_nodes(struct emitter *emitter, struct call_nodes *node
 		if (is_tree)
 			weights_add(&rest.inclusive, &nodes->list.items[i].inclusive);
 	}
-	char label[48] = "[rest]";
-	if (layout->for_people)
-		snprintf(label, sizeof(label), "[%s more]", format_count(count - shown).text);
-	return emit(emitter, place, label, is_tree ? &rest.inclusive : NULL,
+	struct short_text label = rest_label((int64_t)(count - shown), layout->for_people);
+	return emit(emitter, place, label.text, is_tree ? &rest.inclusive : NULL,
 		    has_own ? &rest.exclusive : NULL, (struct row){ .indent = indent });
 }
 
@@ -181,14 +179,14 @@ struct error *profile_emit(const struct profile *profile, const struct stack_lay
 				   sink,
 				   { layout->for_people, !profile->is_inverted },
 				   !layout->for_people && layout->view != VIEW_BY_NAME };
-	struct field fields[2 + MAX_FIGURES] = {
+	struct field fields[2 + MAX_WEIGHT_CELLS] = {
 		layout->view == VIEW_CALL_TREE ?
 			(struct field){ "level", "Level", .unit = UNIT_NONE } :
 			(struct field){ "role", "Role" },
 		{ "name", "Name" },
 	};
 	size_t count =
-		1 + emitter.has_place + figure_fields(&profile->scale, emitter.style, fields + 2);
+		1 + emitter.has_place + weight_fields(&profile->scale, emitter.style, fields + 2);
 	TRY(sink->begin(sink->target, fields + !emitter.has_place, count));
 	TRY(layout->view == VIEW_BY_NAME   ? emit_by_name(&emitter) :
 	    layout->view == VIEW_CALL_TREE ? emit_call_tree(&emitter) :

@@ -84,7 +84,7 @@ static struct error *draw_panel(struct panel *panel)
 	fprintf(file,
 		"<rect class=\"area\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"none\" "
 		"stroke=\"currentColor\" stroke-opacity=\".25\" shape-rendering=\"crispEdges\" "
-		"data-graph=\"%s\" data-lane=\"%td\" data-low=\"%.1f\" data-high=\"%.1f\"/>\n</g>\n",
+		"data-graph=\"%s\" data-disk-index=\"%td\" data-low=\"%.1f\" data-high=\"%.1f\"/>\n</g>\n",
 		MARGIN_LEFT, panel->top, panel->width, panel->height, kinds[panel->kind].name,
 		panel->disk - panel->graphs->disks.items, panel->low, panel->high);
 	return NULL;

@@ -1,6 +1,6 @@
 #include "plot/report.h"
 
-#include "analysis/comparison.h"
+#include "analysis/compare.h"
 #include "analysis/flame_graph.h"
 #include "analysis/stack_views.h"
 #include "base/memory_file.h"

@@ -1,7 +1,7 @@
 /* The tabs that `ioledger stacks` and `ioledger diff` fill. */
 #pragma once
 
-#include "analysis/comparison.h"
+#include "analysis/compare.h"
 #include "analysis/stack_views.h"
 #include "web/exchange.h"
 

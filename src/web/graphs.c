@@ -20,15 +20,15 @@ static struct error *put_picture(FILE *body, const char *name, const struct pict
 	return NULL;
 }
 
-static struct error *put_lanes(FILE *body, const struct graphs *graphs)
+static struct error *put_disks(FILE *body, const struct graphs *graphs)
 {
-	fputs(",\"laneConditions\":[", body);
-	vector_for_each(lane, &graphs->disks) {
+	fputs(",\"diskConditions\":[", body);
+	vector_for_each(disk, &graphs->disks) {
 		AUTO(predicate_free) struct predicate *condition = NULL;
 		AUTO_FREE char *sql = NULL;
-		TRY(predicate_finish(text_is(TABLE_DISK_IO, "disk", lane->name), &condition));
+		TRY(predicate_finish(text_is(TABLE_DISK_IO, "disk", disk->name), &condition));
 		TRY(predicate_print(TABLE_DISK_IO, condition, &sql));
-		fputs(lane > graphs->disks.items ? "," : "", body);
+		fputs(disk > graphs->disks.items ? "," : "", body);
 		put_json_string(body, sql);
 	}
 	fputs("]", body);
@@ -76,7 +76,7 @@ struct error *answer_graphs(const struct call *call)
 		",\"leftOutDisks\":%zu",
 		graphs->from_ns, graphs->to_ns, session->dataset->end_ns + 1,
 		graphs->left_out_disks);
-	TRY(put_lanes(call->body, graphs));
+	TRY(put_disks(call->body, graphs));
 	TRY(put_picked(call));
 	picture.width = width;
 	struct picture legend = picture, axis = picture;

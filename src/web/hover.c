@@ -11,7 +11,7 @@
 
 struct spot {
 	enum graph_kind kind;
-	const struct disk_bins *lane;
+	const struct disk_bins *disk;
 	int64_t from_ns, to_ns;
 	int64_t low, high; /* offsets or latencies */
 };
@@ -19,7 +19,7 @@ struct spot {
 static struct error *read_spot(const struct call *call, struct spot *spot)
 {
 	uint32_t kinds = 0;
-	int64_t width, lane;
+	int64_t width, index;
 	TRY(graphs_by_names(exchange_text(call->exchange, "graph"), &kinds));
 	TRY(exchange_number(call->exchange, "width", NARROWEST_PICTURE, WIDEST_PICTURE, &width));
 	TRY(session_recall_drawing(call->session, &call->state->zoomed, &call->state->arrangement,
@@ -27,8 +27,9 @@ static struct error *read_spot(const struct call *call, struct spot *spot)
 	const struct graphs *graphs = call->session->drawn.graphs;
 	if (!graphs->disks.count || !kinds)
 		return error_usage("there is no such graph");
-	TRY(exchange_number(call->exchange, "lane", 0, (int64_t)graphs->disks.count - 1, &lane));
-	*spot = (struct spot){ __builtin_ctz(kinds), &graphs->disks.items[lane] };
+	TRY(exchange_number(call->exchange, "disk_index", 0, (int64_t)graphs->disks.count - 1,
+			    &index));
+	*spot = (struct spot){ __builtin_ctz(kinds), &graphs->disks.items[index] };
 	TRY(exchange_number(call->exchange, "from_ns", -FAR_AWAY, FAR_AWAY, &spot->from_ns));
 	TRY(exchange_number(call->exchange, "to_ns", -FAR_AWAY, FAR_AWAY, &spot->to_ns));
 	spot->from_ns = MIN(MAX(spot->from_ns, graphs->from_ns), graphs->to_ns - 1);
@@ -68,8 +69,8 @@ static void put_bar(const struct call *call, struct spot *spot)
 	double total = 0;
 	for (int series = 0; series < SERIES_COUNT; series++) {
 		double value =
-			bar_value(graphs, spot->lane, spot->kind, bar, series, &unit) +
-			bar_value(graphs, spot->lane, spot->kind, bar, series + SERIES_COUNT, NULL);
+			bar_value(graphs, spot->disk, spot->kind, bar, series, &unit) +
+			bar_value(graphs, spot->disk, spot->kind, bar, series + SERIES_COUNT, NULL);
 		total += value;
 		if (value > 1e-9)
 			put_figure(call->body, &before,
@@ -82,7 +83,7 @@ static void put_bar(const struct call *call, struct spot *spot)
 		   human_number((struct cell[]){ real_cell(total) }, unit).text, NULL);
 	if (spot->kind == GRAPH_DEPTH)
 		put_figure(call->body, &before, "Peak",
-			   format_count(spot->lane->bars[bar].peak_depth).text, NULL);
+			   format_count(spot->disk->bars[bar].peak_depth).text, NULL);
 	fputs("]}", call->body);
 }
 
@@ -116,7 +117,7 @@ static struct error *find_slowest(const struct call *call, const struct spot *sp
 	struct selection selection = call->state->zoomed;
 	char from[32], to[32];
 	TRY(predicate_finish(
-		predicate_join(TEST_AND, text_is(TABLE_DISK_IO, "disk", spot->lane->name), place),
+		predicate_join(TEST_AND, text_is(TABLE_DISK_IO, "disk", spot->disk->name), place),
 		&subset));
 	selection.subset = subset;
 	snprintf(from, sizeof(from), "%" PRId64 "ns", spot->from_ns);

@@ -38,7 +38,6 @@ web = declare_dependency(
       'graphs.c',
       'hover.c',
       'outline.c',
-      'peer.c',
       'response.c',
       'routes.c',
       'row_ids.c',

@@ -18,7 +18,7 @@ static struct error *begin(void *target, const struct field *fields, size_t coun
 	return NULL;
 }
 
-static struct error *hold(void *target, const struct row *row)
+static struct error *add_row(void *target, const struct row *row)
 {
 	struct outline *outline = target;
 	size_t index = outline->rows.count;
@@ -26,27 +26,27 @@ static struct error *hold(void *target, const struct row *row)
 		return error_usage(
 			"that makes more than %s rows; group or fold names, or select fewer I/Os",
 			format_count(MAX_OUTLINE_ROWS).text);
-	struct outline_row held = { 0, row->indent, .end = index + 1 };
+	struct outline_row kept = { 0, row->indent, .end = index + 1 };
 	for (size_t i = 0; i < outline->fields.count; i++) {
 		const struct field *field = &outline->fields.items[i];
 		struct short_text room;
 		const char *text;
 		TRY(pool_keep(&outline->texts, human_cell(&row->cells[i], field, &room), &text));
 		TRY(vector_push(&outline->cells, text));
-		held.is_name |= cell_is_number(&row->cells[i]);
+		kept.is_name |= cell_is_number(&row->cells[i]);
 		if (!i || field->unit <= UNIT_NONE)
-			held.hash = hash_mix(held.hash, hash_bytes(text, strlen(text))) >>
+			kept.hash = hash_mix(kept.hash, hash_bytes(text, strlen(text))) >>
 				    ID_SPARE_BITS;
 	}
 	for (; outline->unended.count > (size_t)row->indent; outline->unended.count--)
 		outline->rows.items[outline->unended.items[outline->unended.count - 1]].end = index;
 	TRY(vector_push(&outline->unended, index));
-	return vector_push(&outline->rows, held);
+	return vector_push(&outline->rows, kept);
 }
 
 struct row_sink outline_sink(struct outline *outline)
 {
-	return (struct row_sink){ outline, begin, hold };
+	return (struct row_sink){ outline, begin, add_row };
 }
 
 void outline_free(struct outline *outline)

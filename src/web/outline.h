@@ -1,4 +1,4 @@
-/* Rows that were made all at once, held as the page shows them, to be served as they are opened. */
+/* Rows that were made all at once, kept as the page shows them, to be served as they are opened. */
 #pragma once
 
 #include "base/pool.h"

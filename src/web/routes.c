@@ -60,10 +60,10 @@ struct error *routes_answer(struct session *session, struct exchange *exchange, 
 		if (!trace_tables[state.zoomed.table].has_graphs &&
 		    routes[i].use != READS_EITHER_TABLE)
 			return error_usage("that is only for disk I/O");
-		TRY(session_wake(session));
+		TRY(session_resume(session));
 		struct error *error = routes[i].answer(
 			&(struct call){ session, exchange, &state, exchange->body });
-		session_rest(session);
+		session_pause(session);
 		return error;
 	}
 	*found = !exchange->is_post && send_page_file(exchange);

@@ -90,7 +90,7 @@ static struct error *put_group(const struct page *page, const struct palette *pa
 			put_exact(body, ",", "colour",
 				  series_colours[is_other ? OTHER_SERIES : series]);
 	}
-	fprintf(body, ",\"holds\":\"%s\"}", node->first_child ? "groups" : "ios");
+	fprintf(body, ",\"contains\":\"%s\"}", node->first_child ? "groups" : "ios");
 	return NULL;
 }
 

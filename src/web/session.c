@@ -53,7 +53,7 @@ void session_free(struct session *session)
 	forget_drawing(session);
 }
 
-struct error *session_wake(struct session *session)
+struct error *session_resume(struct session *session)
 {
 	if (session->dataset && trace_resume(session->dataset->sources.items[0].trace))
 		return NULL;
@@ -62,7 +62,7 @@ struct error *session_wake(struct session *session)
 }
 
 /* Even an idle connection would keep a recording from ending as one file. */
-void session_rest(struct session *session)
+void session_pause(struct session *session)
 {
 	if (!session->dataset)
 		return;

@@ -15,7 +15,7 @@ struct kept_pivot {
 
 struct session {
 	const char *path, *base_path; /* the latter may be NULL */
-	struct dataset *dataset;      /* between session_wake() and session_rest() */
+	struct dataset *dataset;      /* between session_resume() and session_pause() */
 	struct kept_pivot pivots[3];  /* the latest used first */
 	struct {
 		char *command;
@@ -38,9 +38,9 @@ struct session {
 };
 
 /* Between requests the trace is left unlocked, so that it can be annotated, or go on recording. */
-MUST_CHECK struct error *session_wake(struct session *session);
-void session_rest(struct session *session);
-/* Closes the trace until the next wake. */
+MUST_CHECK struct error *session_resume(struct session *session);
+void session_pause(struct session *session);
+/* Closes the trace until the next request. */
 void session_close_trace(struct session *session);
 void session_forget_tab(struct session *session);
 void session_free(struct session *session);

@@ -83,7 +83,7 @@ struct error *answer_outline_rows(const struct call *call)
 		put_figures(call->body, outline, at);
 		bool is_alone = at == first && row->end == end;
 		if (row->end > at + 1)
-			fprintf(call->body, ",\"holds\":\"groups\",\"opens\":%s",
+			fprintf(call->body, ",\"contains\":\"groups\",\"opens\":%s",
 				is_alone || !row->is_name ? "true" : "false");
 		fputs("}", call->body);
 	}

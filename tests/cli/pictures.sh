@@ -130,7 +130,7 @@ test_the_server_wants_its_token_and_a_local_host() {
 	done
 	expect_equal "a change by GET" "$(status_of "${ADDRESS}api/preset?name=x")" 404
 	expect_equal "another file" "$(status_of "${ADDRESS}../t.db")" 404
-	for path in 'rows?first=-1' 'graphs?width=99999' 'hover?graph=offset&lane=2' hover 'table?where=1%29' 'table?by=%ff' 'table?pid' condition; do
+	for path in 'rows?first=-1' 'graphs?width=99999' 'hover?graph=offset&disk_index=2' hover 'table?where=1%29' 'table?by=%ff' 'table?pid' condition; do
 		expect_equal "$path" "$(status_of "${ADDRESS}api/$path")" 400
 	done
 	for path in 'rows?parent=...-,-x' 'copy?select=,,-9,zz.-1' 'graphs?graphs=all&from=99&select=-1' 'graphs?graphs=all&from=8&to=8'; do
@@ -151,9 +151,9 @@ test_a_hover_tells_of_its_own_view_and_counts_whole_requests() {
 	ask "graphs?$view&graphs=utilization" .fromNs
 	# Another page draws another disk.
 	ask "graphs?by=io_type&disk=sdb&width=1100&graphs=utilization" .fromNs
-	expect_equal "sda at 3 s" "$(ask "hover?$view&graph=utilization&lane=0&from_ns=3000000000&to_ns=3000000001" "$figures")" \
+	expect_equal "sda at 3 s" "$(ask "hover?$view&graph=utilization&disk_index=0&from_ns=3000000000&to_ns=3000000001" "$figures")" \
 		"backup 50.0%, db 50.0%, Total 100.0%"
-	local spot="hover?$view&graph=offset&lane=1&low=0&high=9000000&from_ns=18000000000"
+	local spot="hover?$view&graph=offset&disk_index=1&low=0&high=9000000&from_ns=18000000000"
 	expect_equal "a request of two parts" "$(ask "$spot&to_ns=19500000000" '.[].title')" "I/O 5"
 	expect_equal "with the next" "$(ask "$spot&to_ns=21000000000" '.[].title')" "I/O 5, the slowest of 2 here"
 	stop_viewer

@@ -68,7 +68,7 @@ async function draw() {
 	/** @type {Graphs} */
 	const graphs = await ask("graphs", query);
 	drawnQuery = query;
-	if (!graphs.laneConditions.length) return showInstead("There is no I/O to draw.");
+	if (!graphs.diskConditions.length) return showInstead("There is no I/O to draw.");
 	drawn = graphs;
 	byId("legend").replaceChildren(parsePicture(graphs.legend));
 	byId("panels").replaceChildren(parsePicture(graphs.panels));

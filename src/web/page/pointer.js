@@ -62,7 +62,7 @@ const describeSpot = latestOnly(async () => {
 	const query = zoomedQuery({
 		width: drawnWidth(),
 		graph: area.dataset.graph ?? null,
-		lane: area.dataset.lane ?? null,
+		disk_index: area.dataset.diskIndex ?? null,
 		from_ns: String(timeAt(event.clientX - REACH_PIXELS)),
 		to_ns: String(timeAt(event.clientX + REACH_PIXELS)),
 		low: String(valueAt(area, event.clientY + REACH_PIXELS)),
@@ -117,8 +117,8 @@ function finishDrag(end) {
 	if (used === "Zoom") return change(zoomTo(from, to));
 	const low = Math.max(valueAt(area, Math.max(start.clientY, end.clientY)), 0);
 	const high = valueAt(area, Math.min(start.clientY, end.clientY));
-	const lanes = drawnGraphs()?.laneConditions ?? [];
-	const disk = lanes.length > 1 ? `${lanes[Number(area.dataset.lane)]} AND ` : "";
+	const disks = drawnGraphs()?.diskConditions ?? [];
+	const disk = disks.length > 1 ? `${disks[Number(area.dataset.diskIndex)]} AND ` : "";
 	change({ ...zoomTo(from, to), where: [...getAll("where"), `${disk}${boxedColumn(area)} BETWEEN ${low} AND ${high}`] });
 }
 

@@ -35,7 +35,7 @@ let anchorPath = "";
 function openness() {
 	const listed = new Set(getList("open"));
 	const isSearch = Boolean(get("search")) && !get("tab");
-	return (path, row) => listed.has(path) !== (row.opens ?? (isSearch && row.holds === "groups"));
+	return (path, row) => listed.has(path) !== (row.opens ?? (isSearch && row.contains === "groups"));
 }
 
 /** @returns {[number, number]} */
@@ -70,7 +70,7 @@ function makeRow({ path, depth, row, notice }, index) {
 			"data-row": index,
 			"aria-rowindex": index + 2,
 			"aria-level": depth + 1,
-			"aria-expanded": row?.holds && items[index + 1]?.parent === path,
+			"aria-expanded": row?.contains && items[index + 1]?.parent === path,
 			"aria-selected": row && (get("tab") ? path === currentPath : getList("select").includes(path)),
 		},
 		make("div", { role: "gridcell" }, twist, ...swatch(row?.colour), label),
@@ -155,7 +155,7 @@ export function forgetTable() {
 /** @param {Item} item */
 function toggle({ path, row }) {
 	const listed = getList("open");
-	if (row?.holds) change({ open: (listed.includes(path) ? listed.filter((other) => other !== path) : [...listed, path]).join() }, false);
+	if (row?.contains) change({ open: (listed.includes(path) ? listed.filter((other) => other !== path) : [...listed, path]).join() }, false);
 }
 
 /** @param {Item} item */
@@ -217,7 +217,7 @@ function press({ key, shiftKey, ctrlKey, metaKey }) {
 	else if ((ctrlKey || metaKey) && key === "c") copyRows();
 	else if (key === "Escape") select([]);
 	else if (!item?.row) return false;
-	else if (key === "ArrowRight" && (isOpen || !item.row.holds)) moveTo(at + 1);
+	else if (key === "ArrowRight" && (isOpen || !item.row.contains)) moveTo(at + 1);
 	else if (key === "ArrowLeft" && !isOpen) moveTo(item.parent ? indexOf(item.parent) : at);
 	else if (key === "Enter") activate(item);
 	else if (key === "ArrowRight" || key === "ArrowLeft") toggle(item);
@@ -245,7 +245,7 @@ export function startTable(opened) {
 		currentPath = item.path;
 		const isOnTwist = event.target instanceof Element && event.target.matches(".twist");
 		if (event.button) return;
-		if (item.row?.holds && isOnTwist) toggle(item);
+		if (item.row?.contains && isOnTwist) toggle(item);
 		else if (event.detail === 2) activate(item);
 		else choose(item, { shiftKey: event.shiftKey, adds: event.ctrlKey || event.metaKey });
 	});

@@ -46,7 +46,7 @@ export class Tree {
 		for (const row of page?.rows ?? []) {
 			const path = parent ? `${parent}.${row.id}` : row.id;
 			items.push({ path, parent, depth, row });
-			if (row.holds && isOpen(path, row)) this.flatten(isOpen, path, depth + 1, items);
+			if (row.contains && isOpen(path, row)) this.flatten(isOpen, path, depth + 1, items);
 		}
 		const absent = { path: `${parent}.`, parent, depth };
 		if (!page || page.rows.length < Math.min(page.total, page.most)) {

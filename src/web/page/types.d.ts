@@ -64,7 +64,7 @@ interface Row {
 	name?: string | null;
 	opens?: boolean;
 	colour?: string;
-	holds?: "groups" | "ios";
+	contains?: "groups" | "ios";
 }
 
 interface Page {
@@ -79,7 +79,7 @@ interface Graphs {
 	endNs: number;
 	pickedNs: [number, number] | null;
 	leftOutDisks: number;
-	laneConditions: string[];
+	diskConditions: string[];
 	legend: string;
 	panels: string;
 	axis: string;

@@ -67,18 +67,20 @@ double count_change_of(const struct scale *scale, const struct weights *weights)
 /* For sorting: the larger amount or change first, and then the larger count. */
 int compare_weights(const struct scale *scale, const struct weights *a, const struct weights *b);
 struct short_text format_amount(const struct scale *scale, double amount);
+/* Of the row that stands for `count` others. */
+struct short_text rest_label(int64_t count, bool for_people);
 
-#define MAX_FIGURES 10
+#define MAX_WEIGHT_CELLS 10
 
-struct figure_style {
+struct weight_style {
 	bool for_people;
 	bool has_exclusive;
 	bool shows_requests; /* in place of the count */
 };
 
 /* Returns how many it has filled. */
-size_t figure_fields(const struct scale *scale, struct figure_style style, struct field *fields);
+size_t weight_fields(const struct scale *scale, struct weight_style style, struct field *fields);
 /* The cells of weights that are NULL are blank. */
-void figure_cells(const struct scale *scale, struct figure_style style,
+void weight_cells(const struct scale *scale, struct weight_style style,
 		  const struct weights *inclusive, const struct weights *exclusive,
 		  struct cell *cells);

@@ -1,4 +1,4 @@
-#include "analysis/figures.h"
+#include "analysis/weights.h"
 
 #include <math.h>
 
@@ -53,28 +53,36 @@ struct short_text format_amount(const struct scale *scale, double amount)
 	return human_number(&cell, scale->metric->field.unit);
 }
 
+struct short_text rest_label(int64_t count, bool for_people)
+{
+	struct short_text label = { "[rest]" };
+	if (for_people)
+		snprintf(label.text, sizeof(label.text), "[%.24s more]", format_count(count).text);
+	return label;
+}
+
 /* Fields and cells are listed by the same code, so that they cannot fall out of step. */
-struct figures {
+struct row_builder {
 	const struct scale *scale;
-	struct figure_style style;
+	struct weight_style style;
 	bool has_inclusive, has_exclusive; /* in this row */
 	struct field *fields;
 	struct cell *cells;
 	size_t count;
 };
 
-static void add(struct figures *figures, const char *name, const char *title, enum unit unit,
+static void add(struct row_builder *builder, const char *name, const char *title, enum unit unit,
 		struct cell cell)
 {
-	figures->fields[figures->count] = (struct field){ name, title, .unit = unit };
-	figures->cells[figures->count++] = figures->has_inclusive ? cell : BLANK;
+	builder->fields[builder->count] = (struct field){ name, title, .unit = unit };
+	builder->cells[builder->count++] = builder->has_inclusive ? cell : BLANK;
 }
 
-static void add_own(struct figures *figures, const char *name, const char *title, enum unit unit,
-		    struct cell cell)
+static void add_own(struct row_builder *builder, const char *name, const char *title,
+		    enum unit unit, struct cell cell)
 {
-	add(figures, name, title, unit, cell);
-	figures->cells[figures->count - 1] = figures->has_exclusive ? cell : BLANK;
+	add(builder, name, title, unit, cell);
+	builder->cells[builder->count - 1] = builder->has_exclusive ? cell : BLANK;
 }
 
 static struct cell percent_cell(double part, double whole)
@@ -82,27 +90,27 @@ static struct cell percent_cell(double part, double whole)
 	return whole != 0 ? real_cell(100 * part / whole) : BLANK;
 }
 
-static void list_profile(struct figures *figures, const struct weights *inclusive,
+static void list_profile(struct row_builder *builder, const struct weights *inclusive,
 			 const struct weights *exclusive)
 {
-	const struct scale *scale = figures->scale;
+	const struct scale *scale = builder->scale;
 	enum unit unit = scale->metric->field.unit;
 	double total = (double)scale->total.of[SIDE_TEST].amount;
 	struct weight all = inclusive->of[SIDE_TEST], own = exclusive->of[SIDE_TEST];
-	if (figures->style.has_exclusive) {
-		add_own(figures, "exclusive", "Exc", unit, integer_cell(own.amount));
-		add_own(figures, "exclusive_share", "Exc %", UNIT_PERCENT,
+	if (builder->style.has_exclusive) {
+		add_own(builder, "exclusive", "Exc", unit, integer_cell(own.amount));
+		add_own(builder, "exclusive_share", "Exc %", UNIT_PERCENT,
 			percent_cell((double)own.amount, total));
 	}
-	add(figures, "inclusive", "Inc", unit, integer_cell(all.amount));
-	add(figures, "inclusive_share", "Inc %", UNIT_PERCENT,
+	add(builder, "inclusive", "Inc", unit, integer_cell(all.amount));
+	add(builder, "inclusive_share", "Inc %", UNIT_PERCENT,
 	    percent_cell((double)all.amount, total));
 	if (unit == UNIT_COUNT)
 		return;
-	if (figures->style.has_exclusive && !figures->style.for_people)
-		add_own(figures, "exclusive_count", "Exc Count", UNIT_COUNT,
+	if (builder->style.has_exclusive && !builder->style.for_people)
+		add_own(builder, "exclusive_count", "Exc Count", UNIT_COUNT,
 			integer_cell(own.count));
-	add(figures, "inclusive_count", "Inc Count", UNIT_COUNT, integer_cell(all.count));
+	add(builder, "inclusive_count", "Inc Count", UNIT_COUNT, integer_cell(all.count));
 }
 
 static bool is_divided(const struct scale *scale)
@@ -132,66 +140,66 @@ static const char *status_of(const struct weights *weights)
 						"vanished";
 }
 
-static void list_comparison(struct figures *figures, const struct weights *inclusive,
+static void list_comparison(struct row_builder *builder, const struct weights *inclusive,
 			    const struct weights *exclusive)
 {
-	const struct scale *scale = figures->scale;
+	const struct scale *scale = builder->scale;
 	enum unit unit = scale->metric->field.unit;
 	struct weight base = inclusive->of[SIDE_BASE], test = inclusive->of[SIDE_TEST];
 	double change = change_of(scale, inclusive);
 	const char *status = status_of(inclusive);
-	bool for_people = figures->style.for_people;
-	add(figures, "base", "Base", unit, side_cell(scale, SIDE_BASE, base.amount));
-	add(figures, "test", "Test", unit, side_cell(scale, SIDE_TEST, test.amount));
-	add(figures, "change", "Change", unit, change_cell(scale, base.amount, test.amount));
-	add(figures, "growth", "Growth", UNIT_PERCENT,
+	bool for_people = builder->style.for_people;
+	add(builder, "base", "Base", unit, side_cell(scale, SIDE_BASE, base.amount));
+	add(builder, "test", "Test", unit, side_cell(scale, SIDE_TEST, test.amount));
+	add(builder, "change", "Change", unit, change_cell(scale, base.amount, test.amount));
+	add(builder, "growth", "Growth", UNIT_PERCENT,
 	    status && for_people ? text_cell(status) :
 				   percent_cell(change, amount_of(scale, inclusive, SIDE_BASE)));
-	add(figures, "share", "Share", UNIT_PERCENT,
+	add(builder, "share", "Share", UNIT_PERCENT,
 	    percent_cell(change, change_of(scale, &scale->total)));
-	if (figures->style.has_exclusive)
-		add_own(figures, "exclusive_change", "Exc Change", unit,
+	if (builder->style.has_exclusive)
+		add_own(builder, "exclusive_change", "Exc Change", unit,
 			change_cell(scale, exclusive->of[SIDE_BASE].amount,
 				    exclusive->of[SIDE_TEST].amount));
 	if (unit != UNIT_COUNT && !for_people) {
-		add(figures, "base_count", "Base Count", UNIT_COUNT,
+		add(builder, "base_count", "Base Count", UNIT_COUNT,
 		    side_cell(scale, SIDE_BASE, base.count));
-		add(figures, "test_count", "Test Count", UNIT_COUNT,
+		add(builder, "test_count", "Test Count", UNIT_COUNT,
 		    side_cell(scale, SIDE_TEST, test.count));
 	}
-	if (unit != UNIT_COUNT && figures->style.shows_requests)
-		add(figures, "request_change", "Request Change", UNIT_COUNT,
+	if (unit != UNIT_COUNT && builder->style.shows_requests)
+		add(builder, "request_change", "Request Change", UNIT_COUNT,
 		    change_cell(scale, base.requests, test.requests));
 	else if (unit != UNIT_COUNT)
-		add(figures, "count_change", "Count Change", UNIT_COUNT,
+		add(builder, "count_change", "Count Change", UNIT_COUNT,
 		    change_cell(scale, base.count, test.count));
 	if (!for_people)
-		add(figures, "status", "Status", UNIT_TEXT, status ? text_cell(status) : BLANK);
+		add(builder, "status", "Status", UNIT_TEXT, status ? text_cell(status) : BLANK);
 }
 
-static size_t list(struct figures *figures, const struct weights *inclusive,
+static size_t list(struct row_builder *builder, const struct weights *inclusive,
 		   const struct weights *exclusive)
 {
 	static const struct weights none;
-	figures->has_inclusive = inclusive;
-	figures->has_exclusive = exclusive;
-	(figures->scale->compares ? list_comparison : list_profile)(
-		figures, inclusive ? inclusive : &none, exclusive ? exclusive : &none);
-	return figures->count;
+	builder->has_inclusive = inclusive;
+	builder->has_exclusive = exclusive;
+	(builder->scale->compares ? list_comparison : list_profile)(
+		builder, inclusive ? inclusive : &none, exclusive ? exclusive : &none);
+	return builder->count;
 }
 
-size_t figure_fields(const struct scale *scale, struct figure_style style, struct field *fields)
+size_t weight_fields(const struct scale *scale, struct weight_style style, struct field *fields)
 {
-	struct cell unused[MAX_FIGURES];
-	return list(&(struct figures){ scale, style, .fields = fields, .cells = unused }, NULL,
+	struct cell unused[MAX_WEIGHT_CELLS];
+	return list(&(struct row_builder){ scale, style, .fields = fields, .cells = unused }, NULL,
 		    NULL);
 }
 
-void figure_cells(const struct scale *scale, struct figure_style style,
+void weight_cells(const struct scale *scale, struct weight_style style,
 		  const struct weights *inclusive, const struct weights *exclusive,
 		  struct cell *cells)
 {
-	struct field unused[MAX_FIGURES];
-	list(&(struct figures){ scale, style, .fields = unused, .cells = cells }, inclusive,
+	struct field unused[MAX_WEIGHT_CELLS];
+	list(&(struct row_builder){ scale, style, .fields = unused, .cells = cells }, inclusive,
 	     exclusive);
 }

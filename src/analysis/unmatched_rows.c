@@ -1,4 +1,4 @@
-#include "analysis/one_sided.h"
+#include "analysis/unmatched_rows.h"
 
 #include "analysis/renaming.h"
 
@@ -66,7 +66,8 @@ static struct error *is_unmatched(struct comparison *comparison, size_t index, b
 	return NULL;
 }
 
-static const int64_t *blur(const struct search *search, const int64_t *key, int64_t room[MAX_KEYS])
+static const int64_t *without_ignored(const struct search *search, const int64_t *key,
+				      int64_t room[MAX_KEYS])
 {
 	memset(room, 0, MAX_KEYS * sizeof(*room));
 	for (size_t i = 0; i < search->comparison->breakdown.key_count; i++)
@@ -79,7 +80,7 @@ static struct error *note_wider(void *target, const struct breakdown_leaf *leaf)
 	struct search *search = target;
 	int64_t key[MAX_KEYS], room[MAX_KEYS];
 	TRY(comparison_key(search->comparison, leaf->keys, key));
-	struct presence *presence = map_get(&search->presences, blur(search, key, room));
+	struct presence *presence = map_get(&search->presences, without_ignored(search, key, room));
 	if (presence)
 		presence->wider |= BIT(search->side);
 	return NULL;
@@ -107,7 +108,8 @@ static struct error *mark_sums(struct search *search, const struct selection *wi
 		return NULL;
 	for (size_t i = 0; i < sums->count; i++) {
 		struct presence *presence =
-			map_put(&search->presences, blur(search, map_key_at(sums, i), room), NULL);
+			map_put(&search->presences,
+				without_ignored(search, map_key_at(sums, i), room), NULL);
 		if (!presence)
 			return error_no_memory();
 		presence->selected |= sides_of(map_value_at(sums, i));
@@ -119,8 +121,8 @@ static struct error *mark_sums(struct search *search, const struct selection *wi
 	}
 	for (size_t i = 0; i < sums->count; i++) {
 		struct weights *row = map_value_at(sums, i);
-		const struct presence *presence =
-			map_get(&search->presences, blur(search, map_key_at(sums, i), room));
+		const struct presence *presence = map_get(
+			&search->presences, without_ignored(search, map_key_at(sums, i), room));
 		row->elsewhere = presence->selected | presence->wider;
 		comparison->scale.total.elsewhere |= row->elsewhere;
 		add_if_lacking(displaced, row, presence->wider & ~presence->selected);
@@ -168,12 +170,12 @@ static struct error *note_row(void *target, const struct breakdown_leaf *leaf)
 	return NULL;
 }
 
-static struct error *is_elsewhere(void *target, const struct breakdown_leaf *leaf, bool *holds)
+static struct error *is_elsewhere(void *target, const struct breakdown_leaf *leaf, bool *passes)
 {
 	const struct search *search = target;
 	struct weights *row;
 	TRY(find_row(search->comparison, leaf, &row));
-	*holds = row->elsewhere & BIT(search->side);
+	*passes = row->elsewhere & BIT(search->side);
 	return NULL;
 }
 
@@ -207,7 +209,7 @@ static bool is_most(struct weight part, struct weight whole)
 	return whole.amount ? part.amount > whole.amount / 2 : part.count > whole.count / 2;
 }
 
-struct error *mark_one_sided_rows(struct comparison *comparison, const struct selection *wider,
+struct error *mark_unmatched_rows(struct comparison *comparison, const struct selection *wider,
 				  bool *is_displaced)
 {
 	struct weights *displaced = &comparison->displaced;
