@@ -80,8 +80,8 @@ static struct error *list_run(struct dataset *dataset, size_t run, const struct 
 	AUTO_MAP struct map seen = MAP_OF(int64_t[2], bool);
 	for (size_t context = 0; context < dataset->sources.items[0].facts->context_count;
 	     context++) {
-		const int64_t key[] = { labels->values[column->slot][context],
-					labels->values[name->slot][context] };
+		const int64_t key[] = { labels->values[column->slots.first][context],
+					labels->values[name->slots.first][context] };
 		bool added;
 		if (!map_put(&seen, key, &added))
 			return error_no_memory();

@@ -35,7 +35,7 @@ static const struct option_spec explain_options[] = {
 };
 
 struct page {
-	const struct explanation *explanation;
+	struct explanation *explanation;
 	const struct sheet_style *style;
 	const char *trace;
 	enum topic topic;

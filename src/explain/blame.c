@@ -9,7 +9,7 @@
 #define MAX_IOS_REVISITED 500000
 #define ROWS_SHOWN 5
 
-static const struct arrangement window_arrangement = {
+static const struct arrangement period_arrangement = {
 	"process,path", "requests,size,service_time,io_time:avg,io_time:max", "-service_time",
 	ROWS_SHOWN
 };
@@ -26,13 +26,13 @@ static struct slowdown measure_slowdown(const struct waiter *waiter)
 	struct slowdown slowdown = { 0 };
 	for (int i = 0; i < WAIT_CLASS_COUNT; i++) {
 		const struct latencies *alone = &waiter->alone[i], *crowded = &waiter->crowded[i];
-		if (alone->count < FEWEST_COMPARED)
+		if (alone->count < MIN_COMPARED)
 			continue;
 		slowdown.count += crowded->count;
 		slowdown.took_ns += crowded->sum_ns;
 		slowdown.expected_ns += crowded->count * (alone->sum_ns / alone->count);
 	}
-	bool is_compared = slowdown.count >= FEWEST_COMPARED;
+	bool is_compared = slowdown.count >= MIN_COMPARED;
 	if (!is_compared) {
 		struct latencies crowded = latencies_total(waiter->crowded);
 		slowdown = (struct slowdown){ crowded.count, crowded.sum_ns, UNKNOWN };
@@ -41,7 +41,7 @@ static struct slowdown measure_slowdown(const struct waiter *waiter)
 	int64_t usual_ns = slowdown.took_ns - waiter->worst_crowded_ns;
 	int64_t lost_ns = slowdown.took_ns - (is_compared ? slowdown.expected_ns : 0);
 	bool is_clear = is_compared ? usual_ns / MIN_SLOWDOWN >= slowdown.expected_ns :
-				      slowdown.count >= FEWEST_COMPARED &&
+				      slowdown.count >= MIN_COMPARED &&
 					      usual_ns / slowdown.count >= MIN_UNCOMPARED_NS;
 	if (is_clear && lost_ns >= MIN_LOST_NS && lost_ns >= waiter->io_time_ns / 5)
 		slowdown.lost_ns = MIN(lost_ns, waiter->waited_ns);
@@ -54,27 +54,27 @@ int64_t lost_to_crowding_ns(const struct waiter *waiter)
 }
 
 /* Closes in on the worst wait until a second look is cheap. */
-static struct error *choose_window(struct waits *waits, uint32_t process, struct window *window)
+static struct error *choose_period(struct stalls *stalls, uint32_t process, struct period *period)
 {
-	const struct waiter *waiter = &waits->waiters[process];
-	struct trace *trace = waits->inquiry->filters.list.items[0].source->trace;
+	const struct waiter *waiter = &stalls->waiters[process];
+	struct trace *trace = stalls->explanation->filters.list.items[0].source->trace;
 	int64_t end_ns = waiter->worst_crowded_end_ns, init_ns = end_ns - waiter->worst_crowded_ns;
-	*window = (struct window){ waiter->crowded_disk, waiter->crowded_from_ns,
+	*period = (struct period){ waiter->crowded_disk, waiter->crowded_from_ns,
 				   waiter->crowded_to_ns, process };
-	while (window->from_ns < init_ns || window->to_ns > end_ns) {
+	while (period->from_ns < init_ns || period->to_ns > end_ns) {
 		int64_t first_id, last_id;
-		TRY(trace_find_time(trace, TABLE_DISK_IO, window->from_ns, &first_id));
-		TRY(trace_find_time(trace, TABLE_DISK_IO, window->to_ns, &last_id));
+		TRY(trace_find_time(trace, TABLE_DISK_IO, period->from_ns, &first_id));
+		TRY(trace_find_time(trace, TABLE_DISK_IO, period->to_ns, &last_id));
 		if (last_id - first_id <= MAX_IOS_REVISITED)
 			break;
-		window->from_ns = init_ns - (init_ns - window->from_ns) / 2;
-		window->to_ns = end_ns + (window->to_ns - end_ns) / 2;
+		period->from_ns = init_ns - (init_ns - period->from_ns) / 2;
+		period->to_ns = end_ns + (period->to_ns - end_ns) / 2;
 	}
 	return NULL;
 }
 
 /* Such as "writes to /var/log/big". */
-static const char *activity_text(struct inquiry *inquiry, const struct holding *holding)
+static const char *activity_text(struct explanation *explanation, const struct holding *holding)
 {
 	static const char *const others[IO_TYPE_COUNT] = {
 		[IO_FLUSH] = "flushes of",
@@ -86,18 +86,18 @@ static const char *activity_text(struct inquiry *inquiry, const struct holding *
 			   reads	   ? "reads of" :
 			   writes	   ? "writes to" :
 					     others[__builtin_ctz(holding->types | BIT(IO_OTHER))];
-	return phrase(inquiry, "%s %s", verb ? verb : "requests to",
-		      place_text(inquiry, holding->place));
+	return phrase(explanation, "%s %s", verb ? verb : "requests to",
+		      place_text(explanation, holding->place));
 }
 
-static const char *jumped_text(struct inquiry *inquiry, const struct holding *holding)
+static const char *jumped_text(struct explanation *explanation, const struct holding *holding)
 {
 	return holding->jumped_count ?
-		       phrase(inquiry, "%s", format_count(holding->jumped_count).text) :
+		       phrase(explanation, "%s", format_count(holding->jumped_count).text) :
 		       "none";
 }
 
-/* Whether the window's summary puts the holder before all but the waiter. */
+/* Whether the period's summary puts the holder before all but the waiter. */
 static bool leads_summary(const struct holders *holders, uint32_t holder, uint32_t waiter)
 {
 	vector_for_each(row, &holders->rows) {
@@ -114,23 +114,23 @@ static bool leads_places(const struct holders *holders, const struct holding *pl
 	vector_for_each(other, &holders->places) {
 		if (other->process != place->process)
 			continue;
-		max_ns = MAX(max_ns, other->window_service_ns);
+		max_ns = MAX(max_ns, other->period_service_ns);
 		if (other->place == place->place)
-			own_ns = MAX(own_ns, other->window_service_ns);
+			own_ns = MAX(own_ns, other->period_service_ns);
 	}
 	return own_ns == max_ns;
 }
 
 /*
- * A summary of the window that shows the waiter, and is led by the holder if there is one. It gives
+ * A summary of the period that shows the waiter, and is led by the holder if there is one. It gives
  * service time whether or not anyone waited, so others could otherwise come first.
  */
-static struct error *select_evidence(struct inquiry *inquiry, struct finding *finding,
-				     const struct window *window, const struct holders *holders,
+static struct error *select_evidence(struct explanation *explanation, struct finding *finding,
+				     const struct period *period, const struct holders *holders,
 				     uint32_t waiter, const struct holding *holder)
 {
-	TRY(select_window(inquiry, &finding->selection, window->disk, window->from_ns,
-			  window->to_ns));
+	TRY(select_period(explanation, &finding->selection, period->disk, period->from_ns,
+			  period->to_ns));
 	uint32_t shown[ROWS_SHOWN] = { waiter };
 	size_t count = 1;
 	bool has_reached_holder = !holder, must_narrow = false;
@@ -145,9 +145,9 @@ static struct error *select_evidence(struct inquiry *inquiry, struct finding *fi
 	}
 	if (!must_narrow)
 		return NULL;
-	testify(inquiry, finding, "The summary leaves out %s.",
-		counted(inquiry, (int64_t)(holders->rows.count - count), "other process"));
-	return select_processes(inquiry, &finding->selection, shown, count);
+	add_evidence(finding, "The summary leaves out %s.",
+		     counted(explanation, (int64_t)(holders->rows.count - count), "other process"));
+	return select_processes(explanation, &finding->selection, shown, count);
 }
 
 /* Between equals, neither is the cause. */
@@ -158,64 +158,66 @@ static bool is_heavier(const struct holding *other, const struct holding *own)
 	return other->bytes > 2 * own->bytes || other->count > 2 * own->count;
 }
 
-/* What the neighbour finding says, from the whole of its window. */
+/* What the neighbour finding says, from the whole of its period. */
 struct blame {
 	uint32_t waiter;
 	struct slowdown slowdown;
-	struct window window;
+	struct period period;
 	int64_t waited_ns;
 	const struct holding *first;
 	const struct holding *second; /* NULL unless it held the disk nearly as long */
 	const struct holding *place;  /* NULL unless most of the first's time went there */
 };
 
-static void tell_of_neighbour(struct inquiry *inquiry, struct finding *finding,
-			      const struct blame *blame)
+static void describe_neighbour(struct explanation *explanation, struct finding *finding,
+			       const struct blame *blame)
 {
 	const struct slowdown *slowdown = &blame->slowdown;
-	const char *first = holder_text(inquiry, blame->first);
+	const char *first = holder_text(explanation, blame->first);
 	const char *rest = "";
 	if (blame->second)
-		rest = phrase(inquiry, " and %s", holder_text(inquiry, blame->second));
+		rest = phrase(explanation, " and %s", holder_text(explanation, blame->second));
 	else if (blame->first->is_discards)
 		rest = ", which held the disk";
 	else if (blame->place)
-		rest = phrase(inquiry, " and its %s", activity_text(inquiry, blame->place));
-	finding->headline = phrase(inquiry, "%s %s %s%s.", process_text(inquiry, blame->waiter),
-				   known(slowdown->expected_ns) ? "was slowed by" : "waited behind",
-				   first, rest);
-	testify(inquiry, finding,
-		"While it shared the disk, %s of its I/Os took %s each on average%s.",
-		format_count(slowdown->count).text,
-		format_duration(slowdown->took_ns / slowdown->count).text,
-		known(slowdown->expected_ns) ?
-			phrase(inquiry, ", against %s when it was alone",
-			       format_duration(slowdown->expected_ns / slowdown->count).text) :
-			"; it was too seldom alone to compare");
-	testify(inquiry, finding,
+		rest = phrase(explanation, " and its %s", activity_text(explanation, blame->place));
+	finding->headline = phrase(
+		explanation, "%s %s %s%s.", process_text(explanation, blame->waiter),
+		known(slowdown->expected_ns) ? "was slowed by" : "waited behind", first, rest);
+	add_evidence(finding, "While it shared the disk, %s of its I/Os took %s each on average%s.",
+		     format_count(slowdown->count).text,
+		     format_duration(slowdown->took_ns / slowdown->count).text,
+		     known(slowdown->expected_ns) ?
+			     phrase(explanation, ", against %s when it was alone",
+				    format_duration(slowdown->expected_ns / slowdown->count).text) :
+			     "; it was too seldom alone to compare");
+	add_evidence(
+		finding,
 		"From %s to %s it waited %s for %s, which spent %s of that time serving %s%s.",
-		instant_text(inquiry, blame->window.from_ns),
-		instant_text(inquiry, blame->window.to_ns), format_duration(blame->waited_ns).text,
-		disk_text(inquiry, blame->window.disk),
-		percent_text(inquiry, blame->first->held_ns, blame->waited_ns), first,
+		instant_text(explanation, blame->period.from_ns),
+		instant_text(explanation, blame->period.to_ns),
+		format_duration(blame->waited_ns).text, disk_text(explanation, blame->period.disk),
+		percent_text(explanation, blame->first->held_ns, blame->waited_ns), first,
 		blame->second ?
-			phrase(inquiry, " and %s serving %s",
-			       percent_text(inquiry, blame->second->held_ns, blame->waited_ns),
-			       holder_text(inquiry, blame->second)) :
+			phrase(explanation, " and %s serving %s",
+			       percent_text(explanation, blame->second->held_ns, blame->waited_ns),
+			       holder_text(explanation, blame->second)) :
 			"");
 }
 
-static void testify_to_load(struct inquiry *inquiry, struct finding *finding,
-			    const struct holding *holder, const char *subject)
+static void describe_load(struct finding *finding, const struct holding *holder,
+			  const char *subject)
 {
+	struct explanation *explanation = finding->explanation;
 	if (holder->is_discards)
-		testify(inquiry, finding, "The discards in that period covered %s.",
-			format_size(holder->window_bytes).text);
+		add_evidence(finding, "The discards in that period covered %s.",
+			     format_size(holder->period_bytes).text);
 	else
-		testify(inquiry, finding,
-			"%s moved %s in that period, and %s of its I/Os jumped the queue.", subject,
-			format_size(holder->window_moved_bytes).text, jumped_text(inquiry, holder));
-	testify_to_holder(inquiry, finding, holder);
+		add_evidence(finding,
+			     "%s moved %s in that period, and %s of its I/Os jumped the queue.",
+			     subject, format_size(holder->period_moved_bytes).text,
+			     jumped_text(explanation, holder));
+	describe_holder(finding, holder);
 }
 
 static const struct holding *same_holder(const struct holders *holders,
@@ -228,13 +230,13 @@ static const struct holding *same_holder(const struct holders *holders,
 	return NULL;
 }
 
-struct error *report_neighbour(struct waits *waits, uint32_t process)
+struct error *report_neighbour(struct stalls *stalls, uint32_t process)
 {
-	struct inquiry *inquiry = waits->inquiry;
-	struct blame blame = { process, measure_slowdown(&waits->waiters[process]) };
+	struct explanation *explanation = stalls->explanation;
+	struct blame blame = { process, measure_slowdown(&stalls->waiters[process]) };
 	AUTO_HOLDERS struct holders holders = { 0 };
-	TRY(choose_window(waits, process, &blame.window));
-	TRY(holders_find(inquiry, &blame.window, &holders));
+	TRY(choose_period(stalls, process, &blame.period));
+	TRY(holders_find(explanation, &blame.period, &holders));
 	const struct holding *first = blame.first = holders_other(&holders, process, NULL);
 	struct holding own = holders_own(&holders, process);
 	blame.waited_ns = holders.waited_ns;
@@ -245,12 +247,12 @@ struct error *report_neighbour(struct waits *waits, uint32_t process)
 		blame.second = second;
 
 	/* Where others were busier between the waits, one wait shows more than the whole does. */
-	struct window shown = { blame.window.disk, first->longest.from_ns, first->longest.to_ns,
+	struct period shown = { blame.period.disk, first->longest.from_ns, first->longest.to_ns,
 				process };
 	AUTO_HOLDERS struct holders in_one_wait = { 0 };
 	const struct holding *shown_first = NULL;
 	if (holders.rows.items[0].process != first->process) {
-		TRY(holders_find(inquiry, &shown, &in_one_wait));
+		TRY(holders_find(explanation, &shown, &in_one_wait));
 		if (leads_summary(&in_one_wait, first->process, process))
 			shown_first = same_holder(&in_one_wait, first);
 	}
@@ -260,89 +262,94 @@ struct error *report_neighbour(struct waits *waits, uint32_t process)
 	    leads_places(shown_holders, place))
 		blame.place = place;
 
-	bool is_kernels =
-		first->is_discards && inquiry->roles.processes.items[first->process].kernel_thread;
+	bool is_kernels = first->is_discards &&
+			  explanation->names.processes.items[first->process].kernel_thread;
 	struct finding *finding;
 	TRY(finding_add(
-		inquiry,
+		explanation,
 		(struct finding){
 			TOPIC_STALLS, "neighbour", CONCERN_DELAY, blame.slowdown.lost_ns,
-			.process = is_kernels ? NULL : process_label(inquiry, first->process),
-			.path = blame.place ? inquiry->roles.places.items[place->place].path : NULL,
-			.arrangement = window_arrangement },
+			.process = is_kernels ? NULL : process_label(explanation, first->process),
+			.path = blame.place ? place_path(&explanation->names, place->place) : NULL,
+			.arrangement = period_arrangement },
 		&finding));
-	tell_of_neighbour(inquiry, finding, &blame);
+	describe_neighbour(explanation, finding, &blame);
 	if (shown_first)
-		testify(inquiry, finding, "The summary shows one wait, from %s to %s.",
-			instant_text(inquiry, shown.from_ns), instant_text(inquiry, shown.to_ns));
-	testify_to_load(inquiry, finding, shown_first ? shown_first : first,
-			blame.second ? holder_text(inquiry, first) : "The neighbour");
-	return select_evidence(inquiry, finding, shown_first ? &shown : &blame.window,
+		add_evidence(finding, "The summary shows one wait, from %s to %s.",
+			     instant_text(explanation, shown.from_ns),
+			     instant_text(explanation, shown.to_ns));
+	describe_load(finding, shown_first ? shown_first : first,
+		      blame.second ? holder_text(explanation, first) : "The neighbour");
+	return select_evidence(explanation, finding, shown_first ? &shown : &blame.period,
 			       shown_holders, process, first);
 }
 
-static void testify_to_meanwhile(struct inquiry *inquiry, struct finding *finding,
-				 const struct holders *holders, const struct holding *first)
+static void describe_meanwhile(struct finding *finding, const struct holders *holders,
+			       const struct holding *first)
 {
+	struct explanation *explanation = finding->explanation;
 	if (!first) {
-		testify(inquiry, finding, "The disk completed nothing else meanwhile.");
-		testify_to_losses(inquiry, finding);
+		add_evidence(finding, "The disk completed nothing else meanwhile.");
+		describe_losses(finding);
 		return;
 	}
-	const char *share = percent_text(inquiry, first->held_ns, holders->waited_ns);
+	const char *share = percent_text(explanation, first->held_ns, holders->waited_ns);
 	const struct holding *place = holders_place(holders, first);
 	if (first->is_discards)
-		testify(inquiry, finding,
-			"Meanwhile the disk spent %s of the time on %s, covering %s.", share,
-			counted(inquiry, first->count, "discard"), format_size(first->bytes).text);
+		add_evidence(finding, "Meanwhile the disk spent %s of the time on %s, covering %s.",
+			     share, counted(explanation, first->count, "discard"),
+			     format_size(first->bytes).text);
 	else
-		testify(inquiry, finding,
+		add_evidence(
+			finding,
 			"Meanwhile the disk spent %s of the time on %s of %s%s; %s jumped the queue.",
-			share, counted(inquiry, first->count, "other I/O"),
-			process_text(inquiry, first->process),
-			leads_places(holders, place) ?
-				phrase(inquiry, ", chiefly %s", activity_text(inquiry, place)) :
-				"",
-			jumped_text(inquiry, first));
-	testify_to_holder(inquiry, finding, first);
+			share, counted(explanation, first->count, "other I/O"),
+			process_text(explanation, first->process),
+			leads_places(holders, place) ? phrase(explanation, ", chiefly %s",
+							      activity_text(explanation, place)) :
+						       "",
+			jumped_text(explanation, first));
+	describe_holder(finding, first);
 }
 
-struct error *report_slowest(struct waits *waits, const struct io *io)
+struct error *report_slowest(struct stalls *stalls, const struct io *io)
 {
-	struct inquiry *inquiry = waits->inquiry;
-	const struct role *role = &io->role;
-	struct window window = { role->disk, io->init_ns, io->end_ns, .io_id = io->id };
+	struct explanation *explanation = stalls->explanation;
+	const struct io_context *context = &io->context;
+	struct period period = { context->disk, io->init_ns, io->end_ns, .io_id = io->id };
 	AUTO_HOLDERS struct holders holders = { 0 };
-	TRY(holders_find(inquiry, &window, &holders));
+	TRY(holders_find(explanation, &period, &holders));
 	const struct holding *first = holders.processes.count && holders.processes.items[0].count ?
 					      holders.processes.items :
 					      NULL;
 	struct finding *finding;
-	TRY(finding_add(inquiry,
+	TRY(finding_add(explanation,
 			(struct finding){ TOPIC_STALLS, "slow-io", CONCERN_COST, io_wait_ns(io),
-					  .process = process_label(inquiry, role->process),
-					  .path = inquiry->roles.places.items[role->place].path,
-					  .arrangement = window_arrangement },
+					  .process = process_label(explanation, context->process),
+					  .path = place_path(&explanation->names, io->place),
+					  .arrangement = period_arrangement },
 			&finding));
 	bool is_behind_discards =
 		first && first->is_discards && first->held_ns >= holders.waited_ns / 3;
 	finding->headline =
-		phrase(inquiry, "%s %s %s for a %s %s %s%s.", process_text(inquiry, role->process),
-		       role->is_completed ? "waited" : "was still waiting after",
-		       format_duration(io_wait_ns(io)).text, io_noun(role->io_type),
-		       io_preposition(role->io_type), place_text(inquiry, role->place),
+		phrase(explanation, "%s %s %s for a %s %s %s%s.",
+		       process_text(explanation, context->process),
+		       context->is_completed ? "waited" : "was still waiting after",
+		       format_duration(io_wait_ns(io)).text, io_noun(context->io_type),
+		       io_preposition(context->io_type), place_text(explanation, io->place),
 		       is_behind_discards ? ", while discards held the disk" : "");
-	testify(inquiry, finding, "It began at %s%s.", instant_text(inquiry, io->init_ns),
-		known(io->queue_ns) ?
-			phrase(inquiry, ", and spent %s in the kernel's queue and %s in the device",
-			       format_duration(io->queue_ns).text,
-			       format_duration(io_wait_ns(io) - io->queue_ns).text) :
-			"");
-	testify_to_meanwhile(inquiry, finding, &holders, first);
-	if (waits->slow_count > 1)
-		testify(inquiry, finding,
-			"In all, %s of the %s that were waited for took %s or more.",
-			format_count(waits->slow_count).text, counted(inquiry, waits->count, "I/O"),
-			format_duration(SLOW_NS).text);
-	return select_evidence(inquiry, finding, &window, &holders, role->process, first);
+	add_evidence(finding, "It began at %s%s.", instant_text(explanation, io->init_ns),
+		     known(io->queue_ns) ?
+			     phrase(explanation,
+				    ", and spent %s in the kernel's queue and %s in the device",
+				    format_duration(io->queue_ns).text,
+				    format_duration(io_wait_ns(io) - io->queue_ns).text) :
+			     "");
+	describe_meanwhile(finding, &holders, first);
+	if (stalls->slow_count > 1)
+		add_evidence(finding, "In all, %s of the %s that were waited for took %s or more.",
+			     format_count(stalls->slow_count).text,
+			     counted(explanation, stalls->count, "I/O"),
+			     format_duration(SLOW_NS).text);
+	return select_evidence(explanation, finding, &period, &holders, context->process, first);
 }

@@ -1,6 +1,8 @@
 /* Runs the topics over one replay of the trace, and ranks what they find. */
+#include "explain/explain.h"
+
 #include "base/suggest.h"
-#include "explain/inquiry.h"
+#include "explain/topic.h"
 #include "query/pivot.h"
 #include "store/info_keys.h"
 
@@ -13,9 +15,9 @@
 const char *const topic_names[TOPIC_COUNT] = { "stalls", "flushes", "pattern", "writes", "idle" };
 
 /* The last goes with every topic. */
-static const struct examiner *const examiners[TOPIC_COUNT + 1] = {
-	&stalls_examiner, &flushes_examiner, &pattern_examiner,
-	&writes_examiner, &idle_examiner,    &kernel_threads_examiner,
+static const struct topic_steps *const topics[TOPIC_COUNT + 1] = {
+	&stalls_topic, &flushes_topic, &pattern_topic,
+	&writes_topic, &idle_topic,    &kernel_threads_topic,
 };
 
 static bool is_lossy(const struct source *source)
@@ -27,34 +29,35 @@ static bool is_lossy(const struct source *source)
 	return trace_info_number(source->trace, INFO_LOST_IOS) > 0;
 }
 
-static struct error *examine(struct inquiry *inquiry)
+static struct error *run_topics(struct explanation *explanation)
 {
-	const struct filter *filter = &inquiry->filters.list.items[0];
+	const struct filter *filter = &explanation->filters.list.items[0];
 	int64_t end_ns = MAX(filter->source->facts->end_ns, 0);
-	inquiry->span_ns = MAX(MIN(filter->to_ns, end_ns) - MAX(filter->from_ns, 0), 0);
-	inquiry->is_lossy = is_lossy(filter->source);
+	explanation->span_ns = MAX(MIN(filter->to_ns, end_ns) - MAX(filter->from_ns, 0), 0);
+	explanation->is_lossy = is_lossy(filter->source);
 	struct listener listeners[MAX_LISTENERS];
 	size_t count = 0;
 	for (enum topic topic = 0; topic <= TOPIC_COUNT; topic++) {
-		if (inquiry->topic != EVERY_TOPIC && topic != inquiry->topic &&
+		if (explanation->topic != EVERY_TOPIC && topic != explanation->topic &&
 		    topic != TOPIC_COUNT)
 			continue;
-		struct inquiry **state = calloc(1, examiners[topic]->state_size);
+		struct explanation **state = topic_array(explanation, 1, topics[topic]->state_size);
 		if (!state)
-			return error_no_memory();
-		*state = inquiry;
-		inquiry->states[topic] = state;
-		if (examiners[topic]->begin)
-			TRY(examiners[topic]->begin(state));
-		listeners[count++] = (struct listener){ examiners[topic]->take, state };
+			break;
+		*state = explanation;
+		explanation->states[topic] = state;
+		if (topics[topic]->begin)
+			topics[topic]->begin(state);
+		listeners[count++] = (struct listener){ topics[topic]->take, state };
 	}
-	TRY(replay_run(&(struct replay){ filter, &inquiry->roles, filter->first_id, filter->last_id,
-					 listeners, count, TOPIC_FIELDS }));
+	TRY(TAKE(explanation->error));
+	TRY(replay_run(&(struct replay){ filter, &explanation->names, filter->first_id,
+					 filter->last_id, listeners, count, TOPIC_FIELDS }));
 	for (enum topic topic = 0; topic < TOPIC_COUNT; topic++) {
-		if (inquiry->states[topic])
-			TRY(examiners[topic]->conclude(inquiry->states[topic]));
+		if (explanation->states[topic])
+			TRY(topics[topic]->conclude(explanation->states[topic]));
 	}
-	return TAKE(inquiry->error);
+	return TAKE(explanation->error);
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -93,16 +96,15 @@ static void keep_overview(struct explanation *explanation)
 
 static struct error *list_tables(struct explanation *explanation, enum topic topic)
 {
-	const struct inquiry *inquiry = explanation->inquiry;
-	for (const struct table_maker *maker = examiners[topic]->tables; maker->name; maker++) {
-		if (maker->calls && !inquiry->has_calls)
+	for (const struct table_maker *maker = topics[topic]->tables; maker->name; maker++) {
+		if (maker->calls && !explanation->has_calls)
 			continue;
 		TRY(vector_push(&explanation->tables,
 				(struct explanation_table){ maker->name, maker->title, maker,
 							    .arrangement = maker->arrangement }));
 		struct selection *selection =
 			&explanation->tables.items[explanation->tables.count - 1].selection;
-		TRY(selection_copy(selection, inquiry->selection));
+		TRY(selection_copy(selection, explanation->selection));
 		if (maker->calls) {
 			selection->table = TABLE_FILE_IO;
 			TRY(selection_add_condition(selection, maker->calls));
@@ -110,7 +112,7 @@ static struct error *list_tables(struct explanation *explanation, enum topic top
 		if (maker->types)
 			TRY(select_types(selection, maker->types));
 		if (maker->is_of_awaited)
-			TRY(selection_add_condition(selection, inquiry->roles.awaited_sql));
+			TRY(selection_add_condition(selection, explanation->names.awaited_sql));
 	}
 	return NULL;
 }
@@ -121,19 +123,16 @@ struct error *explanation_make(struct dataset *dataset, const struct selection *
 	AUTO(explanation_free) struct explanation *explanation = calloc(1, sizeof(*explanation));
 	if (!explanation)
 		return error_no_memory();
-	struct inquiry *inquiry = explanation->inquiry = calloc(1, sizeof(*inquiry));
-	if (!inquiry)
-		return error_no_memory();
-	*inquiry = (struct inquiry){ explanation, selection, topic, dataset };
+	*explanation = (struct explanation){ .selection = selection, topic, dataset };
 	bool is_of_disks = selection->where || selection->patterns[SELECT_TYPE].list.count;
-	inquiry->has_calls =
+	explanation->has_calls =
 		dataset->sources.items[0].facts->has_tables[TABLE_FILE_IO] && !is_of_disks;
 	if (dataset->sources.items[0].facts->has_tables[TABLE_FILE_IO] && is_of_disks)
 		TRY(ADD_REMARK(&explanation->notes,
 			       "--type and --where select disk I/O, so file calls are left out"));
-	TRY(filters_make(dataset, selection, &inquiry->filters));
-	TRY(roles_make(dataset, &inquiry->roles));
-	TRY(examine(inquiry));
+	TRY(filters_make(dataset, selection, &explanation->filters));
+	TRY(label_names_load(dataset, &explanation->names));
+	TRY(run_topics(explanation));
 	vector_sort(&explanation->findings, compare_findings);
 	if (topic == EVERY_TOPIC)
 		keep_overview(explanation);
@@ -143,20 +142,6 @@ struct error *explanation_make(struct dataset *dataset, const struct selection *
 	TRY(loop_device_notes(dataset, selection, &explanation->notes));
 	*result = TAKE(explanation);
 	return NULL;
-}
-
-static void inquiry_free(struct inquiry *inquiry)
-{
-	for (enum topic topic = 0; topic <= TOPIC_COUNT; topic++) {
-		if (inquiry->states[topic] && examiners[topic]->release)
-			examiners[topic]->release(inquiry->states[topic]);
-		free(inquiry->states[topic]);
-	}
-	filters_free(&inquiry->filters);
-	roles_free(&inquiry->roles);
-	pool_free(&inquiry->texts);
-	error_free(inquiry->error);
-	free(inquiry);
 }
 
 void explanation_free(struct explanation *explanation)
@@ -170,34 +155,43 @@ void explanation_free(struct explanation *explanation)
 	vector_free(&explanation->findings);
 	vector_free(&explanation->tables);
 	remarks_free(&explanation->notes);
-	if (explanation->inquiry)
-		inquiry_free(explanation->inquiry);
+	for (enum topic topic = 0; topic <= TOPIC_COUNT; topic++) {
+		if (explanation->states[topic] && topics[topic]->release)
+			topics[topic]->release(explanation->states[topic]);
+	}
+	vector_for_each(array, &explanation->arrays)
+		free(*array);
+	vector_free(&explanation->arrays);
+	filters_free(&explanation->filters);
+	label_names_free(&explanation->names);
+	pool_free(&explanation->texts);
+	error_free(explanation->error);
 	free(explanation);
 }
 
-struct error *explanation_emit(const struct explanation *explanation,
+struct error *explanation_emit(struct explanation *explanation,
 			       const struct explanation_table *table, size_t max_rows,
 			       const struct row_sink *sink)
 {
-	struct inquiry *inquiry = explanation->inquiry;
 	if (table->maker->calls) {
 		struct arrangement arrangement = table->arrangement;
 		arrangement.top = max_rows == SIZE_MAX ? 0 : (int64_t)max_rows;
 		AUTO(pivot_free) struct pivot *pivot = NULL;
-		TRY(pivot_make(inquiry->dataset, &table->selection, &arrangement, false, &pivot));
+		TRY(pivot_make(explanation->dataset, &table->selection, &arrangement, false,
+			       &pivot));
 		return pivot_emit(pivot, LAYOUT_LEAVES, sink);
 	}
 	enum topic topic;
 	TRY(topic_of_table(table->name, &topic));
-	TRY(table->maker->emit(inquiry->states[topic], max_rows, sink));
-	return TAKE(inquiry->error);
+	TRY(table->maker->emit(explanation->states[topic], max_rows, sink));
+	return TAKE(explanation->error);
 }
 
 struct error *topic_of_table(const char *name, enum topic *topic)
 {
 	struct suggestion suggestion = { .typed = name };
 	for (*topic = 0; *topic <= TOPIC_COUNT; ++*topic) {
-		for (const struct table_maker *maker = examiners[*topic]->tables; maker->name;
+		for (const struct table_maker *maker = topics[*topic]->tables; maker->name;
 		     maker++) {
 			if (strcmp(name, maker->name) == 0)
 				return NULL;

@@ -3,12 +3,11 @@
  * with the one that its thread last wrote synchronously: in a replay, the next such write.
  */
 #include "base/percentile.h"
-#include "explain/inquiry.h"
-#include "explain/ranking.h"
+#include "explain/topic.h"
 
 #define MANY_SYNCS 50
 #define MIN_PER_SECOND 2
-#define FEWEST_FOR_RATE 10
+#define MIN_FOR_RATE 10
 #define LITTLE_BYTES MIB
 #define NO_FILE UINT32_MAX
 
@@ -27,7 +26,7 @@ struct account_key {
 };
 
 struct flushes {
-	struct inquiry *inquiry;
+	struct explanation *explanation;
 	struct account *processes;
 	uint16_t *sync_disks; /* by process: where its next sync went */
 	struct map unplaced;  /* by thread: what awaits its file */
@@ -35,14 +34,14 @@ struct flushes {
 	int64_t unselected_count;
 };
 
-static struct error *begin(void *state)
+static void begin(void *state)
 {
 	struct flushes *flushes = state;
 	flushes->unplaced = flushes->files = MAP_OF(struct account_key, struct account);
-	size_t count = flushes->inquiry->roles.processes.count;
-	flushes->processes = calloc(count, sizeof(*flushes->processes));
-	flushes->sync_disks = calloc(count, sizeof(*flushes->sync_disks));
-	return flushes->processes && flushes->sync_disks ? NULL : error_no_memory();
+	size_t count = flushes->explanation->names.processes.count;
+	flushes->processes = topic_array(flushes->explanation, count, sizeof(*flushes->processes));
+	flushes->sync_disks =
+		topic_array(flushes->explanation, count, sizeof(*flushes->sync_disks));
 }
 
 static bool is_used(const struct account *account)
@@ -83,36 +82,39 @@ static struct error *take_sync(struct flushes *flushes, const struct io *io)
 	struct account one = { .busy_ns = io->busy_ns,
 			       .first_ns = io_start_ns(io),
 			       .last_ns = io->end_ns };
-	if (io->role.io_type == IO_FLUSH) {
+	if (io->context.io_type == IO_FLUSH) {
 		one.count = 1;
-		one.timed_count = known(io->init_ns) && io->role.is_completed;
+		one.timed_count = known(io->init_ns) && io->context.is_completed;
 		one.io_time_ns = one.slowest_ns = one.timed_count ? io->end_ns - io->init_ns : 0;
 		one.latencies.items = &one.io_time_ns;
-		one.latencies.count = one.timed_count && flushes->inquiry->topic == TOPIC_FLUSHES;
+		one.latencies.count =
+			one.timed_count && flushes->explanation->topic == TOPIC_FLUSHES;
 	} else {
 		one.journal_count = 1;
 		one.last_id = io->id;
 		one.journal_bytes = io->size_bytes;
 	}
-	TRY(absorb(&flushes->processes[io->role.process], &one));
-	flushes->sync_disks[io->role.process] = io->role.disk;
-	if (io->role.process == NO_PROCESS)
+	TRY(absorb(&flushes->processes[io->context.process], &one));
+	flushes->sync_disks[io->context.process] = io->context.disk;
+	if (io->context.process == NO_PROCESS)
 		return NULL;
 	return absorb_under(&flushes->unplaced,
-			    (struct account_key){ io->role.process, io->role.thread }, &one);
+			    (struct account_key){ io->context.process, io->context.thread }, &one);
 }
 
 /* What a selected flush was for does not depend on the rest of the selection. */
 static struct error *take_data(struct flushes *flushes, const struct io *io)
 {
-	struct account *process = &flushes->processes[io->role.process];
-	bool counts = io->is_selected || (io->is_in_range && is_used(process) &&
-					  flushes->sync_disks[io->role.process] == io->role.disk);
+	struct account *process = &flushes->processes[io->context.process];
+	bool counts =
+		io->is_selected || (io->is_in_range && is_used(process) &&
+				    flushes->sync_disks[io->context.process] == io->context.disk);
 	process->data_bytes += counts ? io->size_bytes : 0;
-	if (!io->role.is_awaited || !io->role.has_path || !is_used(process))
+	if (!io->context.is_awaited || !place_path(&flushes->explanation->names, io->place) ||
+	    !is_used(process))
 		return NULL;
-	struct account_key thread = { io->role.process, io->role.thread };
-	struct account_key file = { io->role.process, io->role.place };
+	struct account_key thread = { io->context.process, io->context.thread };
+	struct account_key file = { io->context.process, io->place };
 	struct account *waiting = map_get(&flushes->unplaced, &thread);
 	if (waiting) {
 		TRY(absorb_under(&flushes->files, file, waiting));
@@ -127,14 +129,14 @@ static struct error *take_data(struct flushes *flushes, const struct io *io)
 
 static struct error *take(void *state, const struct io *io)
 {
-	const struct role *role = &io->role;
-	bool is_write = role->io_type == IO_WRITE;
+	const struct io_context *context = &io->context;
+	bool is_write = context->io_type == IO_WRITE;
 	struct flushes *flushes = state;
-	flushes->unselected_count += role->io_type == IO_FLUSH && !io->is_selected;
-	if (role->io_type == IO_FLUSH ||
-	    (is_write && role->kind == KIND_JOURNAL && role->is_forced))
+	flushes->unselected_count += context->io_type == IO_FLUSH && !io->is_selected;
+	if (context->io_type == IO_FLUSH ||
+	    (is_write && context->kind == KIND_JOURNAL && context->is_forced))
 		return io->is_selected ? take_sync(flushes, io) : NULL;
-	if (is_write && role->kind != KIND_JOURNAL && role->kind != KIND_METADATA)
+	if (is_write && context->kind != KIND_JOURNAL && context->kind != KIND_METADATA)
 		return take_data(flushes, io);
 	return NULL;
 }
@@ -150,9 +152,9 @@ static double per_second(const struct account *account, int64_t count)
 	return (double)count * NS_PER_S / (double)MAX(account->last_ns - account->first_ns, 1);
 }
 
-static void testify_to_file(struct flushes *flushes, uint32_t process, struct finding *finding)
+static void describe_file(struct flushes *flushes, uint32_t process, struct finding *finding)
 {
-	struct inquiry *inquiry = flushes->inquiry;
+	struct explanation *explanation = flushes->explanation;
 	int64_t most = 0;
 	for (size_t i = 0; i < flushes->files.count; i++) {
 		const struct account_key *key = map_key_at(&flushes->files, i);
@@ -161,120 +163,122 @@ static void testify_to_file(struct flushes *flushes, uint32_t process, struct fi
 			flushes->processes[process].count ? file->count : file->journal_count;
 		if (key->process == process && key->detail != NO_FILE && count > most) {
 			most = count;
-			finding->path = inquiry->roles.places.items[key->detail].path;
+			finding->path = place_path(&explanation->names, key->detail);
 		}
 	}
 	int64_t all = sync_count(&flushes->processes[process]);
 	if (most >= all / 4 && most)
-		testify(inquiry, finding, "%s of them came after a write to %s.",
-			most == all ? "All" : percent_text(inquiry, most, all),
-			name_text(inquiry, "the file", finding->path));
+		add_evidence(finding, "%s of them came after a write to %s.",
+			     most == all ? "All" : percent_text(explanation, most, all),
+			     name_text(explanation, "the file", finding->path));
 	else
 		finding->path = NULL;
 }
 
 static struct error *report_process(struct flushes *flushes, uint32_t process)
 {
-	struct inquiry *inquiry = flushes->inquiry;
+	struct explanation *explanation = flushes->explanation;
 	const struct account *account = &flushes->processes[process];
 	int64_t count = sync_count(account);
 	struct finding *finding;
 	TRY(finding_add(
-		inquiry,
+		explanation,
 		(struct finding){
 			TOPIC_FLUSHES, "frequent-flushes", CONCERN_COST, account->busy_ns,
-			.process = inquiry->roles.processes.items[process].label,
+			.process = process_label(explanation, process),
 			.arrangement = { "io_type,kind,attribution",
 					 "requests,size,io_time:avg,io_time:p99,io_time:max" } },
 		&finding));
 	const char *pace =
-		phrase(inquiry, "%s in %s, %s a second",
-		       counted(inquiry, count, account->count ? "time" : "journal write"),
+		phrase(explanation, "%s in %s, %s a second",
+		       counted(explanation, count, account->count ? "time" : "journal write"),
 		       format_duration(account->last_ns - account->first_ns).text,
 		       format_count((int64_t)MIN(per_second(account, count) + 0.5, 1e18)).text);
 	if (process == NO_PROCESS)
 		finding->headline = phrase(
-			inquiry, "The disk's cache was flushed %s, for no one process.", pace);
+			explanation, "The disk's cache was flushed %s, for no one process.", pace);
 	else
 		finding->headline =
-			phrase(inquiry, "%s %s %s.", process_text(inquiry, process),
+			phrase(explanation, "%s %s %s.", process_text(explanation, process),
 			       account->count ? "flushed the disk's cache" : "forced", pace);
 	if (account->timed_count)
-		testify(inquiry, finding,
-			"The flushes took %s on average, %s at worst and %s in all.",
-			format_duration(account->io_time_ns / account->timed_count).text,
-			format_duration(account->slowest_ns).text,
-			format_duration(account->io_time_ns).text);
+		add_evidence(finding, "The flushes took %s on average, %s at worst and %s in all.",
+			     format_duration(account->io_time_ns / account->timed_count).text,
+			     format_duration(account->slowest_ns).text,
+			     format_duration(account->io_time_ns).text);
 	if (process == NO_PROCESS) {
-		testify(inquiry, finding,
+		add_evidence(
+			finding,
 			"Several processes waited for each, or the trace does not say who did.");
 	} else {
 		if (account->data_bytes)
-			testify(inquiry, finding, "It wrote only %s of data for each.",
-				format_size(account->data_bytes / count).text);
-		testify_to_file(flushes, process, finding);
+			add_evidence(finding, "It wrote only %s of data for each.",
+				     format_size(account->data_bytes / count).text);
+		describe_file(flushes, process, finding);
 	}
 	if (account->journal_bytes)
-		testify(inquiry, finding, "It forced %s, of %s.",
-			counted(inquiry, account->journal_count, "journal write"),
-			format_size(account->journal_bytes).text);
-	testify_to_process(inquiry, finding, process);
+		add_evidence(finding, "It forced %s, of %s.",
+			     counted(explanation, account->journal_count, "journal write"),
+			     format_size(account->journal_bytes).text);
+	describe_process(finding, process);
 	TRY(select_types(&finding->selection, "write,flush"));
-	return select_process(inquiry, &finding->selection, process);
+	return select_process(explanation, &finding->selection, process);
 }
 
 static struct error *report_nothing(struct flushes *flushes, int64_t count)
 {
-	struct inquiry *inquiry = flushes->inquiry;
+	struct explanation *explanation = flushes->explanation;
 	struct finding *finding;
 	TRY(finding_add(
-		inquiry,
+		explanation,
 		(struct finding){
 			TOPIC_FLUSHES, "few-flushes", CONCERN_NONE,
 			.headline = "No process flushed the disk's cache often for little data.",
 			.arrangement = { "process", "requests,io_time:avg,io_time:max" } },
 		&finding));
 	int64_t all = count + flushes->unselected_count;
-	testify(inquiry, finding, "The disks got %s in %s%s.", counted(inquiry, all, "flush"),
-		format_duration(inquiry->span_ns).text,
-		count < all ? phrase(inquiry, ", of which the selection holds %s",
-				     count ? format_count(count).text : "none") :
-			      "");
+	add_evidence(finding, "The disks got %s in %s%s.", counted(explanation, all, "flush"),
+		     format_duration(explanation->span_ns).text,
+		     count < all ? phrase(explanation, ", of which the selection holds %s",
+					  count ? format_count(count).text : "none") :
+				   "");
 	if (!all)
-		testify(inquiry, finding, "A disk with no write cache gets none, even from fsync.");
+		add_evidence(finding, "A disk with no write cache gets none, even from fsync.");
 	return select_types(&finding->selection, "flush");
+}
+
+static bool is_frequent(const struct flushes *flushes, uint32_t process)
+{
+	const struct account *account = &flushes->processes[process];
+	int64_t count = sync_count(account);
+	return count >= MANY_SYNCS && per_second(account, count) >= MIN_PER_SECOND &&
+	       (process == NO_PROCESS || account->data_bytes / count <= LITTLE_BYTES);
 }
 
 static struct error *conclude(void *state)
 {
 	struct flushes *flushes = state;
-	struct inquiry *inquiry = flushes->inquiry;
+	struct explanation *explanation = flushes->explanation;
 	for (size_t i = 0; i < flushes->unplaced.count; i++) {
 		const struct account_key *key = map_key_at(&flushes->unplaced, i);
 		TRY(absorb_under(&flushes->files, (struct account_key){ key->process, NO_FILE },
 				 map_value_at(&flushes->unplaced, i)));
 	}
-	RANKING(frequent, MAX_FINDINGS);
 	int64_t total = 0;
-	for (size_t process = 0; process < inquiry->roles.processes.count; process++) {
-		const struct account *account = &flushes->processes[process];
-		int64_t count = sync_count(account);
-		total += account->count;
-		if (count >= MANY_SYNCS && per_second(account, count) >= MIN_PER_SECOND &&
-		    (process == NO_PROCESS || account->data_bytes / count <= LITTLE_BYTES))
-			TRY(ranking_offer(&frequent, account->busy_ns, process));
-	}
-	ranking_settle(&frequent);
-	vector_for_each(process, &frequent.list)
+	for (size_t process = 0; process < explanation->names.processes.count; process++)
+		total += flushes->processes[process].count;
+	RANK(frequent, MAX_FINDINGS, i, explanation->names.processes.count, is_frequent(flushes, i),
+	     flushes->processes[i].busy_ns);
+	for_each_ranked(process, &frequent)
 		TRY(report_process(flushes, process->index));
-	if (!frequent.list.count)
+	if (!frequent.count)
 		TRY(report_nothing(flushes, total));
-	if (flushes->processes[NO_PROCESS].count && inquiry->topic == TOPIC_FLUSHES)
+	if (flushes->processes[NO_PROCESS].count && explanation->topic == TOPIC_FLUSHES)
 		TRY(ADD_REMARK(
-			&inquiry->explanation->notes,
+			&explanation->notes,
 			"%s of %s had several waiters, or none that is known, and count for no process",
 			format_count(flushes->processes[NO_PROCESS].count).text,
-			counted(inquiry, total, "flush")));
+			counted(explanation, total, "flush")));
 	return NULL;
 }
 
@@ -306,13 +310,13 @@ static struct error *emit_account(const struct flushes *flushes, struct account 
 				  const struct row_sink *sink)
 {
 	const struct cell blank = { CELL_BLANK };
-	bool has_kinds = flushes->inquiry->roles.has_kinds;
+	bool has_kinds = flushes->explanation->names.has_kinds;
 	const struct cell cells[] = {
 		path ? *path : blank,
-		process_cell(flushes->inquiry, process),
+		process_cell(flushes->explanation, process),
 		integer_cell(account->count),
-		account->count >= FEWEST_FOR_RATE ? real_cell(per_second(account, account->count)) :
-						    blank,
+		account->count >= MIN_FOR_RATE ? real_cell(per_second(account, account->count)) :
+						 blank,
 		percentile_cell(account, 50),
 		percentile_cell(account, 99),
 		percentile_cell(account, 100),
@@ -326,15 +330,10 @@ static struct error *emit_account(const struct flushes *flushes, struct account 
 static struct error *emit_processes(void *state, size_t max_rows, const struct row_sink *sink)
 {
 	struct flushes *flushes = state;
-	RANKING(busiest, max_rows);
-	for (size_t process = 0; process < flushes->inquiry->roles.processes.count; process++) {
-		if (is_used(&flushes->processes[process]))
-			TRY(ranking_offer(&busiest, sync_count(&flushes->processes[process]),
-					  process));
-	}
-	ranking_settle(&busiest);
+	RANK(busiest, max_rows, i, flushes->explanation->names.processes.count,
+	     is_used(&flushes->processes[i]), sync_count(&flushes->processes[i]));
 	TRY(sink->begin(sink->target, fields + 1, ARRAY_SIZE(fields) - 1));
-	vector_for_each(process, &busiest.list)
+	for_each_ranked(process, &busiest)
 		TRY(emit_account(flushes, &flushes->processes[process->index], process->index, NULL,
 				 sink));
 	return NULL;
@@ -343,16 +342,14 @@ static struct error *emit_processes(void *state, size_t max_rows, const struct r
 static struct error *emit_files(void *state, size_t max_rows, const struct row_sink *sink)
 {
 	struct flushes *flushes = state;
-	RANKING(busiest, max_rows);
-	for (size_t i = 0; i < flushes->files.count; i++)
-		TRY(ranking_offer(&busiest, sync_count(map_value_at(&flushes->files, i)), i));
-	ranking_settle(&busiest);
+	RANK(busiest, max_rows, i, flushes->files.count, true,
+	     sync_count(map_value_at(&flushes->files, i)));
 	TRY(BEGIN_TABLE(sink, fields));
-	vector_for_each(file, &busiest.list) {
+	for_each_ranked(file, &busiest) {
 		const struct account_key *key = map_key_at(&flushes->files, file->index);
 		struct cell path = key->detail == NO_FILE ?
 					   text_cell(NULL) :
-					   place_cell(flushes->inquiry, key->detail);
+					   place_cell(flushes->explanation, key->detail);
 		TRY(emit_account(flushes, map_value_at(&flushes->files, file->index), key->process,
 				 &path, sink));
 	}
@@ -369,15 +366,14 @@ static void free_accounts(struct map *accounts)
 static void release(void *state)
 {
 	struct flushes *flushes = state;
-	for (size_t i = 0; flushes->processes && i < flushes->inquiry->roles.processes.count; i++)
+	for (size_t i = 0; flushes->processes && i < flushes->explanation->names.processes.count;
+	     i++)
 		vector_free(&flushes->processes[i].latencies);
-	free(flushes->processes);
-	free(flushes->sync_disks);
 	free_accounts(&flushes->unplaced);
 	free_accounts(&flushes->files);
 }
 
-const struct examiner flushes_examiner = {
+const struct topic_steps flushes_topic = {
 	sizeof(struct flushes),
 	begin,
 	take,

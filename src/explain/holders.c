@@ -5,7 +5,7 @@ struct holding_key {
 };
 
 struct search {
-	const struct window *window;
+	const struct period *period;
 	struct holders *holders;
 	struct map places, processes, rows;
 	/* The least init so far: of the waiter's requests, and of all. */
@@ -14,11 +14,11 @@ struct search {
 	int64_t last_jumper_id;
 };
 
-/* The time that a request adds, within the window, to a union that reaches back to *from_ns. */
-static int64_t extend(const struct window *window, int64_t *from_ns, const struct io *io)
+/* The time that a request adds, within the period, to a union that reaches back to *from_ns. */
+static int64_t extend(const struct period *period, int64_t *from_ns, const struct io *io)
 {
-	int64_t added_ns = MIN(MIN(io->end_ns, *from_ns), window->to_ns) -
-			   MAX(io_start_ns(io), window->from_ns);
+	int64_t added_ns = MIN(MIN(io->end_ns, *from_ns), period->to_ns) -
+			   MAX(io_start_ns(io), period->from_ns);
 	*from_ns = MIN(*from_ns, io_start_ns(io));
 	return MAX(added_ns, 0);
 }
@@ -29,8 +29,8 @@ static bool has_jumped(const struct search *search, const struct io *io)
 }
 
 /* `held_ns` is UNKNOWN for I/O that completed while nobody waited. */
-static struct error *hold(const struct search *search, struct map *holdings, struct holding_key key,
-			  const struct io *io, int64_t held_ns)
+static struct error *add_to_holding(const struct search *search, struct map *holdings,
+				    struct holding_key key, const struct io *io, int64_t held_ns)
 {
 	struct holding *holding = map_put(holdings, &key, NULL);
 	if (!holding)
@@ -38,14 +38,14 @@ static struct error *hold(const struct search *search, struct map *holdings, str
 	holding->process = key.process;
 	holding->place = key.place;
 	holding->is_discards = key.is_discards;
-	holding->window_service_ns += io->service_ns;
-	holding->window_bytes += io->size_bytes;
-	holding->window_moved_bytes += io_moved_bytes(io);
+	holding->period_service_ns += io->service_ns;
+	holding->period_bytes += io->size_bytes;
+	holding->period_moved_bytes += io_moved_bytes(io);
 	if (!known(held_ns))
 		return NULL;
 	holding->held_ns += held_ns;
 	holding->bytes += io->size_bytes;
-	holding->types |= BIT(io->role.io_type);
+	holding->types |= BIT(io->context.io_type);
 	if (is_new_request(&holding->last_id, io)) {
 		holding->count++;
 		holding->jumped_count += has_jumped(search, io);
@@ -53,7 +53,7 @@ static struct error *hold(const struct search *search, struct map *holdings, str
 	struct stretch *stretch = &holding->stretch;
 	if (stretch->to_ns != search->waiting_to_ns)
 		*stretch = (struct stretch){ .to_ns = search->waiting_to_ns };
-	stretch->from_ns = MAX(search->waiting_from_ns, search->window->from_ns);
+	stretch->from_ns = MAX(search->waiting_from_ns, search->period->from_ns);
 	stretch->held_ns += held_ns;
 	if (stretch->held_ns > holding->longest.held_ns)
 		holding->longest = *stretch;
@@ -63,38 +63,41 @@ static struct error *hold(const struct search *search, struct map *holdings, str
 static struct error *take(void *target, const struct io *io)
 {
 	struct search *search = target;
-	const struct window *window = search->window;
+	const struct period *period = search->period;
 	struct holders *holders = search->holders;
-	const struct role *role = &io->role;
-	if (role->disk != window->disk || io_start_ns(io) > window->to_ns)
+	const struct io_context *context = &io->context;
+	if (context->disk != period->disk || io_start_ns(io) > period->to_ns)
 		return NULL;
-	holders->busy_ns += extend(window, &search->busy_from_ns, io);
-	if (io->end_ns > window->from_ns && io_start_ns(io) < window->to_ns)
+	holders->busy_ns += extend(period, &search->busy_from_ns, io);
+	if (io->end_ns > period->from_ns && io_start_ns(io) < period->to_ns)
 		holders->slowest_ns = MAX(holders->slowest_ns, io->end_ns - io_start_ns(io));
-	bool is_waiters = window->waiter != NO_PROCESS && role->process == window->waiter;
-	if (is_waiters && io->is_selected && role->is_awaited) {
+	bool is_waiters = period->waiter != NO_PROCESS && context->process == period->waiter;
+	if (is_waiters && io->is_selected && context->is_awaited) {
 		if (io->end_ns < search->waiting_from_ns)
 			search->waiting_to_ns = io->end_ns;
-		holders->waited_ns += extend(window, &search->waiting_from_ns, io);
+		holders->waited_ns += extend(period, &search->waiting_from_ns, io);
 	}
-	if (io->end_ns > window->to_ns)
+	if (io->end_ns > period->to_ns)
 		return NULL;
-	TRY(hold(search, &search->rows, (struct holding_key){ role->process }, io, UNKNOWN));
-	if (window->io_id && io->id >= window->io_id)
+	TRY(add_to_holding(search, &search->rows, (struct holding_key){ context->process }, io,
+			   UNKNOWN));
+	if (period->io_id && io->id >= period->io_id)
 		return NULL;
-	int64_t within_ns = io->end_ns - MAX(search->waiting_from_ns, window->from_ns);
+	int64_t within_ns = io->end_ns - MAX(search->waiting_from_ns, period->from_ns);
 	int64_t held_ns = UNKNOWN;
-	if (within_ns >= 0 && role->is_completed) {
+	if (within_ns >= 0 && context->is_completed) {
 		held_ns = MIN(io->service_ns, (int64_t)((double)within_ns * io->weight));
 		holders->jumped_count +=
 			has_jumped(search, io) && is_new_request(&search->last_jumper_id, io);
 	}
-	bool is_discard = role->io_type == IO_DISCARD && !is_waiters;
-	TRY(hold(search, &search->places,
-		 (struct holding_key){ role->process, role->place, is_discard }, io, held_ns));
-	return hold(search, &search->processes,
-		    (struct holding_key){ is_discard ? NO_PROCESS : role->process, 0, is_discard },
-		    io, held_ns);
+	bool is_discard = context->io_type == IO_DISCARD && !is_waiters;
+	TRY(add_to_holding(search, &search->places,
+			   (struct holding_key){ context->process, io->place, is_discard }, io,
+			   held_ns));
+	return add_to_holding(
+		search, &search->processes,
+		(struct holding_key){ is_discard ? NO_PROCESS : context->process, 0, is_discard },
+		io, held_ns);
 }
 
 static int compare_keys(const struct holding *a, const struct holding *b)
@@ -114,7 +117,7 @@ static int compare_holdings(const void *left, const void *right)
 static int compare_rows(const void *left, const void *right)
 {
 	const struct holding *a = left, *b = right;
-	int order = COMPARE(b->window_service_ns, a->window_service_ns);
+	int order = COMPARE(b->period_service_ns, a->period_service_ns);
 	return order ? order : compare_keys(a, b);
 }
 
@@ -138,24 +141,24 @@ static struct error *gather(const struct search *search, struct holders *holders
 	return NULL;
 }
 
-struct error *holders_find(struct inquiry *inquiry, const struct window *window,
+struct error *holders_find(struct explanation *explanation, const struct period *period,
 			   struct holders *holders)
 {
-	bool is_one_wait = window->waiter == NO_PROCESS;
+	bool is_one_wait = period->waiter == NO_PROCESS;
 	const struct map empty = MAP_OF(struct holding_key, struct holding);
-	struct search search = { window,    holders,
+	struct search search = { period,    holders,
 				 empty,	    empty,
-				 empty,	    is_one_wait ? window->from_ns : window->to_ns + 1,
-				 INT64_MAX, window->to_ns };
-	struct replay replay = { &inquiry->filters.list.items[0], &inquiry->roles,
+				 empty,	    is_one_wait ? period->from_ns : period->to_ns + 1,
+				 INT64_MAX, period->to_ns };
+	struct replay replay = { &explanation->filters.list.items[0], &explanation->names,
 				 .listeners = &(struct listener){ take, &search },
 				 .listener_count = 1, .fields = BIT(IO_SERVICE) };
 	struct trace *trace = replay.filter->source->trace;
-	TRY(trace_find_time(trace, TABLE_DISK_IO, window->from_ns, &replay.first_id));
-	TRY(trace_find_time(trace, TABLE_DISK_IO, window->to_ns + window->reach_ns + 1,
+	TRY(trace_find_time(trace, TABLE_DISK_IO, period->from_ns, &replay.first_id));
+	TRY(trace_find_time(trace, TABLE_DISK_IO, period->to_ns + period->reach_ns + 1,
 			    &replay.last_id));
 	replay.last_id--;
-	holders->waited_ns = is_one_wait ? window->to_ns - window->from_ns : 0;
+	holders->waited_ns = is_one_wait ? period->to_ns - period->from_ns : 0;
 	struct error *error = replay_run(&replay);
 	if (!error)
 		error = gather(&search, holders);
@@ -200,24 +203,25 @@ const struct holding *holders_place(const struct holders *holders, const struct 
 	return place;
 }
 
-const char *holder_text(struct inquiry *inquiry, const struct holding *holder)
+const char *holder_text(struct explanation *explanation, const struct holding *holder)
 {
 	if (holder->is_discards)
 		return "discards";
 	return holder->process == NO_PROCESS ? "I/O of no known process" :
-					       process_text(inquiry, holder->process);
+					       process_text(explanation, holder->process);
 }
 
-void testify_to_holder(struct inquiry *inquiry, struct finding *finding,
-		       const struct holding *holder)
+void describe_holder(struct finding *finding, const struct holding *holder)
 {
+	struct explanation *explanation = finding->explanation;
 	if (!holder->is_discards)
-		testify_to_process(inquiry, finding, holder->process);
+		describe_process(finding, holder->process);
 	else if (holder->process == NO_PROCESS ||
-		 inquiry->roles.processes.items[holder->process].kernel_thread)
-		testify(inquiry, finding,
+		 explanation->names.processes.items[holder->process].kernel_thread)
+		add_evidence(
+			finding,
 			"A discard moves no data. The kernel sends them for freed blocks, as on a file system mounted with the discard option.");
 	else
-		testify(inquiry, finding, "A discard moves no data. They came chiefly from %s.",
-			process_text(inquiry, holder->process));
+		add_evidence(finding, "A discard moves no data. They came chiefly from %s.",
+			     process_text(explanation, holder->process));
 }

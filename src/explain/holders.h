@@ -1,15 +1,15 @@
 /* A second look at one disk over a stretch of time: whose I/O it was serving. */
 #pragma once
 
-#include "explain/inquiry.h"
+#include "explain/topic.h"
 
-struct window {
+struct period {
 	uint16_t disk;
 	int64_t from_ns, to_ns;
-	/* Whose waits count. With NO_PROCESS, the whole window is one wait. */
+	/* Whose waits count. With NO_PROCESS, the whole period is one wait. */
 	uint32_t waiter;
 	int64_t io_id;	  /* of the request that waited, if it is one; else 0 */
-	int64_t reach_ns; /* how long after the window a request in flight during it may complete */
+	int64_t reach_ns; /* how long after the period a request in flight during it may complete */
 };
 
 /* A stretch of time in which the waiter had something in flight throughout. */
@@ -28,8 +28,8 @@ struct holding {
 	int64_t last_id;
 	unsigned types;			 /* bits of enum io_type, of those */
 	struct stretch stretch, longest; /* the one being played, and where it held longest */
-	/* Of all that completed in the window, as a summary shows it. */
-	int64_t window_service_ns, window_bytes, window_moved_bytes;
+	/* Of all that completed in the period, as a summary shows it. */
+	int64_t period_service_ns, period_bytes, period_moved_bytes;
 };
 
 /* Discards are a holder of their own, since a worker that sends one is seldom its cause. */
@@ -42,7 +42,7 @@ struct holders {
 	int64_t jumped_count;
 };
 
-MUST_CHECK struct error *holders_find(struct inquiry *inquiry, const struct window *window,
+MUST_CHECK struct error *holders_find(struct explanation *explanation, const struct period *period,
 				      struct holders *holders);
 void holders_free(struct holders *holders);
 #define AUTO_HOLDERS __attribute__((cleanup(holders_free)))
@@ -56,7 +56,6 @@ struct holding holders_own(const struct holders *holders, uint32_t process);
 const struct holding *holders_place(const struct holders *holders, const struct holding *holder);
 
 /* Such as "db (10)", or "discards". */
-const char *holder_text(struct inquiry *inquiry, const struct holding *holder);
+const char *holder_text(struct explanation *explanation, const struct holding *holder);
 /* Says where the discards came from, or what the process is. */
-void testify_to_holder(struct inquiry *inquiry, struct finding *finding,
-		       const struct holding *holder);
+void describe_holder(struct finding *finding, const struct holding *holder);

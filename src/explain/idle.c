@@ -2,11 +2,10 @@
 #include <inttypes.h>
 
 #include "base/percentile.h"
-#include "explain/ranking.h"
-#include "explain/users.h"
+#include "explain/topic.h"
 
 #define LONG_GAP_NS NS_PER_S
-#define FEWEST_WAKINGS 4
+#define MIN_WAKINGS 4
 #define MAX_IOS_SHOWN 20
 
 static const struct {
@@ -38,18 +37,18 @@ struct idle_disk {
 };
 
 struct idle {
-	struct inquiry *inquiry;
+	struct explanation *explanation;
 	struct idle_disk *disks;
 	VECTOR(struct long_gap) gaps; /* at most one a second for each disk */
 	int64_t longest_ns;
 	bool has_unselected; /* a gap was ended by such I/O */
 };
 
-static struct error *begin(void *state)
+static void begin(void *state)
 {
 	struct idle *idle = state;
-	idle->disks = calloc(idle->inquiry->roles.disks.count, sizeof(*idle->disks));
-	return idle->disks ? NULL : error_no_memory();
+	idle->disks = topic_array(idle->explanation, idle->explanation->names.disks.count,
+				  sizeof(*idle->disks));
 }
 
 static struct error *take_gap(struct idle *idle, struct idle_disk *disk, int64_t length_ns)
@@ -75,8 +74,8 @@ static struct error *take_gap(struct idle *idle, struct idle_disk *disk, int64_t
 static struct error *take(void *state, const struct io *io)
 {
 	struct idle *idle = state;
-	struct idle_disk *disk = &idle->disks[io->role.disk];
-	if (io->role.disk == NO_DISK)
+	struct idle_disk *disk = &idle->disks[io->context.disk];
+	if (io->context.disk == NO_DISK)
 		return NULL;
 	/*
 	 * The steps of one write lie 1 ns apart. What completes after the selected range is not
@@ -95,20 +94,20 @@ static struct error *take(void *state, const struct io *io)
 /* By name, since a job that runs now and then is a new process each time. */
 static int compare_wakers(const void *left, const void *right, void *target)
 {
-	const struct roles *roles = target;
+	const struct label_names *names = target;
 	const struct io *a = &((const struct long_gap *)left)->waker;
 	const struct io *b = &((const struct long_gap *)right)->waker;
-	const char *a_name = roles->processes.items[a->role.process].name;
-	const char *b_name = roles->processes.items[b->role.process].name;
-	if (a->role.disk != b->role.disk)
-		return COMPARE(a->role.disk, b->role.disk);
+	const char *a_name = names->processes.items[a->context.process].name;
+	const char *b_name = names->processes.items[b->context.process].name;
+	if (a->context.disk != b->context.disk)
+		return COMPARE(a->context.disk, b->context.disk);
 	return strcmp(a_name ? a_name : "", b_name ? b_name : "");
 }
 
-static int compare_gaps(const void *left, const void *right, void *roles)
+static int compare_gaps(const void *left, const void *right, void *names)
 {
 	const struct long_gap *a = left, *b = right;
-	int order = compare_wakers(a, b, roles);
+	int order = compare_wakers(a, b, names);
 	return order ? order : COMPARE(a->waker.id, b->waker.id);
 }
 
@@ -127,109 +126,115 @@ static struct error *find_period(const struct long_gap *gaps, size_t count, int6
 	return NULL;
 }
 
-static void testify_to_wakings(struct inquiry *inquiry, struct finding *finding,
-			       const struct long_gap *gaps, size_t count)
+static void describe_wakings(struct finding *finding, const struct long_gap *gaps, size_t count)
 {
-	const struct role *first = &gaps->waker.role;
-	const char *path = inquiry->roles.places.items[first->place].path;
-	const char *place = place_text(inquiry, first->place);
+	struct explanation *explanation = finding->explanation;
+	const struct io_context *first = &gaps->waker.context;
+	const char *path = place_path(&explanation->names, gaps->waker.place);
+	const char *place = place_text(explanation, gaps->waker.place);
 	bool same_type = true, same_place = true;
 	int64_t burst_bytes = 0;
 	for (const struct long_gap *gap = gaps; gap < gaps + count; gap++) {
-		same_type &= gap->waker.role.io_type == first->io_type;
-		same_place &= place_text(inquiry, gap->waker.role.place) == place;
+		same_type &= gap->waker.context.io_type == first->io_type;
+		same_place &= place_text(explanation, gap->waker.place) == place;
 		burst_bytes += gap->burst_bytes;
 	}
 	finding->path = same_place ? path : NULL;
 	if (same_type && first->io_type == IO_PASSTHROUGH)
-		testify(inquiry, finding,
+		add_evidence(
+			finding,
 			"Each time it sent a passthrough command, as a SMART or media poll does.");
 	else if (same_type && same_place)
-		testify(inquiry, finding, "Each time it began with a %s %s %s.",
-			io_noun(first->io_type), io_preposition(first->io_type), place);
+		add_evidence(finding, "Each time it began with a %s %s %s.",
+			     io_noun(first->io_type), io_preposition(first->io_type), place);
 	if (burst_bytes)
-		testify(inquiry, finding,
-			"On average the disk then moved %s before its next long rest.",
-			format_size(burst_bytes / MAX((int64_t)count, 1)).text);
+		add_evidence(finding,
+			     "On average the disk then moved %s before its next long rest.",
+			     format_size(burst_bytes / MAX((int64_t)count, 1)).text);
 }
 
 static struct error *report_waker(struct idle *idle, const struct long_gap *gaps, size_t count)
 {
-	struct inquiry *inquiry = idle->inquiry;
-	uint16_t disk = gaps->waker.role.disk;
-	struct users users = { 0 };
+	struct explanation *explanation = idle->explanation;
+	uint16_t disk = gaps->waker.context.disk;
+	struct owners owners = { 0 };
 	int64_t period_ns, sum_ns = 0, longest_ns = 0;
 	const char *ids = "";
 	for (size_t i = 0; i < count; i++) {
-		users_add(&users, &inquiry->roles, gaps[i].waker.role.process);
+		owners_add(&owners, &explanation->names, gaps[i].waker.context.process);
 		sum_ns += gaps[i].length_ns;
 		longest_ns = MAX(longest_ns, gaps[i].length_ns);
 		if (i < MAX_IOS_SHOWN)
-			ids = phrase(inquiry, "%s%s%" PRId64, ids, i ? ", " : "", gaps[i].waker.id);
+			ids = phrase(explanation, "%s%s%" PRId64, ids, i ? ", " : "",
+				     gaps[i].waker.id);
 	}
 	TRY(find_period(gaps, count, &period_ns));
 	struct finding *finding;
-	TRY(finding_add(inquiry,
+	TRY(finding_add(explanation,
 			(struct finding){ TOPIC_IDLE, "waker", CONCERN_CONTEXT, sum_ns,
-					  .process = users_name(&users, &inquiry->roles),
+					  .process = owners_name(&owners, &explanation->names),
 					  .arrangement = { "init_time",
 							   "process,io_type,path,size,qd_init" } },
 			&finding));
-	finding->headline = phrase(
-		inquiry, "%s woke %s %s%s.", users_text(&users, inquiry), disk_text(inquiry, disk),
-		counted(inquiry, count, "time"),
-		period_ns ? phrase(inquiry, ", about every %s", format_duration(period_ns).text) :
-			    "");
-	testify(inquiry, finding,
+	finding->headline =
+		phrase(explanation, "%s woke %s %s%s.", owners_text(explanation, &owners),
+		       disk_text(explanation, disk), counted(explanation, count, "time"),
+		       period_ns ? phrase(explanation, ", about every %s",
+					  format_duration(period_ns).text) :
+				   "");
+	add_evidence(
+		finding,
 		"That ended %s of the disk's %s idle gaps of a second or more; the longest was %s.",
 		(int64_t)count == idle->disks[disk].long_count ? "all" : format_count(count).text,
 		format_count(idle->disks[disk].long_count).text, format_duration(longest_ns).text);
-	testify_to_wakings(inquiry, finding, gaps, count);
-	testify_to_process(inquiry, finding, users.process);
-	testify_to_losses(inquiry, finding);
+	describe_wakings(finding, gaps, count);
+	describe_process(finding, owners.process);
+	describe_losses(finding);
 	if (count > MAX_IOS_SHOWN)
-		testify(inquiry, finding, "The summary lists the first %d.", MAX_IOS_SHOWN);
-	return selection_add_condition(&finding->selection, phrase(inquiry, "io_id IN (%s)", ids));
+		add_evidence(finding, "The summary lists the first %d.", MAX_IOS_SHOWN);
+	return selection_add_condition(&finding->selection,
+				       phrase(explanation, "io_id IN (%s)", ids));
 }
 
 static struct error *report_nothing(struct idle *idle)
 {
-	struct inquiry *inquiry = idle->inquiry;
+	struct explanation *explanation = idle->explanation;
 	struct finding *finding;
 	TRY(finding_add(
-		inquiry,
+		explanation,
 		(struct finding){ TOPIC_IDLE, "no-waker", CONCERN_NONE,
 				  .headline = "No one process kept waking an idle disk.",
 				  .arrangement = { "disk", "requests,busy_time,busy_time:rate" } },
 		&finding));
-	testify(inquiry, finding, "%s there %s of a second or more.",
-		idle->has_unselected ? "Before the selected I/Os" : "Between I/Os",
-		!idle->gaps.count ? "was no idle gap" :
-				    phrase(inquiry, "%s %s", idle->gaps.count == 1 ? "was" : "were",
-					   counted(inquiry, idle->gaps.count, "idle gap")));
+	add_evidence(finding, "%s there %s of a second or more.",
+		     idle->has_unselected ? "Before the selected I/Os" : "Between I/Os",
+		     !idle->gaps.count ?
+			     "was no idle gap" :
+			     phrase(explanation, "%s %s", idle->gaps.count == 1 ? "was" : "were",
+				    counted(explanation, idle->gaps.count, "idle gap")));
 	if (idle->longest_ns)
-		testify(inquiry, finding, "The longest %sgap was %s.",
-			idle->has_unselected ? "such " : "",
-			format_duration(idle->longest_ns).text);
-	testify_to_losses(inquiry, finding);
+		add_evidence(finding, "The longest %sgap was %s.",
+			     idle->has_unselected ? "such " : "",
+			     format_duration(idle->longest_ns).text);
+	describe_losses(finding);
 	return NULL;
 }
 
 static struct error *conclude(void *state)
 {
 	struct idle *idle = state;
-	struct roles *roles = &idle->inquiry->roles;
+	struct label_names *names = &idle->explanation->names;
 	struct long_gap *gaps = idle->gaps.items;
 	if (idle->gaps.count)
-		qsort_r(gaps, idle->gaps.count, sizeof(*gaps), compare_gaps, roles);
+		qsort_r(gaps, idle->gaps.count, sizeof(*gaps), compare_gaps, names);
 	bool has_found = false;
 	for (size_t first = 0, end = 0; first < idle->gaps.count; first = end) {
-		while (end < idle->gaps.count && !compare_wakers(&gaps[first], &gaps[end], roles))
+		while (end < idle->gaps.count && !compare_wakers(&gaps[first], &gaps[end], names))
 			end++;
-		const struct role *role = &gaps[first].waker.role;
+		const struct io_context *context = &gaps[first].waker.context;
 		int64_t count = end - first;
-		if (role->process != NO_PROCESS && count >= FEWEST_WAKINGS &&
-		    4 * count >= idle->disks[role->disk].long_count) {
+		if (context->process != NO_PROCESS && count >= MIN_WAKINGS &&
+		    4 * count >= idle->disks[context->disk].long_count) {
 			TRY(report_waker(idle, gaps + first, count));
 			has_found = true;
 		}
@@ -248,19 +253,19 @@ static struct error *emit_histogram(void *state, size_t max_rows, const struct r
 		{ "idle_time_share", "Of All Time", .unit = UNIT_PERCENT },
 	};
 	const struct idle *idle = state;
-	const struct inquiry *inquiry = idle->inquiry;
+	const struct explanation *explanation = idle->explanation;
 	(void)max_rows;
 	TRY(BEGIN_TABLE(sink, fields));
-	for (size_t number = 1; number < inquiry->roles.disks.count; number++) {
+	for (size_t number = 1; number < explanation->names.disks.count; number++) {
 		const struct idle_disk *disk = &idle->disks[number];
 		size_t end = ARRAY_SIZE(buckets);
 		while (end && !disk->counts[end - 1])
 			end--;
 		for (size_t i = 0; i < end; i++)
-			TRY(EMIT_ROW(sink, text_cell(inquiry->roles.disks.items[number]),
+			TRY(EMIT_ROW(sink, text_cell(explanation->names.disks.items[number]),
 				     text_cell(buckets[i].label), integer_cell(disk->counts[i]),
 				     integer_cell(disk->sums_ns[i]),
-				     ratio_cell(100.0 * disk->sums_ns[i], inquiry->span_ns)));
+				     ratio_cell(100.0 * disk->sums_ns[i], explanation->span_ns)));
 	}
 	return NULL;
 }
@@ -278,19 +283,16 @@ static struct error *emit_wakers(void *state, size_t max_rows, const struct row_
 		{ "io_id", "I/O", .unit = UNIT_NONE },
 	};
 	const struct idle *idle = state;
-	const struct inquiry *inquiry = idle->inquiry;
-	RANKING(longest, max_rows);
-	for (size_t i = 0; i < idle->gaps.count; i++)
-		TRY(ranking_offer(&longest, idle->gaps.items[i].length_ns, i));
-	ranking_settle(&longest);
+	const struct explanation *explanation = idle->explanation;
+	RANK(longest, max_rows, i, idle->gaps.count, true, idle->gaps.items[i].length_ns);
 	TRY(BEGIN_TABLE(sink, fields));
-	vector_for_each(gap, &longest.list) {
+	for_each_ranked(gap, &longest) {
 		const struct io *io = &idle->gaps.items[gap->index].waker;
-		TRY(EMIT_ROW(sink, text_cell(inquiry->roles.disks.items[io->role.disk]),
+		TRY(EMIT_ROW(sink, text_cell(explanation->names.disks.items[io->context.disk]),
 			     integer_cell(gap->weight), integer_cell(io_start_ns(io)),
-			     process_cell(inquiry, io->role.process),
-			     text_cell(io_type_names[io->role.io_type]),
-			     place_cell(inquiry, io->role.place), integer_cell(io->size_bytes),
+			     process_cell(explanation, io->context.process),
+			     text_cell(io_type_names[io->context.io_type]),
+			     place_cell(explanation, io->place), integer_cell(io->size_bytes),
 			     integer_cell(io->id)));
 	}
 	return NULL;
@@ -299,11 +301,10 @@ static struct error *emit_wakers(void *state, size_t max_rows, const struct row_
 static void release(void *state)
 {
 	struct idle *idle = state;
-	free(idle->disks);
 	vector_free(&idle->gaps);
 }
 
-const struct examiner idle_examiner = {
+const struct topic_steps idle_topic = {
 	sizeof(struct idle),
 	begin,
 	take,

@@ -1,8 +1,7 @@
 /* How each file was read and written: in order or at random, in what sizes, and how often over. */
 #include "base/hash.h"
-#include "explain/ranking.h"
 #include "explain/repeats.h"
-#include "explain/users.h"
+#include "explain/topic.h"
 
 #define MANY_IOS 1000
 #define MANY_FILES 1000
@@ -10,7 +9,7 @@
 #define MIN_REREAD_BYTES (8 * MIB)
 #define RANDOM_BELOW 0.3
 #define SEQUENTIAL_FROM 0.7
-#define FEWEST_TO_JUDGE 8
+#define MIN_TO_JUDGE 8
 /* Within less than this, there is nowhere to seek to. */
 #define MIN_RANDOM_SPAN_BYTES MIB
 /* A neighbour may be this many of the file's I/Os away: queues reorder, and readers interleave. */
@@ -25,9 +24,9 @@ struct stream {
 	int64_t later_start, lowest_start, highest_start; /* in the file, where that is known */
 	int64_t seek_count;
 	double seek_bytes;
-	struct users users;
+	struct owners owners;
 	uint32_t place, largest_kib;
-	uint8_t io_type;
+	uint8_t io_type, kind;
 	bool has_uncached, has_indirect;
 };
 
@@ -43,7 +42,7 @@ struct reader {
 };
 
 struct pattern {
-	struct inquiry *inquiry;
+	struct explanation *explanation;
 	uint32_t *stream_numbers; /* two for each place: the index + 1 */
 	VECTOR(struct stream) streams;
 	struct reader *readers; /* by process */
@@ -52,14 +51,15 @@ struct pattern {
 	struct edge edges[EDGE_SLOTS];
 };
 
-static struct error *begin(void *state)
+static void begin(void *state)
 {
 	struct pattern *pattern = state;
-	const struct roles *roles = &pattern->inquiry->roles;
+	struct explanation *explanation = pattern->explanation;
 	pattern->rereads = repeats_empty();
-	pattern->stream_numbers = calloc(2 * roles->places.count + 1, sizeof(uint32_t));
-	pattern->readers = calloc(roles->processes.count, sizeof(*pattern->readers));
-	return pattern->stream_numbers && pattern->readers ? NULL : error_no_memory();
+	pattern->stream_numbers =
+		topic_array(explanation, explanation->names.place_count, 2 * sizeof(uint32_t));
+	pattern->readers =
+		topic_array(explanation, explanation->names.processes.count, sizeof(struct reader));
 }
 
 static uint64_t edge_key(uint32_t stream, int64_t offset_bytes, bool is_end)
@@ -105,36 +105,37 @@ static void note_order(struct pattern *pattern, uint32_t number, const struct io
 static struct error *take(void *state, const struct io *io)
 {
 	struct pattern *pattern = state;
-	const struct role *role = &io->role;
-	if (!io->is_selected || (role->io_type != IO_READ && role->io_type != IO_WRITE))
+	const struct io_context *context = &io->context;
+	if (!io->is_selected || (context->io_type != IO_READ && context->io_type != IO_WRITE))
 		return NULL;
-	uint32_t *number = &pattern->stream_numbers[2 * role->place + (role->io_type == IO_WRITE)];
+	uint32_t *number = &pattern->stream_numbers[2 * io->place + (context->io_type == IO_WRITE)];
 	if (!*number) {
 		TRY(vector_push(&pattern->streams, (struct stream){ .later_offset_bytes = UNKNOWN,
 								    .later_start = UNKNOWN,
-								    .place = role->place,
-								    .io_type = role->io_type }));
+								    .place = io->place,
+								    .io_type = context->io_type }));
 		*number = pattern->streams.count;
 	}
 	struct stream *stream = &pattern->streams.items[*number - 1];
 	bool is_new = is_new_request(&stream->last_id, io);
+	stream->kind = context->kind;
 	stream->count += is_new;
 	pattern->count += is_new_request(&pattern->last_id, io);
 	stream->bytes += io->size_bytes;
 	stream->busy_ns += io->busy_ns;
 	stream->largest_kib = MAX(stream->largest_kib, io->size_bytes / KIB);
-	stream->has_uncached |= !role->is_cached;
-	stream->has_indirect |= !role->is_direct;
+	stream->has_uncached |= !context->is_cached;
+	stream->has_indirect |= !context->is_direct;
 	if (known(io->seek_bytes) && is_new) {
 		stream->seek_count++;
 		stream->seek_bytes += (double)llabs(io->seek_bytes);
 	}
-	users_add(&stream->users, &pattern->inquiry->roles, role->process);
+	owners_add(&stream->owners, &pattern->explanation->names, context->process);
 	note_order(pattern, *number, io);
-	if (role->io_type != IO_READ)
+	if (context->io_type != IO_READ)
 		return NULL;
-	if (role->has_path) {
-		struct reader *reader = &pattern->readers[role->process];
+	if (place_path(&pattern->explanation->names, io->place)) {
+		struct reader *reader = &pattern->readers[context->process];
 		reader->count += is_new_request(&reader->last_id, io);
 		reader->bytes += io->size_bytes;
 		reader->busy_ns += io->busy_ns;
@@ -158,7 +159,7 @@ static bool is_confined(const struct stream *stream)
 /* NULL if there are too few I/Os to say. */
 static const char *order_word(const struct stream *stream)
 {
-	if (stream->placed_count < FEWEST_TO_JUDGE)
+	if (stream->placed_count < MIN_TO_JUDGE)
 		return NULL;
 	if (is_confined(stream) && stream->bytes > 4 * MIN_RANDOM_SPAN_BYTES &&
 	    stream->largest_kib * KIB < MIN_RANDOM_SPAN_BYTES)
@@ -180,13 +181,12 @@ enum trouble {
 	SMALL_STEPS,
 };
 
-static enum trouble diagnose(const struct pattern *pattern, const struct stream *stream)
+static enum trouble diagnose(const struct stream *stream)
 {
-	const struct place *place = &pattern->inquiry->roles.places.items[stream->place];
 	bool is_reread = reread_bytes(stream) >= MAX(MIN_REREAD_BYTES, stream->bytes / 2);
 	/* A file system orders its own writes, and `writes` weighs them. */
 	bool is_bookkeeping = stream->io_type == IO_WRITE &&
-			      (place->kind == KIND_JOURNAL || place->kind == KIND_METADATA);
+			      (stream->kind == KIND_JOURNAL || stream->kind == KIND_METADATA);
 	bool is_small = stream->count >= MANY_IOS && stream->placed_count >= MANY_IOS &&
 			stream->bytes / stream->count <= SMALL_BYTES && !is_bookkeeping &&
 			!is_confined(stream);
@@ -201,170 +201,170 @@ static enum trouble diagnose(const struct pattern *pattern, const struct stream 
 	return NO_TROUBLE;
 }
 
-static void tell_of_rereads(struct pattern *pattern, const struct stream *stream,
-			    struct finding *finding)
+static void describe_rereads(struct pattern *pattern, const struct stream *stream,
+			     struct finding *finding)
 {
-	struct inquiry *inquiry = pattern->inquiry;
+	struct explanation *explanation = pattern->explanation;
 	int64_t distinct_bytes = MAX(stream->bytes - reread_bytes(stream), 1);
 	const char *hedge = repeats_hedge(&pattern->rereads);
 	finding->name = "reread";
-	finding->headline =
-		phrase(inquiry, "%s read the same data of %s from the disk %s%.1f times over.",
-		       users_text(&stream->users, inquiry), place_text(inquiry, stream->place),
-		       hedge, (double)stream->bytes / (double)distinct_bytes);
-	testify(inquiry, finding, "%s fetched %s, but only %s%s of it was different data.",
-		counted(inquiry, stream->count, "read"), format_size(stream->bytes).text, hedge,
-		format_size(distinct_bytes).text);
+	finding->headline = phrase(
+		explanation, "%s read the same data of %s from the disk %s%.1f times over.",
+		owners_text(explanation, &stream->owners), place_text(explanation, stream->place),
+		hedge, (double)stream->bytes / (double)distinct_bytes);
+	add_evidence(finding, "%s fetched %s, but only %s%s of it was different data.",
+		     counted(explanation, stream->count, "read"), format_size(stream->bytes).text,
+		     hedge, format_size(distinct_bytes).text);
 	if (!stream->has_uncached)
-		testify(inquiry, finding,
+		add_evidence(
+			finding,
 			"The page cache did not keep it: memory may be short, in the machine or the "
 			"cgroup, or something dropped the cache.");
 	else if (!stream->has_indirect)
-		testify(inquiry, finding,
-			"The reads were direct, so the page cache could not help.");
+		add_evidence(finding, "The reads were direct, so the page cache could not help.");
 }
 
-static void tell_of_small_ios(struct pattern *pattern, const struct stream *stream, bool is_random,
-			      struct finding *finding)
+static void describe_small_ios(struct pattern *pattern, const struct stream *stream, bool is_random,
+			       struct finding *finding)
 {
-	struct inquiry *inquiry = pattern->inquiry;
+	struct explanation *explanation = pattern->explanation;
 	const char *noun = io_noun(stream->io_type);
 	finding->name = is_random ? "random-io" : "small-io";
-	finding->headline = phrase(
-		inquiry, "%s made %s small %s %ss %s %s.", users_text(&stream->users, inquiry),
-		format_count(stream->count).text, is_random ? "random" : "sequential", noun,
-		io_preposition(stream->io_type), place_text(inquiry, stream->place));
-	testify(inquiry, finding,
-		"They averaged %s and came to %s, and %s followed on from another.",
-		format_size(stream->bytes / stream->count).text, format_size(stream->bytes).text,
-		percent_text(inquiry, sequential_share(stream), 1));
+	finding->headline =
+		phrase(explanation, "%s made %s small %s %ss %s %s.",
+		       owners_text(explanation, &stream->owners), format_count(stream->count).text,
+		       is_random ? "random" : "sequential", noun, io_preposition(stream->io_type),
+		       place_text(explanation, stream->place));
+	add_evidence(finding, "They averaged %s and came to %s, and %s followed on from another.",
+		     format_size(stream->bytes / stream->count).text,
+		     format_size(stream->bytes).text,
+		     percent_text(explanation, sequential_share(stream), 1));
 	if (!is_random)
-		testify(inquiry, finding,
+		add_evidence(
+			finding,
 			"They were direct, so the page cache could not gather them into larger ones.");
 	else if (stream->seek_count)
-		testify(inquiry, finding, "The average seek was %s.",
-			format_size((int64_t)(stream->seek_bytes / (double)stream->seek_count))
-				.text);
+		add_evidence(finding, "The average seek was %s.",
+			     format_size((int64_t)(stream->seek_bytes / (double)stream->seek_count))
+				     .text);
 }
 
 static struct error *report_stream(struct pattern *pattern, const struct stream *stream)
 {
-	struct inquiry *inquiry = pattern->inquiry;
+	struct explanation *explanation = pattern->explanation;
 	struct finding *finding;
-	TRY(finding_add(inquiry,
-			(struct finding){ TOPIC_PATTERN, NULL, CONCERN_COST, stream->busy_ns,
-					  .process = users_name(&stream->users, &inquiry->roles),
-					  .path = inquiry->roles.places.items[stream->place].path,
-					  .arrangement = { "process,path",
-							   "requests,size,size:avg,busy_time" } },
-			&finding));
-	enum trouble trouble = diagnose(pattern, stream);
+	TRY(finding_add(
+		explanation,
+		(struct finding){
+			TOPIC_PATTERN, NULL, CONCERN_COST, stream->busy_ns,
+			.process = owners_name(&stream->owners, &explanation->names),
+			.path = place_path(&explanation->names, stream->place),
+			.arrangement = { "process,path", "requests,size,size:avg,busy_time" } },
+		&finding));
+	enum trouble trouble = diagnose(stream);
 	if (trouble == REREAD) {
-		tell_of_rereads(pattern, stream, finding);
+		describe_rereads(pattern, stream, finding);
 		finding->arrangement =
 			(struct arrangement){ "cgroup,process,path", "requests,size,busy_time" };
 	} else {
-		tell_of_small_ios(pattern, stream, trouble == RANDOM, finding);
+		describe_small_ios(pattern, stream, trouble == RANDOM, finding);
 	}
 	if (stream->busy_ns)
-		testify(inquiry, finding, "The %ss kept the disk busy for %s.",
-			io_noun(stream->io_type), format_duration(stream->busy_ns).text);
-	if (stream->users.variety == ONE_PROCESS)
-		testify_to_process(inquiry, finding, stream->users.process);
+		add_evidence(finding, "The %ss kept the disk busy for %s.",
+			     io_noun(stream->io_type), format_duration(stream->busy_ns).text);
+	if (stream->owners.variety == ONE_PROCESS)
+		describe_process(finding, stream->owners.process);
 	TRY(select_types(&finding->selection, io_type_names[stream->io_type]));
-	return select_place(inquiry, &finding->selection, stream->place);
+	return select_place(explanation, &finding->selection, stream->place, stream->kind);
 }
 
 static struct error *report_small_files(struct pattern *pattern, uint32_t process)
 {
-	struct inquiry *inquiry = pattern->inquiry;
+	struct explanation *explanation = pattern->explanation;
 	const struct reader *reader = &pattern->readers[process];
 	struct finding *finding;
-	TRY(finding_add(inquiry,
+	TRY(finding_add(explanation,
 			(struct finding){ TOPIC_PATTERN, "small-files", CONCERN_COST,
 					  reader->busy_ns,
-					  .process = process_label(inquiry, process),
+					  .process = process_label(explanation, process),
 					  .arrangement = { "path_tree",
 							   "path:distinct,requests,size,busy_time",
 							   .top = 5 } },
 			&finding));
-	finding->headline = phrase(inquiry, "%s read a little from each of %s%s.",
-				   process_text(inquiry, process),
+	finding->headline = phrase(explanation, "%s read a little from each of %s%s.",
+				   process_text(explanation, process),
 				   reader->own_bytes < reader->bytes ? "more than " : "",
-				   counted(inquiry, reader->own_files, "file"));
-	testify(inquiry, finding, "%s fetched %s in all, and kept the disk busy for %s.",
-		counted(inquiry, reader->count, "read"), format_size(reader->bytes).text,
-		format_duration(reader->busy_ns).text);
-	testify(inquiry, finding,
-		"Readahead stops at the end of a file, so each needs a read of its own.");
+				   counted(explanation, reader->own_files, "file"));
+	add_evidence(finding, "%s fetched %s in all, and kept the disk busy for %s.",
+		     counted(explanation, reader->count, "read"), format_size(reader->bytes).text,
+		     format_duration(reader->busy_ns).text);
+	add_evidence(finding,
+		     "Readahead stops at the end of a file, so each needs a read of its own.");
 	TRY(select_types(&finding->selection, "read"));
 	TRY(selection_add_condition(&finding->selection, "path NOT NULL"));
-	return select_process(inquiry, &finding->selection, process);
+	return select_process(explanation, &finding->selection, process);
 }
 
 static struct error *report_nothing(struct pattern *pattern)
 {
-	struct inquiry *inquiry = pattern->inquiry;
+	struct explanation *explanation = pattern->explanation;
 	int64_t bytes = 0;
 	vector_for_each(stream, &pattern->streams)
 		bytes += stream->bytes;
 	struct finding *finding;
 	TRY(finding_add(
-		inquiry,
+		explanation,
 		(struct finding){
 			TOPIC_PATTERN, "no-pattern", CONCERN_NONE,
 			.headline =
 				"No file had a great many small I/Os, or was read again and again.",
 			.arrangement = { "io_type", "requests,size,size:avg" } },
 		&finding));
-	testify(inquiry, finding, "Reads and writes came to %s, in %s.", format_size(bytes).text,
-		counted(inquiry, pattern->count, "request"));
+	add_evidence(finding, "Reads and writes came to %s, in %s.", format_size(bytes).text,
+		     counted(explanation, pattern->count, "request"));
 	return select_types(&finding->selection, "read,write");
 }
 
 static struct error *add_notes(struct pattern *pattern)
 {
-	struct inquiry *inquiry = pattern->inquiry;
-	struct remarks *notes = &inquiry->explanation->notes;
-	if (pattern->streams.count && !inquiry->roles.has_paths)
+	struct explanation *explanation = pattern->explanation;
+	struct remarks *notes = &explanation->notes;
+	if (pattern->streams.count && !explanation->names.has_paths)
 		TRY(ADD_REMARK(
 			notes,
 			"the trace names no files, so patterns are those of each process on each disk"));
-	if (pattern->rereads.thinning && inquiry->topic == TOPIC_PATTERN)
+	if (pattern->rereads.thinning && explanation->topic == TOPIC_PATTERN)
 		TRY(ADD_REMARK(notes, "bytes read again are estimated from 1 in %d of the blocks",
 			       1 << pattern->rereads.thinning));
 	return NULL;
 }
 
+static bool reads_small_files(const struct reader *reader)
+{
+	return reader->own_files >= MANY_FILES &&
+	       reader->bytes / reader->own_files <= 2 * SMALL_BYTES;
+}
+
 static struct error *conclude(void *state)
 {
 	struct pattern *pattern = state;
-	const struct roles *roles = &pattern->inquiry->roles;
-	RANKING(streams, MAX_FINDINGS);
-	RANKING(readers, MAX_FINDINGS);
+	const struct label_names *names = &pattern->explanation->names;
 	vector_for_each(stream, &pattern->streams) {
-		if (diagnose(pattern, stream))
-			TRY(ranking_offer(&streams, stream->busy_ns,
-					  stream - pattern->streams.items));
-		if (stream->io_type == IO_READ && stream->users.variety == ONE_PROCESS &&
-		    roles->places.items[stream->place].path) {
-			pattern->readers[stream->users.process].own_files++;
-			pattern->readers[stream->users.process].own_bytes += stream->bytes;
+		if (stream->io_type == IO_READ && stream->owners.variety == ONE_PROCESS &&
+		    place_path(names, stream->place)) {
+			pattern->readers[stream->owners.process].own_files++;
+			pattern->readers[stream->owners.process].own_bytes += stream->bytes;
 		}
 	}
-	for (size_t process = 1; process < roles->processes.count; process++) {
-		const struct reader *reader = &pattern->readers[process];
-		if (reader->own_files >= MANY_FILES &&
-		    reader->bytes / reader->own_files <= 2 * SMALL_BYTES)
-			TRY(ranking_offer(&readers, reader->busy_ns, process));
-	}
-	ranking_settle(&streams);
-	ranking_settle(&readers);
-	vector_for_each(stream, &streams.list)
+	RANK(streams, MAX_FINDINGS, i, pattern->streams.count, diagnose(&pattern->streams.items[i]),
+	     pattern->streams.items[i].busy_ns);
+	RANK(readers, MAX_FINDINGS, i, names->processes.count,
+	     i && reads_small_files(&pattern->readers[i]), pattern->readers[i].busy_ns);
+	for_each_ranked(stream, &streams)
 		TRY(report_stream(pattern, &pattern->streams.items[stream->index]));
-	vector_for_each(reader, &readers.list)
+	for_each_ranked(reader, &readers)
 		TRY(report_small_files(pattern, reader->index));
-	if (!streams.list.count && !readers.list.count)
+	if (!streams.count && !readers.count)
 		TRY(report_nothing(pattern));
 	return add_notes(pattern);
 }
@@ -384,18 +384,15 @@ static struct error *emit_files(void *state, size_t max_rows, const struct row_s
 		{ "reread", "Reread", .unit = UNIT_BYTES },
 	};
 	struct pattern *pattern = state;
-	const struct inquiry *inquiry = pattern->inquiry;
+	const struct explanation *explanation = pattern->explanation;
 	const struct cell blank = { CELL_BLANK };
-	RANKING(busiest, max_rows);
-	for (size_t i = 0; i < pattern->streams.count; i++)
-		TRY(ranking_offer(&busiest, pattern->streams.items[i].busy_ns, i));
-	ranking_settle(&busiest);
+	RANK(busiest, max_rows, i, pattern->streams.count, true, pattern->streams.items[i].busy_ns);
 	TRY(BEGIN_TABLE(sink, fields));
-	vector_for_each(ranked, &busiest.list) {
+	for_each_ranked(ranked, &busiest) {
 		const struct stream *stream = &pattern->streams.items[ranked->index];
 		TRY(EMIT_ROW(
-			sink, place_cell(inquiry, stream->place),
-			text_cell(users_name(&stream->users, &inquiry->roles)),
+			sink, place_cell(explanation, stream->place),
+			text_cell(owners_name(&stream->owners, &explanation->names)),
 			text_cell(io_type_names[stream->io_type]), text_cell(order_word(stream)),
 			stream->placed_count > 1 ? real_cell(100 * sequential_share(stream)) :
 						   blank,
@@ -410,13 +407,11 @@ static struct error *emit_files(void *state, size_t max_rows, const struct row_s
 static void release(void *state)
 {
 	struct pattern *pattern = state;
-	free(pattern->stream_numbers);
-	free(pattern->readers);
 	vector_free(&pattern->streams);
 	repeats_free(&pattern->rereads);
 }
 
-const struct examiner pattern_examiner = {
+const struct topic_steps pattern_topic = {
 	sizeof(struct pattern),
 	begin,
 	take,

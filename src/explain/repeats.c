@@ -63,7 +63,7 @@ struct error *repeats_add(struct repeats *repeats, const struct io *io, int64_t 
 		return NULL;
 	int64_t end = (io->offset_bytes + io->size_bytes) / SECTOR_BYTES;
 	for (int64_t first = io->offset_bytes / SECTOR_BYTES, next; first < end; first = next) {
-		struct stretch_key key = { first / STRETCH_SECTORS, io->role.place, io->role.disk };
+		struct stretch_key key = { first / STRETCH_SECTORS, io->place, io->context.disk };
 		next = MIN(end, (key.number + 1) * STRETCH_SECTORS);
 		if (repeats->stretches.count == MAX_STRETCHES)
 			thin(repeats);

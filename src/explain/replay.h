@@ -4,17 +4,21 @@
  */
 #pragma once
 
-#include "explain/roles.h"
+#include "explain/names.h"
 #include "query/selection.h"
 
-/* A row of disk_io_part. Times and offsets may be UNKNOWN; sizes and shares of time are then 0. */
+/*
+ * A row of disk_io_part, with any number that only damage could give taken out. Times and offsets
+ * may be UNKNOWN; sizes and shares of time are then 0.
+ */
 struct io {
 	int64_t id;
 	int64_t end_ns; /* the completion, or the last that was seen of it */
 	int64_t init_ns, queue_ns, volume_ns;
 	int64_t service_ns, busy_ns;
 	int64_t size_bytes, offset_bytes, file_offset_bytes, seek_bytes;
-	struct role role;
+	struct io_context context;
+	uint32_t place;
 	float weight;	  /* its share of the request */
 	bool is_earliest; /* of its request's parts */
 	bool is_in_range; /* of time */
@@ -40,7 +44,9 @@ static inline bool is_new_request(int64_t *last_id, const struct io *io)
 /* A discard or a write of zeroes covers a range, and carries no data. */
 static inline int64_t io_moved_bytes(const struct io *io)
 {
-	return io->role.io_type == IO_DISCARD || io->role.io_type == IO_ZEROES ? 0 : io->size_bytes;
+	return io->context.io_type == IO_DISCARD || io->context.io_type == IO_ZEROES ?
+		       0 :
+		       io->size_bytes;
 }
 
 /* Gets every I/O in order, and from one thread at a time. */
@@ -53,7 +59,7 @@ struct listener {
 
 struct replay {
 	const struct filter *filter;
-	const struct roles *roles;
+	const struct label_names *names;
 	int64_t first_id, last_id;
 	const struct listener *listeners;
 	size_t listener_count;

@@ -1,27 +1,10 @@
 /* The tables of `stalls`. */
 #include "explain/holders.h"
-#include "explain/ranking.h"
-#include "explain/waits.h"
+#include "explain/latencies.h"
 
 /* Each costs another look at the trace. */
 #define MAX_WAITERS_REVISITED 5
 #define MAX_HOLDERS_EACH 3
-
-static struct error *rank_waiters(const struct waits *waits, bool by_crowding,
-				  struct ranking *ranking)
-{
-	for (size_t process = by_crowding; process < waits->inquiry->roles.processes.count;
-	     process++) {
-		const struct waiter *waiter = &waits->waiters[process];
-		int64_t weight_ns = by_crowding ? MIN(latencies_total(waiter->crowded).sum_ns,
-						      waiter->waited_ns) :
-						  waiter->waited_ns;
-		if (weight_ns)
-			TRY(ranking_offer(ranking, weight_ns, process));
-	}
-	ranking_settle(ranking);
-	return NULL;
-}
 
 static struct error *emit_waits(void *state, size_t max_rows, const struct row_sink *sink)
 {
@@ -35,16 +18,16 @@ static struct error *emit_waits(void *state, size_t max_rows, const struct row_s
 		{ "alone_avg", "Avg Alone", .unit = UNIT_DURATION },
 		{ "shared_avg", "Avg Shared", .unit = UNIT_DURATION },
 	};
-	const struct waits *waits = state;
-	RANKING(longest, max_rows);
-	TRY(rank_waiters(waits, false, &longest));
+	const struct stalls *stalls = state;
+	RANK(longest, max_rows, i, stalls->explanation->names.processes.count,
+	     stalls->waiters[i].waited_ns, stalls->waiters[i].waited_ns);
 	TRY(BEGIN_TABLE(sink, fields));
-	vector_for_each(process, &longest.list) {
-		const struct waiter *waiter = &waits->waiters[process->index];
+	for_each_ranked(process, &longest) {
+		const struct waiter *waiter = &stalls->waiters[process->index];
 		struct latencies alone = latencies_total(waiter->alone),
 				 crowded = latencies_total(waiter->crowded);
 		bool has_issues = waiter->queue_ns || waiter->device_ns;
-		TRY(EMIT_ROW(sink, process_cell(waits->inquiry, process->index),
+		TRY(EMIT_ROW(sink, process_cell(stalls->explanation, process->index),
 			     integer_cell(waiter->waited_ns), integer_cell(waiter->count),
 			     integer_cell(has_issues ? waiter->queue_ns : UNKNOWN),
 			     integer_cell(has_issues ? waiter->device_ns : UNKNOWN),
@@ -55,31 +38,31 @@ static struct error *emit_waits(void *state, size_t max_rows, const struct row_s
 	return NULL;
 }
 
-static struct cell holder_cell(const struct inquiry *inquiry, const struct holding *holder)
+static struct cell holder_cell(const struct explanation *explanation, const struct holding *holder)
 {
 	return holder->is_discards ? text_cell("[discard]") :
-				     process_cell(inquiry, holder->process);
+				     process_cell(explanation, holder->process);
 }
 
-static struct error *emit_slow_io(struct inquiry *inquiry, const struct io *io,
+static struct error *emit_slow_io(struct explanation *explanation, const struct io *io,
 				  const struct row_sink *sink)
 {
 	const struct cell blank = { CELL_BLANK };
 	AUTO_HOLDERS struct holders holders = { 0 };
 	TRY(holders_find(
-		inquiry,
-		&(struct window){ io->role.disk, io->init_ns, io->end_ns, .io_id = io->id },
+		explanation,
+		&(struct period){ io->context.disk, io->init_ns, io->end_ns, .io_id = io->id },
 		&holders));
 	const struct holding *first = holders.processes.items;
 	bool was_held = first && first->held_ns;
-	return EMIT_ROW(sink, integer_cell(io->init_ns), process_cell(inquiry, io->role.process),
-			text_cell(io_type_names[io->role.io_type]),
-			place_cell(inquiry, io->role.place), integer_cell(io_wait_ns(io)),
-			integer_cell(io->queue_ns),
-			integer_cell(difference_if_known(io_wait_ns(io), io->queue_ns)),
-			was_held ? holder_cell(inquiry, first) : blank,
-			was_held ? integer_cell(first->held_ns) : blank,
-			integer_cell(holders.jumped_count));
+	return EMIT_ROW(
+		sink, integer_cell(io->init_ns), process_cell(explanation, io->context.process),
+		text_cell(io_type_names[io->context.io_type]), place_cell(explanation, io->place),
+		integer_cell(io_wait_ns(io)), integer_cell(io->queue_ns),
+		integer_cell(difference_if_known(io_wait_ns(io), io->queue_ns)),
+		was_held ? holder_cell(explanation, first) : blank,
+		was_held ? integer_cell(first->held_ns) : blank,
+		integer_cell(holders.jumped_count));
 }
 
 static struct error *emit_slowest(void *state, size_t max_rows, const struct row_sink *sink)
@@ -96,31 +79,31 @@ static struct error *emit_slowest(void *state, size_t max_rows, const struct row
 		{ "held", "For", .unit = UNIT_DURATION },
 		{ "jumped", "Jumped", .unit = UNIT_COUNT },
 	};
-	const struct waits *waits = state;
+	const struct stalls *stalls = state;
 	TRY(BEGIN_TABLE(sink, fields));
-	for (size_t i = 0; i < MIN(waits->slowest.count, max_rows); i++)
-		TRY(emit_slow_io(waits->inquiry, &waits->slowest.items[i], sink));
+	for (size_t i = 0; i < MIN(stalls->slowest.count, max_rows); i++)
+		TRY(emit_slow_io(stalls->explanation, top_n_item(&stalls->slowest, i), sink));
 	return NULL;
 }
 
-static struct error *emit_holders_of(const struct waits *waits, uint32_t process, size_t *rows_left,
-				     const struct row_sink *sink)
+static struct error *emit_holders_of(const struct stalls *stalls, uint32_t process,
+				     size_t *rows_left, const struct row_sink *sink)
 {
-	struct inquiry *inquiry = waits->inquiry;
-	const struct waiter *waiter = &waits->waiters[process];
+	struct explanation *explanation = stalls->explanation;
+	const struct waiter *waiter = &stalls->waiters[process];
 	AUTO_HOLDERS struct holders holders = { 0 };
-	TRY(holders_find(inquiry,
-			 &(struct window){ waiter->crowded_disk, waiter->first_ns, waiter->last_ns,
+	TRY(holders_find(explanation,
+			 &(struct period){ waiter->crowded_disk, waiter->first_ns, waiter->last_ns,
 					   process },
 			 &holders));
 	size_t shown = 0;
 	vector_for_each(holding, &holders.places) {
 		if (holding->process == process || !holding->held_ns)
 			continue;
-		TRY(EMIT_ROW(sink, process_cell(inquiry, process),
-			     process_cell(inquiry, holding->process),
-			     holding->is_discards ? holder_cell(inquiry, holding) :
-						    place_cell(inquiry, holding->place),
+		TRY(EMIT_ROW(sink, process_cell(explanation, process),
+			     process_cell(explanation, holding->process),
+			     holding->is_discards ? holder_cell(explanation, holding) :
+						    place_cell(explanation, holding->place),
 			     integer_cell(holding->held_ns),
 			     ratio_cell(100.0 * holding->held_ns, holders.waited_ns),
 			     integer_cell(holding->count), integer_cell(holding->bytes),
@@ -129,6 +112,11 @@ static struct error *emit_holders_of(const struct waits *waits, uint32_t process
 			break;
 	}
 	return NULL;
+}
+
+static int64_t crowded_ns(const struct waiter *waiter)
+{
+	return MIN(latencies_total(waiter->crowded).sum_ns, waiter->waited_ns);
 }
 
 static struct error *emit_holders(void *state, size_t max_rows, const struct row_sink *sink)
@@ -143,11 +131,14 @@ static struct error *emit_holders(void *state, size_t max_rows, const struct row
 		{ "size", "Size", .unit = UNIT_BYTES },
 		{ "jumped", "Jumped", .unit = UNIT_COUNT },
 	};
-	RANKING(crowded, MAX_WAITERS_REVISITED);
-	TRY(rank_waiters(state, true, &crowded));
+	const struct stalls *stalls = state;
+	RANK(crowded, MAX_WAITERS_REVISITED, i, stalls->explanation->names.processes.count,
+	     i && crowded_ns(&stalls->waiters[i]), crowded_ns(&stalls->waiters[i]));
 	TRY(BEGIN_TABLE(sink, fields));
-	for (size_t i = 0; i < crowded.list.count && max_rows; i++)
-		TRY(emit_holders_of(state, crowded.list.items[i].index, &max_rows, sink));
+	for_each_ranked(process, &crowded) {
+		if (max_rows)
+			TRY(emit_holders_of(stalls, process->index, &max_rows, sink));
+	}
 	return NULL;
 }
 

@@ -2,11 +2,10 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
-#include "query/getters.h"
 
 /* The formulas of the .def files: a getter, its slots, and what it reads. */
 /* clang-format off */
-#define READING(getter, a, b, ...) .get = (getter), .slot = (a), .other_slot = (b), .needs = { __VA_ARGS__ }
+#define READING(getter, a, b, ...) .get = (getter), .slots = { a, b }, .needs = { __VA_ARGS__ }
 #define NAME(label) READING(get_label, label, 0, 0, BIT(label))
 #define GETTER(getter, a) READING(getter, a, 0, BIT(a))
 #define VALUE(a) GETTER(get_field, a)

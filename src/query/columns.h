@@ -1,7 +1,7 @@
 /* Every column, described once for grouping, export, help and each output format. */
 #pragma once
 
-#include "query/dataset.h"
+#include "query/getters.h"
 
 enum aggregate {
 	AGGREGATE_SAME, /* the value, if every row has the same */
@@ -18,19 +18,13 @@ enum aggregate {
 	AGGREGATE_RATIO, /* the only one of a column that has a divisor */
 };
 
-struct column;
-
-/* A number, the id of a text, or UNKNOWN. */
-typedef int64_t column_getter(const struct column *column, const struct source *source,
-			      const struct io_row *row);
-
 struct column {
 	struct field field;
 	enum aggregate aggregate; /* its default */
 	const char *meaning;
 	const char *sql; /* of one that the views lack: an expression that gives the same */
 	column_getter *get;
-	int slot, other_slot; /* the getter's own: which label or fields */
+	struct slots slots;
 	struct needs needs;
 	unsigned traits;	      /* see enum column_trait */
 	column_getter *get_divisor;   /* if set, it is a ratio of two sums */
@@ -58,7 +52,7 @@ void column_add_needs(const struct column *column, struct needs *needs);
 static inline int64_t column_value(const struct column *column, const struct source *source,
 				   const struct io_row *row)
 {
-	return column->get(column, source, row);
+	return column->get(column->slots, source, row);
 }
 
 static inline struct cell column_cell(const struct column *column, const struct pool *texts,

@@ -1,6 +1,5 @@
 #include "query/gather.h"
 
-#include "query/getters.h"
 #include "query/parallel.h"
 #include "query/spread.h"
 
@@ -74,12 +73,12 @@ static struct error *add_row(void *target, const struct io_row *row)
 		    straddles(worker->pass, row))
 			TRY(tally_add(&group->tallies[i], measure, 0));
 		else if (measure->aggregate == AGGREGATE_RATIO)
-			tally_add_ratio(
-				&group->tallies[i],
-				column_value(measure->column, filter->source, row),
-				measure->column->get_divisor(measure->column, filter->source, row),
-				measure->column->get_unsettled(measure->column, filter->source,
-							       row));
+			tally_add_ratio(&group->tallies[i],
+					column_value(measure->column, filter->source, row),
+					measure->column->get_divisor(measure->column->slots,
+								     filter->source, row),
+					measure->column->get_unsettled(measure->column->slots,
+								       filter->source, row));
 		else
 			TRY(tally_add(&group->tallies[i], measure,
 				      column_value(measure->column, filter->source, row)));

@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 #define GETTER(name)                                                      \
-	int64_t name(__attribute__((unused)) const struct column *column, \
+	int64_t name(__attribute__((unused)) struct slots slots,          \
 		     __attribute__((unused)) const struct source *source, \
 		     __attribute__((unused)) const struct io_row *row)
 
@@ -20,13 +20,13 @@ static int64_t minus(int64_t a, int64_t b)
 }
 
 /* A whole request has a name only if its parts agree on it. */
-static int64_t agreed(const struct column *column, const struct source *source,
+static int64_t agreed(column_getter *get, struct slots slots, const struct source *source,
 		      const struct io_row *row, int64_t value)
 {
 	for (size_t i = 0; i < row->part_count; i++) {
 		struct io_row part = { .field = { [IO_CONTEXT] = row->parts[i].context,
 						  [IO_FILE] = row->parts[i].file } };
-		if (column_value(column, source, &part) != value)
+		if (get(slots, source, &part) != value)
 			return UNKNOWN;
 	}
 	return value;
@@ -34,40 +34,40 @@ static int64_t agreed(const struct column *column, const struct source *source,
 
 GETTER(get_label)
 {
-	int64_t value = row_label(source, column->slot, row);
-	return row->part_count ? agreed(column, source, row, value) : value;
+	int64_t value = row_label(source, slots.first, row);
+	return row->part_count ? agreed(get_label, slots, source, row, value) : value;
 }
 
 GETTER(get_place)
 {
 	int64_t path = row_label(source, LABEL_PATH, row);
 	int64_t value = known(path) ? path : row_label(source, LABEL_PURPOSE, row);
-	return row->part_count ? agreed(column, source, row, value) : value;
+	return row->part_count ? agreed(get_place, slots, source, row, value) : value;
 }
 
 GETTER(get_field)
 {
-	return row->field[column->slot];
+	return row->field[slots.first];
 }
 
 GETTER(get_sum)
 {
-	return plus(row->field[column->slot], row->field[column->other_slot]);
+	return plus(row->field[slots.first], row->field[slots.second]);
 }
 
 GETTER(get_difference)
 {
-	return minus(row->field[column->slot], row->field[column->other_slot]);
+	return minus(row->field[slots.first], row->field[slots.second]);
 }
 
 GETTER(get_last_byte)
 {
-	return minus(get_sum(column, source, row), 1);
+	return minus(get_sum(slots, source, row), 1);
 }
 
 GETTER(get_field_if_completed)
 {
-	return row_label(source, LABEL_COMPLETED, row) > 0 ? row->field[column->slot] : UNKNOWN;
+	return row_label(source, LABEL_COMPLETED, row) > 0 ? row->field[slots.first] : UNKNOWN;
 }
 
 GETTER(get_one)
@@ -108,14 +108,14 @@ GETTER(get_mark)
 GETTER(get_if_read)
 {
 	return row_label(source, LABEL_IO_TYPE, row) == source->read_word ?
-		       row->field[column->slot] :
+		       row->field[slots.first] :
 		       0;
 }
 
 GETTER(get_if_write)
 {
 	return row_label(source, LABEL_IO_TYPE, row) == source->write_word ?
-		       row->field[column->slot] :
+		       row->field[slots.first] :
 		       0;
 }
 
@@ -140,29 +140,29 @@ GETTER(get_call_write_size)
 GETTER(get_field_times_100)
 {
 	int64_t product;
-	return __builtin_mul_overflow(row->field[column->slot], 100, &product) ? UNKNOWN : product;
+	return __builtin_mul_overflow(row->field[slots.first], 100, &product) ? UNKNOWN : product;
 }
 
 GETTER(get_unsettled_read_size)
 {
-	return known(row->field[column->slot]) ? 0 : get_call_read_size(column, source, row);
+	return known(row->field[slots.first]) ? 0 : get_call_read_size(slots, source, row);
 }
 
 /* A mapping's hits are in no row, so its faults say nothing of a hit rate. */
 GETTER(get_unsettled_hit_size)
 {
 	return row_label(source, LABEL_IO_TYPE, row) == source->read_word ?
-		       get_unsettled_read_size(column, source, row) :
-		       get_call_read_size(column, source, row);
+		       get_unsettled_read_size(slots, source, row) :
+		       get_call_read_size(slots, source, row);
 }
 
 /* A write has an async time once all of it has reached a disk, and none if it never will. */
 GETTER(get_unsettled_write_size)
 {
-	int64_t written_bytes = row->field[column->slot];
+	int64_t written_bytes = row->field[slots.first];
 	return !written_bytes || (known(written_bytes) && known(row->field[CALL_ASYNC])) ?
 		       0 :
-		       get_call_write_size(column, source, row);
+		       get_call_write_size(slots, source, row);
 }
 
 const char *wpa_io_type(const char *word)

@@ -1,9 +1,18 @@
 /* How each column's value follows from a stored row. These mirror the views of the schema. */
 #pragma once
 
-#include "query/columns.h"
+#include "query/dataset.h"
 
-/* These read the label or fields that the column's slots name. */
+/* A getter's own arguments: which label or fields it reads. */
+struct slots {
+	int first, second;
+};
+
+/* A number, the id of a text, or UNKNOWN. */
+typedef int64_t column_getter(struct slots slots, const struct source *source,
+			      const struct io_row *row);
+
+/* These read the label or fields that the slots name. */
 column_getter get_label, get_field, get_sum, get_difference, get_last_byte, get_field_if_completed;
 column_getter get_if_read, get_if_write;
 

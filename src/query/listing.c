@@ -1,6 +1,7 @@
 #include "query/listing.h"
 
 #include "query/parallel.h"
+#include "query/top_n.h"
 
 /* An I/O's values: these, then one for each measure. */
 enum {
@@ -15,10 +16,8 @@ struct lister {
 	const struct listing *listing;
 	const struct filter *filter;
 	struct scan scan;
-	size_t most;
 	int64_t total;
-	VECTOR(int64_t) values;
-	bool has_cut; /* so the most-th I/O is one that any newcomer must come before */
+	struct top_n first;
 };
 
 static size_t run_length(const struct listing *listing)
@@ -47,16 +46,6 @@ static int compare_ios(const void *left, const void *right, void *target)
 				      COMPARE(a[AT_OFFSET], b[AT_OFFSET]);
 }
 
-static void keep_first(struct lister *lister)
-{
-	size_t length = run_length(lister->listing), count = lister->values.count / length;
-	if (count > 1)
-		qsort_r(lister->values.items, count, length * sizeof(int64_t), compare_ios,
-			(void *)lister->listing);
-	lister->has_cut = count >= lister->most;
-	lister->values.count = MIN(count, lister->most) * length;
-}
-
 static struct error *take_row(void *target, const struct io_row *row)
 {
 	struct lister *lister = target;
@@ -65,8 +54,8 @@ static struct error *take_row(void *target, const struct io_row *row)
 	lister->total++;
 	const struct source *source = lister->filter->source;
 	size_t length = run_length(lister->listing);
-	TRY(vector_reserve(&lister->values, lister->values.count + length));
-	int64_t *values = lister->values.items + lister->values.count;
+	TRY(top_n_reserve(&lister->first));
+	int64_t *values = top_n_item(&lister->first, lister->first.count);
 	values[AT_ID] = row->field[IO_ID];
 	values[AT_TIME] = row->field[IO_TIME];
 	values[AT_TYPE] = row_label(source, LABEL_IO_TYPE, row);
@@ -74,14 +63,7 @@ static struct error *take_row(void *target, const struct io_row *row)
 	for (size_t i = AT_MEASURES; i < length; i++)
 		values[i] = column_value(
 			lister->listing->plan->measures.items[i - AT_MEASURES].column, source, row);
-	if (lister->has_cut &&
-	    compare_ios(values, lister->values.items + (lister->most - 1) * length,
-			(void *)lister->listing) > 0)
-		return NULL;
-	lister->values.count += length;
-	if (lister->values.count >= (2 * lister->most + 1000) * length)
-		keep_first(lister);
-	return NULL;
+	return top_n_offer(&lister->first, values);
 }
 
 static struct error *scan_share(void *item, struct trace *trace)
@@ -92,8 +74,8 @@ static struct error *scan_share(void *item, struct trace *trace)
 static struct error *absorb(struct lister *lister, const struct lister *other)
 {
 	lister->total += other->total;
-	vector_for_each(value, &other->values)
-		TRY(vector_push(&lister->values, *value));
+	for (size_t i = 0; i < other->first.count; i++)
+		TRY(top_n_offer(&lister->first, top_n_item(&other->first, i)));
 	return NULL;
 }
 
@@ -116,10 +98,14 @@ struct error *listing_make(struct dataset *dataset, const struct selection *sele
 		      (filter->source->facts->has_parts ? BIT(IO_OFFSET) : 0);
 	scan.parts = plan->by_part || filters.by_part ? PARTS_AS_ROWS : PARTS_LISTED;
 	scan.visit = take_row;
+	struct top_n first = { .item_size = run_length(listing) * sizeof(int64_t),
+			       .max = MAX(options->most, 1),
+			       .compare = compare_ios,
+			       .context = listing };
 	struct lister listers[MAX_THREADS] = { 0 };
 	size_t count = threads_for_rows(scan.last_id - scan.first_id + 1);
 	for (size_t i = 0; i < count; i++) {
-		listers[i] = (struct lister){ listing, filter, scan, MAX(options->most, 1) };
+		listers[i] = (struct lister){ listing, filter, scan, .first = first };
 		listers[i].scan.first_id = share_start(scan.first_id, scan.last_id, i, count);
 		listers[i].scan.last_id =
 			share_start(scan.first_id, scan.last_id, i + 1, count) - 1;
@@ -129,12 +115,12 @@ struct error *listing_make(struct dataset *dataset, const struct selection *sele
 					      count, scan_share);
 	for (size_t i = 1; i < count; i++) {
 		error = error_first(error, absorb(listers, &listers[i]));
-		vector_free(&listers[i].values);
+		vector_free(&listers[i].first);
 	}
-	keep_first(listers);
+	top_n_sort(&listers->first);
 	listing->total = listers->total;
-	listing->count = listers->values.count / run_length(listing);
-	listing->values = listers->values.items;
+	listing->count = listers->first.count;
+	listing->values = listers->first.items;
 	return error;
 }
 

@@ -28,5 +28,6 @@ core_sources += files(
   'spread.c',
   'subtotals.c',
   'tally.c',
+  'top_n.c',
   'tree.c',
 )

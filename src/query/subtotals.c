@@ -1,5 +1,4 @@
 /* Finishes a tree from the leaves up: each node's cells, the order of its children, the rest. */
-#include "query/getters.h"
 #include "query/tree.h"
 
 struct finisher {

@@ -151,9 +151,9 @@ LOOP_TEST(repeats_equal_a_plain_bitmap, 3)
 			count = 1 + random_below(&state, i % 3 ? 70 : 2000);
 		struct io io = { .offset_bytes = 512 * first,
 				 .size_bytes = 512 * count,
-				 .role.place = random_below(&state, PLACES) };
+				 .place = random_below(&state, PLACES) };
 		int64_t expected = 0, repeated;
-		for (bool *sector = &seen[io.role.place][first]; count--; sector++) {
+		for (bool *sector = &seen[io.place][first]; count--; sector++) {
 			expected += *sector ? 512 : 0;
 			*sector = true;
 		}

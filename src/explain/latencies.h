@@ -1,12 +1,12 @@
 /* How long each process waited for the disks. */
 #pragma once
 
-#include "explain/inquiry.h"
+#include "explain/topic.h"
 
 #define SLOW_NS (100 * NS_PER_MS)
 #define MIN_PAUSE_NS (250 * NS_PER_MS)
 #define MAX_SLOWEST 100
-#define FEWEST_COMPARED 5
+#define MIN_COMPARED 5
 
 /* Latencies are compared only between requests of one class. */
 enum wait_class {
@@ -48,21 +48,21 @@ struct waiter {
 	int64_t second_pause_ns, long_pause_count;
 };
 
-struct waits {
-	struct inquiry *inquiry;
-	struct waiter *waiters;	   /* by process */
-	struct run *runs;	   /* by disk */
-	VECTOR(struct io) slowest; /* first */
+struct stalls {
+	struct explanation *explanation;
+	struct waiter *waiters; /* by process */
+	struct run *runs;	/* by disk */
+	struct top_n slowest;	/* of struct io */
 	int64_t count, last_id, slow_count, issued_count;
 	int64_t longest_ns;  /* of any request at all */
 	bool has_unselected; /* I/O that was waited for */
 	bool has_untimed;    /* selected I/O that counts for nothing here */
 };
 
-MUST_CHECK struct error *waits_begin(void *state);
-MUST_CHECK struct error *waits_take(void *state, const struct io *io);
-void waits_finish(struct waits *waits);
-void waits_release(void *state);
+void stalls_begin(void *state);
+MUST_CHECK struct error *stalls_take(void *state, const struct io *io);
+void stalls_finish(struct stalls *stalls);
+void stalls_release(void *state);
 
 static inline int64_t io_wait_ns(const struct io *io)
 {

@@ -1,4 +1,4 @@
-#include "explain/waits.h"
+#include "explain/latencies.h"
 
 #define LARGE_BYTES (64 * KIB)
 
@@ -15,13 +15,24 @@ struct run {
 	VECTOR(struct open_wait) open;
 };
 
-struct error *waits_begin(void *state)
+/* The earlier wins a tie. */
+static int compare_slowest(const void *left, const void *right, void *context)
 {
-	struct waits *waits = state;
-	const struct roles *roles = &waits->inquiry->roles;
-	waits->waiters = calloc(roles->processes.count, sizeof(*waits->waiters));
-	waits->runs = calloc(roles->disks.count, sizeof(*waits->runs));
-	return waits->waiters && waits->runs ? NULL : error_no_memory();
+	const struct io *a = left, *b = right;
+	(void)context;
+	return io_wait_ns(a) != io_wait_ns(b) ? COMPARE(io_wait_ns(b), io_wait_ns(a)) :
+						COMPARE(a->id, b->id);
+}
+
+void stalls_begin(void *state)
+{
+	struct stalls *stalls = state;
+	struct explanation *explanation = stalls->explanation;
+	stalls->waiters =
+		topic_array(explanation, explanation->names.processes.count, sizeof(struct waiter));
+	stalls->runs = topic_array(explanation, explanation->names.disks.count, sizeof(struct run));
+	stalls->slowest =
+		(struct top_n){ .item_size = sizeof(struct io), MAX_SLOWEST, compare_slowest };
 }
 
 static void add_latency(struct latencies *latencies, const struct open_wait *wait)
@@ -48,39 +59,39 @@ static void add_crowded(struct waiter *waiter, uint16_t disk, const struct open_
  * What began after a completion was alone. The rest is crowded if that was another process's, and
  * of another request. With no `io`, all that is left was alone.
  */
-static void settle_run(struct waits *waits, uint16_t disk, const struct io *io)
+static void settle_run(struct stalls *stalls, uint16_t disk, const struct io *io)
 {
-	struct run *run = &waits->runs[disk];
+	struct run *run = &stalls->runs[disk];
 	size_t kept = 0;
 	run->has_others = false;
 	vector_for_each(wait, &run->open) {
-		struct waiter *waiter = &waits->waiters[wait->process];
+		struct waiter *waiter = &stalls->waiters[wait->process];
 		if (!io || wait->init_ns >= io->end_ns) {
 			add_latency(waiter->alone, wait);
-		} else if (wait->process != io->role.process && wait->id != io->id) {
+		} else if (wait->process != io->context.process && wait->id != io->id) {
 			add_crowded(waiter, disk, wait);
 		} else {
-			run->has_others |= wait->process != io->role.process;
+			run->has_others |= wait->process != io->context.process;
 			run->open.items[kept++] = *wait;
 		}
 	}
 	run->open.count = kept;
 }
 
-static struct error *open_wait(struct waits *waits, const struct io *io)
+static struct error *open_wait(struct stalls *stalls, const struct io *io)
 {
-	struct run *run = &waits->runs[io->role.disk];
+	struct run *run = &stalls->runs[io->context.disk];
 	if (run->open.count == run->open.capacity) {
-		settle_run(waits, io->role.disk, io);
+		settle_run(stalls, io->context.disk, io);
 		TRY(vector_reserve(&run->open, 2 * run->open.count + 64));
 	}
 	bool is_large = io->size_bytes > LARGE_BYTES;
-	enum wait_class group = io->role.io_type == IO_READ    ? SMALL_READS + is_large :
-				io->role.io_type == IO_WRITE   ? SMALL_WRITES + is_large :
-				io->role.io_type == IO_DISCARD ? DISCARDS :
-								 COMMANDS;
+	enum wait_class group = io->context.io_type == IO_READ	  ? SMALL_READS + is_large :
+				io->context.io_type == IO_WRITE	  ? SMALL_WRITES + is_large :
+				io->context.io_type == IO_DISCARD ? DISCARDS :
+								    COMMANDS;
 	return vector_push(&run->open, (struct open_wait){ io->id, io->init_ns, io->end_ns,
-							   io->role.process, group });
+							   io->context.process, group });
 }
 
 /* Time in a volume above the disk is no pause. */
@@ -101,7 +112,7 @@ static void note_pause(struct waiter *waiter, const struct io *io)
 	}
 	if (!waiter->any_count++ || start_ns < waiter->any_first_ns) {
 		waiter->any_first_ns = start_ns;
-		waiter->any_first_disk = io->role.disk;
+		waiter->any_first_disk = io->context.disk;
 	}
 }
 
@@ -120,68 +131,52 @@ static void add_wait(struct waiter *waiter, const struct io *io)
 	}
 }
 
-static struct error *note_if_slowest(struct waits *waits, const struct io *io)
+struct error *stalls_take(void *state, const struct io *io)
 {
-	size_t at = waits->slowest.count;
-	if (at == MAX_SLOWEST && io_wait_ns(io) < io_wait_ns(&waits->slowest.items[at - 1]))
-		return NULL;
-	while (at && io_wait_ns(&waits->slowest.items[at - 1]) <= io_wait_ns(io))
-		at--;
-	TRY(vector_reserve(&waits->slowest, MAX_SLOWEST + 1));
-	struct io *slot = &waits->slowest.items[at];
-	memmove(slot + 1, slot, (waits->slowest.count - at) * sizeof(*slot));
-	*slot = *io;
-	waits->slowest.count = MIN(waits->slowest.count + 1, MAX_SLOWEST);
-	return NULL;
-}
-
-struct error *waits_take(void *state, const struct io *io)
-{
-	struct waits *waits = state;
-	const struct role *role = &io->role;
-	struct run *run = &waits->runs[role->disk];
-	if (run->process != role->process || run->has_others) {
-		settle_run(waits, role->disk, io);
-		run->process = role->process;
+	struct stalls *stalls = state;
+	const struct io_context *context = &io->context;
+	struct run *run = &stalls->runs[context->disk];
+	if (run->process != context->process || run->has_others) {
+		settle_run(stalls, context->disk, io);
+		run->process = context->process;
 	}
-	waits->longest_ns = MAX(waits->longest_ns, io_wait_ns(io));
-	if (!role->is_awaited)
+	stalls->longest_ns = MAX(stalls->longest_ns, io_wait_ns(io));
+	if (!context->is_awaited)
 		return NULL;
-	struct waiter *waiter = &waits->waiters[role->process];
+	struct waiter *waiter = &stalls->waiters[context->process];
 	if (is_new_request(&waiter->any_last_id, io))
 		note_pause(waiter, io);
-	waits->has_unselected |= !io->is_selected;
+	stalls->has_unselected |= !io->is_selected;
 	/* Of one whose completion was missed, only a moment is known. */
-	bool is_timed = known(io->init_ns) && (role->is_completed || io->busy_ns);
-	waits->has_untimed |= io->is_selected && !is_timed;
+	bool is_timed = known(io->init_ns) && (context->is_completed || io->busy_ns);
+	stalls->has_untimed |= io->is_selected && !is_timed;
 	if (!io->is_selected || !is_timed)
 		return NULL;
-	if (is_new_request(&waits->last_id, io)) {
-		waits->count++;
-		waits->slow_count += io_wait_ns(io) >= SLOW_NS;
-		waits->issued_count += known(io->queue_ns);
-		TRY(note_if_slowest(waits, io));
+	if (is_new_request(&stalls->last_id, io)) {
+		stalls->count++;
+		stalls->slow_count += io_wait_ns(io) >= SLOW_NS;
+		stalls->issued_count += known(io->queue_ns);
+		TRY(top_n_offer(&stalls->slowest, io));
 	}
 	if (!is_new_request(&waiter->last_id, io))
 		return NULL;
 	add_wait(waiter, io);
-	return open_wait(waits, io);
+	return open_wait(stalls, io);
 }
 
-void waits_finish(struct waits *waits)
+void stalls_finish(struct stalls *stalls)
 {
-	for (size_t disk = 0; disk < waits->inquiry->roles.disks.count; disk++)
-		settle_run(waits, disk, NULL);
+	for (size_t disk = 0; disk < stalls->explanation->names.disks.count; disk++)
+		settle_run(stalls, disk, NULL);
+	top_n_sort(&stalls->slowest);
 }
 
-void waits_release(void *state)
+void stalls_release(void *state)
 {
-	struct waits *waits = state;
-	for (size_t disk = 0; waits->runs && disk < waits->inquiry->roles.disks.count; disk++)
-		vector_free(&waits->runs[disk].open);
-	free(waits->runs);
-	free(waits->waiters);
-	vector_free(&waits->slowest);
+	struct stalls *stalls = state;
+	for (size_t disk = 0; stalls->runs && disk < stalls->explanation->names.disks.count; disk++)
+		vector_free(&stalls->runs[disk].open);
+	vector_free(&stalls->slowest);
 }
 
 struct latencies latencies_total(const struct latencies *by_class)

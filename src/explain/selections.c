@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <sqlite3.h>
 
-#include "explain/inquiry.h"
+#include "explain/topic.h"
 #include "query/list.h"
 #include "query/patterns.h"
 
@@ -28,41 +28,46 @@ static struct error *select_name(struct selection *selection, enum criterion cri
 	return select_equal(selection, column, text);
 }
 
-struct error *select_process(struct inquiry *inquiry, struct selection *selection, uint32_t process)
+struct error *select_process(struct explanation *explanation, struct selection *selection,
+			     uint32_t process)
 {
-	const struct actor *actor = &inquiry->roles.processes.items[process];
+	const struct named_process *named = &explanation->names.processes.items[process];
 	/* With no pid, the label is a name that others may have too. */
-	if (actor->label == actor->name)
-		return select_equal(selection, "process", actor->label);
-	return select_name(selection, SELECT_PROCESS, "process", actor->label);
+	if (named->label == named->name)
+		return select_equal(selection, "process", named->label);
+	return select_name(selection, SELECT_PROCESS, "process", named->label);
 }
 
-struct error *select_processes(struct inquiry *inquiry, struct selection *selection,
+struct error *select_processes(struct explanation *explanation, struct selection *selection,
 			       const uint32_t *processes, size_t count)
 {
 	const char *sql = "";
 	for (size_t i = 0; i < count; i++) {
 		AUTO(sqlite3_free)
-		char *test = sqlite3_mprintf("process IS %Q", process_label(inquiry, processes[i]));
+		char *test =
+			sqlite3_mprintf("process IS %Q", process_label(explanation, processes[i]));
 		if (!test)
 			return error_no_memory();
-		sql = phrase(inquiry, "%s%s%s", sql, i ? " OR " : "", test);
+		sql = phrase(explanation, "%s%s%s", sql, i ? " OR " : "", test);
 	}
 	return selection_add_condition(selection, sql);
 }
 
-struct error *select_place(struct inquiry *inquiry, struct selection *selection, uint32_t number)
+struct error *select_place(struct explanation *explanation, struct selection *selection,
+			   uint32_t place, enum io_kind kind)
 {
-	const struct place *place = &inquiry->roles.places.items[number];
+	const char *path = place_path(&explanation->names, place);
 	/* --path would take in all that lies beneath a directory. */
-	if (place->path && place->path[0] == '/' && place->kind == KIND_DATA)
-		return select_name(selection, SELECT_PATH, "path", place->path);
-	TRY(select_equal(selection, "path", place->path));
-	if (place->path)
+	if (path && path[0] == '/' && kind == KIND_DATA)
+		return select_name(selection, SELECT_PATH, "path", path);
+	TRY(select_equal(selection, "path", path));
+	if (path)
 		return NULL;
-	TRY(select_equal(selection, "kind", io_kind_names[place->kind]));
-	TRY(select_name(selection, SELECT_DISK, "disk", inquiry->roles.disks.items[place->disk]));
-	return select_process(inquiry, selection, place->process);
+	const struct pathless_place *pathless = pathless_place(&explanation->names, place);
+	TRY(select_equal(selection, "kind", io_kind_names[kind]));
+	TRY(select_name(selection, SELECT_DISK, "disk",
+			explanation->names.disks.items[pathless->disk]));
+	return select_process(explanation, selection, pathless->process);
 }
 
 struct error *select_types(struct selection *selection, const char *types)
@@ -86,20 +91,20 @@ struct error *select_types(struct selection *selection, const char *types)
 	return selection_add(selection, SELECT_TYPE, both);
 }
 
-static const char *seconds_text(struct inquiry *inquiry, int64_t time_ns)
+static const char *seconds_text(struct explanation *explanation, int64_t time_ns)
 {
 	int64_t fraction = time_ns % NS_PER_S;
 	int digits = 9;
 	for (; digits > 1 && fraction % 10 == 0; digits--)
 		fraction /= 10;
-	return phrase(inquiry, "%" PRId64 ".%0*" PRId64, time_ns / NS_PER_S, digits, fraction);
+	return phrase(explanation, "%" PRId64 ".%0*" PRId64, time_ns / NS_PER_S, digits, fraction);
 }
 
-struct error *select_window(struct inquiry *inquiry, struct selection *selection, uint16_t disk,
-			    int64_t from_ns, int64_t to_ns)
+struct error *select_period(struct explanation *explanation, struct selection *selection,
+			    uint16_t disk, int64_t from_ns, int64_t to_ns)
 {
 	selection_free(selection);
-	selection->from = from_ns > 0 ? seconds_text(inquiry, from_ns) : NULL;
-	selection->to = seconds_text(inquiry, MAX(to_ns + 1, 0));
-	return select_name(selection, SELECT_DISK, "disk", inquiry->roles.disks.items[disk]);
+	selection->from = from_ns > 0 ? seconds_text(explanation, from_ns) : NULL;
+	selection->to = seconds_text(explanation, MAX(to_ns + 1, 0));
+	return select_name(selection, SELECT_DISK, "disk", explanation->names.disks.items[disk]);
 }

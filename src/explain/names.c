@@ -1,0 +1,211 @@
+#include "explain/names.h"
+
+#include <fnmatch.h>
+
+#include "analysis/renaming.h"
+#include "store/info_keys.h"
+
+#define AWAITED_TYPES "'read', 'flush', 'passthrough'"
+#define LABELS                                                                                  \
+	(BIT(LABEL_PROCESS) | BIT(LABEL_TID) | BIT(LABEL_COMMAND_LINE) | BIT(LABEL_SUBMITTER) | \
+	 BIT(LABEL_IO_TYPE) | BIT(LABEL_KIND) | BIT(LABEL_IO_MODE) | BIT(LABEL_FLAGS) |         \
+	 BIT(LABEL_ATTRIBUTION) | BIT(LABEL_DISK) | BIT(LABEL_COMPLETED) | BIT(LABEL_PATH))
+
+const struct kernel_thread kernel_threads[MAX_KERNEL_THREADS] = {
+	{ NULL },
+	{ "jbd2", "jbd2/*",
+	  "commits ext4's journal, when a program calls fsync and otherwise every few seconds" },
+	{ "ext4lazyinit", "ext4lazyinit",
+	  "zeroes the inode tables of a new ext4 file system, and stops for good when done" },
+	{ "kmmpd", "kmmpd-*",
+	  "writes one block every few seconds, to keep ext4 from being mounted twice" },
+	{ "kswapd", "kswapd[0-9]*",
+	  "frees memory when it runs short, by dropping cache and swapping" },
+	{ "xfsaild", "xfsaild/*",
+	  "writes XFS's logged metadata to its place, so that the log can be reused" },
+	{ "btrfs-transaction", "btrfs-transacti*",
+	  "commits btrfs's changes, by default every 30 seconds" },
+	{ "btrfs-cleaner", "btrfs-cleaner",
+	  "frees the space of deleted btrfs snapshots and files" },
+	{ "kworker", "kworker/*",
+	  "does deferred work for others, such as writing cached data back or sending discards" },
+	{ "dmcrypt_write", "dmcrypt_write*", "submits the writes that dm-crypt has encrypted" },
+	{ "md_raid", "md[0-9]*_raid*",
+	  "submits I/O for a software RAID array, and keeps its bitmap" },
+	{ "md_resync", "md[0-9]*_resync", "checks or rebuilds a software RAID array" },
+};
+
+struct loader {
+	struct label_names *names;
+	struct pool *texts;
+	struct map processes, disks; /* their keys are ids of text, in the order of their numbers */
+};
+
+static const char *label_text(const struct label_names *names, enum label label, size_t context)
+{
+	return pool_text(names->texts, names->source->labels.values[label][context]);
+}
+
+static uint8_t word_number(const char *word, const char *const *words, int count)
+{
+	for (int i = 1; word && i < count; i++) {
+		if (word[0] == words[i][0] && strcmp(word, words[i]) == 0)
+			return i;
+	}
+	return 0;
+}
+
+/* The keys are numbered in the order in which they come. */
+static struct error *number_key(struct map *numbers, const void *key, uint32_t *number)
+{
+	bool added;
+	uint32_t *value = map_put(numbers, key, &added);
+	if (!value)
+		return error_no_memory();
+	if (added)
+		*value = numbers->count - 1;
+	*number = *value;
+	return NULL;
+}
+
+static struct error *number_disk(struct loader *loader, int64_t text, uint16_t *disk)
+{
+	uint32_t number;
+	TRY(number_key(&loader->disks, &text, &number));
+	if (number > UINT16_MAX)
+		return error_new("the trace has more than 65,535 disks");
+	*disk = number;
+	if (number < loader->names->disks.count)
+		return NULL;
+	return vector_push(&loader->names->disks, pool_text(loader->texts, text));
+}
+
+static struct error *number_process(struct loader *loader, int64_t text, uint32_t *number)
+{
+	TRY(number_key(&loader->processes, &text, number));
+	if (*number < loader->names->processes.count)
+		return NULL;
+	const char *label = pool_text(loader->texts, text);
+	size_t length = label ? length_without_pid(label) : 0;
+	if (label && label[length] == ' ')
+		TRY(pool_add_bytes(loader->texts, label, length, &text));
+	struct named_process process = { label, pool_text(loader->texts, text) };
+	for (int i = 1; label && kernel_threads[i].name; i++) {
+		if (fnmatch(kernel_threads[i].pattern, process.name, 0) == 0)
+			process.kernel_thread = i;
+	}
+	return vector_push(&loader->names->processes, process);
+}
+
+static void read_trait(const struct label_names *names, size_t id, bool has_flags)
+{
+	struct io_context *context = &names->contexts[id];
+	const char *flags = label_text(names, LABEL_FLAGS, id);
+	int mode = word_number(label_text(names, LABEL_IO_MODE, id), io_mode_names, MODE_COUNT);
+	int type = word_number(label_text(names, LABEL_IO_TYPE, id), io_type_names, IO_TYPE_COUNT);
+	context->io_type = type;
+	context->kind = word_number(label_text(names, LABEL_KIND, id), io_kind_names, KIND_COUNT);
+	context->is_awaited = type == IO_READ || type == IO_FLUSH || type == IO_PASSTHROUGH ||
+			      (has_flags ? flags && strstr(flags, "sync") : type == IO_WRITE);
+	context->is_direct = mode == MODE_DIRECT;
+	context->is_cached = mode == MODE_BUFFERED || mode == MODE_READAHEAD;
+	context->is_forced = word_number(label_text(names, LABEL_ATTRIBUTION, id),
+					 attribution_names, ATTRIBUTION_COUNT) == BY_FSYNC;
+	context->is_completed = names->source->labels.values[LABEL_COMPLETED][id] > 0;
+}
+
+static struct error *read_context(struct loader *loader, size_t id)
+{
+	struct label_names *names = loader->names;
+	struct io_context *context = &names->contexts[id];
+	int64_t *const *labels = names->source->labels.values;
+	names->has_kinds |= context->kind != KIND_UNKNOWN;
+	context->thread = MAX(labels[LABEL_TID][id], 0);
+	TRY(number_disk(loader, labels[LABEL_DISK][id], &context->disk));
+	TRY(number_process(loader, labels[LABEL_PROCESS][id], &context->process));
+	/* Any program can take a kernel thread's name, but only programs have arguments. */
+	const char *command_line = label_text(names, LABEL_COMMAND_LINE, id);
+	if (command_line && *command_line) {
+		names->processes.items[context->process].kernel_thread = 0;
+		names->processes.items[context->process].command_line = command_line;
+	}
+	bool has_offset = context->io_type == IO_READ || context->io_type == IO_WRITE;
+	struct pathless_place place = { context->process, context->disk, context->kind,
+					has_offset ? 0 : context->io_type };
+	TRY(number_key(&names->pathless_places, &place, &context->pathless_place));
+	context->pathless_place += names->text_count;
+	return NULL;
+}
+
+static struct error *read_contexts(struct loader *loader)
+{
+	struct label_names *names = loader->names;
+	size_t count = names->source->facts->context_count;
+	TRY(number_process(loader, UNKNOWN, &(uint32_t){ NO_PROCESS }));
+	TRY(number_disk(loader, UNKNOWN, &(uint16_t){ NO_DISK }));
+	/* Where a source never tells of flags, any write may have had a waiter. */
+	const char *origin = trace_info_text(names->source->trace, INFO_SOURCE);
+	bool has_flags = origin && strcmp(origin, "recording") == 0;
+	for (size_t id = 0; !has_flags && id < count; id++)
+		has_flags = label_text(names, LABEL_FLAGS, id);
+	names->awaited_sql = has_flags ? "io_type IN (" AWAITED_TYPES ") OR flags GLOB '*sync*'" :
+					 "io_type IN (" AWAITED_TYPES ", 'write')";
+	for (size_t id = 0; id < count; id++) {
+		read_trait(names, id, has_flags);
+		TRY(read_context(loader, id));
+	}
+	for (size_t id = 0; id < count; id++) {
+		struct io_context *context = &names->contexts[id];
+		/* On XFS the caller of fsync often submits the log write itself. */
+		context->is_forced |= context->process != NO_PROCESS &&
+				      !names->processes.items[context->process].kernel_thread;
+		uint32_t submitter;
+		TRY(number_process(loader, names->source->labels.values[LABEL_SUBMITTER][id],
+				   &submitter));
+		context->kernel_thread = names->processes.items[submitter].kernel_thread;
+	}
+	return NULL;
+}
+
+struct error *label_names_load(struct dataset *dataset, struct label_names *names)
+{
+	TRY(dataset_load_labels(dataset, LABELS));
+	const struct source *source = dataset->sources.items;
+	*names = (struct label_names){ source, &dataset->texts,
+				       calloc(source->facts->context_count,
+					      sizeof(*names->contexts)),
+				       .pathless_places = MAP_OF(struct pathless_place, uint32_t),
+				       .text_count = dataset->texts.texts.count };
+	if (!names->contexts)
+		return error_no_memory();
+	for (size_t file = 0; file < source->facts->file_count; file++)
+		names->has_paths |= known(source->labels.values[LABEL_PATH][file]);
+	struct loader loader = { names, &dataset->texts, MAP_OF(int64_t, uint32_t),
+				 MAP_OF(int64_t, uint32_t) };
+	struct error *error = read_contexts(&loader);
+	names->place_count = names->text_count + names->pathless_places.count;
+	map_free(&loader.processes);
+	map_free(&loader.disks);
+	return error;
+}
+
+void label_names_free(struct label_names *names)
+{
+	free(TAKE(names->contexts));
+	vector_free(&names->processes);
+	vector_free(&names->disks);
+	map_free(&names->pathless_places);
+}
+
+const char *place_label(const struct label_names *names, uint32_t place)
+{
+	static const char *const types[IO_TYPE_COUNT] = {
+		[IO_FLUSH] = "[flush]", "[discard]", "[zeroes]", "[passthrough]"
+	};
+	static const char *const kinds[KIND_COUNT] = { NULL,	    "[data]", "[metadata]",
+						       "[journal]", "[swap]", "[raw]" };
+	if (place < names->text_count)
+		return place_path(names, place);
+	const struct pathless_place *pathless = pathless_place(names, place);
+	return types[pathless->io_type] ? types[pathless->io_type] : kinds[pathless->kind];
+}
