@@ -73,35 +73,47 @@ static struct error *take_gap(void *target, sqlite3_stmt *row)
 	return vector_push(&facts->gaps, gap);
 }
 
-/* One search for each block of ids, which is far quicker than reading every file. */
+/* A block that begins with four ids in a row is taken as full, which is far quicker than reading
+ * it. */
 static struct error *number_files(struct trace_facts *facts, sqlite3 *db)
 {
 	struct file_numbers *numbers = &facts->file_numbers;
 	AUTO(sqlite3_finalize) sqlite3_stmt *next = NULL;
 	TRY(database_prepare(db, "SELECT id FROM file WHERE id >= ? ORDER BY id", &next));
-	TRY(vector_push(&numbers->blocks, 0));
+	TRY(vector_push(&numbers->blocks, (struct file_block){ 0 }));
+	facts->file_count = 1;
+	sqlite3_bind_int64(next, 1, 0);
 	for (int64_t from = 0;;) {
 		bool has_row;
-		sqlite3_reset(next);
-		sqlite3_bind_int64(next, 1, from);
 		TRY(statement_step(next, &has_row));
 		if (!has_row)
 			break;
-		int64_t id = sqlite3_column_int64(next, 0);
+		int64_t id = sqlite3_column_int64(next, 0), bit = id % FILE_BLOCK_IDS;
 		if (id < from || id > UINT32_MAX)
 			return out_of_range();
-		TRY(vector_push(&numbers->blocks, id / FILE_BLOCK_IDS));
-		from = (id / FILE_BLOCK_IDS + 1) * FILE_BLOCK_IDS;
+		if (!from || id - bit >= from)
+			TRY(vector_push(&numbers->blocks,
+					(struct file_block){ 0, id - bit, facts->file_count }));
+		struct file_block *block = &numbers->blocks.items[numbers->blocks.count - 1];
+		block->ids |= UINT64_C(1) << bit;
+		from = id + 1;
+		if (block->ids == 0xf) {
+			block->ids = UINT64_MAX;
+			from = id - bit + FILE_BLOCK_IDS;
+			sqlite3_reset(next);
+			sqlite3_bind_int64(next, 1, from);
+		}
+		facts->file_count = block->first_number + __builtin_popcountll(block->ids);
 	}
-	const int64_t *blocks = numbers->blocks.items;
+	const struct file_block *blocks = numbers->blocks.items;
 	size_t count = numbers->blocks.count;
-	facts->file_count = count * FILE_BLOCK_IDS;
-	numbers->first_block = blocks[count > 1];
-	numbers->block_span = blocks[count - 1] - numbers->first_block + 1;
+	numbers->first_block = blocks[count > 1].first_id / FILE_BLOCK_IDS;
+	numbers->block_span =
+		blocks[count - 1].first_id / FILE_BLOCK_IDS - numbers->first_block + 1;
 	if (!(numbers->places = calloc(numbers->block_span, sizeof(*numbers->places))))
 		return error_no_memory();
 	for (size_t i = 1; i < count; i++)
-		numbers->places[blocks[i] - numbers->first_block] = i;
+		numbers->places[blocks[i].first_id / FILE_BLOCK_IDS - numbers->first_block] = i;
 	return NULL;
 }
 

@@ -23,6 +23,11 @@ struct id_range {
 
 #define FILE_BLOCK_IDS 64
 
+struct file_block {
+	uint64_t ids; /* a bit for each that has a number */
+	uint32_t first_id, first_number;
+};
+
 /*
  * Numbers the files densely, so that arrays can hold their names. Their ids are the source's, and a
  * recorder that has run for weeks leaves wide gaps. Number 0 is no file.
@@ -30,22 +35,22 @@ struct id_range {
 struct file_numbers {
 	int64_t first_block;
 	uint64_t block_span;
-	uint32_t *places;	/* by block, from the first: its index in `blocks` */
-	VECTOR(int64_t) blocks; /* of ids that have a file, after an empty one */
+	uint32_t *places; /* by block of ids, from the first: its index in `blocks` */
+	VECTOR(struct file_block) blocks; /* that have a file, after an empty one */
 };
 
 static inline int64_t file_number(const struct file_numbers *numbers, int64_t id)
 {
-	uint64_t block = (uint64_t)id / FILE_BLOCK_IDS - numbers->first_block;
-	if (block >= numbers->block_span)
+	uint64_t at = (uint64_t)id / FILE_BLOCK_IDS - numbers->first_block;
+	if (at >= numbers->block_span)
 		return 0;
-	return (int64_t)numbers->places[block] * FILE_BLOCK_IDS + id % FILE_BLOCK_IDS;
-}
-
-static inline int64_t file_id(const struct file_numbers *numbers, int64_t number)
-{
-	return numbers->blocks.items[number / FILE_BLOCK_IDS] * FILE_BLOCK_IDS +
-	       number % FILE_BLOCK_IDS;
+	const struct file_block *block = &numbers->blocks.items[numbers->places[at]];
+	int bit = (int)(id % FILE_BLOCK_IDS);
+	if (block->ids == UINT64_MAX)
+		return block->first_number + bit;
+	if (!(block->ids >> bit & 1))
+		return 0;
+	return block->first_number + __builtin_popcountll(block->ids & ~(UINT64_MAX << bit));
 }
 
 struct trace_facts {

@@ -19,7 +19,7 @@ static struct error *take_names(const struct loading *loading, sqlite3_stmt *row
 	const struct trace_facts *facts = &loading->trace->facts;
 	int64_t id = sqlite3_column_int64(row, 0);
 	uint64_t at = loading->field == IO_FILE ? file_number(&facts->file_numbers, id) : id;
-	if (at >= name_count(facts, loading->field) || id <= 0)
+	if (at >= name_count(facts, loading->field) || id <= 0 || !at)
 		return trace_damaged(loading->trace, "an id is out of range");
 	for (int label = 0, column = 1; loading->wanted >> label; label++) {
 		if (!(loading->wanted & BIT(label)))
@@ -41,6 +41,13 @@ static struct error *take_rows(const struct loading *loading, sqlite3_stmt *sele
 			return NULL;
 		TRY(take_names(loading, select));
 	}
+}
+
+static struct error *search(const struct loading *loading, sqlite3_stmt *select, int64_t id)
+{
+	sqlite3_reset(select);
+	sqlite3_bind_int64(select, 1, id);
+	return take_rows(loading, select);
 }
 
 static struct error *prepare(const struct loading *loading, bool searches, sqlite3_stmt **select)
@@ -83,15 +90,19 @@ static struct error *load(const struct loading *loading, const bool *used)
 	if (!searches) {
 		TRY(take_rows(loading, select));
 		loading->labels->whole |= loading->wanted;
+		return NULL;
 	}
-	for (size_t i = 0; searches && i < count; i++) {
-		if (!used[i])
-			continue;
-		sqlite3_reset(select);
-		sqlite3_bind_int64(select, 1,
-				   loading->field == IO_FILE ? file_id(&facts->file_numbers, i) :
-							       (int64_t)i);
-		TRY(take_rows(loading, select));
+	if (loading->field == IO_CONTEXT) {
+		for (size_t i = 0; i < count; i++)
+			TRY(used[i] ? search(loading, select, (int64_t)i) : NULL);
+		return NULL;
+	}
+	vector_for_each(block, &facts->file_numbers.blocks) {
+		size_t number = block->first_number;
+		for (uint64_t ids = block->ids; ids; ids &= ids - 1)
+			TRY(used[number++] ? search(loading, select,
+						    block->first_id + __builtin_ctzll(ids)) :
+					     NULL);
 	}
 	return NULL;
 }

@@ -139,9 +139,13 @@ static struct error *deliver_parts(struct scanner *scanner)
 		row.field[IO_OFFSET] = part->offset_bytes;
 		row.field[IO_FILE_OFFSET] = part->file_offset_bytes;
 		row.field[IO_NOTE] = known(part->note) ? part->note : whole[IO_NOTE];
-		for (int i = IO_SERVICE; i <= IO_BUSY; i++)
-			row.field[i] = part_share(whole[i], part->before_bytes, part->size_bytes,
-						  whole[IO_SIZE]);
+		for (const struct stored_field *field = scanner->table->fields; field->name;
+		     field++) {
+			if (field->traits & FIELD_DIVIDED)
+				row.field[field->id] =
+					part_share(whole[field->id], part->before_bytes,
+						   part->size_bytes, whole[IO_SIZE]);
+		}
 		TRY(deliver(scanner, &row));
 	}
 	return NULL;

@@ -51,7 +51,7 @@ enum {
 };
 
 enum field_trait {
-	FIELD_PER_PART = 1, /* the table of parts has it too */
+	FIELD_PER_PART = 1, /* the table of parts and struct io_part have it too */
 	FIELD_DIVIDED = 2,  /* among a request's parts, by their sizes */
 	FIELD_DERIVED = 4,
 };

@@ -125,10 +125,33 @@ static struct error *rewrite_table(void *target, sqlite3_stmt *object)
 	return database_execute(comparison->copy, "COMMIT");
 }
 
+/* The newest format has names that the old one left free for the user's own tables and views. */
+static struct error *check_name_is_free(void *target, sqlite3_stmt *object)
+{
+	const struct comparison *comparison = target;
+	sqlite3 *dbs[] = { comparison->old, comparison->copy };
+	bool has_name[2];
+	for (int i = 0; i < 2; i++) {
+		AUTO(sqlite3_finalize) sqlite3_stmt *find = NULL;
+		TRY(database_prepare(
+			dbs[i], "SELECT 1 FROM main.sqlite_schema WHERE name = ? COLLATE NOCASE",
+			&find));
+		sqlite3_bind_value(find, 1, sqlite3_column_value(object, 0));
+		TRY(statement_step(find, &has_name[i]));
+	}
+	if (has_name[0] || !has_name[1])
+		return NULL;
+	return error_new(
+		"format %d needs the name '%s', which something that was added to this trace has; rename that",
+		NEWEST_FORMAT, column_text(object, 0));
+}
+
 struct error *upgrade_copy(const struct trace *trace, sqlite3 *copy)
 {
 	AUTO_COMPARISON struct comparison comparison = { .trace = trace, .copy = copy };
 	TRY(comparison_open(&comparison));
+	TRY(database_each_row(comparison.newest, "SELECT name FROM sqlite_schema",
+			      check_name_is_free, &comparison));
 	TRY(database_execute(copy, "PRAGMA secure_delete = OFF"));
 	TRY(database_each_row(comparison.old, VIEWS, drop_view, copy));
 	TRY(database_each_row(comparison.newest, TABLES, rewrite_table, &comparison));

@@ -339,10 +339,15 @@ struct error *store_put_info_number(struct store_writer *writer, const char *key
 	return STATEMENT_RUN(writer->statements[PUT_INFO], SQL_TEXT(key), SQL_NUMBER(value));
 }
 
-struct error *store_commit(struct store_writer *writer)
+static struct error *write_cached(struct store_writer *writer)
 {
 	TRY(table_writer_flush(&writer->calls.calls));
-	TRY(totals_write(&writer->rows.totals));
+	return totals_write(&writer->rows.totals);
+}
+
+struct error *store_commit(struct store_writer *writer)
+{
+	TRY(write_cached(writer));
 	if (writer->live)
 		TRY(store_size(writer, &writer->committed_bytes));
 	TRY(database_execute(writer->db, "COMMIT"));
@@ -382,8 +387,7 @@ void store_abandon(struct store_writer *writer, const char *stop_reason)
 
 struct error *store_finish(struct store_writer *writer)
 {
-	TRY(table_writer_flush(&writer->calls.calls));
-	TRY(totals_write(&writer->rows.totals));
+	TRY(write_cached(writer));
 	TRY(store_put_info_number(writer, INFO_COMPLETE, 1));
 	if (!writer->live)
 		return publish(writer);

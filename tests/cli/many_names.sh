@@ -42,6 +42,25 @@ test_a_narrow_selection_reads_only_its_own_names() {
 		summary --by path --columns size --pid 77 --to 1000
 }
 
+# As in a snapshot, which keeps the ids that the recorder gave over weeks.
+test_scattered_file_ids_cost_no_more_than_dense_ones() {
+	make-random-trace dense.db 60000 50000
+	cp dense.db t.db
+	local table column
+	for table in file:id io:file part:file file_total:file; do
+		column=${table#*:} table=${table%:*}
+		sqlite3 t.db "UPDATE $table SET $column = -($column * 61 + $column % 7 * 8) WHERE $column > 1000;
+			UPDATE $table SET $column = -$column WHERE $column < 0"
+	done
+	local selection
+	for selection in --to=0.01 --to=1000; do
+		command time -f %M -o dense.kib ioledger export dense.db "$selection" --columns io_id,path,mount,deleted >dense.csv
+		command time -f %M -o sparse.kib ioledger export t.db "$selection" --columns io_id,path,mount,deleted >sparse.csv
+		cmp dense.csv sparse.csv
+		(($(<sparse.kib) < $(<dense.kib) + 16384)) || fail "$(<sparse.kib) KiB, beside $(<dense.kib)"
+	done
+}
+
 test_the_size_follows_the_ios_and_the_names() {
 	make-random-trace few.db 300000 2000
 	make-random-trace many.db 300000 16000

@@ -68,6 +68,17 @@ test_format_1_gives_what_the_same_rows_give_in_the_present_format() {
 	END
 }
 
+test_converting_format_1_spares_what_the_user_added_under_a_new_name() {
+	local added
+	for added in "TABLE file_total" "VIEW File_Total" "VIEW named_io"; do
+		xz --decompress --stdout "$ROOT/tests/formats/1/trace.db.xz" >t.db
+		sqlite3 t.db "CREATE $added AS SELECT 7"
+		cp t.db before.db
+		expect_failure 1 "needs the name" ioledger annotate t.db hello --type write
+		cmp t.db before.db
+	done
+}
+
 # A released format can never change, or its traces would be refused as altered.
 test_the_schema_of_format_1_is_as_it_was_released() {
 	xz --decompress --stdout "$ROOT/tests/formats/1/trace.db.xz" >released.db
