@@ -328,7 +328,7 @@ static struct error *read_other_line(struct lines *lines, struct reading *readin
 		return read_header(lines, reading);
 	if (span_number(cells[PID], INT32_MAX, &number) && is_digit(*skip_blanks(at)) &&
 	    read_time(reading, cells, LATENCY, &number))
-		return lines_skip_if_cut(lines, error_new("the time is not a number in range"));
+		return lines_malformed(lines, "the time is not a number in range");
 	if (!(scan_text(&at, "MAJOR") && scan_text(&at, "MINOR")) && *skip_blanks(lines->text))
 		lines_pass_over(lines);
 	return NULL;
@@ -360,7 +360,7 @@ static struct error *read_line(struct lines *lines, void *state)
 		return read_other_line(lines, reading, cells);
 	size_t decimals = decimals_of(cells[LATENCY]);
 	if (decimals < reading->latency_decimals && !*lines->ending)
-		return lines_skip_if_cut(lines, error_new("the latency lacks digits"));
+		return lines_malformed(lines, "the latency lacks digits");
 	reading->latency_decimals = decimals;
 	struct error *error = read_times(reading, cells, &request);
 	if (!error)

@@ -1,5 +1,7 @@
-#include "import/blkparse.h"
-
+/*
+ * blkparse's default text: "8,0  1  42  0.000012345  697  Q  WS 1000 + 8 [fio]". ftrace's blk
+ * tracer writes the same from the action on.
+ */
 #include <ctype.h>
 
 #include "import/format.h"
@@ -105,7 +107,7 @@ struct error *blkparse_read_action(struct lines *lines, const char *at, struct e
 	struct span action, letters, task_name = { 0 };
 	lines->job->events.from_blktrace = true;
 	if (!scan_action(&at, &action))
-		return lines_skip_if_cut(lines, error_new("the event has no action"));
+		return lines_malformed(lines, "the event has no action");
 	/* A scheduler's message, which can be older than the first event. */
 	if (action.length == 1 && *action.start == 'm')
 		return NULL;
@@ -123,9 +125,8 @@ struct error *blkparse_read_action(struct lines *lines, const char *at, struct e
 		whole = scan_brackets(&at, event, &task_name);
 	}
 	if (!whole)
-		return lines_skip_if_cut(
-			lines, error_new("the %.*s event is not in blkparse's default format",
-					 (int)action.length, action.start));
+		return lines_malformed(lines, "the %.*s event is not in blkparse's default format",
+				       (int)action.length, action.start);
 	if (passthrough && event->io_type != IO_FLUSH)
 		event->io_type = IO_PASSTHROUGH;
 	TRY(names_text(&lines->job->names, task_name, &event->task_name));
@@ -155,10 +156,9 @@ static struct error *read_line(struct lines *lines, void *unused __attribute__((
 		return blkparse_read_action(lines, at, &event);
 	at = lines->text;
 	if (scan_device_and_cpu(&at, &event))
-		return lines_skip_if_cut(
+		return lines_malformed(
 			lines,
-			error_new(
-				"the event's sequence number, time or pid is not in blkparse's default format"));
+			"the event's sequence number, time or pid is not in blkparse's default format");
 	if (is_summary(lines->text))
 		lost_events_read(&lines->job->lost, lines->text);
 	else

@@ -83,17 +83,17 @@ struct error *disk_emit(struct disk_pairing *disk, struct pending *pending, bool
 }
 
 struct error *disk_finish_request(struct disk_pairing *disk, struct pending *pending,
-				  const struct request *seen)
+				  int64_t complete_ns)
 {
 	struct request *request = &pending->request;
 	int64_t start_ns = known(request->init_ns) ? request->init_ns : request->issue_ns;
 	if (known(start_ns)) {
-		disk->longest_ns = MAX(disk->longest_ns, seen->complete_ns - start_ns);
+		disk->longest_ns = MAX(disk->longest_ns, complete_ns - start_ns);
 		disk->newest_completed_ns = MAX(disk->newest_completed_ns, start_ns);
 	}
-	request->complete_ns = seen->complete_ns;
+	request->complete_ns = complete_ns;
 	if (pending->flush_follows && !request->error && disk->has_flush_commands)
-		TRY(flushes_wait(&disk->flushes, WAIT_AFTER_DATA, seen->complete_ns, request));
+		TRY(flushes_wait(&disk->flushes, WAIT_AFTER_DATA, complete_ns, request));
 	return disk_emit(disk, pending, false);
 }
 
@@ -148,14 +148,12 @@ struct error *disk_add_pending(struct disk_pairing *disk, struct pending_table *
 {
 	AUTO(pending_free) struct pending *pending = added;
 	int64_t now_ns = request_time_ns(&pending->request);
-	for (;;) {
-		size_t count;
-		struct pending *oldest =
-			pending_at(table, pending->request.io_type, pending->offset_bytes, &count);
-		/* Flushes all share one place, so a new one says nothing of the last. */
-		int64_t timeout_ns = known(pending->offset_bytes) ? SHORT_TIMEOUT_NS : TIMEOUT_NS;
-		if (!oldest ||
-		    (count < MAX_AT_ONE_PLACE && !looks_lost(disk, oldest, now_ns, timeout_ns)))
+	/* Flushes all share one place, so a new one says nothing of the last. */
+	int64_t timeout_ns = known(pending->offset_bytes) ? SHORT_TIMEOUT_NS : TIMEOUT_NS;
+	for (struct pending *oldest;
+	     (oldest = pending_at(table, pending->request.io_type, pending->offset_bytes));) {
+		if (pending_count_beside(table, oldest) < MAX_AT_ONE_PLACE &&
+		    !looks_lost(disk, oldest, now_ns, timeout_ns))
 			break;
 		TRY(disk_give_up(disk, table, oldest));
 	}

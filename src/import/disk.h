@@ -36,9 +36,9 @@ void disk_pairing_free(struct disk_pairing *disk);
 
 /* Makes rows of all that is still pending. */
 MUST_CHECK struct error *disk_finish(struct disk_pairing *disk, int64_t end_ns);
-/* Makes the row of a request that `seen` completes. */
+/* Makes the row of a request that has completed. */
 MUST_CHECK struct error *disk_finish_request(struct disk_pairing *disk, struct pending *pending,
-					     const struct request *seen);
+					     int64_t complete_ns);
 /* Makes a partial row of `ended_flush`, if there is one. */
 MUST_CHECK struct error *disk_drop_old_flush(struct disk_pairing *disk);
 /* Makes the row. With no completion, it is unfinished only if `in_flight`. */

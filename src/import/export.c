@@ -238,7 +238,7 @@ static struct error *read_lines(struct lines *lines)
 {
 	struct table_title titles[CSV_COUNT + 1];
 	list_titles(titles);
-	return table_read(lines, &(struct table_dialect){ titles, check, read_row });
+	return table_read(lines, titles, check, read_row);
 }
 
 const struct format export_format = { "ioledger CSV", recognises, read_lines };

@@ -73,34 +73,35 @@ void flushes_find_first_waiter(struct flushes *flushes, struct request *flush)
 	}
 }
 
-bool flushes_precede_data(const struct flushes *flushes, int64_t offset_bytes)
+static struct waiter *find_waiter(const struct flushes *flushes, enum wait_kind kind,
+				  int64_t offset_bytes)
 {
 	vector_for_each(waiter, &flushes->waiters) {
-		if (waiter->kind == WAIT_BEFORE_DATA && waiter->offset_bytes == offset_bytes)
-			return !known(waiter->passed_ns);
+		if (waiter->kind == kind && waiter->offset_bytes == offset_bytes)
+			return waiter;
 	}
-	return false;
+	return NULL;
+}
+
+bool flushes_precede_data(const struct flushes *flushes, int64_t offset_bytes)
+{
+	const struct waiter *waiter = find_waiter(flushes, WAIT_BEFORE_DATA, offset_bytes);
+	return waiter && !known(waiter->passed_ns);
 }
 
 bool flushes_follow_data(const struct flushes *flushes, int64_t offset_bytes)
 {
-	vector_for_each(waiter, &flushes->waiters) {
-		if (waiter->kind == WAIT_AFTER_DATA && waiter->offset_bytes == offset_bytes)
-			return true;
-	}
-	return false;
+	return find_waiter(flushes, WAIT_AFTER_DATA, offset_bytes);
 }
 
 int64_t flushes_release_data(struct flushes *flushes, int64_t offset_bytes)
 {
-	vector_for_each(waiter, &flushes->waiters) {
-		if (waiter->kind == WAIT_BEFORE_DATA && waiter->offset_bytes == offset_bytes) {
-			int64_t flushed_ns = waiter->passed_ns;
-			remove_waiter(flushes, waiter);
-			return flushed_ns;
-		}
-	}
-	return UNKNOWN;
+	struct waiter *waiter = find_waiter(flushes, WAIT_BEFORE_DATA, offset_bytes);
+	if (!waiter)
+		return UNKNOWN;
+	int64_t flushed_ns = waiter->passed_ns;
+	remove_waiter(flushes, waiter);
+	return flushed_ns;
 }
 
 void flushes_end_wait(struct flushes *flushes, int64_t offset_bytes)

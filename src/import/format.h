@@ -20,3 +20,7 @@ extern const struct format biosnoop_format, blkparse_format, export_format, ftra
 extern const struct format blktrace_format;
 bool blktrace_recognises(const struct input *input);
 MUST_CHECK struct error *blktrace_read(struct job *job, struct input *input);
+
+/* Reads from blkparse's action on, as in "Q WS 1000 + 8 [fio]", and adds the event. */
+MUST_CHECK struct error *blkparse_read_action(struct lines *lines, const char *at,
+					      struct event *event);

@@ -3,7 +3,6 @@
  * "fio-697 (   690) [001] d..1. 25070.626014: block_rq_issue: 8,0 W 4096 () 1000 + 8 [fio]".
  */
 #include "base/text.h"
-#include "import/blkparse.h"
 #include "import/format.h"
 #include "import/tracepoints.h"
 
@@ -13,18 +12,14 @@
 /* "fio-697", and perhaps the process id in parentheses, which is dashes where it is not known. */
 static bool read_ids(struct span task, struct event *event, struct span *name)
 {
-	int64_t id;
 	const char *open = span_find_last(task, '(');
 	if (open && task.start[task.length - 1] == ')') {
-		if (span_number(span_trimmed(open + 1, task.start + task.length - 1), INT32_MAX,
-				&id))
-			event->pid = (int32_t)id;
+		span_id(span_trimmed(open + 1, task.start + task.length - 1), &event->pid);
 		task = span_trimmed(task.start, open);
 	}
 	const char *dash = span_find_last(task, '-');
-	if (!dash || !span_number(span_trimmed(dash + 1, task.start + task.length), INT32_MAX, &id))
+	if (!dash || !span_id(span_trimmed(dash + 1, task.start + task.length), &event->tid))
 		return false;
-	event->tid = (int32_t)id;
 	*name = span_trimmed(task.start, dash);
 	return true;
 }
@@ -40,12 +35,10 @@ static bool drop_cpu_and_flags(struct span *task)
 /* "fio 697 1 0 00000000 0000002a [2d7c4e5fa]": after the id, the CPU and four other numbers. */
 static bool read_verbose_ids(struct span task, struct event *event, struct span *name)
 {
-	int64_t id;
 	for (int word = 0; word < 5; word++)
 		span_take_last_word(&task);
-	if (!span_number(span_take_last_word(&task), INT32_MAX, &id))
+	if (!span_id(span_take_last_word(&task), &event->tid))
 		return false;
-	event->tid = (int32_t)id;
 	*name = task;
 	return true;
 }

@@ -8,8 +8,7 @@
 
 #define RECORDS_PER_REPORT 16384
 
-static struct error *put_note(struct job *job, const char *topic, bool warns, const char *format,
-			      va_list arguments)
+struct error *job_add_note(struct job *job, bool warns, const char *topic, const char *format, ...)
 {
 	uint64_t hash = hash_bytes(topic, strlen(topic));
 	bool added;
@@ -19,29 +18,15 @@ static struct error *put_note(struct job *job, const char *topic, bool warns, co
 		return NULL;
 	AUTO_FREE char *key = text_format(INFO_NOTE_PREFIX "%s", topic);
 	char *formatted;
-	if (!key || vasprintf(&formatted, format, arguments) < 0)
+	va_list arguments;
+	va_start(arguments, format);
+	int length = key ? vasprintf(&formatted, format, arguments) : -1;
+	va_end(arguments);
+	if (length < 0)
 		return error_no_memory();
 	AUTO_FREE char *text = formatted;
 	TRY(store_put_info_text(job->store, key, text));
 	return warns ? vector_push(&job->result->warnings, TAKE(text)) : NULL;
-}
-
-struct error *job_note(struct job *job, const char *topic, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	struct error *error = put_note(job, topic, false, format, arguments);
-	va_end(arguments);
-	return error;
-}
-
-struct error *job_warn(struct job *job, const char *topic, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	struct error *error = put_note(job, topic, true, format, arguments);
-	va_end(arguments);
-	return error;
 }
 
 static struct error *report(const struct job *job, struct import_progress progress)

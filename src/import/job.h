@@ -23,11 +23,11 @@ struct job {
 };
 
 /* A sentence on how to read the trace. Only the first on each topic is kept. */
-MUST_CHECK PRINTF_LIKE(3) struct error *job_note(struct job *job, const char *topic,
-						 const char *format, ...);
+MUST_CHECK PRINTF_LIKE(4) struct error *job_add_note(struct job *job, bool warns, const char *topic,
+						     const char *format, ...);
+#define job_note(job, ...) job_add_note(job, false, __VA_ARGS__)
 /* A note that is also told to the person importing. */
-MUST_CHECK PRINTF_LIKE(3) struct error *job_warn(struct job *job, const char *topic,
-						 const char *format, ...);
+#define job_warn(job, ...) job_add_note(job, true, __VA_ARGS__)
 
 MUST_CHECK struct error *job_report_reading(struct job *job, const struct input *input);
 /* Takes the spool's next record, and now and then reports progress. */

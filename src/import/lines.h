@@ -25,6 +25,7 @@ void lines_pass_over_event(struct lines *lines);
 void lines_carry_over(struct lines *lines, size_t length);
 /* For a line that could not be read: gives `error` back, unless it is a last line cut short. */
 MUST_CHECK struct error *lines_skip_if_cut(struct lines *lines, struct error *error);
+#define lines_malformed(lines, ...) lines_skip_if_cut(lines, error_new(__VA_ARGS__))
 /* Calls `read` with the current line and each later one that has content. */
 MUST_CHECK struct error *lines_read_each(struct lines *lines,
 					 struct error *(*read)(struct lines *lines, void *state),

@@ -34,8 +34,13 @@ const char *names_text_of(const struct names *names, uint32_t id)
 	return id ? pool_text(&names->texts, id - 1) : NULL;
 }
 
-static struct error *find_id(struct map *table, const void *key, uint32_t *id, bool *added)
+/* The id is 0 if nothing in the key is known. */
+static struct error *find_id(struct map *table, const void *key, bool is_known, uint32_t *id,
+			     bool *added)
 {
+	*id = *added = 0;
+	if (!is_known)
+		return NULL;
 	uint32_t *slot = map_put(table, key, added);
 	if (!slot)
 		return error_no_memory();
@@ -59,11 +64,9 @@ struct error *names_text(struct names *names, struct span text, uint32_t *id)
 struct error *names_device(struct names *names, struct span name, bool is_disk, uint32_t *id)
 {
 	struct name_key key = { is_disk };
-	bool added = false;
+	bool added;
 	TRY(names_text(names, name, &key.text));
-	*id = 0;
-	if (key.text)
-		TRY(find_id(&names->devices, &key, id, &added));
+	TRY(find_id(&names->devices, &key, key.text, id, &added));
 	if (!added)
 		return NULL;
 	return store_put_device(
@@ -81,16 +84,14 @@ struct error *names_numbered_device(struct names *names, uint32_t major, uint32_
 
 struct error *names_process(struct names *names, const struct process_key *key, uint32_t *id)
 {
-	bool added = false;
-	*id = 0;
+	bool added;
 	/* Keys are compared as bytes, padding too. */
 	struct process_key bytes;
 	memset(&bytes, 0, sizeof(bytes));
 	bool is_known = known(bytes.pid = key->pid);
 #define PROCESS_TEXT(name) is_known |= (bytes.name = key->name) != 0;
 #include "schema/labels.def"
-	if (is_known)
-		TRY(find_id(&names->processes, &bytes, id, &added));
+	TRY(find_id(&names->processes, &bytes, is_known, id, &added));
 	if (!added)
 		return NULL;
 	struct process_name process = {
@@ -116,10 +117,9 @@ struct error *names_labelled_process(struct names *names, struct span label,
 
 struct error *names_thread(struct names *names, int64_t tid, uint32_t name, uint32_t *id)
 {
-	bool added = false;
-	*id = 0;
-	if (known(tid) || name)
-		TRY(find_id(&names->threads, &(struct name_key){ tid, name }, id, &added));
+	bool added;
+	TRY(find_id(&names->threads, &(struct name_key){ tid, name }, known(tid) || name, id,
+		    &added));
 	if (!added)
 		return NULL;
 	return store_put_thread(names->store,
@@ -130,12 +130,10 @@ struct error *names_file(struct names *names, struct span path, struct span moun
 			 uint32_t *id)
 {
 	struct name_key key = { deleted };
-	bool added = false;
+	bool added;
 	TRY(names_text(names, path, &key.text));
 	TRY(names_text(names, mount, &key.other_text));
-	*id = 0;
-	if (key.text || key.other_text || known(deleted))
-		TRY(find_id(&names->files, &key, id, &added));
+	TRY(find_id(&names->files, &key, key.text || key.other_text || known(deleted), id, &added));
 	if (!added)
 		return NULL;
 	struct file_name file = { *id, known(deleted) ? *id : 0, names_text_of(names, key.text),
@@ -147,12 +145,19 @@ struct error *names_file(struct names *names, struct span path, struct span moun
 struct error *names_stack(struct names *names, struct span text, uint32_t *id)
 {
 	struct name_key key = { 0 };
-	bool added = false;
+	bool added;
 	TRY(names_text(names, text, &key.text));
-	*id = 0;
-	if (key.text)
-		TRY(find_id(&names->stacks, &key, id, &added));
+	TRY(find_id(&names->stacks, &key, key.text, id, &added));
 	return added ? store_put_stack(names->store, *id, names_text_of(names, key.text)) : NULL;
+}
+
+struct error *names_submitter(struct names *names, const struct process_key *key,
+			      struct origin *origin)
+{
+	TRY(names_process(names, key, &origin->process));
+	origin->submitter = origin->process;
+	origin->attribution = origin->process ? BY_SUBMITTER : ATTRIBUTION_UNKNOWN;
+	return NULL;
 }
 
 struct error *names_task(struct names *names, int64_t pid, int64_t tid, uint32_t name,
@@ -161,8 +166,6 @@ struct error *names_task(struct names *names, int64_t pid, int64_t tid, uint32_t
 	/* Task 0 is an idle CPU, which merely took an interrupt. */
 	if (pid == 0 || tid == 0)
 		return NULL;
-	TRY(names_process(names, &(struct process_key){ pid, name }, &origin->process));
-	origin->submitter = origin->process;
-	origin->attribution = origin->process ? BY_SUBMITTER : ATTRIBUTION_UNKNOWN;
+	TRY(names_submitter(names, &(struct process_key){ pid, name }, origin));
 	return known(tid) ? names_thread(names, tid, name, &origin->thread) : NULL;
 }

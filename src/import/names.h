@@ -41,6 +41,8 @@ MUST_CHECK struct error *names_thread(struct names *names, int64_t tid, uint32_t
 MUST_CHECK struct error *names_file(struct names *names, struct span path, struct span mount,
 				    int64_t deleted, uint32_t *id);
 MUST_CHECK struct error *names_stack(struct names *names, struct span text, uint32_t *id);
-/* The origin of I/O of which only the task is known: it is both process and submitter. */
+/* The origin of I/O of which only the process, or the task, is known: it is the submitter too. */
+MUST_CHECK struct error *names_submitter(struct names *names, const struct process_key *key,
+					 struct origin *origin);
 MUST_CHECK struct error *names_task(struct names *names, int64_t pid, int64_t tid, uint32_t name,
 				    struct origin *origin);

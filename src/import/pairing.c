@@ -3,8 +3,10 @@
 #include <errno.h>
 
 #include "import/disk_events.h"
-#include "import/volumes.h"
 #include "store/info_keys.h"
+
+/* Without completions nothing leaves the table, so it starts afresh at this size. */
+#define MAX_BIOS 262144
 
 struct device {
 	struct device_summary summary;
@@ -16,9 +18,10 @@ struct device {
 
 struct pairing {
 	struct job *job;
-	struct map devices;    /* number to struct device */
-	struct map task_names; /* tid to text id */
-	struct volumes volumes;
+	struct map devices;	/* number to struct device */
+	struct map task_names;	/* tid to text id */
+	struct map volume_bios; /* those queued on volumes, by device and offset */
+	struct map remaps;	/* each task's last, by tid */
 	/* A task seldom submits just once, so the last one's origin is kept. */
 	struct event last_task;
 	struct origin last_origin;
@@ -154,18 +157,116 @@ static struct request describe(const struct event *event)
 	return seen;
 }
 
+/* A bio is followed from the partition, dm or md device by which it entered, down to a disk. */
+
+struct place {
+	int64_t device, offset_bytes;
+};
+
+/* It stays after a remap, since a mirror sends it down again. */
+struct volume_bio {
+	struct request request; /* init_ns is when it entered the top volume */
+	bool sent_down;
+};
+
+struct remap {
+	int64_t offset_bytes, size_bytes;
+	int64_t entered_ns; /* UNKNOWN, as is the task, unless the volume was recorded */
+	struct origin origin;
+};
+
+static struct error *put_bio(struct pairing *pairing, uint32_t device, struct volume_bio bio)
+{
+	if (pairing->volume_bios.count == MAX_BIOS)
+		map_clear(&pairing->volume_bios);
+	struct volume_bio *slot = map_put(
+		&pairing->volume_bios, &(struct place){ device, bio.request.offset_bytes }, NULL);
+	if (!slot)
+		return error_no_memory();
+	*slot = bio;
+	return NULL;
+}
+
+/* `seen` is the event as a request, whose origin names the volume that it came from or is on. */
+static struct error *note_remap(struct pairing *pairing, const struct event *event,
+				const struct request *seen)
+{
+	bool added;
+	struct remap *remap = map_put(&pairing->remaps, &event->tid, &added);
+	if (!remap)
+		return error_no_memory();
+	/* From a volume to a partition, and on to its disk, with no queueing between. */
+	bool chained = !added && remap->offset_bytes == event->other_offset_bytes &&
+		       remap->size_bytes == event->size_bytes;
+	remap->offset_bytes = event->offset_bytes;
+	remap->size_bytes = event->size_bytes;
+	struct volume_bio *bio =
+		map_get(&pairing->volume_bios,
+			&(struct place){ event->other_device, event->other_offset_bytes });
+	if (!bio) {
+		if (!chained) {
+			remap->entered_ns = UNKNOWN;
+			remap->origin = seen->origin;
+		}
+		return NULL;
+	}
+	remap->entered_ns = bio->request.init_ns;
+	remap->origin = bio->request.origin;
+	bio->sent_down = true;
+	if (!event->size_bytes || bio->request.size_bytes <= event->size_bytes ||
+	    !known(bio->request.offset_bytes))
+		return NULL;
+	struct volume_bio rest = *bio;
+	rest.request.offset_bytes += event->size_bytes;
+	rest.request.size_bytes -= event->size_bytes;
+	return put_bio(pairing, event->other_device, rest);
+}
+
+/* For a bio being queued: if it was just remapped, sets its volume, volume time and origin. */
+static void trace_back(struct pairing *pairing, const struct event *event, struct request *seen)
+{
+	struct remap *remap = map_get(&pairing->remaps, &event->tid);
+	if (!remap)
+		return;
+	if (remap->offset_bytes == event->offset_bytes && remap->size_bytes == event->size_bytes) {
+		if (known(remap->entered_ns))
+			seen->origin = remap->origin;
+		seen->origin.volume = remap->origin.volume;
+		seen->volume_ns = difference_if_known(event->time_ns, remap->entered_ns);
+	}
+	remap->size_bytes = UNKNOWN;
+}
+
+/* Makes a row, with no disk, of a bio that the volume failed by itself. */
+static struct error *complete_on_volume(struct pairing *pairing, const struct event *event)
+{
+	struct place place = { event->device, event->offset_bytes };
+	const struct volume_bio *found = map_get(&pairing->volume_bios, &place);
+	if (!found)
+		return NULL;
+	struct volume_bio bio = *found;
+	map_remove(&pairing->volume_bios, &place);
+	if (bio.sent_down || !event->error)
+		return NULL;
+	bio.request.complete_ns = event->time_ns;
+	bio.request.error = event->error;
+	return rows_add(pairing->job->rows, &bio.request);
+}
+
 static struct error *queue(struct pairing *pairing, struct device *device,
 			   const struct event *event)
 {
 	struct request seen = describe(event);
 	seen.init_ns = event->time_ns;
 	TRY(find_origin(pairing, event, &seen.origin));
-	volumes_trace_back(&pairing->volumes, event, &seen);
+	trace_back(pairing, event, &seen);
 	if (!device->is_volume)
 		return device->disk.id ? disk_queue(&device->disk, &seen) : NULL;
 	if (!seen.origin.volume)
 		TRY(name_volume(pairing, event->device, &seen.origin));
-	return volumes_queue(&pairing->volumes, event, &seen);
+	seen.init_ns -= MAX(seen.volume_ns, 0);
+	seen.volume_ns = UNKNOWN;
+	return put_bio(pairing, event->device, (struct volume_bio){ seen });
 }
 
 static struct error *remap(struct pairing *pairing, struct device *device,
@@ -174,7 +275,7 @@ static struct error *remap(struct pairing *pairing, struct device *device,
 	struct request seen = describe(event);
 	if (event->other_device != event->device)
 		TRY(name_volume(pairing, event->other_device, &seen.origin));
-	TRY(volumes_remap(&pairing->volumes, event, &seen));
+	TRY(note_remap(pairing, event, &seen));
 	return device->queued_by_remap || event->kind == EVENT_REQUEST_REMAP ?
 		       queue(pairing, device, event) :
 		       NULL;
@@ -207,8 +308,7 @@ static struct error *pair_on_disk(struct pairing *pairing, struct device *device
 	}
 	/* blkparse writes a bio's completion as a request's, but no request fails with EAGAIN. */
 	bool of_bio = event->kind == EVENT_BIO_COMPLETE && disk->last_kind != EVENT_BIO_COMPLETE;
-	if (of_bio || (event->error == EAGAIN &&
-		       pending_at(&disk->queued, seen.io_type, seen.offset_bytes, NULL))) {
+	if (of_bio || (event->error == EAGAIN && pending_like(&disk->queued, &seen))) {
 		if (event->error)
 			disk_withdraw(disk, &seen);
 		return NULL;
@@ -233,7 +333,7 @@ static struct error *pair_event(struct pairing *pairing, const struct event *eve
 		return remap(pairing, device, event);
 	if (device->is_volume &&
 	    (event->kind == EVENT_COMPLETE || event->kind == EVENT_BIO_COMPLETE))
-		return volumes_complete(&pairing->volumes, event, pairing->job->rows);
+		return complete_on_volume(pairing, event);
 	return device->disk.id ? pair_on_disk(pairing, device, event) : NULL;
 }
 
@@ -285,7 +385,8 @@ struct error *pair_events(struct job *job)
 		.job = job,
 		.devices = MAP_OF(uint32_t, struct device),
 		.task_names = MAP_OF(int32_t, uint32_t),
-		.volumes = volumes_new(),
+		.volume_bios = MAP_OF(struct place, struct volume_bio),
+		.remaps = MAP_OF(int32_t, struct remap),
 		.last_task = event_blank(),
 	};
 	struct error *error = pair_all(&pairing);
@@ -295,6 +396,7 @@ struct error *pair_events(struct job *job)
 	}
 	map_free(&pairing.devices);
 	map_free(&pairing.task_names);
-	volumes_free(&pairing.volumes);
+	map_free(&pairing.volume_bios);
+	map_free(&pairing.remaps);
 	return error;
 }

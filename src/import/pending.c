@@ -56,14 +56,22 @@ struct error *pending_put(struct pending_table *table, struct pending *pending)
 	return NULL;
 }
 
-struct pending *pending_at(const struct pending_table *table, uint8_t io_type, int64_t offset_bytes,
-			   size_t *count)
+struct pending *pending_at(const struct pending_table *table, uint8_t io_type, int64_t offset_bytes)
 {
 	const struct chain *chain =
 		map_get(&table->places, &(struct place){ offset_bytes, io_type });
-	if (count)
-		*count = chain ? chain->count : 0;
 	return chain ? chain->oldest : NULL;
+}
+
+struct pending *pending_like(const struct pending_table *table, const struct request *request)
+{
+	return pending_at(table, request->io_type, request->offset_bytes);
+}
+
+size_t pending_count_beside(const struct pending_table *table, const struct pending *pending)
+{
+	struct place place = place_of(pending);
+	return ((const struct chain *)map_get(&table->places, &place))->count;
 }
 
 struct pending *pending_at_index(const struct pending_table *table, size_t index)

@@ -36,9 +36,12 @@ void pending_table_free(struct pending_table *table);
 
 /* Takes over `pending`, even on failure. */
 MUST_CHECK struct error *pending_put(struct pending_table *table, struct pending *pending);
-/* The oldest at a place, or NULL. `count` may be NULL. */
-struct pending *pending_at(const struct pending_table *table, uint8_t io_type, int64_t offset_bytes,
-			   size_t *count);
+/* The oldest at a place, or at the request's place; or NULL. */
+struct pending *pending_at(const struct pending_table *table, uint8_t io_type,
+			   int64_t offset_bytes);
+struct pending *pending_like(const struct pending_table *table, const struct request *request);
+/* How many are at the place of one that is in the table, itself included. */
+size_t pending_count_beside(const struct pending_table *table, const struct pending *pending);
 /* The oldest at each place, by an index below table->places.count. Walk downwards to remove. */
 struct pending *pending_at_index(const struct pending_table *table, size_t index);
 /* Returns `pending`, which the caller then owns. */

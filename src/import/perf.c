@@ -28,13 +28,10 @@ static bool read_ids(struct span ids, struct event *event)
 {
 	const char *slash = memchr(ids.start, '/', ids.length);
 	struct span tid = slash ? span_trimmed(slash + 1, ids.start + ids.length) : ids;
-	int64_t id;
-	if (span_number(tid, INT32_MAX, &id))
-		event->tid = (int32_t)id;
-	else if (!span_is(tid, "-1"))
+	if (!span_id(tid, &event->tid) && !span_is(tid, "-1"))
 		return false;
-	if (slash && span_number(span_trimmed(ids.start, slash), INT32_MAX, &id))
-		event->pid = (int32_t)id;
+	if (slash)
+		span_id(span_trimmed(ids.start, slash), &event->pid);
 	return true;
 }
 

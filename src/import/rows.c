@@ -70,11 +70,6 @@ struct error *rows_add(struct rows *rows, const struct request *request)
 	return rows_add_piece(rows, request, (struct row_tag){ rows->next_order++ });
 }
 
-struct error *rows_note_zoned(struct rows *rows, uint32_t disk)
-{
-	return map_put(&rows->zoned_disks, &disk, NULL) ? NULL : error_no_memory();
-}
-
 static void settle_append(const struct rows *rows, struct request *request)
 {
 	request->flags &= ~ZONE_APPEND_BIT;

@@ -54,6 +54,15 @@ bool span_number(struct span span, int64_t max, int64_t *value)
 	return true;
 }
 
+bool span_id(struct span span, int32_t *id)
+{
+	int64_t number;
+	if (!span_number(span, INT32_MAX, &number))
+		return false;
+	*id = (int32_t)number;
+	return true;
+}
+
 bool scan_text(const char **at, const char *text)
 {
 	const char *start = skip_blanks(*at);
@@ -75,7 +84,7 @@ bool scan_word(const char **at, struct span *word)
 	return end > start;
 }
 
-bool scan_unsigned(const char **at, uint64_t *value)
+static bool scan_unsigned(const char **at, uint64_t *value)
 {
 	const char *next = skip_blanks(*at);
 	if (!is_digit(*next))

@@ -42,10 +42,12 @@ const char *span_find_last(struct span span, char wanted);
 struct span span_take_last_word(struct span *span);
 /* Whether the span is a number from 0 to `max`, and nothing else. */
 bool span_number(struct span span, int64_t max, int64_t *value);
+/* The same for a pid or a tid. */
+bool span_id(struct span span, int32_t *id);
 
 bool scan_text(const char **at, const char *text);
 bool scan_word(const char **at, struct span *word);
-bool scan_unsigned(const char **at, uint64_t *value);
+
 bool scan_number(const char **at, int64_t max, int64_t *value);
 /* A number with a fraction after '.' or ',', in units of `unit_ns`. */
 bool scan_time(const char **at, int64_t unit_ns, int64_t *ns);

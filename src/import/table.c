@@ -6,13 +6,125 @@
 
 /* Rows wait, up to this many, for a number that shows which mark is the decimal one. */
 #define MAX_UNDECIDED_ROWS 1000
+#define MAX_CELLS 1024
 #define LONGEST_SHOWN 60
 #define LONGEST_TITLE 64
+
+void csv_record_free(struct csv_record *record)
+{
+	vector_free(&record->text);
+	vector_free(&record->starts);
+}
+
+/* Copies up to the closing quote, and returns what follows it. */
+static const char *copy_quoted(struct csv_record *record, const char *at, char **out)
+{
+	for (; *at; at++) {
+		if (*at == '"' && *++at != '"') {
+			record->open = false;
+			break;
+		}
+		*(*out)++ = *at;
+	}
+	return at;
+}
+
+static struct error *append_line(struct csv_record *record, const char *at, const char *ending,
+				 char delimiter)
+{
+	size_t length = strlen(at);
+	if (record->text.count + length > LONGEST_LINE_BYTES)
+		return error_new(
+			"the row is longer than the limit of 1 MiB; is a quote not closed?");
+	TRY(vector_reserve(&record->text, record->text.count + length + 3));
+	char *out = record->text.items + record->text.count;
+	const char *padding = delimiter == ' ' ? "" : " "; /* around quotes */
+	for (;; at++) {
+		if (!record->open) {
+			if (record->starts.count == MAX_CELLS)
+				return error_new("the row has more than the limit of %d cells",
+						 MAX_CELLS);
+			TRY(vector_push(&record->starts, out - record->text.items));
+			const char *start = at + strspn(at, padding);
+			record->open = *start == '"';
+			if (record->open)
+				at = start + 1;
+		}
+		if (record->open) {
+			at = copy_quoted(record, at, &out);
+			at += strspn(at, padding);
+		}
+		if (record->open) {
+			out = stpcpy(out, ending);
+			break;
+		}
+		while (*at && *at != delimiter)
+			*out++ = *at++;
+		*out++ = '\0';
+		if (!*at)
+			break;
+	}
+	record->text.count = out - record->text.items;
+	return NULL;
+}
+
+static void begin_record(struct csv_record *record, int64_t line)
+{
+	record->text.count = record->starts.count = 0;
+	record->open = false;
+	record->line = line;
+}
+
+struct error *csv_split(struct csv_record *record, const char *line, char delimiter)
+{
+	begin_record(record, 0);
+	return append_line(record, line, "", delimiter);
+}
+
+/* Reads the record that begins at the current line, and leaves `lines` at its last. */
+static struct error *csv_read(struct csv_record *record, struct lines *lines, char delimiter)
+{
+	begin_record(record, lines->number);
+	for (;;) {
+		lines->error_line = record->line;
+		if (!lines->text)
+			return error_new("a quote is not closed by the end of the file");
+		TRY(append_line(record, lines->text, lines->ending, delimiter));
+		record->unended = !*lines->ending;
+		if (!record->open || (record->unended && lines->number == record->line))
+			return NULL;
+		TRY(lines_next(lines));
+	}
+}
+
+void csv_join(struct csv_record *record, size_t index, char delimiter)
+{
+	if (index + 1 >= record->starts.count)
+		return;
+	size_t *next = &record->starts.items[index + 1];
+	record->text.items[*next - 1] = delimiter;
+	memmove(next, next + 1, (--record->starts.count - index - 1) * sizeof(*next));
+}
+
+size_t csv_width(const struct csv_record *record)
+{
+	size_t width = record->starts.count;
+	while (width && !*skip_blanks(csv_cell(record, width - 1).start))
+		width--;
+	return width;
+}
+
+struct span csv_cell(const struct csv_record *record, size_t index)
+{
+	return span_of(index < record->starts.count ?
+			       record->text.items + record->starts.items[index] :
+			       "");
+}
 
 struct reading {
 	struct table table;
 	struct lines *lines;
-	const struct table_dialect *dialect;
+	table_step read_row;
 	struct csv_record record;
 	VECTOR(struct csv_record) undecided;
 	size_t last_cell_decimals; /* in the row before; SIZE_MAX once rows have differed */
@@ -221,7 +333,7 @@ static struct error *read_undecided(struct reading *reading)
 			return table_bad_cell(
 				table, field,
 				"and no number shows whether that mark is the decimal one; say which is with --decimal-point or --decimal-comma");
-		TRY(reading->dialect->read_row(table));
+		TRY(reading->read_row(table));
 		csv_record_free(record);
 	}
 	reading->undecided.count = 0;
@@ -271,32 +383,33 @@ static struct error *take_record(struct reading *reading, struct csv_record *rec
 		return NULL;
 	}
 	if (record->open || record->starts.count < wanted)
-		return lines_skip_if_cut(reading->lines,
-					 error_new("the row has %zu cells, but the header has %zu",
-						   record->starts.count, wanted));
+		return lines_malformed(reading->lines,
+				       "the row has %zu cells, but the header has %zu",
+				       record->starts.count, wanted);
 	if (csv_width(record) > table->header.starts.count)
 		return error_new(
 			"the row has %zu cells, but the header has %zu; a cell that holds '%c' needs quotes",
 			csv_width(record), table->header.starts.count, table->delimiter);
 	bool waits = find_undecided(table) >= 0;
 	if (lacks_digits(reading, record))
-		return lines_skip_if_cut(reading->lines, error_new("the last cell lacks digits"));
+		return lines_malformed(reading->lines, "the last cell lacks digits");
 	reading->rows++;
 	if (!waits && !reading->undecided.count)
-		return reading->dialect->read_row(table);
+		return reading->read_row(table);
 	TRY(vector_push(&reading->undecided, TAKE_VALUE(*record, (struct csv_record){ 0 })));
 	if (table->decimal_mark || reading->undecided.count == MAX_UNDECIDED_ROWS)
 		return read_undecided(reading);
 	return NULL;
 }
 
-static struct error *read_rows(struct reading *reading)
+static struct error *read_rows(struct reading *reading, const struct table_title *titles,
+			       table_step check)
 {
 	struct table *table = &reading->table;
 	struct lines *lines = reading->lines;
 	struct csv_record *record = &reading->record;
-	TRY(table_read_header(table, reading->dialect->titles, lines->text));
-	TRY(reading->dialect->check(table));
+	TRY(table_read_header(table, titles, lines->text));
+	TRY(check(table));
 	for (;;) {
 		TRY(lines_next(lines));
 		if (!lines->text)
@@ -313,12 +426,13 @@ static struct error *read_rows(struct reading *reading)
 	}
 }
 
-struct error *table_read(struct lines *lines, const struct table_dialect *dialect)
+struct error *table_read(struct lines *lines, const struct table_title *titles, table_step check,
+			 table_step read_row)
 {
 	struct reading reading = {
-		{ lines->job, .decimal_mark = lines->job->options->decimal_mark }, lines, dialect
+		{ lines->job, .decimal_mark = lines->job->options->decimal_mark }, lines, read_row
 	};
-	struct error *error = read_rows(&reading);
+	struct error *error = read_rows(&reading, titles, check);
 	vector_for_each(record, &reading.undecided)
 		csv_record_free(record);
 	vector_free(&reading.undecided);

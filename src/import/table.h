@@ -1,9 +1,29 @@
 /* A CSV table whose columns are found by their titles, in any order, locale and unit. */
 #pragma once
 
-#include "import/csv.h"
+#include "import/lines.h"
 
 #define MAX_FIELDS 128
+
+/* A record, as RFC 4180 has them and with any delimiter. */
+struct csv_record {
+	VECTOR(char) text; /* the cells, each ended by a zero byte */
+	VECTOR(size_t) starts;
+	int64_t line; /* where it begins */
+	bool open;    /* a quoted cell goes on past the text read so far */
+	bool unended; /* it has no line end, so it may be cut short */
+};
+
+void csv_record_free(struct csv_record *record);
+
+/* Splits one line by itself. */
+MUST_CHECK struct error *csv_split(struct csv_record *record, const char *line, char delimiter);
+/* Makes one cell of that at `index` and the next, if there is one. */
+void csv_join(struct csv_record *record, size_t index, char delimiter);
+/* The number of cells up to the last that is not blank. */
+size_t csv_width(const struct csv_record *record);
+/* Empty past the last cell. */
+struct span csv_cell(const struct csv_record *record, size_t index);
 
 enum measure {
 	MEASURE_TEXT,
@@ -35,20 +55,16 @@ struct table {
 	const struct csv_record *row;
 };
 
-struct table_dialect {
-	const struct table_title *titles;
-	/* Refuses a header that lacks what is needed. */
-	struct error *(*check)(struct table *table);
-	struct error *(*read_row)(struct table *table);
-};
+typedef struct error *(*table_step)(struct table *table);
 
 /* Finds the columns of a header line. Free table->header afterwards. */
 MUST_CHECK struct error *table_read_header(struct table *table, const struct table_title *titles,
 					   const char *line);
 /* How many fields a line would name, were it a header. */
 int table_count_fields(const struct table_title *titles, const char *line);
-/* Reads the header, which is the current line, and all rows. */
-MUST_CHECK struct error *table_read(struct lines *lines, const struct table_dialect *dialect);
+/* Reads the header, which is the current line, and all rows. `check` may refuse the header. */
+MUST_CHECK struct error *table_read(struct lines *lines, const struct table_title *titles,
+				    table_step check, table_step read_row);
 
 static inline bool table_has(const struct table *table, int field)
 {

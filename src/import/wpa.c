@@ -172,9 +172,7 @@ static struct error *read_process(const struct table *table, struct origin *orig
 		TRY(table_number(table, TID, UINT32_MAX, &tid));
 	if (known(pid))
 		process.pid = pid;
-	TRY(names_process(names, &process, &origin->process));
-	origin->submitter = origin->process;
-	origin->attribution = origin->process ? BY_SUBMITTER : ATTRIBUTION_UNKNOWN;
+	TRY(names_submitter(names, &process, origin));
 	TRY(names_text(names, table_word(table, THREAD_NAME), &thread_name));
 	TRY(names_thread(names, tid, thread_name, &origin->thread));
 	return read_stack(table, origin);
@@ -202,16 +200,14 @@ static struct error *read_row(struct table *table)
 	uint32_t annotation;
 	TRY(names_text(&table->job->names, table_text(table, ANNOTATION), &annotation));
 	/* In our own export, a count of 0 marks a further part of the request above. */
-	if (count == 0)
-		return rows_add_piece(rows, &request,
-				      (struct row_tag){ rows->next_order - 1, true, annotation });
-	return rows_add_piece(rows, &request,
-			      (struct row_tag){ rows->next_order++, false, annotation });
+	bool merged = count == 0;
+	int64_t order = merged ? rows->next_order - 1 : rows->next_order++;
+	return rows_add_piece(rows, &request, (struct row_tag){ order, merged, annotation });
 }
 
 static struct error *read_lines(struct lines *lines)
 {
-	return table_read(lines, &(struct table_dialect){ titles, check, read_row });
+	return table_read(lines, titles, check, read_row);
 }
 
 const struct format wpa_format = { "WPA CSV", recognises, read_lines };

@@ -129,9 +129,7 @@ static struct error *read_origin(const struct table *table, struct origin *origi
 	int64_t tid;
 	TRY(read_number(table, TID, 1, UINT32_MAX, &tid));
 	TRY(names_text(names, windows_known_name(name), &process.name));
-	TRY(names_process(names, &process, &origin->process));
-	origin->submitter = origin->process;
-	origin->attribution = origin->process ? BY_SUBMITTER : ATTRIBUTION_UNKNOWN;
+	TRY(names_submitter(names, &process, origin));
 	TRY(names_thread(names, tid < 0 || tid == UINT32_MAX ? UNKNOWN : tid, 0, &origin->thread));
 	return windows_file(names, table_word(table, PATH), &origin->file);
 }
