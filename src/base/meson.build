@@ -5,6 +5,7 @@ core_sources += files(
   'map.c',
   'memory_file.c',
   'memory_lock.c',
+  'message.c',
   'percentile.c',
   'pool.c',
   'privilege.c',

@@ -1,10 +1,10 @@
 #include "capture/argument_filter.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-#include "base/text.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -37,16 +37,20 @@ static const char subcommands[] =
 	"setup show snapshot sql start stash stat stats status stop summary switch sync tag test top "
 	"trace train trim umount uninstall unmount unpack unpack-objects up update upgrade upload "
 	"upload-pack vacuum validate verify view watch worker write ";
+/* Subcommands that have their own, as in `docker compose up`. */
 static const char subcommand_groups[] =
 	"balance buildx cache compose container db device filesystem image mod pool remote s3 scrub "
 	"storage submodule subvolume system volume worktree ";
+/* The jobs of a server's processes. */
 static const char roles[] =
 	"archiver autovacuum background cache checkpointer client collector launcher loader logger "
 	"logical manager master monitor parallel pool process receiver recovering replication sender "
 	"server startup stats walreceiver walsender walwriter worker writer ";
+/* Their arguments are a script, a pattern or text to print. */
 static const char text_programs[] =
 	"ag awk echo egrep eval expect expr fgrep gawk grep jq logger mawk nawk pgrep pkill printf "
 	"rg sed yes yq ";
+/* Their first arguments are NAME=VALUE. */
 static const char assigning_programs[] = "dd env make ";
 static const char top_directories[] =
 	"bin boot data dev etc home lib lib64 media mnt nix opt proc root run sbin snap srv sys tmp "
@@ -131,27 +135,9 @@ static bool word_is_program(struct word word)
 	return is_file_name_text(word, UPPER "+@~()[]") || word_is_title_label(word);
 }
 
-/* Its arguments are a script, a pattern or text to print. */
-static bool word_is_text_program(struct word word)
-{
-	return is_listed(after_last(word, '/'), text_programs);
-}
-
-/* Its first arguments are NAME=VALUE. */
-static bool word_is_assigning_program(struct word word)
-{
-	return is_listed(after_last(word, '/'), assigning_programs);
-}
-
-/* A subcommand that has its own, as in `docker compose up`. */
-static bool word_is_subcommand_group(struct word word)
-{
-	return is_listed(word, subcommand_groups);
-}
-
 static bool word_is_subcommand(struct word word)
 {
-	return is_listed(word, subcommands) || word_is_subcommand_group(word);
+	return is_listed(word, subcommands) || is_listed(word, subcommand_groups);
 }
 
 /* One in 64 keys in base64 begins with a slash, but next to none lacks capitals. */
@@ -180,12 +166,6 @@ static bool word_is_lower_case_name(struct word word)
 {
 	return span(word, LOWER) && span(word, LOWER "-_") == word.length &&
 	       word.length <= MAX_NAME_LENGTH;
-}
-
-/* The job of a server's process, as "worker" is. */
-static bool word_is_role(struct word word)
-{
-	return is_listed(word, roles);
 }
 
 /*
@@ -267,7 +247,7 @@ static size_t safe_length(const struct filter *filter, struct word word)
 		       (place == PLACE_SUBCOMMAND && word_is_subcommand(word)) ||
 		       (place == PLACE_TITLE &&
 			(word_is_title_label(word) || word_is_lower_case_name(word))) ||
-		       (place == PLACE_ROLE && word_is_role(word));
+		       (place == PLACE_ROLE && is_listed(word, roles));
 	return is_safe ? word.length : 0;
 }
 
@@ -275,13 +255,14 @@ static enum place place_after_program(struct word program)
 {
 	if (word_is_title_label(program))
 		return PLACE_TITLE;
-	return word_is_assigning_program(program) ? PLACE_ASSIGNMENT : PLACE_SUBCOMMAND;
+	return is_listed(after_last(program, '/'), assigning_programs) ? PLACE_ASSIGNMENT :
+									 PLACE_SUBCOMMAND;
 }
 
 static enum place place_after(enum place place, struct word word)
 {
 	/* An empty word is often what a new title has left of the old arguments. */
-	if (place == PLACE_TEXT || !word.length || word_is_text_program(word))
+	if (place == PLACE_TEXT || !word.length || is_listed(after_last(word, '/'), text_programs))
 		return PLACE_TEXT;
 	if (place == PLACE_PROGRAM)
 		return word_is_program(word) ? place_after_program(word) : PLACE_TEXT;
@@ -294,7 +275,7 @@ static enum place place_after(enum place place, struct word word)
 		return memchr(word.text, '=', word.length) ? PLACE_OPERAND : PLACE_VALUE;
 	if (place == PLACE_TITLE || place == PLACE_ROLE)
 		return word_is_title_label(word) ? place : PLACE_ROLE;
-	if ((place == PLACE_SUBCOMMAND && word_is_subcommand_group(word)) ||
+	if ((place == PLACE_SUBCOMMAND && is_listed(word, subcommand_groups)) ||
 	    (place == PLACE_ASSIGNMENT && assigned_name_length(word)))
 		return place;
 	return PLACE_OPERAND;

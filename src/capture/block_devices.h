@@ -1,4 +1,4 @@
-/* The machine's block devices, as /proc/diskstats and sysfs describe them. */
+/* The machine's block devices and how they are stacked, from /proc/diskstats and sysfs. */
 #pragma once
 
 #include <sys/sysmacros.h>
@@ -41,8 +41,19 @@ struct attribute_text {
 struct attribute_text block_attribute(const char *name, const char *attribute);
 /* The device's directory in sysfs, or something in it. */
 struct attribute_text block_path(const char *name, const char *entry);
-bool block_is_partition(const char *name);
 /* 0 for a whole disk. */
 uint64_t block_start_sector(const char *name);
 /* The diskseq of the device's disk, which no other disk has had since boot; 0 if it is gone. */
 uint64_t block_sequence(const char *name);
+
+typedef VECTOR(uint32_t) device_numbers;
+
+bool device_numbers_contain(const device_numbers *numbers, uint32_t number);
+
+/* Adds the whole disks beneath a disk, partition, volume, or any path on one. */
+MUST_CHECK struct error *add_disks_beneath(const block_device_list *all, const char *target,
+					   device_numbers *disks);
+/* Adds every volume that is stacked on a device already in the list. */
+MUST_CHECK struct error *add_volumes_above(const block_device_list *all, device_numbers *devices);
+/* It is neither a partition nor stacked on other devices. */
+bool is_whole_disk(const block_device_list *all, const struct block_device *device);

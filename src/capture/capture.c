@@ -50,8 +50,8 @@ static int64_t time_namespace_offset_ns(void)
 
 static struct error *follow_mounts(struct capture *capture, bool *changed)
 {
-	return mount_watch_update(&capture->mount_watch, &capture->probes,
-				  &capture->decoder.names.mounts, kernel_now_ns(capture), changed);
+	return mount_watch_update(&capture->mount_watch, &capture->probes, &capture->decoder.mounts,
+				  kernel_now_ns(capture), changed);
 }
 
 static bool devices_or_modules_changed(const struct capture *capture)
@@ -119,10 +119,8 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	capture->mount_watch = (struct mount_watch){ -1, -1 };
 	capture->clock_offset_ns = time_namespace_offset_ns();
 	struct decoder *decoder = &capture->decoder;
-	decoder->types = &capture->probes.types;
-	decoder->ended_requests = MAP_OF(int, __u64);
-	name_decoder_init(&decoder->names, options->command_lines);
-	part_builder_init(&decoder->parts);
+	decoder_init(decoder, &capture->probes.types);
+	decoder->command_lines = options->command_lines;
 	decoder->parts.keeps_extents = options->file_io;
 	TRY(devices_choose(&decoder->devices, options->disks, options->disk_count));
 	if (options->trace_directory)
@@ -153,11 +151,7 @@ void capture_close(struct capture *capture)
 	probes_unload(&capture->probes);
 	/* Only now: the probes read its queue. */
 	mount_watch_close(&capture->mount_watch);
-	map_free(&capture->decoder.ended_requests);
-	devices_free(&capture->decoder.devices);
-	name_decoder_free(&capture->decoder.names);
-	part_builder_free(&capture->decoder.parts);
-	vector_free(&capture->decoder.trace_disks);
+	decoder_free(&capture->decoder);
 	free(capture);
 }
 
@@ -213,34 +207,25 @@ static struct error *copy_counters(struct capture *capture, struct batch *batch)
 	return NULL;
 }
 
-static struct error *drain_until(struct capture *capture, struct batch *batch, int64_t now_ns)
+struct error *capture_drain(struct capture *capture, struct batch *batch, bool with_unfinished)
 {
-	capture->decoder.batch = batch;
-	bool reached;
-	TRY(report_slow_requests(&capture->probes, &capture->decoder, now_ns - SLOW_NS));
-	TRY(read_rings(capture, &reached));
-	batch->horizon_ns =
-		reached ? now_ns - capture->decoder.start_ns - CLOCK_MARGIN_NS : UNKNOWN;
-	return copy_counters(capture, batch);
-}
-
-struct error *capture_drain(struct capture *capture, struct batch *batch)
-{
-	return drain_until(capture, batch, kernel_now_ns(capture));
-}
-
-struct error *capture_drain_with_unfinished(struct capture *capture, struct batch *batch)
-{
-	probes_note_open_deleted_files(&capture->probes);
+	struct probes *probes = &capture->probes;
+	struct decoder *decoder = &capture->decoder;
+	if (with_unfinished)
+		probes_note_open_deleted_files(probes);
 	int64_t now_ns = kernel_now_ns(capture);
 	__attribute__((cleanup(in_flight_copy_free))) struct in_flight_copy copy = { 0 };
-	TRY(in_flight_copy_take(&copy, &capture->probes, &capture->decoder,
-				now_ns - CLOCK_MARGIN_NS));
-	TRY(drain_until(capture, batch, now_ns));
-	batch->has_unfinished = known(batch->horizon_ns);
-	if (!batch->has_unfinished)
-		return NULL;
-	return in_flight_copy_add(&copy, &capture->probes, &capture->decoder);
+	if (with_unfinished)
+		TRY(in_flight_copy_take(&copy, probes, decoder, now_ns - CLOCK_MARGIN_NS));
+
+	decoder->batch = batch;
+	bool reached;
+	TRY(report_slow_requests(probes, decoder, now_ns - SLOW_NS));
+	TRY(read_rings(capture, &reached));
+	batch->horizon_ns = reached ? now_ns - decoder->start_ns - CLOCK_MARGIN_NS : UNKNOWN;
+	TRY(copy_counters(capture, batch));
+	batch->has_unfinished = with_unfinished && reached;
+	return batch->has_unfinished ? in_flight_copy_add(&copy, probes, decoder) : NULL;
 }
 
 struct error *capture_list_waiting(struct capture *capture, int64_t before_ns, request_list *bios)
@@ -267,12 +252,8 @@ struct error *capture_stop(struct capture *capture, struct batch *batch)
 	TRY(copy_counters(capture, batch));
 	TRY(take_unfinished(&capture->probes, &capture->decoder,
 			    !batch->counters.losses[LOSS_RING_FULL]));
-	vector_for_each(request, &batch->requests)
-		end_ns = MAX(end_ns, request_time_ns(request));
-	TRY(take_unfinished_calls(&capture->probes, &capture->decoder));
-	vector_for_each(call, &batch->calls)
-		end_ns = MAX(end_ns, call_time_ns(call));
-	batch->horizon_ns = end_ns;
+	int64_t latest_ns = batch_latest_ns(batch);
+	batch->horizon_ns = MAX(end_ns, latest_ns);
 	TRY(devices_refresh(devices, capture->probes.settings));
 	TRY(devices_reconcile(devices, batch));
 	return copy_counters(capture, batch);

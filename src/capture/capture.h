@@ -41,10 +41,9 @@ int64_t capture_now_ns(const struct capture *capture);
 #define CAPTURE_POLL_COUNT 4
 /* These become ready when capture_drain() should not wait for its next turn. */
 void capture_poll_fds(const struct capture *capture, struct pollfd fds[CAPTURE_POLL_COUNT]);
-MUST_CHECK struct error *capture_drain(struct capture *capture, struct batch *batch);
-/* The same, and if the batch gets a horizon, adds all that is in flight then as unfinished. */
-MUST_CHECK struct error *capture_drain_with_unfinished(struct capture *capture,
-						       struct batch *batch);
+/* `with_unfinished`: if the batch gets a horizon, adds all that is in flight then as unfinished. */
+MUST_CHECK struct error *capture_drain(struct capture *capture, struct batch *batch,
+				       bool with_unfinished);
 /* The bios from before `before_ns` that have reached no driver. They have no disk or parts. */
 MUST_CHECK struct error *capture_list_waiting(struct capture *capture, int64_t before_ns,
 					      request_list *bios);

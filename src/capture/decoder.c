@@ -1,6 +1,14 @@
 #include "capture/decoder.h"
 
 #include <errno.h>
+#include <unistd.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+/* A few are being sent at any time. The rest lost their record to a full ring. */
+#define MAX_WAITING_TEXTS 4096
+#define CONTAINER_ID_DIGITS 64
 
 /* The kernel's own codes for a call that a signal cut short, and that may begin again. */
 #define FIRST_RESTART_CODE 512
@@ -181,7 +189,7 @@ static struct error *identify_device(struct decoder *decoder, int64_t time_ns, b
 
 static bool is_recorder(const struct decoder *decoder, uint32_t process)
 {
-	return process && process == decoder->names.own_process;
+	return process && process == decoder->own_process;
 }
 
 /* If such I/O were stored at once, that would cause more of it, for ever. */
@@ -282,16 +290,149 @@ struct error *decode_in_flight(struct decoder *decoder, const struct io_record *
 	return vector_push(&decoder->batch->in_flight, request);
 }
 
+struct text_key {
+	uint32_t field, id;
+};
+
+typedef VECTOR(char) text_buffer;
+
+static struct error *take_text_piece(struct decoder *decoder, const struct text_record *record)
+{
+	struct text_key key = { record->field, record->id };
+	/* The oldest, by id, so that none that is still being sent loses its start. */
+	if (decoder->texts.count >= MAX_WAITING_TEXTS) {
+		for (size_t i = decoder->texts.count; i--;) {
+			struct text_key old =
+				*(const struct text_key *)map_key_at(&decoder->texts, i);
+			if (old.field == key.field &&
+			    (int32_t)(key.id - old.id) > MAX_WAITING_TEXTS / 8) {
+				vector_free(map_value_at(&decoder->texts, i));
+				map_remove(&decoder->texts, &old);
+			}
+		}
+	}
+	text_buffer *text = map_put(&decoder->texts, &key, NULL);
+	if (!text)
+		return error_no_memory();
+	TRY(vector_reserve(text, text->count + record->length + 2));
+	if (record->field == TEXT_COMMAND_LINE) {
+		memcpy(text->items + text->count, record->text, record->length);
+	} else {
+		memmove(text->items + record->length + 1, text->items, text->count++);
+		text->items[0] = '/';
+		memcpy(text->items + 1, record->text, record->length);
+	}
+	text->count += record->length;
+	text->items[text->count] = '\0';
+	return NULL;
+}
+
+/* The caller frees it. Its items are NULL if no piece came. */
+static text_buffer take_text(struct decoder *decoder, enum text_field field, uint32_t id)
+{
+	struct text_key key = { field, id };
+	const text_buffer *found = map_get(&decoder->texts, &key);
+	text_buffer text = found ? *found : (text_buffer){ 0 };
+	map_remove(&decoder->texts, &key);
+	return text;
+}
+
+struct short_text container_of_cgroup(const char *cgroup)
+{
+	struct short_text id = { "" };
+	for (const char *at = cgroup; at && *at;) {
+		size_t digits = strspn(at, "0123456789abcdef");
+		if (digits == CONTAINER_ID_DIGITS)
+			snprintf(id.text, sizeof(id.text), "%.12s", at);
+		at += digits ? digits : 1;
+	}
+	return id;
+}
+
+static struct error *keep_command_line(const struct decoder *decoder,
+				       const struct task_record *record, const text_buffer *text,
+				       const char **kept)
+{
+	struct arguments arguments = { text->items, text->count, record->command_line_cut,
+				       record->process_name };
+	AUTO_FREE char *filtered = filter_arguments(decoder->command_lines, &arguments);
+	return filtered ? batch_copy_text(decoder->batch, filtered, kept) : error_no_memory();
+}
+
+/* A whole path begins with the root's empty name. */
+static const char *whole_cgroup(const char *pieces)
+{
+	if (!pieces || (pieces[1] && pieces[1] != '/'))
+		return NULL;
+	return pieces[1] ? pieces + 1 : pieces;
+}
+
+static struct error *take_task(struct decoder *decoder, const struct task_record *record)
+{
+	struct batch *batch = decoder->batch;
+	AUTO_VECTOR text_buffer cgroup = take_text(decoder, TEXT_CGROUP, record->thread);
+	AUTO_VECTOR text_buffer command_line =
+		take_text(decoder, TEXT_COMMAND_LINE, record->thread);
+	struct captured_process process = { { record->process, UNKNOWN }, UNKNOWN };
+	TRY(batch_copy_text(batch, whole_cgroup(cgroup.items), &process.name.cgroup));
+	TRY(batch_copy_text(batch, container_of_cgroup(process.name.cgroup).text,
+			    &process.name.container));
+	if (!record->cgroup_only) {
+		struct thread_name thread = { record->thread, record->tid };
+		TRY(batch_copy_text(batch, record->thread_name, &thread.name));
+		TRY(vector_push(&batch->threads, thread));
+		TRY(vector_push(&batch->cached, (struct cached_name){ NAME_THREAD, record->thread,
+								      record->thread_hash }));
+		process.name.pid = record->pid;
+		process.uid = record->uid;
+		TRY(batch_copy_text(batch, record->process_name, &process.name.name));
+		TRY(keep_command_line(decoder, record, &command_line, &process.name.command_line));
+		if (record->parent_pid)
+			TRY(batch_own_text(
+				batch,
+				text_format("%s (%u)", record->parent_name, record->parent_pid),
+				&process.name.parent));
+		if (record->pid == (uint32_t)getpid())
+			decoder->own_process = record->process;
+	}
+	TRY(vector_push(&batch->cached, (struct cached_name){ NAME_PROCESS, record->process,
+							      record->process_hash }));
+	return vector_push(&batch->processes, process);
+}
+
+static struct error *take_file(struct decoder *decoder, const struct file_record *record)
+{
+	struct batch *batch = decoder->batch;
+	AUTO_VECTOR text_buffer pieces = take_text(decoder, TEXT_PATH, record->id);
+	const char *path = pieces.items ? pieces.items : "";
+	struct file_name file = { record->id, record->identity };
+	int64_t time_ns =
+		mounts_time_of(&decoder->mounts, record->mount_generation, record->time_ns);
+	const struct mount *mount =
+		record->has_path ? mounts_find(&decoder->mounts, record->device, path, time_ns) :
+				   NULL;
+	if (mount) {
+		const char *rest = path + strlen(mount->root);
+		bool at_top = *rest && strcmp(mount->point, "/") == 0;
+		TRY(batch_own_text(batch, text_format("%s%s", at_top ? "" : mount->point, rest),
+				   &file.path));
+		TRY(batch_copy_text(batch, mount->point, &file.mount));
+	}
+	TRY(vector_push(&batch->cached,
+			(struct cached_name){ NAME_FILE, record->id, record->hash }));
+	return vector_push(&batch->files, file);
+}
+
 struct error *decode_name_record(void *context, const void *record)
 {
 	struct decoder *decoder = context;
 	switch (*(const __u8 *)record) {
 	case RECORD_TEXT:
-		return name_decoder_take_text(&decoder->names, record);
+		return take_text_piece(decoder, record);
 	case RECORD_TASK:
-		return name_decoder_take_task(&decoder->names, record, decoder->batch);
+		return take_task(decoder, record);
 	case RECORD_FILE:
-		return name_decoder_take_file(&decoder->names, record, decoder->batch);
+		return take_file(decoder, record);
 	case RECORD_DEVICE:
 		return devices_take_record(&decoder->devices, record);
 	case RECORD_DELETION:
@@ -300,4 +441,24 @@ struct error *decode_name_record(void *context, const void *record)
 	default:
 		return part_builder_take_owner(&decoder->parts, record);
 	}
+}
+
+void decoder_init(struct decoder *decoder, const struct kernel_types *types)
+{
+	decoder->types = types;
+	decoder->texts = MAP_OF(struct text_key, text_buffer);
+	decoder->ended_requests = MAP_OF(int, __u64);
+	part_builder_init(&decoder->parts);
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	for (size_t i = 0; i < decoder->texts.count; i++)
+		vector_free(map_value_at(&decoder->texts, i));
+	map_free(&decoder->texts);
+	mounts_free(&decoder->mounts);
+	map_free(&decoder->ended_requests);
+	devices_free(&decoder->devices);
+	part_builder_free(&decoder->parts);
+	vector_free(&decoder->trace_disks);
 }

@@ -2,15 +2,19 @@
 #pragma once
 
 #include "call_records.h"
+#include "capture/argument_filter.h"
 #include "capture/devices.h"
 #include "capture/kernel_types.h"
-#include "capture/name_decoder.h"
+#include "capture/mounts.h"
 #include "capture/part_builder.h"
 
 struct decoder {
 	const struct kernel_types *types;
 	struct devices devices;
-	struct name_decoder names;
+	struct mounts mounts;
+	struct map texts; /* pieces that wait for their record */
+	enum command_lines command_lines;
+	uint32_t own_process; /* the recorder's latest id */
 	struct part_builder parts;
 	struct map ended_requests;  /* slot to the issue time of one whose completion was missed */
 	device_numbers trace_disks; /* those that the recorder itself writes to */
@@ -18,6 +22,9 @@ struct decoder {
 	struct capture_counters counters;
 	struct batch *batch; /* being filled */
 };
+
+void decoder_init(struct decoder *decoder, const struct kernel_types *types);
+void decoder_free(struct decoder *decoder);
 
 static inline int64_t decoder_time(const struct decoder *decoder, uint64_t kernel_ns)
 {
@@ -32,3 +39,6 @@ MUST_CHECK struct error *decode_call(struct decoder *decoder, const struct call_
 struct request decode_outline(const struct decoder *decoder, const struct io_record *record);
 /* Adds a slow request to the batch's in_flight. */
 MUST_CHECK struct error *decode_in_flight(struct decoder *decoder, const struct io_record *record);
+
+/* The first 12 digits of the container id in a cgroup's path, as runtimes show it; "" if none. */
+struct short_text container_of_cgroup(const char *cgroup);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "capture/topology.h"
+#include "capture/block_devices.h"
 #include "ledger/batch.h"
 #include "records.h"
 

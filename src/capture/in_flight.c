@@ -1,7 +1,5 @@
 #include "capture/in_flight.h"
 
-#include "base/cleanup.h"
-
 #define CLAIM_US 500
 
 /* The probes go on writing, so a copy counts only if the slot held the same request throughout. */
@@ -40,48 +38,51 @@ static bool is_known_ended(const struct decoder *decoder, int slot, const struct
  * probe runs before a request is freed. So if a freed one keeps its slot, its completion was
  * missed.
  */
-static struct error *copy_live_request(const struct probes *probes, struct decoder *decoder,
-				       int slot, int64_t before_ns, struct io_record *record,
-				       bool *is_live)
+static struct error *copy_if_live(const struct probes *probes, struct decoder *decoder, int slot,
+				  int64_t before_ns, io_records *copies)
 {
-	*is_live = copy_request(probes, slot, record) && (int64_t)record->init_ns < before_ns &&
-		   !is_known_ended(decoder, slot, record);
-	uint32_t has_ended = false;
-	if (*is_live)
-		TRY(probes_run(probes->request_has_ended_fd, (uint64_t[2]){ slot }, &has_ended));
-	if (!has_ended)
+	struct io_record record, again;
+	if (!copy_request(probes, slot, &record) || (int64_t)record.init_ns >= before_ns ||
+	    is_known_ended(decoder, slot, &record))
 		return NULL;
-	*is_live = false;
-	struct io_record again;
-	if (!copy_request(probes, slot, &again) || again.issue_ns != record->issue_ns)
+	uint32_t has_ended;
+	TRY(probes_run(probes->request_has_ended_fd, (uint64_t[2]){ slot }, &has_ended));
+	if (!has_ended)
+		return vector_push(copies, record);
+
+	if (!copy_request(probes, slot, &again) || again.issue_ns != record.issue_ns)
 		return NULL;
 	__u64 *issue_ns = map_put(&decoder->ended_requests, &slot, NULL);
 	if (!issue_ns)
 		return error_no_memory();
-	*issue_ns = record->issue_ns;
+	*issue_ns = record.issue_ns;
+	return NULL;
+}
+
+static struct error *copy_live_requests(const struct probes *probes, struct decoder *decoder,
+					int64_t before_ns, io_records *copies)
+{
+	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++)
+		TRY(copy_if_live(probes, decoder, slot, before_ns, copies));
 	return NULL;
 }
 
 struct error *report_slow_requests(const struct probes *probes, struct decoder *decoder,
 				   int64_t before_ns)
 {
-	struct io_record record;
-	bool is_live;
-	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
-		TRY(copy_live_request(probes, decoder, slot, before_ns, &record, &is_live));
-		if (is_live && record.init_ns)
-			TRY(decode_in_flight(decoder, &record));
+	AUTO_VECTOR io_records copies = { 0 };
+	TRY(copy_live_requests(probes, decoder, before_ns, &copies));
+	vector_for_each(record, &copies) {
+		if (record->init_ns)
+			TRY(decode_in_flight(decoder, record));
 	}
 	return NULL;
 }
 
 struct error *find_ended_requests(const struct probes *probes, struct decoder *decoder)
 {
-	struct io_record record;
-	bool is_live;
-	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++)
-		TRY(copy_live_request(probes, decoder, slot, INT64_MAX, &record, &is_live));
-	return NULL;
+	AUTO_VECTOR io_records live = { 0 };
+	return copy_live_requests(probes, decoder, INT64_MAX, &live);
 }
 
 /* Whether something left in the tables is in fact over, and its completion was missed. */
@@ -122,6 +123,24 @@ static struct error *take_bio(struct decoder *decoder, const struct bio_state *b
 	return decode_io_record(decoder, &record);
 }
 
+static struct error *copy_open_calls(const struct call_bucket *buckets, call_records *copies)
+{
+	for (int slot = 0; buckets && slot < CALL_BUCKETS * BUCKET_SLOTS; slot++) {
+		const struct call_bucket *bucket = &buckets[slot / BUCKET_SLOTS];
+		const struct call_record *shared = &bucket->states[slot % BUCKET_SLOTS].record;
+		if (!bucket->keys[slot % BUCKET_SLOTS])
+			continue;
+		__u64 start_ns = __atomic_load_n(&shared->start_ns, __ATOMIC_ACQUIRE);
+		struct call_record record = *shared;
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+		/* An open that has not returned has no file, and may be of anything. */
+		if (start_ns && start_ns == __atomic_load_n(&shared->start_ns, __ATOMIC_ACQUIRE) &&
+		    record.call != CALL_OPEN)
+			TRY(vector_push(copies, record));
+	}
+	return NULL;
+}
+
 struct error *take_unfinished(const struct probes *probes, struct decoder *decoder,
 			      bool counts_are_whole)
 {
@@ -145,33 +164,11 @@ struct error *take_unfinished(const struct probes *probes, struct decoder *decod
 			TRY(take_bio(decoder, &bucket->states[slot % BUCKET_SLOTS],
 				     counts_are_whole));
 	}
-	return NULL;
-}
 
-static struct error *copy_open_calls(const struct call_bucket *buckets, call_records *copies)
-{
-	for (int slot = 0; buckets && slot < CALL_BUCKETS * BUCKET_SLOTS; slot++) {
-		const struct call_bucket *bucket = &buckets[slot / BUCKET_SLOTS];
-		const struct call_record *shared = &bucket->states[slot % BUCKET_SLOTS].record;
-		if (!bucket->keys[slot % BUCKET_SLOTS])
-			continue;
-		__u64 start_ns = __atomic_load_n(&shared->start_ns, __ATOMIC_ACQUIRE);
-		struct call_record record = *shared;
-		__atomic_thread_fence(__ATOMIC_ACQUIRE);
-		/* An open that has not returned has no file, and may be of anything. */
-		if (start_ns && start_ns == __atomic_load_n(&shared->start_ns, __ATOMIC_ACQUIRE) &&
-		    record.call != CALL_OPEN)
-			TRY(vector_push(copies, record));
-	}
-	return NULL;
-}
-
-struct error *take_unfinished_calls(const struct probes *probes, struct decoder *decoder)
-{
-	AUTO_VECTOR call_records copies = { 0 };
-	TRY(copy_open_calls(probes->calls, &copies));
-	vector_for_each(record, &copies)
-		TRY(decode_call(decoder, record));
+	AUTO_VECTOR call_records calls = { 0 };
+	TRY(copy_open_calls(probes->calls, &calls));
+	vector_for_each(call, &calls)
+		TRY(decode_call(decoder, call));
 	return NULL;
 }
 
@@ -197,12 +194,7 @@ static struct error *copy_bios(const struct probes *probes, int64_t until_ns, bi
 	/* A slot that has just been claimed still shows its last bio, for a moment. */
 	if (copies->count)
 		usleep(CLAIM_US);
-	size_t kept = 0;
-	vector_for_each(copy, copies) {
-		if (is_unchanged(probes, copy))
-			copies->items[kept++] = *copy;
-	}
-	copies->count = kept;
+	vector_keep_if(copy, copies, is_unchanged(probes, copy));
 	return NULL;
 }
 
@@ -223,13 +215,7 @@ struct error *in_flight_copy_take(struct in_flight_copy *copy, const struct prob
 				  struct decoder *decoder, int64_t until_ns)
 {
 	TRY(copy_bios(probes, until_ns, &copy->bios));
-	struct io_record record;
-	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++) {
-		bool is_live;
-		TRY(copy_live_request(probes, decoder, slot, INT64_MAX, &record, &is_live));
-		if (is_live)
-			TRY(vector_push(&copy->requests, record));
-	}
+	TRY(copy_live_requests(probes, decoder, INT64_MAX, &copy->requests));
 	return copy_open_calls(probes->calls, &copy->calls);
 }
 

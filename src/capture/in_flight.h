@@ -9,12 +9,9 @@ MUST_CHECK struct error *report_slow_requests(const struct probes *probes, struc
 					      int64_t before_ns);
 /* While the probes still run: notes which requests are over, though no completion was seen. */
 MUST_CHECK struct error *find_ended_requests(const struct probes *probes, struct decoder *decoder);
-/* Once the probes are idle: yields all that is left. counts_are_whole if no record was lost. */
+/* Once the probes are idle: yields the I/O and calls left. counts_are_whole if none was lost. */
 MUST_CHECK struct error *take_unfinished(const struct probes *probes, struct decoder *decoder,
 					 bool counts_are_whole);
-/* The same for the calls that had not returned. */
-MUST_CHECK struct error *take_unfinished_calls(const struct probes *probes,
-					       struct decoder *decoder);
 
 struct bio_copy {
 	int slot;
@@ -22,11 +19,12 @@ struct bio_copy {
 };
 
 typedef VECTOR(struct bio_copy) bio_copies;
+typedef VECTOR(struct io_record) io_records;
 typedef VECTOR(struct call_record) call_records;
 
 /* What was in flight at one moment, while the probes run on. */
 struct in_flight_copy {
-	VECTOR(struct io_record) requests;
+	io_records requests;
 	bio_copies bios;
 	call_records calls;
 };

@@ -4,10 +4,9 @@
 #include <sys/utsname.h>
 
 #include "base/cleanup.h"
-#include "base/text.h"
+#include "capture/block_devices.h"
 #include "capture/probes.h"
 #include "capture/stacks/stacks.h"
-#include "capture/topology.h"
 
 /* The kernel gives the first pid namespace this inode number. */
 #define FIRST_PID_NAMESPACE 0xeffffffc
@@ -37,14 +36,12 @@ static struct error *check_disks(const struct reporter *reporter)
 			continue;
 		bool counted =
 			strcmp(block_attribute(device->name, "queue/iostats").text, "0") != 0;
-		AUTO_FREE char *text =
-			counted ?
-				strdup("can be recorded, and checked against /proc/diskstats") :
-				text_format(
-					"can be recorded, but iostats is off; to check totals, write 1 to %.200s",
-					block_path(device->name, "queue/iostats").text);
-		if (!text)
-			return error_no_memory();
+		char text[320] = "can be recorded, and checked against /proc/diskstats";
+		if (!counted)
+			snprintf(
+				text, sizeof(text),
+				"can be recorded, but iostats is off; to check totals, write 1 to %.200s",
+				block_path(device->name, "queue/iostats").text);
 		reporter->receive(reporter->context, counted ? VERDICT_FINE : VERDICT_LIMITED,
 				  device->name, text);
 	}

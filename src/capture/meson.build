@@ -13,12 +13,10 @@ recorder_sources += files(
   'mount_watch.c',
   'mounts.c',
   'name_cache.c',
-  'name_decoder.c',
   'name_table.c',
   'part_builder.c',
   'probes.c',
   'ring.c',
-  'topology.c',
   'worker.c',
 )
 

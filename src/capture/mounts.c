@@ -63,18 +63,16 @@ static struct mount *find_same(struct mounts *mounts, const struct mount *wanted
 	return NULL;
 }
 
-static struct error *add_mount(struct mounts *mounts, struct mount mount, int64_t now_ns)
+static struct error *add_mount(struct mounts *mounts, struct mount mount)
 {
 	AUTO_FREE char *root = strdup(mount.root);
 	AUTO_FREE char *point = strdup(mount.point);
 	if (!root || !point)
 		return error_no_memory();
 	TRY(vector_reserve(&mounts->all, mounts->all.count + 1));
-	mounts->all.items[mounts->all.count++] = (struct mount){
-		mount.id,      mount.parent_id,	   mount.device,   TAKE(root),
-		TAKE(point),   mounts->checked_ns, now_ns,	   now_ns,
-		STILL_MOUNTED, mount.is_on_disk,   mount.is_local,
-	};
+	mount.root = TAKE(root);
+	mount.point = TAKE(point);
+	mounts->all.items[mounts->all.count++] = mount;
 	return NULL;
 }
 
@@ -82,14 +80,16 @@ struct error *mounts_update(struct mounts *mounts, char *mountinfo, int64_t now_
 {
 	size_t hint = 0, kept = 0;
 	for (char *line; (line = strtok_r(NULL, "\n", &mountinfo));) {
-		struct mount read;
+		struct mount read = {
+			.absent_until_ns = mounts->checked_ns, now_ns, now_ns, STILL_MOUNTED
+		};
 		if (!parse_line(line, &read))
 			continue;
 		struct mount *same = find_same(mounts, &read, &hint);
 		if (same)
 			same->present_until_ns = now_ns;
 		else
-			TRY(add_mount(mounts, read, now_ns));
+			TRY(add_mount(mounts, read));
 	}
 	vector_for_each(mount, &mounts->all) {
 		if (mount->present_until_ns != now_ns && mount->absent_from_ns == STILL_MOUNTED)

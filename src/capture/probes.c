@@ -86,11 +86,6 @@ static const void *map_table(const struct bpf_map *map)
 	return table == MAP_FAILED ? NULL : table;
 }
 
-static bool is_for_calls(const struct bpf_program *program)
-{
-	return text_starts_with(bpf_program__name(program), "call_");
-}
-
 static bool kernel_has_tracepoint(const struct probes *probes, const char *tracepoint)
 {
 	char type[80];
@@ -163,7 +158,7 @@ static void prepare_calls(struct probes *probes, bool wanted)
 	struct bpf_program *program;
 	bpf_object__for_each_program(program, skeleton->obj)
 	{
-		if (is_for_calls(program))
+		if (text_starts_with(bpf_program__name(program), "call_"))
 			bpf_program__set_autoload(program, wanted);
 	}
 	bpf_program__set_autoload(skeleton->progs.call_fault,
@@ -172,16 +167,6 @@ static void prepare_calls(struct probes *probes, bool wanted)
 	if (!wanted)
 		bpf_map__set_max_entries(skeleton->maps.calls, 1);
 	skeleton->rodata->records_calls = wanted;
-}
-
-static struct error *watch_calls(struct probes *probes)
-{
-	const struct probes_bpf *skeleton = probes->skeleton;
-	if (!(probes->calls = map_table(skeleton->maps.calls)))
-		return error_system(errno, "cannot map the probes' tables");
-	return probes->types.finds_mappings ?
-		       attachments_add_faults(&probes->attachments, skeleton->progs.call_fault) :
-		       NULL;
 }
 
 static struct error *load_programs(struct probes *probes, const struct probe_options *options,
@@ -212,8 +197,11 @@ static struct error *load_programs(struct probes *probes, const struct probe_opt
 	TRY(ring_map(&probes->name_ring));
 	probes->bios = map_table(skeleton->maps.bios);
 	probes->requests = map_table(skeleton->maps.requests);
-	if (!probes->bios || !probes->requests)
+	probes->calls = options->file_io ? map_table(skeleton->maps.calls) : NULL;
+	if (!probes->bios || !probes->requests || (options->file_io && !probes->calls))
 		return error_system(errno, "cannot map the probes' tables");
+	if (options->file_io && probes->types.finds_mappings)
+		TRY(attachments_add_faults(&probes->attachments, skeleton->progs.call_fault));
 	return NULL;
 }
 
@@ -234,8 +222,7 @@ struct error *probes_load(struct probes *probes, const struct probe_options *opt
 	size_t name_ring_bytes =
 		ring_size_within(MAX(settled.buffer_bytes / 2, MIN_NAME_RING_BYTES));
 	TRY(load_programs(probes, &settled, name_ring_bytes));
-	if (options->file_io)
-		TRY(watch_calls(probes));
+
 	TRY(make_io_rings(probes, ring_count, ring_bytes));
 
 	probes->settings = &probes->skeleton->bss->settings;

@@ -2,11 +2,9 @@
 
 #include <libgen.h>
 
-#include "base/text.h"
 #include "capture/capture.h"
 #include "flight/dump.h"
 #include "flight/saver.h"
-#include "flight/trigger.h"
 
 #define DEFAULT_SNAPSHOT_BYTES (256 * MIB)
 #define DEFAULT_KEEP_BYTES (128 * MIB)
@@ -27,6 +25,15 @@ enum purpose {
 struct dump_result {
 	int fd;
 	struct error *error;
+};
+
+/* Decides when a slow I/O calls for a snapshot. Times count from the start of the recording. */
+struct trigger {
+	int64_t latency_ns, interval_ns;
+	int64_t writeback_ns;		    /* how long a snapshot's writes may cause others */
+	int64_t slow_from_ns, slow_seen_ns; /* of the I/O that fired it; UNKNOWN until one does */
+	int64_t armed_ns;		    /* it does not fire before this */
+	int64_t saved_ns;		    /* when the last snapshot was whole, or UNKNOWN */
 };
 
 /* The window's extent, as of the last batch that it took. */
@@ -92,16 +99,6 @@ static struct flight_options with_defaults(const struct flight_options *given)
 	};
 }
 
-void flight_describe_options(const struct flight_options *options, FILE *stream)
-{
-	if (options->keep_ns)
-		fprintf(stream, " --keep %gs", (double)options->keep_ns / NS_PER_S);
-	if (options->keep_bytes)
-		fprintf(stream, " --keep-memory %gM", (double)options->keep_bytes / MIB);
-	if (options->latency_ns)
-		fprintf(stream, " --trigger-latency %gs", (double)options->latency_ns / NS_PER_S);
-}
-
 struct error *flight_open(const struct flight_setup *setup, struct flight **result)
 {
 	AUTO(flight_close) struct flight *flight = malloc(sizeof(*flight));
@@ -113,8 +110,8 @@ struct error *flight_open(const struct flight_setup *setup, struct flight **resu
 		.setup = *setup,
 		.lead_ns = latency_ns ? latency_ns + 2 * SEEK_BIOS_EVERY_NS : 0,
 		.window.max_bytes = options.keep_bytes,
-		.trigger =
-			trigger_new(latency_ns, options.interval_ns, longest_writeback_delay_ns()),
+		.trigger = { latency_ns, options.interval_ns, longest_writeback_delay_ns(), UNKNOWN,
+			     UNKNOWN, .saved_ns = UNKNOWN },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.pinned_from_ns = INT64_MAX,
 	};
@@ -201,19 +198,58 @@ static struct dump_facts facts_for(const struct flight *flight, enum purpose pur
 	return facts;
 }
 
+static bool trigger_is_armed(const struct trigger *trigger, int64_t now_ns)
+{
+	return trigger->latency_ns && !known(trigger->slow_seen_ns) && now_ns >= trigger->armed_ns;
+}
+
+/* Whoever asked has waited through the volume too. */
+static int64_t asked_ns(const struct request *request)
+{
+	return request_began_ns(request) - MAX(request->volume_ns, 0);
+}
+
+/* The journal, metadata and flushes that the kernel itself issues after a new file. */
+static bool may_follow_from_snapshot(const struct request *request)
+{
+	return request->io_type != IO_READ && request->origin.attribution == BY_SUBMITTER &&
+	       request->origin.io_mode == MODE_UNKNOWN;
+}
+
+/* The request may still be in flight at now_ns. */
+static bool is_tripped_by(const struct trigger *trigger, const struct request *request,
+			  int64_t now_ns)
+{
+	int64_t until_ns = request->state == STATE_UNFINISHED ? now_ns : request->complete_ns;
+	int64_t from_ns = asked_ns(request);
+	/* A self-test or a firmware update is meant to take long. */
+	if (!known(until_ns) || until_ns - from_ns < trigger->latency_ns ||
+	    request->io_type == IO_PASSTHROUGH)
+		return false;
+	/* What began earlier is in the last snapshot, or is its writes, or waited behind them. */
+	return !known(trigger->saved_ns) ||
+	       from_ns - trigger->saved_ns >
+		       (may_follow_from_snapshot(request) ? trigger->writeback_ns : 0);
+}
+
+/* If the trigger is armed, the earliest of the requests that is too slow fires it. */
 static void look_for_slow_io(struct flight *flight, const request_list *requests)
 {
 	struct trigger *trigger = &flight->trigger;
-	if (!trigger_is_armed(trigger, flight->now_ns))
+	int64_t now_ns = flight->now_ns;
+	if (!trigger_is_armed(trigger, now_ns))
 		return;
 	const struct request *earliest = NULL;
 	vector_for_each(request, requests) {
-		if (trigger_is_tripped_by(trigger, request, flight->now_ns) &&
+		if (is_tripped_by(trigger, request, now_ns) &&
 		    (!earliest || request_began_ns(request) < request_began_ns(earliest)))
 			earliest = request;
 	}
-	if (earliest)
-		trigger_fire(trigger, earliest, flight->now_ns);
+	if (!earliest)
+		return;
+	trigger->slow_from_ns = MAX(asked_ns(earliest), 0);
+	trigger->slow_seen_ns = MAX(now_ns, earliest->complete_ns);
+	trigger->armed_ns = now_ns + trigger->interval_ns;
 }
 
 static struct error *watch(struct flight *flight, struct capture *capture,
@@ -258,7 +294,7 @@ struct error *flight_drain(struct flight *flight, struct capture *capture, struc
 			       snapshot_is_due(flight) ? FOR_TRIGGER :
 			       flight->client_waits    ? FOR_CLIENT :
 							 FOR_NOTHING;
-	TRY((purpose ? capture_drain_with_unfinished : capture_drain)(capture, batch));
+	TRY(capture_drain(capture, batch, purpose != FOR_NOTHING));
 	flight->now_ns = MAX(flight->now_ns, batch->horizon_ns);
 	TRY(watch(flight, capture, batch));
 	pthread_mutex_lock(&flight->lock);
@@ -292,7 +328,8 @@ static void end_saving(struct flight *flight, struct error *error, struct flight
 	error_free(error);
 	flight->is_saving = false;
 	flight->check_due_ns = 0;
-	trigger_rearm(&flight->trigger, flight->elapsed_ns);
+	flight->trigger.slow_from_ns = flight->trigger.slow_seen_ns = UNKNOWN;
+	flight->trigger.saved_ns = flight->elapsed_ns;
 }
 
 static void deliver(struct flight *flight, enum purpose purpose, struct dump_result dump,

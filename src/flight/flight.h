@@ -21,8 +21,6 @@ struct flight_options {
 
 /* Fails if they do not go together. */
 MUST_CHECK struct error *flight_check_options(const struct flight_options *options);
-/* As a command line, each after a space. */
-void flight_describe_options(const struct flight_options *options, FILE *stream);
 
 enum trigger_state {
 	TRIGGER_RESTING,

@@ -4,6 +4,5 @@ recorder_sources += files(
   'packing.c',
   'saver.c',
   'snapshot.c',
-  'trigger.c',
   'window.c',
 )

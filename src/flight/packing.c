@@ -8,6 +8,15 @@
 /* The fields from the origin to the state, which has no padding. */
 #define TRAIT_BYTES (offsetof(struct request, state) + 1 - offsetof(struct request, origin))
 
+/* Each row begins with its tag. A new kind of row needs one, and a case in unpack_row(). */
+enum row_tag {
+	ROW_REQUEST,
+	ROW_SIMILAR_REQUEST, /* only its measures differ from the last one's */
+	ROW_CALL,
+	ROW_MARK,
+	ROW_TAG_COUNT,
+};
+
 /* Seven bits to a byte, with the sign lowest. UNKNOWN wraps round to 0. */
 static inline uint8_t *put(uint8_t *at, int64_t number)
 {
@@ -242,18 +251,32 @@ struct error *pack_mark(byte_list *bytes, const struct captured_mark *mark)
 	return pack_text(bytes, mark->text);
 }
 
-struct error *unpack_row(struct unpacker *from, struct window_row *row)
+/* `request` stays from row to row, and owns its parts until the batch has it. */
+static struct error *unpack_row(struct unpacker *from, struct request *request, struct batch *batch)
 {
-	free(TAKE(row->request.parts));
-	row->tag = unpack_between(from, 0, ROW_TAG_COUNT - 1);
-	if (row->tag == ROW_MARK) {
-		row->mark.time_ns = unpack_between(from, 0, LATEST_NS);
-		row->mark.text = unpack_text(from);
-	} else if (row->tag == ROW_CALL) {
-		unpack_call(from, &row->call);
-	} else {
-		TRY(unpack_request(from, &row->request,
-				   TAKE_VALUE(row->tag, ROW_REQUEST) == ROW_SIMILAR_REQUEST));
+	enum row_tag tag = unpack_between(from, 0, ROW_TAG_COUNT - 1);
+	if (tag == ROW_MARK) {
+		struct captured_mark mark = { unpack_between(from, 0, LATEST_NS) };
+		mark.text = unpack_text(from);
+		return vector_push(&batch->marks, mark);
 	}
-	return from->damaged ? error_new("the recorder sent a damaged window") : NULL;
+	if (tag == ROW_CALL) {
+		struct file_call call = { 0 };
+		unpack_call(from, &call);
+		return vector_push(&batch->calls, call);
+	}
+	TRY(unpack_request(from, request, tag == ROW_SIMILAR_REQUEST));
+	TRY(vector_push(&batch->requests, *request));
+	request->parts = NULL;
+	return NULL;
+}
+
+struct error *unpack_rows(struct unpacker from, struct batch *batch)
+{
+	struct request request = { 0 };
+	struct error *error = NULL;
+	while (!error && !from.damaged && from.at < from.end)
+		error = unpack_row(&from, &request, batch);
+	free(request.parts);
+	return error || !from.damaged ? error : error_new("the recorder sent a damaged window");
 }

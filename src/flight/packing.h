@@ -22,26 +22,10 @@ int64_t unpack_between(struct unpacker *from, int64_t least, int64_t most);
 const char *unpack_text(struct unpacker *from);
 const void *unpack_bytes(struct unpacker *from, size_t size);
 
-/* Each row begins with its tag. A new kind of row needs one, and a case wherever they are read. */
-enum row_tag {
-	ROW_REQUEST,
-	ROW_SIMILAR_REQUEST, /* only its measures differ from the last one's */
-	ROW_CALL,
-	ROW_MARK,
-	ROW_TAG_COUNT,
-};
-
-struct window_row {
-	enum row_tag tag; /* never ROW_SIMILAR_REQUEST */
-	struct captured_mark mark;
-	struct file_call call;
-	struct request request; /* stays from row to row. Whoever wants its parts takes them */
-};
-
 /* `last` is the request packed before this one, or NULL. */
 MUST_CHECK struct error *pack_request(byte_list *bytes, const struct request *request,
 				      const struct request *last);
 MUST_CHECK struct error *pack_call(byte_list *bytes, const struct file_call *call);
 MUST_CHECK struct error *pack_mark(byte_list *bytes, const struct captured_mark *mark);
-/* `row` starts zeroed. The caller frees the last request's parts. */
-MUST_CHECK struct error *unpack_row(struct unpacker *from, struct window_row *row);
+/* Adds packed rows and marks to a batch. The marks' text stays in the packed bytes. */
+MUST_CHECK struct error *unpack_rows(struct unpacker from, struct batch *batch);

@@ -12,12 +12,16 @@
 #include <time.h>
 
 #include "base/privilege.h"
-#include "base/text.h"
 
 #define DATED_NAME "ioledger-%Y%m%d-%H%M%S"
 #define DATED_SUFFIX "-slow.db"
 #define DATED_PATTERN "ioledger-*" DATED_SUFFIX
 #define MIN_SNAPSHOT_BYTES MIB
+
+static struct error *cannot_save(int errno_value, const char *path)
+{
+	return error_system(errno_value, "cannot save snapshots in %s", path);
+}
 
 /* For this thread alone, and for good. */
 static struct error *act_as_caller(void)
@@ -41,7 +45,7 @@ static struct error *enter_directory(const struct snapshot_directory *directory)
 		return error_new("%s is no longer the directory that it was at the start",
 				 directory->path);
 	if (faccessat(AT_FDCWD, directory->path, W_OK | X_OK, AT_EACCESS) != 0)
-		return error_system(errno, "cannot save snapshots in %s", directory->path);
+		return cannot_save(errno, directory->path);
 	return NULL;
 }
 
@@ -54,7 +58,7 @@ static struct error *check_owners(struct snapshot_directory *directory)
 	for (char *above = copy; strcmp(above, "/") != 0; above = dirname(above)) {
 		struct stat status;
 		if (lstat(above, &status) != 0)
-			return error_system(errno, "cannot save snapshots in %s", directory->path);
+			return cannot_save(errno, directory->path);
 		if (status.st_uid && status.st_uid != calling_user().uid)
 			return error_new(
 				"%s belongs to another user, who could redirect what is saved there; choose another directory",
@@ -74,9 +78,9 @@ struct error *snapshot_directory_open(struct snapshot_directory *directory, cons
 	struct stat status;
 	directory->path = realpath(path, NULL);
 	if (!directory->path || stat(directory->path, &status) != 0)
-		return error_system(errno, "cannot save snapshots in %s", path);
+		return cannot_save(errno, path);
 	if (!S_ISDIR(status.st_mode))
-		return error_system(ENOTDIR, "cannot save snapshots in %s", path);
+		return cannot_save(ENOTDIR, path);
 	directory->device = status.st_dev;
 	directory->inode = status.st_ino;
 	if (geteuid() == 0)
@@ -95,7 +99,7 @@ static struct error *measure_snapshots(const char *path, int64_t *count, int64_t
 {
 	AUTO(closedir) DIR *directory = opendir(path);
 	if (!directory)
-		return error_system(errno, "cannot save snapshots in %s", path);
+		return cannot_save(errno, path);
 	/* Checking must not write to the disk. */
 	fcntl(dirfd(directory), F_SETFL, O_NOATIME);
 	for (const struct dirent *entry; (entry = readdir(directory));) {
@@ -147,9 +151,7 @@ static struct error *choose_path(struct saver *saver)
 		if (lstat(saver->path, &(struct stat){ 0 }) != 0)
 			break;
 	}
-	return length < PATH_MAX ?
-		       NULL :
-		       error_system(ENAMETOOLONG, "cannot save snapshots in %s", directory);
+	return length < PATH_MAX ? NULL : cannot_save(ENAMETOOLONG, directory);
 }
 
 static struct error *save(struct saver *saver)

@@ -71,7 +71,7 @@ static struct error *add_segments(struct attempt *attempt, enum pass pass)
 	vector_for_each(segment, &attempt->dump->segments) {
 		if (attempt->too_large)
 			break;
-		TRY(segment_unpack(segment->rows, &batch));
+		TRY(unpack_rows(segment->rows, &batch));
 		request_list requests = TAKE_VALUE(batch.requests, (request_list){ 0 });
 		vector_keep_if(request, &requests, is_in_pass(attempt, request, pass, horizon_ns));
 		if (pass == PASS_EARLY_REQUESTS)

@@ -52,22 +52,6 @@ static struct error *pack_rows(struct window *window, const struct batch *batch,
 	return NULL;
 }
 
-struct error *segment_unpack(struct unpacker rows, struct batch *batch)
-{
-	struct window_row row = { 0 };
-	struct error *error = NULL;
-	while (!error && rows.at < rows.end && !(error = unpack_row(&rows, &row))) {
-		if (row.tag == ROW_MARK)
-			error = vector_push(&batch->marks, row.mark);
-		else if (row.tag == ROW_CALL)
-			error = vector_push(&batch->calls, row.call);
-		else if (!(error = vector_push(&batch->requests, row.request)))
-			row.request.parts = NULL;
-	}
-	free(row.request.parts);
-	return error;
-}
-
 static struct error *end_segment(const struct window *window, const struct segment_facts *facts,
 				 struct segment **result)
 {

@@ -45,6 +45,3 @@ void window_trim(struct window *window, const struct batch *batch, int64_t from_
 MUST_CHECK struct error *window_pack_unfinished(struct window *window, const struct batch *batch,
 						struct segment **result);
 void window_free(struct window *window);
-
-/* Adds a segment's rows and marks to a batch. The marks' text stays in the segment. */
-MUST_CHECK struct error *segment_unpack(struct unpacker rows, struct batch *batch);

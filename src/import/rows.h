@@ -31,6 +31,5 @@ MUST_CHECK struct error *rows_add(struct rows *rows, const struct request *reque
 /* Adds one piece of a request, with its own origin, offset and size. */
 MUST_CHECK struct error *rows_add_piece(struct rows *rows, const struct request *piece,
 					struct row_tag tag);
-
 /* The trace lasts at least until end_ns. */
 MUST_CHECK struct error *rows_store(struct job *job, int64_t end_ns);

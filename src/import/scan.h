@@ -47,7 +47,6 @@ bool span_id(struct span span, int32_t *id);
 
 bool scan_text(const char **at, const char *text);
 bool scan_word(const char **at, struct span *word);
-
 bool scan_number(const char **at, int64_t max, int64_t *value);
 /* A number with a fraction after '.' or ',', in units of `unit_ns`. */
 bool scan_time(const char **at, int64_t unit_ns, int64_t *ns);

@@ -1,7 +1,5 @@
 #include "ledger/batch.h"
 
-#include "base/cleanup.h"
-
 struct error *batch_own_text(struct batch *batch, char *text, const char **kept)
 {
 	if (!text)

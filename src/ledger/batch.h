@@ -6,9 +6,9 @@
 #pragma once
 
 #include "base/vector.h"
-#include "ledger/any_name.h"
 #include "ledger/file_call.h"
 #include "ledger/loss.h"
+#include "ledger/names.h"
 #include "ledger/request.h"
 
 struct captured_process {

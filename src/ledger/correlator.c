@@ -255,7 +255,8 @@ static struct error *await_writeback(struct correlator *correlator, const struct
 		struct extent_io *io = io_before(correlator, age);
 		if (is_writeback(io) && io->identity == identity &&
 		    (io->unclaimed_bytes || row->call->is_synchronous))
-			TRY(dirty_writes_settle_newest(&correlator->dirty, io));
+			TRY(dirty_writes_settle(&correlator->dirty, io, NULL,
+						correlator->dirty.write_count));
 	}
 	return NULL;
 }
@@ -417,7 +418,7 @@ static struct error *take_extent(struct correlator *correlator, const struct led
 	};
 	if (is_writeback(io))
 		return dirty_writes_settle(&correlator->dirty, io,
-					   find_write_in_progress(correlator, io));
+					   find_write_in_progress(correlator, io), 0);
 	if (io->io_type == IO_WRITE && may_carry_cached_data(io))
 		dirty_writes_note_unplaced(&correlator->dirty, io);
 	TRY(cache_misses_note_io(&correlator->misses, io));

@@ -313,8 +313,8 @@ static struct error *credit(struct dirty_writes *dirty, struct extent_io *io,
 	return amend(dirty, write);
 }
 
-static struct error *settle(struct dirty_writes *dirty, struct extent_io *io,
-			    const struct file_call *in_progress, uint64_t first_write)
+struct error *dirty_writes_settle(struct dirty_writes *dirty, struct extent_io *io,
+				  const struct file_call *in_progress, uint64_t first_write)
 {
 	if (!known(io->file_offset_bytes)) {
 		int64_t *latest_ns = &dirty->tables->unplaced_ns[io->identity % BUCKET_COUNT];
@@ -350,17 +350,6 @@ static struct error *settle(struct dirty_writes *dirty, struct extent_io *io,
 		blocks_before += share->blocks;
 	}
 	return NULL;
-}
-
-struct error *dirty_writes_settle(struct dirty_writes *dirty, struct extent_io *io,
-				  const struct file_call *in_progress)
-{
-	return settle(dirty, io, in_progress, 0);
-}
-
-struct error *dirty_writes_settle_newest(struct dirty_writes *dirty, struct extent_io *io)
-{
-	return settle(dirty, io, NULL, dirty->write_count);
 }
 
 /* Where the device is unknown, the writeback may have gone to one that is not recorded. */

@@ -24,13 +24,12 @@ void dirty_writes_free(struct dirty_writes *dirty);
 void dirty_writes_add(struct dirty_writes *dirty, const struct call_row *row, uint32_t identity);
 /*
  * Divides a writeback among the writes whose bytes it carries, and amends their rows. `in_progress`
- * is NULL, or a write that it also carries and that will be added later.
+ * is NULL, or a write that it also carries and that will be added later. Only writes from the
+ * serial `first_write` on get a share.
  */
 MUST_CHECK struct error *dirty_writes_settle(struct dirty_writes *dirty, struct extent_io *io,
-					     const struct file_call *in_progress);
-/* Gives the write that was added last its share of a writeback that ended before it did. */
-MUST_CHECK struct error *dirty_writes_settle_newest(struct dirty_writes *dirty,
-						    struct extent_io *io);
+					     const struct file_call *in_progress,
+					     uint64_t first_write);
 
 /* What was not written back by the end of a sync, or before a deletion, never will be. */
 void dirty_writes_note_sync(struct dirty_writes *dirty, const struct file_call *call,

@@ -1,6 +1,5 @@
 #include "ledger/ledger.h"
 
-#include "base/cleanup.h"
 #include "base/map.h"
 #include "base/sort.h"
 #include "ledger/history.h"

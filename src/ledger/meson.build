@@ -1,5 +1,4 @@
 core_sources += files(
-  'any_name.c',
   'batch.c',
   'cache_misses.c',
   'correlator.c',
@@ -7,6 +6,7 @@ core_sources += files(
   'extent_io.c',
   'history.c',
   'ledger.c',
+  'names.c',
   'queue.c',
   'request.c',
   'timeline.c',

@@ -1,6 +1,8 @@
 /* What the ids in a request stand for. NULL text is unknown. */
 #pragma once
 
+#include <stddef.h>
+
 #include "base/numbers.h"
 
 struct device_name {
@@ -29,6 +31,34 @@ struct file_name {
 	uint32_t identity; /* shared by the names of one file; 0 leaves `deleted` unknown */
 	const char *path, *mount;
 };
+
+struct captured_stack {
+	uint32_t id;
+	const char *text;
+};
+
+enum name_kind {
+	NAME_DEVICE,
+	NAME_PROCESS,
+	NAME_THREAD,
+	NAME_FILE,
+	NAME_STACK,
+	NAME_KIND_COUNT,
+};
+
+/* A name of any kind. */
+union name {
+	uint32_t id;
+	struct device_name device;
+	struct process_name process;
+	struct thread_name thread;
+	struct file_name file;
+	struct captured_stack stack;
+};
+
+#define MAX_NAME_TEXTS (sizeof(union name) / sizeof(const char *))
+/* Points `texts` at the name's text fields, and returns how many it has. */
+size_t name_texts(enum name_kind kind, union name *name, const char **texts[MAX_NAME_TEXTS]);
 
 struct reconciled_figure {
 	uint32_t disk;

@@ -44,9 +44,7 @@ static int be_daemon(const struct recording_options *options, int report_fd)
 	AUTO(recording_free) struct recording *recording = NULL;
 	struct error *error = recording_start(options, &recording);
 	if (error) {
-		struct recording_status failed = { 0 };
-		snprintf(failed.failure, sizeof(failed.failure), "%s", error->message);
-		control_send_status(REPORT_FD, &failed);
+		control_refuse(REPORT_FD, error->message);
 	} else {
 		leave_terminal();
 		const struct recording_status *status = recording_status(recording);

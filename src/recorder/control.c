@@ -2,34 +2,205 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <linux/capability.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include "base/cleanup.h"
+#include "base/message.h"
 #include "base/privilege.h"
+#include "base/text.h"
 
+#define MAX_NAME_BYTES 64
+#define SUFFIX_DIGITS 16
+#define MAX_BACKOFF_US 20000
+#define SOCKET_LIST "/proc/self/net/unix"
+#define SOCKET_TYPE (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
 #define THREAD_POLL_MS 10
 
-union passed_fd {
-	struct cmsghdr header;
-	char space[CMSG_SPACE(sizeof(int))];
+enum trust {
+	TRUST_NONE,
+	TRUST_PRIVILEGED, /* another user, who may record */
+	TRUST_ROOT,
+	TRUST_SELF,
 };
+
+/* The most trusted of the sockets under a name. */
+struct search {
+	int fd; /* -1 if none is trusted */
+	enum trust trust;
+	struct ucred peer;
+	bool found_untrusted, found_full;
+};
+
+static void search_close(struct search *search)
+{
+	close_cleanup(&search->fd);
+}
+#define AUTO_SEARCH __attribute__((cleanup(search_close)))
+
+static socklen_t make_address(const char *name, const char *suffix, struct sockaddr_un *address)
+{
+	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	return offsetof(struct sockaddr_un, sun_path) + 1 +
+	       snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "ioledger/%s/%.*s",
+			name, SUFFIX_DIGITS, suffix);
+}
+
+/*
+ * The process must still be the socket's user, or it could have become a setuid program. And it
+ * must be in our user namespace, since anyone has every capability in one of their own.
+ */
+static bool may_record(const struct ucred *peer)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d", peer->pid);
+	AUTO_CLOSE int process = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_FREE char *status = text_read_file(process, "status");
+	AUTO_FREE char *users = text_read_file(process, "uid_map");
+	AUTO_FREE char *own_users = text_read_file(AT_FDCWD, "/proc/self/uid_map");
+	char ids[48];
+	snprintf(ids, sizeof(ids), "\nUid:\t%u\t%u\t", peer->uid, peer->uid);
+	const char *line = status ? strstr(status, "\nCapEff:") : NULL;
+	if (!line || !strstr(status, ids) ||
+	    (own_users && (!users || strcmp(users, own_users) != 0)))
+		return false;
+	uint64_t capabilities = strtoull(line + strlen("\nCapEff:"), NULL, 16);
+	return capabilities & (UINT64_C(1) << CAP_BPF | UINT64_C(1) << CAP_SYS_ADMIN);
+}
+
+static enum trust trust_in(const struct ucred *peer)
+{
+	if (peer->uid == geteuid())
+		return TRUST_SELF;
+	if (peer->uid == 0)
+		return TRUST_ROOT;
+	return may_record(peer) ? TRUST_PRIVILEGED : TRUST_NONE;
+}
+
+static struct error *try_socket(struct search *search, const char *name, const char *suffix)
+{
+	struct sockaddr_un address;
+	socklen_t size = make_address(name, suffix, &address);
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
+	if (fd < 0)
+		return error_system(errno, "cannot look for the recording");
+	struct ucred peer;
+	if (connect(fd, (struct sockaddr *)&address, size) != 0 ||
+	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) != 0) {
+		search->found_full |= errno == EAGAIN;
+		return NULL;
+	}
+	enum trust trust = trust_in(&peer);
+	search->found_untrusted |= trust == TRUST_NONE;
+	if (trust > search->trust) {
+		close_cleanup(&search->fd);
+		search->fd = TAKE_FD(fd);
+		search->trust = trust;
+		search->peer = peer;
+	}
+	return NULL;
+}
+
+/* A name may hold a newline, so the list is searched whole. `own_suffix` may be NULL. */
+static struct error *find_recorder(const char *name, const char *own_suffix, struct search *search)
+{
+	if (!*name || strlen(name) > MAX_NAME_BYTES)
+		return error_usage("a recording's name takes 1 to %d bytes", MAX_NAME_BYTES);
+	AUTO_FREE char *list = text_read_file(AT_FDCWD, SOCKET_LIST);
+	if (!list)
+		return error_system(errno, "cannot look for recordings in " SOCKET_LIST);
+	char prefix[MAX_NAME_BYTES + 16];
+	int length = snprintf(prefix, sizeof(prefix), " @ioledger/%s/", name);
+	for (const char *at = list; search->trust != TRUST_SELF && (at = strstr(at, prefix));
+	     at++) {
+		const char *suffix = at + length;
+		if (strspn(suffix, "0123456789abcdef") == SUFFIX_DIGITS &&
+		    !(own_suffix && text_starts_with(suffix, own_suffix)))
+			TRY(try_socket(search, name, suffix));
+	}
+	return NULL;
+}
+
+/* Never waits. The socket does not block. */
+static struct error *connect_to_recorder(const char *name, int *fd, pid_t *recorder)
+{
+	AUTO_SEARCH struct search search = { -1 };
+	TRY(find_recorder(name, NULL, &search));
+	if (search.trust) {
+		*fd = TAKE_FD(search.fd);
+		*recorder = search.peer.pid;
+		return NULL;
+	}
+	if (search.found_full)
+		return error_new(
+			"no recording named '%s' can be reached: a socket under that name takes no more connections",
+			name);
+	if (search.found_untrusted)
+		return error_new(
+			"no recording named '%s' is running; another user has a socket under that name, but shows no privilege to record",
+			name);
+	if (strcmp(name, DEFAULT_RECORDING_NAME) == 0)
+		return error_new(
+			"no recording is running; 'ioledger info' says why the last one ended, and --name reaches a named one");
+	return error_new("no recording named '%s' is running", name);
+}
+
+static struct error *check_name_is_free(const char *name)
+{
+	AUTO_SEARCH struct search search = { -1 };
+	TRY(find_recorder(name, NULL, &search));
+	if (!search.trust)
+		return NULL;
+	struct error *error = error_new(
+		"a recording named '%s' is already running; stop it, or give this one another --name",
+		name);
+	if (!error->errno_value)
+		error->errno_value = EADDRINUSE;
+	return error;
+}
+
+/* Of two that start at once, at least one sees the other, and backs off. */
+struct error *control_listen(struct control_server *server, const char *name)
+{
+	*server = (struct control_server){ .listener = -1 };
+	memset(server->clients, -1, sizeof(server->clients));
+	for (;;) {
+		TRY(check_name_is_free(name));
+		uint64_t random;
+		/* Early in a boot, it must not wait for entropy. */
+		if (getrandom(&random, sizeof(random), GRND_INSECURE) != sizeof(random))
+			return error_system(errno, "cannot name the control socket");
+		char suffix[SUFFIX_DIGITS + 1];
+		snprintf(suffix, sizeof(suffix), "%016" PRIx64, random);
+		struct sockaddr_un address;
+		socklen_t size = make_address(name, suffix, &address);
+		AUTO_CLOSE int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
+		if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) != 0 ||
+		    listen(fd, SOMAXCONN) != 0)
+			return error_system(errno, "cannot make the control socket");
+		AUTO_SEARCH struct search rival = { -1 };
+		TRY(find_recorder(name, suffix, &rival));
+		if (!rival.trust) {
+			server->listener = TAKE_FD(fd);
+			return NULL;
+		}
+		close(TAKE_FD(fd));
+		usleep(random % MAX_BACKOFF_US);
+	}
+}
 
 /* `dump_fd` may be NULL. */
 static struct error *receive_answer(int fd, struct recording_status *status, int *dump_fd)
 {
-	union passed_fd passed = { 0 };
-	struct msghdr message = { .msg_iov = &(struct iovec){ status, sizeof(*status) },
-				  .msg_iovlen = 1,
-				  .msg_control = &passed,
-				  .msg_controllen = dump_fd ? CMSG_LEN(sizeof(int)) : 0 };
 	ssize_t length;
 	/* A refusal comes before the request is read, which the kernel first reports as a reset. */
 	do
-		length = recvmsg(fd, &message, MSG_TRUNC | MSG_CMSG_CLOEXEC);
-	while (length < 0 && (errno == EINTR || errno == ECONNRESET));
-	if (dump_fd && passed.header.cmsg_type == SCM_RIGHTS)
-		memcpy(dump_fd, CMSG_DATA(&passed.header), sizeof(*dump_fd));
+		length = message_receive(fd, status, sizeof(*status), dump_fd);
+	while (length < 0 && errno == ECONNRESET);
 	if (length <= 0)
 		return error_new(
 			"the recorder ended without answering; if it left a trace, that is incomplete");
@@ -70,7 +241,7 @@ static struct error *ask(const char *name, enum control_verb verb, const char *t
 	snprintf(request.text, sizeof(request.text), "%s", text ? text : "");
 	AUTO_CLOSE int fd = -1;
 	pid_t recorder = 0;
-	TRY(control_socket_connect(name, &fd, &recorder));
+	TRY(connect_to_recorder(name, &fd, &recorder));
 	/* Should this fail, the answer says why. */
 	send(fd, &request, sizeof(request), MSG_NOSIGNAL);
 	if (fcntl(fd, F_SETFL, 0) != 0)
@@ -96,14 +267,6 @@ struct error *control_ask_for_dump(const char *name, message_printer print, int 
 	return *dump_fd < 0 ? error_new("the recording ended before the snapshot was taken") : NULL;
 }
 
-struct error *control_listen(struct control_server *server, const char *name)
-{
-	memset(server, 0, sizeof(*server));
-	memset(server->clients, -1, sizeof(server->clients));
-	server->listener = -1;
-	return control_socket_listen(name, &server->listener);
-}
-
 void control_poll_fds(const struct control_server *server, struct pollfd fds[CONTROL_POLL_COUNT])
 {
 	fds[0] = (struct pollfd){ server->listener, POLLIN };
@@ -111,7 +274,7 @@ void control_poll_fds(const struct control_server *server, struct pollfd fds[CON
 		fds[1 + i] = (struct pollfd){ server->awaits[i] ? -1 : server->clients[i], POLLIN };
 }
 
-static void refuse(int client, const char *why)
+void control_refuse(int client, const char *why)
 {
 	struct recording_status status = { 0 };
 	snprintf(status.failure, sizeof(status.failure), "%s", why);
@@ -126,7 +289,8 @@ static void accept_client(struct control_server *server)
 	if (client < 0 || getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
 		return;
 	if (peer.uid != 0 && peer.uid != calling_user().uid) {
-		refuse(client, "only root, or the user who started the recording, can control it");
+		control_refuse(client,
+			       "only root, or the user who started the recording, can control it");
 		return;
 	}
 	for (int i = 0; i < MAX_CLIENTS; i++) {
@@ -135,7 +299,7 @@ static void accept_client(struct control_server *server)
 			return;
 		}
 	}
-	refuse(client, "too many commands are waiting for the recording; try again");
+	control_refuse(client, "too many commands are waiting for the recording; try again");
 }
 
 bool control_next(struct control_server *server, const struct recording_status *status,
@@ -177,18 +341,10 @@ int control_take_snapshot_client(struct control_server *server)
 void control_send_dump(int client, const struct recording_status *status, int dump_fd,
 		       struct error *error)
 {
-	union passed_fd passed = { .header = { .cmsg_len = CMSG_LEN(sizeof(int)),
-					       .cmsg_level = SOL_SOCKET,
-					       .cmsg_type = SCM_RIGHTS } };
-	memcpy(CMSG_DATA(&passed.header), &dump_fd, sizeof(dump_fd));
-	struct msghdr message = { .msg_iov = &(struct iovec){ (void *)status, sizeof(*status) },
-				  .msg_iovlen = 1,
-				  .msg_control = &passed,
-				  .msg_controllen = sizeof(passed) };
 	if (error)
-		refuse(client, error->message);
+		control_refuse(client, error->message);
 	else
-		sendmsg(client, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+		message_send(client, status, sizeof(*status), dump_fd);
 	error_free(error);
 	close_cleanup(&dump_fd);
 	close(client);

@@ -1,4 +1,10 @@
-/* Commands to a running recording. Each end learns the other's user from the kernel, and checks it.
+/*
+ * Commands to a running recording, over its control socket. Each end learns the other's user from
+ * the kernel, and checks it.
+ *
+ * The address is abstract, so it needs no writable directory and goes with its process. It is
+ * @ioledger/NAME/RANDOM, so nobody can take it first. Anyone can make one like it, so a listener
+ * counts only if its user could be recording.
  */
 #pragma once
 
@@ -7,9 +13,9 @@
 #include <sys/types.h>
 
 #include "flight/flight.h"
-#include "recorder/control_socket.h"
 #include "recorder/wait_notice.h"
 
+#define DEFAULT_RECORDING_NAME "default"
 #define LONGEST_MARK 1000
 #define MAX_CLIENTS 16
 #define CONTROL_POLL_COUNT (1 + MAX_CLIENTS)
@@ -51,6 +57,7 @@ MUST_CHECK struct error *control_ask_for_dump(const char *name, message_printer 
 /* For an answer that came as one message on `fd`. */
 MUST_CHECK struct error *control_receive_status(int fd, struct recording_status *status);
 void control_send_status(int fd, const struct recording_status *status);
+void control_refuse(int client, const char *why);
 
 struct control_server {
 	int listener;

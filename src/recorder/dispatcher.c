@@ -1,8 +1,8 @@
 #include "recorder/dispatcher.h"
 
-#include <pwd.h>
-
 #include "base/text.h"
+
+#include <pwd.h>
 
 #define MAX_QUEUED_BYTES (32 * MIB)
 

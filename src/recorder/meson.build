@@ -1,7 +1,6 @@
 recorder_sources += files(
   'background.c',
   'control.c',
-  'control_socket.c',
   'dispatcher.c',
   'live_trace.c',
   'oom_score.c',

@@ -4,12 +4,13 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 
 #define ADJUSTMENT_PATH "/proc/self/oom_score_adj"
 /* At -1000, a recorder that had itself outgrown its cgroup would hang and never be killed. */
 #define LAST_CHOICE "-999"
 
-static char original[16]; /* "" while it is unchanged */
+static char *original; /* NULL while it is unchanged */
 
 static bool write_adjustment(const char *text)
 {
@@ -19,19 +20,18 @@ static bool write_adjustment(const char *text)
 
 bool oom_score_lower(void)
 {
-	char present[sizeof(original)] = "";
-	AUTO_CLOSE int fd = open(ADJUSTMENT_PATH, O_RDONLY | O_CLOEXEC);
-	if (fd < 0 || read(fd, present, sizeof(present) - 1) <= 0)
+	AUTO_FREE char *present = text_read_file(AT_FDCWD, ADJUSTMENT_PATH);
+	if (!present)
 		return false;
 	if (strtol(present, NULL, 10) <= strtol(LAST_CHOICE, NULL, 10))
 		return true;
 	if (!write_adjustment(LAST_CHOICE))
 		return false;
-	memcpy(original, present, sizeof(original));
+	original = TAKE(present);
 	return true;
 }
 
 bool oom_score_restore(void)
 {
-	return !*original || write_adjustment(original);
+	return !original || write_adjustment(original);
 }

@@ -5,7 +5,6 @@
 #include <sys/signalfd.h>
 
 #include "base/memory_lock.h"
-#include "base/text.h"
 #include "capture/probes.h"
 #include "metrics/collector.h"
 #include "recorder/dispatcher.h"
@@ -34,6 +33,18 @@ struct recording {
 	struct recording_status status;
 };
 
+static void describe_seconds(FILE *stream, const char *option, int64_t ns)
+{
+	if (ns)
+		fprintf(stream, " --%s %gs", option, (double)ns / NS_PER_S);
+}
+
+static void describe_size(FILE *stream, const char *option, int64_t bytes)
+{
+	if (bytes)
+		fprintf(stream, " --%s %gM", option, (double)bytes / MIB);
+}
+
 static struct error *describe_options(const struct recording_options *options, char **text)
 {
 	size_t size;
@@ -42,13 +53,12 @@ static struct error *describe_options(const struct recording_options *options, c
 		return error_no_memory();
 	vector_for_each(disk, &options->disks)
 		fprintf(stream, " --disk %s", *disk);
-	if (options->duration_ns)
-		fprintf(stream, " --duration %gs", (double)options->duration_ns / NS_PER_S);
-	if (options->max_bytes)
-		fprintf(stream, " --max-size %gM", (double)options->max_bytes / MIB);
-	if (options->buffer_bytes)
-		fprintf(stream, " --buffer %gM", (double)options->buffer_bytes / MIB);
-	flight_describe_options(&options->flight, stream);
+	describe_seconds(stream, "duration", options->duration_ns);
+	describe_size(stream, "max-size", options->max_bytes);
+	describe_size(stream, "buffer", options->buffer_bytes);
+	describe_seconds(stream, "keep", options->flight.keep_ns);
+	describe_size(stream, "keep-memory", options->flight.keep_bytes);
+	describe_seconds(stream, "trigger-latency", options->flight.latency_ns);
 	if (options->stacks)
 		fprintf(stream, " --stacks=%s", stack_mode_names[options->stacks]);
 	if (options->file_io)
@@ -249,7 +259,7 @@ static struct error *drain(struct recording *recording)
 	TRY(need_batch(recording));
 	TRY(recording->flight ?
 		    flight_drain(recording->flight, recording->capture, recording->batch) :
-		    capture_drain(recording->capture, recording->batch));
+		    capture_drain(recording->capture, recording->batch, false));
 	struct capture_counters counters = recording->batch->counters;
 	stacks_add_counters(recording->stacks, &counters);
 	note_counters(&recording->status, &counters);

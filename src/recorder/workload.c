@@ -110,16 +110,12 @@ struct error *workload_start(struct workload *workload, char *const *words)
 	return error_system(failure, "cannot run %s", words[0]);
 }
 
-/* The number after `key` on a line of one of the kernel's files, or 0. */
+/* The number after `key` in one of the kernel's files, or 0. */
 static int64_t read_figure(const char *path, const char *key)
 {
-	AUTO(fclose) FILE *file = fopen(path, "re");
-	char line[128];
-	while (file && fgets(line, sizeof(line), file)) {
-		if (text_starts_with(line, key))
-			return strtoll(line + strlen(key), NULL, 10);
-	}
-	return 0;
+	AUTO_FREE char *text = text_read_file(AT_FDCWD, path);
+	const char *line = text ? strstr(text, key) : NULL;
+	return line ? strtoll(line + strlen(key), NULL, 10) : 0;
 }
 
 bool workload_ended(struct workload *workload, bool wait)
@@ -133,7 +129,7 @@ bool workload_ended(struct workload *workload, bool wait)
 	 */
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/%d/io", workload->pid);
-	int64_t cancelled_bytes = read_figure(path, "cancelled_write_bytes:");
+	int64_t cancelled_bytes = read_figure(path, "\ncancelled_write_bytes:");
 	struct rusage usage = { 0 };
 	wait4(TAKE_VALUE(workload->pid, 0), NULL, 0, &usage);
 	workload->exit_status = end.si_status + (end.si_code == CLD_EXITED ? 0 : 128);
@@ -143,6 +139,6 @@ bool workload_ended(struct workload *workload, bool wait)
 
 int64_t workload_unwritten_bytes(const struct workload *workload, int64_t written_bytes)
 {
-	return MIN(read_figure("/proc/meminfo", "Dirty:") * KIB,
+	return MIN(read_figure("/proc/meminfo", "\nDirty:") * KIB,
 		   workload->dirtied_bytes - written_bytes);
 }

@@ -3,7 +3,7 @@
 
 #include "base/cleanup.h"
 #include "capture/block_devices.h"
-#include "capture/name_decoder.h"
+#include "capture/decoder.h"
 #include "capture/part_builder.h"
 #include "capture/ring.h"
 #include "capture/stacks/address_space.h"

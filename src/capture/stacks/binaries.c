@@ -100,22 +100,6 @@ static struct load *load_start(struct parser *parser, int path_fd,
 	return NULL;
 }
 
-/* False while it goes on, unless told to give up. Else frees it; *image is NULL if it failed. */
-static bool load_end(struct load *load, bool give_up, struct remote_image **image,
-		     struct file_origin *origin)
-{
-	*image = NULL;
-	if (worker_join(load->worker, 0)) {
-		*image = TAKE(load->image);
-		*origin = load->origin;
-		discard_load(load);
-		return true;
-	}
-	if (give_up)
-		worker_abandon(load->worker);
-	return give_up;
-}
-
 struct binary {
 	struct file_identity identity;
 	unsigned references;
@@ -127,15 +111,6 @@ struct binary {
 	struct file_origin origin; /* once read */
 	int64_t since_ns; /* when it was pinned, its load began, or its image was last used */
 };
-
-void binaries_init(struct binaries *binaries, struct parser *parser, struct processes *processes,
-		   _Atomic int64_t *missed)
-{
-	*binaries = (struct binaries){ .all = MAP_OF(struct file_identity, struct binary *),
-				       parser,
-				       processes,
-				       .missed = missed };
-}
 
 static struct binary *binary_at(const struct binaries *binaries, size_t index)
 {
@@ -215,15 +190,6 @@ static void begin_load(struct binaries *binaries, const struct mapped_file *file
 	binaries->loading += !!binary->load;
 }
 
-static bool is_what_was_mapped(struct mapped_file *file, const struct binary *binary)
-{
-	if (!binary->image || !mapped_file_has_origin(file, &binary->identity, &binary->origin))
-		return false;
-	if (!file->proven)
-		file->proven = mapped_file_has_build_id(file, remote_image_build_id(binary->image));
-	return file->proven;
-}
-
 static struct remote_image *find_image(struct binaries *binaries, struct mapped_file *file,
 				       struct process_ids process, bool *later)
 {
@@ -238,7 +204,8 @@ static struct remote_image *find_image(struct binaries *binaries, struct mapped_
 			*later = true;
 			return NULL;
 		}
-		if (is_what_was_mapped(file, binary)) {
+		if (binary->image && mapped_file_matches(file, &binary->identity, &binary->origin,
+							 &binary->image->build_id)) {
 			binary->since_ns = UNKNOWN;
 			return binary->image;
 		}
@@ -266,10 +233,18 @@ bool binaries_collect(struct binaries *binaries)
 	size_t before = binaries->loading;
 	for (size_t i = 0; binaries->loading && i < binaries->all.count; i++) {
 		struct binary *binary = binary_at(binaries, i);
-		if (!binary->load ||
-		    !load_end(binary->load, monotonic_ns() - binary->since_ns > LOAD_TIMEOUT_NS,
-			      &binary->image, &binary->origin))
+		struct load *load = binary->load;
+		if (!load)
 			continue;
+		if (worker_join(load->worker, 0)) {
+			binary->image = TAKE(load->image);
+			binary->origin = load->origin;
+			discard_load(load);
+		} else if (monotonic_ns() - binary->since_ns > LOAD_TIMEOUT_NS) {
+			worker_abandon(load->worker);
+		} else {
+			continue;
+		}
 		binary->load = NULL;
 		binary->unreadable = !binary->image;
 		binary->since_ns = UNKNOWN;
@@ -289,7 +264,7 @@ static void drop_oldest_images(struct binaries *binaries, size_t bytes, int64_t 
 		}
 		if (!oldest || now_ns - oldest->since_ns < MIN_IMAGE_LIFE_NS)
 			return;
-		bytes -= remote_image_bytes(oldest->image);
+		bytes -= oldest->image->bytes;
 		remote_image_free(TAKE(oldest->image));
 	}
 }
@@ -307,7 +282,7 @@ void binaries_trim(struct binaries *binaries, bool stacks_wait)
 			close(TAKE_FD(binary->pin_fd));
 			binaries->pinned--;
 		}
-		bytes += binary->image ? remote_image_bytes(binary->image) : 0;
+		bytes += binary->image ? binary->image->bytes : 0;
 		bool failed_lately =
 			binary->unreadable && now_ns - binary->since_ns < 6 * LOAD_TIMEOUT_NS;
 		if (!binary->references && !failed_lately &&

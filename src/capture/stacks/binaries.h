@@ -6,15 +6,12 @@
 #include "capture/symbols/remote_image.h"
 
 struct binaries {
-	struct map all; /* by file_identity */
+	struct map all; /* struct file_identity to struct binary * */
 	struct parser *parser;
 	struct processes *processes;
 	size_t pinned, loading;
 	_Atomic int64_t *missed; /* counts the mapped files that were needed and not found */
 };
-
-void binaries_init(struct binaries *binaries, struct parser *parser, struct processes *processes,
-		   _Atomic int64_t *missed);
 
 /* Keeps the file open for a moment, unread, in case a stack needs it after it has been deleted. */
 void binaries_pin(struct binaries *binaries, struct mapped_file *file, struct process_ids process);

@@ -2,10 +2,9 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/cleanup.h"
-#include "base/numbers.h"
 #include "base/text.h"
 #include "capture/symbols/function_name.h"
 
@@ -38,17 +37,6 @@ size_t frames_format(const struct frames *frames, char text[MAX_STACK_TEXT])
 		end = stpcpy(end, frames->items[fitting].function);
 	}
 	return end - text;
-}
-
-struct kernel_site {
-	char *module, *function; /* NULL for the kernel itself, and for no name */
-	bool is_tracer, is_entry;
-};
-
-void kernel_names_init(struct kernel_names *names, int program_fd, int name_map_fd)
-{
-	*names = (struct kernel_names){ program_fd, name_map_fd,
-					MAP_OF(uint64_t, struct kernel_site) };
 }
 
 void kernel_names_forget(struct kernel_names *names)

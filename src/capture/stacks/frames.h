@@ -27,12 +27,16 @@ bool frames_add(struct frames *frames, const char *module, const char *function)
 /* Returns the length. What does not fit is cut off the outer end. */
 size_t frames_format(const struct frames *frames, char text[MAX_STACK_TEXT]);
 
-struct kernel_names {
-	int program_fd, name_map_fd;
-	struct map by_address;
+struct kernel_site {
+	char *module, *function; /* NULL for the kernel itself, and for no name */
+	bool is_tracer, is_entry;
 };
 
-void kernel_names_init(struct kernel_names *names, int program_fd, int name_map_fd);
+struct kernel_names {
+	int program_fd, name_map_fd;
+	struct map by_address; /* to struct kernel_site */
+};
+
 /* For when a module may lie where another did. */
 void kernel_names_forget(struct kernel_names *names);
 

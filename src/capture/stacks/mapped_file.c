@@ -249,16 +249,15 @@ int mapped_file_open(const struct mapped_file *file, struct process_ids process,
 	return found->is_older || may_be_mapped || file->first_page ? TAKE_FD(fd) : -1;
 }
 
-bool mapped_file_has_origin(const struct mapped_file *file, const struct file_identity *identity,
-			    const struct file_origin *origin)
+bool mapped_file_matches(struct mapped_file *file, const struct file_identity *identity,
+			 const struct file_origin *origin, const struct build_id *id)
 {
-	return (identity->device == file->device || origin->shows_other_device) &&
-	       (!file->generation || !origin->generation || file->generation == origin->generation);
-}
-
-/* Linkers put the note in the first page. Searching for it needs no parsing. */
-bool mapped_file_has_build_id(const struct mapped_file *file, const struct build_id *id)
-{
-	return file->first_page && id->size >= MIN_BUILD_ID_BYTES &&
-	       memmem(file->first_page, FIRST_PAGE_BYTES, id->bytes, id->size);
+	if ((identity->device != file->device && !origin->shows_other_device) ||
+	    (file->generation && origin->generation && file->generation != origin->generation))
+		return false;
+	/* Linkers put the note in the first page. Searching for it needs no parsing. */
+	if (!file->proven)
+		file->proven = file->first_page && id->size >= MIN_BUILD_ID_BYTES &&
+			       memmem(file->first_page, FIRST_PAGE_BYTES, id->bytes, id->size);
+	return file->proven;
 }

@@ -73,9 +73,9 @@ int mapped_file_open(const struct mapped_file *file, struct process_ids process,
 /* The process that a route leads through; 0 for this one. */
 uint32_t mapped_file_route_pid(const struct mapped_file *file, struct process_ids process,
 			       enum route route);
-bool mapped_file_has_origin(const struct mapped_file *file, const struct file_identity *identity,
-			    const struct file_origin *origin);
-bool mapped_file_has_build_id(const struct mapped_file *file, const struct build_id *id);
+/* Whether the file, which has been read, has what was mapped. May set file->proven. */
+bool mapped_file_matches(struct mapped_file *file, const struct file_identity *identity,
+			 const struct file_origin *origin, const struct build_id *id);
 
 bool read_file_identity(int fd, struct file_identity *identity);
 struct file_origin read_file_origin(int fd);

@@ -3,7 +3,6 @@ recorder_sources += files(
   'binaries.c',
   'frames.c',
   'mapped_file.c',
-  'process_events.c',
   'processes.c',
   'stacks.c',
   'symbolizer.c',

@@ -1,8 +1,37 @@
-/* The address space of every process, kept in step with the stacks by replaying their events. */
+/*
+ * The address space of every process, kept in step with the stacks by replaying exec, fork, exit
+ * and mmap events. Those come from a perf event on each CPU, and from /proc for what is running
+ * already. Times are the kernel's monotonic clock.
+ */
 #pragma once
 
 #include "base/map.h"
-#include "capture/stacks/process_events.h"
+#include "capture/stacks/address_space.h"
+
+enum event_kind {
+	EVENT_MMAP,
+	EVENT_EXEC, /* also ahead of a process's listing from /proc */
+	EVENT_FORK,
+	EVENT_EXIT, /* its first thread; others may live on */
+	EVENT_LOST, /* nothing that was known of any process can be trusted */
+};
+
+struct process_event {
+	int64_t time_ns;
+	enum event_kind kind;
+	struct process_ids process;
+	struct mapping mapping; /* has a reference to its file */
+	int64_t until_ns;	/* of a loss */
+};
+
+typedef VECTOR(struct process_event) event_list;
+
+struct cpu_buffer {
+	int fd; /* -1 while the CPU is offline */
+	struct perf_event_mmap_page *page;
+	uint64_t enabled_ns;
+	int64_t last_ns; /* all that happened on it up to here has been read */
+};
 
 struct process {
 	struct address_space *space;
@@ -12,9 +41,11 @@ struct process {
 
 struct processes {
 	struct map by_pid;
-	struct perf_events perf;
-	event_list pending; /* in order of time */
-	size_t played;	    /* of those */
+	VECTOR(struct cpu_buffer) cpus;
+	int epoll_fd;		 /* is told when a CPU's buffer is filling */
+	int64_t clock_offset_ns; /* of our time namespace */
+	event_list pending;	 /* in order of time */
+	size_t played;		 /* of those */
 	int64_t lost_until_ns;
 	uint32_t cpu_changes; /* as the last stack had it */
 	bool needs_listing;

@@ -9,7 +9,6 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/pool.h"
-#include "capture/stacks/frames.h"
 #include "capture/stacks/processes.h"
 #include "capture/stacks/unwinder.h"
 
@@ -275,9 +274,12 @@ static int run_round(struct symbolizer *symbolizer)
 static struct error *begin(struct symbolizer *symbolizer)
 {
 	const struct channel *channel = &symbolizer->channel;
-	kernel_names_init(&symbolizer->kernel, channel->program_fd, channel->name_map_fd);
-	binaries_init(&symbolizer->binaries, &symbolizer->channel.parser, &symbolizer->processes,
-		      &channel->shared->losses[LOSS_BINARIES]);
+	symbolizer->kernel = (struct kernel_names){ channel->program_fd, channel->name_map_fd,
+						    MAP_OF(uint64_t, struct kernel_site) };
+	symbolizer->binaries =
+		(struct binaries){ MAP_OF(struct file_identity, struct binary *),
+				   &symbolizer->channel.parser, &symbolizer->processes,
+				   .missed = &channel->shared->losses[LOSS_BINARIES] };
 	TRY(ring_map(&symbolizer->channel.ring));
 	TRY(pending_open(&symbolizer->pending));
 	symbolizer->epoll_fd = epoll_create1(0);

@@ -8,11 +8,6 @@
 #define MAX_NOTES_BYTES (64 * KIB)
 #define MAX_SUMMED_BYTES (2 * GIB)
 
-bool same_build_id(const struct build_id *a, const struct build_id *b)
-{
-	return a->size && a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
-}
-
 /* libelf allocates for every section at once, and an extended count has no limit. */
 static bool has_plain_counts(int fd)
 {
@@ -151,6 +146,8 @@ bool is_debug_file(int fd, const struct debug_link *link)
 	elf_end(elf);
 	if (!has_symbols)
 		return false;
-	return id.size && link->build_id.size ? same_build_id(&id, &link->build_id) :
-						*link->name && has_checksum(fd, link->checksum);
+	if (id.size && link->build_id.size)
+		return id.size == link->build_id.size &&
+		       memcmp(id.bytes, link->build_id.bytes, id.size) == 0;
+	return *link->name && has_checksum(fd, link->checksum);
 }

@@ -17,8 +17,6 @@ struct build_id {
 	uint8_t bytes[32];
 };
 
-bool same_build_id(const struct build_id *a, const struct build_id *b);
-
 /* NULL if it is not ELF. `fd` must stay open until elf_cntl(ELF_C_FDDONE). */
 Elf *elf_file_begin(int fd);
 

@@ -1,8 +1,6 @@
 #include "capture/symbols/image.h"
 
 #include "base/cleanup.h"
-#include "base/vector.h"
-#include "capture/symbols/unwind_rules.h"
 
 /* Stands for what libelf and libdw keep besides the sections. */
 #define OVERHEAD_BYTES (64 * KIB)
@@ -13,18 +11,6 @@ struct symbol {
 	const char *name; /* lies in the Elf that it was read from */
 	uint32_t size;
 	bool is_local, keeps_frame_pointer;
-};
-
-typedef VECTOR(struct symbol) symbol_table;
-
-struct image {
-	Elf *elf, *debug_file;
-	struct build_id build_id;
-	VECTOR(GElf_Phdr) code;
-	symbol_table symbols;
-	struct frame_tables frames;
-	bool is_go; /* which always keeps a frame pointer */
-	size_t bytes;
 };
 
 DEFINE_CLEANUP(struct image *, image_free)
@@ -176,16 +162,6 @@ void image_free(struct image *image)
 	elf_end(image->debug_file);
 	elf_end(image->elf);
 	free(image);
-}
-
-const struct build_id *image_build_id(const struct image *image)
-{
-	return &image->build_id;
-}
-
-size_t image_bytes(const struct image *image)
-{
-	return image->bytes;
 }
 
 const char *image_describe(const struct image *image, uint64_t offset, struct frame_rule *rule)

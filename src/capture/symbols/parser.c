@@ -1,53 +1,14 @@
 #include "capture/symbols/parser.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
+#include "base/message.h"
 #include "capture/symbols/image.h"
 #include "capture/symbols/sandbox.h"
 #include "capture/worker.h"
-
-union descriptor_room {
-	struct cmsghdr header;
-	char bytes[CMSG_SPACE(sizeof(int))];
-};
-
-bool message_send(int socket_fd, const void *message, size_t size, int fd)
-{
-	union descriptor_room room = { .bytes = { 0 } };
-	room.header = (struct cmsghdr){ CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS };
-	memcpy(CMSG_DATA(&room.header), &fd, sizeof(fd));
-	struct msghdr header = { .msg_iov = &(struct iovec){ (void *)message, size },
-				 .msg_iovlen = 1,
-				 .msg_control = &room,
-				 .msg_controllen = fd < 0 ? 0 : sizeof(room) };
-	ssize_t length;
-	do
-		length = sendmsg(socket_fd, &header, MSG_NOSIGNAL);
-	while (length < 0 && errno == EINTR);
-	return length == (ssize_t)size;
-}
-
-bool message_receive(int socket_fd, void *message, size_t size, int *fd)
-{
-	union descriptor_room room;
-	struct msghdr header = { .msg_iov = &(struct iovec){ message, size },
-				 .msg_iovlen = 1,
-				 .msg_control = &room,
-				 .msg_controllen = fd ? CMSG_LEN(sizeof(*fd)) : 0 };
-	ssize_t length;
-	do
-		length = recvmsg(socket_fd, &header, MSG_TRUNC);
-	while (length < 0 && errno == EINTR);
-	if (fd && length > 0 && header.msg_controllen >= CMSG_LEN(sizeof(*fd)))
-		memcpy(fd, CMSG_DATA(&room.header), sizeof(*fd));
-	else if (fd)
-		*fd = -1;
-	return length == (ssize_t)size;
-}
 
 static int receive_file(int socket_fd)
 {
@@ -74,8 +35,8 @@ static void *read_binary(void *argument)
 	}
 	struct load_reply reply = { true, (uintptr_t)image };
 	if (image) {
-		reply.bytes = MIN(image_bytes(image), UINT32_MAX);
-		reply.link.build_id = *image_build_id(image);
+		reply.bytes = MIN(image->bytes, UINT32_MAX);
+		reply.link.build_id = image->build_id;
 	}
 	if (!message_send(socket_fd, &reply, sizeof(reply), -1))
 		image_free(image);
@@ -109,7 +70,7 @@ void run_parser(int socket_fd)
 	if (!message_send(socket_fd, &failure, sizeof(failure), -1) || failure)
 		return;
 	for (struct parser_request request;
-	     message_receive(socket_fd, &request, sizeof(request), &fd);) {
+	     message_receive(socket_fd, &request, sizeof(request), &fd) == sizeof(request);) {
 		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 		struct image *image = (struct image *)(uintptr_t)request.image;
 		if (request.kind == PARSER_LOAD)

@@ -34,10 +34,5 @@ struct site_reply {
 	char function[MAX_FUNCTION_NAME + 1];
 };
 
-/* `fd` may be -1, and stays the caller's. */
-bool message_send(int socket_fd, const void *message, size_t size, int fd);
-/* False unless one of just this size came. A descriptor is taken only if `fd` is not NULL. */
-bool message_receive(int socket_fd, void *message, size_t size, int *fd);
-
 /* Gives up all privilege first. Returns when the symbolizer has closed its end. */
 void run_parser(int socket_fd);

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
-#include "base/map.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "capture/symbols/parser.h"
 #include "capture/symbols/roots.h"
@@ -64,14 +64,6 @@ static int debug_search_next(struct debug_search *search, const struct debug_lin
 	return -1;
 }
 
-struct remote_image {
-	struct parser *parser;
-	uint64_t handle;
-	struct build_id build_id;
-	struct map sites; /* by offset */
-	size_t bytes;
-};
-
 struct error *parser_await(const struct parser *parser)
 {
 	struct timeval timeout = { TIMEOUT_S };
@@ -79,7 +71,7 @@ struct error *parser_await(const struct parser *parser)
 	if (setsockopt(parser->socket_fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
 	    setsockopt(parser->socket_fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)))
 		return error_system(errno, "cannot start reading binaries");
-	if (!message_receive(parser->socket_fd, &failure, sizeof(failure), NULL))
+	if (message_receive(parser->socket_fd, &failure, sizeof(failure), NULL) != sizeof(failure))
 		return error_new("cannot record stacks: the process that reads binaries has died");
 	if (failure)
 		return error_system(
@@ -104,7 +96,7 @@ static int open_load_socket(const struct parser *parser)
 static bool hand_over(int socket_fd, int fd, struct load_reply *reply)
 {
 	return message_send(socket_fd, "", 1, fd) &&
-	       message_receive(socket_fd, reply, sizeof(*reply), NULL);
+	       message_receive(socket_fd, reply, sizeof(*reply), NULL) == sizeof(*reply);
 }
 
 struct remote_image *remote_image_read(struct parser *parser, int fd, struct debug_search *search)
@@ -140,16 +132,6 @@ void remote_image_free(struct remote_image *image)
 	free(image);
 }
 
-const struct build_id *remote_image_build_id(const struct remote_image *image)
-{
-	return &image->build_id;
-}
-
-size_t remote_image_bytes(const struct remote_image *image)
-{
-	return image->bytes;
-}
-
 /* The unwinder uses these numbers as indexes. */
 static bool is_within_bounds(const struct frame_rule *rule)
 {
@@ -168,7 +150,7 @@ static bool ask_about(const struct remote_image *image, uint64_t offset, struct 
 	if (parser->failed)
 		return false;
 	if (!message_send(parser->socket_fd, &request, sizeof(request), -1) ||
-	    !message_receive(parser->socket_fd, reply, sizeof(*reply), NULL)) {
+	    message_receive(parser->socket_fd, reply, sizeof(*reply), NULL) != sizeof(*reply)) {
 		parser->failed = true;
 		kill(parser->pid, SIGKILL);
 		return false;

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/map.h"
 #include "capture/symbols/elf_file.h"
 #include "capture/symbols/unwind_rules.h"
 
@@ -26,7 +27,13 @@ struct site {
 	struct frame_rule rule;
 };
 
-struct remote_image;
+struct remote_image {
+	struct parser *parser;
+	uint64_t handle;
+	struct build_id build_id;
+	struct map sites; /* by offset */
+	size_t bytes;	  /* in both processes */
+};
 
 /* Returns once it has given up its privilege. */
 MUST_CHECK struct error *parser_await(const struct parser *parser);
@@ -35,9 +42,6 @@ MUST_CHECK struct error *parser_await(const struct parser *parser);
 struct remote_image *remote_image_read(struct parser *parser, int fd, struct debug_search *search);
 void remote_image_free(struct remote_image *image);
 
-const struct build_id *remote_image_build_id(const struct remote_image *image);
-/* In both processes. */
-size_t remote_image_bytes(const struct remote_image *image);
 /*
  * The code at an offset in the file; NULL if the parser has failed. *site lasts until the next
  * call, and its name as the image does.

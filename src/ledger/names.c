@@ -1,4 +1,4 @@
-#include "ledger/any_name.h"
+#include "ledger/names.h"
 
 #include <string.h>
 
