@@ -70,7 +70,7 @@ static struct error *number_key(struct map *numbers, const void *key, uint32_t *
 
 static struct error *number_disk(struct loader *loader, int64_t text, uint16_t *disk)
 {
-	uint32_t number;
+	uint32_t number = 0;
 	TRY(number_key(&loader->disks, &text, &number));
 	if (number > UINT16_MAX)
 		return error_new("the trace has more than 65,535 disks");
@@ -159,7 +159,7 @@ static struct error *read_contexts(struct loader *loader)
 		/* On XFS the caller of fsync often submits the log write itself. */
 		context->is_forced |= context->process != NO_PROCESS &&
 				      !names->processes.items[context->process].kernel_thread;
-		uint32_t submitter;
+		uint32_t submitter = 0;
 		TRY(number_process(loader, names->source->labels.values[LABEL_SUBMITTER][id],
 				   &submitter));
 		context->kernel_thread = names->processes.items[submitter].kernel_thread;

@@ -11,13 +11,13 @@ struct known_group {
 /* Gathers one range of ids, or spreads busy time, into groups of its own. */
 struct worker {
 	const struct pivot_pass *pass;
-	bool spreads;
 	struct scan scan;
 	struct map groups;
 	/* Where names alone decide the group: the last one found for each file, or each context. */
 	struct known_group *known_groups;
 	enum io_field known_by;
 	bool groups_by_context;
+	bool spreads;
 	int64_t key[MAX_LEVELS];
 	struct group *last_group; /* of that key: neighbouring rows often share one */
 };
@@ -226,7 +226,8 @@ static struct error *scan_in_parallel(const struct pivot_pass *pass, enum covera
 	size_t ranges = MAX(1, threads - pass->plan->spreads), count = ranges + pass->plan->spreads;
 	struct worker workers[MAX_THREADS];
 	for (size_t i = 0; i < count; i++) {
-		workers[i] = (struct worker){ pass, i >= ranges, .groups = groups_new(pass->plan) };
+		workers[i] = (struct worker){ pass, .groups = groups_new(pass->plan),
+					      .spreads = i >= ranges };
 		if (i < ranges)
 			assign_range(&workers[i], i, ranges);
 		workers[i].scan.coverage = coverage;

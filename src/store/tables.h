@@ -8,7 +8,7 @@
 #include "ledger/request.h"
 
 /* A set of fields or of labels. */
-typedef unsigned __int128 bit_set;
+typedef unsigned __int128 bit_set __attribute__((aligned(8)));
 #define BIT(number) ((bit_set)1 << (number))
 
 enum table_id {
