@@ -1,7 +1,6 @@
 #include "analysis/call_tree.h"
 
 #include "base/suggest.h"
-#include "base/text.h"
 
 struct call_node call_tree_root(const struct profile *profile)
 {
@@ -103,7 +102,6 @@ struct error *profile_focus(struct profile *profile, const char *frame, bool inv
 	uint32_t focus = 0;
 	if (frame)
 		TRY(profile_find_name(profile, frame, &focus));
-	size_t kept = 0;
 	vector_for_each(stack, &profile->stacks) {
 		if (inverts)
 			invert(stack_names(profile, stack), stack->depth);
@@ -111,10 +109,8 @@ struct error *profile_focus(struct profile *profile, const char *frame, bool inv
 			stack->start++;
 			stack->depth--;
 		}
-		if (stack->depth)
-			profile->stacks.items[kept++] = *stack;
 	}
-	profile->stacks.count = kept;
+	vector_keep_if(stack, &profile->stacks, stack->depth);
 	profile->is_inverted ^= inverts;
 	profile_sort(profile);
 	return NULL;

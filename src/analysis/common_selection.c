@@ -95,11 +95,11 @@ static struct error *list_run(struct dataset *dataset, size_t run, const struct 
 	return NULL;
 }
 
-static struct error *list_tasks(const struct run *runs, size_t run_count, const struct task_id *id,
+static struct error *list_tasks(struct comparison *comparison, const struct task_id *id,
 				struct task_set *set)
 {
-	for (size_t run = 0; run < run_count; run++)
-		TRY(list_run(runs[run].dataset, run, id, set));
+	for (size_t run = 0; run < comparison->runs.count; run++)
+		TRY(list_run(comparison->runs.items[run].dataset, run, id, set));
 	return NULL;
 }
 
@@ -147,17 +147,11 @@ static struct error *add_chosen_globs(const struct task_set *set, struct pool *g
 }
 
 struct rewriter {
-	const struct run *runs;
-	size_t run_count;
+	struct comparison *comparison;
 	VECTOR(struct predicate *) tests; /* of columns; NULL once judged */
 	bool has_changed;
 	const char *run_specific;
 };
-
-static void rewriter_free(struct rewriter *rewriter)
-{
-	vector_free(&rewriter->tests);
-}
 
 static struct error *list_tests(struct rewriter *rewriter, struct predicate *predicate)
 {
@@ -175,8 +169,8 @@ static bool is_range(const struct predicate *test)
 static struct error *choose_tested(const struct rewriter *rewriter, const struct predicate *test,
 				   struct task_set *set)
 {
-	for (size_t run = 0; run < rewriter->run_count; run++) {
-		struct dataset *dataset = rewriter->runs[run].dataset;
+	for (size_t run = 0; run < rewriter->comparison->runs.count; run++) {
+		struct dataset *dataset = rewriter->comparison->runs.items[run].dataset;
 		AUTO(predicate_free) struct predicate *prepared = NULL;
 		TRY(predicate_prepare(test, dataset, dataset->sources.items,
 				      &(struct predicate_needs){ 0 }, &prepared));
@@ -231,12 +225,12 @@ static struct error *rewrite_column(struct rewriter *rewriter, const struct task
 {
 	AUTO_TASK_SET struct task_set set = { 0 };
 	enum choice_fit fit;
-	TRY(list_tasks(rewriter->runs, rewriter->run_count, id, &set));
+	TRY(list_tasks(rewriter->comparison, id, &set));
 	vector_for_each(test, &rewriter->tests) {
 		if (names_tasks(*test, id))
 			TRY(choose_tested(rewriter, *test, &set));
 	}
-	TRY(judge_choice(&set, rewriter->run_count, &fit));
+	TRY(judge_choice(&set, rewriter->comparison->runs.count, &fit));
 	if (fit == CHOICE_IS_NAMELESS)
 		rewriter->run_specific = id->column;
 	vector_for_each(test, &rewriter->tests) {
@@ -249,8 +243,9 @@ static struct error *rewrite_column(struct rewriter *rewriter, const struct task
 	return NULL;
 }
 
-static struct error *rewrite(struct rewriter *rewriter)
+static struct error *rewrite(struct rewriter *rewriter, struct predicate *predicate)
 {
+	TRY(list_tests(rewriter, predicate));
 	vector_for_each(test, &rewriter->tests) {
 		if (!*test)
 			continue;
@@ -278,26 +273,26 @@ static void note_column(void *target, const char *table, const char *name)
 
 /* Makes --where go by names in place of ids. *run_specific is a column that still ties it to a run.
  */
-static struct error *match_condition(const struct run *runs, size_t run_count,
-				     struct selection *selection, const char **run_specific,
-				     struct remarks *remarks)
+static struct error *match_condition(struct comparison *comparison, const char **run_specific)
 {
+	struct selection *selection = &comparison->selection;
 	AUTO(predicate_free) struct predicate *predicate = NULL;
-	TRY(condition_columns(runs->dataset->sources.items[0].trace, selection, note_column,
-			      run_specific));
+	TRY(condition_columns(comparison->runs.items->dataset->sources.items[0].trace, selection,
+			      note_column, run_specific));
 	TRY(selection_predicate(selection, &predicate));
 	/* Only the plainer forms can be taken apart. */
 	if (!*run_specific || !predicate)
 		return NULL;
-	__attribute__((cleanup(rewriter_free))) struct rewriter rewriter = { runs, run_count };
-	TRY(list_tests(&rewriter, predicate));
-	TRY(rewrite(&rewriter));
+	struct rewriter rewriter = { comparison };
+	struct error *error = rewrite(&rewriter, predicate);
+	vector_free(&rewriter.tests);
+	TRY(error);
 	*run_specific = rewriter.run_specific;
 	if (!rewriter.has_changed)
 		return NULL;
 	selection_drop_condition(selection);
 	TRY(selection_add_predicate(selection, TAKE(predicate)));
-	return ADD_REMARK(remarks,
+	return ADD_REMARK(&comparison->warnings,
 			  "pids and tids differ from run to run, so --where is taken as: %s",
 			  selection->where);
 }
@@ -309,16 +304,16 @@ static void drop_criterion(struct selection *selection, enum criterion criterion
 	selection->patterns[criterion].list.count = 0;
 }
 
-static struct error *choose_processes(const struct run *runs, size_t run_count,
-				      const struct selection *selection, struct task_set *set)
+static struct error *choose_processes(struct comparison *comparison, struct task_set *set)
 {
+	const struct selection *selection = &comparison->selection;
 	struct selection processes = { 0 };
 	processes.patterns[SELECT_PROCESS] = selection->patterns[SELECT_PROCESS];
 	processes.patterns[SELECT_PID] = selection->patterns[SELECT_PID];
-	TRY(list_tasks(runs, run_count, task_id_of(column_named(TABLE_DISK_IO, "process")), set));
-	for (size_t run = 0; run < run_count; run++) {
+	TRY(list_tasks(comparison, task_id_of(column_named(TABLE_DISK_IO, "process")), set));
+	for (size_t run = 0; run < comparison->runs.count; run++) {
 		AUTO_FILTERS struct filters filters = { 0 };
-		TRY(filters_make(runs[run].dataset, &processes, &filters));
+		TRY(filters_make(comparison->runs.items[run].dataset, &processes, &filters));
 		vector_for_each(task, &set->tasks) {
 			if (task->run == run)
 				task->is_chosen =
@@ -328,18 +323,17 @@ static struct error *choose_processes(const struct run *runs, size_t run_count,
 	return NULL;
 }
 
-static struct error *match_processes(const struct run *runs, size_t run_count,
-				     struct selection *selection, enum choice_fit *fit,
-				     struct remarks *remarks)
+static struct error *match_processes(struct comparison *comparison, enum choice_fit *fit)
 {
+	struct selection *selection = &comparison->selection;
 	*fit = CHOICE_IS_ALIKE;
 	if (!selection->patterns[SELECT_PROCESS].list.count &&
 	    !selection->patterns[SELECT_PID].list.count)
 		return NULL;
 	AUTO_TASK_SET struct task_set set = { 0 };
 	AUTO_POOL struct pool globs = { 0 };
-	TRY(choose_processes(runs, run_count, selection, &set));
-	TRY(judge_choice(&set, run_count, fit));
+	TRY(choose_processes(comparison, &set));
+	TRY(judge_choice(&set, comparison->runs.count, fit));
 	if (*fit != CHOICE_NEEDS_NAMES)
 		return NULL;
 	TRY(add_chosen_globs(&set, &globs));
@@ -348,45 +342,38 @@ static struct error *match_processes(const struct run *runs, size_t run_count,
 	vector_for_each(glob, &globs.texts) {
 		TRY(selection_add(selection, SELECT_PROCESS, *glob));
 		TRY(ADD_REMARK(
-			remarks,
+			&comparison->warnings,
 			"pids differ from run to run, so every process named '%s' is compared",
 			*glob));
 	}
 	return NULL;
 }
 
-static bool has_mark(const struct run *run, const char *text)
+static const char *if_common_mark(struct comparison *comparison, const char *text)
 {
-	vector_for_each(mark, &run->dataset->sources.items[0].facts->marks) {
-		if (strcmp(mark->text, text) == 0)
-			return true;
-	}
-	return false;
-}
-
-static const char *if_common_mark(const struct run *runs, size_t run_count, const char *text)
-{
-	for (size_t run = 0; text && run < run_count; run++) {
-		if (!has_mark(&runs[run], text))
+	vector_for_each(run, &comparison->runs) {
+		bool has_mark = false;
+		vector_for_each(mark, &run->dataset->sources.items[0].facts->marks)
+			has_mark |= text && strcmp(mark->text, text) == 0;
+		if (!has_mark)
 			return NULL;
 	}
 	return text;
 }
 
-struct error *common_selection_make(const struct run *runs, size_t run_count,
-				    const struct selection *given, struct common_selection *common,
-				    struct remarks *remarks)
+struct error *common_selection_make(struct comparison *comparison, const struct selection *given,
+				    struct common_selection *common)
 {
-	struct selection *selection = &common->selection, *wider = &common->wider;
+	struct selection *selection = &comparison->selection, *wider = common->wider;
 	const char *condition_column = NULL;
 	enum choice_fit fit;
 	TRY(selection_copy(selection, given));
-	TRY(match_processes(runs, run_count, selection, &fit, remarks));
-	TRY(match_condition(runs, run_count, selection, &condition_column, remarks));
+	TRY(match_processes(comparison, &fit));
+	TRY(match_condition(comparison, &condition_column));
 
 	TRY(selection_copy(wider, selection));
-	wider->from = if_common_mark(runs, run_count, given->from);
-	wider->to = if_common_mark(runs, run_count, given->to);
+	wider->from = if_common_mark(comparison, given->from);
+	wider->to = if_common_mark(comparison, given->to);
 	common->has_seconds = wider->from != given->from || wider->to != given->to;
 	if (wider->patterns[SELECT_CGROUP].list.count) {
 		drop_criterion(wider, SELECT_CGROUP);
@@ -402,10 +389,4 @@ struct error *common_selection_make(const struct run *runs, size_t run_count,
 		common->run_specific = condition_column;
 	}
 	return NULL;
-}
-
-void common_selection_free(struct common_selection *common)
-{
-	selection_free(&common->selection);
-	selection_free(&common->wider);
 }

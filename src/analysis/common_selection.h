@@ -4,17 +4,13 @@
 #include "analysis/comparison.h"
 
 struct common_selection {
-	struct selection selection;
 	/* Without what may still hold for only one run. It shows what the other has elsewhere. */
-	struct selection wider;
+	struct selection *wider;
 	bool has_seconds;	  /* --from or --to is no mark */
 	const char *run_specific; /* any other column that `wider` leaves out; or NULL */
 };
 
-/* Adds a remark for each change. The result shares `from` and `to` with the given selection. */
-MUST_CHECK struct error *common_selection_make(const struct run *runs, size_t run_count,
+/* Sets the comparison's selection, which shares `from` and `to`, and warns of each change. */
+MUST_CHECK struct error *common_selection_make(struct comparison *comparison,
 					       const struct selection *given,
-					       struct common_selection *common,
-					       struct remarks *remarks);
-void common_selection_free(struct common_selection *common);
-#define AUTO_COMMON_SELECTION __attribute__((cleanup(common_selection_free)))
+					       struct common_selection *common);

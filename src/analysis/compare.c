@@ -50,11 +50,8 @@ static struct error *add_sum(void *target, const struct breakdown_leaf *leaf)
 	const struct gathering *gathering = target;
 	struct comparison *comparison = gathering->comparison;
 	enum side side = comparison->runs.items[gathering->run].side;
-	int64_t key[MAX_KEYS];
-	TRY(comparison_key(comparison, leaf->keys, key));
-	struct weights *sum = map_put(&comparison->sums, key, NULL);
-	if (!sum)
-		return error_no_memory();
+	struct weights *sum;
+	TRY(comparison_row(comparison, leaf, &sum));
 	TRY(scale_add(&comparison->scale, side, leaf->weight));
 	weight_add(&sum->of[side], leaf->weight, 1);
 	return merged_add(&comparison->merged, gathering->run, map_index_of(&comparison->sums, sum),
@@ -164,14 +161,6 @@ static struct error *gather(struct comparison *comparison, const struct comparis
 			 name_rules_note_unused(&comparison->rules, &comparison->warnings);
 }
 
-static struct error *finish(struct comparison *comparison)
-{
-	if (!comparison->profile)
-		return list_changes(comparison);
-	comparison->scale = comparison->profile->scale;
-	return profile_finish(comparison->profile);
-}
-
 static struct error *refuse_if_a_side_is_empty(const struct comparison *comparison,
 					       const char *column)
 {
@@ -195,23 +184,26 @@ static struct error *compare(const struct run *runs, size_t run_count,
 	for (size_t i = 0; i < run_count; i++)
 		TRY(vector_push(&comparison->runs, runs[i]));
 	TRY(plan(comparison, options));
-	AUTO_COMMON_SELECTION struct common_selection common = { 0 };
-	TRY(common_selection_make(runs, run_count, selection, &common, &comparison->warnings));
-	TRY(selection_copy(&comparison->selection, &common.selection));
+	__attribute__((cleanup(selection_free))) struct selection wider = { 0 };
+	struct common_selection common = { &wider };
+	TRY(common_selection_make(comparison, selection, &common));
 	TRY(gather(comparison, options));
 	bool is_displaced;
 	TRY(mark_unmatched_rows(comparison,
-				common.has_seconds || common.run_specific ? &common.wider : NULL,
+				common.has_seconds || common.run_specific ? &wider : NULL,
 				&is_displaced));
 	if (is_displaced && common.has_seconds) {
 		struct selection whole = *selection;
-		whole.from = common.wider.from;
-		whole.to = common.wider.to;
+		whole.from = wider.from;
+		whole.to = wider.to;
 		comparison_free(TAKE(comparison));
 		TRY(compare(runs, run_count, &whole, options, &comparison));
 		comparison->drops_range = true;
 	} else {
-		TRY(finish(comparison));
+		if (comparison->profile)
+			comparison->scale = comparison->profile->scale;
+		TRY(comparison->profile ? profile_finish(comparison->profile) :
+					  list_changes(comparison));
 		if (is_displaced)
 			TRY(refuse_if_a_side_is_empty(comparison, common.run_specific));
 	}

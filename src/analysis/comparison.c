@@ -60,6 +60,15 @@ struct error *comparison_key(struct comparison *comparison, const struct cell *c
 	return NULL;
 }
 
+struct error *comparison_row(struct comparison *comparison, const struct breakdown_leaf *leaf,
+			     struct weights **row)
+{
+	int64_t key[MAX_KEYS];
+	TRY(comparison_key(comparison, leaf->keys, key));
+	*row = map_put(&comparison->sums, key, NULL);
+	return *row ? NULL : error_no_memory();
+}
+
 struct cell change_key(const struct comparison *comparison, const struct change *change,
 		       size_t index)
 {

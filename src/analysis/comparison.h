@@ -49,6 +49,9 @@ static inline const struct breakdown *comparison_breakdown(const struct comparis
 /* The key of the row that these cells of the breakdown belong to. */
 MUST_CHECK struct error *comparison_key(struct comparison *comparison, const struct cell *cells,
 					int64_t key[MAX_KEYS]);
+/* The row itself, which is added if it is new. */
+MUST_CHECK struct error *comparison_row(struct comparison *comparison,
+					const struct breakdown_leaf *leaf, struct weights **row);
 struct cell change_key(const struct comparison *comparison, const struct change *change,
 		       size_t index);
 

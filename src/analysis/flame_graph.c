@@ -268,13 +268,15 @@ static struct error *draw(struct graph *graph, const char *title)
 	return NULL;
 }
 
-struct error *profile_write_flame_graph(const struct profile *profile,
-					const struct flame_options *options, FILE *file)
+struct error *profile_draw_flames(const struct profile *profile, int width, const char *title,
+				  char **svg)
 {
-	int width = options->width ? options->width : 1200;
-	struct graph graph = { profile, file,
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	TRY(memory_file_open(&memory));
+	width = width ? width : 1200;
+	struct graph graph = { profile, memory.file,
 			       MIN(MAX(width, NARROWEST_FLAME_GRAPH), WIDEST_FLAME_GRAPH) };
-	struct error *error = draw(&graph, options->title);
+	struct error *error = draw(&graph, title);
 	vector_free(&graph.boxes);
-	return error;
+	return error ? error : memory_file_take(&memory, svg);
 }

@@ -102,11 +102,6 @@ struct error *frames_find(struct frames *frames, const char *text, size_t length
 	return vector_push(&frames->resolved[place], *frame);
 }
 
-bool frames_include(const struct frames *frames, uint64_t includes)
-{
-	return (size_t)__builtin_popcountll(includes) == frames->include.list.count;
-}
-
 struct error *frames_note_unused_rules(const struct frames *frames, struct remarks *remarks)
 {
 	TRY(name_rules_note_unused(&frames->group, remarks));

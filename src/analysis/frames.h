@@ -54,6 +54,5 @@ MUST_CHECK struct error *frames_find(struct frames *frames, const char *text, si
 /* Adds a name to which no rule applies. */
 MUST_CHECK struct error *frames_add_name(struct frames *frames, const char *name,
 					 enum frame_kind kind, uint32_t *id);
-bool frames_include(const struct frames *frames, uint64_t includes);
 MUST_CHECK struct error *frames_note_unused_rules(const struct frames *frames,
 						  struct remarks *remarks);

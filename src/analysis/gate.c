@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "query/command_line.h"
 #include "query/pivot.h"
 #include "store/info_keys.h"
 #include "store/stop_reasons.h"
@@ -160,12 +161,9 @@ static struct error *lacks_times(struct dataset *dataset, unsigned details, bool
 	for (size_t i = 0; !*lacks && i < ARRAY_SIZE(times); i++) {
 		if (!(details & times[i].detail))
 			continue;
-		AUTO(pivot_free) struct pivot *pivot = NULL;
-		TRY(pivot_make(dataset, &(struct selection){ 0 },
-			       &(struct arrangement){ "none", times[i].measures }, false, &pivot));
-		const struct cell *cells = pivot->total->cells;
-		*lacks = !pivot_is_empty(pivot) &&
-			 is_too_many(cells[0].integer - cells[1].integer, cells[0].integer);
+		int64_t counts[2] = { 0 };
+		TRY(pivot_count(dataset, &(struct selection){ 0 }, times[i].measures, counts));
+		*lacks = is_too_many(counts[0] - counts[1], counts[0]);
 	}
 	return NULL;
 }
@@ -193,13 +191,9 @@ static struct error *check_measured(const struct evidence *evidence, const struc
 		return NULL;
 	char measures[48];
 	snprintf(measures, sizeof(measures), "io_id:count,%s:count", metric->field.name);
-	AUTO(pivot_free) struct pivot *pivot = NULL;
-	TRY(pivot_make(run->dataset, &evidence->comparison->selection,
-		       &(struct arrangement){ "none", measures }, false, &pivot));
-	if (pivot_is_empty(pivot))
-		return NULL;
-	int64_t rows = pivot->total->cells[0].integer,
-		missing = rows - pivot->total->cells[1].integer;
+	int64_t counts[2] = { 0 };
+	TRY(pivot_count(run->dataset, &evidence->comparison->selection, measures, counts));
+	int64_t rows = counts[0], missing = rows - counts[1];
 	if (!missing)
 		return NULL;
 	bool is_doubt = !allows_lossy && is_too_many(missing, rows);
@@ -226,15 +220,10 @@ static struct error *finds_any(const struct evidence *evidence, const struct sel
 /* Of several names, one that is misspelt would hide behind the others. */
 static struct error *check_alternatives(const struct evidence *evidence)
 {
-	static const char *const options[CRITERION_COUNT] = {
-		[SELECT_PROCESS] = "--process",
-		[SELECT_PID] = "--pid",
-		[SELECT_PATH] = "--path",
-		[SELECT_CGROUP] = "--cgroup",
-	};
 	for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
 		const struct patterns *patterns = &evidence->selection->patterns[criterion];
-		if (!options[criterion] || patterns->list.count < 2)
+		if (criterion == SELECT_DISK || criterion == SELECT_TYPE ||
+		    patterns->list.count < 2)
 			continue;
 		vector_for_each(pattern, &patterns->list) {
 			struct selection alone = { 0 };
@@ -245,8 +234,8 @@ static struct error *check_alternatives(const struct evidence *evidence)
 			if (!found)
 				TRY(ADD_REMARK(
 					&evidence->verdict->doubts,
-					"%s '%s' matches nothing in any of the traces" EMPTY_ADVICE,
-					options[criterion], *pattern));
+					"--%s '%s' matches nothing in any of the traces" EMPTY_ADVICE,
+					criterion_options[criterion], *pattern));
 		}
 	}
 	return NULL;

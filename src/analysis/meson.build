@@ -7,7 +7,6 @@ core_sources += files(
   'flame_graph.c',
   'frames.c',
   'gate.c',
-  'name_pattern.c',
   'name_rules.c',
   'profile.c',
   'renaming.c',

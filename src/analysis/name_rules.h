@@ -1,9 +1,20 @@
-/* PerfView's lists of patterns, and its rules that put names into groups. */
+/* PerfView's patterns, lists of them, and its rules that put names into groups. */
 #pragma once
 
-#include "analysis/name_pattern.h"
 #include "base/pool.h"
 #include "query/health.h"
+
+/* One pattern: * % {} ^ | or, after an @, a regular expression. */
+struct name_pattern;
+
+MUST_CHECK struct error *name_pattern_new(const char *text, bool minds_case,
+					  struct name_pattern **result);
+void name_pattern_free(struct name_pattern *pattern);
+DEFINE_CLEANUP(struct name_pattern *, name_pattern_free)
+
+/* Fails once the pattern has taken far more work than the names so far are worth. */
+MUST_CHECK struct error *name_pattern_match(struct name_pattern *pattern, const char *name,
+					    bool *matches);
 
 #define MAX_RULES 64
 

@@ -133,7 +133,8 @@ static struct error *add_stack(void *target, const struct breakdown_leaf *leaf)
 		TRY(column_is(column, "stack") ? add_code(&builder, &keys[i]) :
 						 add_label(&builder, column, &keys[i]));
 	}
-	if (builder.is_excluded || !frames_include(&profile->frames, builder.includes)) {
+	if (builder.is_excluded ||
+	    (size_t)__builtin_popcountll(builder.includes) != profile->frames.include.list.count) {
 		profile->path.count = builder.start;
 		return NULL;
 	}
@@ -186,13 +187,9 @@ struct error *profile_mark(struct profile *profile, struct dataset *dataset,
 	TRY(breakdown_each(&profile->breakdown, dataset, selection, add_stack,
 			   &(struct builder){ profile, side, true, test }));
 	profile_sort(profile);
-	size_t kept = 0;
-	vector_for_each(stack, &profile->stacks) {
-		const struct weight *of = stack->weights.of;
-		if (!weight_is_empty(of[SIDE_BASE]) || !weight_is_empty(of[SIDE_TEST]))
-			profile->stacks.items[kept++] = *stack;
-	}
-	profile->stacks.count = kept;
+	vector_keep_if(stack, &profile->stacks,
+		       !weight_is_empty(stack->weights.of[SIDE_BASE]) ||
+			       !weight_is_empty(stack->weights.of[SIDE_TEST]));
 	return NULL;
 }
 

@@ -93,8 +93,7 @@ static void add_if_lacking(struct weights *displaced, const struct weights *row,
 		weights_add(displaced, row);
 }
 
-static struct error *mark_sums(struct search *search, const struct selection *wider,
-			       struct weights *displaced)
+static struct error *mark_sums(struct search *search, const struct selection *wider)
 {
 	struct comparison *comparison = search->comparison;
 	const struct map *sums = &comparison->sums;
@@ -125,20 +124,19 @@ static struct error *mark_sums(struct search *search, const struct selection *wi
 			&search->presences, without_ignored(search, map_key_at(sums, i), room));
 		row->elsewhere = presence->selected | presence->wider;
 		comparison->scale.total.elsewhere |= row->elsewhere;
-		add_if_lacking(displaced, row, presence->wider & ~presence->selected);
+		add_if_lacking(&comparison->displaced, row, presence->wider & ~presence->selected);
 	}
 	return NULL;
 }
 
-static struct error *mark_stacks(struct comparison *comparison, const struct selection *wider,
-				 struct weights *displaced)
+static struct error *mark_stacks(struct comparison *comparison, const struct selection *wider)
 {
 	struct profile *profile = comparison->profile;
 	vector_for_each(run, &comparison->runs)
 		TRY(profile_mark(profile, run->dataset, wider, run->side, NULL));
 	vector_for_each(stack, &profile->stacks) {
 		profile->scale.total.elsewhere |= stack->weights.elsewhere;
-		add_if_lacking(displaced, &stack->weights, stack->weights.elsewhere);
+		add_if_lacking(&comparison->displaced, &stack->weights, stack->weights.elsewhere);
 	}
 	return NULL;
 }
@@ -147,25 +145,16 @@ static struct error *mark_rows(struct comparison *comparison, const struct selec
 {
 	struct search search = { comparison, .presences = { comparison->sums.key_size,
 							    sizeof(struct presence) } };
-	struct error *error = mark_sums(&search, wider, &comparison->displaced);
+	struct error *error = mark_sums(&search, wider);
 	map_free(&search.presences);
 	return error;
-}
-
-static struct error *find_row(struct comparison *comparison, const struct breakdown_leaf *leaf,
-			      struct weights **row)
-{
-	int64_t key[MAX_KEYS];
-	TRY(comparison_key(comparison, leaf->keys, key));
-	*row = map_put(&comparison->sums, key, NULL);
-	return *row ? NULL : error_no_memory();
 }
 
 static struct error *note_row(void *target, const struct breakdown_leaf *leaf)
 {
 	const struct search *search = target;
 	struct weights *row;
-	TRY(find_row(search->comparison, leaf, &row));
+	TRY(comparison_row(search->comparison, leaf, &row));
 	row->of[search->side].requests = 1;
 	return NULL;
 }
@@ -174,7 +163,7 @@ static struct error *is_elsewhere(void *target, const struct breakdown_leaf *lea
 {
 	const struct search *search = target;
 	struct weights *row;
-	TRY(find_row(search->comparison, leaf, &row));
+	TRY(comparison_row(search->comparison, leaf, &row));
 	*passes = row->elsewhere & BIT(search->side);
 	return NULL;
 }
@@ -215,7 +204,7 @@ struct error *mark_unmatched_rows(struct comparison *comparison, const struct se
 	struct weights *displaced = &comparison->displaced;
 	const struct profile *profile = comparison->profile;
 	if (profile && wider)
-		TRY(mark_stacks(comparison, wider, displaced));
+		TRY(mark_stacks(comparison, wider));
 	TRY(profile ? mark_renamed_stacks(comparison) : mark_rows(comparison, wider));
 	const struct weights *total = profile ? &profile->scale.total : &comparison->scale.total;
 	*is_displaced = is_most(displaced->of[SIDE_BASE], total->of[SIDE_BASE]) ||

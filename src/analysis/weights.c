@@ -50,7 +50,7 @@ struct short_text format_amount(const struct scale *scale, double amount)
 {
 	bool is_whole = amount == floor(amount) && fabs(amount) < 1e18;
 	struct cell cell = is_whole ? integer_cell((int64_t)amount) : real_cell(amount);
-	return human_number(&cell, scale->metric->field.unit);
+	return human_number(cell, scale->metric->field.unit);
 }
 
 struct short_text rest_label(int64_t count, bool for_people)

@@ -12,11 +12,15 @@ static inline struct ioledger_error *public_error(struct error *error)
 	return (struct ioledger_error *)error;
 }
 
-#define REQUIRE(argument)                                            \
-	do {                                                         \
-		if (!(argument))                                     \
-			return error_usage("%s is NULL", #argument); \
+/* TRY, for a function that returns a public error. */
+#define API_TRY(call)                                    \
+	do {                                             \
+		struct error *api_error_ = (call);       \
+		if (api_error_)                          \
+			return public_error(api_error_); \
 	} while (0)
+
+#define REQUIRE(argument) API_TRY((argument) ? NULL : error_usage("%s is NULL", #argument))
 
 /*
  * Copies a caller's options, which may be NULL, or from an older or a newer header, over zeros.

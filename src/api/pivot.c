@@ -30,37 +30,31 @@ static struct error *read_arrangement(const struct ioledger_pivot_options *given
 	return NULL;
 }
 
-static struct error *new_pivot(struct ioledger_traces *traces, const struct selection *selection,
-			       const struct ioledger_pivot_options *options,
-			       struct ioledger_pivot **pivot)
-{
-	AUTO_CLAIM struct ioledger_traces *claim = NULL;
-	struct arrangement arrangement;
-	REQUIRE(pivot);
-	*pivot = NULL;
-	TRY(read_arrangement(options, &arrangement));
-	TRY(traces_claim(traces, &claim));
-	AUTO(ioledger_pivot_free) struct ioledger_pivot *made = calloc(1, sizeof(*made));
-	if (!made)
-		return error_no_memory();
-	made->traces = traces_hold(traces);
-	TRY(pivot_make(traces->dataset, selection, &arrangement, false, &made->core));
-	const struct plan *plan = &made->core->plan;
-	for (size_t i = 0; i < plan->level_count; i++)
-		TRY(public_columns_add(&made->levels, &plan->levels[i].column->field));
-	for (size_t i = 0; i < plan->shown_count; i++)
-		TRY(public_columns_add(&made->columns, &plan->measures.items[i].field));
-	TRY(loop_device_notes(traces->dataset, selection, &made->warnings));
-	*pivot = TAKE(made);
-	return NULL;
-}
-
 struct ioledger_error *ioledger_pivot_new(struct ioledger_traces *traces,
 					  const struct ioledger_selection *selection,
 					  const struct ioledger_pivot_options *options,
 					  struct ioledger_pivot **pivot)
 {
-	return public_error(new_pivot(traces, core_selection(selection), options, pivot));
+	const struct selection *core = core_selection(selection);
+	AUTO_CLAIM struct ioledger_traces *claim = NULL;
+	struct arrangement arrangement;
+	REQUIRE(pivot);
+	*pivot = NULL;
+	API_TRY(read_arrangement(options, &arrangement));
+	API_TRY(traces_claim(traces, &claim));
+	AUTO(ioledger_pivot_free) struct ioledger_pivot *made = calloc(1, sizeof(*made));
+	if (!made)
+		return public_error(error_no_memory());
+	made->traces = traces_hold(traces);
+	API_TRY(pivot_make(traces->dataset, core, &arrangement, false, &made->core));
+	const struct plan *plan = &made->core->plan;
+	for (size_t i = 0; i < plan->level_count; i++)
+		API_TRY(public_columns_add(&made->levels, &plan->levels[i].column->field));
+	for (size_t i = 0; i < plan->shown_count; i++)
+		API_TRY(public_columns_add(&made->columns, &plan->measures.items[i].field));
+	API_TRY(loop_device_notes(traces->dataset, core, &made->warnings));
+	*pivot = TAKE(made);
+	return NULL;
 }
 
 void ioledger_pivot_free(struct ioledger_pivot *pivot)
@@ -91,26 +85,20 @@ const char *ioledger_pivot_warning(const struct ioledger_pivot *pivot, size_t in
 	return remark_at(&pivot->warnings, index);
 }
 
-static struct error *walk_pivot(const struct ioledger_pivot *pivot, enum ioledger_layout layout,
-				ioledger_visitor *visit, void *context)
-{
-	REQUIRE(pivot);
-	REQUIRE(visit);
-	if (layout != IOLEDGER_LEAVES && layout != IOLEDGER_SUBTOTALS)
-		return error_usage("libioledger %s has no layout %d", IOLEDGER_VERSION, layout);
-	struct walk walk = { visit, context };
-	struct row_sink sink = walk_sink(&walk);
-	return walk_end(&walk,
-			pivot_emit(pivot->core,
-				   layout == IOLEDGER_LEAVES ? LAYOUT_LEAVES : LAYOUT_SUBTOTALS,
-				   &sink));
-}
-
 struct ioledger_error *ioledger_pivot_walk(const struct ioledger_pivot *pivot,
 					   enum ioledger_layout layout, ioledger_visitor *visit,
 					   void *context)
 {
-	return public_error(walk_pivot(pivot, layout, visit, context));
+	REQUIRE(pivot);
+	REQUIRE(visit);
+	if (layout != IOLEDGER_LEAVES && layout != IOLEDGER_SUBTOTALS)
+		return public_error(
+			error_usage("libioledger %s has no layout %d", IOLEDGER_VERSION, layout));
+	struct walk walk = { visit, context };
+	return public_error(walk_end(
+		&walk, pivot_emit(pivot->core,
+				  layout == IOLEDGER_LEAVES ? LAYOUT_LEAVES : LAYOUT_SUBTOTALS,
+				  walk_sink(&walk))));
 }
 
 static const struct pivot_node *core_node(const struct ioledger_node *node)

@@ -31,9 +31,10 @@ static struct error *take_row(void *target, const struct row *row)
 	return walk->was_stopped ? error_new("stopped") : NULL;
 }
 
-struct row_sink walk_sink(struct walk *walk)
+const struct row_sink *walk_sink(struct walk *walk)
 {
-	return (struct row_sink){ walk, take_fields, take_row };
+	walk->sink = (struct row_sink){ walk, take_fields, take_row };
+	return &walk->sink;
 }
 
 struct error *walk_end(struct walk *walk, struct error *outcome)
@@ -44,47 +45,36 @@ struct error *walk_end(struct walk *walk, struct error *outcome)
 	return outcome;
 }
 
-static struct error *walk_rows(struct ioledger_traces *traces, const struct selection *selection,
-			       const struct ioledger_row_options *given, ioledger_visitor *visit,
-			       void *context)
+struct ioledger_error *ioledger_walk_rows(struct ioledger_traces *traces,
+					  const struct ioledger_selection *selection,
+					  const struct ioledger_row_options *given,
+					  ioledger_visitor *visit, void *context)
 {
+	const struct selection *core = core_selection(selection);
 	AUTO_CLAIM struct ioledger_traces *claim = NULL;
 	struct ioledger_row_options options;
 	REQUIRE(visit);
-	TRY(READ_OPTIONS(given, &options, columns));
-	TRY(traces_claim(traces, &claim));
+	API_TRY(READ_OPTIONS(given, &options, columns));
+	API_TRY(traces_claim(traces, &claim));
 	struct walk walk = { visit, context };
-	struct row_sink sink = walk_sink(&walk);
-	return walk_end(&walk, export_rows(traces->dataset, selection,
-					   &(struct export_options){ options.columns }, &sink));
-}
-
-struct ioledger_error *ioledger_walk_rows(struct ioledger_traces *traces,
-					  const struct ioledger_selection *selection,
-					  const struct ioledger_row_options *options,
-					  ioledger_visitor *visit, void *context)
-{
-	return public_error(walk_rows(traces, core_selection(selection), options, visit, context));
-}
-
-static struct error *walk_sql(struct ioledger_traces *traces, size_t trace, const char *sql,
-			      ioledger_visitor *visit, void *context)
-{
-	AUTO_CLAIM struct ioledger_traces *claim = NULL;
-	REQUIRE(sql);
-	REQUIRE(visit);
-	TRY(traces_claim(traces, &claim));
-	size_t count = traces->dataset->sources.count;
-	if (trace >= count)
-		return error_usage("there is no trace %zu; the last is %zu", trace, count - 1);
-	struct walk walk = { visit, context };
-	struct row_sink sink = walk_sink(&walk);
-	return walk_end(&walk,
-			trace_run_sql(traces->dataset->sources.items[trace].trace, sql, &sink));
+	return public_error(walk_end(&walk, export_rows(traces->dataset, core,
+							&(struct export_options){ options.columns },
+							walk_sink(&walk))));
 }
 
 struct ioledger_error *ioledger_walk_sql(struct ioledger_traces *traces, size_t trace,
 					 const char *sql, ioledger_visitor *visit, void *context)
 {
-	return public_error(walk_sql(traces, trace, sql, visit, context));
+	AUTO_CLAIM struct ioledger_traces *claim = NULL;
+	REQUIRE(sql);
+	REQUIRE(visit);
+	API_TRY(traces_claim(traces, &claim));
+	size_t count = traces->dataset->sources.count;
+	if (trace >= count)
+		return public_error(
+			error_usage("there is no trace %zu; the last is %zu", trace, count - 1));
+	struct walk walk = { visit, context };
+	return public_error(
+		walk_end(&walk, trace_run_sql(traces->dataset->sources.items[trace].trace, sql,
+					      walk_sink(&walk))));
 }

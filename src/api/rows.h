@@ -13,8 +13,9 @@ struct walk {
 	void *context;
 	struct ioledger_row row;
 	bool was_stopped;
+	struct row_sink sink;
 };
 
-struct row_sink walk_sink(struct walk *walk);
+const struct row_sink *walk_sink(struct walk *walk);
 /* Takes over the outcome of what fed the sink, and frees what the walk holds. */
 MUST_CHECK struct error *walk_end(struct walk *walk, struct error *outcome);

@@ -14,16 +14,11 @@ const struct selection *core_selection(const struct ioledger_selection *selectio
 	return selection ? &selection->core : &everything;
 }
 
-static struct error *new_selection(struct ioledger_selection **selection)
+struct ioledger_error *ioledger_selection_new(struct ioledger_selection **selection)
 {
 	REQUIRE(selection);
 	*selection = calloc(1, sizeof(**selection));
-	return *selection ? NULL : error_no_memory();
-}
-
-struct ioledger_error *ioledger_selection_new(struct ioledger_selection **selection)
-{
-	return public_error(new_selection(selection));
+	return public_error(*selection ? NULL : error_no_memory());
 }
 
 void ioledger_selection_free(struct ioledger_selection *selection)
@@ -33,29 +28,6 @@ void ioledger_selection_free(struct ioledger_selection *selection)
 	selection_free(&selection->core);
 	pool_free(&selection->times);
 	free(selection);
-}
-
-static struct error *set_table(struct ioledger_selection *selection, const char *value)
-{
-	enum table_id table;
-	TRY(table_find(value, &table));
-	selection->core.table = table;
-	return NULL;
-}
-
-static struct error *set_from(struct ioledger_selection *selection, const char *value)
-{
-	return pool_keep(&selection->times, value, &selection->core.from);
-}
-
-static struct error *set_to(struct ioledger_selection *selection, const char *value)
-{
-	return pool_keep(&selection->times, value, &selection->core.to);
-}
-
-static struct error *add_condition(struct ioledger_selection *selection, const char *value)
-{
-	return selection_add_condition(&selection->core, value);
 }
 
 /* A list that fails half way must leave none of its items. */
@@ -70,44 +42,49 @@ static struct error *add_patterns(struct selection *selection, enum criterion cr
 	return error;
 }
 
-static struct error *blame(struct error *error, const char *option)
-{
-	return error ? error_wrap(error, "--%s", option) : NULL;
-}
+/* The options are numbered as the criteria, and then these. */
+enum {
+	OPTION_TABLE = CRITERION_COUNT,
+	OPTION_FROM,
+	OPTION_TO,
+	OPTION_WHERE,
+	OPTION_COUNT
+};
 
-static struct error *apply_option(struct ioledger_selection *selection, const char *option,
-				  const char *value)
+static struct error *apply(struct ioledger_selection *selection, int option, const char *value)
 {
-	static const struct {
-		const char *option;
-		struct error *(*apply)(struct ioledger_selection *selection, const char *value);
-	} others[] = {
-		{ "table", set_table },
-		{ "from", set_from },
-		{ "to", set_to },
-		{ "where", add_condition },
-	};
-	REQUIRE(selection);
-	REQUIRE(option);
-	REQUIRE(value);
-	struct suggestion suggestion = { .typed = option };
-	for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
-		if (strcmp(option, criterion_options[criterion]) == 0)
-			return blame(add_patterns(&selection->core, criterion, value), option);
-		suggestion_offer(&suggestion, criterion_options[criterion]);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
-		if (strcmp(option, others[i].option) == 0)
-			return blame(others[i].apply(selection, value), option);
-		suggestion_offer(&suggestion, others[i].option);
-	}
-	return suggestion_error(
-		&suggestion, "option",
-		"use table, from, to, process, pid, path, disk, type, cgroup or where");
+	struct selection *core = &selection->core;
+	if (option == OPTION_FROM || option == OPTION_TO)
+		return pool_keep(&selection->times, value,
+				 option == OPTION_FROM ? &core->from : &core->to);
+	if (option == OPTION_WHERE)
+		return selection_add_condition(core, value);
+	if (option != OPTION_TABLE)
+		return add_patterns(core, option, value);
+	enum table_id table;
+	TRY(table_find(value, &table));
+	core->table = table;
+	return NULL;
 }
 
 struct ioledger_error *ioledger_select(struct ioledger_selection *selection, const char *option,
 				       const char *value)
 {
-	return public_error(apply_option(selection, option, value));
+	static const char *const others[] = { "table", "from", "to", "where" };
+	REQUIRE(selection);
+	REQUIRE(option);
+	REQUIRE(value);
+	struct suggestion suggestion = { .typed = option };
+	for (int i = 0; i < OPTION_COUNT; i++) {
+		const char *name =
+			i < OPTION_TABLE ? criterion_options[i] : others[i - OPTION_TABLE];
+		if (strcmp(option, name) == 0) {
+			struct error *error = apply(selection, i, value);
+			return public_error(error ? error_wrap(error, "--%s", option) : NULL);
+		}
+		suggestion_offer(&suggestion, name);
+	}
+	return public_error(suggestion_error(
+		&suggestion, "option",
+		"use table, from, to, process, pid, path, disk, type, cgroup or where"));
 }

@@ -67,35 +67,29 @@ static struct error *publish(struct ioledger_stacks *stacks)
 	return frames_note_unused_rules(&profile->frames, &stacks->warnings);
 }
 
-static struct error *new_stacks(struct ioledger_traces *traces, const struct selection *selection,
-				const struct ioledger_stack_options *given,
-				struct ioledger_stacks **stacks)
+struct ioledger_error *ioledger_stacks_new(struct ioledger_traces *traces,
+					   const struct ioledger_selection *selection,
+					   const struct ioledger_stack_options *given,
+					   struct ioledger_stacks **stacks)
 {
+	const struct selection *core = core_selection(selection);
 	AUTO_CLAIM struct ioledger_traces *claim = NULL;
 	struct profile_options options;
 	REQUIRE(stacks);
 	*stacks = NULL;
-	TRY(read_profile_options(given, &options));
-	if (!trace_tables[selection->table].has_stacks)
-		return error_usage("%s has no stacks; select disk_io",
-				   trace_tables[selection->table].name);
-	TRY(traces_claim(traces, &claim));
+	API_TRY(read_profile_options(given, &options));
+	if (!trace_tables[core->table].has_stacks)
+		return public_error(error_usage("%s has no stacks; select disk_io",
+						trace_tables[core->table].name));
+	API_TRY(traces_claim(traces, &claim));
 	AUTO(ioledger_stacks_free) struct ioledger_stacks *made = calloc(1, sizeof(*made));
 	if (!made)
-		return error_no_memory();
-	TRY(profile_make(traces->dataset, selection, &options, &made->profile));
-	TRY(publish(made));
-	TRY(loop_device_notes(traces->dataset, selection, &made->warnings));
+		return public_error(error_no_memory());
+	API_TRY(profile_make(traces->dataset, core, &options, &made->profile));
+	API_TRY(publish(made));
+	API_TRY(loop_device_notes(traces->dataset, core, &made->warnings));
 	*stacks = TAKE(made);
 	return NULL;
-}
-
-struct ioledger_error *ioledger_stacks_new(struct ioledger_traces *traces,
-					   const struct ioledger_selection *selection,
-					   const struct ioledger_stack_options *options,
-					   struct ioledger_stacks **stacks)
-{
-	return public_error(new_stacks(traces, core_selection(selection), options, stacks));
 }
 
 void ioledger_stacks_free(struct ioledger_stacks *stacks)

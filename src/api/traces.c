@@ -10,7 +10,8 @@ DEFINE_CLEANUP(struct ioledger_traces *, ioledger_close)
  */
 static struct error *keep_absolute(struct pool *texts, const char *path, const char **kept)
 {
-	REQUIRE(path);
+	if (!path)
+		return error_usage("path is NULL");
 	if (*path == '/' || !*path)
 		return pool_keep(texts, path, kept);
 	AUTO_FREE char *directory = getcwd(NULL, 0);
@@ -64,29 +65,23 @@ static struct error *load_facts(struct ioledger_traces *traces, const struct tra
 	return health_warnings(trace, &traces->warnings);
 }
 
-static struct error *open_traces(const char *const *paths, size_t count,
-				 struct ioledger_traces **traces)
+struct ioledger_error *ioledger_open(const char *const *paths, size_t count,
+				     struct ioledger_traces **traces)
 {
 	REQUIRE(traces);
 	*traces = NULL;
 	if (!count)
-		return error_usage("name at least one trace");
+		return public_error(error_usage("name at least one trace"));
 	REQUIRE(paths);
 	AUTO(ioledger_close) struct ioledger_traces *made = calloc(1, sizeof(*made));
 	if (!made)
-		return error_no_memory();
+		return public_error(error_no_memory());
 	traces_hold(made);
-	TRY(open_dataset(paths, count, &made->dataset));
+	API_TRY(open_dataset(paths, count, &made->dataset));
 	vector_for_each(source, &made->dataset->sources)
-		TRY(load_facts(made, source->trace));
+		API_TRY(load_facts(made, source->trace));
 	*traces = TAKE(made);
 	return NULL;
-}
-
-struct ioledger_error *ioledger_open(const char *const *paths, size_t count,
-				     struct ioledger_traces **traces)
-{
-	return public_error(open_traces(paths, count, traces));
 }
 
 struct ioledger_traces *traces_hold(struct ioledger_traces *traces)
@@ -111,7 +106,8 @@ void ioledger_close(struct ioledger_traces *traces)
 
 struct error *traces_claim(struct ioledger_traces *traces, struct ioledger_traces **claim)
 {
-	REQUIRE(traces);
+	if (!traces)
+		return error_usage("traces is NULL");
 	if (atomic_exchange(&traces->is_busy, true))
 		return error_usage("these traces are busy with another query; let that end first, "
 				   "or open them a second time");

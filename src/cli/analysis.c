@@ -4,15 +4,17 @@
 #include "cli/destination.h"
 #include "cli/messages.h"
 
-static struct error *add_process(void *selection, const char *value)
-{
-	return selection_add(selection, SELECT_PROCESS, value);
-}
+#define DEFINE_ADDER(name, criterion)                                 \
+	static struct error *name(void *selection, const char *value) \
+	{                                                             \
+		return selection_add(selection, criterion, value);    \
+	}
 
-static struct error *add_pid(void *selection, const char *value)
-{
-	return selection_add(selection, SELECT_PID, value);
-}
+DEFINE_ADDER(add_process, SELECT_PROCESS)
+DEFINE_ADDER(add_pid, SELECT_PID)
+DEFINE_ADDER(add_disk, SELECT_DISK)
+DEFINE_ADDER(add_type, SELECT_TYPE)
+DEFINE_ADDER(add_cgroup, SELECT_CGROUP)
 
 /* A path that begins at "." or ".." can only mean this machine's current directory. */
 static struct error *add_path(void *selection, const char *value)
@@ -28,21 +30,6 @@ static struct error *add_path(void *selection, const char *value)
 		path = text_format("%s%s", directory[1] ? directory : "", value + dots);
 	}
 	return path ? selection_add(selection, SELECT_PATH, path) : error_no_memory();
-}
-
-static struct error *add_disk(void *selection, const char *value)
-{
-	return selection_add(selection, SELECT_DISK, value);
-}
-
-static struct error *add_type(void *selection, const char *value)
-{
-	return selection_add(selection, SELECT_TYPE, value);
-}
-
-static struct error *add_cgroup(void *selection, const char *value)
-{
-	return selection_add(selection, SELECT_CGROUP, value);
 }
 
 static struct error *add_condition(void *selection, const char *value)
@@ -73,6 +60,11 @@ const struct option_spec selecting_options[] = {
 	  add_condition },
 	{ NULL },
 };
+
+void free_selection(void *selection)
+{
+	selection_free(selection);
+}
 
 static struct error *set_table(void *table, const char *value)
 {

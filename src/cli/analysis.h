@@ -12,7 +12,8 @@ extern const struct option_spec selecting_options[]; /* fill a struct selection 
 extern const struct option_spec table_options[];     /* fill an enum table_id */
 extern const struct option_spec arranging_options[]; /* fill a struct arrangement */
 
-#define SELECTING_GROUP(member) GROUP("Selecting", selecting_options, member)
+void free_selection(void *selection);
+#define SELECTING_GROUP(member) GROUP("Selecting", selecting_options, member, free_selection)
 /* clang-format off */
 #define PRESET_OPTION(offset) \
 	{ "preset", 0, "NAME", "begin from this arrangement; 'ioledger presets' lists them", \

@@ -27,11 +27,6 @@ static struct error *run(struct invocation *invocation)
 	return NULL;
 }
 
-static void free_settings(void *selection)
-{
-	selection_free(selection);
-}
-
 const struct command annotate_command = {
 	.name = "annotate",
 	.summary = "Attach text to the selected I/Os, to group or select them by",
@@ -45,8 +40,7 @@ const struct command annotate_command = {
 		   "the viewer change a finished trace.\n",
 	.examples = "ioledger annotate t.db slow --where 'io_time_ns > 50e6'\n"
 		    "ioledger summary t.db --by annotation,process\n",
-	.groups = GROUPS({ "Selecting", selecting_options }),
+	.groups = GROUPS({ "Selecting", selecting_options, .release = free_selection }),
 	.settings_size = sizeof(struct selection),
 	.run = run,
-	.free_settings = free_settings,
 };

@@ -24,7 +24,7 @@ static const char *unit_name(enum unit unit)
 	}
 }
 
-static struct error *produce(void *source, const struct row_sink *sink)
+static struct error *emit_columns(const struct settings *settings, const struct row_sink *sink)
 {
 	static const struct field fields[] = {
 		{ "name", "Name" },
@@ -33,14 +33,12 @@ static struct error *produce(void *source, const struct row_sink *sink)
 		{ "aggregate", "Default", .null_text = "" },
 		{ "meaning", "Meaning", .is_prose = true },
 	};
-	const struct settings *settings = source;
 	TRY(sink->begin(sink->target, fields, ARRAY_SIZE(fields)));
 	const struct column *column;
 	for (size_t i = 0; (column = column_at(settings->table, i)); i++) {
 		/* Two of WPA's titles go on to explain themselves, as the meaning does here. */
 		const char *title = column->field.wpa_title;
-		if (title && strstr(title, " - ") &&
-		    format_is_for_people(settings->results.style.format))
+		if (title && strstr(title, " - ") && settings->results.for_people)
 			title = column->field.title;
 		const struct cell cells[] = {
 			text_cell(column->field.name),
@@ -60,7 +58,7 @@ static struct error *run(struct invocation *invocation)
 {
 	struct settings *settings = invocation->settings;
 	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
-	return results_write(&settings->results, produce, settings);
+	return WRITE_RESULTS(&settings->results, sink, emit_columns(settings, sink));
 }
 
 const struct command columns_command = {

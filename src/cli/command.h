@@ -24,7 +24,6 @@ struct command {
 	const struct option_group *groups;
 	size_t settings_size;
 	struct error *(*run)(struct invocation *invocation); /* NULL if this build lacks it */
-	void (*free_settings)(void *settings);		     /* may be NULL */
 };
 
 #define COMMAND(name) extern const struct command name##_command;

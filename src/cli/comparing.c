@@ -1,7 +1,6 @@
 #include "cli/comparing.h"
 
 #include "cli/analysis.h"
-#include "cli/messages.h"
 #include "cli/stack_options.h"
 
 static struct error *set_work(void *field, const char *value)
@@ -10,7 +9,7 @@ static struct error *set_work(void *field, const char *value)
 	return *(double *)field >= 1e-6 ? NULL : error_usage("the work done must be above 0");
 }
 
-#define OPTION(member) offsetof(struct comparison_options, member)
+#define OPTION(member) offsetof(struct comparing, options.member)
 
 const struct option_spec comparing_options[] = {
 	METRIC_OPTION(OPTION(profile.metric)),
@@ -55,18 +54,11 @@ struct error *comparing_run(struct comparing *comparing)
 	return NULL;
 }
 
-void comparing_free(struct comparing *comparing)
+void comparing_free(void *target)
 {
+	struct comparing *comparing = target;
 	comparison_free(comparing->comparison);
 	vector_for_each(run, &comparing->runs)
 		dataset_close(run->dataset);
 	vector_free(&comparing->runs);
-	selection_free(&comparing->selection);
-	free_stack_rules(&comparing->options.profile.rules);
-}
-
-struct error *produce_changes(void *source, const struct row_sink *sink)
-{
-	const struct shown_changes *shown = source;
-	return comparison_emit(shown->comparison, &shown->layout, sink);
 }

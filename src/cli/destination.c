@@ -167,21 +167,6 @@ static bool may_own_outputs(uid_t user)
 	       user == calling_user().uid;
 }
 
-struct destination {
-	FILE *file;
-	char *draft_path; /* NULL when writing in place */
-};
-
-static void destination_release(struct destination *destination)
-{
-	if (destination->file)
-		fclose(destination->file);
-	if (destination->draft_path)
-		unlink(destination->draft_path);
-	note_draft(NULL);
-	free(destination->draft_path);
-}
-
 static mode_t default_mode(void)
 {
 	mode_t mask = umask(0);
@@ -245,8 +230,14 @@ static struct error *open_in_place(struct destination *destination, const char *
 	return open_stream(destination, &fd);
 }
 
-static struct error *destination_open(struct destination *destination, const char *path)
+struct error *destination_open(struct destination *destination, const char *path)
 {
+	if (!path || strcmp(path, "-") == 0) {
+		destination->file = stdout;
+		return NULL;
+	}
+	destination->path = path;
+
 	struct stat status, link;
 	bool exists = stat(path, &status) == 0;
 	TRY(refuse_database(path));
@@ -270,22 +261,27 @@ static struct error *destination_open(struct destination *destination, const cha
 	return open_stream(destination, &fd);
 }
 
-struct error *destination_write(const char *path, struct error *(*write)(void *source, FILE *file),
-				void *source)
+static struct error *commit(struct destination *destination)
 {
-	__attribute__((cleanup(destination_release))) struct destination destination = { 0 };
-	if (!path || strcmp(path, "-") == 0) {
-		TRY(write(source, stdout));
+	if (!destination->path)
 		return fflush(stdout) || ferror(stdout) ?
 			       error_system(errno, "cannot write the output") :
 			       NULL;
-	}
-	TRY(destination_open(&destination, path));
-	TRY(write(source, destination.file));
-	if (ferror(destination.file) || fclose(TAKE(destination.file)) != 0 ||
-	    (destination.draft_path && rename(destination.draft_path, path) != 0))
-		return error_system(errno, "cannot write %s", path);
-	note_draft(NULL);
-	free(TAKE(destination.draft_path));
+	if (ferror(destination->file) || fclose(TAKE(destination->file)) != 0 ||
+	    (destination->draft_path && rename(destination->draft_path, destination->path) != 0))
+		return error_system(errno, "cannot write %s", destination->path);
 	return NULL;
+}
+
+struct error *destination_close(struct destination *destination, struct error *error)
+{
+	if (!error)
+		error = commit(destination);
+	if (destination->path && destination->file)
+		fclose(destination->file);
+	if (error && destination->draft_path)
+		unlink(destination->draft_path);
+	note_draft(NULL);
+	free(destination->draft_path);
+	return error;
 }

@@ -26,9 +26,23 @@ MUST_CHECK struct error *option_set_trace_path(void *field, const char *value);
  */
 void restrict_outputs_to_readers_of(const char *path);
 
+struct destination {
+	FILE *file;
+	const char *path; /* NULL for stdout */
+	char *draft_path; /* NULL when writing in place */
+};
+
+MUST_CHECK struct error *destination_open(struct destination *destination, const char *path);
+MUST_CHECK struct error *destination_close(struct destination *destination, struct error *error);
+
 /*
- * NULL and "-" are stdout. A regular file is replaced only once it has been written whole, and
- * never if it is a database.
+ * Runs a call that writes to `stream`. A path of NULL or "-" is stdout. A regular file is replaced
+ * only once it has been written whole, and never if it is a database.
  */
-MUST_CHECK struct error *
-destination_write(const char *path, struct error *(*write)(void *source, FILE *file), void *source);
+#define WRITE_FILE(path, stream, ...)                                         \
+	({                                                                    \
+		struct destination to_ = { 0 };                               \
+		struct error *refusal_ = destination_open(&to_, path);        \
+		FILE *const stream = to_.file;                                \
+		destination_close(&to_, refusal_ ? refusal_ : (__VA_ARGS__)); \
+	})

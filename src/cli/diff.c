@@ -44,16 +44,11 @@ static struct error *run(struct invocation *invocation)
 			       error_no_memory();
 	}
 	const struct stack_layout *asked = &settings->results.layout;
-	struct shown_changes shown = { comparing->comparison, { asked->for_people, asked->top } };
+	struct change_layout layout = { asked->for_people, asked->top };
 	if (asked->for_people && !asked->top)
-		shown.layout =
-			(struct change_layout){ true, CHANGES_FOR_PEOPLE, .spares_counts = true };
-	return results_write(&settings->results.rows, produce_changes, &shown);
-}
-
-static void free_settings(void *settings)
-{
-	comparing_free(&((struct settings *)settings)->comparing);
+		layout = (struct change_layout){ true, CHANGES_FOR_PEOPLE, .spares_counts = true };
+	return WRITE_RESULTS(&settings->results.rows, sink,
+			     comparison_emit(comparing->comparison, &layout, sink));
 }
 
 const struct command diff_command = {
@@ -72,9 +67,8 @@ const struct command diff_command = {
 		    "ioledger diff old.db new.db --per-base 1000 --per-test 5000\n"
 		    "ioledger diff old.db new.db --by stack --group my-app -o change.svg\n",
 	.groups =
-		GROUPS(GROUP("Comparing", comparing_options, comparing.options),
+		GROUPS(GROUP("Comparing", comparing_options, comparing, comparing_free),
 		       STACK_GROUPS(results, comparing.options.profile.rules, comparing.selection)),
 	.settings_size = sizeof(struct settings),
 	.run = run,
-	.free_settings = free_settings,
 };

@@ -1,11 +1,9 @@
+/* ioledger explain: writes the findings as prose or as rows, and their tables. */
 #include "explain/explain.h"
 
 #include "base/memory_file.h"
 #include "base/suggest.h"
 #include "cli/analysis.h"
-#include "cli/completion/offers.h"
-#include "cli/destination.h"
-#include "cli/messages.h"
 #include "cli/results.h"
 #include "query/command_line.h"
 
@@ -28,9 +26,9 @@ static const struct choice table_choices[] = {
 
 static const struct option_spec explain_options[] = {
 	{ "table", 0, "NAME", "give only this table, in place of the findings", option_set_text,
-	  offsetof(struct settings, table), .choices = table_choices },
+	  SETTING(table), .choices = table_choices },
 	{ "top", 0, "N", "keep N rows of each table; by default 10, or all in CSV, TSV and JSON",
-	  option_set_count, offsetof(struct settings, top) },
+	  option_set_count, SETTING(top) },
 	{ NULL },
 };
 
@@ -41,11 +39,9 @@ struct page {
 	enum topic topic;
 	size_t max_rows;
 	const struct explanation_table *table; /* that is being written */
-	const struct row_sink *sink;
-	size_t row_count;
 };
 
-static struct error *produce_findings(void *source, const struct row_sink *sink)
+static struct error *emit_findings(const struct page *page, const struct row_sink *sink)
 {
 	static const char *const concerns[] = { "delay", "cost", "context", "none" };
 	static const struct field fields[] = {
@@ -59,7 +55,6 @@ static struct error *produce_findings(void *source, const struct row_sink *sink)
 		{ "path", "Path" },
 		{ "weight", "Weight", .unit = UNIT_DURATION },
 	};
-	const struct page *page = source;
 	TRY(sink->begin(sink->target, fields,
 			format_is_for_people(page->style->format) ? 4 : ARRAY_SIZE(fields)));
 	vector_for_each(finding, &page->explanation->findings) {
@@ -82,26 +77,9 @@ static struct error *produce_findings(void *source, const struct row_sink *sink)
 	return NULL;
 }
 
-static struct error *begin_counted(void *target, const struct field *fields, size_t count)
+static struct error *emit_table(const struct page *page, const struct row_sink *sink)
 {
-	struct page *page = target;
-	page->row_count = 0;
-	return page->sink->begin(page->sink->target, fields, count);
-}
-
-static struct error *count_row(void *target, const struct row *row)
-{
-	struct page *page = target;
-	page->row_count++;
-	return page->sink->row(page->sink->target, row);
-}
-
-static struct error *produce_table(void *source, const struct row_sink *sink)
-{
-	struct page *page = source;
-	page->sink = sink;
-	return explanation_emit(page->explanation, page->table, page->max_rows,
-				&(struct row_sink){ page, begin_counted, count_row });
+	return explanation_emit(page->explanation, page->table, page->max_rows, sink);
 }
 
 /* Takes any character beyond the alphabets to be wide: a short line does no harm. */
@@ -171,16 +149,6 @@ static struct error *put_findings(const struct page *page, FILE *file)
 	return NULL;
 }
 
-static struct error *put_sheet(struct page *page, FILE *file,
-			       struct error *(*produce)(void *source, const struct row_sink *sink))
-{
-	AUTO(sheet_free) struct sheet *sheet = NULL;
-	TRY(sheet_new(page->style, file, &sheet));
-	struct row_sink sink = sheet_sink(sheet);
-	TRY(produce(page, &sink));
-	return sheet_finish(sheet);
-}
-
 /* One that has no rows is left out. */
 static struct error *put_table(struct page *page, FILE *file)
 {
@@ -188,9 +156,10 @@ static struct error *put_table(struct page *page, FILE *file)
 	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
 	AUTO_FREE char *text = NULL;
 	TRY(memory_file_open(&memory));
-	TRY(put_sheet(page, memory.file, produce_table));
+	struct sheet sheet;
+	TRY(sheet_close(&sheet, emit_table(page, sheet_open(&sheet, page->style, memory.file))));
 	TRY(memory_file_take(&memory, &text));
-	if (!page->row_count)
+	if (!sheet.row_count)
 		return NULL;
 	bool is_markdown = page->style->format == FORMAT_MARKDOWN;
 	fprintf(file, is_markdown ? "\n## %s\n\n%s" : "\n%s:\n\n%s", table->title, text);
@@ -201,11 +170,10 @@ static struct error *put_table(struct page *page, FILE *file)
 			   &table->arrangement);
 }
 
-static struct error *write_page(void *source, FILE *file)
+static struct error *write_page(struct page *page, FILE *file)
 {
-	struct page *page = source;
 	if (page->style->format == FORMAT_MARKDOWN)
-		TRY(put_sheet(page, file, produce_findings));
+		TRY(WRITE_SHEET(page->style, file, sink, emit_findings(page, sink)));
 	else
 		TRY(put_findings(page, file));
 	vector_for_each(table, &page->explanation->tables) {
@@ -286,18 +254,13 @@ static struct error *run(struct invocation *invocation)
 			"the table '%s' needs a trace recorded with --file-io, and takes neither --type nor --where",
 			settings->table);
 	if (for_people && !page.table)
-		TRY(destination_write(settings->results.path, write_page, &page));
+		TRY(WRITE_FILE(settings->results.path, file, write_page(&page, file)));
 	else
-		TRY(results_write(&settings->results, page.table ? produce_table : produce_findings,
-				  &page));
-	vector_for_each(note, &explanation->notes.list)
-		say("ioledger: note: %s", *note);
+		TRY(WRITE_RESULTS(&settings->results, sink,
+				  page.table ? emit_table(&page, sink) :
+					       emit_findings(&page, sink)));
+	say_notes(&explanation->notes);
 	return NULL;
-}
-
-static void free_settings(void *settings)
-{
-	selection_free(&((struct settings *)settings)->selection);
 }
 
 const struct command explain_command = {
@@ -318,14 +281,8 @@ const struct command explain_command = {
 	.examples = "ioledger explain t.db\n"
 		    "ioledger explain stalls t.db --process postgres\n"
 		    "ioledger explain t.db --table files -o files.csv\n",
-	.groups =
-		(const struct option_group[]){
-			{ "Tables", explain_options, 0 },
-			{ "Selecting", selecting_options, offsetof(struct settings, selection) },
-			{ "Output", result_options, offsetof(struct settings, results) },
-			{ NULL },
-		},
+	.groups = GROUPS({ "Tables", explain_options }, SELECTING_GROUP(selection),
+			 OUTPUT_GROUP(results)),
 	.settings_size = sizeof(struct settings),
 	.run = run,
-	.free_settings = free_settings,
 };

@@ -13,7 +13,6 @@ struct settings {
 	struct export_options export;
 	struct selection selection;
 	struct result_settings results;
-	struct dataset *dataset;
 };
 
 static const struct option_spec column_options[] = {
@@ -22,31 +21,20 @@ static const struct option_spec column_options[] = {
 	{ NULL },
 };
 
-static struct error *produce(void *source, const struct row_sink *sink)
-{
-	struct settings *settings = source;
-	return export_rows(settings->dataset, &settings->selection, &settings->export, sink);
-}
-
 static struct error *run(struct invocation *invocation)
 {
 	struct settings *settings = invocation->settings;
 	TRY(results_choose_format(&settings->results, FORMAT_CSV));
-	settings->export.for_people = format_is_for_people(settings->results.style.format);
+	settings->export.for_people = settings->results.for_people;
 	settings->export.only_wpa = settings->results.style.format == FORMAT_WPA;
 	if (settings->export.for_people && !settings->export.columns)
 		settings->export.columns = columns_for_people[settings->selection.table];
-	TRY(open_operands(invocation, &settings->dataset));
-	TRY(warn_of_losses(settings->dataset,
+	AUTO(dataset_close) struct dataset *dataset = NULL;
+	TRY(open_operands(invocation, &dataset));
+	TRY(warn_of_losses(dataset,
 			   list_detail_use(settings->export.columns, &settings->selection)));
-	return results_write(&settings->results, produce, settings);
-}
-
-static void free_settings(void *target)
-{
-	struct settings *settings = target;
-	selection_free(&settings->selection);
-	dataset_close(settings->dataset);
+	return WRITE_RESULTS(&settings->results, sink,
+			     export_rows(dataset, &settings->selection, &settings->export, sink));
 }
 
 const struct command export_command = {
@@ -62,5 +50,4 @@ const struct command export_command = {
 			 OUTPUT_GROUP(results)),
 	.settings_size = sizeof(struct settings),
 	.run = run,
-	.free_settings = free_settings,
 };

@@ -5,7 +5,6 @@
 
 #include "cli/analysis.h"
 #include "cli/comparing.h"
-#include "cli/destination.h"
 #include "cli/messages.h"
 #include "cli/results.h"
 #include "cli/stack_options.h"
@@ -119,24 +118,24 @@ static void print_verdict(FILE *file, const struct settings *settings,
 
 static struct error *report(const struct settings *settings, const struct gate_verdict *verdict)
 {
-	bool for_people = format_is_for_people(settings->results.style.format);
+	bool for_people = settings->results.for_people;
 	bool rows_take_stdout = !for_people && !settings->results.path;
 	say_warnings(&verdict->warnings);
 	vector_for_each(doubt, &verdict->doubts.list)
 		say("ioledger: %s", *doubt);
 	print_verdict(rows_take_stdout ? stderr : stdout, settings, verdict);
-	struct shown_changes shown = { settings->comparing.comparison,
-				       { for_people, settings->top } };
+	struct change_layout layout = { for_people, settings->top };
 	if (for_people)
-		shown.layout = (struct change_layout){
-			true, settings->top ? settings->top : ROWS_FOR_PEOPLE, !settings->top, true
-		};
+		layout = (struct change_layout){ true,
+						 settings->top ? settings->top : ROWS_FOR_PEOPLE,
+						 !settings->top, true };
 	if (for_people && !settings->results.path) {
 		if (verdict->outcome != GATE_EXCEEDED)
 			return NULL;
 		putchar('\n');
 	}
-	return results_write(&settings->results, produce_changes, &shown);
+	return WRITE_RESULTS(&settings->results, sink,
+			     comparison_emit(settings->comparing.comparison, &layout, sink));
 }
 
 static struct error *run(struct invocation *invocation)
@@ -155,11 +154,9 @@ static struct error *run(struct invocation *invocation)
 	return report(settings, &verdict);
 }
 
-static void free_settings(void *target)
+static void free_baselines(void *settings)
 {
-	struct settings *settings = target;
-	comparing_free(&settings->comparing);
-	vector_free(&settings->baselines);
+	vector_free(&((struct settings *)settings)->baselines);
 }
 
 const struct command gate_command = {
@@ -173,11 +170,10 @@ const struct command gate_command = {
 		   "matches nothing.\n",
 	.examples = "ioledger gate --baseline main.db --test t.db --max-growth 10\n"
 		    "ioledger gate --baseline main-*.db --test t.db --metric count\n",
-	.groups = GROUPS({ "Judging", gate_options },
-			 GROUP("Comparing", comparing_options, comparing.options),
-			 GROUP("Rules", stack_rule_options, comparing.options.profile.rules),
+	.groups = GROUPS({ "Judging", gate_options, .release = free_baselines },
+			 GROUP("Comparing", comparing_options, comparing, comparing_free),
+			 RULES_GROUP(comparing.options.profile.rules),
 			 SELECTING_GROUP(comparing.selection), OUTPUT_GROUP(results)),
 	.settings_size = sizeof(struct settings),
 	.run = run,
-	.free_settings = free_settings,
 };

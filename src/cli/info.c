@@ -3,17 +3,6 @@
 #include "cli/results.h"
 #include "query/describe.h"
 
-struct subject {
-	const struct trace *trace;
-	bool for_people;
-};
-
-static struct error *produce(void *source, const struct row_sink *sink)
-{
-	const struct subject *subject = source;
-	return describe_trace(subject->trace, subject->for_people, sink);
-}
-
 static struct error *run(struct invocation *invocation)
 {
 	struct result_settings *settings = invocation->settings;
@@ -21,9 +10,9 @@ static struct error *run(struct invocation *invocation)
 	TRY(results_choose_format(settings, FORMAT_TABLE));
 	TRY(open_operands(invocation, &dataset));
 	TRY(warn_of_losses(dataset, EVERY_LOSS));
-	return results_write(settings, produce,
-			     &(struct subject){ dataset->sources.items[0].trace,
-						format_is_for_people(settings->style.format) });
+	return WRITE_RESULTS(
+		settings, sink,
+		describe_trace(dataset->sources.items[0].trace, settings->for_people, sink));
 }
 
 const struct command info_command = {

@@ -4,18 +4,10 @@
 
 #include "base/cleanup.h"
 #include "base/draft.h"
-#include "base/numbers.h"
 #include "base/suggest.h"
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/signals.h"
-
-static const struct command *hidden_command_named(const char *name)
-{
-	if (strcmp(name, complete_command.name) == 0)
-		return &complete_command;
-	return strcmp(name, manual_command.name) == 0 ? &manual_command : NULL;
-}
 
 static struct error *unknown_command(const char *name)
 {
@@ -71,7 +63,11 @@ static struct error *dispatch(char **words, int *exit_status)
 		return NULL;
 	}
 	const struct command *command = command_named(words[asks_help]);
-	if (!command && !(command = hidden_command_named(words[0])))
+	if (strcmp(words[0], complete_command.name) == 0)
+		command = &complete_command;
+	if (strcmp(words[0], manual_command.name) == 0)
+		command = &manual_command;
+	if (!command)
 		return unknown_command(words[asks_help]);
 	if (!command->run)
 		return error_new("this build cannot record, so it has no '%s'; it was made with "
@@ -86,8 +82,10 @@ static struct error *dispatch(char **words, int *exit_status)
 		return error_no_memory();
 	struct invocation invocation = { .settings = settings };
 	struct error *error = parse_and_run(command, words + 1, &invocation);
-	if (command->free_settings)
-		command->free_settings(settings);
+	for (const struct option_group *group = command->groups; group && group->options; group++) {
+		if (group->release)
+			group->release((char *)settings + group->offset);
+	}
 	*exit_status = invocation.exit_status;
 	return error;
 }

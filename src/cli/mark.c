@@ -1,3 +1,4 @@
+/* ioledger mark: names a moment of a running recording. */
 #include "cli/messages.h"
 #include "cli/recorder.h"
 

@@ -15,7 +15,6 @@ if has_recorder
   cli_sources += files('doctor.c', 'mark.c', 'record.c', 'recorder.c', 'snapshot.c', 'start.c', 'status.c', 'stop.c')
 
   # Live
-  cli_sources += files('metrics_options.c')
   subdir('top')
   cli_dependencies += ncurses
 else

@@ -42,6 +42,18 @@ struct error *option_set_count(void *field, const char *value)
 	return parse_integer(value, 1, INT32_MAX, field);
 }
 
+struct error *choice_find(const struct choice *choices, const char *value, const char *what,
+			  const char *advice, int *index)
+{
+	struct suggestion suggestion = { .typed = value };
+	for (*index = 0; choices[*index].name; ++*index) {
+		if (strcmp(value, choices[*index].name) == 0)
+			return NULL;
+		suggestion_offer(&suggestion, choices[*index].name);
+	}
+	return suggestion_error(&suggestion, what, advice);
+}
+
 bool option_needs_value(const struct option_spec *option)
 {
 	return option->value_name && !text_starts_with(option->value_name, "[=");

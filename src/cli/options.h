@@ -31,12 +31,13 @@ struct option_group {
 	const char *title;
 	const struct option_spec *options; /* NULL ends a list */
 	size_t offset;
+	void (*release)(void *settings); /* frees what they hold at the end; may be NULL */
 };
 
 /* For a command's own file, which calls its settings `struct settings`. */
 #define SETTING(member) offsetof(struct settings, member)
 /* clang-format off */
-#define GROUP(title, options, member) { title, options, SETTING(member) }
+#define GROUP(title, options, member, ...) { title, options, SETTING(member), __VA_ARGS__ }
 #define GROUPS(...) (const struct option_group[]){ __VA_ARGS__, { NULL } }
 /* clang-format on */
 
@@ -45,6 +46,10 @@ MUST_CHECK struct error *option_set_text(void *field, const char *value);     /*
 MUST_CHECK struct error *option_set_size(void *field, const char *value);     /* int64_t, above 0 */
 MUST_CHECK struct error *option_set_duration(void *field, const char *value); /* int64_t, above 0 */
 MUST_CHECK struct error *option_set_count(void *field, const char *value);    /* int64_t, above 0 */
+
+/* The position of `value` among the choices. An error names `what` they are, and gives `advice`. */
+MUST_CHECK struct error *choice_find(const struct choice *choices, const char *value,
+				     const char *what, const char *advice, int *index);
 
 /* What is left of the command line once the options are taken out. */
 struct operands {

@@ -22,11 +22,9 @@ struct error *apply_preset(struct picture_settings *settings)
 	return preset_apply(&settings->presets, settings->preset, true, &settings->arrangement);
 }
 
-void free_picture_settings(void *target)
+void free_picture_presets(void *settings)
 {
-	struct picture_settings *settings = target;
-	selection_free(&settings->selection);
-	presets_free(&settings->presets);
+	presets_free(&((struct picture_settings *)settings)->presets);
 }
 
 struct error *check_picture_path(const char *path, const char *ending)

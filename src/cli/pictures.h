@@ -1,4 +1,4 @@
-/* What view, plot and report share. The settings of each begin with these, as `picture`. */
+/* What view, plot and report share. The settings of each have these, as `picture`. */
 #pragma once
 
 #include "cli/analysis.h"
@@ -13,11 +13,12 @@ struct picture_settings {
 
 extern const struct option_spec picture_arranging_options[];
 
-#define PICTURE_GROUPS \
-	GROUP("Arranging", picture_arranging_options, picture), SELECTING_GROUP(picture.selection)
+void free_picture_presets(void *settings);
+#define PICTURE_GROUPS                                                                \
+	GROUP("Arranging", picture_arranging_options, picture, free_picture_presets), \
+		SELECTING_GROUP(picture.selection)
 
 MUST_CHECK struct error *apply_preset(struct picture_settings *settings);
-void free_picture_settings(void *target);
 
 /* Refuses a name that promises another format, or a terminal in place of a file. */
 MUST_CHECK struct error *check_picture_path(const char *path, const char *ending);

@@ -38,11 +38,6 @@ static const struct option_spec drawing_options[] = {
 	{ NULL },
 };
 
-static struct error *write_picture(void *picture, FILE *file)
-{
-	return picture_write(file, picture);
-}
-
 static struct error *run(struct invocation *invocation)
 {
 	struct settings *settings = invocation->settings;
@@ -83,7 +78,7 @@ static struct error *run(struct invocation *invocation)
 		say_warning(
 			"only the %d disks with the most I/Os are drawn; choose others with --disk",
 			MAX_GRAPHED_DISKS);
-	return destination_write(settings->path, write_picture, &picture);
+	return WRITE_FILE(settings->path, file, picture_write(file, &picture));
 }
 
 const struct command plot_command = {
@@ -95,5 +90,4 @@ const struct command plot_command = {
 	.groups = GROUPS({ "Drawing", drawing_options }, PICTURE_GROUPS),
 	.settings_size = sizeof(struct settings),
 	.run = run,
-	.free_settings = free_picture_settings,
 };

@@ -18,25 +18,20 @@ static const struct option_spec change_options[] = {
 	{ NULL },
 };
 
-struct listing {
-	const struct presets *presets;
-	bool for_people;
-};
-
 /* People are shown the options only of a saved preset, which has no other description. */
-static struct error *produce(void *source, const struct row_sink *sink)
+static struct error *emit_presets(const struct presets *presets, bool for_people,
+				  const struct row_sink *sink)
 {
 	static const struct field fields[] = {
 		{ "name", "Name" },
 		{ "description", "Description", .is_prose = true },
 		{ "options", "Options" },
 	};
-	const struct listing *listing = source;
-	TRY(sink->begin(sink->target, fields, ARRAY_SIZE(fields) - listing->for_people));
-	vector_for_each(preset, &listing->presets->list) {
+	TRY(sink->begin(sink->target, fields, ARRAY_SIZE(fields) - for_people));
+	vector_for_each(preset, &presets->list) {
 		AUTO_FREE char *options = NULL;
 		TRY(preset_as_options(preset, ' ', &options));
-		bool shows_options = listing->for_people && !preset->description;
+		bool shows_options = for_people && !preset->description;
 		const struct cell cells[] = {
 			text_cell(preset->name),
 			text_cell(shows_options ? options : preset->description),
@@ -66,10 +61,8 @@ static struct error *run(struct invocation *invocation)
 	AUTO_PRESETS struct presets presets = { 0 };
 	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
 	TRY(presets_load(&presets, NULL));
-	return results_write(
-		&settings->results, produce,
-		&(struct listing){ &presets,
-				   format_is_for_people(settings->results.style.format) });
+	return WRITE_RESULTS(&settings->results, sink,
+			     emit_presets(&presets, settings->results.for_people, sink));
 }
 
 const struct command presets_command = {

@@ -1,3 +1,4 @@
+/* ioledger record: records in the foreground, alone or around a command. */
 #include <signal.h>
 
 #include "base/units.h"
@@ -141,5 +142,4 @@ const struct command record_command = {
 	.groups = recording_option_groups,
 	.settings_size = sizeof(struct recording_options),
 	.run = run,
-	.free_settings = free_recording_options,
 };

@@ -1,11 +1,10 @@
 #include "cli/recorder.h"
 
-#include "base/suggest.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/completion/offers.h"
 #include "cli/destination.h"
 #include "cli/messages.h"
-#include "cli/metrics_options.h"
 
 #define MIN_MAX_SIZE MIB
 
@@ -26,32 +25,29 @@ struct error *option_set_buffer(void *field, const char *value)
 	return *(int64_t *)field > 2 * GIB ? error_usage("it must be at most 2G") : NULL;
 }
 
+/* In the order of enum stack_mode. */
+static const struct choice stack_choices[] = {
+	{ "kernel", "only the kernel's frames" },
+	{ "fp", "user frames too, by frame pointer" },
+	{ "dwarf", "user frames too, by unwinding any program; the default" },
+	{ NULL },
+};
+
 static struct error *set_stacks(void *field, const char *value)
 {
-	struct suggestion suggestion = { value ? value : stack_mode_names[STACKS_DWARF] };
-	for (enum stack_mode mode = STACKS_KERNEL; mode < STACK_MODE_COUNT; mode++) {
-		if (strcmp(suggestion.typed, stack_mode_names[mode]) == 0) {
-			*(enum stack_mode *)field = mode;
-			return NULL;
-		}
-		suggestion_offer(&suggestion, stack_mode_names[mode]);
-	}
-	return suggestion_error(&suggestion, "mode", "use kernel, fp or dwarf");
+	int index;
+	TRY(choice_find(stack_choices, value ? value : "dwarf", "mode", "use kernel, fp or dwarf",
+			&index));
+	*(enum stack_mode *)field = STACKS_KERNEL + index;
+	return NULL;
 }
 
 struct error *option_set_command_lines(void *field, const char *value)
 {
-	struct suggestion suggestion = { value };
-	for (enum command_lines mode = 0; mode < COMMAND_LINES_COUNT; mode++) {
-		if (strcmp(value, command_lines_names[mode]) == 0) {
-			*(enum command_lines *)field = mode;
-			return NULL;
-		}
-		suggestion_offer(&suggestion, command_lines_names[mode]);
-	}
-	return suggestion_error(&suggestion, "mode", "use safe, full or none");
+	return choice_find(command_lines_choices, value, "mode", "use safe, full or none", field);
 }
 
+/* In the order of enum command_lines. */
 const struct choice command_lines_choices[] = {
 	{ "safe", "the program, subcommands, option names and paths; the default" },
 	{ "full", "every argument, passwords too" },
@@ -71,13 +67,6 @@ static const struct option_spec output_options[] = {
 	{ "output", 'o', "TRACE", "the trace to make; by default ioledger-YYYYMMDD-HHMMSS.db",
 	  option_set_trace_path, FIELD(output), .offer = offer_traces },
 	{ "force", 0, NULL, "replace TRACE if it exists", option_set_true, FIELD(force) },
-	{ NULL },
-};
-
-static const struct choice stack_choices[] = {
-	{ "kernel", "only the kernel's frames" },
-	{ "fp", "user frames too, by frame pointer" },
-	{ "dwarf", "user frames too, by unwinding any program; the default" },
 	{ NULL },
 };
 
@@ -130,6 +119,55 @@ static const struct option_spec flight_options[] = {
 	{ NULL },
 };
 
+static struct error *set_address(void *field, const char *value)
+{
+	return listen_address_parse(value, field);
+}
+
+static struct error *set_cap(void *field, const char *value)
+{
+	return parse_integer(value, MIN_SERIES_CAP, MAX_SERIES_CAP, field);
+}
+
+/* Recorded paths pass through no symbolic link. A directory may yet be made, or mounted. */
+static struct error *add_prefix(void *target, const char *value)
+{
+	struct metrics_options *options = target;
+	if (options->path_prefixes.count == MAX_PATH_PREFIXES)
+		return error_usage("there may be at most %d", MAX_PATH_PREFIXES);
+	AUTO_FREE char *prefix = realpath(value, NULL);
+	if (!prefix &&
+	    (*value != '/' || strstr(value, "//") || strstr(value, "/./") || strstr(value, "/../")))
+		return error_usage("'%s' does not exist; give it as a plain absolute path", value);
+	if (!prefix && strpbrk(value, "*?["))
+		return error_usage(
+			"'%s' does not exist, and globs are not matched; list each directory",
+			value);
+	if (!prefix && !(prefix = strndup(value, strlen(value) - text_ends_with(value, "/"))))
+		return error_no_memory();
+	if (strlen(prefix) > LONGEST_PATH_PREFIX)
+		return error_usage("it may be at most %d bytes long", LONGEST_PATH_PREFIX);
+	TRY(vector_push(&options->path_prefixes, prefix));
+	prefix = NULL;
+	return NULL;
+}
+
+static const struct option_spec metrics_options[] = {
+	{ "metrics-listen", 0, "ADDR:PORT",
+	  "serve Prometheus metrics at /metrics; a port alone, such as 9477, is on "
+	  "loopback",
+	  set_address, offsetof(struct metrics_options, address) },
+	{ "metrics-path", 0, "PATH",
+	  "count the I/O beneath this directory, or to this file, under its name; may "
+	  "be repeated",
+	  add_prefix, 0, .offer = offer_files },
+	{ "metrics-series", 0, "N",
+	  "keep at most N sets of labels for each metric, and count the rest as "
+	  "'other'; by default 500",
+	  set_cap, offsetof(struct metrics_options, series_cap) },
+	{ NULL },
+};
+
 static const struct option_spec snapshot_options[] = {
 	{ "max-size", 0, "SIZE", "leave out the oldest I/O to stay within this size", set_max_size,
 	  FIELD(max_bytes) },
@@ -144,9 +182,12 @@ const struct option_group snapshot_option_groups[] = {
 };
 
 const struct option_group recording_option_groups[] = {
-	{ "Output", output_options },	       { "Recording", recording_options },
-	{ "Flight recorder", flight_options }, { "Metrics", metrics_option_specs, FIELD(metrics) },
-	{ "Naming", naming_options },	       { NULL },
+	{ "Output", output_options },
+	{ "Recording", recording_options, .release = free_recording_options },
+	{ "Flight recorder", flight_options },
+	{ "Metrics", metrics_options, FIELD(metrics) },
+	{ "Naming", naming_options },
+	{ NULL },
 };
 
 const struct option_group naming_option_groups[] = {
@@ -154,10 +195,13 @@ const struct option_group naming_option_groups[] = {
 	{ NULL },
 };
 
-void free_recording_options(void *options)
+void free_recording_options(void *target)
 {
-	vector_free(&((struct recording_options *)options)->disks);
-	free_metrics_options(&((struct recording_options *)options)->metrics);
+	struct recording_options *options = target;
+	vector_free(&options->disks);
+	vector_for_each(prefix, &options->metrics.path_prefixes)
+		free(*prefix);
+	vector_free(&options->metrics.path_prefixes);
 }
 
 const char *recording_name(const struct recording_options *options)

@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 
 #include "cli/analysis.h"
-#include "cli/destination.h"
 #include "cli/messages.h"
 #include "cli/results.h"
 #include "store/redaction.h"
@@ -52,16 +51,11 @@ static struct error *check_copies(const struct settings *settings, const struct 
 	return NULL;
 }
 
-static struct error *produce_key(void *aliases, const struct row_sink *sink)
-{
-	return aliases_emit(aliases, sink);
-}
-
 /* The key holds every name, so a new one is as private as a trace. */
 static struct error *write_key(const struct result_settings *key, struct aliases *aliases)
 {
 	mode_t mask = umask(0077);
-	struct error *error = results_write(key, produce_key, aliases);
+	struct error *error = WRITE_RESULTS(key, sink, aliases_emit(aliases, sink));
 	umask(mask);
 	return error;
 }
@@ -86,7 +80,7 @@ static struct error *run(struct invocation *invocation)
 	return wants_key ? write_key(&settings->key, &aliases) : NULL;
 }
 
-static void free_settings(void *settings)
+static void free_copies(void *settings)
 {
 	vector_free(&((struct settings *)settings)->copies);
 }
@@ -102,8 +96,7 @@ const struct command redact_command = {
 		   "redacted together share their aliases, and can be compared.\n",
 	.examples = "ioledger redact t.db -o shared.db --key private.csv\n"
 		    "ioledger redact old.db new.db -o a.db -o b.db\n",
-	.groups = GROUPS({ "Options", options }),
+	.groups = GROUPS({ "Options", options, .release = free_copies }),
 	.settings_size = sizeof(struct settings),
 	.run = run,
-	.free_settings = free_settings,
 };

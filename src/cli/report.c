@@ -16,11 +16,6 @@ static const struct option_spec output_options[] = {
 	{ NULL },
 };
 
-static struct error *write_report(void *options, FILE *file)
-{
-	return report_write(file, options);
-}
-
 static struct error *run(struct invocation *invocation)
 {
 	struct settings *settings = invocation->settings;
@@ -38,10 +33,9 @@ static struct error *run(struct invocation *invocation)
 		TRY(open_traces((char *[]){ (char *)settings->base }, 1, false, &base));
 		TRY(warn_of_losses(base, (struct detail_use){ .summed = NAME_DETAILS }));
 	}
-	return destination_write(settings->path, write_report,
-				 &(struct report_options){ dataset, base,
-							   &settings->picture.selection,
-							   &settings->picture.arrangement });
+	struct report_options options = { dataset, base, &settings->picture.selection,
+					  &settings->picture.arrangement };
+	return WRITE_FILE(settings->path, file, report_write(file, &options));
 }
 
 const struct command report_command = {
@@ -54,5 +48,4 @@ const struct command report_command = {
 	.groups = GROUPS({ "Output", output_options }, PICTURE_GROUPS),
 	.settings_size = sizeof(struct settings),
 	.run = run,
-	.free_settings = free_picture_settings,
 };

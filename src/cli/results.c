@@ -5,11 +5,14 @@
 
 #include "base/units.h"
 #include "cli/completion/offers.h"
-#include "cli/destination.h"
 
 static struct error *set_format(void *field, const char *value)
 {
-	return format_by_name(value, field);
+	struct suggestion suggestion = { .typed = value };
+	if (format_find(&suggestion, field))
+		return NULL;
+	return suggestion_error(&suggestion, "format",
+				"use table, csv, tsv, json, markdown or wpa");
 }
 
 static struct error *set_delimiter(void *field, const char *value)
@@ -81,33 +84,10 @@ struct error *results_choose_format(struct result_settings *settings, enum forma
 				   "--format csv");
 	if (style->delimiter && style->delimiter != '\t' && style->format == FORMAT_TSV)
 		return error_usage("TSV is separated by tabs; use --format csv with --delimiter");
+	settings->for_people = format_is_for_people(style->format);
 	if (!settings->path) {
 		style->width = terminal_width();
 		style->bold = terminal_takes_bold();
 	}
 	return NULL;
-}
-
-struct production {
-	const struct sheet_style *style;
-	struct error *(*produce)(void *source, const struct row_sink *sink);
-	void *source;
-};
-
-static struct error *write_sheet(void *source, FILE *file)
-{
-	const struct production *production = source;
-	AUTO(sheet_free) struct sheet *sheet = NULL;
-	TRY(sheet_new(production->style, file, &sheet));
-	struct row_sink sink = sheet_sink(sheet);
-	TRY(production->produce(production->source, &sink));
-	return sheet_finish(sheet);
-}
-
-struct error *results_write(const struct result_settings *settings,
-			    struct error *(*produce)(void *source, const struct row_sink *sink),
-			    void *source)
-{
-	return destination_write(settings->path, write_sheet,
-				 &(struct production){ &settings->style, produce, source });
 }

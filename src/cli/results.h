@@ -1,12 +1,14 @@
 /* Where a command's rows go, and in which format. */
 #pragma once
 
+#include "cli/destination.h"
 #include "cli/options.h"
 #include "output/sheet.h"
 
 struct result_settings {
 	const char *path; /* NULL for stdout */
 	struct sheet_style style;
+	bool for_people; /* once the format is chosen */
 };
 
 extern const struct option_spec result_options[];
@@ -16,7 +18,7 @@ extern const struct option_spec result_options[];
 MUST_CHECK struct error *results_choose_format(struct result_settings *settings,
 					       enum format fallback);
 
-/* Writes the rows that `produce` gives to its sink, through destination_write(). */
-MUST_CHECK struct error *
-results_write(const struct result_settings *settings,
-	      struct error *(*produce)(void *source, const struct row_sink *sink), void *source);
+/* Writes the rows that a call gives to `sink`. */
+#define WRITE_RESULTS(settings, sink, ...)  \
+	WRITE_FILE((settings)->path, file_, \
+		   WRITE_SHEET(&(settings)->style, file_, sink, __VA_ARGS__))

@@ -1,3 +1,4 @@
+/* ioledger snapshot: saves the flight recorder's window as a trace. */
 #include "flight/snapshot.h"
 
 #include "cli/messages.h"

@@ -2,32 +2,22 @@
 #include "cli/analysis.h"
 #include "cli/results.h"
 
-struct query {
-	struct trace *trace;
-	const char *sql;
-};
-
-static struct error *produce(void *source, const struct row_sink *sink)
-{
-	const struct query *query = source;
-	return trace_run_sql(query->trace, query->sql, sink);
-}
-
 static struct error *run(struct invocation *invocation)
 {
+	struct result_settings *settings = invocation->settings;
 	const struct operands *operands = &invocation->operands;
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	if (operands->count == 1 && access(operands->words[0], F_OK) == 0)
 		return error_usage(
 			"the query is missing; the usage is: ioledger sql [TRACE] QUERY");
-	TRY(results_choose_format(invocation->settings, FORMAT_TABLE));
+	TRY(results_choose_format(settings, FORMAT_TABLE));
 	TRY(open_traces(operands->words, operands->count - 1, false, &dataset));
-	struct query query = { dataset->sources.items[0].trace,
-			       operands->words[operands->count - 1] };
+	struct trace *trace = dataset->sources.items[0].trace;
+	const char *sql = operands->words[operands->count - 1];
 	struct detail_use use = { 0 };
-	TRY(sql_detail_use(query.trace, query.sql, &use));
+	TRY(sql_detail_use(trace, sql, &use));
 	TRY(warn_of_losses(dataset, use));
-	return results_write(invocation->settings, produce, &query);
+	return WRITE_RESULTS(settings, sink, trace_run_sql(trace, sql, sink));
 }
 
 const struct command sql_command = {

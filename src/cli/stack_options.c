@@ -5,7 +5,6 @@
 #include "analysis/stack_files.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "cli/destination.h"
 
 struct error *option_add_patterns(void *field, const char *value)
 {
@@ -18,20 +17,21 @@ struct error *option_add_patterns(void *field, const char *value)
 	return NULL;
 }
 
+static const struct choice grouping_choices[] = {
+	{ "modules" },
+	{ "module-entries" },
+	{ "my-app" },
+	{ NULL },
+};
+
 static struct error *add_ready_made(void *field, const char *value)
 {
-	static const char *const groupings[][2] = {
-		{ "modules", GROUP_MODULES },
-		{ "module-entries", GROUP_MODULE_ENTRIES },
-		{ "my-app", GROUP_JUST_MY_APP },
-	};
-	struct suggestion suggestion = { .typed = value };
-	for (size_t i = 0; i < ARRAY_SIZE(groupings); i++) {
-		if (strcmp(value, groupings[i][0]) == 0)
-			return option_add_patterns(field, groupings[i][1]);
-		suggestion_offer(&suggestion, groupings[i][0]);
-	}
-	return suggestion_error(&suggestion, "grouping", "use modules, module-entries or my-app");
+	static const char *const rules[] = { GROUP_MODULES, GROUP_MODULE_ENTRIES,
+					     GROUP_JUST_MY_APP };
+	int index;
+	TRY(choice_find(grouping_choices, value, "grouping",
+			"use modules, module-entries or my-app", &index));
+	return option_add_patterns(field, rules[index]);
 }
 
 static struct error *set_fold_percent(void *field, const char *value)
@@ -41,13 +41,6 @@ static struct error *set_fold_percent(void *field, const char *value)
 		       error_usage("%s is more than the whole; give 0 to 100", value) :
 		       NULL;
 }
-
-static const struct choice grouping_choices[] = {
-	{ "modules" },
-	{ "module-entries" },
-	{ "my-app" },
-	{ NULL },
-};
 
 #define RULES(member) offsetof(struct stack_rules, member)
 
@@ -68,24 +61,31 @@ const struct option_spec stack_rule_options[] = {
 	{ NULL },
 };
 
-void free_stack_rules(struct stack_rules *rules)
+void free_stack_rules(void *target)
 {
+	struct stack_rules *rules = target;
 	free((char *)rules->group);
 	free((char *)rules->fold);
 	free((char *)rules->include);
 	free((char *)rules->exclude);
 }
 
+static const struct choice view_choices[] = {
+	{ "by-name", "each name, with its weight" },
+	{ "tree", "the call tree" },
+	{ "caller-callee", "--focus, with its direct callers and callees" },
+	{ "callers", "the tree turned over, from --focus or the innermost frames" },
+	{ "callees", "the tree beneath --focus" },
+	{ NULL },
+};
+
+/* Beside the choices. */
 static const struct named_view {
-	const char *name;
 	enum stack_view view;
 	bool inverts;
 } views[] = {
-	{ "by-name", VIEW_BY_NAME },
-	{ "tree", VIEW_CALL_TREE },
-	{ "caller-callee", VIEW_CALLER_CALLEE },
-	{ "callers", VIEW_CALL_TREE, true },
-	{ "callees", VIEW_CALL_TREE },
+	{ VIEW_BY_NAME },	  { VIEW_CALL_TREE }, { VIEW_CALLER_CALLEE },
+	{ VIEW_CALL_TREE, true }, { VIEW_CALL_TREE },
 };
 
 static const struct {
@@ -98,18 +98,13 @@ static const struct {
 
 static struct error *set_view(void *field, const char *value)
 {
-	struct suggestion suggestion = { .typed = value };
-	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
-		if (strcmp(value, views[i].name) == 0) {
-			((struct stack_results *)field)->view = &views[i];
-			return NULL;
-		}
-		suggestion_offer(&suggestion, views[i].name);
-	}
-	return suggestion_error(
-		&suggestion, "view",
-		"use by-name, tree, caller-callee, callers or callees; a flame graph "
-		"is --format svg");
+	int index;
+	TRY(choice_find(
+		view_choices, value, "view",
+		"use by-name, tree, caller-callee, callers or callees; a flame graph is --format svg",
+		&index));
+	((struct stack_results *)field)->view = &views[index];
+	return NULL;
 }
 
 static struct error *set_order(void *field, const char *value)
@@ -145,15 +140,6 @@ static struct error *set_width(void *field, const char *value)
 {
 	return parse_integer(value, NARROWEST_FLAME_GRAPH, WIDEST_FLAME_GRAPH, field);
 }
-
-static const struct choice view_choices[] = {
-	{ "by-name", "each name, with its weight" },
-	{ "tree", "the call tree" },
-	{ "caller-callee", "--focus, with its direct callers and callees" },
-	{ "callers", "the tree turned over, from --focus or the innermost frames" },
-	{ "callees", "the tree beneath --focus" },
-	{ NULL },
-};
 
 static const struct choice order_choices[] = {
 	{ "exclusive" },
@@ -195,7 +181,7 @@ static struct error *check_whole_stacks(const struct stack_results *results)
 	const char *format = formats[results->format].name;
 	if (results->view && results->view->view != VIEW_CALL_TREE)
 		return error_usage("%s holds whole stacks, not the view %s; leave out --view",
-				   format, results->view->name);
+				   format, view_choices[results->view - views].name);
 	if (results->layout.top || results->layout.depth || results->has_order)
 		return error_usage(
 			"--top, --depth and --sort are for rows; thin out %s with --fold-pct",
@@ -230,33 +216,23 @@ struct error *stack_results_settle(struct stack_results *results)
 		return error_usage(
 			"--sort is for --view by-name; the others go by inclusive weight");
 	TRY(results_choose_format(&results->rows, FORMAT_TABLE));
-	layout->for_people = format_is_for_people(results->rows.style.format);
+	layout->for_people = results->rows.for_people;
 	layout->spares_width = results->rows.style.format == FORMAT_TABLE;
 	return NULL;
 }
 
-struct shown_profile {
-	const struct stack_results *results;
-	const struct profile *profile;
-	const char *title;
-};
-
-static struct error *produce_rows(void *source, const struct row_sink *sink)
+static struct error *write_whole_stacks(const struct stack_results *results,
+					const struct profile *profile, const char *title,
+					FILE *file)
 {
-	const struct shown_profile *shown = source;
-	return profile_emit(shown->profile, &shown->results->layout, sink);
-}
-
-static struct error *write_whole_stacks(void *source, FILE *file)
-{
-	const struct shown_profile *shown = source;
-	if (shown->results->format == STACKS_FOLDED)
-		return profile_write_folded(shown->profile, file);
-	if (shown->results->format == STACKS_SPEEDSCOPE)
-		return profile_write_speedscope(shown->profile, shown->title, file);
-	return profile_write_flame_graph(
-		shown->profile, &(struct flame_options){ shown->results->width, shown->title },
-		file);
+	if (results->format == STACKS_FOLDED)
+		return profile_write_folded(profile, file);
+	if (results->format == STACKS_SPEEDSCOPE)
+		return profile_write_speedscope(profile, title, file);
+	AUTO_FREE char *svg = NULL;
+	TRY(profile_draw_flames(profile, results->width, title, &svg));
+	fputs(svg, file);
+	return NULL;
 }
 
 struct error *stack_results_write(const struct stack_results *results, struct profile *profile,
@@ -266,7 +242,8 @@ struct error *stack_results_write(const struct stack_results *results, struct pr
 	bool inverts = results->view && results->view->inverts;
 	if (layout->view != VIEW_CALLER_CALLEE && (layout->focus || inverts))
 		TRY(profile_focus(profile, layout->focus, inverts));
-	struct shown_profile shown = { results, profile, title };
-	return results->format ? destination_write(results->rows.path, write_whole_stacks, &shown) :
-				 results_write(&results->rows, produce_rows, &shown);
+	if (results->format)
+		return WRITE_FILE(results->rows.path, file,
+				  write_whole_stacks(results, profile, title, file));
+	return WRITE_RESULTS(&results->rows, sink, profile_emit(profile, layout, sink));
 }

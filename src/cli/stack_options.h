@@ -6,7 +6,8 @@
 #include "cli/results.h"
 
 extern const struct option_spec stack_rule_options[]; /* fill a struct stack_rules */
-void free_stack_rules(struct stack_rules *rules);
+void free_stack_rules(void *rules);
+#define RULES_GROUP(member) GROUP("Rules", stack_rule_options, member, free_stack_rules)
 
 /* Adds to a list of patterns, so that the option may be repeated. The field owns its text. */
 MUST_CHECK struct error *option_add_patterns(void *field, const char *value);
@@ -38,7 +39,7 @@ extern const struct option_spec stack_view_options[], stack_format_options[];
 /* The --format for stacks replaces that of result_options, which is their first. */
 #define STACK_GROUPS(results, rules, selection) \
 	GROUP("Views", stack_view_options, results), \
-	GROUP("Rules", stack_rule_options, rules), \
+	RULES_GROUP(rules), \
 	SELECTING_GROUP(selection), \
 	GROUP("Format", stack_format_options, results), \
 	GROUP("Output", result_options + 1, results.rows) /* NOLINT: a member's name */

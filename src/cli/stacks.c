@@ -48,13 +48,6 @@ static struct error *run(struct invocation *invocation)
 	return add_notes(dataset, &settings->selection, profile);
 }
 
-static void free_settings(void *target)
-{
-	struct settings *settings = target;
-	selection_free(&settings->selection);
-	free_stack_rules(&settings->profile.rules);
-}
-
 const struct command stacks_command = {
 	.name = "stacks",
 	.summary = "Show which code caused the I/O, as tables or a flame graph",
@@ -76,5 +69,4 @@ const struct command stacks_command = {
 			 STACK_GROUPS(results, profile.rules, selection)),
 	.settings_size = sizeof(struct settings),
 	.run = run,
-	.free_settings = free_settings,
 };

@@ -1,3 +1,4 @@
+/* ioledger start: begins a recording in the background. */
 #include "cli/messages.h"
 #include "cli/recorder.h"
 #include "recorder/background.h"
@@ -27,5 +28,4 @@ const struct command start_command = {
 	.groups = recording_option_groups,
 	.settings_size = sizeof(struct recording_options),
 	.run = run,
-	.free_settings = free_recording_options,
 };

@@ -1,3 +1,4 @@
+/* ioledger status: shows how a recording is going. */
 #include <inttypes.h>
 
 #include "base/text.h"

@@ -1,3 +1,4 @@
+/* ioledger stop: ends a recording. */
 #include "cli/messages.h"
 #include "cli/recorder.h"
 

@@ -47,17 +47,6 @@ static void apply_overview(struct arrangement *arrangement, enum table_id table,
 	}
 }
 
-struct shown_pivot {
-	const struct pivot *pivot;
-	enum layout layout;
-};
-
-static struct error *produce(void *source, const struct row_sink *sink)
-{
-	const struct shown_pivot *shown = source;
-	return pivot_emit(shown->pivot, shown->layout, sink);
-}
-
 static bool shows_bytes_without_count(const struct plan *plan, const struct pivot_node *node)
 {
 	for (size_t i = 0;
@@ -113,7 +102,7 @@ static struct error *run(struct invocation *invocation)
 	struct settings *settings = invocation->settings;
 	struct arrangement arrangement = settings->arrangement;
 	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
-	bool for_people = format_is_for_people(settings->results.style.format);
+	bool for_people = settings->results.for_people;
 	AUTO_PRESETS struct presets presets = { 0 };
 	if (settings->preset) {
 		TRY(preset_apply(&presets, settings->preset, for_people, &arrangement));
@@ -131,20 +120,18 @@ static struct error *run(struct invocation *invocation)
 	TRY(rename_dataset(dataset, &rules));
 	TRY(pivot_make(dataset, &settings->selection, &arrangement, for_people, &pivot));
 	TRY(warn_of_losses(dataset, plan_detail_use(&pivot->plan, &settings->selection)));
-	struct shown_pivot shown = { pivot, for_people		? LAYOUT_OUTLINE :
-					    settings->subtotals ? LAYOUT_SUBTOTALS :
-								  LAYOUT_LEAVES };
-	TRY(results_write(&settings->results, produce, &shown));
+	enum layout layout = for_people		 ? LAYOUT_OUTLINE :
+			     settings->subtotals ? LAYOUT_SUBTOTALS :
+						   LAYOUT_LEAVES;
+	TRY(WRITE_RESULTS(&settings->results, sink, pivot_emit(pivot, layout, sink)));
 	if (for_people && isatty(STDERR_FILENO))
 		add_hints(pivot);
 	return add_notes(dataset, &settings->selection, &rules, pivot);
 }
 
-static void free_settings(void *target)
+static void free_group_rules(void *settings)
 {
-	struct settings *settings = target;
-	selection_free(&settings->selection);
-	free(settings->group_rules);
+	free(((struct settings *)settings)->group_rules);
 }
 
 const struct command summary_command = {
@@ -159,9 +146,9 @@ const struct command summary_command = {
 		    "ioledger summary t.db --ios --sort -io_time --top 10\n"
 		    "ioledger summary t.db --table file_io --by process,io_type\n",
 	.groups = GROUPS(GROUP("Arranging", arranging_options, arrangement),
-			 GROUP("Table", table_options, selection.table), { "Views", view_options },
+			 GROUP("Table", table_options, selection.table),
+			 { "Views", view_options, .release = free_group_rules },
 			 SELECTING_GROUP(selection), OUTPUT_GROUP(results)),
 	.settings_size = sizeof(struct settings),
 	.run = run,
-	.free_settings = free_settings,
 };

@@ -116,11 +116,10 @@ static struct error *run(struct invocation *invocation)
 	struct sigaction stopping = { .sa_handler = request_stop, .sa_flags = SA_RESETHAND };
 	sigaction(SIGINT, &stopping, NULL);
 	sigaction(SIGTERM, &stopping, NULL);
-	printf("%s\n", server_address(server));
+	printf("%s\n", server->address);
 	fflush(stdout);
-	bool opened =
-		!settings->no_browser && !was_root && open_browser(server_ticket_address(server));
-	int port = server_port(server);
+	bool opened = !settings->no_browser && !was_root && open_browser(server->ticket_address);
+	int port = server->port;
 	if (opened)
 		say("Opening that address in your browser. Ctrl-C stops the viewer.");
 	else
@@ -143,5 +142,4 @@ const struct command view_command = {
 	.groups = GROUPS({ "Serving", serving_options }, PICTURE_GROUPS),
 	.settings_size = sizeof(struct settings),
 	.run = run,
-	.free_settings = free_picture_settings,
 };

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "metrics/endpoint.h"
+#include "metrics/exposition.h"
 #include "store/losses.h"
 #include "store/pipeline.h"
 
@@ -33,7 +33,7 @@ struct collector {
 	int64_t now_ns, retired_ns;
 	int64_t request_number; /* rises for each request in each family */
 	struct registry registry;
-	struct endpoint *endpoint;
+	struct MHD_Daemon *endpoint;
 	pthread_mutex_t snapshots_lock;
 	struct snapshot_figures snapshots;
 };
@@ -272,7 +272,8 @@ void collector_free(struct collector *collector)
 {
 	if (!collector)
 		return;
-	endpoint_stop(collector->endpoint);
+	if (collector->endpoint)
+		MHD_stop_daemon(collector->endpoint);
 	pipeline_close(&collector->pipeline);
 	metric_set_free(&collector->registry.set);
 	for (int family = 0; family < FAMILY_COUNT; family++) {

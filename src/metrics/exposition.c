@@ -1,9 +1,14 @@
 #include "metrics/exposition.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 
+#include "base/clock.h"
+#include "base/memory_file.h"
 #include "output/numbers.h"
 #include "store/losses.h"
+#include "web/response.h"
 
 static const struct {
 	const char *prefix, *grouping;
@@ -99,20 +104,12 @@ static void put_single(FILE *file, const char *name, const char *type, const cha
 	fprintf(file, "ioledger_%s %s\n", name, value.text);
 }
 
-static const char *effect_word(enum loss_effect effect)
-{
-	switch (effect) {
-	case LOSES_ROWS:
-		return "ios";
-	case LOSES_CALLS:
-		return "calls";
-	case LOSES_DETAILS:
-		return "details";
-	case LOSES_NOTHING:
-		break;
-	}
-	return "nothing";
-}
+static const char *const effect_words[] = {
+	[LOSES_ROWS] = "ios",
+	[LOSES_CALLS] = "calls",
+	[LOSES_DETAILS] = "details",
+	[LOSES_NOTHING] = "nothing",
+};
 
 static void put_recorder(FILE *file, const struct recorder_figures *recorder, int64_t now_clock_ns)
 {
@@ -133,7 +130,7 @@ static void put_recorder(FILE *file, const struct recorder_figures *recorder, in
 	for (int loss = 0; loss < recorder->loss_count; loss++)
 		fprintf(file, "ioledger_losses_total{cause=\"%s\",loses=\"%s\"} %" PRId64 "\n",
 			strchr(loss_counters[loss].key, '.') + 1,
-			effect_word(loss_counters[loss].effect), recorder->losses[loss]);
+			effect_words[loss_counters[loss].effect], recorder->losses[loss]);
 }
 
 static void put_snapshots(FILE *file, const struct snapshot_figures *snapshots)
@@ -162,4 +159,70 @@ void put_exposition(FILE *file, const struct metric_set *set, int64_t now_clock_
 		}
 		put_metric(file, set, family, &latency_metric);
 	}
+}
+
+/* Each may hold a whole exposition while its client is slow. */
+#define MAX_CONNECTIONS 16
+#define IDLE_SECONDS 10
+#define EXPOSITION_TYPE "text/plain; version=0.0.4; charset=utf-8"
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
+/* Takes over `body`. */
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, char *body)
+{
+	const struct http_header type = { "Content-Type",
+					  status == MHD_HTTP_OK ? EXPOSITION_TYPE : PLAIN_TEXT };
+	return http_respond(connection, status, &type, 1, body);
+}
+
+static struct error *expose(struct registry *registry, char **text)
+{
+	AUTO_METRIC_SET struct metric_set set = { 0 };
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	TRY(registry_read(registry, &set));
+	TRY(memory_file_open(&memory));
+	put_exposition(memory.file, &set, monotonic_ns());
+	return memory_file_take(&memory, text);
+}
+
+/* Answering at the first call closes the connection afterwards, so that scrapers hold none. */
+static enum MHD_Result handle(void *registry, struct MHD_Connection *connection, const char *path,
+			      const char *method, const char *version, const char *upload,
+			      size_t *upload_bytes, void **progress)
+{
+	(void)version, (void)upload, (void)upload_bytes, (void)progress;
+	if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+		return respond(connection, MHD_HTTP_METHOD_NOT_ALLOWED, strdup("Use GET.\n"));
+	if (strcmp(path, "/metrics") != 0)
+		return respond(connection, MHD_HTTP_NOT_FOUND,
+			       strdup("ioledger's metrics are at /metrics.\n"));
+	char *text = NULL;
+	struct error *error = expose(registry, &text);
+	if (!error)
+		return respond(connection, MHD_HTTP_OK, text);
+	text = strdup(error->message);
+	error_free(error);
+	return respond(connection, MHD_HTTP_SERVICE_UNAVAILABLE, text);
+}
+
+struct error *endpoint_start(union listen_address *address, struct registry *registry,
+			     struct MHD_Daemon **daemon)
+{
+	struct address_text asked = listen_address_format(address);
+	int fd = listen_address_bind(address);
+	if (fd < 0 && errno == EADDRINUSE)
+		return error_new("%s is in use; give --metrics-listen another port", asked.text);
+	if (fd < 0)
+		return error_system(errno, "cannot serve metrics on %s", asked.text);
+	/* The thread inherits this mask, and must leave every signal to the recording. */
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	*daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
+				   handle, registry, MHD_OPTION_LISTEN_SOCKET, fd,
+				   MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
+				   MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+				   MHD_OPTION_END);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return *daemon ? NULL : error_system(errno, "cannot start the server of metrics");
 }

@@ -1,6 +1,5 @@
 recorder_sources += files(
   'collector.c',
-  'endpoint.c',
   'exposition.c',
   'registry.c',
   'series.c',

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "output/writer.h"
+#include "output/sheet.h"
 
 /*
  * A spreadsheet takes text that begins with one of these for a formula. An apostrophe before it

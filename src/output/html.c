@@ -65,9 +65,10 @@ static struct error *add_row(void *target, const struct row *row)
 	return memory_file_take(&memory, &outline->buffered_row);
 }
 
-struct row_sink html_outline_sink(struct html_outline *outline)
+const struct row_sink *html_outline_sink(struct html_outline *outline)
 {
-	return (struct row_sink){ outline, begin, add_row };
+	outline->sink = (struct row_sink){ outline, begin, add_row };
+	return &outline->sink;
 }
 
 struct error *html_outline_finish(struct html_outline *outline, struct error *error)

@@ -11,6 +11,7 @@ struct html_outline {
 	long max_bytes;	 /* of the file: rows past that are left out, and that is said */
 	int open_levels; /* that begin unfolded */
 	/* The rest is its own. */
+	struct row_sink sink;
 	VECTOR(struct field) fields;
 	char *buffered_row; /* until the next shows whether it has children */
 	int buffered_indent;
@@ -18,6 +19,6 @@ struct html_outline {
 };
 
 /* The fields' text must outlive it. */
-struct row_sink html_outline_sink(struct html_outline *outline);
+const struct row_sink *html_outline_sink(struct html_outline *outline);
 /* Takes over and passes on `error`, the outcome of making the rows. */
 MUST_CHECK struct error *html_outline_finish(struct html_outline *outline, struct error *error);

@@ -1,6 +1,6 @@
 /* JSON: an array of objects, one to a line. */
 #include "output/markup.h"
-#include "output/writer.h"
+#include "output/sheet.h"
 
 /* A reader of JSON keeps only one of two equal keys. */
 static struct error *begin(struct sheet *sheet)

@@ -61,18 +61,18 @@ static struct short_text with_decimals(double value, int decimals, const char *e
 	return result;
 }
 
-struct short_text human_number(const struct cell *cell, enum unit unit)
+struct short_text human_number(struct cell cell, enum unit unit)
 {
 	struct short_text result;
-	double value = cell_number(cell);
-	bool is_real = cell->type == CELL_REAL;
+	double value = cell_number(&cell);
+	bool is_real = cell.type == CELL_REAL;
 	if (unit == UNIT_NONE || unit == UNIT_TEXT || (is_real && fabs(value) >= MAX_FIXED)) {
 		char text[NUMBER_ROOM];
-		*put_plain_number(text, cell, UNIT_NONE, false) = '\0';
+		*put_plain_number(text, &cell, UNIT_NONE, false) = '\0';
 		snprintf(result.text, sizeof(result.text), "%.31s", text);
 		return result;
 	}
-	int64_t whole = is_real ? llround(value) : cell->integer;
+	int64_t whole = is_real ? llround(value) : cell.integer;
 	switch (unit) {
 	case UNIT_BYTES:
 		return format_size(whole);
@@ -101,6 +101,6 @@ const char *human_cell(const struct cell *cell, const struct field *field, struc
 		return field->null_text ? field->null_text : "[unknown]";
 	if (!cell_is_number(cell))
 		return cell->type == CELL_TEXT ? cell->text : "";
-	*room = human_number(cell, field->unit);
+	*room = human_number(*cell, field->unit);
 	return room->text;
 }

@@ -11,6 +11,6 @@
 char *put_fixed(char *out, int64_t value, int decimals);
 /* A number for programs. Times are seconds and microseconds in CSV, else nanoseconds. */
 char *put_plain_number(char *out, const struct cell *cell, enum unit unit, bool in_csv);
-struct short_text human_number(const struct cell *cell, enum unit unit);
+struct short_text human_number(struct cell cell, enum unit unit);
 /* Any cell, as people read it. The result may lie in `room`, and is not yet safe to show. */
 const char *human_cell(const struct cell *cell, const struct field *field, struct short_text *room);

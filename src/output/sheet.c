@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <strings.h>
 
-#include "output/writer.h"
-
 static const struct {
 	const char *name, *ending;
 	const struct format_writer *writer;
@@ -27,15 +25,6 @@ bool format_find(struct suggestion *name, enum format *format)
 	return false;
 }
 
-struct error *format_by_name(const char *name, enum format *format)
-{
-	struct suggestion suggestion = { .typed = name };
-	if (format_find(&suggestion, format))
-		return NULL;
-	return suggestion_error(&suggestion, "format",
-				"use table, csv, tsv, json, markdown or wpa");
-}
-
 enum format format_by_ending(const char *path)
 {
 	const char *ending = strrchr(path, '.');
@@ -44,15 +33,6 @@ enum format format_by_ending(const char *path)
 			return format;
 	}
 	return FORMAT_UNSET;
-}
-
-struct error *sheet_new(const struct sheet_style *style, FILE *file, struct sheet **result)
-{
-	*result = calloc(1, sizeof(**result));
-	if (!*result)
-		return error_no_memory();
-	**result = (struct sheet){ .style = *style, .file = file };
-	return NULL;
 }
 
 static struct error *check_file(const struct sheet *sheet)
@@ -87,12 +67,13 @@ static struct error *add_row(void *target, const struct row *row)
 	return check_file(sheet);
 }
 
-struct row_sink sheet_sink(struct sheet *sheet)
+const struct row_sink *sheet_open(struct sheet *sheet, const struct sheet_style *style, FILE *file)
 {
-	return (struct row_sink){ sheet, begin, add_row };
+	*sheet = (struct sheet){ *style, file, { sheet, begin, add_row } };
+	return &sheet->sink;
 }
 
-struct error *sheet_finish(struct sheet *sheet)
+static struct error *finish(struct sheet *sheet)
 {
 	const struct format_writer *writer = formats[sheet->style.format].writer;
 	if (writer->end && sheet->field_count)
@@ -101,14 +82,14 @@ struct error *sheet_finish(struct sheet *sheet)
 	return check_file(sheet);
 }
 
-void sheet_free(struct sheet *sheet)
+struct error *sheet_close(struct sheet *sheet, struct error *error)
 {
-	if (!sheet)
-		return;
+	if (!error)
+		error = finish(sheet);
 	free(sheet->fields);
 	free(sheet->has_numbers);
 	pool_free(&sheet->texts);
 	vector_free(&sheet->buffered_rows);
 	vector_free(&sheet->buffered_cells);
-	free(sheet);
+	return error;
 }

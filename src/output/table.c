@@ -3,8 +3,8 @@
 #include <locale.h>
 
 #include "base/text.h"
+#include "output/sheet.h"
 #include "output/width.h"
-#include "output/writer.h"
 
 #define GAP 2
 #define INDENT 2

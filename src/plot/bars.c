@@ -1,5 +1,4 @@
-#include "plot/bars.h"
-
+/* The graphs that stack an amount in each bar: utilization, IOPS, throughput and queue depth. */
 #include "plot/panel.h"
 
 /* So that a lone I/O beside a burst is not lost. */

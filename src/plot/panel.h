@@ -66,3 +66,7 @@ void draw_time_axis(FILE *file, const struct graphs *graphs, int width, int top)
 MUST_CHECK struct error *draw_offsets(struct panel *panel);
 MUST_CHECK struct error *draw_bars(struct panel *panel);
 MUST_CHECK struct error *draw_latencies(struct panel *panel);
+
+/* In percent, I/Os or bytes a second, or requests. `unit` may be NULL. */
+double bar_value(const struct graphs *graphs, const struct disk_bins *disk, enum graph_kind kind,
+		 size_t bar, int layer, enum unit *unit);

@@ -1,6 +1,7 @@
 /* Stacks the panels, under a heading and a legend and above the time axis. */
 #include "plot/picture.h"
 
+#include "base/memory_file.h"
 #include "base/suggest.h"
 #include "output/markup.h"
 #include "plot/panel.h"
@@ -193,4 +194,12 @@ struct error *picture_write(FILE *file, const struct picture *picture)
 		draw_time_axis(file, graphs, width, MAX(top - PANEL_GAP, 0));
 	fputs("</svg>\n", file);
 	return NULL;
+}
+
+struct error *picture_as_text(const struct picture *picture, char **text)
+{
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	TRY(memory_file_open(&memory));
+	TRY(picture_write(memory.file, picture));
+	return memory_file_take(&memory, text);
 }

@@ -23,3 +23,4 @@ struct picture {
 
 int picture_height(const struct picture *picture);
 MUST_CHECK struct error *picture_write(FILE *file, const struct picture *picture);
+MUST_CHECK struct error *picture_as_text(const struct picture *picture, char **text);

@@ -21,7 +21,7 @@
 #define SLOWEST_IOS 20
 #define TOP_NAMES 30
 #define MAX_WARNINGS 6
-/* With the headings, these stay under LARGEST_REPORT_BYTES. */
+/* With the headings, these stay under the 5 MB that the help promises. */
 #define GRAPH_BYTES 2300000
 #define FLAME_BYTES 500000
 #define TABLE_BYTES 200000
@@ -93,14 +93,6 @@ static struct error *put_head(const struct reporter *reporter)
 	return NULL;
 }
 
-static struct error *draw_disk(const struct picture *picture, char **text)
-{
-	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
-	TRY(memory_file_open(&memory));
-	TRY(picture_write(memory.file, picture));
-	return memory_file_take(&memory, text);
-}
-
 static struct error *put_graphs(const struct reporter *reporter, const struct pivot *pivot)
 {
 	AUTO_PALETTE struct palette palette = { 0 };
@@ -111,9 +103,9 @@ static struct error *put_graphs(const struct reporter *reporter, const struct pi
 	size_t disk = 0, bytes = 0;
 	for (; disk < graphs->disks.count; disk++) {
 		AUTO_FREE char *text = NULL;
-		TRY(draw_disk(&(struct picture){ graphs, ALL_GRAPHS, PICTURE_WIDTH, 820, disk, 1,
-						 true, &palette },
-			      &text));
+		TRY(picture_as_text(&(struct picture){ graphs, ALL_GRAPHS, PICTURE_WIDTH, 820, disk,
+						       1, true, &palette },
+				    &text));
 		if ((bytes += strlen(text)) > GRAPH_BYTES)
 			break;
 		fprintf(reporter->file, "<details class=\"disk\"%s><summary><h2>Graphs of ",
@@ -177,8 +169,8 @@ static struct error *put_table(const struct reporter *reporter, const char *titl
 		TRY(put_graphs(reporter, pivot));
 	pivot_prune(pivot, ROWS_PER_TABLE);
 	struct html_outline outline = begin_table(reporter, title, pivot->nodes.count < 200);
-	struct row_sink sink = html_outline_sink(&outline);
-	TRY(html_outline_finish(&outline, pivot_emit(pivot, LAYOUT_OUTLINE, &sink)));
+	TRY(html_outline_finish(&outline,
+				pivot_emit(pivot, LAYOUT_OUTLINE, html_outline_sink(&outline))));
 	return put_command(reporter, reporter->selection, &arrangement);
 }
 
@@ -223,8 +215,7 @@ static struct error *put_slowest(const struct reporter *reporter)
 	TRY(listing_make(reporter->dataset, reporter->selection, &plan,
 			 &(struct listing_options){ SLOWEST_IOS }, &listing));
 	struct html_outline outline = begin_table(reporter, "Slowest I/Os", 0);
-	struct row_sink sink = html_outline_sink(&outline);
-	TRY(html_outline_finish(&outline, emit_slowest(&listing, &sink)));
+	TRY(html_outline_finish(&outline, emit_slowest(&listing, html_outline_sink(&outline))));
 	return put_command(reporter, reporter->selection, &slowest);
 }
 
@@ -264,12 +255,11 @@ static struct error *put_changes(const struct reporter *reporter, struct dataset
 	TRY(compare(reporter, base, false, &comparison));
 	TRY(health_warnings(base->sources.items[0].trace, &comparison->warnings));
 	struct html_outline outline = begin_table(reporter, title, 0);
-	struct row_sink sink = html_outline_sink(&outline);
 	put_warnings(reporter->file, &comparison->warnings);
 	TRY(html_outline_finish(
-		&outline,
-		comparison_emit(comparison,
-				&(struct change_layout){ true, CHANGES_FOR_PEOPLE, true }, &sink)));
+		&outline, comparison_emit(comparison,
+					  &(struct change_layout){ true, CHANGES_FOR_PEOPLE, true },
+					  html_outline_sink(&outline))));
 	return put_analysis_command(reporter, base, "");
 }
 
@@ -281,22 +271,18 @@ static struct error *put_stacks(const struct reporter *reporter, struct dataset 
 		   profile_make(reporter->dataset, reporter->selection,
 				&(struct profile_options){ 0 }, &own));
 	const struct profile *profile = comparison ? comparison->profile : own;
-	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
 	AUTO_FREE char *flames = NULL;
-	TRY(memory_file_open(&memory));
-	TRY(profile_write_flame_graph(profile, &(struct flame_options){ PICTURE_WIDTH },
-				      memory.file));
-	TRY(memory_file_take(&memory, &flames));
-	bool fits = memory.length <= FLAME_BYTES;
+	TRY(profile_draw_flames(profile, PICTURE_WIDTH, NULL, &flames));
+	bool fits = strlen(flames) <= FLAME_BYTES;
 	struct html_outline outline = begin_table(reporter, "Stacks", 0);
-	struct row_sink sink = html_outline_sink(&outline);
 	fprintf(reporter->file, "<div class=\"flame\">%s</div>\n",
 		fits ? flames :
 		       "<p class=\"note\">The flame graph is too large for this file.</p>");
 	outline.max_bytes = ftell(reporter->file) + TABLE_BYTES;
 	struct stack_layout layout = { VIEW_BY_NAME, .for_people = true, .by_inclusive = true,
 				       .top = TOP_NAMES };
-	TRY(html_outline_finish(&outline, profile_emit(profile, &layout, &sink)));
+	TRY(html_outline_finish(&outline,
+				profile_emit(profile, &layout, html_outline_sink(&outline))));
 	char options[48];
 	snprintf(options, sizeof(options), " --sort inclusive --top %d", TOP_NAMES);
 	return put_analysis_command(reporter, base, options);
@@ -306,8 +292,8 @@ static struct error *put_health(const struct reporter *reporter)
 {
 	fputs("<section class=\"facts\">\n", reporter->file);
 	struct html_outline outline = begin_table(reporter, "Trace health", 2);
-	struct row_sink sink = html_outline_sink(&outline);
-	TRY(html_outline_finish(&outline, describe_trace(reporter->source->trace, true, &sink)));
+	TRY(html_outline_finish(&outline, describe_trace(reporter->source->trace, true,
+							 html_outline_sink(&outline))));
 	fputs("</section>\n", reporter->file);
 	return NULL;
 }

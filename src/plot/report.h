@@ -4,8 +4,6 @@
 #include "query/plan.h"
 #include "query/selection.h"
 
-#define LARGEST_REPORT_BYTES 5000000
-
 struct report_options {
 	struct dataset *dataset, *base; /* of one trace each; the base may be NULL */
 	const struct selection *selection;

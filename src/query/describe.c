@@ -53,13 +53,18 @@ static const char *disk_name(const struct trace_facts *facts, uint32_t id)
 	return "[unknown]";
 }
 
-static struct short_text format_date(int64_t unix_ns)
+struct short_text format_wall_clock(int64_t unix_ns, const char *format)
 {
 	struct short_text result = { "" };
 	struct tm parts;
 	if (localtime_r(&(time_t){ unix_ns / NS_PER_S }, &parts))
-		strftime(result.text, sizeof(result.text), "%Y-%m-%d %H:%M:%S %z", &parts);
+		strftime(result.text, sizeof(result.text), format, &parts);
 	return result;
+}
+
+static struct short_text format_date(int64_t unix_ns)
+{
+	return format_wall_clock(unix_ns, "%F %T %z");
 }
 
 static const struct {

@@ -10,30 +10,24 @@ struct exporter {
 	const struct filter *filter;
 	enum table_id table;
 	struct needs needs;
-	VECTOR(const struct column *) columns;
-	VECTOR(struct field) fields;
-	VECTOR(struct cell) cells;
+	size_t count;
+	const struct column *columns[COLUMN_SLOTS];
+	struct field fields[COLUMN_SLOTS];
+	struct cell cells[COLUMN_SLOTS];
 };
-
-static void exporter_free(struct exporter *exporter)
-{
-	vector_free(&exporter->columns);
-	vector_free(&exporter->fields);
-	vector_free(&exporter->cells);
-}
 
 static struct error *add_column(struct exporter *exporter, const struct column *column)
 {
 	if (exporter->options->for_people)
 		column = column_for_people(column);
-	vector_for_each(chosen, &exporter->columns) {
-		if (*chosen == column)
+	for (size_t i = 0; i < exporter->count; i++) {
+		if (exporter->columns[i] == column)
 			return NULL;
 	}
 	column_add_needs(column, &exporter->needs);
-	TRY(vector_push(&exporter->columns, column));
-	TRY(vector_push(&exporter->fields, column->field));
-	return vector_push(&exporter->cells, (struct cell){ 0 });
+	exporter->fields[exporter->count] = column->field;
+	exporter->columns[exporter->count++] = column;
+	return NULL;
 }
 
 static struct error *add_named_column(void *target, char *name)
@@ -70,28 +64,26 @@ static struct error *export_row(void *target, const struct io_row *row)
 	struct exporter *exporter = target;
 	if (!filter_admits(exporter->filter, row))
 		return NULL;
-	for (size_t i = 0; i < exporter->columns.count; i++) {
-		const struct column *column = exporter->columns.items[i];
-		exporter->cells.items[i] =
+	for (size_t i = 0; i < exporter->count; i++) {
+		const struct column *column = exporter->columns[i];
+		exporter->cells[i] =
 			column_cell(column, exporter->texts,
 				    column_value(column, exporter->filter->source, row));
 	}
-	return exporter->sink->row(exporter->sink->target, &(struct row){ exporter->cells.items });
+	return exporter->sink->row(exporter->sink->target, &(struct row){ exporter->cells });
 }
 
 struct error *export_rows(struct dataset *dataset, const struct selection *selection,
 			  const struct export_options *options, const struct row_sink *sink)
 {
-	__attribute__((cleanup(exporter_free))) struct exporter exporter = {
-		options, sink, &dataset->texts, .table = selection->table
-	};
+	struct exporter exporter = { options, sink, &dataset->texts, .table = selection->table };
 	AUTO_FILTERS struct filters filters = { 0 };
 	TRY(choose_columns(&exporter));
 	TRY(filters_make(dataset, selection, &filters));
 	vector_for_each(filter, &filters.list)
 		filter->tests_whole = false;
 	TRY(filters_load_labels(dataset, &filters, exporter.needs.labels));
-	TRY(sink->begin(sink->target, exporter.fields.items, exporter.fields.count));
+	TRY(sink->begin(sink->target, exporter.fields, exporter.count));
 	vector_for_each(filter, &filters.list) {
 		struct scan scan = filter_scan(filter);
 		scan.fields = exporter.needs.fields;

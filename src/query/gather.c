@@ -1,5 +1,4 @@
-#include "query/gather.h"
-
+/* Fills a pivot's groups, on several threads or from the stored totals. */
 #include "query/parallel.h"
 #include "query/spread.h"
 

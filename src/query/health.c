@@ -1,6 +1,5 @@
 #include "query/health.h"
 
-#include "base/text.h"
 #include "store/info_keys.h"
 
 void remarks_free(struct remarks *remarks)
@@ -50,21 +49,20 @@ struct error *flaw_warnings(const struct trace *trace, struct remarks *remarks)
 			"the first %s; copy both files again from where they were made",
 			facts->path, facts->missing_log, format_duration(facts->end_ns).text));
 	else if (!is_complete)
-		TRY(remarks_add(remarks, text_format("%s is incomplete: %s, and holds the first %s",
-						     facts->path,
-						     facts->is_being_recorded ?
-							     "it is still being recorded" :
-							     "its recording was cut short",
-						     format_duration(facts->end_ns).text)));
+		TRY(ADD_REMARK(remarks, "%s is incomplete: %s, and holds the first %s", facts->path,
+			       facts->is_being_recorded ? "it is still being recorded" :
+							  "its recording was cut short",
+			       format_duration(facts->end_ns).text));
 	if (lost_ios > 0)
-		TRY(remarks_add(remarks, text_format("%s lost %s I/O%s, so its totals are too low; "
-						     "'ioledger info' says why",
-						     facts->path, format_count(lost_ios).text,
-						     lost_ios == 1 ? "" : "s")));
+		TRY(ADD_REMARK(remarks,
+			       "%s lost %s I/O%s, so its totals are too low; "
+			       "'ioledger info' says why",
+			       facts->path, format_count(lost_ios).text, lost_ios == 1 ? "" : "s"));
 	else if (is_complete && differs_from_kernel(facts))
-		TRY(remarks_add(remarks, text_format("the totals of %s differ from the kernel's; "
-						     "'ioledger info' compares them",
-						     facts->path)));
+		TRY(ADD_REMARK(remarks,
+			       "the totals of %s differ from the kernel's; "
+			       "'ioledger info' compares them",
+			       facts->path));
 	return NULL;
 }
 
@@ -123,11 +121,10 @@ static struct error *note_loops(struct dataset *dataset, const struct filter *fi
 		TRY(pool_add(&dataset->texts, device->name, &loop));
 		TRY(pool_add(&dataset->texts, device->backing_disk, &backing));
 		if (known(backing) && map_get(&used, &loop) && map_get(&used, &backing))
-			TRY(remarks_add(
-				remarks,
-				text_format("%s is a file on %s, so the same data may be counted "
-					    "on both; choose one with --disk",
-					    device->name, device->backing_disk)));
+			TRY(ADD_REMARK(remarks,
+				       "%s is a file on %s, so the same data may be counted "
+				       "on both; choose one with --disk",
+				       device->name, device->backing_disk));
 	}
 	return NULL;
 }

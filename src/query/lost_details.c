@@ -171,17 +171,15 @@ static struct error *take_census(struct dataset *dataset, size_t index,
 	AUTO_FILTERS struct filters filters = { 0 };
 	TRY(filters_make(dataset, selection, &filters));
 	TRY(dataset_load_labels(dataset, BIT(LABEL_STATE)));
-	struct census counted = { &filters.list.items[index] };
-	TRY(pool_add(&dataset->texts, io_state_names[STATE_PARTIAL], &counted.partial_word));
-	struct scan scan = filter_scan(counted.filter);
+	*census = (struct census){ &filters.list.items[index] };
+	TRY(pool_add(&dataset->texts, io_state_names[STATE_PARTIAL], &census->partial_word));
+	struct scan scan = filter_scan(census->filter);
 	scan.parts = PARTS_AS_ROWS;
 	scan.visit = count_row;
-	scan.target = &counted;
-	TRY(trace_scan_totals(source->trace, false, count_context, &counted));
+	scan.target = census;
+	TRY(trace_scan_totals(source->trace, false, count_context, census));
 	TRY(trace_scan(source->trace, &scan));
-	census->selected = counted.selected;
-	census->partial = counted.partial;
-	census->partial_left_out = MAX(counted.partial_left_out - counted.partial, 0);
+	census->partial_left_out = MAX(census->partial_left_out - census->partial, 0);
 	return NULL;
 }
 

@@ -1,8 +1,5 @@
 #include "query/pivot.h"
 
-#include "query/gather.h"
-#include "query/tree.h"
-
 static enum part_handling choose_part_handling(const struct plan *plan,
 					       const struct filters *filters)
 {
@@ -55,6 +52,17 @@ struct error *pivot_make(struct dataset *dataset, const struct selection *select
 	TRY(tree_build(pivot, &dataset->texts));
 	TRY(tree_finish(pivot, &dataset->texts, &filters));
 	*result = TAKE(pivot);
+	return NULL;
+}
+
+struct error *pivot_count(struct dataset *dataset, const struct selection *selection,
+			  const char *measures, int64_t *counts)
+{
+	AUTO(pivot_free) struct pivot *pivot = NULL;
+	TRY(pivot_make(dataset, selection, &(struct arrangement){ "none", measures }, false,
+		       &pivot));
+	for (size_t i = 0; i < pivot->plan.shown_count; i++)
+		counts[i] = pivot->total->cells[i].integer;
 	return NULL;
 }
 

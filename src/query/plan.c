@@ -5,11 +5,6 @@
 /* Deeper paths are cut here, which bounds the recursion over a tree. */
 #define DEEPEST_TREE 256
 
-struct planner {
-	const struct plan_options *options;
-	struct plan *plan;
-};
-
 void arrangement_inherit(struct arrangement *arrangement, const struct arrangement *base)
 {
 #define INHERIT(member) \
@@ -33,9 +28,8 @@ static const struct level *find_level(const struct plan *plan, const char *name)
 	return NULL;
 }
 
-static struct error *add_level(struct planner *planner, const char *name)
+static struct error *add_level(struct plan *plan, const char *name)
 {
-	struct plan *plan = planner->plan;
 	const struct column *column;
 	if (strchr(name, ':'))
 		return error_usage("'%s' is an aggregate; put it in --columns", name);
@@ -45,13 +39,13 @@ static struct error *add_level(struct planner *planner, const char *name)
 	if (find_level(plan, column->field.name))
 		return error_usage("%s is named twice; group by it once", name);
 	/* Each trace numbers its own I/Os. */
-	if (column == id_column(plan->table) && planner->options->several_traces &&
+	if (column == id_column(plan->table) && plan->options.several_traces &&
 	    !find_level(plan, "trace"))
-		TRY(add_level(planner, "trace"));
+		TRY(add_level(plan, "trace"));
 	if (plan->level_count == MAX_LEVELS)
 		return error_usage("there are more than %d columns to group by", MAX_LEVELS);
 	plan->levels[plan->level_count++] = (struct level){
-		.column = planner->options->for_people ? column_for_people(column) : column,
+		.column = plan->options.for_people ? column_for_people(column) : column,
 		.is_tree = column_is(column, "path_tree"),
 		.is_interval = column_is(column, "interval"),
 		.is_mark = column_is(column, "mark"),
@@ -59,22 +53,21 @@ static struct error *add_level(struct planner *planner, const char *name)
 	return NULL;
 }
 
-static struct error *take_level(void *planner, char *name)
+static struct error *take_level(void *plan, char *name)
 {
-	return add_level(planner, name);
+	return add_level(plan, name);
 }
 
-static struct error *add_levels(struct planner *planner, const struct arrangement *arrangement)
+static struct error *add_levels(struct plan *plan, const struct arrangement *arrangement)
 {
-	struct plan *plan = planner->plan;
 	if (arrangement->by && strcmp(arrangement->by, "none") != 0)
-		TRY(list_each(arrangement->by, take_level, planner));
+		TRY(list_each(arrangement->by, take_level, plan));
 	if (arrangement->depth && !find_level(plan, "path_tree"))
 		plan->level_count = MIN(plan->level_count, (size_t)arrangement->depth);
 	if (find_level(plan, "interval") && !plan->interval_ns)
 		return error_usage("grouping by interval needs its length; add --interval 1s");
 	if (plan->interval_ns && !find_level(plan, "interval")) {
-		TRY(add_level(planner, "interval"));
+		TRY(add_level(plan, "interval"));
 		struct level interval = plan->levels[plan->level_count - 1];
 		memmove(plan->levels + 1, plan->levels, (plan->level_count - 1) * sizeof(interval));
 		plan->levels[0] = interval;
@@ -83,16 +76,15 @@ static struct error *add_levels(struct planner *planner, const struct arrangemen
 		plan->interval_ns = 0;
 	const char *id = id_column(plan->table)->field.name;
 	if (arrangement->single_ios && !find_level(plan, id))
-		TRY(add_level(planner, id));
+		TRY(add_level(plan, id));
 	return NULL;
 }
 
-static struct error *add_measure(struct planner *planner, char *text, size_t *index)
+static struct error *add_measure(struct plan *plan, char *text, size_t *index)
 {
-	struct plan *plan = planner->plan;
 	struct measure measure;
 	TRY(measure_parse(plan->table, text, &measure));
-	if (planner->options->for_people && measure.aggregate == AGGREGATE_SAME)
+	if (plan->options.for_people && measure.aggregate == AGGREGATE_SAME)
 		measure.column = column_for_people(measure.column);
 	for (*index = 0; *index < plan->measures.count; ++*index) {
 		const struct measure *other = &plan->measures.items[*index];
@@ -100,7 +92,7 @@ static struct error *add_measure(struct planner *planner, char *text, size_t *in
 		    other->percentile == measure.percentile)
 			return NULL;
 	}
-	bool cuts_time = planner->options->limits_time || plan->by_mark;
+	bool cuts_time = plan->options.limits_time || plan->by_mark;
 	measure.is_spread =
 		column_is(measure.column, "busy_time") && measure_is_sum(&measure) &&
 		(plan->interval_ns || (measure.aggregate == AGGREGATE_RATE && cuts_time));
@@ -109,39 +101,38 @@ static struct error *add_measure(struct planner *planner, char *text, size_t *in
 	return vector_push(&plan->measures, measure);
 }
 
-static struct error *take_measure(void *planner, char *text)
+static struct error *take_measure(void *plan, char *text)
 {
-	return add_measure(planner, text, &(size_t){ 0 });
+	return add_measure(plan, text, &(size_t){ 0 });
 }
 
 static struct error *take_unless_key(void *target, char *name)
 {
-	struct planner *planner = target;
-	bool is_key = find_level(planner->plan, name) ||
-		      (strcmp(name, "path") == 0 && find_level(planner->plan, "path_tree"));
+	struct plan *plan = target;
+	bool is_key = find_level(plan, name) ||
+		      (strcmp(name, "path") == 0 && find_level(plan, "path_tree"));
 	/* There is always at least one measure. */
-	return is_key && strcmp(name, trace_tables[planner->plan->table].latency_column) != 0 ?
+	return is_key && strcmp(name, trace_tables[plan->table].latency_column) != 0 ?
 		       NULL :
-		       take_measure(planner, name);
+		       take_measure(plan, name);
 }
 
-static struct error *add_shown_measures(struct planner *planner, const char *list)
+static struct error *add_shown_measures(struct plan *plan, const char *list)
 {
 	if (list)
-		return list_each(list, take_measure, planner);
-	enum table_id table = planner->plan->table;
-	if (find_level(planner->plan, id_column(table)->field.name))
+		return list_each(list, take_measure, plan);
+	enum table_id table = plan->table;
+	if (find_level(plan, id_column(table)->field.name))
 		return list_each(trace_tables[table].columns_for_single_rows, take_unless_key,
-				 planner);
-	return list_each(planner->options->for_people ? trace_tables[table].columns_for_people :
-							trace_tables[table].columns_for_programs,
-			 take_measure, planner);
+				 plan);
+	return list_each(plan->options.for_people ? trace_tables[table].columns_for_people :
+						    trace_tables[table].columns_for_programs,
+			 take_measure, plan);
 }
 
 static struct error *take_sort_term(void *target, char *text)
 {
-	struct planner *planner = target;
-	struct plan *plan = planner->plan;
+	struct plan *plan = target;
 	struct sort_term term = { .descending = *text == '-' };
 	text += *text == '-' || *text == '+';
 	const struct column *column = column_named(plan->table, text);
@@ -162,7 +153,7 @@ static struct error *take_sort_term(void *target, char *text)
 		}
 	}
 	if (matches != 1)
-		TRY(add_measure(planner, text, &term.measure));
+		TRY(add_measure(plan, text, &term.measure));
 	return vector_push(&plan->sort, term);
 }
 
@@ -224,17 +215,17 @@ static struct error *blame(struct error *error, const char *option)
 struct error *plan_make(const struct arrangement *arrangement, const struct plan_options *options,
 			struct plan *plan)
 {
-	struct planner planner = { options, plan };
+	plan->options = *options;
 	plan->table = options->table;
 	plan->interval_ns = MIN(arrangement->interval_ns, INT64_MAX / 4);
 	plan->max_groups = arrangement->max_groups;
 	plan->depth = arrangement->depth ? MIN(arrangement->depth, DEEPEST_TREE) : DEEPEST_TREE;
-	TRY(blame(add_levels(&planner, arrangement), "--by"));
+	TRY(blame(add_levels(plan, arrangement), "--by"));
 	plan->by_mark = find_level(plan, "mark");
-	TRY(blame(add_shown_measures(&planner, arrangement->columns), "--columns"));
+	TRY(blame(add_shown_measures(plan, arrangement->columns), "--columns"));
 	plan->shown_count = plan->measures.count;
 	TRY(arrangement->sort ?
-		    blame(list_each(arrangement->sort, take_sort_term, &planner), "--sort") :
+		    blame(list_each(arrangement->sort, take_sort_term, plan), "--sort") :
 		    add_default_sort(plan));
 	for (size_t i = 0; i < plan->level_count; i++)
 		settle_level(plan, arrangement, i);

@@ -22,7 +22,7 @@ struct measure {
 	enum aggregate aggregate;
 	int64_t percentile; /* see base/percentile.h */
 	bool is_spread;	    /* busy time, counted when it accrued and not at the completion */
-	size_t share_index; /* see query/shares.h; 0 if each part can be tallied as it comes */
+	size_t share_index; /* see struct shares; 0 if each part can be tallied as it comes */
 	struct field field;
 };
 
@@ -43,7 +43,15 @@ struct level {
 
 #define MAX_LEVELS 64
 
+struct plan_options {
+	bool for_people; /* see column_for_people() */
+	bool several_traces;
+	bool limits_time;
+	enum table_id table;
+};
+
 struct plan {
+	struct plan_options options;
 	enum table_id table;
 	struct level levels[MAX_LEVELS];
 	size_t level_count;
@@ -62,13 +70,6 @@ struct plan {
 	bool by_mark, has_rates;
 	bool spreads; /* some measure is spread */
 	struct pool texts;
-};
-
-struct plan_options {
-	bool for_people; /* see column_for_people() */
-	bool several_traces;
-	bool limits_time;
-	enum table_id table;
 };
 
 MUST_CHECK struct error *plan_make(const struct arrangement *arrangement,

@@ -145,8 +145,7 @@ static struct error *load_saved(struct presets *presets, const char *directory, 
 	AUTO(fclose) FILE *file = fopen(path, "re");
 	if (!file)
 		return error_system(errno, "cannot read %s", path);
-	struct preset preset = { 0 };
-	TRY(pool_keep(&presets->texts, name, &preset.name));
+	struct preset preset = { name };
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
 	for (int number = 1; getline(&line, &capacity, file) >= 0; number++) {
@@ -159,11 +158,6 @@ static struct error *load_saved(struct presets *presets, const char *directory, 
 	return vector_push(&presets->list, preset);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static struct error *load_directory(struct presets *presets, const char *wanted,
 				    struct suggestion *suggestion)
 {
@@ -171,25 +165,23 @@ static struct error *load_directory(struct presets *presets, const char *wanted,
 	TRY(preset_path("", &path));
 	if (!path)
 		return NULL;
-	AUTO(closedir) DIR *directory = opendir(path);
-	if (!directory)
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(path, &entries, NULL, alphasort);
+	if (count < 0)
 		return errno == ENOENT ? NULL : error_system(errno, "cannot read %s", path);
-	AUTO_VECTOR VECTOR(const char *) names = { 0 };
-	for (struct dirent *entry; (entry = readdir(directory));) {
+	struct error *error = NULL;
+	for (int i = 0; i < count; i++) {
+		AUTO_FREE struct dirent *entry = entries[i];
 		const char *name;
-		if (!is_preset_name(entry->d_name) || find_built_in(entry->d_name))
+		if (error || !is_preset_name(entry->d_name) || find_built_in(entry->d_name) ||
+		    (error = pool_keep(&presets->texts, entry->d_name, &name)))
 			continue;
-		TRY(pool_keep(&presets->texts, entry->d_name, &name));
-		TRY(vector_push(&names, name));
-	}
-	vector_sort(&names, compare_names);
-	vector_for_each(name, &names) {
-		if (!wanted || strcmp(*name, wanted) == 0)
-			TRY(load_saved(presets, path, *name));
+		if (!wanted || strcmp(name, wanted) == 0)
+			error = load_saved(presets, path, name);
 		else
-			suggestion_offer(suggestion, *name);
+			suggestion_offer(suggestion, name);
 	}
-	return NULL;
+	return error;
 }
 
 struct error *presets_load(struct presets *presets, const char *name)

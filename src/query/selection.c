@@ -127,11 +127,6 @@ void selection_free(struct selection *selection)
 	selection_drop_condition(selection);
 }
 
-static bool pid_matches(const char *pattern, int64_t pid)
-{
-	return strtoll(pattern, NULL, 10) == pid;
-}
-
 static const struct {
 	enum label label, other_label;				/* either may match */
 	bool varies;						/* between the parts of a request */
@@ -169,7 +164,7 @@ static bool value_matches(const struct matcher *matcher, int64_t value)
 	bool found = false;
 	vector_for_each(pattern, &matcher->patterns->list)
 		found = found || (matches ? matches(*pattern, pool_text(matcher->texts, value)) :
-					    pid_matches(*pattern, value));
+					    strtoll(*pattern, NULL, 10) == value);
 	if (matches)
 		matcher->outcomes[value] = found ? MATCHES : FAILS;
 	return found;

@@ -1,4 +1,5 @@
-#include "query/shares.h"
+/* Keeps each group's shares of merged requests, and joins them. */
+#include "query/groups.h"
 
 static int64_t join_values(const struct column *column, int64_t a, int64_t b)
 {

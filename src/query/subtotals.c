@@ -1,5 +1,5 @@
 /* Finishes a tree from the leaves up: each node's cells, the order of its children, the rest. */
-#include "query/tree.h"
+#include "query/pivot.h"
 
 struct finisher {
 	struct pivot *pivot;

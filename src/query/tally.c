@@ -85,17 +85,20 @@ struct error *tally_add_slowly(struct tally *tally, enum aggregate aggregate, in
 	return NULL;
 }
 
+static struct error *append_values(struct tally *tally, const struct tally *other)
+{
+	TRY(make_room(tally, tally->values.count + other->values.count));
+	vector_for_each(value, &other->values)
+		tally->values.items[tally->values.count++] = *value;
+	return NULL;
+}
+
 struct error *tally_copy(struct tally *copy, const struct measure *measure,
 			 const struct tally *tally)
 {
-	*copy = keeps_values(measure->aggregate) ? (struct tally){ 0 } : *tally;
-	if (!keeps_values(measure->aggregate))
-		return NULL;
-	TRY(make_room(copy, tally->values.count));
-	vector_for_each(value, &tally->values)
-		copy->values.items[copy->values.count++] = *value;
-	copy->count = tally->count;
-	return NULL;
+	bool keeps = keeps_values(measure->aggregate);
+	*copy = keeps ? (struct tally){ tally->count } : *tally;
+	return keeps ? append_values(copy, tally) : NULL;
 }
 
 static struct error *absorb_values(struct tally *tally, struct tally *other)
@@ -105,9 +108,7 @@ static struct error *absorb_values(struct tally *tally, struct tally *other)
 		other->values = tally->values;
 		tally->values = larger.values;
 	}
-	TRY(make_room(tally, tally->values.count + other->values.count));
-	vector_for_each(value, &other->values)
-		tally->values.items[tally->values.count++] = *value;
+	TRY(append_values(tally, other));
 	vector_free(&other->values);
 	return NULL;
 }

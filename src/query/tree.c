@@ -1,6 +1,6 @@
 /* Hangs the groups in a tree, with a node for each level's value and for each directory of a path.
  */
-#include "query/tree.h"
+#include "query/pivot.h"
 
 struct edge {
 	const struct pivot_node *parent;

@@ -29,7 +29,7 @@ struct interval {
 void interval_free(struct interval *interval);
 DEFINE_CLEANUP(struct interval *, interval_free)
 
-/* As pivot_make(), over just the interval's interval. */
+/* As pivot_make(), over just the interval's range of time. */
 MUST_CHECK struct error *interval_pivot(const struct interval *interval,
 					const struct selection *selection,
 					const struct arrangement *arrangement, bool for_people,

@@ -53,6 +53,11 @@ void put_shown_cell(FILE *file, const struct cell *cell, const struct field *fie
 	put_shown_string(file, human_cell(cell, field, &room));
 }
 
+void put_flag(FILE *file, const char *name, bool value)
+{
+	fprintf(file, ",\"%s\":%s", name, value ? "true" : "false");
+}
+
 void put_remarks(FILE *file, const char *name, const struct remarks *remarks)
 {
 	fprintf(file, ",\"%s\":[", name);

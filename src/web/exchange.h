@@ -32,6 +32,7 @@ void put_shown(FILE *file, const char *before, const char *name, const char *tex
 
 void put_shown_string(FILE *file, const char *text);
 void put_shown_cell(FILE *file, const struct cell *cell, const struct field *field);
+void put_flag(FILE *file, const char *name, bool value);
 void put_remarks(FILE *file, const char *name, const struct remarks *remarks);
 
 /* Some of a row's children. */

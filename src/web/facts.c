@@ -1,6 +1,7 @@
 /* What does not depend on the view: the trace, its health, and what there is to choose from. */
 #include <inttypes.h>
 
+#include "explain/explain.h"
 #include "plot/picture.h"
 #include "query/command_line.h"
 #include "query/describe.h"
@@ -19,10 +20,10 @@ static void put_columns(FILE *body, const char *name, enum table_id table)
 		put_exact(body, ",", "title", column->field.title);
 		put_exact(body, ",", "meaning", column->meaning);
 		put_exact(body, ",", "wpaTitle", column->field.wpa_title);
-		fprintf(body, ",\"isRatio\":%s,\"isText\":%s,\"onlyGroups\":%s}",
-			column->get_divisor ? "true" : "false",
-			column->field.unit == UNIT_TEXT ? "true" : "false",
-			column->traits & COLUMN_ONLY_GROUPS ? "true" : "false");
+		put_flag(body, "isRatio", column->get_divisor);
+		put_flag(body, "isText", column->field.unit == UNIT_TEXT);
+		put_flag(body, "onlyGroups", column->traits & COLUMN_ONLY_GROUPS);
+		fputs("}", body);
 	}
 	fputs("]", body);
 }
@@ -67,10 +68,10 @@ struct error *answer_trace(const struct call *call)
 	put_exact(body, ",", "span", format_duration(facts->end_ns).text);
 	put_shown(body, ",", "base",
 		  call->session->base_path ? basename(call->session->base_path) : NULL);
-	fprintf(body, ",\"hasStacks\":%s,\"mostChosenRows\":%d",
-		facts->has_stacks ? "true" : "false", MAX_CHOSEN_ROWS);
-	fprintf(body, ",\"hasCalls\":%s,\"rowCount\":%" PRId64,
-		facts->has_tables[TABLE_FILE_IO] ? "true" : "false",
+	put_flag(body, "hasStacks", facts->has_stacks);
+	fprintf(body, ",\"mostChosenRows\":%d", MAX_CHOSEN_ROWS);
+	put_flag(body, "hasCalls", facts->has_tables[TABLE_FILE_IO]);
+	fprintf(body, ",\"rowCount\":%" PRId64,
 		facts->last_ids[TABLE_DISK_IO] + facts->last_ids[TABLE_FILE_IO]);
 	put_columns(body, "columns", TABLE_DISK_IO);
 	put_columns(body, "callColumns", TABLE_FILE_IO);
@@ -108,5 +109,25 @@ struct error *answer_health(const struct call *call)
 	TRY(describe_trace(call->session->dataset->sources.items[0].trace, true,
 			   &(struct row_sink){ call->body, begin_health, put_health_row }));
 	fputs("}]", call->body);
+	return NULL;
+}
+
+/* What `ioledger explain` says of the whole trace, each with the view that shows it. */
+struct error *answer_findings(const struct call *call)
+{
+	const struct selection everything = { 0 };
+	AUTO(explanation_free) struct explanation *explanation = NULL;
+	TRY(explanation_make(call->session->dataset, &everything, EVERY_TOPIC, &explanation));
+	fputs("[", call->body);
+	vector_for_each(finding, &explanation->findings) {
+		AUTO_FREE char *query = NULL;
+		TRY(state_as_query(&finding->selection, &finding->arrangement, &query));
+		put_shown(call->body, finding > explanation->findings.items ? ",{" : "{",
+			  "headline", finding->headline);
+		put_shown(call->body, ",", "evidence", finding->evidence);
+		put_exact(call->body, ",", "query", query);
+		fputs("}", call->body);
+	}
+	fputs("]", call->body);
 	return NULL;
 }

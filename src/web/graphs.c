@@ -1,7 +1,6 @@
 /* The graphs, as three pictures, so that the legend and the time axis can stay put. */
 #include <inttypes.h>
 
-#include "base/memory_file.h"
 #include "output/markup.h"
 #include "plot/picture.h"
 #include "query/conditions.h"
@@ -11,11 +10,8 @@
 
 static struct error *put_picture(FILE *body, const char *name, const struct picture *picture)
 {
-	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
 	AUTO_FREE char *text = NULL;
-	TRY(memory_file_open(&memory));
-	TRY(picture_write(memory.file, picture));
-	TRY(memory_file_take(&memory, &text));
+	TRY(picture_as_text(picture, &text));
 	put_exact(body, ",", name, text);
 	return NULL;
 }
@@ -67,8 +63,8 @@ struct error *answer_graphs(const struct call *call)
 	TRY(session_pivot(session, &state->zoomed, &state->arrangement, &pivot));
 	TRY(rows_condition(session->dataset, pivot, exchange_text(call->exchange, "select"),
 			   &highlight));
-	TRY(session_draw(session, &state->zoomed, &state->arrangement, highlight, width));
-	TRY(session_palette(session, &state->zoomed, &state->arrangement, &palette));
+	TRY(session_draw(session, state, highlight, width, false));
+	TRY(session_palette(session, state, &palette));
 
 	const struct graphs *graphs = picture.graphs = session->drawn.graphs;
 	fprintf(call->body,

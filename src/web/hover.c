@@ -1,9 +1,9 @@
 /* What lies under the pointer: a bar's figures, and the slowest I/O of the spot. */
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "output/numbers.h"
-#include "plot/bars.h"
+#include "plot/panel.h"
+#include "plot/picture.h"
 #include "query/conditions.h"
 #include "web/routes.h"
 
@@ -22,8 +22,7 @@ static struct error *read_spot(const struct call *call, struct spot *spot)
 	int64_t width, index;
 	TRY(graphs_by_names(exchange_text(call->exchange, "graph"), &kinds));
 	TRY(exchange_number(call->exchange, "width", NARROWEST_PICTURE, WIDEST_PICTURE, &width));
-	TRY(session_recall_drawing(call->session, &call->state->zoomed, &call->state->arrangement,
-				   width));
+	TRY(session_draw(call->session, call->state, NULL, width, true));
 	const struct graphs *graphs = call->session->drawn.graphs;
 	if (!graphs->disks.count || !kinds)
 		return error_usage("there is no such graph");
@@ -48,11 +47,6 @@ static void put_figure(FILE *body, const char **before, const char *label, const
 	*before = ",{";
 }
 
-static struct short_text format_instant(int64_t time_ns)
-{
-	return human_number((struct cell[]){ integer_cell(time_ns) }, UNIT_INSTANT);
-}
-
 /* Narrows the spot to the bar. */
 static void put_bar(const struct call *call, struct spot *spot)
 {
@@ -63,7 +57,7 @@ static void put_bar(const struct call *call, struct spot *spot)
 	spot->to_ns = bar_start_ns(graphs, bar + 1);
 	fprintf(call->body, "{\"title\":\"%s, for %s from %s\",\"lines\":[",
 		graph_title(spot->kind), format_duration(spot->to_ns - spot->from_ns).text,
-		format_instant(spot->from_ns).text);
+		human_number(integer_cell(spot->from_ns), UNIT_INSTANT).text);
 	const char *before = "{";
 	enum unit unit;
 	double total = 0;
@@ -76,11 +70,10 @@ static void put_bar(const struct call *call, struct spot *spot)
 			put_figure(call->body, &before,
 				   series < OTHER_SERIES ? call->session->drawn.labels[series] :
 							   OTHERS_LABEL,
-				   human_number((struct cell[]){ real_cell(value) }, unit).text,
+				   human_number(real_cell(value), unit).text,
 				   series_colours[series]);
 	}
-	put_figure(call->body, &before, "Total",
-		   human_number((struct cell[]){ real_cell(total) }, unit).text, NULL);
+	put_figure(call->body, &before, "Total", human_number(real_cell(total), unit).text, NULL);
 	if (spot->kind == GRAPH_DEPTH)
 		put_figure(call->body, &before, "Peak",
 			   format_count(spot->disk->bars[bar].peak_depth).text, NULL);
@@ -88,24 +81,9 @@ static void put_bar(const struct call *call, struct spot *spot)
 }
 
 struct slowest {
-	struct listing listing;
+	struct listing *listing;
 	int64_t io_count; /* of the spot; the listing counts each part of a request */
 };
-
-static void slowest_free(struct slowest *slowest)
-{
-	listing_free(&slowest->listing);
-}
-
-static struct error *count_ios(struct dataset *dataset, const struct selection *selection,
-			       int64_t *count)
-{
-	AUTO(pivot_free) struct pivot *pivot = NULL;
-	TRY(pivot_make(dataset, selection, &(struct arrangement){ "none", "requests" }, false,
-		       &pivot));
-	*count = pivot->total->cells[0].integer;
-	return NULL;
-}
 
 /* Takes over `place`. */
 static struct error *find_slowest(const struct call *call, const struct spot *spot,
@@ -124,19 +102,19 @@ static struct error *find_slowest(const struct call *call, const struct spot *sp
 	snprintf(to, sizeof(to), "%" PRId64 "ns", spot->to_ns);
 	selection.from = from;
 	selection.to = to;
-	slowest_free(slowest);
+	listing_free(slowest->listing);
 	TRY(listing_make(dataset, &selection, plan, &(struct listing_options){ 1 },
-			 &slowest->listing));
-	slowest->io_count = slowest->listing.total;
+			 slowest->listing));
+	slowest->io_count = slowest->listing->total;
 	if (slowest->io_count > 1 && dataset->sources.items[0].facts->has_parts)
-		TRY(count_ios(dataset, &selection, &slowest->io_count));
+		TRY(pivot_count(dataset, &selection, "requests", &slowest->io_count));
 	return NULL;
 }
 
 static struct error *put_io(const struct call *call, const struct slowest *slowest,
 			    const char *where)
 {
-	const struct listing *listing = &slowest->listing;
+	const struct listing *listing = slowest->listing;
 	const struct plan *plan = listing->plan;
 	AUTO_FREE struct cell *cells = calloc(plan->shown_count, sizeof(*cells));
 	if (!cells)
@@ -185,7 +163,8 @@ struct error *answer_hover(const struct call *call)
 	};
 	struct spot spot;
 	AUTO_PLAN struct plan plan = { 0 };
-	__attribute__((cleanup(slowest_free))) struct slowest slowest = { 0 };
+	AUTO_LISTING struct listing listing = { 0 };
+	struct slowest slowest = { &listing };
 	TRY(read_spot(call, &spot));
 	TRY(plan_make(&shown, &(struct plan_options){ .for_people = true }, &plan));
 	plan.by_part = true;

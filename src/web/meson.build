@@ -30,11 +30,9 @@ web = declare_dependency(
   link_with: static_library(
     'web',
     files(
-      'analysis.c',
       'changes.c',
       'exchange.c',
       'facts.c',
-      'findings.c',
       'graphs.c',
       'hover.c',
       'outline.c',

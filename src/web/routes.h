@@ -18,8 +18,7 @@ MUST_CHECK struct error *routes_answer(struct session *session, struct exchange 
 
 typedef struct error *route(const struct call *call);
 
-route answer_trace, answer_health;					       /* facts.c */
-route answer_findings;							       /* findings.c */
+route answer_trace, answer_health, answer_findings;			       /* facts.c */
 route answer_table, answer_rows, answer_condition;			       /* rows.c */
 route answer_graphs;							       /* graphs.c */
 route answer_hover;							       /* hover.c */
@@ -27,5 +26,14 @@ route answer_copy, answer_csv, answer_export;				       /* sheets.c */
 route answer_annotate, answer_save_preset;				       /* changes.c */
 route answer_outline, answer_outline_rows, answer_outline_sheet, answer_flame; /* tabs.c */
 
-MUST_CHECK struct error *begin_sheet(const struct call *call, enum format format,
-				     struct sheet **sheet);
+/* Answers with the rows that a call gives to `sink`. */
+#define ANSWER_WITH_SHEET(call, format, sink, ...)                     \
+	((call)->exchange->content_type = "text/plain; charset=utf-8", \
+	 WRITE_SHEET(&(struct sheet_style){ format }, (call)->body, sink, __VA_ARGS__))
+
+/* What the table shows. */
+static inline MUST_CHECK struct error *table_pivot(const struct call *call,
+						   const struct pivot **pivot)
+{
+	return session_pivot(call->session, &call->state->picked, &call->state->arrangement, pivot);
+}

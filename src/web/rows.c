@@ -38,8 +38,7 @@ static void put_header(FILE *body, const struct plan *plan)
 		put_exact(body, ",", "aggregate", measure_aggregate_word(measure).text);
 		put_exact(body, ",", "sort",
 			  sort && !sort->key && sort->measure == i ? direction : NULL);
-		fprintf(body, ",\"isText\":%s",
-			measure->field.unit == UNIT_TEXT ? "true" : "false");
+		put_flag(body, "isText", measure->field.unit == UNIT_TEXT);
 	}
 	fputs("}]", body);
 }
@@ -50,7 +49,7 @@ struct error *answer_table(const struct call *call)
 	const struct pivot *pivot;
 	AUTO_FREE char *command = NULL;
 	AUTO_REMARKS struct remarks notes = { 0 };
-	TRY(session_pivot(call->session, &state->picked, &state->arrangement, &pivot));
+	TRY(table_pivot(call, &pivot));
 	TRY(command_line("summary", call->session->path, &state->picked, &state->arrangement,
 			 &command));
 	TRY(loop_device_notes(call->session->dataset, &state->picked, &notes));
@@ -99,8 +98,7 @@ static struct error *put_groups(const struct page *page, int64_t *total)
 	const struct view_state *state = page->call->state;
 	const struct palette *palette = NULL;
 	if (trace_tables[state->zoomed.table].has_graphs)
-		TRY(session_palette(page->call->session, &state->zoomed, &state->arrangement,
-				    &palette));
+		TRY(session_palette(page->call->session, state, &palette));
 	for (const struct pivot_node *child = page->parent.node->first_child; child;
 	     child = child->next_sibling, ++*total) {
 		if (*total < page->range.first || *total >= page->range.first + page->range.count)
@@ -133,8 +131,7 @@ static struct error *put_ios(const struct page *page, int64_t *total)
 		snprintf(label, sizeof(label), "%s %" PRId64 ": %.20s at %s",
 			 id_column(plan->table)->field.title, io.io_id,
 			 io.io_type ? io.io_type : "[unknown]",
-			 human_number((struct cell[]){ integer_cell(io.time_ns) }, UNIT_INSTANT)
-				 .text);
+			 human_number(integer_cell(io.time_ns), UNIT_INSTANT).text);
 		fprintf(call->body, "%s{\"id\":\"-%" PRId64 "\"", i > page->range.first ? "," : "",
 			io.io_id);
 		put_shown(call->body, ",", "label", label);
@@ -148,8 +145,7 @@ struct error *answer_rows(const struct call *call)
 {
 	struct page page = { call };
 	TRY(read_page_range(call->exchange, &page.range));
-	TRY(session_pivot(call->session, &call->state->picked, &call->state->arrangement,
-			  &page.pivot));
+	TRY(table_pivot(call, &page.pivot));
 	page.parent = find_row(page.pivot, (const char *[]){ page.range.parent });
 	int64_t total = 0;
 	fputs("{\"rows\":[", call->body);
@@ -164,7 +160,7 @@ struct error *answer_condition(const struct call *call)
 {
 	const struct pivot *pivot;
 	AUTO(predicate_free) struct predicate *condition = NULL;
-	TRY(session_pivot(call->session, &call->state->picked, &call->state->arrangement, &pivot));
+	TRY(table_pivot(call, &pivot));
 	TRY(rows_condition(call->session->dataset, pivot, exchange_text(call->exchange, "select"),
 			   &condition));
 	if (!condition)

@@ -11,7 +11,6 @@
 #include "web/response.h"
 #include "web/routes.h"
 
-#define TOKEN_LENGTH 32
 #define STEP_MS 300
 /* An address holds the whole state of the view. */
 #define CONNECTION_BYTES (1 * MIB)
@@ -24,15 +23,6 @@
 #define NO_TOKEN                                                                               \
 	"This address lacks the token that 'ioledger view' printed, which is new each time.\n" \
 	"To open an old bookmark, run: ioledger view TRACE --state 'BOOKMARK'\n"
-
-struct server {
-	struct MHD_Daemon *daemon;
-	struct session session;
-	char token[TOKEN_LENGTH + 1], ticket[TOKEN_LENGTH + 1];
-	bool ticket_is_spent;
-	int port;
-	char *address, *ticket_address;
-};
 
 static struct error *make_token(char *token)
 {
@@ -129,9 +119,18 @@ static enum MHD_Result answer(struct server *server, struct MHD_Connection *conn
 	return result;
 }
 
-/* Whether this user owns the socket at `client` that is connected to `port` of 127.0.0.1. */
-static bool peer_is_this_user(const struct sockaddr_in *client, int port)
+/*
+ * Whether this user owns the client's socket. Another user can read the ticket from the browser's
+ * command line, and be quicker with it.
+ */
+static bool is_from_this_user(struct MHD_Connection *connection, int port)
 {
+	const union MHD_ConnectionInfo *info =
+		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
+	if (!info)
+		return false;
+	const struct sockaddr_in *client = (const void *)info->client_addr;
+
 	/* A socket that is closing may be listed as root's, so the state counts too. */
 	char wanted[64], line[256], own_uid[16], uid[16];
 	snprintf(wanted, sizeof(wanted), ": %08X:%04X %08X:%04X %02X ", client->sin_addr.s_addr,
@@ -145,14 +144,6 @@ static bool peer_is_this_user(const struct sockaddr_in *client, int port)
 			       strcmp(uid, own_uid) == 0;
 	}
 	return false;
-}
-
-/* Another user can read the ticket from the browser's command line, and be quicker with it. */
-static bool is_from_this_user(const struct server *server, struct MHD_Connection *connection)
-{
-	const union MHD_ConnectionInfo *info =
-		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
-	return info && peer_is_this_user((const void *)info->client_addr, server->port);
 }
 
 static enum MHD_Result handle(void *target, struct MHD_Connection *connection, const char *path,
@@ -171,7 +162,7 @@ static enum MHD_Result handle(void *target, struct MHD_Connection *connection, c
 			connection, MHD_HTTP_FORBIDDEN,
 			"The viewer answers only as localhost. From elsewhere, use an ssh tunnel.\n");
 	if (!server->ticket_is_spent && begins_with_token(path, server->ticket) &&
-	    is_from_this_user(server, connection)) {
+	    is_from_this_user(connection, server->port)) {
 		server->ticket_is_spent = true;
 		return respond(connection, MHD_HTTP_SEE_OTHER, server->address, strdup(""));
 	}
@@ -208,13 +199,13 @@ struct error *server_start(const struct server_options *options, struct server *
 	server->session.base_path = options->base;
 	TRY(make_token(server->token));
 	TRY(make_token(server->ticket));
-	int port = options->port;
+	server->port = options->port;
 	AUTO_CLOSE int fd = -1;
-	TRY(listen_on_loopback(&port, &fd));
-	server->port = port;
-	server->address =
-		text_format("http://127.0.0.1:%d/%s/%s", port, server->token, options->query);
-	server->ticket_address = text_format("http://127.0.0.1:%d/%s", port, server->ticket);
+	TRY(listen_on_loopback(&server->port, &fd));
+	server->address = text_format("http://127.0.0.1:%d/%s/%s", server->port, server->token,
+				      options->query);
+	server->ticket_address =
+		text_format("http://127.0.0.1:%d/%s", server->port, server->ticket);
 	if (!server->address || !server->ticket_address)
 		return error_no_memory();
 	server->daemon = MHD_start_daemon(
@@ -238,21 +229,6 @@ void server_free(struct server *server)
 	free(server->address);
 	free(server->ticket_address);
 	free(server);
-}
-
-int server_port(const struct server *server)
-{
-	return server->port;
-}
-
-const char *server_address(const struct server *server)
-{
-	return server->address;
-}
-
-const char *server_ticket_address(const struct server *server)
-{
-	return server->ticket_address;
 }
 
 struct error *server_step(struct server *server)

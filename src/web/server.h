@@ -1,8 +1,9 @@
 /* The viewer's HTTP server: on loopback, and only for whoever has its random token. */
 #pragma once
 
-#include "base/cleanup.h"
-#include "base/error.h"
+#include "web/session.h"
+
+#define TOKEN_LENGTH 32
 
 struct server_options {
 	const char *trace, *base; /* the latter may be NULL */
@@ -10,17 +11,23 @@ struct server_options {
 	const char *query;	  /* of the first view; may be "" */
 };
 
-struct server;
+struct server {
+	int port;
+	char *address;
+	/* Leads this user to that address, once. Others can read a browser's command line. */
+	char *ticket_address;
+
+	/* The rest is private. */
+	struct MHD_Daemon *daemon;
+	struct session session;
+	char token[TOKEN_LENGTH + 1], ticket[TOKEN_LENGTH + 1];
+	bool ticket_is_spent;
+};
 
 /* The options' text must outlive the server. */
 MUST_CHECK struct error *server_start(const struct server_options *options, struct server **result);
 void server_free(struct server *server);
 DEFINE_CLEANUP(struct server *, server_free)
-
-int server_port(const struct server *server);
-const char *server_address(const struct server *server);
-/* Leads this user to that address, once. Others can read a browser's command line. */
-const char *server_ticket_address(const struct server *server);
 
 /* Answers what has come in, waiting up to a fraction of a second for it. */
 MUST_CHECK struct error *server_step(struct server *server);

@@ -93,11 +93,11 @@ struct error *session_pivot(struct session *session, const struct selection *sel
 	return NULL;
 }
 
-struct error *session_palette(struct session *session, const struct selection *selection,
-			      const struct arrangement *arrangement, const struct palette **palette)
+struct error *session_palette(struct session *session, const struct view_state *state,
+			      const struct palette **palette)
 {
 	const struct pivot *pivot;
-	TRY(session_pivot(session, selection, arrangement, &pivot));
+	TRY(session_pivot(session, &state->zoomed, &state->arrangement, &pivot));
 	struct kept_pivot *kept = &session->pivots[0];
 	*palette = &kept->palette;
 	if (kept->has_palette)
@@ -128,44 +128,29 @@ struct error *session_listing(struct session *session, const struct selection *s
 	return NULL;
 }
 
-static bool has_drawn(const struct session *session, const char *command, int width)
-{
-	return session->drawn.command && strcmp(session->drawn.command, command) == 0 &&
-	       session->drawn.width == width;
-}
-
-struct error *session_draw(struct session *session, const struct selection *selection,
-			   const struct arrangement *arrangement, const struct predicate *highlight,
-			   int width)
+struct error *session_draw(struct session *session, const struct view_state *state,
+			   const struct predicate *highlight, int width, bool takes_any)
 {
 	AUTO_FREE char *command = NULL;
-	TRY(command_line("plot", session->path, selection, arrangement, &command));
-	if (has_drawn(session, command, width) && !session->drawn.is_stale &&
-	    predicates_equal(session->drawn.highlight, highlight))
+	TRY(command_line("plot", session->path, &state->zoomed, &state->arrangement, &command));
+	if (session->drawn.command && strcmp(session->drawn.command, command) == 0 &&
+	    session->drawn.width == width &&
+	    (takes_any ||
+	     (!session->drawn.is_stale && predicates_equal(session->drawn.highlight, highlight))))
 		return NULL;
 	const struct palette *palette;
-	TRY(session_palette(session, selection, arrangement, &palette));
+	TRY(session_palette(session, state, &palette));
 	forget_drawing(session);
 	for (int series = 0; series < OTHER_SERIES; series++) {
 		if (palette->labels[series] &&
 		    !(session->drawn.labels[series] = strdup(palette->labels[series])))
 			return error_no_memory();
 	}
-	TRY(palette_graphs(palette, session->dataset, selection, highlight, width,
+	TRY(palette_graphs(palette, session->dataset, &state->zoomed, highlight, width,
 			   &session->drawn.graphs));
 	TRY(predicate_copy(highlight, &session->drawn.highlight));
 	session->drawn.command = TAKE(command);
 	session->drawn.width = width;
 	session->drawn.is_stale = false;
 	return NULL;
-}
-
-struct error *session_recall_drawing(struct session *session, const struct selection *selection,
-				     const struct arrangement *arrangement, int width)
-{
-	AUTO_FREE char *command = NULL;
-	TRY(command_line("plot", session->path, selection, arrangement, &command));
-	return has_drawn(session, command, width) ?
-		       NULL :
-		       session_draw(session, selection, arrangement, NULL, width);
 }

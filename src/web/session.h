@@ -5,6 +5,7 @@
 #include "query/health.h"
 #include "query/listing.h"
 #include "web/outline.h"
+#include "web/state.h"
 
 struct kept_pivot {
 	char *command; /* that gives it */
@@ -49,19 +50,17 @@ void session_free(struct session *session);
 MUST_CHECK struct error *session_pivot(struct session *session, const struct selection *selection,
 				       const struct arrangement *arrangement,
 				       const struct pivot **pivot);
-MUST_CHECK struct error *session_palette(struct session *session, const struct selection *selection,
-					 const struct arrangement *arrangement,
+/* The palette and the graphs are those of the zoomed range. */
+MUST_CHECK struct error *session_palette(struct session *session, const struct view_state *state,
 					 const struct palette **palette);
 /* At least the first `count` I/Os, as far as there are so many. */
 MUST_CHECK struct error *session_listing(struct session *session, const struct selection *selection,
 					 const struct arrangement *arrangement,
 					 const struct plan *plan, size_t count,
 					 const struct listing **listing);
-/* Leaves them in session->drawn. */
-MUST_CHECK struct error *session_draw(struct session *session, const struct selection *selection,
-				      const struct arrangement *arrangement,
-				      const struct predicate *highlight, int width);
-/* The same, but any highlight or a stale drawing will do. Another page may have drawn last. */
-MUST_CHECK struct error *session_recall_drawing(struct session *session,
-						const struct selection *selection,
-						const struct arrangement *arrangement, int width);
+/*
+ * Leaves them in session->drawn. If it `takes_any`, another highlight or a stale drawing will do:
+ * another page may have drawn last.
+ */
+MUST_CHECK struct error *session_draw(struct session *session, const struct view_state *state,
+				      const struct predicate *highlight, int width, bool takes_any);

@@ -1,5 +1,4 @@
 /* Rows for a spreadsheet, written by the code that writes them for the command line. */
-#include "output/sheet.h"
 #include "query/command_line.h"
 #include "query/export.h"
 #include "web/routes.h"
@@ -8,28 +7,12 @@
 /* An answer is held in memory, at some 400 bytes for each. */
 #define MAX_EXPORTED_IOS 200000
 
-struct error *begin_sheet(const struct call *call, enum format format, struct sheet **sheet)
-{
-	call->exchange->content_type = "text/plain; charset=utf-8";
-	return sheet_new(&(struct sheet_style){ format }, call->body, sheet);
-}
-
-static struct error *write_leaves(const struct call *call, enum format format,
-				  const struct pivot *pivot)
-{
-	AUTO(sheet_free) struct sheet *sheet = NULL;
-	TRY(begin_sheet(call, format, &sheet));
-	struct row_sink sink = sheet_sink(sheet);
-	TRY(pivot_emit(pivot, LAYOUT_LEAVES, &sink));
-	return sheet_finish(sheet);
-}
-
 struct error *answer_csv(const struct call *call)
 {
 	AUTO(pivot_free) struct pivot *pivot = NULL;
 	TRY(pivot_make(call->session->dataset, &call->state->picked, &call->state->arrangement,
 		       false, &pivot));
-	return write_leaves(call, FORMAT_CSV, pivot);
+	return ANSWER_WITH_SHEET(call, FORMAT_CSV, sink, pivot_emit(pivot, LAYOUT_LEAVES, sink));
 }
 
 struct error *answer_export(const struct call *call)
@@ -37,7 +20,7 @@ struct error *answer_export(const struct call *call)
 	struct dataset *dataset = call->session->dataset;
 	const struct selection *selection = &call->state->picked;
 	const struct pivot *pivot;
-	TRY(session_pivot(call->session, selection, &call->state->arrangement, &pivot));
+	TRY(table_pivot(call, &pivot));
 	if (pivot->total->group->row_count > MAX_EXPORTED_IOS) {
 		AUTO_FREE char *command = NULL;
 		TRY(command_line("export", call->session->path, selection, NULL, &command));
@@ -46,11 +29,9 @@ struct error *answer_export(const struct call *call)
 			format_count(MAX_EXPORTED_IOS).text, trace_tables[selection->table].noun,
 			command);
 	}
-	AUTO(sheet_free) struct sheet *sheet = NULL;
-	TRY(begin_sheet(call, FORMAT_CSV, &sheet));
-	struct row_sink sink = sheet_sink(sheet);
-	TRY(export_rows(dataset, selection, &(struct export_options){ 0 }, &sink));
-	return sheet_finish(sheet);
+	return ANSWER_WITH_SHEET(
+		call, FORMAT_CSV, sink,
+		export_rows(dataset, selection, &(struct export_options){ 0 }, sink));
 }
 
 static struct error *fill_io_cells(const struct call *call, const struct pivot *pivot,
@@ -108,12 +89,8 @@ struct error *answer_copy(const struct call *call)
 {
 	const char *paths = exchange_text(call->exchange, "select");
 	const struct pivot *pivot;
-	TRY(session_pivot(call->session, &call->state->picked, &call->state->arrangement, &pivot));
-	if (!paths)
-		return write_leaves(call, FORMAT_TSV, pivot);
-	AUTO(sheet_free) struct sheet *sheet = NULL;
-	TRY(begin_sheet(call, FORMAT_TSV, &sheet));
-	struct row_sink sink = sheet_sink(sheet);
-	TRY(emit_chosen(call, pivot, paths, &sink));
-	return sheet_finish(sheet);
+	TRY(table_pivot(call, &pivot));
+	return ANSWER_WITH_SHEET(call, FORMAT_TSV, sink,
+				 paths ? emit_chosen(call, pivot, paths, sink) :
+					 pivot_emit(pivot, LAYOUT_LEAVES, sink));
 }

@@ -1,9 +1,9 @@
 /* The rows above and below the table. */
 #include <sys/utsname.h>
 
-#include "cli/top/print.h"
 #include "cli/top/screen.h"
 #include "cli/top/terminal.h"
+#include "query/describe.h"
 
 #define GAP 2
 /* The title, the table's heading and total, and a line. */

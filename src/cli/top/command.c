@@ -1,7 +1,7 @@
+/* ioledger top: shows live tables, on a screen or printed in turn. */
 #include <signal.h>
 
 #include "cli/analysis.h"
-#include "cli/completion/offers.h"
 #include "cli/messages.h"
 #include "cli/recorder.h"
 #include "cli/top/print.h"
@@ -28,14 +28,12 @@ static const struct option_spec live_options[] = {
 	  option_add_recorded_disk, 0, .offer = offer_block_devices },
 	{ "buffer", 0, "SIZE",
 	  "kernel memory for I/Os not yet drained; by default 16M, or 32M from 33 CPUs",
-	  option_set_buffer, offsetof(struct settings, recording.buffer_bytes) },
+	  option_set_buffer, SETTING(recording.buffer_bytes) },
 	{ "command-lines", 0, "MODE", "what to show of each process's arguments",
-	  option_set_command_lines, offsetof(struct settings, recording.command_lines),
+	  option_set_command_lines, SETTING(recording.command_lines),
 	  .choices = command_lines_choices },
-	{ "count", 'n', "N", "end after N intervals", option_set_count,
-	  offsetof(struct settings, count) },
-	{ "preset", 0, "NAME", "begin from this arrangement; 'ioledger presets' lists them",
-	  option_set_text, offsetof(struct settings, preset), .offer = offer_presets },
+	{ "count", 'n', "N", "end after N intervals", option_set_count, SETTING(count) },
+	PRESET_OPTION(SETTING(preset)),
 	{ NULL },
 };
 
@@ -61,7 +59,7 @@ static struct error *run(struct invocation *invocation)
 	struct arrangement arrangement = settings->arrangement;
 	bool has_screen = wants_screen(&settings->results);
 	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
-	bool for_people = format_is_for_people(settings->results.style.format);
+	bool for_people = settings->results.for_people;
 	AUTO_PRESETS struct presets presets = { 0 };
 	if (settings->preset)
 		TRY(preset_apply(&presets, settings->preset, for_people, &arrangement));
@@ -91,13 +89,6 @@ static struct error *run(struct invocation *invocation)
 	return error_first(error, feed_finish(feed));
 }
 
-static void free_settings(void *target)
-{
-	struct settings *settings = target;
-	free_recording_options(&settings->recording);
-	selection_free(&settings->selection);
-}
-
 const struct command top_command = {
 	.name = "top",
 	.summary = "Show who is using the disks now, in a live table",
@@ -107,16 +98,11 @@ const struct command top_command = {
 	.examples = "sudo ioledger top --disk /var/lib/postgresql\n"
 		    "sudo ioledger top --by cgroup --columns requests:rate,io_time:p99\n"
 		    "sudo ioledger top --interval 10s --count 6 --format csv\n",
-	.groups =
-		(const struct option_group[]){
-			{ "Watching", live_options, 0 },
-			{ "Arranging", arranging_options, offsetof(struct settings, arrangement) },
-			{ "Selecting", selecting_options + TRACE_ONLY_SELECTING_OPTIONS,
-			  offsetof(struct settings, selection) },
-			{ "Output", result_options, offsetof(struct settings, results) },
-			{ NULL },
-		},
+	.groups = GROUPS(GROUP("Watching", live_options, recording, free_recording_options),
+			 GROUP("Arranging", arranging_options, arrangement),
+			 GROUP("Selecting", selecting_options + TRACE_ONLY_SELECTING_OPTIONS,
+			       selection, free_selection),
+			 OUTPUT_GROUP(results)),
 	.settings_size = sizeof(struct settings),
 	.run = run,
-	.free_settings = free_settings,
 };

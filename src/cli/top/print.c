@@ -1,10 +1,10 @@
 #include "cli/top/print.h"
 
 #include <errno.h>
-#include <time.h>
 
-#include "cli/destination.h"
+#include "cli/analysis.h"
 #include "cli/messages.h"
+#include "query/describe.h"
 #include "recorder/wait_notice.h"
 #include "top/interval_builder.h"
 
@@ -23,18 +23,9 @@ struct printer {
 	const char *path; /* NULL for stdout, whose reader may take its time */
 	struct wait_notice notice;
 	/* For programs: one sheet, whose rows begin with the interval's fields. */
-	struct sheet *sheet;
+	const struct row_sink *sheet;
 	VECTOR(struct cell) cells;
 };
-
-struct short_text format_wall_clock(int64_t unix_ns, const char *format)
-{
-	struct short_text result = { "" };
-	struct tm local;
-	if (localtime_r(&(time_t){ unix_ns / NS_PER_S }, &local))
-		strftime(result.text, sizeof(result.text), format, &local);
-	return result;
-}
 
 static struct error *begin_stream(void *target, const struct field *fields, size_t count)
 {
@@ -48,8 +39,7 @@ static struct error *begin_stream(void *target, const struct field *fields, size
 		TRY(vector_push(&all, fields[i]));
 		TRY(vector_push(&printer->cells, (struct cell){ CELL_NULL }));
 	}
-	struct row_sink sink = sheet_sink(printer->sheet);
-	return sink.begin(sink.target, all.items, all.count);
+	return printer->sheet->begin(printer->sheet->target, all.items, all.count);
 }
 
 static struct error *add_to_stream(void *target, const struct row *row)
@@ -57,8 +47,7 @@ static struct error *add_to_stream(void *target, const struct row *row)
 	struct printer *printer = target;
 	for (size_t i = ARRAY_SIZE(interval_fields); i < printer->cells.count; i++)
 		printer->cells.items[i] = row->cells[i - ARRAY_SIZE(interval_fields)];
-	struct row_sink sink = sheet_sink(printer->sheet);
-	return sink.row(sink.target, &(struct row){ printer->cells.items });
+	return printer->sheet->row(printer->sheet->target, &(struct row){ printer->cells.items });
 }
 
 static struct error *put_rows(struct printer *printer, const struct interval *interval,
@@ -81,11 +70,7 @@ static struct error *put_table(const struct printer *printer, const struct inter
 		format_wall_clock(interval->unix_ns, "%F %T").text,
 		format_duration(interval->to_ns - interval->from_ns).text,
 		printer->style->format == FORMAT_MARKDOWN ? "\n" : "");
-	AUTO(sheet_free) struct sheet *sheet = NULL;
-	TRY(sheet_new(printer->style, file, &sheet));
-	struct row_sink sink = sheet_sink(sheet);
-	TRY(pivot_emit(pivot, LAYOUT_OUTLINE, &sink));
-	return sheet_finish(sheet);
+	return WRITE_SHEET(printer->style, file, sink, pivot_emit(pivot, LAYOUT_OUTLINE, sink));
 }
 
 static struct error *say_remarks(struct printer *printer, const struct interval *interval)
@@ -101,8 +86,7 @@ static struct error *say_remarks(struct printer *printer, const struct interval 
 	if (!printer->has_noted_loops)
 		TRY(loop_device_notes(interval->dataset, printer->view->selection, &notes));
 	printer->has_noted_loops |= notes.list.count > 0;
-	vector_for_each(note, &notes.list)
-		say("ioledger: note: %s", *note);
+	say_notes(&notes);
 	return NULL;
 }
 
@@ -134,25 +118,21 @@ static struct error *skip_row(void *target, const struct row *row)
 }
 
 /* Even if no interval has ended, CSV has its header and JSON its array. */
-static struct error *finish_stream(struct printer *printer)
+static struct error *put_no_rows(struct printer *printer)
 {
 	AUTO(interval_free) struct interval *interval = NULL;
 	AUTO(pivot_free) struct pivot *pivot = NULL;
-	if (!printer->printed) {
-		TRY(empty_interval(&interval));
-		TRY(view_state_pivot(printer->view, interval, false, &pivot));
-		TRY(pivot_emit(pivot, LAYOUT_LEAVES,
-			       &(struct row_sink){ printer, begin_stream, skip_row }));
-	}
-	return sheet_finish(printer->sheet);
+	TRY(empty_interval(&interval));
+	TRY(view_state_pivot(printer->view, interval, false, &pivot));
+	return pivot_emit(pivot, LAYOUT_LEAVES,
+			  &(struct row_sink){ printer, begin_stream, skip_row });
 }
 
-static struct error *put_intervals(void *target, FILE *file)
+static struct error *put_intervals(struct printer *printer, FILE *file,
+				   const struct row_sink *sheet)
 {
-	struct printer *printer = target;
+	printer->sheet = sheet;
 	wait_notice_end(&printer->notice);
-	if (!format_is_for_people(printer->style->format))
-		TRY(sheet_new(printer->style, file, &printer->sheet));
 	for (bool ended = false;
 	     !ended && (!printer->count || printer->printed < printer->count);) {
 		AUTO(interval_free) struct interval *interval = feed_next(printer->feed, &ended);
@@ -162,20 +142,22 @@ static struct error *put_intervals(void *target, FILE *file)
 			poll(&(struct pollfd){ feed_fd(printer->feed), POLLIN }, 1, -1);
 	}
 	begin_writing(printer);
-	return printer->sheet ? finish_stream(printer) : NULL;
+	return sheet && !printer->printed ? put_no_rows(printer) : NULL;
 }
 
 struct error *print_intervals(struct feed *feed, const struct view_state *view,
 			      const struct result_settings *results, int64_t count)
 {
-	struct printer printer = { feed, view, &results->style, count };
-	if (results->path && strcmp(results->path, "-") != 0)
-		printer.path = results->path;
-	printer.notice.print = say;
+	struct printer printer = {
+		feed, view, &results->style, count, .path = results->path, .notice.print = say
+	};
 	begin_writing(&printer);
-	struct error *error = destination_write(results->path, put_intervals, &printer);
+	struct error *error = WRITE_FILE(results->path, file,
+					 format_is_for_people(printer.style->format) ?
+						 put_intervals(&printer, file, NULL) :
+						 WRITE_SHEET(printer.style, file, sink,
+							     put_intervals(&printer, file, sink)));
 	wait_notice_end(&printer.notice);
-	sheet_free(printer.sheet);
 	vector_free(&printer.cells);
 	return error;
 }

@@ -8,6 +8,3 @@
 /* A count of 0 goes on until the feed ends. */
 MUST_CHECK struct error *print_intervals(struct feed *feed, const struct view_state *view,
 					 const struct result_settings *results, int64_t count);
-
-/* The local time, by a format of strftime(). */
-struct short_text format_wall_clock(int64_t unix_ns, const char *format);

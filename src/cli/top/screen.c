@@ -6,14 +6,6 @@
 /* A resize that comes just before the wait does not end it. */
 #define LONGEST_WAIT_MS 250
 
-static struct error *make_remarks(struct screen *screen)
-{
-	TRY(interval_warnings(screen->interval, &screen->warnings));
-	TRY(interval_earlier_losses(screen->interval, &screen->notes));
-	return loop_device_notes(screen->interval->dataset, screen->view->selection,
-				 &screen->notes);
-}
-
 /* A condition may fail on one interval's rows, and hold on the next's. */
 static struct error *make_pivot(struct screen *screen)
 {
@@ -27,7 +19,10 @@ static struct error *make_pivot(struct screen *screen)
 		error_free(error);
 		TRY(failure);
 	}
-	return make_remarks(screen);
+	TRY(interval_warnings(screen->interval, &screen->warnings));
+	TRY(interval_earlier_losses(screen->interval, &screen->notes));
+	return loop_device_notes(screen->interval->dataset, screen->view->selection,
+				 &screen->notes);
 }
 
 static struct error *bring_up_to_date(struct screen *screen)
