@@ -39,12 +39,18 @@ static size_t slot_mask(const struct map *map)
 	return 2 * map->capacity - 1;
 }
 
+/* Most keys are one or two words, which the compiler compares with no call. */
+static bool keys_equal(const void *a, const void *b, size_t size)
+{
+	return size == 8 ? !memcmp(a, b, 8) : size == 16 ? !memcmp(a, b, 16) : !memcmp(a, b, size);
+}
+
 /* The slot that holds the key, or the empty one where it belongs. */
 static size_t find_slot(const struct map *map, const void *key)
 {
 	size_t slot = hash_bytes(key, map->key_size) & slot_mask(map);
 	while (map->slots[slot] &&
-	       memcmp(entry_at(map, map->slots[slot] - 1), key, map->key_size) != 0)
+	       !keys_equal(entry_at(map, map->slots[slot] - 1), key, map->key_size))
 		slot = (slot + 1) & slot_mask(map);
 	return slot;
 }

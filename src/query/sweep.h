@@ -70,9 +70,8 @@ static inline enum sweep_stop sweep_next(struct sweep *sweep, int64_t limit_ns, 
 	return SWEEP_PERIOD_START;
 }
 
-/* Adds an I/O that is in flight at now_ns. */
-static inline MUST_CHECK struct error *sweep_add(struct sweep *sweep, struct sweep_io io)
-{
-	sweep->clock.depth += io.is_request;
-	return heap_push(&sweep->in_flight, init_ns, io);
-}
+/* Adds an I/O that is in flight at now_ns. A macro builds it in place: copying it stalls the CPU.
+ */
+#define sweep_add(sweep, ...)                              \
+	((sweep)->clock.depth += (__VA_ARGS__).is_request, \
+	 heap_push(&(sweep)->in_flight, init_ns, (__VA_ARGS__)))

@@ -73,8 +73,12 @@ static struct error *take_gap(void *target, sqlite3_stmt *row)
 	return vector_push(&facts->gaps, gap);
 }
 
-/* A block that begins with four ids in a row is taken as full, which is far quicker than reading
- * it. */
+#define FULL_BLOCKS 64
+
+/*
+ * A block that is taken as full need not be read, and is quicker to look up in. So the first few
+ * are, and any that begins with four ids in a row.
+ */
 static struct error *number_files(struct trace_facts *facts, sqlite3 *db)
 {
 	struct file_numbers *numbers = &facts->file_numbers;
@@ -97,7 +101,7 @@ static struct error *number_files(struct trace_facts *facts, sqlite3 *db)
 		struct file_block *block = &numbers->blocks.items[numbers->blocks.count - 1];
 		block->ids |= UINT64_C(1) << bit;
 		from = id + 1;
-		if (block->ids == 0xf) {
+		if (block->ids == 0xf || numbers->blocks.count <= FULL_BLOCKS) {
 			block->ids = UINT64_MAX;
 			from = id - bit + FILE_BLOCK_IDS;
 			sqlite3_reset(next);
