@@ -37,15 +37,15 @@ static double student_t(size_t degrees)
 static void measure_noise(const struct comparison *comparison, struct gate_verdict *verdict)
 {
 	double mean = 0, squares = 0, count = 0;
-	verdict->least = INFINITY;
+	verdict->min = INFINITY;
 	vector_for_each(run, &comparison->runs) {
 		if (run->side != SIDE_BASE)
 			continue;
 		double amount = (double)run->total.amount / run->work, distance = amount - mean;
 		mean += distance / ++count;
 		squares += distance * (amount - mean);
-		verdict->least = MIN(verdict->least, amount);
-		verdict->most = MAX(verdict->most, amount);
+		verdict->min = MIN(verdict->min, amount);
+		verdict->max = MAX(verdict->max, amount);
 	}
 	verdict->baseline_count = (size_t)count;
 	if (count > 1 && mean > 0)

@@ -22,7 +22,7 @@ struct gate_verdict {
 	double limit_percent;
 	size_t baseline_count;
 	/* With several baselines: */
-	double least, most;
+	double min, max;
 	double noise_percent;  /* the growth that one like run in a hundred would pass */
 	struct remarks doubts; /* each keeps it from passing */
 	struct remarks warnings;

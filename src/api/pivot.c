@@ -45,7 +45,7 @@ struct ioledger_error *ioledger_pivot_new(struct ioledger_traces *traces,
 	AUTO(ioledger_pivot_free) struct ioledger_pivot *made = calloc(1, sizeof(*made));
 	if (!made)
 		return public_error(error_no_memory());
-	made->traces = traces_hold(traces);
+	made->traces = traces_retain(traces);
 	API_TRY(pivot_make(traces->dataset, core, &arrangement, false, &made->core));
 	const struct plan *plan = &made->core->plan;
 	for (size_t i = 0; i < plan->level_count; i++)

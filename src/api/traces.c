@@ -76,7 +76,7 @@ struct ioledger_error *ioledger_open(const char *const *paths, size_t count,
 	AUTO(ioledger_close) struct ioledger_traces *made = calloc(1, sizeof(*made));
 	if (!made)
 		return public_error(error_no_memory());
-	traces_hold(made);
+	traces_retain(made);
 	API_TRY(open_dataset(paths, count, &made->dataset));
 	vector_for_each(source, &made->dataset->sources)
 		API_TRY(load_facts(made, source->trace));
@@ -84,7 +84,7 @@ struct ioledger_error *ioledger_open(const char *const *paths, size_t count,
 	return NULL;
 }
 
-struct ioledger_traces *traces_hold(struct ioledger_traces *traces)
+struct ioledger_traces *traces_retain(struct ioledger_traces *traces)
 {
 	atomic_fetch_add(&traces->holders, 1);
 	return traces;
@@ -111,7 +111,7 @@ struct error *traces_claim(struct ioledger_traces *traces, struct ioledger_trace
 	if (atomic_exchange(&traces->is_busy, true))
 		return error_usage("these traces are busy with another query; let that end first, "
 				   "or open them a second time");
-	*claim = traces_hold(traces);
+	*claim = traces_retain(traces);
 	return NULL;
 }
 

@@ -24,7 +24,7 @@ struct ioledger_traces {
 };
 
 /* Each hold is given up by ioledger_close(). */
-struct ioledger_traces *traces_hold(struct ioledger_traces *traces);
+struct ioledger_traces *traces_retain(struct ioledger_traces *traces);
 
 /* Gives a query sole use of the traces, for as long as *claim is in scope. */
 MUST_CHECK struct error *traces_claim(struct ioledger_traces *traces,

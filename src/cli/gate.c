@@ -112,8 +112,8 @@ static void print_verdict(FILE *file, const struct settings *settings,
 		verdict->limit_percent);
 	if (verdict->baseline_count > 1)
 		fprintf(file, "The %zu baselines lie between %s and %s. Their noise is %.2f%%.\n",
-			verdict->baseline_count, format_amount(scale, verdict->least).text,
-			format_amount(scale, verdict->most).text, verdict->noise_percent);
+			verdict->baseline_count, format_amount(scale, verdict->min).text,
+			format_amount(scale, verdict->max).text, verdict->noise_percent);
 }
 
 static struct error *report(const struct settings *settings, const struct gate_verdict *verdict)

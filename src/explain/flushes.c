@@ -155,21 +155,21 @@ static double per_second(const struct account *account, int64_t count)
 static void describe_file(struct flushes *flushes, uint32_t process, struct finding *finding)
 {
 	struct explanation *explanation = flushes->explanation;
-	int64_t most = 0;
+	int64_t max_count = 0;
 	for (size_t i = 0; i < flushes->files.count; i++) {
 		const struct account_key *key = map_key_at(&flushes->files, i);
 		const struct account *file = map_value_at(&flushes->files, i);
 		int64_t count =
 			flushes->processes[process].count ? file->count : file->journal_count;
-		if (key->process == process && key->detail != NO_FILE && count > most) {
-			most = count;
+		if (key->process == process && key->detail != NO_FILE && count > max_count) {
+			max_count = count;
 			finding->path = place_path(&explanation->names, key->detail);
 		}
 	}
 	int64_t all = sync_count(&flushes->processes[process]);
-	if (most >= all / 4 && most)
+	if (max_count >= all / 4 && max_count)
 		add_evidence(finding, "%s of them came after a write to %s.",
-			     most == all ? "All" : percent_text(explanation, most, all),
+			     max_count == all ? "All" : percent_text(explanation, max_count, all),
 			     name_text(explanation, "the file", finding->path));
 	else
 		finding->path = NULL;

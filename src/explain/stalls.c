@@ -152,11 +152,11 @@ static struct error *report_nothing(struct stalls *stalls)
 		add_evidence(finding, "%s no read, flush or synchronous write whose time is known.",
 			     stalls->has_unselected ? "It holds" : "There is");
 	} else {
-		uint32_t most = 0;
+		uint32_t busiest = 0;
 		for (size_t i = 0; i < explanation->names.processes.count; i++) {
-			if (stalls->waiters[i].io_time_ns > stalls->waiters[most].io_time_ns ||
-			    !stalls->waiters[most].count)
-				most = i;
+			if (stalls->waiters[i].io_time_ns > stalls->waiters[busiest].io_time_ns ||
+			    !stalls->waiters[busiest].count)
+				busiest = i;
 		}
 		finding->headline = phrase(
 			explanation, "No %sI/O stalled: the slowest that was waited for took %s.",
@@ -164,10 +164,10 @@ static struct error *report_nothing(struct stalls *stalls)
 			format_duration(io_wait_ns(stalls->slowest.items)).text);
 		add_evidence(finding, "In %s, %s had the most I/O time: %s at %s on average.",
 			     format_duration(explanation->span_ns).text,
-			     process_text(explanation, most),
-			     counted(explanation, stalls->waiters[most].count, "I/O"),
-			     format_duration(stalls->waiters[most].io_time_ns /
-					     MAX(stalls->waiters[most].count, 1))
+			     process_text(explanation, busiest),
+			     counted(explanation, stalls->waiters[busiest].count, "I/O"),
+			     format_duration(stalls->waiters[busiest].io_time_ns /
+					     MAX(stalls->waiters[busiest].count, 1))
 				     .text);
 	}
 	describe_losses(finding);

@@ -57,11 +57,11 @@ int64_t unpack_number(struct unpacker *from)
 	return UNKNOWN;
 }
 
-int64_t unpack_between(struct unpacker *from, int64_t least, int64_t most)
+int64_t unpack_between(struct unpacker *from, int64_t min, int64_t max)
 {
 	int64_t number = unpack_number(from);
-	from->damaged |= number < least || number > most;
-	return from->damaged ? least : number;
+	from->damaged |= number < min || number > max;
+	return from->damaged ? min : number;
 }
 
 static int64_t unpack_measure(struct unpacker *from, int64_t max)

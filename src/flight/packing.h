@@ -17,7 +17,7 @@ MUST_CHECK struct error *pack_number(byte_list *bytes, int64_t number);
 /* `text` may be NULL. */
 MUST_CHECK struct error *pack_text(byte_list *bytes, const char *text);
 int64_t unpack_number(struct unpacker *from);
-int64_t unpack_between(struct unpacker *from, int64_t least, int64_t most);
+int64_t unpack_between(struct unpacker *from, int64_t min, int64_t max);
 /* These point into the packed bytes. */
 const char *unpack_text(struct unpacker *from);
 const void *unpack_bytes(struct unpacker *from, size_t size);

@@ -215,7 +215,7 @@ static int find_columns(struct table *table, const struct table_title *titles)
 struct error *table_read_header(struct table *table, const struct table_title *titles,
 				const char *line)
 {
-	int most = 0;
+	int max_count = 0;
 	table->delimiter = ',';
 	for (const char *delimiter = ",;\t|:!$%&*+=@^~ "; *delimiter; delimiter++) {
 		if (!strchr(line, *delimiter))
@@ -223,8 +223,8 @@ struct error *table_read_header(struct table *table, const struct table_title *t
 		struct error *error = csv_split(&table->header, line, *delimiter);
 		int count = error ? 0 : find_columns(table, titles);
 		error_free(error);
-		if (count > most) {
-			most = count;
+		if (count > max_count) {
+			max_count = count;
 			table->delimiter = *delimiter;
 		}
 	}

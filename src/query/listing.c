@@ -99,7 +99,7 @@ struct error *listing_make(struct dataset *dataset, const struct selection *sele
 	scan.parts = plan->by_part || filters.by_part ? PARTS_AS_ROWS : PARTS_LISTED;
 	scan.visit = take_row;
 	struct top_n first = { .item_size = run_length(listing) * sizeof(int64_t),
-			       .max = MAX(options->most, 1),
+			       .max = MAX(options->max, 1),
 			       .compare = compare_ios,
 			       .context = listing };
 	struct lister listers[MAX_THREADS] = { 0 };

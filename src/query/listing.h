@@ -20,7 +20,7 @@ struct listing {
 };
 
 struct listing_options {
-	size_t most;
+	size_t max;
 	int64_t io_id; /* 0 for any */
 };
 

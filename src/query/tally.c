@@ -50,10 +50,10 @@ static struct error *add_distinct(struct tally *tally, int64_t value)
 	return NULL;
 }
 
-static void widen(struct tally *tally, int64_t least, int64_t most)
+static void widen(struct tally *tally, int64_t min, int64_t max)
 {
-	tally->least = tally->count ? MIN(tally->least, least) : least;
-	tally->most = tally->count ? MAX(tally->most, most) : most;
+	tally->min = tally->count ? MIN(tally->min, min) : min;
+	tally->max = tally->count ? MAX(tally->max, max) : max;
 }
 
 /* Chan's way to join two sets of samples; one sample is the simplest set. */
@@ -127,7 +127,7 @@ struct error *tally_absorb(struct tally *tally, const struct measure *measure, s
 	else if (measure->aggregate == AGGREGATE_STDDEV)
 		join_spread(tally, other);
 	else
-		widen(tally, other->least, other->most);
+		widen(tally, other->min, other->max);
 	tally->count = sum_of_known(tally->count, other->count);
 	return NULL;
 }
@@ -148,12 +148,12 @@ struct cell tally_result(struct tally *tally, const struct measure *measure)
 		return integer_cell(UNKNOWN);
 	switch (measure->aggregate) {
 	case AGGREGATE_SAME:
-		return tally->least == tally->most ? integer_cell(tally->least) :
-						     (struct cell){ CELL_BLANK };
+		return tally->min == tally->max ? integer_cell(tally->min) :
+						  (struct cell){ CELL_BLANK };
 	case AGGREGATE_MIN:
-		return integer_cell(tally->least);
+		return integer_cell(tally->min);
 	case AGGREGATE_MAX:
-		return integer_cell(tally->most);
+		return integer_cell(tally->max);
 	case AGGREGATE_AVG:
 	case AGGREGATE_RATIO:
 		return real_cell((double)tally->sum / (double)tally->count);

@@ -14,7 +14,7 @@ struct tally {
 			int64_t unsettled; /* of a ratio's divisor */
 		};
 		struct {
-			int64_t least, most;
+			int64_t min, max;
 		};
 		struct {
 			int64_t origin; /* the first value; the mean counts from it, for precision

@@ -14,9 +14,9 @@
 /* How long finishing waits for readers, whose connections keep the log files in place. */
 #define READER_WAIT_MS 3000
 /* SQLite's own default. */
-#define CHECKPOINT_FRAMES 1000
+#define CHECKPOINT_PAGES 1000
 /* A page and its header. */
-#define FRAME_BYTES (8192 + 24)
+#define LOG_PAGE_BYTES (8192 + 24)
 
 enum statement {
 	PUT_DEVICE,
@@ -81,7 +81,7 @@ struct store_writer {
 	/* The rest is for a live trace. */
 	struct reserve reserve;
 	bool lacks_room;
-	int64_t committed_bytes, log_frames;
+	int64_t committed_bytes, log_pages;
 };
 
 static void end_statements(struct store_writer *writer)
@@ -167,11 +167,11 @@ static struct error *publish(struct store_writer *writer)
 
 /* A checkpoint truncates the database, and with it the reserve, which a full disk would not give
  * back. */
-static int checkpoint_if_due(void *target, sqlite3 *db, const char *name, int frames)
+static int checkpoint_if_due(void *target, sqlite3 *db, const char *name, int pages)
 {
 	struct store_writer *writer = target;
-	writer->log_frames = frames;
-	if (frames >= CHECKPOINT_FRAMES && !store_lacks_room(writer)) {
+	writer->log_pages = pages;
+	if (pages >= CHECKPOINT_PAGES && !store_lacks_room(writer)) {
 		sqlite3_wal_checkpoint(db, name);
 		reserve_renew_database(&writer->reserve);
 	}
@@ -364,7 +364,7 @@ struct error *store_reserve(struct store_writer *writer, int64_t wanted_bytes, i
 {
 	int64_t bytes;
 	TRY(store_size(writer, &bytes));
-	int64_t log_bytes = writer->log_frames * FRAME_BYTES + bytes - writer->committed_bytes;
+	int64_t log_bytes = writer->log_pages * LOG_PAGE_BYTES + bytes - writer->committed_bytes;
 	*held_bytes = reserve_extend(&writer->reserve, bytes, log_bytes, wanted_bytes);
 	writer->lacks_room = known(*held_bytes) && *held_bytes < wanted_bytes;
 	return NULL;

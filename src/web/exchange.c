@@ -20,12 +20,12 @@ const char *exchange_text(const struct exchange *exchange, const char *name)
 	return NULL;
 }
 
-struct error *exchange_number(const struct exchange *exchange, const char *name, int64_t least,
-			      int64_t most, int64_t *value)
+struct error *exchange_number(const struct exchange *exchange, const char *name, int64_t min,
+			      int64_t max, int64_t *value)
 {
 	const char *text = exchange_text(exchange, name);
-	*value = least;
-	struct error *error = text ? parse_integer(text, least, most, value) : NULL;
+	*value = min;
+	struct error *error = text ? parse_integer(text, min, max, value) : NULL;
 	return error ? error_wrap(error, "%s", name) : NULL;
 }
 

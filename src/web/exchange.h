@@ -21,7 +21,7 @@ struct exchange {
 const char *exchange_text(const struct exchange *exchange, const char *name);
 /* An absent one is `least`. */
 MUST_CHECK struct error *exchange_number(const struct exchange *exchange, const char *name,
-					 int64_t least, int64_t most, int64_t *value);
+					 int64_t min, int64_t max, int64_t *value);
 
 /* These write a member of a JSON object, after `before`, such as "{" or ",". NULL gives null. */
 

@@ -3,7 +3,7 @@
 #include "query/command_line.h"
 
 /* Each listing scans the trace, so it is made long enough for much scrolling. */
-#define FEWEST_LISTED 2000
+#define MIN_LISTED 2000
 
 static void forget_listing(struct session *session)
 {
@@ -121,7 +121,7 @@ struct error *session_listing(struct session *session, const struct selection *s
 		return NULL;
 	forget_listing(session);
 	TRY(listing_make(session->dataset, selection, plan,
-			 &(struct listing_options){ MAX(4 * count, FEWEST_LISTED) },
+			 &(struct listing_options){ MAX(4 * count, MIN_LISTED) },
 			 &session->ios.listing));
 	TRY(predicate_copy(selection->subset, &session->ios.subset));
 	session->ios.command = TAKE(command);

@@ -72,10 +72,10 @@ show() {
 
 # show_interval BASE A B
 show_interval() {
-	local least most
-	read -r least most < <(added_ratio_range "$@")
-	show "  its 90% confidence interval, from" "$least" x
-	show "  to" "$most" x
+	local min max
+	read -r min max < <(added_ratio_range "$@")
+	show "  its 90% confidence interval, from" "$min" x
+	show "  to" "$max" x
 }
 
 trace_value() {

@@ -77,8 +77,8 @@ static struct table lay_out(const struct screen *screen, size_t line_count)
 	table.name_width = COLS - 1;
 	for (int i = 0; i < table.column_count; i++) {
 		const struct field *field = &plan->measures.items[i].field;
-		int least = MAX(usual_width(field->unit), shown_width(short_title(field).text));
-		table.widths[i] = MAX(table.widths[i], least);
+		int min_width = MAX(usual_width(field->unit), shown_width(short_title(field).text));
+		table.widths[i] = MAX(table.widths[i], min_width);
 		table.name_width -= GAP + table.widths[i];
 	}
 	int min_name_width = MAX(COLS * 2 / 7, MIN(18, COLS / 2));
