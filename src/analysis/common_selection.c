@@ -224,7 +224,7 @@ static bool names_tasks(const struct predicate *test, const struct task_id *id)
 static struct error *rewrite_column(struct rewriter *rewriter, const struct task_id *id)
 {
 	AUTO_TASK_SET struct task_set set = { 0 };
-	enum choice_fit fit;
+	enum choice_fit fit = CHOICE_IS_ALIKE;
 	TRY(list_tasks(rewriter->comparison, id, &set));
 	vector_for_each(test, &rewriter->tests) {
 		if (names_tasks(*test, id))

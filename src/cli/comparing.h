@@ -17,4 +17,4 @@ extern const struct option_spec comparing_options[]; /* fill a struct comparing 
 MUST_CHECK struct error *comparing_open(struct comparing *comparing, char *path, enum side side);
 /* Makes the comparison, and prints its warnings. */
 MUST_CHECK struct error *comparing_run(struct comparing *comparing);
-void comparing_free(void *comparing);
+void comparing_free(void *target);

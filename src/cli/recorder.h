@@ -8,7 +8,7 @@
 extern const struct option_group recording_option_groups[], snapshot_option_groups[],
 	naming_option_groups[];
 const char *recording_name(const struct recording_options *options);
-void free_recording_options(void *options);
+void free_recording_options(void *target);
 MUST_CHECK struct error *option_add_recorded_disk(void *options, const char *value);
 MUST_CHECK struct error *option_set_buffer(void *field, const char *value);
 MUST_CHECK struct error *option_set_command_lines(void *field, const char *value);

@@ -6,7 +6,7 @@
 #include "cli/results.h"
 
 extern const struct option_spec stack_rule_options[]; /* fill a struct stack_rules */
-void free_stack_rules(void *rules);
+void free_stack_rules(void *target);
 #define RULES_GROUP(member) GROUP("Rules", stack_rule_options, member, free_stack_rules)
 
 /* Adds to a list of patterns, so that the option may be repeated. The field owns its text. */

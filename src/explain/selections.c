@@ -1,12 +1,10 @@
 /* The selection of a finding's summary. Plain options where they are exact, and else SQL. */
 #include <inttypes.h>
-#include <sqlite3.h>
 
 #include "explain/topic.h"
 #include "query/list.h"
 #include "query/patterns.h"
-
-DEFINE_CLEANUP(void *, sqlite3_free)
+#include "store/database.h"
 
 static struct error *select_equal(struct selection *selection, const char *column, const char *text)
 {

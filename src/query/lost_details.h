@@ -14,7 +14,7 @@ struct detail_use {
 
 #define EVERY_LOSS ((struct detail_use){ .decisive = ALL_DETAILS, .reads[TABLE_FILE_IO] = true })
 
-unsigned column_details(enum table_id table, const struct column *column);
+unsigned column_details(enum table_id id, const struct column *column);
 /* Visits each column that a selection's --where reads, in its subqueries too. */
 MUST_CHECK struct error *condition_columns(struct trace *trace, const struct selection *selection,
 					   column_reader *reads, void *target);

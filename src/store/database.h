@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
+DEFINE_CLEANUP(void *, sqlite3_free)
 DEFINE_CLEANUP(sqlite3 *, sqlite3_close_v2)
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_reset)

@@ -322,7 +322,7 @@ void trace_close(struct trace *trace)
 	if (!trace->is_twin)
 		facts_free(&trace->facts);
 	free(trace->context_files);
-	free(trace->views_sql);
+	sqlite3_free(trace->views_sql);
 	free(trace);
 }
 

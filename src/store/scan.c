@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 
-#include "base/memory_file.h"
 #include "base/text.h"
 #include "store/pages.h"
 #include "store/schema.h"
@@ -270,24 +269,25 @@ static struct error *run_scan(struct scanner *scanner)
 						       scan->last_id, scan->backwards,
 						       scanner->row.field, take_row, scanner });
 	}
-	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
-	AUTO_FREE char *select = NULL;
-	TRY(memory_file_open(&memory));
-	fprintf(memory.file, "SELECT 1 FROM %s WHERE ioledger_visit(", scanner->table->stored_name);
+	sqlite3_str *sql = sqlite3_str_new(NULL);
+	sqlite3_str_appendf(sql, "SELECT 1 FROM %s WHERE ioledger_visit(",
+			    scanner->table->stored_name);
 	size_t count = 0;
 	for (const struct stored_field *field = scanner->table->fields; field->name; field++) {
 		if (!(fields & BIT(field->id)))
 			continue;
-		fprintf(memory.file, count ? ", %s" : "%s", field->name);
+		sqlite3_str_appendf(sql, count ? ", %s" : "%s", field->name);
 		scanner->argument_fields[count++] = field->id;
 	}
-	fputs(") AND", memory.file);
+	sqlite3_str_appendall(sql, ") AND");
 	if (scan->parts == PARTS_ONLY)
-		fprintf(memory.file,
-			" id IN (SELECT io FROM part WHERE io BETWEEN %" PRId64 " AND %" PRId64
-			") AND",
-			scan->first_id, scan->last_id);
-	TRY(memory_file_take(&memory, &select));
+		sqlite3_str_appendf(sql,
+				    " id IN (SELECT io FROM part WHERE io BETWEEN %" PRId64
+				    " AND %" PRId64 ") AND",
+				    scan->first_id, scan->last_id);
+	AUTO(sqlite3_free) char *select = sqlite3_str_finish(sql);
+	if (!select)
+		return error_no_memory();
 	AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
 	TRY(prepare(scanner, select, "id", "", &statement));
 	bool has_row;

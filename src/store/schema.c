@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#include "base/memory_file.h"
 #include "store/tables.h"
 
 /* clang-format off */
@@ -17,15 +16,16 @@ static const char process_table[] =
 	");\n";
 /* clang-format on */
 
-static void put_table(FILE *sql, const struct trace_table *table)
+static void put_table(sqlite3_str *sql, const struct trace_table *table)
 {
-	fprintf(sql, "CREATE TABLE %s (\n    id INTEGER PRIMARY KEY", table->stored_name);
+	sqlite3_str_appendf(sql, "CREATE TABLE %s (\n    id INTEGER PRIMARY KEY",
+			    table->stored_name);
 	for (const struct stored_field *field = table->fields + 1; field->name; field++)
-		fprintf(sql, ",\n    %s INTEGER", field->name);
-	fputs("\n);\n", sql);
+		sqlite3_str_appendf(sql, ",\n    %s INTEGER", field->name);
+	sqlite3_str_appendall(sql, "\n);\n");
 }
 
-static void put_context_view(FILE *sql)
+static void put_context_view(sqlite3_str *sql)
 {
 	static const char *const owners[][2] = {
 		[OWNER_PROCESS] = { "process", "process" },
@@ -33,61 +33,67 @@ static void put_context_view(FILE *sql)
 		[OWNER_SUBMITTER] = { "process", "submitter" },
 		[OWNER_STACK] = { "stack", "stack" },
 	};
-	fputs("CREATE VIEW named_context AS SELECT\n    context.id AS context_id", sql);
+	sqlite3_str_appendall(sql,
+			      "CREATE VIEW named_context AS SELECT\n    context.id AS context_id");
 	for (int i = 0; i < LABEL_COUNT; i++) {
 		const struct stored_label *label = &stored_labels[i];
 		if (label->owner == OWNER_TRAIT)
-			fprintf(sql, ",\n    %s AS %s", label->sql, label->name);
+			sqlite3_str_appendf(sql, ",\n    %s AS %s", label->sql, label->name);
 		else if (label->owner != OWNER_FILE)
-			fprintf(sql, ",\n    (SELECT %s FROM %s WHERE id = context.%s) AS %s",
+			sqlite3_str_appendf(
+				sql, ",\n    (SELECT %s FROM %s WHERE id = context.%s) AS %s",
 				label->sql, owners[label->owner][0], owners[label->owner][1],
 				label->name);
 	}
-	fputs("\nFROM context CROSS JOIN trait ON trait.id = context.trait;\n", sql);
+	sqlite3_str_appendall(sql,
+			      "\nFROM context CROSS JOIN trait ON trait.id = context.trait;\n");
 }
 
 /* Of the stored row `s`, or of its `part` where it has several. */
-static void put_field(FILE *sql, const struct stored_field *field, bool by_part)
+static void put_field(sqlite3_str *sql, const struct stored_field *field, bool by_part)
 {
 	const char *name = field->name;
 	if (by_part && field->traits & FIELD_PER_PART)
-		fprintf(sql, "iif(part.io IS NULL, s.%s, part.%s)", name, name);
+		sqlite3_str_appendf(sql, "iif(part.io IS NULL, s.%s, part.%s)", name, name);
 	else if (by_part && field->traits & FIELD_DIVIDED)
 		/* As part_share(), in steps that cannot overflow. */
-		fprintf(sql,
+		sqlite3_str_appendf(
+			sql,
 			"iif(part.io IS NULL, s.%s, s.%s / s.size_bytes * part.size_bytes\n"
 			"        + s.%s %% s.size_bytes * (part.before_bytes + part.size_bytes) / s.size_bytes\n"
 			"        - s.%s %% s.size_bytes * part.before_bytes / s.size_bytes)",
 			name, name, name, name);
 	else
-		fprintf(sql, "s.%s", name);
+		sqlite3_str_appendf(sql, "s.%s", name);
 }
 
-static void put_named_view(FILE *sql, const struct trace_table *table, bool by_part)
+static void put_named_view(sqlite3_str *sql, const struct trace_table *table, bool by_part)
 {
-	fprintf(sql, "CREATE VIEW named_%s%s AS SELECT\n    c.*,\n    %s AS before_bytes",
+	sqlite3_str_appendf(
+		sql, "CREATE VIEW named_%s%s AS SELECT\n    c.*,\n    %s AS before_bytes",
 		table->stored_name, by_part ? "_part" : "", by_part ? "part.before_bytes" : "NULL");
 	for (const struct stored_field *field = table->fields; field->name; field++) {
-		fputs(",\n    ", sql);
+		sqlite3_str_appendall(sql, ",\n    ");
 		put_field(sql, field, by_part);
-		fprintf(sql, " AS %s", field->name);
+		sqlite3_str_appendf(sql, " AS %s", field->name);
 	}
 	for (int i = 0; i < LABEL_COUNT; i++) {
 		if (stored_labels[i].owner != OWNER_FILE)
 			continue;
-		fprintf(sql, ",\n    (SELECT %s FROM file WHERE id = ", stored_labels[i].sql);
+		sqlite3_str_appendf(
+			sql, ",\n    (SELECT %s FROM file WHERE id = ", stored_labels[i].sql);
 		put_field(sql, &table->fields[IO_FILE], by_part);
-		fprintf(sql, ") AS %s", stored_labels[i].name);
+		sqlite3_str_appendf(sql, ") AS %s", stored_labels[i].name);
 	}
-	fprintf(sql,
-		"\nFROM %s s %sCROSS JOIN named_context c ON c.context_id = ", table->stored_name,
-		by_part ? "LEFT JOIN part ON part.io = s.id\n" : "");
+	sqlite3_str_appendf(sql, "\nFROM %s s %sCROSS JOIN named_context c ON c.context_id = ",
+			    table->stored_name,
+			    by_part ? "LEFT JOIN part ON part.io = s.id\n" : "");
 	put_field(sql, &table->fields[IO_CONTEXT], by_part);
-	fputs(";\n", sql);
+	sqlite3_str_appendall(sql, ";\n");
 }
 
 /* A whole request has a name only if its parts agree on it, and no other value that varies. */
-static void put_formula(FILE *sql, const struct trace_table *table,
+static void put_formula(sqlite3_str *sql, const struct trace_table *table,
 			const struct view_column *column, bool by_part)
 {
 	static const char has_parts[] = "EXISTS (SELECT 1 FROM part WHERE part.io = r.id)";
@@ -95,13 +101,15 @@ static void put_formula(FILE *sql, const struct trace_table *table,
 				    stored_labels[column->operands[0]].name :
 				    table_field(table, column->operands[0])->name;
 	if (column->shows == SHOWS_EXPRESSION)
-		fprintf(sql, column->sql, first, table_field(table, column->operands[1])->name);
+		sqlite3_str_appendf(sql, column->sql, first,
+				    table_field(table, column->operands[1])->name);
 	else if (!table->has_parts || by_part || !(column->traits & COLUMN_VARIES))
-		fputs(first, sql);
+		sqlite3_str_appendall(sql, first);
 	else if (column->shows == SHOWS_FIELD)
-		fprintf(sql, "iif(%s, NULL, %s)", has_parts, first);
+		sqlite3_str_appendf(sql, "iif(%s, NULL, %s)", has_parts, first);
 	else
-		fprintf(sql,
+		sqlite3_str_appendf(
+			sql,
 			"CASE WHEN %s AND EXISTS\n"
 			"        (SELECT 1 FROM named_%s_part p WHERE p.id = r.id AND p.%s IS NOT r.%s)\n"
 			"        THEN NULL ELSE %s END",
@@ -116,20 +124,21 @@ static const struct view_column *resolve(const struct view_column *column)
 	return column->shows == SHOWS_SAME_COLUMN ? same : column;
 }
 
-static void put_views(FILE *sql, const struct trace_table *table, bool by_part)
+static void put_views(sqlite3_str *sql, const struct trace_table *table, bool by_part)
 {
 	const char *ending = by_part ? "_part" : "";
 	put_named_view(sql, table, by_part);
-	fprintf(sql, "CREATE VIEW %s%s AS SELECT", table->name, ending);
+	sqlite3_str_appendf(sql, "CREATE VIEW %s%s AS SELECT", table->name, ending);
 	for (const struct view_column *listed = table->columns; listed->name; listed++) {
 		const struct view_column *column = resolve(listed);
 		if (column->traits & COLUMN_NOT_IN_SQL)
 			continue;
-		fputs(listed == table->columns ? "\n    " : ",\n    ", sql);
+		sqlite3_str_appendall(sql, listed == table->columns ? "\n    " : ",\n    ");
 		put_formula(sql, table, column, by_part);
-		fprintf(sql, " AS %s%s", column->name, unit_suffix(column->unit, false));
+		sqlite3_str_appendf(sql, " AS %s%s", column->name,
+				    unit_suffix(column->unit, false));
 	}
-	fprintf(sql, "\nFROM named_%s%s r;\n", table->stored_name, ending);
+	sqlite3_str_appendf(sql, "\nFROM named_%s%s r;\n", table->stored_name, ending);
 }
 
 struct error *schema_stamp(sqlite3 *db)
@@ -142,20 +151,18 @@ struct error *schema_stamp(sqlite3 *db)
 
 struct error *schema_create(sqlite3 *db)
 {
-	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
-	AUTO_FREE char *sql = NULL;
-	TRY(memory_file_open(&memory));
-	fprintf(memory.file, "BEGIN;\n%s%s", process_table, schema_files[SCHEMA_TABLES]);
-	put_context_view(memory.file);
+	sqlite3_str *sql = sqlite3_str_new(NULL);
+	sqlite3_str_appendf(sql, "BEGIN;\n%s%s", process_table, schema_files[SCHEMA_TABLES]);
+	put_context_view(sql);
 	for (const struct trace_table *table = trace_tables; table < trace_tables + TABLE_COUNT;
 	     table++) {
-		put_table(memory.file, table);
+		put_table(sql, table);
 		if (table->has_parts)
-			put_views(memory.file, table, true);
-		put_views(memory.file, table, false);
+			put_views(sql, table, true);
+		put_views(sql, table, false);
 	}
-	TRY(memory_file_take(&memory, &sql));
-	TRY(database_execute(db, sql));
+	AUTO(sqlite3_free) char *text = sqlite3_str_finish(sql);
+	TRY(text ? database_execute(db, text) : error_no_memory());
 	TRY(schema_stamp(db));
 	return database_execute(db, "COMMIT");
 }

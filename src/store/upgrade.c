@@ -1,13 +1,12 @@
 #include "store/upgrade.h"
 
-#include "base/memory_file.h"
 #include "base/text.h"
 #include "store/schema.h"
 
 /* The two formats side by side, and what is to be done with each object of the newest. */
 struct comparison {
 	sqlite3 *old, *newest;
-	FILE *views;
+	sqlite3_str *views;
 	const struct trace *trace;
 	sqlite3 *copy;
 };
@@ -16,6 +15,7 @@ static void comparison_close(struct comparison *comparison)
 {
 	sqlite3_close_v2(comparison->old);
 	sqlite3_close_v2(comparison->newest);
+	sqlite3_free(sqlite3_str_finish(comparison->views));
 }
 
 #define AUTO_COMPARISON __attribute__((cleanup(comparison_close)))
@@ -59,20 +59,21 @@ static struct error *put_table_view(void *target, sqlite3_stmt *object)
 	TRY(database_select_all(comparison->newest, column_text(object, 0), &wanted));
 	if (source)
 		TRY(database_select_all(comparison->old, source, &held));
-	fprintf(comparison->views, "CREATE TEMP VIEW %s AS SELECT ", column_text(object, 0));
+	sqlite3_str_appendf(comparison->views, "CREATE TEMP VIEW %s AS SELECT ",
+			    column_text(object, 0));
 	for (int i = 0; i < sqlite3_column_count(wanted); i++) {
 		const char *name = sqlite3_column_name(wanted, i);
-		fprintf(comparison->views, "%s%s%s", i ? ", " : "",
-			column_position(held, name) < 0 ? "NULL AS " : "", name);
+		sqlite3_str_appendf(comparison->views, "%s%s%s", i ? ", " : "",
+				    column_position(held, name) < 0 ? "NULL AS " : "", name);
 	}
-	fprintf(comparison->views, source ? " FROM %s;\n" : " WHERE 0;\n", source);
+	sqlite3_str_appendf(comparison->views, source ? " FROM %s;\n" : " WHERE 0;\n", source);
 	return NULL;
 }
 
 /* The file's own views see only the file's tables, so each is made again. */
 static struct error *put_view(void *views, sqlite3_stmt *object)
 {
-	fprintf(views, "CREATE TEMP%s;\n", column_text(object, 1) + strlen("CREATE"));
+	sqlite3_str_appendf(views, "CREATE TEMP%s;\n", column_text(object, 1) + strlen("CREATE"));
 	return NULL;
 }
 
@@ -81,14 +82,13 @@ static struct error *put_view(void *views, sqlite3_stmt *object)
 
 struct error *upgrade_views(char **sql)
 {
-	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
-	TRY(memory_file_open(&memory));
-	AUTO_COMPARISON struct comparison comparison = { .views = memory.file };
+	AUTO_COMPARISON struct comparison comparison = { .views = sqlite3_str_new(NULL) };
 	TRY(comparison_open(&comparison));
-	fputs(schema_files[SCHEMA_FORMAT_1_UPGRADE], memory.file);
+	sqlite3_str_appendall(comparison.views, schema_files[SCHEMA_FORMAT_1_UPGRADE]);
 	TRY(database_each_row(comparison.newest, TABLES, put_table_view, &comparison));
-	TRY(database_each_row(comparison.newest, VIEWS, put_view, memory.file));
-	return memory_file_take(&memory, sql);
+	TRY(database_each_row(comparison.newest, VIEWS, put_view, comparison.views));
+	*sql = sqlite3_str_finish(TAKE(comparison.views));
+	return *sql ? NULL : error_no_memory();
 }
 
 static struct error *drop(sqlite3 *db, const char *type, sqlite3_stmt *object)

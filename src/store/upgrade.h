@@ -6,7 +6,7 @@
 
 #include "store/trace.h"
 
-/* The SQL that makes those views, in a new string. */
+/* The SQL that makes those views, to be freed with sqlite3_free(). */
 MUST_CHECK struct error *upgrade_views(char **sql);
 /* Brings `copy`, which holds the same bytes as the trace, to the newest format. */
 MUST_CHECK struct error *upgrade_copy(const struct trace *trace, sqlite3 *copy);
