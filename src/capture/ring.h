@@ -6,7 +6,7 @@
  * - Say whether it stopped at a record that is still being written. Only if it did not can a batch
  *   claim to have all I/O up to its horizon.
  *
- * It also maps each ring twice over, and stores the consumer position after every record.
+ * It takes no less CPU. It maps each ring twice, which adds 24 MB to the resident size on 2 CPUs.
  */
 #pragma once
 
