@@ -95,6 +95,15 @@ char *text_format(const char *format, ...)
 	return length < 0 ? NULL : text;
 }
 
+int word_number(const char *word, const char *const *names, int count)
+{
+	for (int i = 1; word && i < count; i++) {
+		if (strcmp(word, names[i]) == 0)
+			return i;
+	}
+	return 0;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;

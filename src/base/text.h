@@ -26,6 +26,8 @@ PRINTF_LIKE(1) char *text_format(const char *format, ...);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* The value of an enum, from its names. 0 if `word` is NULL or none of them. */
+int word_number(const char *word, const char *const *names, int count);
 
 /* A whole file, such as one of /proc, as a new string; NULL on failure. The path is as for
  * openat(). */

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "analysis/renaming.h"
+#include "base/text.h"
 #include "store/info_keys.h"
 
 #define AWAITED_TYPES "'read', 'flush', 'passthrough'"
@@ -44,15 +45,6 @@ struct loader {
 static const char *label_text(const struct label_names *names, enum label label, size_t context)
 {
 	return pool_text(names->texts, names->source->labels.values[label][context]);
-}
-
-static uint8_t word_number(const char *word, const char *const *words, int count)
-{
-	for (int i = 1; word && i < count; i++) {
-		if (word[0] == words[i][0] && strcmp(word, words[i]) == 0)
-			return i;
-	}
-	return 0;
 }
 
 /* The keys are numbered in the order in which they come. */

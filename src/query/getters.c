@@ -170,11 +170,8 @@ const char *wpa_io_type(const char *word)
 	static const char *const words[IO_TYPE_COUNT] = {
 		NULL, "Read", "Write", "Flush", "Discard", "Zeroes", "Passthrough", "Other",
 	};
-	for (int type = IO_READ; type < IO_TYPE_COUNT; type++) {
-		if (strcmp(word, io_type_names[type]) == 0)
-			return words[type];
-	}
-	return word;
+	int type = word_number(word, io_type_names, IO_TYPE_COUNT);
+	return type ? words[type] : word;
 }
 
 const char *wpa_priority(const char *word)

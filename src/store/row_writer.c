@@ -1,5 +1,7 @@
 #include "store/row_writer.h"
 
+#include "base/text.h"
+
 /* clang-format off */
 static const char select_rows_sql[] =
 	"SELECT io.id, context, file, time_ns, time_ns - since_init_ns, time_ns - since_issue_ns, "
@@ -110,17 +112,6 @@ static struct error *store_rows(void *target, const struct ledger_row *rows, siz
 	return writer->correlator ? correlator_take_rows(writer->correlator, rows, count) : NULL;
 }
 
-static uint8_t column_word(sqlite3_stmt *statement, int column, const char *const *words,
-			   uint8_t word_count)
-{
-	const char *text = column_text(statement, column);
-	for (uint8_t word = 0; text && word < word_count; word++) {
-		if (words[word] && strcmp(text, words[word]) == 0)
-			return word;
-	}
-	return 0;
-}
-
 static struct error *read_rows(void *target, uint32_t disk, int64_t after_id,
 			       struct stored_row *rows, size_t capacity, size_t *count)
 {
@@ -142,8 +133,9 @@ static struct error *read_rows(void *target, uint32_t disk, int64_t after_id,
 			.issue_ns = column_number(select, 5),
 			.offset_bytes = column_number(select, 6),
 			.size_bytes = column_number(select, 7),
-			.io_type = column_word(select, 8, io_type_names, IO_TYPE_COUNT),
-			.state = column_word(select, 9, io_state_names, STATE_COUNT),
+			.io_type =
+				word_number(column_text(select, 8), io_type_names, IO_TYPE_COUNT),
+			.state = word_number(column_text(select, 9), io_state_names, STATE_COUNT),
 		};
 		int column = 10;
 #define DERIVED(field, name, ...) row->derived.name = column_number(select, column++);
