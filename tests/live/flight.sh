@@ -109,8 +109,10 @@ test_file_calls_are_kept_and_linked() {
 test_memory_and_size_are_bounded() {
 	new_loop
 	set_queue nomerges 2
+	# All complete on one CPU, and so in order: the window is cut by completion, and judged by offset.
+	set_queue rq_affinity 2
 	start_flight --keep 10m --keep-memory 1M
-	fio --name=many --output=/dev/null --filename="$DISK" --rw=write --bs=512 --size=40960000 --direct=1 --ioengine=libaio --iodepth=16
+	fio --name=many --cpus_allowed=0 --output=/dev/null --filename="$DISK" --rw=write --bs=512 --size=40960000 --direct=1 --ioengine=libaio --iodepth=16
 	await "the shortening" status_has "shortened for lack of memory"
 	expect_contains "the warning" "$(snapshot 2>&1)" "since its rows filled --keep-memory"
 	expect_contains info "$(ioledger info t.db --format csv)" "since its rows filled --keep-memory"
