@@ -1,5 +1,6 @@
 -- The present format, without the tables and views that are made from the .def files.
--- The views disk_io, disk_io_part, file_io, file_io_link and trace_info are public; all else is private.
+-- The views disk_io, disk_io_part, file_io, file_io_link, io_wait, io_wait_link and trace_info are
+-- public; all else is private.
 -- Times are nanoseconds since the trace began. Unknown is NULL. Text is valid UTF-8.
 
 CREATE TABLE info (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -37,14 +38,14 @@ CREATE TABLE stack (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
 CREATE TABLE trait (
     id INTEGER PRIMARY KEY, disk INTEGER, volume INTEGER, io_type TEXT, priority TEXT, flags TEXT,
     error TEXT, state TEXT NOT NULL, completed INTEGER NOT NULL,
-    attribution TEXT, kind TEXT, io_mode TEXT
+    attribution TEXT, kind TEXT, io_mode TEXT, reason TEXT, culprit_work TEXT, relation TEXT
 );
 
 -- Every name of a row but its file, so that a row needs one reference for all of them. Files are
--- apart because each thread may use each file. submitter is a process.
+-- apart because each thread may use each file. submitter is a process; for a wait it is `via`.
 CREATE TABLE context (
     id INTEGER PRIMARY KEY, trait INTEGER NOT NULL, process INTEGER, thread INTEGER,
-    submitter INTEGER, stack INTEGER
+    submitter INTEGER, stack INTEGER, culprit INTEGER, culprit_thread INTEGER, culprit_file INTEGER
 );
 
 -- Rows exist only for a request of several parts, whose own names are then its earliest part's.
@@ -79,6 +80,11 @@ CREATE TABLE link (
     PRIMARY KEY (call, io)
 ) WITHOUT ROWID;
 
+-- The requests that a wait needed, and those of its culprit.
+CREATE TABLE wait_link (
+    wait INTEGER NOT NULL, io INTEGER NOT NULL, awaited INTEGER NOT NULL, PRIMARY KEY (wait, io)
+) WITHOUT ROWID;
+
 CREATE TABLE note (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
 
 CREATE TABLE annotation (io INTEGER PRIMARY KEY, note INTEGER NOT NULL);
@@ -92,5 +98,7 @@ CREATE TABLE part_annotation (
 
 CREATE VIEW file_io_link AS SELECT call AS call_id, io AS io_id, caused, waited, caused_bytes
 FROM link;
+
+CREATE VIEW io_wait_link AS SELECT wait AS wait_id, io AS io_id, awaited FROM wait_link;
 
 CREATE VIEW trace_info AS SELECT key, value FROM info;

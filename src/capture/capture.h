@@ -17,6 +17,7 @@ struct capture_options {
 	enum stack_mode stacks;
 	bool file_io;
 	enum command_lines command_lines;
+	int64_t wait_threshold_ns; /* UNKNOWN for no waits */
 };
 
 struct capture;
@@ -47,6 +48,12 @@ MUST_CHECK struct error *capture_drain(struct capture *capture, struct batch *ba
 /* The bios from before `before_ns` that have reached no driver. They have no disk or parts. */
 MUST_CHECK struct error *capture_list_waiting(struct capture *capture, int64_t before_ns,
 					      request_list *bios);
+/*
+ * The waits on storage that began before `before_ns` and still go on. They have a reason, and no
+ * devices or stack. It visits every thread of the machine, but only once any has slept that long.
+ */
+MUST_CHECK struct error *capture_list_sleepers(struct capture *capture, int64_t before_ns,
+					       wait_list *waits);
 
 /* Idles the probes and yields the rest: unfinished requests too. The batch's horizon is the end. */
 MUST_CHECK struct error *capture_stop(struct capture *capture, struct batch *batch);

@@ -55,6 +55,14 @@ const struct choice command_lines_choices[] = {
 	{ NULL },
 };
 
+struct error *option_set_wait_threshold(void *field, const char *value)
+{
+	struct wait_options *options = field;
+	options->has_threshold = true;
+	options->threshold_ns = 0;
+	return strcmp(value, "0") == 0 ? NULL : parse_duration(value, &options->threshold_ns);
+}
+
 #define FIELD(name) offsetof(struct recording_options, name)
 
 static const struct option_spec naming_options[] = {
@@ -90,6 +98,12 @@ static const struct option_spec recording_options[] = {
 	{ "file-io", 0, NULL,
 	  "also record the calls that open, read, write and sync files, and major faults",
 	  option_set_true, FIELD(file_io) },
+	{ "wait-threshold", 0, "TIME",
+	  "give each wait on storage of at least this long a row, and sum the shorter ones; by "
+	  "default 1ms",
+	  option_set_wait_threshold, FIELD(waits) },
+	{ "no-waits", 0, NULL, "leave out the waits of threads", option_set_true,
+	  FIELD(waits.is_off) },
 	{ "command-lines", 0, "MODE", "what to keep of each process's arguments",
 	  option_set_command_lines, FIELD(command_lines), .choices = command_lines_choices },
 	{ NULL },

@@ -11,6 +11,7 @@ const char *recording_name(const struct recording_options *options);
 void free_recording_options(void *target);
 MUST_CHECK struct error *option_add_recorded_disk(void *options, const char *value);
 MUST_CHECK struct error *option_set_buffer(void *field, const char *value);
+MUST_CHECK struct error *option_set_wait_threshold(void *field, const char *value);
 MUST_CHECK struct error *option_set_command_lines(void *field, const char *value);
 extern const struct choice command_lines_choices[];
 

@@ -76,6 +76,14 @@ void batch_each_used_id(const struct batch *batch, name_visitor visit, void *tar
 					    .thread = call->thread,
 					    .file = call->file,
 					    .volume = call->volume });
+	vector_for_each(wait, &batch->waits) {
+		visit_ids(&walk, wait->disk,
+			  &(struct origin){ wait->process, wait->thread, .file = wait->file,
+					    .stack = wait->stack, .volume = wait->volume });
+		visit_ids(&walk, wait->queued_disk,
+			  &(struct origin){ wait->waker.process, wait->waker.thread,
+					    .file = wait->waker.file });
+	}
 }
 
 int64_t batch_latest_ns(const struct batch *batch)
@@ -85,6 +93,8 @@ int64_t batch_latest_ns(const struct batch *batch)
 		latest_ns = MAX(latest_ns, request_time_ns(request));
 	vector_for_each(call, &batch->calls)
 		latest_ns = MAX(latest_ns, call_time_ns(call));
+	vector_for_each(wait, &batch->waits)
+		latest_ns = MAX(latest_ns, wait_time_ns(wait));
 	return latest_ns;
 }
 
@@ -127,6 +137,22 @@ static bool clip_call(struct file_call *call, int64_t from_ns, int64_t end_ns)
 	return true;
 }
 
+static bool clip_wait(struct io_wait *wait, int64_t from_ns, int64_t end_ns)
+{
+	if (wait_time_ns(wait) > end_ns) {
+		/* Nothing tells which of a sum's waits came in time. */
+		if (wait->start_ns > end_ns || wait->state == WAIT_SUMMED)
+			return false;
+		wait->end_ns = wait->wait_ns = wait->completion_ns = UNKNOWN;
+		wait->completion_disk = 0;
+		wait->state = WAIT_UNFINISHED;
+	}
+	wait->start_ns -= from_ns;
+	wait->end_ns = difference_if_known(wait->end_ns, from_ns);
+	wait->completion_ns = difference_if_known(wait->completion_ns, from_ns);
+	return true;
+}
+
 static bool clip_mark(struct captured_mark *mark, int64_t from_ns, int64_t end_ns)
 {
 	mark->time_ns -= from_ns;
@@ -137,6 +163,7 @@ void batch_clip(struct batch *batch, int64_t from_ns, int64_t end_ns)
 {
 	vector_keep_if(request, &batch->requests, clip_request(request, from_ns, end_ns));
 	vector_keep_if(call, &batch->calls, clip_call(call, from_ns, end_ns));
+	vector_keep_if(wait, &batch->waits, clip_wait(wait, from_ns, end_ns));
 	vector_keep_if(mark, &batch->marks, clip_mark(mark, from_ns, end_ns));
 }
 
@@ -144,6 +171,7 @@ size_t batch_bytes(const struct batch *batch)
 {
 	return sizeof(*batch) + batch->extra_bytes +
 	       batch->calls.capacity * sizeof(struct file_call) +
+	       batch->waits.capacity * sizeof(struct io_wait) +
 	       (batch->requests.capacity + batch->in_flight.capacity) * sizeof(struct request);
 }
 
@@ -154,6 +182,7 @@ void batch_clear(struct batch *batch)
 	vector_for_each(text, &batch->texts)
 		free(*text);
 	vector_free(&batch->in_flight);
+	vector_free(&batch->waits);
 	vector_free(&batch->devices);
 	vector_free(&batch->processes);
 	vector_free(&batch->threads);

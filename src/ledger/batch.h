@@ -7,6 +7,7 @@
 
 #include "base/vector.h"
 #include "ledger/file_call.h"
+#include "ledger/io_wait.h"
 #include "ledger/loss.h"
 #include "ledger/names.h"
 #include "ledger/request.h"
@@ -33,20 +34,22 @@ struct capture_counters {
 	int64_t losses[LOSS_COUNT];
 	int64_t empty_writes;
 	int64_t requests, read_bytes, written_bytes;
-	int64_t calls;
+	int64_t calls, waits;
 	int64_t naming_cpu_ns, naming_peak_bytes; /* of the process that names stacks */
 	bool naming_died;
 };
 
 typedef VECTOR(struct request) request_list;
+typedef VECTOR(struct io_wait) wait_list;
 
 struct batch {
 	request_list requests; /* their stacks are tickets until stacks_resolve() */
 	VECTOR(struct file_call) calls;
+	wait_list waits;
 	/* Slow requests, without parts, seen just before the rings were drained. Needs a horizon.
 	 */
 	request_list in_flight;
-	int64_t horizon_ns; /* every request and call up to here has been yielded; may be UNKNOWN */
+	int64_t horizon_ns;  /* every row up to here has been yielded; may be UNKNOWN */
 	bool has_unfinished; /* for a snapshot: those rows will come again when they complete */
 	int64_t drained_clock_ns;
 	/* It holds more than the recorder's own writes and the I/O that they cause in the kernel.
@@ -76,7 +79,7 @@ MUST_CHECK struct error *batch_copy_text(struct batch *batch, const char *text, 
 
 static inline size_t batch_rows(const struct batch *batch)
 {
-	return batch->requests.count + batch->calls.count;
+	return batch->requests.count + batch->calls.count + batch->waits.count;
 }
 
 typedef struct error *(*name_taker)(void *target, enum name_kind kind, const union name *name);

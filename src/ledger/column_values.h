@@ -76,6 +76,7 @@ enum io_flag {
 	FLAG_NOWAIT,
 	FLAG_POLLED,
 	FLAG_REQUEUED,
+	FLAG_THROTTLED, /* io.max held it back before its init */
 	FLAG_COUNT,
 };
 

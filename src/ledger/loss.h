@@ -12,6 +12,9 @@ enum loss {
 	LOSS_VOLUME_OWNERS,
 	LOSS_PROBE_SKIPPED,
 	LOSS_PROBE_REENTRIES,
+	/* Not with --no-waits */
+	LOSS_WAITS,
+	LOSS_CULPRITS,
 	/* Only with --file-io */
 	LOSS_CALLS,
 	LOSS_FAULTS_UNPLACED,
@@ -24,5 +27,6 @@ enum loss {
 	LOSS_COUNT,
 };
 
+#define FIRST_WAIT_LOSS LOSS_WAITS
 #define FIRST_CALL_LOSS LOSS_CALLS
 #define FIRST_STACK_LOSS LOSS_STACK_RING_FULL

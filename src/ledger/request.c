@@ -21,8 +21,8 @@ const char *const attribution_names[ATTRIBUTION_COUNT] = {
 };
 const char *const io_state_names[STATE_COUNT] = { "complete", "unfinished", "partial" };
 const char *const io_flag_names[FLAG_COUNT] = {
-	"sync",	     "meta",	   "prio",   "fua",    "preflush",
-	"readahead", "background", "nowait", "polled", "requeued",
+	"sync",	      "meta",	"prio",	  "fua",      "preflush",  "readahead",
+	"background", "nowait", "polled", "requeued", "throttled",
 };
 
 struct error *request_copy_parts(struct request *copy)

@@ -105,10 +105,8 @@ static void put_single(FILE *file, const char *name, const char *type, const cha
 }
 
 static const char *const effect_words[] = {
-	[LOSES_ROWS] = "ios",
-	[LOSES_CALLS] = "calls",
-	[LOSES_DETAILS] = "details",
-	[LOSES_NOTHING] = "nothing",
+	[LOSES_ROWS] = "ios",	     [LOSES_CALLS] = "calls",	  [LOSES_WAITS] = "waits",
+	[LOSES_DETAILS] = "details", [LOSES_NOTHING] = "nothing",
 };
 
 static void put_recorder(FILE *file, const struct recorder_figures *recorder, int64_t now_clock_ns)

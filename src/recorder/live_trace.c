@@ -46,11 +46,14 @@ struct error *choose_trace_path(const char *output, bool replace, char absolute[
 }
 
 struct error *live_trace_open(struct live_trace *trace, const struct store_options *target,
-			      const char *options_text, enum stack_mode stacks, bool file_io)
+			      const char *options_text, enum stack_mode stacks, bool file_io,
+			      int64_t wait_threshold_ns)
 {
 	trace->last_event_ns = UNKNOWN;
 	TRY(store_create(target, &trace->store));
 	TRY(pipeline_open(&trace->pipeline, trace->store, file_io));
+	if (known(wait_threshold_ns))
+		TRY(pipeline_store_waits(&trace->pipeline, wait_threshold_ns));
 	TRY(pipeline_put_recording(&trace->pipeline, options_text, stack_mode_names[stacks],
 				   clock_ns(CLOCK_REALTIME)));
 	TRY(store_commit(trace->store));

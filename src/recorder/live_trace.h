@@ -32,7 +32,7 @@ struct live_trace {
 MUST_CHECK struct error *live_trace_open(struct live_trace *trace,
 					 const struct store_options *target,
 					 const char *options_text, enum stack_mode stacks,
-					 bool file_io);
+					 bool file_io, int64_t wait_threshold_ns);
 /* Takes the requests out of the batch. */
 MUST_CHECK struct error *live_trace_write(struct live_trace *trace, struct batch *batch);
 /* Sets *reason if the trace has little more room than for the rows still on their way. */

@@ -63,6 +63,11 @@ static struct error *describe_options(const struct recording_options *options, c
 		fprintf(stream, " --stacks=%s", stack_mode_names[options->stacks]);
 	if (options->file_io)
 		fputs(" --file-io", stream);
+	if (options->waits.is_off)
+		fputs(" --no-waits", stream);
+	if (options->waits.has_threshold)
+		fprintf(stream, " --wait-threshold %gms",
+			(double)options->waits.threshold_ns / NS_PER_MS);
 	if (options->command_lines != COMMAND_LINES_SAFE)
 		fprintf(stream, " --command-lines=%s", command_lines_names[options->command_lines]);
 	return fclose(stream) == 0 && *text ? NULL : error_no_memory();
@@ -132,7 +137,8 @@ static struct error *open_trace(struct recording *recording,
 	struct store_options target = { recording->status.path, options->force, .live = true };
 	recording->trace = (struct live_trace){ recording->directory, options->max_bytes };
 	return live_trace_open(&recording->trace, &target, options_in_words(recording),
-			       options->stacks, options->file_io);
+			       options->stacks, options->file_io,
+			       wait_threshold_ns(&options->waits));
 }
 
 static struct error *serve_metrics(struct recording *recording,
@@ -152,6 +158,8 @@ static struct error *serve_metrics(struct recording *recording,
 struct error *recording_start(const struct recording_options *options, struct recording **result)
 {
 	TRY(flight_check_options(&options->flight));
+	if (options->waits.is_off && options->waits.has_threshold)
+		return error_usage("--wait-threshold cannot go with --no-waits");
 	TRY(probes_check_privilege());
 	AUTO(recording_free) struct recording *recording = calloc(1, sizeof(*recording));
 	if (!recording)
@@ -175,10 +183,12 @@ struct error *recording_start(const struct recording_options *options, struct re
 		wait_notice_begin(&notice, "the disk that snapshots go to");
 		TRY(open_flight(recording, options));
 	}
-	struct capture_options capture_options = { options->disks.items,  options->disks.count,
-						   options->buffer_bytes, recording->directory,
-						   options->stacks,	  options->file_io,
-						   options->command_lines };
+	struct capture_options capture_options = {
+		options->disks.items,	options->disks.count,
+		options->buffer_bytes,	recording->directory,
+		options->stacks,	options->file_io,
+		options->command_lines, wait_threshold_ns(&options->waits)
+	};
 	wait_notice_begin(&notice, "the kernel to find the disks and load the probes");
 	TRY(capture_open(&capture_options, &recording->capture, &recording->stacks));
 	/* Only now, so that the process that parses users' binaries inherits neither. */

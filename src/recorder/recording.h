@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "capture/argument_filter.h"
 #include "capture/stack_mode.h"
+#include "capture/wait_options.h"
 #include "metrics/options.h"
 #include "recorder/control.h"
 
@@ -19,6 +20,7 @@ struct recording_options {
 	int64_t duration_ns, max_bytes, buffer_bytes; /* 0 if not given */
 	enum stack_mode stacks;
 	bool file_io;
+	struct wait_options waits;
 	bool measures_unwritten; /* for recording_unwritten_bytes() */
 	enum command_lines command_lines;
 	struct flight_options flight;

@@ -11,9 +11,9 @@ struct error *contexts_open(struct contexts *contexts, sqlite3 *db)
 		.trait_ids = MAP_OF(struct context_key, uint32_t),
 		.context_ids = MAP_OF(struct context_key, uint32_t),
 	};
-	TRY(database_prepare(db, "INSERT INTO trait VALUES (?,?,?,?,?,?,?,?,?,?,?,?)",
+	TRY(database_prepare(db, "INSERT INTO trait VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
 			     &contexts->insert_trait));
-	return database_prepare(db, "INSERT INTO context VALUES (?,?,?,?,?,?)",
+	return database_prepare(db, "INSERT INTO context VALUES (?,?,?,?,?,?,?,?,?)",
 				&contexts->insert_context);
 }
 
@@ -44,6 +44,7 @@ static struct error *find_trait(struct contexts *contexts, struct context_key ke
 {
 	struct origin *origin = &key.origin;
 	origin->process = origin->thread = origin->submitter = origin->stack = 0;
+	key.culprit = key.culprit_thread = key.culprit_file = 0;
 	uint32_t *id;
 	TRY(cached_id(&contexts->trait_ids, &key, &id));
 	if (!*id) {
@@ -57,10 +58,15 @@ static struct error *find_trait(struct contexts *contexts, struct context_key ke
 			SQL_TEXT(key.call_type ? call_type_names[key.call_type] :
 						 io_type_names[key.io_type]),
 			SQL_TEXT(unless_empty(priority.text)), SQL_TEXT(unless_empty(flags.text)),
-			SQL_TEXT(unless_empty(error.text)), SQL_TEXT(io_state_names[key.state]),
+			SQL_TEXT(unless_empty(error.text)),
+			SQL_TEXT(key.is_wait ? wait_state_names[key.state] :
+					       io_state_names[key.state]),
 			SQL_NUMBER(key.completed), SQL_TEXT(attribution_names[origin->attribution]),
 			SQL_TEXT(io_kind_names[origin->kind]),
-			SQL_TEXT(io_mode_names[origin->io_mode])));
+			SQL_TEXT(io_mode_names[origin->io_mode]),
+			SQL_TEXT(wait_reason_names[key.reason]),
+			SQL_TEXT(culprit_work_name(key.culprit_work)),
+			SQL_TEXT(relation_names[key.relation])));
 	}
 	*result = *id;
 	return NULL;
@@ -70,12 +76,15 @@ static struct error *find_trait(struct contexts *contexts, struct context_key ke
 static struct error *index_contexts(struct contexts *contexts)
 {
 	sqlite3 *db = sqlite3_db_handle(contexts->insert_context);
-	TRY(database_execute(db, "CREATE INDEX context_by_names "
-				 "ON context (thread, process, submitter, stack, trait)"));
-	return database_prepare(db,
-				"SELECT id FROM context WHERE trait = ?2 AND process IS ?3 "
-				"AND thread IS ?4 AND submitter IS ?5 AND stack IS ?6",
-				&contexts->find_context);
+	TRY(database_execute(
+		db, "CREATE INDEX context_by_names "
+		    "ON context (thread, process, submitter, stack, trait, culprit_file)"));
+	return database_prepare(
+		db,
+		"SELECT id FROM context WHERE trait = ?2 AND process IS ?3 "
+		"AND thread IS ?4 AND submitter IS ?5 AND stack IS ?6 AND culprit IS ?7 "
+		"AND culprit_thread IS ?8 AND culprit_file IS ?9",
+		&contexts->find_context);
 }
 
 static struct error *store_context(struct contexts *contexts, const struct context_key *key,
@@ -91,6 +100,9 @@ static struct error *store_context(struct contexts *contexts, const struct conte
 		SQL_ID(origin->thread),
 		SQL_ID(origin->submitter),
 		SQL_ID(origin->stack),
+		SQL_ID(key->culprit),
+		SQL_ID(key->culprit_thread),
+		SQL_ID(key->culprit_file),
 	};
 	if (!contexts->find_context && contexts->last_context_id >= MAX_CACHED)
 		TRY(index_contexts(contexts));
@@ -148,6 +160,28 @@ struct error *contexts_find_call(struct contexts *contexts, const struct file_ca
 		.state = known(call->end_ns) ? STATE_COMPLETE : STATE_UNFINISHED,
 		.completed = known(call->end_ns),
 		.call_type = call->type,
+	};
+	return find_context(contexts, key, id);
+}
+
+struct error *contexts_find_wait(struct contexts *contexts, const struct wait_row *row,
+				 uint32_t *id)
+{
+	const struct io_wait *wait = row->wait;
+	struct context_key key = {
+		{ wait->process, wait->thread, row->culprit.via, .stack = wait->stack,
+		  .volume = wait->volume },
+		wait->disk,
+		.priority = PRIORITY_UNKNOWN,
+		.state = wait->state,
+		.completed = known(wait->end_ns),
+		.culprit = row->culprit.process,
+		.culprit_thread = row->culprit.thread,
+		.culprit_file = row->culprit.file,
+		.is_wait = true,
+		.reason = wait->reason,
+		.culprit_work = row->culprit.work,
+		.relation = row->culprit.relation,
 	};
 	return find_context(contexts, key, id);
 }

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "ledger/file_call.h"
+#include "ledger/io_wait.h"
 #include "store/database.h"
 
 struct context_key {
@@ -11,6 +12,9 @@ struct context_key {
 	uint16_t flags, priority, error;
 	uint8_t io_type, state;
 	uint16_t completed, call_type; /* a call has that in place of an io_type */
+	/* The rest is for a wait. */
+	uint32_t culprit, culprit_thread, culprit_file;
+	uint8_t is_wait, reason, culprit_work, relation;
 };
 
 struct contexts {
@@ -29,4 +33,6 @@ void contexts_close(struct contexts *contexts);
 MUST_CHECK struct error *contexts_find(struct contexts *contexts, const struct request *request,
 				       const struct origin *origin, uint32_t *id);
 MUST_CHECK struct error *contexts_find_call(struct contexts *contexts, const struct file_call *call,
+					    uint32_t *id);
+MUST_CHECK struct error *contexts_find_wait(struct contexts *contexts, const struct wait_row *row,
 					    uint32_t *id);

@@ -14,6 +14,7 @@
 #define INFO_OPTIONS "options"
 #define INFO_STACKS "stacks"   /* kernel, fp or dwarf; absent if none were recorded */
 #define INFO_FILE_IO "file_io" /* 1 if calls were recorded; else absent */
+#define INFO_WAIT_THRESHOLD "wait_threshold_ns" /* absent if no waits were recorded */
 #define INFO_STOP_REASON "stop_reason"
 #define INFO_RECORDER_CPU "recorder_cpu_ns"	   /* the daemon's user and system time */
 #define INFO_RECORDER_MEMORY "recorder_peak_bytes" /* its peak resident size */

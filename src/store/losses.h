@@ -9,6 +9,7 @@
 enum loss_effect {
 	LOSES_ROWS,    /* counted in lost_ios */
 	LOSES_CALLS,   /* rows of file_io; disk I/O is untouched */
+	LOSES_WAITS,   /* rows of io_wait, or their culprits */
 	LOSES_DETAILS, /* the row and its bytes are kept; some columns are unknown */
 	LOSES_NOTHING, /* by itself; a hint when something else is missing */
 };

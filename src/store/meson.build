@@ -29,6 +29,7 @@ core_sources += files(
   'trace_file.c',
   'upgrade.c',
   'user_sql.c',
+  'wait_writer.c',
   'writer.c',
 )
 core_dependencies += [dependency('libpcre2-8'), cc.find_library('m')]

@@ -11,27 +11,54 @@
 #define MANY_WAITING 16384
 #define ROWS_PER_STORE 256
 
+static struct error *store_rows(void *target, const struct ledger_row *rows, size_t count)
+{
+	struct pipeline *pipeline = target;
+	TRY(pipeline->rows.store(pipeline->rows.target, rows, count));
+	return pipeline->waits ? wait_ledger_take_rows(pipeline->waits, rows, count) : NULL;
+}
+
+static struct error *read_rows(void *target, uint32_t disk, int64_t after_id,
+			       struct stored_row *rows, size_t capacity, size_t *count)
+{
+	const struct ledger_sink *sink = &((struct pipeline *)target)->rows;
+	return sink->read(sink->target, disk, after_id, rows, capacity, count);
+}
+
+static struct error *correct_row(void *target, const struct stored_row *row,
+				 const struct derived *corrected)
+{
+	const struct ledger_sink *sink = &((struct pipeline *)target)->rows;
+	return sink->correct(sink->target, row, corrected);
+}
+
 static struct error *open_with_sink(struct pipeline *pipeline, struct store_writer *store,
 				    bool file_io, struct ledger_sink sink)
 {
-	*pipeline = (struct pipeline){ store };
+	*pipeline = (struct pipeline){ store, .from_ns = INT64_MIN };
+	if (store)
+		pipeline->rows = store_ledger_sink(store);
 	TRY(ledger_new(&sink, &pipeline->ledger));
 	return file_io ? store_open_correlator(store, &pipeline->correlator) : NULL;
 }
 
 struct error *pipeline_open(struct pipeline *pipeline, struct store_writer *store, bool file_io)
 {
-	return open_with_sink(pipeline, store, file_io, store_ledger_sink(store));
+	return open_with_sink(pipeline, store, file_io,
+			      (struct ledger_sink){ pipeline, store_rows, read_rows, correct_row });
 }
 
 /* Leaves out the rows before the span, and numbers the rest from 1. */
 static struct error *store_span_rows(void *target, const struct ledger_row *rows, size_t count)
 {
 	struct pipeline *pipeline = target;
-	struct ledger_sink sink = store_ledger_sink(pipeline->store);
 	const struct ledger_row *end = rows + count;
-	while (rows < end && rows->time_ns < pipeline->from_ns)
-		rows++;
+	for (; rows < end && rows->time_ns < pipeline->from_ns; rows++) {
+		struct ledger_row unnumbered = *rows;
+		unnumbered.io_id = 0;
+		if (pipeline->waits)
+			TRY(wait_ledger_take_rows(pipeline->waits, &unnumbered, 1));
+	}
 	while (rows < end) {
 		struct ledger_row numbered[ROWS_PER_STORE];
 		for (count = 0; rows < end && count < ROWS_PER_STORE; rows++) {
@@ -40,7 +67,7 @@ static struct error *store_span_rows(void *target, const struct ledger_row *rows
 			pipeline->cut_count +=
 				known(rows->derived.busy_ns) && !known(rows->derived.qd_init);
 		}
-		TRY(sink.store(sink.target, numbered, count));
+		TRY(store_rows(pipeline, numbered, count));
 	}
 	return NULL;
 }
@@ -58,13 +85,28 @@ struct error *pipeline_open_span(struct pipeline *pipeline, struct store_writer 
 
 struct error *pipeline_open_without_store(struct pipeline *pipeline, row_taker take, void *target)
 {
-	return open_with_sink(pipeline, NULL, false,
-			      (struct ledger_sink){ target, take, .never_corrects = true });
+	TRY(open_with_sink(pipeline, NULL, false,
+			   (struct ledger_sink){ pipeline, store_rows, .never_corrects = true }));
+	pipeline->rows = (struct ledger_sink){ target, take };
+	return NULL;
+}
+
+struct error *pipeline_send_waits(struct pipeline *pipeline, const struct wait_sink *sink)
+{
+	return wait_ledger_new(sink, pipeline->from_ns, &pipeline->waits);
+}
+
+struct error *pipeline_store_waits(struct pipeline *pipeline, int64_t threshold_ns)
+{
+	struct wait_sink sink;
+	TRY(store_open_waits(pipeline->store, threshold_ns, &sink));
+	return pipeline_send_waits(pipeline, &sink);
 }
 
 void pipeline_close(struct pipeline *pipeline)
 {
 	ledger_free(TAKE(pipeline->ledger));
+	wait_ledger_free(TAKE(pipeline->waits));
 }
 
 static struct error *store_name(void *store, enum name_kind kind, const union name *name)
@@ -130,6 +172,15 @@ static struct error *copy_requests(struct ledger *ledger, const struct batch *ba
 	return NULL;
 }
 
+static struct error *add_waits(struct pipeline *pipeline, const struct batch *batch)
+{
+	vector_for_each(wait, &batch->waits) {
+		if (pipeline->store || !batch->has_unfinished || known(wait->end_ns))
+			TRY(wait_ledger_add(pipeline->waits, wait));
+	}
+	return NULL;
+}
+
 struct error *pipeline_add(struct pipeline *pipeline, struct batch *batch)
 {
 	struct ledger *ledger = pipeline->ledger;
@@ -141,6 +192,8 @@ struct error *pipeline_add(struct pipeline *pipeline, struct batch *batch)
 	TRY(pipeline->store ? move_requests(ledger, batch) : copy_requests(ledger, batch));
 	if (known(batch->horizon_ns))
 		ledger_settle_in_flight(ledger);
+	if (pipeline->waits)
+		TRY(add_waits(pipeline, batch));
 	return pipeline->correlator ? correlator_add(pipeline->correlator, batch->calls.items,
 						     batch->calls.count) :
 				      NULL;
@@ -149,6 +202,7 @@ struct error *pipeline_add(struct pipeline *pipeline, struct batch *batch)
 size_t pipeline_waiting(const struct pipeline *pipeline)
 {
 	return ledger_waiting(pipeline->ledger) +
+	       (pipeline->waits ? wait_ledger_waiting(pipeline->waits) : 0) +
 	       (pipeline->correlator ? correlator_waiting(pipeline->correlator) : 0);
 }
 
@@ -161,6 +215,8 @@ struct error *pipeline_advance(struct pipeline *pipeline, int64_t horizon_ns)
 		ledger_restart_busy(pipeline->ledger);
 	}
 	TRY(ledger_advance(pipeline->ledger, horizon_ns));
+	if (pipeline->waits)
+		TRY(wait_ledger_advance(pipeline->waits, horizon_ns));
 	return pipeline->correlator ? correlator_advance(pipeline->correlator, horizon_ns) : NULL;
 }
 
@@ -177,6 +233,8 @@ struct error *pipeline_follow(struct pipeline *pipeline, int64_t captured_ns)
 struct error *pipeline_finish(struct pipeline *pipeline, int64_t end_ns)
 {
 	TRY(ledger_finish(pipeline->ledger, end_ns));
+	if (pipeline->waits)
+		TRY(wait_ledger_finish(pipeline->waits, end_ns));
 	if (pipeline->correlator)
 		TRY(correlator_finish(pipeline->correlator, end_ns));
 	return pipeline->store ? store_put_info_number(pipeline->store, INFO_DURATION, end_ns) :
@@ -199,15 +257,25 @@ struct error *pipeline_put_recording(struct pipeline *pipeline, const char *opti
 	return store_put_info_number(store, INFO_STARTED, started_unix_ns);
 }
 
+static bool can_lose(const struct pipeline *pipeline, enum loss loss)
+{
+	if (loss >= FIRST_STACK_LOSS)
+		return pipeline->has_stacks;
+	if (loss >= FIRST_CALL_LOSS)
+		return pipeline->correlator;
+	return loss < FIRST_WAIT_LOSS || pipeline->waits;
+}
+
 struct error *pipeline_put_counters(struct pipeline *pipeline,
 				    const struct capture_counters *counters)
 {
 	struct store_writer *store = pipeline->store;
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
-		if (loss >= FIRST_STACK_LOSS ? pipeline->has_stacks :
-					       loss < FIRST_CALL_LOSS || pipeline->correlator)
+		if (can_lose(pipeline, loss))
 			TRY(store_put_info_number(store, loss_counters[loss].key,
-						  counters->losses[loss]));
+						  loss == LOSS_CULPRITS ?
+							  wait_ledger_unfollowed(pipeline->waits) :
+							  counters->losses[loss]));
 	}
 	if (counters->naming_died)
 		TRY(store_put_info_text(

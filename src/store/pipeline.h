@@ -1,11 +1,13 @@
 /*
- * The one path from batches to a trace. It puts requests through the ledger and calls through the
- * correlator, and stores them with their names. A recording, a snapshot, an import and each
- * interval of top all use it. The caller creates the store before, and finishes it after.
+ * The one path from batches to a trace. It puts requests through the ledger, calls through the
+ * correlator and waits through the wait ledger, and stores them with their names. A recording, a
+ * snapshot, an import and each interval of top all use it. The caller creates the store before, and
+ * finishes it after.
  */
 #pragma once
 
 #include "ledger/batch.h"
+#include "ledger/wait_ledger.h"
 #include "store/writer.h"
 
 /* The least time by which pipeline_follow() stays behind. */
@@ -17,11 +19,13 @@ typedef struct error *(*row_taker)(void *target, const struct ledger_row *rows, 
 struct pipeline {
 	struct store_writer *store; /* may be NULL */
 	struct ledger *ledger;
+	struct ledger_sink rows;       /* where the requests go */
+	struct wait_ledger *waits;     /* NULL without waits */
 	struct correlator *correlator; /* the store's; NULL without file calls */
 	bool has_stacks;
 	int64_t horizon_ns; /* as far as pipeline_follow() has gone */
 	/* For a span. */
-	int64_t from_ns;
+	int64_t from_ns; /* INT64_MIN for a whole trace */
 	bool is_before_span;
 	int64_t stored_count; /* of requests */
 	int64_t cut_count;    /* of those, the ones that began before whole_from_ns */
@@ -41,6 +45,11 @@ MUST_CHECK struct error *pipeline_open_span(struct pipeline *pipeline, struct st
  */
 MUST_CHECK struct error *pipeline_open_without_store(struct pipeline *pipeline, row_taker take,
 						     void *target);
+/* After opening, for a trace that is to have waits. Otherwise a batch's waits are ignored. */
+MUST_CHECK struct error *pipeline_store_waits(struct pipeline *pipeline, int64_t threshold_ns);
+/* The same, for waits that go to another sink. */
+MUST_CHECK struct error *pipeline_send_waits(struct pipeline *pipeline,
+					     const struct wait_sink *sink);
 /* Safe to repeat. */
 void pipeline_close(struct pipeline *pipeline);
 #define AUTO_PIPELINE __attribute__((cleanup(pipeline_close)))

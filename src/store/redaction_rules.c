@@ -1,7 +1,7 @@
 #include "store/redaction_rules.h"
 
 #include "base/text.h"
-#include "ledger/request.h"
+#include "ledger/io_wait.h"
 #include "store/info_keys.h"
 #include "store/losses.h"
 #include "store/stop_reasons.h"
@@ -24,7 +24,10 @@ static bool is_trait_word(const char *text)
 {
 	return IS_AMONG(text, io_type_names) || IS_AMONG(text, io_state_names) ||
 	       IS_AMONG(text, attribution_names) || IS_AMONG(text, io_kind_names) ||
-	       IS_AMONG(text, io_mode_names) || IS_AMONG(text, call_type_names);
+	       IS_AMONG(text, io_mode_names) || IS_AMONG(text, call_type_names) ||
+	       IS_AMONG(text, wait_reason_names) || IS_AMONG(text, wait_state_names) ||
+	       IS_AMONG(text, relation_names) ||
+	       IS_ONE_OF(text, culprit_work_name(CULPRIT_LOCKED), culprit_work_name(CULPRIT_FROZE));
 }
 
 static bool is_priority(const char *text)
@@ -130,7 +133,7 @@ bool info_is_harmless(const char *key, const char *text, bool is_number)
 		if (strcmp(key, loss_counters[loss].key) == 0)
 			return is_number;
 	}
-	return is_number &&
-	       IS_ONE_OF(key, INFO_COMPLETE, INFO_LOST_IOS, INFO_DURATION, INFO_RECORDER_CPU,
-			 INFO_FILE_IO, INFO_RECORDER_MEMORY, INFO_EMPTY_WRITES);
+	return is_number && IS_ONE_OF(key, INFO_COMPLETE, INFO_LOST_IOS, INFO_DURATION,
+				      INFO_RECORDER_CPU, INFO_FILE_IO, INFO_WAIT_THRESHOLD,
+				      INFO_RECORDER_MEMORY, INFO_EMPTY_WRITES);
 }

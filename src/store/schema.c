@@ -32,6 +32,9 @@ static void put_context_view(sqlite3_str *sql)
 		[OWNER_THREAD] = { "thread", "thread" },
 		[OWNER_SUBMITTER] = { "process", "submitter" },
 		[OWNER_STACK] = { "stack", "stack" },
+		[OWNER_CULPRIT] = { "process", "culprit" },
+		[OWNER_CULPRIT_THREAD] = { "thread", "culprit_thread" },
+		[OWNER_CULPRIT_FILE] = { "file", "culprit_file" },
 	};
 	sqlite3_str_appendall(sql,
 			      "CREATE VIEW named_context AS SELECT\n    context.id AS context_id");

@@ -136,7 +136,10 @@ struct error *table_writer_open(struct table_writer *writer, sqlite3 *db, enum t
 			sqlite3_str_appendf(sql, "%s %s = ?", TAKE_VALUE(joint, ","), field->name);
 	}
 	sqlite3_str_appendall(sql, " WHERE id = ?");
-	return database_prepare_built(db, sql, &writer->update);
+	if (*joint)
+		return database_prepare_built(db, sql, &writer->update);
+	sqlite3_free(sqlite3_str_finish(sql));
+	return NULL;
 }
 
 void table_writer_close(struct table_writer *writer)

@@ -27,10 +27,11 @@ static const struct trace_table *table_of_view(const char *view)
 static bool is_within_our_view(const char *view, const char *table)
 {
 	/* A temporary view of format 1 may have the name of the table that it reads. */
-	return view && (table_of_view(view) || !sqlite3_stricmp(view, "file_io_link") ||
-			!sqlite3_stricmp(view, "trace_info") || !sqlite3_stricmp(view, table) ||
-			text_starts_with(view, "named_") || text_starts_with(view, "format1_") ||
-			text_starts_with(table, "format1_"));
+	return view &&
+	       (table_of_view(view) || !sqlite3_stricmp(view, "file_io_link") ||
+		!sqlite3_stricmp(view, "io_wait_link") || !sqlite3_stricmp(view, "trace_info") ||
+		!sqlite3_stricmp(view, table) || text_starts_with(view, "named_") ||
+		text_starts_with(view, "format1_") || text_starts_with(table, "format1_"));
 }
 
 static bool is_harmless_pragma(const char *name)
@@ -106,7 +107,7 @@ static struct error *explain_refusal(struct trace *trace, const char *view)
 		return unknown_column(trace, view, message + strlen(no_column));
 	if (text_starts_with(message, "no such table"))
 		return error_usage(
-			"%s; the views are disk_io, disk_io_part, file_io, file_io_link and trace_info",
+			"%s; the views are disk_io, disk_io_part, file_io, file_io_link, io_wait, io_wait_link and trace_info",
 			message);
 	return error_usage("%s", message);
 }

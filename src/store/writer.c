@@ -10,6 +10,7 @@
 #include "store/row_writer.h"
 #include "store/schema.h"
 #include "store/trace_file.h"
+#include "store/wait_writer.h"
 
 /* How long finishing waits for readers, whose connections keep the log files in place. */
 #define READER_WAIT_MS 3000
@@ -78,6 +79,7 @@ struct store_writer {
 	sqlite3_stmt *statements[STATEMENT_COUNT];
 	struct row_writer rows;
 	struct call_writer calls;
+	struct wait_writer waits;
 	/* The rest is for a live trace. */
 	struct reserve reserve;
 	bool lacks_room;
@@ -88,6 +90,7 @@ static void end_statements(struct store_writer *writer)
 {
 	correlator_free(TAKE(writer->rows.correlator));
 	call_writer_close(&writer->calls);
+	wait_writer_close(&writer->waits);
 	row_writer_close(&writer->rows);
 	for (int i = 0; i < STATEMENT_COUNT; i++)
 		sqlite3_finalize(TAKE(writer->statements[i]));
@@ -245,6 +248,14 @@ struct error *store_open_correlator(struct store_writer *writer, struct correlat
 	return store_put_info_number(writer, INFO_FILE_IO, 1);
 }
 
+struct error *store_open_waits(struct store_writer *writer, int64_t threshold_ns,
+			       struct wait_sink *sink)
+{
+	TRY(wait_writer_open(&writer->waits, writer->db, &writer->rows.contexts));
+	*sink = wait_writer_sink(&writer->waits);
+	return store_put_info_number(writer, INFO_WAIT_THRESHOLD, threshold_ns);
+}
+
 struct error *store_put_device(struct store_writer *writer, const struct device_name *device)
 {
 	TRY(STATEMENT_RUN(writer->statements[PUT_DEVICE], SQL_ID(device->id),
@@ -342,6 +353,7 @@ struct error *store_put_info_number(struct store_writer *writer, const char *key
 static struct error *write_cached(struct store_writer *writer)
 {
 	TRY(table_writer_flush(&writer->calls.calls));
+	TRY(table_writer_flush(&writer->waits.waits));
 	return totals_write(&writer->rows.totals);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "ledger/correlator.h"
+#include "ledger/io_wait.h"
 #include "ledger/names.h"
 
 struct store_options {
@@ -39,6 +40,10 @@ struct ledger_sink store_ledger_sink(struct store_writer *writer);
  */
 MUST_CHECK struct error *store_open_correlator(struct store_writer *writer,
 					       struct correlator **correlator);
+
+/* For a trace that is to have waits. Gives where a wait ledger puts them. */
+MUST_CHECK struct error *store_open_waits(struct store_writer *writer, int64_t threshold_ns,
+					  struct wait_sink *sink);
 
 /* Names may come before or after the rows that use them. A repeat fills in what was unknown. */
 MUST_CHECK struct error *store_put_device(struct store_writer *writer,

@@ -139,10 +139,16 @@ struct error *store_put_info_number(struct store_writer *writer, const char *key
 	return take_text(key);
 }
 
-/* The pipeline calls these three for recordings, and never for an import. */
+/* The pipeline calls these four for recordings, and never for an import. */
 struct error *store_open_correlator(struct store_writer *writer, struct correlator **correlator)
 {
 	die("broken: an import has file calls");
+}
+
+struct error *store_open_waits(struct store_writer *writer, int64_t threshold_ns,
+			       struct wait_sink *sink)
+{
+	die("broken: an import has waits");
 }
 
 struct error *store_put_mark(struct store_writer *writer, int64_t time_ns, const char *text)

@@ -1,0 +1,19 @@
+/* --no-waits and --wait-threshold. Zeros are the defaults. */
+#pragma once
+
+#include "base/numbers.h"
+
+#define DEFAULT_WAIT_THRESHOLD_NS NS_PER_MS
+
+struct wait_options {
+	bool is_off, has_threshold;
+	int64_t threshold_ns;
+};
+
+/* UNKNOWN if waits are not recorded. */
+static inline int64_t wait_threshold_ns(const struct wait_options *options)
+{
+	if (options->is_off)
+		return UNKNOWN;
+	return options->has_threshold ? options->threshold_ns : DEFAULT_WAIT_THRESHOLD_NS;
+}

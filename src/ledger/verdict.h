@@ -1,0 +1,8 @@
+/* Names a wait's culprit from the charges against each party, or names nobody. */
+#pragma once
+
+#include "ledger/culprits.h"
+
+/* Fills evidence->links. Where io.max is to blame, it changes the wait's reason instead. */
+MUST_CHECK struct error *judge_charges(struct evidence *evidence, struct io_wait *wait,
+				       int64_t wait_ns, struct culprit *culprit);
