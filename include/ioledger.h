@@ -112,8 +112,8 @@ IOLEDGER_MAY_FAIL struct ioledger_error *
 ioledger_selection_new(struct ioledger_selection **selection);
 /*
  * Does what the commands' --OPTION VALUE does. The options are "table", "from", "to", "process",
- * "pid", "path", "disk", "type", "cgroup" and "where". A failure leaves the selection as it was.
- * Marks, disks, types and SQL are checked when the selection is used.
+ * "pid", "path", "disk", "type", "cgroup", "reason", "culprit" and "where". A failure leaves the
+ * selection as it was. Marks, disks, types and SQL are checked when the selection is used.
  */
 IOLEDGER_MAY_FAIL struct ioledger_error *ioledger_select(struct ioledger_selection *selection,
 							 const char *option, const char *value);

@@ -1,6 +1,7 @@
 #include "base/suggest.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -51,4 +52,21 @@ struct error *suggestion_error(const struct suggestion *suggestion, const char *
 		return error_usage("unknown %s '%s'; did you mean '%s'?", what, suggestion->typed,
 				   suggestion->best);
 	return error_usage("unknown %s '%s'; %s", what, suggestion->typed, advice);
+}
+
+struct error *unknown_name_error(const char *typed, const char *what, const char *const *names,
+				 size_t count)
+{
+	struct suggestion suggestion = { .typed = typed };
+	char advice[512] = "";
+	for (size_t i = 0; i < count; i++) {
+		size_t length = strlen(advice);
+		suggestion_offer(&suggestion, names[i]);
+		snprintf(advice + length, sizeof(advice) - length, "%s%s",
+			 !i	       ? "use " :
+			 i + 1 < count ? ", " :
+					 " or ",
+			 names[i]);
+	}
+	return suggestion_error(&suggestion, what, advice);
 }

@@ -15,6 +15,8 @@ DEFINE_ADDER(add_pid, SELECT_PID)
 DEFINE_ADDER(add_disk, SELECT_DISK)
 DEFINE_ADDER(add_type, SELECT_TYPE)
 DEFINE_ADDER(add_cgroup, SELECT_CGROUP)
+DEFINE_ADDER(add_reason, SELECT_REASON)
+DEFINE_ADDER(add_culprit, SELECT_CULPRIT)
 
 /* A path that begins at "." or ".." can only mean this machine's current directory. */
 static struct error *add_path(void *selection, const char *value)
@@ -56,6 +58,10 @@ const struct option_spec selecting_options[] = {
 	  "passthrough or other",
 	  add_type, .offer = offer_types },
 	{ "cgroup", 0, "PATH", "only this control group and those beneath it", add_cgroup },
+	{ "reason", 0, "REASON,...",
+	  "only waits for these reasons, such as read, journal_commit or lock", add_reason,
+	  .offer = offer_reasons },
+	{ "culprit", 0, "NAME", "only waits that this process held up", add_culprit },
 	{ "where", 0, "SQL", "only I/O for which this is true, such as 'io_time_ns > 1e6'",
 	  add_condition },
 	{ NULL },
@@ -74,6 +80,7 @@ static struct error *set_table(void *table, const char *value)
 static const struct choice table_choices[] = {
 	{ "disk_io", "requests to disks; the default" },
 	{ "file_io", "file system calls, if the trace was recorded with --file-io" },
+	{ "io_wait", "threads' waits for storage" },
 	{ NULL },
 };
 

@@ -73,9 +73,8 @@ struct error *selection_details(const struct source *source, const struct select
 				unsigned *details)
 {
 	static const unsigned of_criterion[CRITERION_COUNT] = {
-		[SELECT_PROCESS] = DETAIL_PROCESS,
-		[SELECT_PID] = DETAIL_PROCESS,
-		[SELECT_CGROUP] = DETAIL_PROCESS,
+		[SELECT_PROCESS] = DETAIL_PROCESS, [SELECT_PID] = DETAIL_PROCESS,
+		[SELECT_CGROUP] = DETAIL_PROCESS,  [SELECT_CULPRIT] = DETAIL_PROCESS,
 		[SELECT_PATH] = DETAIL_FILE,
 	};
 	struct detail_use use = { .decisive = selects_volume(source, selection) ? DETAIL_FILE : 0 };

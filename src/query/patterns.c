@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "ledger/io_wait.h"
 #include "query/columns.h"
 
 bool name_matches(const char *pattern, const char *name)
@@ -51,6 +52,8 @@ struct error *check_type(enum table_id id, const char *pattern)
 {
 	const struct trace_table *table = &trace_tables[id];
 	struct suggestion suggestion = { .typed = pattern };
+	if (!table->types)
+		return error_usage("--type: a %s has no type; select by --reason", table->noun);
 	if (is_type_of(table, pattern, &suggestion))
 		return NULL;
 	for (int i = 0; table->is_default && i < TABLE_COUNT; i++) {
@@ -63,4 +66,15 @@ struct error *check_type(enum table_id id, const char *pattern)
 	AUTO_FREE char *advice = text_format("use %s", column_named(id, "io_type")->meaning);
 	return advice ? error_wrap(suggestion_error(&suggestion, "type", advice), "--type") :
 			error_no_memory();
+}
+
+struct error *check_reason(const char *pattern)
+{
+	for (int reason = 1; reason < REASON_COUNT; reason++) {
+		if (name_matches(pattern, wait_reason_names[reason]))
+			return NULL;
+	}
+	return error_wrap(
+		unknown_name_error(pattern, "reason", wait_reason_names + 1, REASON_COUNT - 1),
+		"--reason");
 }

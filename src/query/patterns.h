@@ -10,3 +10,5 @@ bool name_matches(const char *pattern, const char *name);
 bool path_matches(const char *pattern, const char *path);
 /* That it matches some type of the table. */
 MUST_CHECK struct error *check_type(enum table_id table, const char *pattern);
+/* The same for the reasons of waits. */
+MUST_CHECK struct error *check_reason(const char *pattern);

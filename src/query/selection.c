@@ -13,13 +13,13 @@
 
 struct error *table_find(const char *name, enum table_id *table)
 {
-	struct suggestion suggestion = { .typed = name };
+	const char *names[TABLE_COUNT];
 	for (*table = 0; *table < TABLE_COUNT; ++*table) {
-		if (strcmp(name, trace_tables[*table].name) == 0)
+		names[*table] = trace_tables[*table].name;
+		if (strcmp(name, names[*table]) == 0)
 			return NULL;
-		suggestion_offer(&suggestion, trace_tables[*table].name);
 	}
-	return suggestion_error(&suggestion, "table", "use disk_io or file_io");
+	return unknown_name_error(name, "table", names, TABLE_COUNT);
 }
 
 static struct error *add_pattern(struct selection *selection, enum criterion criterion,
@@ -51,6 +51,7 @@ struct error *selection_add(struct selection *selection, enum criterion criterio
 {
 	/* A disk that another tool knew only by number is named like 8,0. */
 	bool is_list = criterion == SELECT_PID || criterion == SELECT_TYPE ||
+		       criterion == SELECT_REASON ||
 		       (criterion == SELECT_DISK && text[strspn(text, "0123456789,")]);
 	for (;;) {
 		size_t length = strcspn(text, is_list ? "," : "");
@@ -138,6 +139,8 @@ static const struct {
 	[SELECT_DISK] = { LABEL_DISK, LABEL_VOLUME, false, name_matches },
 	[SELECT_TYPE] = { LABEL_IO_TYPE, LABEL_IO_TYPE, false, name_matches },
 	[SELECT_CGROUP] = { LABEL_CGROUP, LABEL_CGROUP, true, path_matches },
+	[SELECT_REASON] = { LABEL_REASON, LABEL_REASON, false, name_matches },
+	[SELECT_CULPRIT] = { LABEL_CULPRIT_NAME, LABEL_CULPRIT, false, name_matches },
 };
 
 enum outcome {
@@ -308,13 +311,26 @@ static struct error *apply_subset(struct dataset *dataset, const struct predicat
 						   &filter->subset);
 }
 
+static struct error *check_patterns(const struct selection *selection)
+{
+	const struct patterns *patterns = selection->patterns;
+	if (!column_named(selection->table, "reason") &&
+	    (patterns[SELECT_REASON].list.count || patterns[SELECT_CULPRIT].list.count))
+		return error_usage("--%s selects waits, so it needs --table io_wait",
+				   patterns[SELECT_REASON].list.count ? "reason" : "culprit");
+	vector_for_each(pattern, &patterns[SELECT_TYPE].list)
+		TRY(check_type(selection->table, *pattern));
+	vector_for_each(pattern, &patterns[SELECT_REASON].list)
+		TRY(check_reason(*pattern));
+	return NULL;
+}
+
 struct error *filters_make(struct dataset *dataset, const struct selection *selection,
 			   struct filters *filters)
 {
 	vector_for_each(pattern, &selection->patterns[SELECT_DISK].list)
 		TRY(check_disk(dataset, *pattern, &filters->by_part));
-	vector_for_each(pattern, &selection->patterns[SELECT_TYPE].list)
-		TRY(check_type(selection->table, *pattern));
+	TRY(check_patterns(selection));
 	vector_for_each(source, &dataset->sources) {
 		if (!source->facts->has_tables[selection->table])
 			return error_new("%s %s", source->facts->path,

@@ -10,6 +10,8 @@ enum criterion {
 	SELECT_DISK,
 	SELECT_TYPE,
 	SELECT_CGROUP,
+	SELECT_REASON,
+	SELECT_CULPRIT,
 	CRITERION_COUNT,
 };
 
@@ -33,7 +35,7 @@ struct selection {
 };
 
 MUST_CHECK struct error *table_find(const char *name, enum table_id *table);
-/* Checks and adds a pattern, or for pids, disks and types a list of them. */
+/* Checks and adds a pattern, or for pids, disks, types and reasons a list of them. */
 MUST_CHECK struct error *selection_add(struct selection *selection, enum criterion criterion,
 				       const char *text);
 MUST_CHECK struct error *selection_add_condition(struct selection *selection, const char *sql);

@@ -144,7 +144,7 @@ static struct error *read_extent(struct trace_facts *facts, sqlite3 *db)
 		TRY(read_last(db, table->stored_name, "time_ns", &last_ns));
 		facts->end_ns = MAX(facts->end_ns, last_ns);
 		facts->has_tables[i] =
-			!table->info_key || facts_info(facts, table->info_key).number == 1;
+			!table->info_key || known(facts_info(facts, table->info_key).number);
 		if ((uint64_t)facts->last_ids[i] > (uint64_t)file_bytes)
 			return out_of_range();
 	}

@@ -3,13 +3,15 @@
 #include <errno.h>
 
 #include "base/hash.h"
-#include "store/info_keys.h"
+#include "store/pipeline.h"
 
 enum {
 	SDA = 1,
 	SDB,
 	SDA1,
+	KWORKER = 5,
 	PROCESS_COUNT = 7,
+	WAIT_THRESHOLD_NS = 50000,
 	PAGE_BYTES = 4096,
 	STEP_NS = 50000, /* between completions, on average */
 };
@@ -35,7 +37,7 @@ static struct error *put_names(struct maker *maker)
 		  "/system/db" },
 		{ 3, 4100, "rsync", "rsync -a a b", "bash (900)", "ann", "/user/ann" },
 		{ 4, 4100, "rsync", "rsync -a a b", "bash (900)", "ann", "/user/ann" },
-		{ 5, 77, "kworker/u4:1" },
+		{ KWORKER, 77, "kworker/u4:1" },
 		{ 6, 5002, NULL },
 		{ 7, 6001, "cc1", "cc1 x.c", "make (5990)", "ann", "/user/ann/build", "3f2a" },
 	};
@@ -68,7 +70,7 @@ static struct origin random_origin(struct maker *maker)
 	return (struct origin){
 		.process = process,
 		.thread = process,
-		.submitter = file % 2 ? process : 5,
+		.submitter = file % 2 ? process : KWORKER,
 		.file = file,
 		.volume = file % 5 ? SDA1 : 0,
 		.attribution = file % 2 ? BY_SUBMITTER : BY_DIRTIER,
@@ -150,16 +152,96 @@ static struct file_call random_call(struct maker *maker, const struct request *r
 	return call;
 }
 
+/* A stack's id is its reason. */
+static struct error *put_wait_stacks(struct store_writer *store)
+{
+	static const char *const functions[REASON_COUNT][3] = {
+		[REASON_READ] = { "ksys_read", "filemap_read", "io_schedule" },
+		[REASON_DIRECT_IO] = { "ksys_read", "__iomap_dio_rw", "io_schedule" },
+		[REASON_WRITEBACK] = { "do_fsync", "folio_wait_writeback", "io_schedule" },
+		[REASON_FLUSH] = { "do_fsync", "blkdev_issue_flush", "submit_bio_wait" },
+		[REASON_JOURNAL_COMMIT] = { "do_fsync", "ext4_sync_file", "jbd2_log_wait_commit" },
+		[REASON_JOURNAL_ACCESS] = { "ksys_write", "start_this_handle",
+					    "wait_transaction_locked" },
+		[REASON_DIRTY_THROTTLE] = { "ksys_write", "generic_perform_write",
+					    "balance_dirty_pages" },
+		[REASON_IO_MAX] = { "ksys_write", "__iomap_dio_rw", "io_schedule" },
+		[REASON_QUEUE] = { "ksys_write", "blk_mq_get_tag", "io_schedule" },
+		[REASON_LOCK] = { "ksys_write", "down_write", "rwsem_down_write_slowpath" },
+		[REASON_FROZEN] = { "ksys_write", "__percpu_down_read", "percpu_rwsem_wait" },
+		[REASON_RECLAIM] = { "handle_mm_fault", "shrink_node", "reclaim_throttle" },
+		[REASON_SWAP] = { "handle_mm_fault", "do_swap_page", "io_schedule" },
+		[REASON_OTHER] = { "ksys_write", "ext4_fc_start_update", "bit_wait" },
+	};
+	for (int reason = REASON_READ; reason < REASON_COUNT; reason++) {
+		char text[160];
+		snprintf(text, sizeof(text), "kernel!%s;kernel!%s;kernel!%s", functions[reason][0],
+			 functions[reason][1], functions[reason][2]);
+		TRY(store_put_stack(store, reason, text));
+	}
+	return NULL;
+}
+
+/* It ends soon after the request, and is mostly a wait of the request's own thread. */
+static struct io_wait random_wait(struct maker *maker, const struct request *request,
+				  int64_t now_ns)
+{
+	struct origin origin = below(maker, 4) ? request->origin : random_origin(maker);
+	struct io_wait wait = {
+		MAX(request->init_ns - below(maker, STEP_NS) - WAIT_THRESHOLD_NS, 0),
+		now_ns + below(maker, 700),
+		.wait_count = 1,
+		.completion_ns = UNKNOWN,
+		.process = origin.process,
+		.thread = origin.thread,
+		.traits = origin.process == KWORKER ? WAIT_BY_KERNEL_THREAD : 0,
+	};
+	if (request->state == STATE_PARTIAL)
+		wait.start_ns = MAX(now_ns - STEP_NS, 0);
+	if (request->state == STATE_COMPLETE && !below(maker, 10)) {
+		wait.state = WAIT_SUMMED;
+		wait.wait_count = 1 + below(maker, 400);
+		wait.wait_ns = MIN(wait.wait_count * (1 + below(maker, WAIT_THRESHOLD_NS - 1)),
+				   wait.end_ns);
+		wait.start_ns = MAX(wait.end_ns - 2 * wait.wait_ns, 0);
+		return wait;
+	}
+	wait.stack = wait.reason = REASON_READ + below(maker, REASON_COUNT - REASON_READ);
+	if (wait.reason != REASON_RECLAIM && wait.reason != REASON_SWAP) {
+		wait.file = origin.file;
+		wait.volume = origin.volume;
+		wait.disk = origin.volume ? SDA : SDB;
+	}
+	if (request->state == STATE_UNFINISHED) {
+		wait.state = WAIT_UNFINISHED;
+		wait.end_ns = UNKNOWN;
+		return wait;
+	}
+	wait.state = wait.start_ns ? WAIT_COMPLETE : WAIT_PARTIAL;
+	uint32_t waker = 1 + below(maker, PROCESS_COUNT);
+	if (wait.reason == REASON_IO_MAX) {
+		wait.traits |= WAIT_ON_LIMIT;
+	} else if (wait.reason == REASON_LOCK || wait.reason == REASON_JOURNAL_COMMIT) {
+		wait.traits |= wait.reason == REASON_LOCK ? WAIT_ON_HOLDER : 0;
+		wait.waker = (struct waker){ waker, waker, origin.file, 0, waker == KWORKER };
+	} else {
+		wait.completion_ns = request->complete_ns;
+		wait.completion_disk = request->disk;
+	}
+	return wait;
+}
+
 struct error *fill_random_trace(struct store_writer *store, const struct random_trace *recipe)
 {
-	struct maker maker = { store, recipe };
-	AUTO(ledger_free) struct ledger *ledger = NULL;
-	struct ledger_sink sink = store_ledger_sink(store);
-	struct correlator *correlator = NULL;
-	if (recipe->has_calls)
-		TRY(store_open_correlator(store, &correlator));
+	/* Waits have draws of their own, so that the I/O is the same without them. */
+	struct maker maker = { store, recipe }, wait_maker = { store, recipe, UINT32_MAX };
+	AUTO_PIPELINE struct pipeline pipeline = { 0 };
+	TRY(pipeline_open(&pipeline, store, recipe->has_calls));
 	TRY(put_names(&maker));
-	TRY(ledger_new(&sink, &ledger));
+	if (recipe->has_waits) {
+		TRY(pipeline_store_waits(&pipeline, WAIT_THRESHOLD_NS));
+		TRY(put_wait_stacks(store));
+	}
 	int64_t now_ns = STEP_NS;
 	for (int64_t left = recipe->io_count; left > 0; left--) {
 		struct request request;
@@ -169,20 +251,22 @@ struct error *fill_random_trace(struct store_writer *store, const struct random_
 			request.state = STATE_UNFINISHED;
 			request.complete_ns = UNKNOWN;
 		}
-		TRY(ledger_add(ledger, &request));
-		if (correlator)
+		TRY(pipeline_add_request(&pipeline, &request));
+		if (recipe->has_calls)
 			TRY(correlator_add(
-				correlator,
+				pipeline.correlator,
 				(struct file_call[]){ random_call(&maker, &request, now_ns) }, 1));
+		if (recipe->has_waits &&
+		    (left <= 2 || left == recipe->io_count || below(&wait_maker, 2)))
+			TRY(wait_ledger_add(
+				pipeline.waits,
+				(struct io_wait[]){ random_wait(&wait_maker, &request, now_ns) }));
 		if (left % 65536 == 0)
-			TRY(ledger_advance(ledger, now_ns - 500 * STEP_NS));
+			TRY(pipeline_advance(&pipeline, now_ns - 500 * STEP_NS));
 	}
-	TRY(ledger_finish(ledger, now_ns + 777));
-	if (correlator)
-		TRY(correlator_finish(correlator, now_ns + 777));
+	TRY(pipeline_finish(&pipeline, now_ns + 777));
 	TRY(store_put_mark(store, now_ns / 4, "warm"));
 	TRY(store_put_mark(store, now_ns / 2, "load"));
-	TRY(store_put_info_number(store, INFO_DURATION, now_ns + 777));
 	return store_commit(store);
 }
 

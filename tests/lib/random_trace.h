@@ -8,6 +8,7 @@ struct random_trace {
 	int64_t io_count;
 	uint32_t file_count;
 	bool has_calls; /* about one for each I/O */
+	bool has_waits; /* about one for every two I/Os, of every reason and state, with stacks */
 };
 
 /* Fills the trace and commits it, but leaves it unfinished. */

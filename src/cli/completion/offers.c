@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/completion/completion.h"
 #include "explain/explain.h"
+#include "ledger/io_wait.h"
 #include "plot/picture.h"
 #include "query/presets.h"
 
@@ -129,6 +130,13 @@ void offer_types(struct completion *completion)
 	const struct trace_table *table = &trace_tables[chosen_table(completion)];
 	for (int type = 1; type < table->type_count; type++)
 		offer(completion, table->types[type], NULL);
+}
+
+void offer_reasons(struct completion *completion)
+{
+	complete_list_item(completion);
+	for (int reason = 1; reason < REASON_COUNT; reason++)
+		offer(completion, wait_reason_names[reason], NULL);
 }
 
 static void offer_columns(struct completion *completion, unsigned unwanted_traits, bool has_ratios)

@@ -18,6 +18,7 @@ void offer_metrics(struct completion *completion);
 /* These take lists. */
 void offer_graphs(struct completion *completion);
 void offer_types(struct completion *completion);
+void offer_reasons(struct completion *completion);
 void offer_groupings(struct completion *completion);
 void offer_plain_columns(struct completion *completion);
 void offer_measures(struct completion *completion);
