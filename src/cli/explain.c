@@ -8,6 +8,8 @@
 #include "query/command_line.h"
 
 #define ROWS_FOR_PEOPLE 10
+#define FIELDS_FOR_PEOPLE 4
+#define FIELDS_WITHOUT_WAITS 9
 #define WIDEST_PROSE 100
 #define MARGIN "   "
 
@@ -19,9 +21,10 @@ struct settings {
 };
 
 static const struct choice table_choices[] = {
-	{ "waits" },	     { "slowest" }, { "holders" }, { "calls" },	  { "flushers" },
-	{ "flushed-files" }, { "syncs" },   { "files" },   { "writers" }, { "rewrites" },
-	{ "gaps" },	     { "wakers" },  { "threads" }, { NULL },
+	{ "waits" },	{ "slowest" },	     { "holders" },  { "calls" },
+	{ "flushers" }, { "flushed-files" }, { "syncs" },    { "files" },
+	{ "writers" },	{ "rewrites" },	     { "gaps" },     { "wakers" },
+	{ "threads" },	{ "reasons" },	     { "culprits" }, { NULL },
 };
 
 static const struct option_spec explain_options[] = {
@@ -38,6 +41,7 @@ struct page {
 	const char *trace;
 	enum topic topic;
 	size_t max_rows;
+	bool has_waits;
 	const struct explanation_table *table; /* that is being written */
 };
 
@@ -54,9 +58,18 @@ static struct error *emit_findings(const struct page *page, const struct row_sin
 		{ "process", "Process" },
 		{ "path", "Path" },
 		{ "weight", "Weight", .unit = UNIT_DURATION },
+		{ "victim", "Victim" },
+		{ "victim_thread", "Victim Thread" },
+		{ "reason", "Reason" },
+		{ "culprit", "Culprit" },
+		{ "culprit_thread", "Culprit Thread" },
+		{ "culprit_path", "Culprit Path" },
+		{ "wait_time", "Wait Time", .unit = UNIT_DURATION },
 	};
 	TRY(sink->begin(sink->target, fields,
-			format_is_for_people(page->style->format) ? 4 : ARRAY_SIZE(fields)));
+			format_is_for_people(page->style->format) ? FIELDS_FOR_PEOPLE :
+			page->has_waits				  ? ARRAY_SIZE(fields) :
+								    FIELDS_WITHOUT_WAITS));
 	vector_for_each(finding, &page->explanation->findings) {
 		AUTO_FREE char *command = NULL;
 		TRY(command_line("summary", page->trace, &finding->selection, &finding->arrangement,
@@ -71,6 +84,13 @@ static struct error *emit_findings(const struct page *page, const struct row_sin
 			text_cell(finding->process),
 			text_cell(finding->path),
 			integer_cell(finding->weight_ns),
+			text_cell(finding->blame.victim),
+			text_cell(finding->blame.victim_thread),
+			text_cell(finding->blame.reason),
+			text_cell(finding->blame.culprit),
+			text_cell(finding->blame.culprit_thread),
+			text_cell(finding->blame.culprit_path),
+			integer_cell(finding->blame.victim ? finding->blame.wait_ns : UNKNOWN),
 		};
 		TRY(sink->row(sink->target, &(struct row){ cells }));
 	}
@@ -207,7 +227,7 @@ static struct error *take_topic(struct operands *operands, enum topic *topic)
 		return error_usage("explain reads one trace, and its topic comes first: "
 				   "'ioledger explain [TOPIC] [TRACE]'");
 	return suggestion_error(&suggestion, "topic",
-				"use stalls, flushes, pattern, writes or idle");
+				"use waits, stalls, flushes, pattern, writes or idle");
 }
 
 static struct error *settle_topic(const char *table, enum topic *topic)
@@ -230,6 +250,12 @@ static struct error *run(struct invocation *invocation)
 	TRY(take_topic(&operands, &page.topic));
 	if (settings->table)
 		TRY(settle_topic(settings->table, &page.topic));
+	if (selects_by_cause(&settings->selection) && page.topic == EVERY_TOPIC)
+		page.topic = TOPIC_WAITS;
+	if (page.topic == TOPIC_WAITS)
+		settings->selection.table = TABLE_IO_WAIT;
+	else if (selects_by_cause(&settings->selection))
+		return error_usage("--reason and --culprit select waits; use the topic 'waits'");
 	TRY(results_choose_format(&settings->results, FORMAT_TABLE));
 	bool for_people = format_is_for_people(page.style->format);
 	page.max_rows = settings->top ? (size_t)settings->top :
@@ -242,8 +268,10 @@ static struct error *run(struct invocation *invocation)
 	TRY(explanation_make(dataset, &settings->selection, page.topic, &explanation));
 	TRY(warn_of_losses(dataset,
 			   (struct detail_use){ &settings->selection, ALL_DETAILS & ~DETAIL_STACK,
-						.reads[TABLE_FILE_IO] = true }));
+						.reads[TABLE_FILE_IO] = true,
+						.reads[TABLE_IO_WAIT] = explanation->has_waits }));
 	page.explanation = explanation;
+	page.has_waits = dataset->sources.items[0].facts->has_tables[TABLE_IO_WAIT];
 	page.trace = dataset->sources.items[0].facts->path;
 	vector_for_each(table, &explanation->tables) {
 		if (settings->table && strcmp(table->name, settings->table) == 0)
@@ -271,7 +299,8 @@ const struct command explain_command = {
 	.offer = offer_topic_and_trace,
 	.details = "With no TOPIC, it gives the few findings that matter most. A topic "
 		   "gives all of its findings, and its tables:\n"
-		   "  stalls   who waited for the disk, and behind whom\n"
+		   "  waits    who slept on storage, for what, and behind whom\n"
+		   "  stalls   whose I/O was slow, and who had the disk\n"
 		   "  flushes  who syncs, how often and at what cost\n"
 		   "  pattern  random, small and repeated I/O\n"
 		   "  writes   who wears the disk\n"
@@ -279,7 +308,7 @@ const struct command explain_command = {
 		   "The table 'threads' says what the kernel's threads are for.\n"
 		   "Without TRACE, it reads the newest ioledger-*.db in this directory.\n",
 	.examples = "ioledger explain t.db\n"
-		    "ioledger explain stalls t.db --process postgres\n"
+		    "ioledger explain waits t.db --process postgres\n"
 		    "ioledger explain t.db --table files -o files.csv\n",
 	.groups = GROUPS({ "Tables", explain_options }, SELECTING_GROUP(selection),
 			 OUTPUT_GROUP(results)),

@@ -271,7 +271,7 @@ struct error *report_neighbour(struct stalls *stalls, uint32_t process)
 			TOPIC_STALLS, "neighbour", CONCERN_DELAY, blame.slowdown.lost_ns,
 			.process = is_kernels ? NULL : process_label(explanation, first->process),
 			.path = blame.place ? place_path(&explanation->names, place->place) : NULL,
-			.arrangement = period_arrangement },
+			.arrangement = period_arrangement, .has_waiter = true, process },
 		&finding));
 	describe_neighbour(explanation, finding, &blame);
 	if (shown_first)
@@ -327,7 +327,8 @@ struct error *report_slowest(struct stalls *stalls, const struct io *io)
 			(struct finding){ TOPIC_STALLS, "slow-io", CONCERN_COST, io_wait_ns(io),
 					  .process = process_label(explanation, context->process),
 					  .path = place_path(&explanation->names, io->place),
-					  .arrangement = period_arrangement },
+					  .arrangement = period_arrangement, .has_waiter = true,
+					  context->process },
 			&finding));
 	bool is_behind_discards =
 		first && first->is_discards && first->held_ns >= holders.waited_ns / 3;

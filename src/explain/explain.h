@@ -5,6 +5,13 @@
 
 extern const char *const topic_names[TOPIC_COUNT];
 
+/* Whether it has an option that only the topic `waits` takes. */
+static inline bool selects_by_cause(const struct selection *selection)
+{
+	return selection->patterns[SELECT_REASON].list.count ||
+	       selection->patterns[SELECT_CULPRIT].list.count;
+}
+
 /*
  * For a dataset of one trace, which must outlive the explanation, as must the selection.
  * EVERY_TOPIC gives at most five findings, and no table but that of the kernel threads.

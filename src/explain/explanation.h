@@ -6,6 +6,7 @@
 #include "query/plan.h"
 
 enum topic {
+	TOPIC_WAITS,
 	TOPIC_STALLS,
 	TOPIC_FLUSHES,
 	TOPIC_PATTERN,
@@ -23,6 +24,13 @@ enum concern {
 	CONCERN_NONE,	 /* the topic was looked into, and nothing stood out */
 };
 
+/* Of a finding about threads' waits. Any may be NULL; tasks are "name (id)". */
+struct wait_blame {
+	const char *victim, *victim_thread, *reason;
+	const char *culprit, *culprit_thread, *culprit_path;
+	int64_t wait_ns;
+};
+
 /* Its text holds names from the trace, so it must be escaped for wherever it is shown. */
 struct finding {
 	enum topic topic;
@@ -34,6 +42,10 @@ struct finding {
 	/* Of the summary that shows it. */
 	struct selection selection;
 	struct arrangement arrangement;
+	struct wait_blame blame;
+	bool ranks_last; /* in its concern, whatever its weight */
+	bool has_waiter;
+	uint32_t waiter; /* the process whose time on the disk a finding of `stalls` tells of */
 	struct explanation *explanation;
 };
 
@@ -49,10 +61,14 @@ struct explanation {
 	VECTOR(struct finding) findings;	 /* what matters most comes first */
 	VECTOR(struct explanation_table) tables; /* of the topic, then the kernel threads */
 	struct remarks notes; /* what the trace lacks; see also health_warnings() */
+	bool has_waits;	      /* and the selection can be applied to them */
 	/* The rest is for the topics. */
-	const struct selection *selection;
-	enum topic topic; /* that was asked for */
+	const struct selection *selection; /* of disk I/O */
+	enum topic topic;		   /* that was asked for */
 	struct dataset *dataset;
+	/* These two borrow all that they hold from the user's. */
+	struct selection wait_selection, disk_selection;
+	bool selects_only_waits; /* in part, so that the selection of disk I/O is wider */
 	struct filters filters;
 	struct label_names names;
 	int64_t span_ns; /* of the selected range of time */

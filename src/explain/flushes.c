@@ -391,7 +391,8 @@ const struct topic_steps flushes_topic = {
 		  .arrangement = { "process,path",
 				   "count,count:rate,thread_time:p50,thread_time:p99,thread_time:max,thread_time",
 				   "-thread_time" },
-		  .calls = "io_type GLOB '*sync*' OR (io_type = 'write' AND flags = 'sync')" },
+		  .table = TABLE_FILE_IO,
+		  .condition = "io_type GLOB '*sync*' OR (io_type = 'write' AND flags = 'sync')" },
 		{ NULL },
 	},
 };

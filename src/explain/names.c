@@ -15,7 +15,8 @@
 const struct kernel_thread kernel_threads[MAX_KERNEL_THREADS] = {
 	{ NULL },
 	{ "jbd2", "jbd2/*",
-	  "commits ext4's journal, when a program calls fsync and otherwise every few seconds" },
+	  "commits ext4's journal, when a program calls fsync and otherwise every few seconds",
+	  true },
 	{ "ext4lazyinit", "ext4lazyinit",
 	  "zeroes the inode tables of a new ext4 file system, and stops for good when done" },
 	{ "kmmpd", "kmmpd-*",
@@ -23,16 +24,18 @@ const struct kernel_thread kernel_threads[MAX_KERNEL_THREADS] = {
 	{ "kswapd", "kswapd[0-9]*",
 	  "frees memory when it runs short, by dropping cache and swapping" },
 	{ "xfsaild", "xfsaild/*",
-	  "writes XFS's logged metadata to its place, so that the log can be reused" },
+	  "writes XFS's logged metadata to its place, so that the log can be reused", true },
 	{ "btrfs-transaction", "btrfs-transacti*",
-	  "commits btrfs's changes, by default every 30 seconds" },
+	  "commits btrfs's changes, by default every 30 seconds", true },
 	{ "btrfs-cleaner", "btrfs-cleaner",
 	  "frees the space of deleted btrfs snapshots and files" },
 	{ "kworker", "kworker/*",
-	  "does deferred work for others, such as writing cached data back or sending discards" },
-	{ "dmcrypt_write", "dmcrypt_write*", "submits the writes that dm-crypt has encrypted" },
+	  "does deferred work for others, such as writing cached data back or sending discards",
+	  true },
+	{ "dmcrypt_write", "dmcrypt_write*", "submits the writes that dm-crypt has encrypted",
+	  true },
 	{ "md_raid", "md[0-9]*_raid*",
-	  "submits I/O for a software RAID array, and keeps its bitmap" },
+	  "submits I/O for a software RAID array, and keeps its bitmap", true },
 	{ "md_resync", "md[0-9]*_resync", "checks or rebuilds a software RAID array" },
 };
 
@@ -40,12 +43,8 @@ struct loader {
 	struct label_names *names;
 	struct pool *texts;
 	struct map processes, disks; /* their keys are ids of text, in the order of their numbers */
+	struct map programs;	     /* from the id of a name to its first process */
 };
-
-static const char *label_text(const struct label_names *names, enum label label, size_t context)
-{
-	return pool_text(names->texts, names->source->labels.values[label][context]);
-}
 
 /* The keys are numbered in the order in which they come. */
 static struct error *number_key(struct map *numbers, const void *key, uint32_t *number)
@@ -82,6 +81,11 @@ static struct error *number_process(struct loader *loader, int64_t text, uint32_
 	if (label && label[length] == ' ')
 		TRY(pool_add_bytes(loader->texts, label, length, &text));
 	struct named_process process = { label, pool_text(loader->texts, text) };
+	bool is_first;
+	uint32_t *program = map_put(&loader->programs, &text, &is_first);
+	if (!program)
+		return error_no_memory();
+	process.program = *program = is_first ? *number : *program;
 	for (int i = 1; label && kernel_threads[i].name; i++) {
 		if (fnmatch(kernel_threads[i].pattern, process.name, 0) == 0)
 			process.kernel_thread = i;
@@ -92,16 +96,18 @@ static struct error *number_process(struct loader *loader, int64_t text, uint32_
 static void read_trait(const struct label_names *names, size_t id, bool has_flags)
 {
 	struct io_context *context = &names->contexts[id];
-	const char *flags = label_text(names, LABEL_FLAGS, id);
-	int mode = word_number(label_text(names, LABEL_IO_MODE, id), io_mode_names, MODE_COUNT);
-	int type = word_number(label_text(names, LABEL_IO_TYPE, id), io_type_names, IO_TYPE_COUNT);
+	const char *flags = context_text(names, LABEL_FLAGS, id);
+	int mode = word_number(context_text(names, LABEL_IO_MODE, id), io_mode_names, MODE_COUNT);
+	int type =
+		word_number(context_text(names, LABEL_IO_TYPE, id), io_type_names, IO_TYPE_COUNT);
 	context->io_type = type;
-	context->kind = word_number(label_text(names, LABEL_KIND, id), io_kind_names, KIND_COUNT);
+	context->kind = word_number(context_text(names, LABEL_KIND, id), io_kind_names, KIND_COUNT);
 	context->is_awaited = type == IO_READ || type == IO_FLUSH || type == IO_PASSTHROUGH ||
 			      (has_flags ? flags && strstr(flags, "sync") : type == IO_WRITE);
 	context->is_direct = mode == MODE_DIRECT;
 	context->is_cached = mode == MODE_BUFFERED || mode == MODE_READAHEAD;
-	context->is_forced = word_number(label_text(names, LABEL_ATTRIBUTION, id),
+	context->is_read_ahead = mode == MODE_READAHEAD;
+	context->is_forced = word_number(context_text(names, LABEL_ATTRIBUTION, id),
 					 attribution_names, ATTRIBUTION_COUNT) == BY_FSYNC;
 	context->is_completed = names->source->labels.values[LABEL_COMPLETED][id] > 0;
 }
@@ -112,11 +118,12 @@ static struct error *read_context(struct loader *loader, size_t id)
 	struct io_context *context = &names->contexts[id];
 	int64_t *const *labels = names->source->labels.values;
 	names->has_kinds |= context->kind != KIND_UNKNOWN;
+	context->id = id;
 	context->thread = MAX(labels[LABEL_TID][id], 0);
 	TRY(number_disk(loader, labels[LABEL_DISK][id], &context->disk));
 	TRY(number_process(loader, labels[LABEL_PROCESS][id], &context->process));
 	/* Any program can take a kernel thread's name, but only programs have arguments. */
-	const char *command_line = label_text(names, LABEL_COMMAND_LINE, id);
+	const char *command_line = context_text(names, LABEL_COMMAND_LINE, id);
 	if (command_line && *command_line) {
 		names->processes.items[context->process].kernel_thread = 0;
 		names->processes.items[context->process].command_line = command_line;
@@ -139,7 +146,7 @@ static struct error *read_contexts(struct loader *loader)
 	const char *origin = trace_info_text(names->source->trace, INFO_SOURCE);
 	bool has_flags = origin && strcmp(origin, "recording") == 0;
 	for (size_t id = 0; !has_flags && id < count; id++)
-		has_flags = label_text(names, LABEL_FLAGS, id);
+		has_flags = context_text(names, LABEL_FLAGS, id);
 	names->awaited_sql = has_flags ? "io_type IN (" AWAITED_TYPES ") OR flags GLOB '*sync*'" :
 					 "io_type IN (" AWAITED_TYPES ", 'write')";
 	for (size_t id = 0; id < count; id++) {
@@ -155,35 +162,43 @@ static struct error *read_contexts(struct loader *loader)
 		TRY(number_process(loader, names->source->labels.values[LABEL_SUBMITTER][id],
 				   &submitter));
 		context->kernel_thread = names->processes.items[submitter].kernel_thread;
+		if (names->culprits)
+			TRY(number_process(loader, names->source->labels.values[LABEL_CULPRIT][id],
+					   &names->culprits[id]));
 	}
 	return NULL;
 }
 
 struct error *label_names_load(struct dataset *dataset, struct label_names *names)
 {
-	TRY(dataset_load_labels(dataset, LABELS));
 	const struct source *source = dataset->sources.items;
+	bool has_waits = source->facts->has_tables[TABLE_IO_WAIT];
+	TRY(dataset_load_labels(dataset, LABELS | (has_waits ? BIT(LABEL_CULPRIT) : 0)));
 	*names = (struct label_names){ source, &dataset->texts,
 				       calloc(source->facts->context_count,
 					      sizeof(*names->contexts)),
 				       .pathless_places = MAP_OF(struct pathless_place, uint32_t),
 				       .text_count = dataset->texts.texts.count };
-	if (!names->contexts)
+	if (has_waits)
+		names->culprits = calloc(source->facts->context_count, sizeof(*names->culprits));
+	if (!names->contexts || (has_waits && !names->culprits))
 		return error_no_memory();
 	for (size_t file = 0; file < source->facts->file_count; file++)
 		names->has_paths |= known(source->labels.values[LABEL_PATH][file]);
 	struct loader loader = { names, &dataset->texts, MAP_OF(int64_t, uint32_t),
-				 MAP_OF(int64_t, uint32_t) };
+				 MAP_OF(int64_t, uint32_t), MAP_OF(int64_t, uint32_t) };
 	struct error *error = read_contexts(&loader);
 	names->place_count = names->text_count + names->pathless_places.count;
 	map_free(&loader.processes);
 	map_free(&loader.disks);
+	map_free(&loader.programs);
 	return error;
 }
 
 void label_names_free(struct label_names *names)
 {
 	free(TAKE(names->contexts));
+	free(TAKE(names->culprits));
 	vector_free(&names->processes);
 	vector_free(&names->disks);
 	map_free(&names->pathless_places);

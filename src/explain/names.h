@@ -14,9 +14,11 @@
 extern const struct kernel_thread {
 	const char *name, *pattern;
 	const char *job; /* follows "a kernel thread that" */
+	bool is_agent;	 /* its I/O is done for others */
 } kernel_threads[MAX_KERNEL_THREADS];
 
 struct io_context {
+	uint32_t id;
 	uint32_t process;
 	uint32_t thread; /* a tid; 0 if unknown */
 	uint32_t pathless_place;
@@ -26,6 +28,7 @@ struct io_context {
 	bool is_awaited : 1;   /* a read, flush, command or synchronous write */
 	bool is_direct : 1;
 	bool is_cached : 1; /* known to have gone through the page cache */
+	bool is_read_ahead : 1;
 	bool is_forced : 1; /* of a journal write: by a program, and not by a timer */
 	bool is_completed : 1;
 };
@@ -34,6 +37,7 @@ struct named_process {
 	const char *label; /* "name (pid)"; NULL if unknown */
 	const char *name;
 	const char *command_line; /* may be NULL */
+	uint32_t program;	  /* the first process of that name */
 	uint8_t kernel_thread;
 };
 
@@ -49,6 +53,7 @@ struct label_names {
 	const struct source *source;
 	const struct pool *texts;
 	struct io_context *contexts;
+	uint32_t *culprits; /* a process for each context; NULL in a trace without waits */
 	VECTOR(struct named_process) processes;
 	VECTOR(const char *) disks;
 	struct map pathless_places; /* as keys */
@@ -59,6 +64,13 @@ struct label_names {
 
 MUST_CHECK struct error *label_names_load(struct dataset *dataset, struct label_names *names);
 void label_names_free(struct label_names *names);
+
+/* The label must be loaded. */
+static inline const char *context_text(const struct label_names *names, enum label label,
+				       size_t context)
+{
+	return pool_text(names->texts, names->source->labels.values[label][context]);
+}
 
 static inline uint32_t place_of(const struct label_names *names, const struct io_row *row)
 {

@@ -1,5 +1,6 @@
 /* How each file was read and written: in order or at random, in what sizes, and how often over. */
 #include "base/hash.h"
+#include "explain/readahead.h"
 #include "explain/repeats.h"
 #include "explain/topic.h"
 
@@ -18,7 +19,7 @@
 
 /* The reads, or the writes, of one place. */
 struct stream {
-	int64_t count, last_id, bytes, busy_ns, repeated_bytes;
+	int64_t count, last_id, bytes, busy_ns, repeated_bytes, ahead_bytes;
 	int64_t placed_count, adjoining_count;		  /* of the parts whose offset is known */
 	int64_t later_offset_bytes;			  /* on the disk, of the one played last */
 	int64_t later_start, lowest_start, highest_start; /* in the file, where that is known */
@@ -143,6 +144,7 @@ static struct error *take(void *state, const struct io *io)
 	int64_t repeated_bytes;
 	TRY(repeats_add(&pattern->rereads, io, &repeated_bytes));
 	stream->repeated_bytes += repeated_bytes;
+	stream->ahead_bytes += context->is_read_ahead ? io->size_bytes : 0;
 	return NULL;
 }
 
@@ -222,6 +224,12 @@ static void describe_rereads(struct pattern *pattern, const struct stream *strea
 			"cgroup, or something dropped the cache.");
 	else if (!stream->has_indirect)
 		add_evidence(finding, "The reads were direct, so the page cache could not help.");
+	if (explanation->has_waits && !explanation->has_calls &&
+	    stream->ahead_bytes > stream->bytes / 2)
+		add_evidence(
+			finding,
+			"Readahead fetched %s of it; a recording with --file-io shows how much was asked for.",
+			percent_text(explanation, stream->ahead_bytes, stream->bytes));
 }
 
 static void describe_small_ios(struct pattern *pattern, const struct stream *stream, bool is_random,
@@ -348,7 +356,9 @@ static bool reads_small_files(const struct reader *reader)
 static struct error *conclude(void *state)
 {
 	struct pattern *pattern = state;
-	const struct label_names *names = &pattern->explanation->names;
+	struct explanation *explanation = pattern->explanation;
+	const struct label_names *names = &explanation->names;
+	size_t earlier_count = explanation->findings.count;
 	vector_for_each(stream, &pattern->streams) {
 		if (stream->io_type == IO_READ && stream->owners.variety == ONE_PROCESS &&
 		    place_path(names, stream->place)) {
@@ -364,7 +374,10 @@ static struct error *conclude(void *state)
 		TRY(report_stream(pattern, &pattern->streams.items[stream->index]));
 	for_each_ranked(reader, &readers)
 		TRY(report_small_files(pattern, reader->index));
-	if (!streams.count && !readers.count)
+	/* A trace without waits gives the findings that it always has. */
+	if (explanation->has_waits)
+		TRY(report_wasted_readahead(explanation));
+	if (explanation->findings.count == earlier_count)
 		TRY(report_nothing(pattern));
 	return add_notes(pattern);
 }

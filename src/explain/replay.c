@@ -7,10 +7,6 @@
 #include "query/parallel.h"
 
 #define BATCH_IOS 8192
-/* Beyond these a number can only come from damage, and sums of it could overflow. */
-#define MAX_NS (7 * 86400 * NS_PER_S)
-#define MAX_BYTES (4 * GIB)
-#define FARTHEST (INT64_C(1) << 60)
 
 struct turns {
 	pthread_mutex_t lock;
@@ -25,18 +21,13 @@ struct player {
 	VECTOR(struct io) batch;
 };
 
-static int64_t plausible(int64_t value, int64_t min, int64_t max, int64_t otherwise)
-{
-	return value >= min && value <= max ? value : otherwise;
-}
-
 static struct error *take_row(void *target, const struct io_row *row)
 {
 	struct player *player = target;
 	const struct filter *filter = player->replay->filter;
 	const int64_t *field = row->field;
 	int64_t end_ns = plausible(field[IO_TIME], -FARTHEST, FARTHEST, 0);
-	int64_t since_init_ns = plausible(field[IO_SINCE_INIT], 0, MAX_NS, UNKNOWN);
+	int64_t since_init_ns = plausible(field[IO_SINCE_INIT], 0, LONGEST_NS, UNKNOWN);
 	int64_t since_issue_ns = plausible(field[IO_SINCE_ISSUE], 0, since_init_ns, UNKNOWN);
 	bool is_in_range = field[IO_ID] >= filter->first_id && field[IO_ID] <= filter->last_id;
 	return vector_push(
@@ -46,10 +37,10 @@ static struct error *take_row(void *target, const struct io_row *row)
 			.end_ns = end_ns,
 			.init_ns = difference_if_known(end_ns, since_init_ns),
 			.queue_ns = difference_if_known(since_init_ns, since_issue_ns),
-			.volume_ns = plausible(field[IO_VOLUME_TIME], 0, MAX_NS, 0),
-			.service_ns = plausible(field[IO_SERVICE], 0, MAX_NS, 0),
-			.busy_ns = plausible(field[IO_BUSY], 0, MAX_NS, 0),
-			.size_bytes = plausible(field[IO_SIZE], 0, MAX_BYTES, 0),
+			.volume_ns = plausible(field[IO_VOLUME_TIME], 0, LONGEST_NS, 0),
+			.service_ns = plausible(field[IO_SERVICE], 0, LONGEST_NS, 0),
+			.busy_ns = plausible(field[IO_BUSY], 0, LONGEST_NS, 0),
+			.size_bytes = plausible(field[IO_SIZE], 0, LARGEST_BYTES, 0),
 			.offset_bytes = plausible(field[IO_OFFSET], 0, FARTHEST, UNKNOWN),
 			.file_offset_bytes = plausible(field[IO_FILE_OFFSET], 0, FARTHEST, UNKNOWN),
 			.seek_bytes = plausible(field[IO_SEEK], -FARTHEST, FARTHEST, UNKNOWN),

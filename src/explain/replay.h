@@ -7,6 +7,22 @@
 #include "explain/names.h"
 #include "query/selection.h"
 
+/* Beyond these a number can only come from damage, and sums of it could overflow. */
+#define LONGEST_NS (7 * 86400 * NS_PER_S)
+#define LARGEST_BYTES (4 * GIB)
+#define FARTHEST (INT64_C(1) << 60)
+
+static inline int64_t plausible(int64_t value, int64_t min, int64_t max, int64_t otherwise)
+{
+	return value >= min && value <= max ? value : otherwise;
+}
+
+/* For terms from 0 to FARTHEST. */
+static inline void add_capped(int64_t *sum, int64_t term)
+{
+	*sum = MIN(*sum + term, FARTHEST);
+}
+
 /*
  * A row of disk_io_part, with any number that only damage could give taken out. Times and offsets
  * may be UNKNOWN; sizes and shares of time are then 0.

@@ -6,15 +6,15 @@
 #include "query/patterns.h"
 #include "store/database.h"
 
-static struct error *select_equal(struct selection *selection, const char *column, const char *text)
+struct error *select_equal(struct selection *selection, const char *column, const char *text)
 {
 	AUTO(sqlite3_free) char *sql = sqlite3_mprintf("%s IS %Q", column, text);
 	return sql ? selection_add_condition(selection, sql) : error_no_memory();
 }
 
 /* An option that is given twice offers alternatives, so one that the user gave cannot narrow. */
-static struct error *select_name(struct selection *selection, enum criterion criterion,
-				 const char *column, const char *text)
+struct error *select_name(struct selection *selection, enum criterion criterion, const char *column,
+			  const char *text)
 {
 	const struct patterns *given = &selection->patterns[criterion];
 	if (!text || !*text || strpbrk(text, "*?[\\,"))

@@ -103,7 +103,8 @@ static struct error *report(struct explanation *explanation, const struct slowes
 			CONCERN_COST, slowest->slept_ns,
 			.process = process_label(explanation, context->process), .path = path,
 			.arrangement = { "call_id",
-					 "process,path,io_type,start_time,thread_time,cpu_time,ready_time,disk_time,waited_count" } },
+					 "process,path,io_type,start_time,thread_time,cpu_time,ready_time,disk_time,waited_count" },
+			.has_waiter = !is_for_cpu, context->process },
 		&finding));
 	finding->headline =
 		phrase(explanation, "%s %s %s in one %s%s%s%s.",

@@ -158,6 +158,6 @@ const struct table_maker stall_tables[] = {
 	  .arrangement = { "call_id",
 			   "start_time,process,io_type,path,thread_time,cpu_time,ready_time,disk_time",
 			   "-thread_time", 10 },
-	  .calls = "thread_time_ns >= 1000000" },
+	  .table = TABLE_FILE_IO, .condition = "thread_time_ns >= 1000000" },
 	{ NULL },
 };

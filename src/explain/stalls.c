@@ -3,6 +3,7 @@
 #include "explain/holders.h"
 #include "explain/latencies.h"
 #include "explain/slow_calls.h"
+#include "explain/waits.h"
 
 #define MIN_HABITUAL_PAUSES 4
 #define MIN_AROUND_PAUSE 20
@@ -31,6 +32,15 @@ static int64_t reach_ns(const struct stalls *stalls)
 									       INT64_MAX / 2;
 }
 
+/* A timer that fires only a few times in the trace, as a kernel thread's does. */
+static bool is_timer(const struct explanation *explanation, uint32_t process,
+		     const struct waiter *waiter)
+{
+	int64_t length_ns = waiter->longest_pause.to_ns - waiter->longest_pause.from_ns;
+	return explanation->names.processes.items[process].kernel_thread ||
+	       waiter->second_pause_ns >= length_ns / 4 * 3;
+}
+
 static struct error *report_pause(struct stalls *stalls, uint32_t process)
 {
 	struct explanation *explanation = stalls->explanation;
@@ -38,6 +48,12 @@ static struct error *report_pause(struct stalls *stalls, uint32_t process)
 	const struct pause *pause = &waiter->longest_pause;
 	const char *disk = disk_subject(explanation, pause->disk);
 	int64_t length_ns = pause->to_ns - pause->from_ns;
+	int64_t waited_ns;
+	TRY(waited_in_period(explanation, process, pause->from_ns, pause->to_ns, &waited_ns));
+	/* One that slept on storage did not pause, and the topic `waits` says why it slept. */
+	if (known(waited_ns) &&
+	    (waited_ns > length_ns / 4 || is_timer(explanation, process, waiter)))
+		return NULL;
 	struct period period = { pause->disk, pause->from_ns + 1, pause->to_ns - 1,
 				 .reach_ns = reach_ns(stalls) };
 	AUTO_HOLDERS struct holders holders = { 0 };
@@ -81,10 +97,15 @@ static struct error *report_pause(struct stalls *stalls, uint32_t process)
 	else if (!was_idle && holders.rows.count)
 		add_evidence(finding, "The busiest was %s.",
 			     process_text(explanation, holders.rows.items->process));
-	add_evidence(finding,
-		     was_idle ?
-			     "Disk I/O cannot show what the process did instead." :
-			     "Disk I/O cannot show whether the process was waiting for that work.");
+	if (known(waited_ns))
+		add_evidence(finding, "The trace shows it asleep on storage for %s of that time.",
+			     waited_ns ? percent_text(explanation, waited_ns, length_ns) : "none");
+	else
+		add_evidence(
+			finding,
+			was_idle ?
+				"Disk I/O cannot show what the process did instead." :
+				"Disk I/O cannot show whether the process was waiting for that work.");
 	describe_losses(finding);
 	return select_period(explanation, &finding->selection, period.disk, period.from_ns,
 			     period.to_ns);
@@ -115,7 +136,8 @@ static struct error *report_bound(struct stalls *stalls, uint32_t process)
 	TRY(add_overall(stalls,
 			(struct finding){ TOPIC_STALLS, "disk-bound", CONCERN_CONTEXT,
 					  waiter->waited_ns,
-					  .process = process_label(explanation, process) },
+					  .process = process_label(explanation, process),
+					  .has_waiter = true, process },
 			&finding));
 	finding->headline = phrase(
 		explanation, "%s had I/O in flight for %s of the %s in which it used the disk.",

@@ -14,7 +14,10 @@ struct table_maker {
 	struct arrangement arrangement;
 	const char *types; /* that its summary selects, or NULL */
 	bool is_of_awaited;
-	const char *calls; /* a condition on file_io: the table is then its summary, with no emit */
+	/* With no emit, it is a summary of the rows of this table that meet the condition, if any.
+	 */
+	enum table_id table;
+	const char *condition;
 };
 
 /* A state is zeroed, and begins with a pointer to the explanation. */
@@ -27,8 +30,8 @@ struct topic_steps {
 	const struct table_maker *tables; /* ends with one that has no name */
 };
 
-extern const struct topic_steps stalls_topic, flushes_topic, pattern_topic, writes_topic,
-	idle_topic, kernel_threads_topic;
+extern const struct topic_steps waits_topic, stalls_topic, flushes_topic, pattern_topic,
+	writes_topic, idle_topic, kernel_threads_topic;
 
 /* Zeroed, and freed with the explanation. If it is NULL, the explanation has an error. */
 static inline void *topic_array(struct explanation *explanation, size_t count, size_t size)
@@ -74,6 +77,10 @@ void describe_process(struct finding *finding, uint32_t process);
 void describe_losses(struct finding *finding);
 
 /* These narrow a selection to what the trace calls exactly this. */
+MUST_CHECK struct error *select_equal(struct selection *selection, const char *column,
+				      const char *text);
+MUST_CHECK struct error *select_name(struct selection *selection, enum criterion criterion,
+				     const char *column, const char *text);
 MUST_CHECK struct error *select_process(struct explanation *explanation,
 					struct selection *selection, uint32_t process);
 MUST_CHECK struct error *select_place(struct explanation *explanation, struct selection *selection,

@@ -135,7 +135,9 @@ struct error *finding_add(struct explanation *explanation, struct finding model,
 	model.explanation = explanation;
 	TRY(vector_push(&explanation->findings, model));
 	*finding = &explanation->findings.items[explanation->findings.count - 1];
-	return selection_copy(&(*finding)->selection, explanation->selection);
+	return selection_copy(&(*finding)->selection, model.topic == TOPIC_WAITS ?
+							      &explanation->wait_selection :
+							      explanation->selection);
 }
 
 void add_evidence(struct finding *finding, const char *format, ...)

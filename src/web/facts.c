@@ -121,11 +121,19 @@ struct error *answer_findings(const struct call *call)
 	fputs("[", call->body);
 	vector_for_each(finding, &explanation->findings) {
 		AUTO_FREE char *query = NULL;
-		TRY(state_as_query(&finding->selection, &finding->arrangement, &query));
+		/* The page has no table of waits, so it shows the command instead. */
+		bool is_of_waits = finding->selection.table == TABLE_IO_WAIT;
+		TRY(is_of_waits ?
+			    command_line("summary", explanation->names.source->facts->path,
+					 &finding->selection, &finding->arrangement, &query) :
+			    state_as_query(&finding->selection, &finding->arrangement, &query));
 		put_shown(call->body, finding > explanation->findings.items ? ",{" : "{",
 			  "headline", finding->headline);
 		put_shown(call->body, ",", "evidence", finding->evidence);
-		put_exact(call->body, ",", "query", query);
+		if (is_of_waits)
+			put_shown(call->body, ",", "command", query);
+		else
+			put_exact(call->body, ",", "query", query);
 		fputs("}", call->body);
 	}
 	fputs("]", call->body);

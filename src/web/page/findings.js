@@ -10,12 +10,18 @@ const box = /** @type {HTMLDetailsElement} */ (byId("findings"));
 let isAsked = false;
 
 /** @type {(finding: Finding) => HTMLElement} */
-function makeItem({ headline, evidence, query }) {
+function makeItem({ headline, evidence, query, command }) {
+	const item = make("li", {}, make("b", {}, headline), make("p", {}, evidence));
+	if (query === undefined) {
+		item.append(make("code", {}, `$ ${command}`));
+		return item;
+	}
 	const show = () => {
 		box.open = false;
 		resetState(query);
 	};
-	return make("li", {}, make("b", {}, headline), make("p", {}, evidence), button("Show in the table", show));
+	item.append(button("Show in the table", show));
+	return item;
 }
 
 async function load() {

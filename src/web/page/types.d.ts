@@ -32,7 +32,8 @@ interface Trace {
 interface Finding {
 	headline: string;
 	evidence: string;
-	query: string;
+	query?: string;
+	command?: string;
 }
 
 interface Heading {
