@@ -123,7 +123,7 @@ test_the_column_page_agrees_with_the_command() {
 		ioledger columns --table "$table" --format json |
 			jq -r '.[] | [.name, .wpa_title // "", .aggregate // "", .meaning] | join("|")' | diff - listed
 	done
-	make-random-trace t.db 10 2 calls
+	make-random-trace t.db 10 2 calls waits
 	for table in disk_io file_io; do
 		expect_equal "SQL names of $table" "$(sed -n "/^COLUMNS OF ${table^^}/,/^[A-Z]/p" shown |
 			sed -n 's/.* SQL: \([a-z_]*\).*/\1/p' | as_set)" "$(sqlite3 t.db \
@@ -154,7 +154,7 @@ test_offered_values_are_those_that_are_taken() {
 	expect_equal "explain's tables" "$(offered explain --table '' | as_set)" \
 		"$(sed -n 's/^| \[.*\](#[a-z]*) |.*|\(.*\)|$/\1/p' "$ROOT/docs/explain.md" | tr -d '`' |
 			cat - <(echo threads) | as_set)"
-	make-random-trace t.db 10 2 calls
+	make-random-trace t.db 10 2 calls waits
 	for value in $(offered explain --table ''); do
 		ioledger explain t.db --table "$value" >/dev/null
 	done
