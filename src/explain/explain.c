@@ -234,6 +234,7 @@ struct error *explanation_emit(struct explanation *explanation,
 	if (!table->maker->emit) {
 		struct arrangement arrangement = table->arrangement;
 		arrangement.top = max_rows == SIZE_MAX ? 0 : (int64_t)max_rows;
+		arrangement.inner_top = MIN(arrangement.inner_top, arrangement.top);
 		AUTO(pivot_free) struct pivot *pivot = NULL;
 		TRY(pivot_make(explanation->dataset, &table->selection, &arrangement, false,
 			       &pivot));

@@ -150,24 +150,34 @@ static const char *reason_text(const struct account *account, const struct porti
 		      total, text);
 }
 
+/* None, unless two cover most of the time. */
 static int64_t reasons_in_headline(const struct account *account)
 {
 	const struct portion *first = account->reasons.first;
+	if (first[0].wait_ns + first[1].wait_ns < account->group->wait_ns / 3 * 2)
+		return 0;
 	return first[1].count && first[1].wait_ns >= first[0].wait_ns / 4 ? 2 : 1;
 }
 
 /* The headline, up to its cause. */
 static const char *waited_text(const struct account *account)
 {
+	struct explanation *explanation = account->explanation;
 	const struct portion *reasons = account->reasons.first;
+	const char *waiters = waiters_text(account);
+	const char *total = has_many_waiters(account) ? " in all" : "";
+	int64_t reason_count = reasons_in_headline(account);
+	if (!reason_count)
+		return phrase(explanation, "%s waited %s%s on storage", waiters,
+			      format_duration(account->group->wait_ns).text, total);
+	if (reason_count == 2)
+		return phrase(explanation, "%s waited %s%s and %s", waiters,
+			      *total ? "a total of " : "", reason_text(account, reasons, ""),
+			      reason_text(account, reasons + 1, ""));
 	bool is_still_asleep = account->group->has_unfinished && account->group->count == 1;
-	const char *text =
-		phrase(account->explanation, "%s %s %s", waiters_text(account),
-		       is_still_asleep ? "was still asleep at the end, after" : "waited",
-		       reason_text(account, reasons, has_many_waiters(account) ? " in all" : ""));
-	return reasons_in_headline(account) == 1 ? text :
-						   phrase(account->explanation, "%s and %s", text,
-							  reason_text(account, reasons + 1, ""));
+	return phrase(explanation, "%s %s %s", waiters,
+		      is_still_asleep ? "was still asleep at the end, after" : "waited",
+		      reason_text(account, reasons, total));
 }
 
 static const char *culprits_text(const struct account *account)
@@ -273,30 +283,38 @@ static const char *cause_text(const struct account *account)
 	}
 }
 
+/* What the headline leaves open of one wait: its process, its thread and its file. */
+static const char *whereabouts_text(const struct account *account, const struct one_wait *wait)
+{
+	struct explanation *explanation = account->explanation;
+	uint32_t process = explanation->names.contexts[wait->context].process;
+	const char *path = place_path(&explanation->names, wait->place);
+	const char *thread = thread_label(account, wait->context), *text = "";
+	bool is_told = account->is_sibling && !has_many_waiters(account);
+	if (thread && !is_told && strcmp(thread, process_label(explanation, process)) != 0)
+		text = phrase(explanation, " in %s", thread_text(account, thread));
+	if (account->processes.count > 1)
+		text = phrase(explanation, "%s %s %s", text, *text ? "of" : "in",
+			      process_text(explanation, process));
+	return path ? phrase(explanation, "%s on %s", text,
+			     name_text(explanation, "the file", path)) :
+		      text;
+}
+
 static void describe_times(const struct account *account, struct finding *finding)
 {
 	struct explanation *explanation = account->explanation;
 	const struct wait_group *group = account->group;
 	const struct one_wait *longest = &group->longest;
-	const char *path = place_path(&explanation->names, longest->place);
-	const char *thread = thread_label(account, longest->context);
-	uint32_t process = explanation->names.contexts[longest->context].process;
-	bool is_main = !thread || strcmp(thread, process_label(explanation, process)) == 0;
-	const char *where = phrase(
-		explanation, "%s%s%s%s", account->processes.count > 1 || !is_main ? " in " : "",
-		!is_main		     ? thread_text(account, thread) :
-		account->processes.count > 1 ? process_text(explanation, process) :
-					       "",
-		path ? " on " : "", path ? name_text(explanation, "the file", path) : "");
+	const char *where = whereabouts_text(account, longest);
 	if (group->count == 1)
 		add_evidence(finding, "The wait began at %s%s.",
 			     instant_text(explanation, longest->start_ns), where);
 	else
-		add_evidence(finding,
-			     "There were %s from %s to %s, of %s together; the longest took %s%s.",
-			     counted(explanation, group->count, "wait"),
+		add_evidence(finding, "From %s to %s, %s came to %s; the longest took %s%s.",
 			     instant_text(explanation, group->first_ns),
 			     instant_text(explanation, group->last_ns),
+			     counted(explanation, group->count, "wait"),
 			     format_duration(group->wait_ns).text,
 			     format_duration(longest->wait_ns).text, where);
 	int64_t told = reasons_in_headline(account);

@@ -261,3 +261,17 @@ test_swapping_says_who_swapped_and_who_waited() {
 	slept 1 db:10 reclaim 0 500 | add_waits
 	expect_equal "with no swap" "$(found waits)" waited-for-memory
 }
+
+test_findings_on_a_random_trace_agree_with_sql_and_the_report() {
+	make-random-trace t.db 20000 20 waits
+	local command count=0
+	expect_equal limits "$(ioledger explain waits t.db --format json --process db | jq '.[] | select(.name == "waited-for-limit").wait_time_ns')" \
+		"$(sqlite3 t.db "SELECT sum(wait_time_ns) FROM io_wait WHERE process_name = 'db' AND reason = 'io_max'")"
+	while read -r command; do
+		eval "$command" >/dev/null
+		count=$((count + 1))
+	done < <(ioledger explain waits t.db --from warm --disk sda --where 'wait_time_ns != 7' | sed -n 's/^ *\$ //p')
+	((count >= 5)) || fail "only $count commands"
+	ioledger report t.db -o t.html
+	expect_contains report "$(cat t.html)" "--table io_wait"
+}

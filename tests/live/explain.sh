@@ -121,9 +121,9 @@ test_a_neighbours_bulk_write_is_named() {
 	kill $bulk
 	wait $bulk || true
 	stop_recording
-	expect_equal "who is blamed" "$(findings neighbour "$SUBJECT")" "bulk dump"
-	expect_contains headline "$(findings neighbour .headline)" "db ($DB) was slowed by bulk ($bulk) and its writes to $MNT/dump."
-	expect_equal "first in its summary" "$(shown neighbour ".[0] | $SUBJECT")" "bulk dump"
+	expect_equal "who is blamed" "$(findings neighbour "$SUBJECT" stalls)" "bulk dump"
+	expect_contains headline "$(findings neighbour .headline stalls)" "db ($DB) was slowed by bulk ($bulk) and its writes to $MNT/dump."
+	expect_equal "first in its summary" "$(shown neighbour ".[0] | $SUBJECT" stalls)" "bulk dump"
 	expect_equal "with the victim selected" "$(findings neighbour "$SUBJECT" stalls --process db)" "bulk dump"
 	expect_equal control "$(findings neighbour .headline stalls --to crowded)" ""
 }

@@ -450,3 +450,15 @@ test("explain's findings head the page and the report, and lead to their table",
 		assert.deepEqual(await page.locator(".findings b").allTextContents(), headlines);
 	});
 });
+
+test("a finding about waits gives its command, since the page has no table of them", async () => {
+	run("make-random-trace", "waits.db", "20000", "20", "waits");
+	const findings = JSON.parse(run("ioledger", "explain", "waits.db", "--format", "json"));
+	const commands = findings.filter(({ victim }) => victim).map(({ command }) => `$ ${command}`);
+	assert.ok(commands.length > 0);
+	await viewing(["waits.db"], async (page) => {
+		await page.getByText(`${findings[0].headline} And`).click();
+		assert.deepEqual(await page.locator("#finding-list code").allTextContents(), commands);
+		assert.equal(await page.locator("#finding-list button").count(), findings.length - commands.length);
+	});
+});
