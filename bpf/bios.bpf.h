@@ -3,6 +3,7 @@
 #pragma once
 
 #include "call_slots.bpf.h"
+#include "throttling.bpf.h"
 #include "volumes.bpf.h"
 #include "writeback.bpf.h"
 
@@ -13,20 +14,56 @@ INLINE void attribute_to_current(struct probe_origin *origin)
 	origin->by_kernel_thread = in_kernel_thread();
 }
 
-/* A worker submits the I/O that io.max throttled. Only the cgroup of its process is known. */
-VERIFIED_ONCE int attribute_if_throttled(struct probe_origin *origin, __u64 address)
+/* While the bio is still attributed to the current task. */
+VERIFIED_ONCE int note_submitter(struct bio_state *bio, __u64 device, __u64 inode)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct sleeper_state *state = sleeper_of(address_of(task));
+	if (!bio || !state)
+		return 0;
+	set_actor(state, ACTOR(bio->origin.process, bio->origin.thread));
+	state->has_queued = true;
+	state->work = work_id(task);
+	note_queued_bio(state, bio, device);
+	inode = used_inode(&bio->origin, device, inode);
+	if (inode && bio->origin.io_mode != MODE_WRITEBACK && !(task->flags & PF_KTHREAD))
+		renew_file_user(state, inode, bio->init_ns);
+	return 0;
+}
+
+/* For a bio that stands for a volume's, and tells only which disk that went to. */
+VERIFIED_ONCE int note_passing_down(struct bio_state *bio, __u64 device)
+{
+	struct sleeper_state *state = sleeper_at(find_sleeper(bpf_get_current_task()));
+	if (bio && state)
+		note_queued_bio(state, bio, device);
+	return 0;
+}
+
+/*
+ * A worker submits the I/O that io.max throttled. Where the user of its file is not known, its
+ * cgroup still is.
+ */
+VERIFIED_ONCE int attribute_if_throttled(struct probe_origin *origin, __u64 address, __u64 inode)
 {
 	struct bio *bio = AS(bio, address);
 	if (!origin || !bpf_core_field_exists(bio->bi_blkg))
 		return 0;
+	origin->was_throttled = end_io_of(current_work().function) == WORK_THROTTLE;
+	if (origin->was_throttled && !has_seen_throttling)
+		has_seen_throttling = true;
+	if (origin->io_mode == MODE_WRITEBACK)
+		return 0;
 	bool is_data = origin->kind == KIND_DATA || origin->kind == KIND_RAW;
-	bool is_throttled = end_io_of(current_work().function) == WORK_THROTTLE;
 	struct cgroup *cgroup = READ(bio, bi_blkg, blkcg, css.cgroup);
 	bool has_cgroup = cgroup && READ(cgroup, level);
-	if (is_throttled || (is_data && has_cgroup)) {
-		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
-		origin->process = has_cgroup ? process_in_cgroup((__u64)cgroup) : 0;
-	}
+	if (!origin->was_throttled && !(is_data && has_cgroup))
+		return 0;
+	inode = used_inode(origin, (__u64)READ(bio, bi_bdev), inode);
+	attribute(origin, origin->was_throttled ? file_user_of(inode, (__u64)cgroup) : 0,
+		  BY_SUBMITTER);
+	if (!origin->process && has_cgroup)
+		origin->process = process_in_cgroup((__u64)cgroup);
 	return 0;
 }
 
@@ -83,8 +120,10 @@ INLINE __u64 describe_bio(struct bio_state *state, struct bio *bio, enum end_io 
 		read_content(&content, bio, end_io);
 	origin->kind = content.kind;
 	origin->io_mode = content.io_mode;
-	if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER && content.io_mode != MODE_WRITEBACK)
-		attribute_if_throttled(origin, address_of(bio));
+	if (records_waits)
+		note_submitter(state, address_of(bio->bi_bdev), content.inode);
+	if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER)
+		attribute_if_throttled(origin, address_of(bio), content.inode);
 	if (content.scattered)
 		walk_scattered(&content, origin, address_of(bio), end_io);
 	if (content.inode)
@@ -96,7 +135,8 @@ INLINE __u64 describe_bio(struct bio_state *state, struct bio *bio, enum end_io 
 	else if (!content.scattered && attribute_to_commit(origin) && state->size &&
 		 (state->opf & REQ_OP_MASK) == REQ_OP_WRITE)
 		origin->kind = KIND_JOURNAL;
-	if (origin->by_kernel_thread && origin->attribution == BY_SUBMITTER)
+	if (origin->by_kernel_thread && origin->attribution == BY_SUBMITTER &&
+	    !origin->was_throttled)
 		attribute_past_worker(origin, address_of(bio), end_io);
 	return is_write(state->opf) ? content.call : 0;
 }
@@ -152,8 +192,11 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 	state->ioprio = bio->bi_ioprio;
 	state->role = role;
 	enum end_io end_io = end_io_of(address_of(bio->bi_end_io));
-	if (end_io >= END_IO_DM && inherit_from_volume(state, address, end_io))
+	if (end_io >= END_IO_DM && inherit_from_volume(state, address, end_io)) {
+		if (records_waits)
+			note_passing_down(state, address_of(bio->bi_bdev));
 		return;
+	}
 	if (role == ROLE_VOLUME || bio->bi_bdev->bd_dev != device)
 		state->origin.volume = bio->bi_bdev->bd_dev;
 	if (end_io == END_IO_WAIT && is_from_simple_direct_pool(arguments, bio))
@@ -161,7 +204,7 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 	__u64 direct_write = describe_bio(state, bio, end_io);
 	if (records_calls)
 		note_bio_of_call(state->opf, state->size);
-	if (stack_mode && state->origin.attribution == BY_SUBMITTER)
+	if (stack_mode && state->origin.attribution == BY_SUBMITTER && !state->origin.was_throttled)
 		state->origin.stack = current_stack(arguments);
 	if (direct_write)
 		note_direct_write(direct_write, &state->origin);

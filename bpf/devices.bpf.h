@@ -24,11 +24,15 @@ INLINE bool is_watched(__u32 whole_device)
 
 #define LETTERS(a, b, c, d) ((a) | (b) << 8 | (c) << 16 | (d) << 24)
 
+INLINE bool is_mapped_device(__u32 name)
+{
+	return (name & 0xffffff) == LETTERS('d', 'm', '-', 0);
+}
+
 /* Nothing in a disk says that it passes its I/O on; the drivers that do are known by name. */
 INLINE enum device_role role_by(__u32 name, bool takes_requests)
 {
-	if ((name & 0xffffff) == LETTERS('d', 'm', '-', 0) ||
-	    (name & 0xffff) == LETTERS('m', 'd', 0, 0))
+	if (is_mapped_device(name) || (name & 0xffff) == LETTERS('m', 'd', 0, 0))
 		return ROLE_VOLUME;
 	if (takes_requests)
 		return ROLE_DISK;

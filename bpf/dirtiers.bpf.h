@@ -3,6 +3,7 @@
 
 #include "files.bpf.h"
 #include "journals.bpf.h"
+#include "throttling.bpf.h"
 
 #define MAX_CHUNKS 65536
 #define CHUNK_STRIDE 64 /* squared, the most chunks that one write or bio is followed through */
@@ -297,7 +298,10 @@ TASK_PROBE("tp_btf/iomap_iter_dstmap", map_for_write)
 {
 	__u64 address = address_of((void *)arguments[1]) - FIELD_OFFSET(AS(iomap_iter, 0)->iomap);
 	struct iomap_iter *iter = AS(iomap_iter, address);
-	if ((READ(iter, flags) & (IOMAP_WRITE | IOMAP_DIRECT | IOMAP_DAX)) != IOMAP_WRITE)
+	__u32 flags = READ(iter, flags);
+	if (records_waits && has_seen_throttling && flags & IOMAP_DIRECT)
+		note_direct_user(address_of((void *)arguments[0]));
+	if ((flags & (IOMAP_WRITE | IOMAP_DIRECT | IOMAP_DAX)) != IOMAP_WRITE)
 		return;
 	const struct iomap *extent = (void *)arguments[1];
 	__u64 from_bytes = READ(iter, pos), length = READ(iter, len);
@@ -309,7 +313,7 @@ TASK_PROBE("tp_btf/iomap_iter_dstmap", map_for_write)
 INLINE bool in_user_fault(void)
 {
 	return !(bpf_get_current_task_btf()->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
-	       (int)saved_register(SAVED_CALL) == -1;
+	       (__u32)saved_register(SAVED_CALL) == NO_CALL;
 }
 
 /* vfat, device nodes and others, and ext4 for stores through a mapping. */

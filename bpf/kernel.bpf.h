@@ -27,6 +27,9 @@ struct probe_settings settings;
 	_Pragma("clang loop unroll(disable)") for (int i = 0; i < (turns); i++) /* NOLINT: a name \
 										 */
 
+#define NS_PER_MILLISECOND 1000000ULL
+#define NS_PER_SECOND 1000000000ULL
+
 #define AS(type, address) ((struct type *)(address))
 /* The source is evaluated first, or CO-RE would look for our own structs in the kernel. */
 #define READ(source, ...)                            \
@@ -249,6 +252,12 @@ INLINE struct block_device *device_of_inode(__u64 inode)
 					FIELD_OFFSET(AS(bdev_inode, 0)->bdev));
 }
 
+INLINE __u64 inode_of_device(__u64 device)
+{
+	return device - FIELD_OFFSET(AS(bdev_inode, 0)->bdev) +
+	       FIELD_OFFSET(AS(bdev_inode, 0)->vfs_inode);
+}
+
 /* An int, and later an atomic_t. */
 INLINE __u32 device_openers(struct block_device *device)
 {
@@ -284,6 +293,9 @@ INLINE __u64 saved_register(int word)
 			 word * sizeof(__u64));
 }
 
+/* The saved number of a task that entered the kernel by a fault or an interrupt. */
+#define NO_CALL (~0U)
+
 /* Its numbers and registers are another architecture's. */
 INLINE bool in_32_bit_call(void)
 {
@@ -292,6 +304,16 @@ INLINE bool in_32_bit_call(void)
 	return task->thread_info.flags & ARM64_TIF_32BIT;
 #else
 	return task->thread_info.status & X86_TS_COMPAT;
+#endif
+}
+
+/* The same for any task. */
+INLINE bool is_in_32_bit_call(struct task_struct *task)
+{
+#ifdef __TARGET_ARCH_arm64
+	return READ(task, thread_info.flags) & ARM64_TIF_32BIT;
+#else
+	return READ(task, thread_info.status) & X86_TS_COMPAT;
 #endif
 }
 

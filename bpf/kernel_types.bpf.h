@@ -117,6 +117,10 @@ struct vm_area_struct {
 		unsigned long rb_subtree_last;
 	} shared;
 };
+struct vm_fault {
+	struct vm_area_struct *vma;
+	unsigned long pgoff, address, real_address;
+};
 struct mnt_namespace {
 	__u64 event;
 };
@@ -151,6 +155,9 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct task_io_accounting ioac;
 	struct thread_struct thread;
+	unsigned long nvcsw, nivcsw;
+	int on_cpu;
+	void *stack;
 };
 
 struct blk_holder_ops;
@@ -171,6 +178,7 @@ struct gendisk {
 	struct block_device *part0;
 	struct request_queue *queue;
 	__u64 diskseq;
+	void *private_data;
 };
 
 struct block_device {
@@ -289,7 +297,14 @@ struct super_block {
 	void *s_fs_info;
 };
 
+struct rw_semaphore {
+	struct {
+		__s64 counter;
+	} owner;
+};
+
 struct inode {
+	struct rw_semaphore i_rwsem;
 	unsigned short i_mode;
 	struct super_block *i_sb;
 	struct address_space *i_mapping;
@@ -350,6 +365,13 @@ struct iomap_iter {
 	unsigned int flags;
 	struct iomap iomap;
 };
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
 struct bpf_iter__task_file {
 	struct file *file;
 };
@@ -378,6 +400,12 @@ enum cgroup_subsys_id {
 };
 
 /* Macros in the kernel, so absent from BTF, but the same in every supported version. */
+#define TASK_INTERRUPTIBLE 0x1
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_DEAD 0x80
+#define TASK_NOLOAD 0x400
+#define RWSEM_READER_OWNED 0x1
+#define DMF_BLOCK_IO_FOR_SUSPEND 0x1
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
 #define PF_WQ_WORKER 0x20

@@ -33,6 +33,7 @@ struct probe_origin {
 	__u8 attribution, kind, io_mode;
 	__u8 contiguous : 1; /* the file offset rises in step with the sector */
 	__u8 by_kernel_thread : 1;
+	__u8 was_throttled : 1; /* by io.max */
 	__u32 stack; /* the process's: a stack id, or a ticket for one (stack_records.h) */
 };
 
@@ -65,6 +66,8 @@ enum record_type {
 	RECORD_EMPTY_WRITE, /* an io_record too */
 	RECORD_PIECE,
 	RECORD_CALL, /* see call_records.h */
+	RECORD_WAIT, /* see wait_records.h */
+	RECORD_SHORT_WAITS,
 	/* In the name ring */
 	RECORD_TEXT,
 	RECORD_TASK,
@@ -326,6 +329,7 @@ enum end_io {
 	FIRST(overlay_vfs_inode, ovl_inode, vfs_inode)                 \
 	FIRST(overlay_upper, ovl_inode, __upperdentry)                 \
 	FIRST(overlay_real_file, ovl_file, realfile)                   \
+	FIRST(dm_flags, mapped_device, flags)                          \
 	FIRST(dm_clone, dm_target_io, clone)                           \
 	FIRST(dm_clone_io, dm_target_io, io)                           \
 	FIRST(dm_clone_sector, dm_target_io, old_sector)               \
@@ -367,7 +371,7 @@ struct probe_settings {
 	__u32 ring_mask;
 	__u32 page_shift;
 	__u64 wake_bytes;     /* a ring this full wakes the daemon early */
-	__u64 max_call_bytes; /* a ring this full takes no more calls */
+	__u64 max_call_bytes; /* a ring this full takes no more calls or waits */
 	__u64 mount_renames;  /* raised when a directory above a mount point has been renamed */
 	/* Whole devices, by open addressing from WATCHED_SLOT(); at most half full. */
 	__u32 watched[2 * MAX_WATCHED];

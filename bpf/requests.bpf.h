@@ -317,7 +317,9 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 	__u32 disk = watched_disk(request);
 	if (!disk) {
 		/* dm-multipath is a volume that takes requests. */
-		if (!more_steps && is_watched(request_disk(request)->part0->bd_dev))
+		if (!is_watched(request_disk(request)->part0->bd_dev))
+			note_completion(arguments, NULL);
+		else if (!more_steps)
 			end_multipath_bios(arguments, twin);
 		return;
 	}
@@ -365,6 +367,7 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 	if (is_zone_append(request->cmd_flags))
 		state->record.sector = request->__sector;
 	send_completion(&state->record, state->ring);
+	note_completion(arguments, &state->record);
 	if (operation == REQ_OP_FLUSH)
 		visit_flush_waiters(&state->record, address);
 	state->stage = more_steps ? STAGE_DATA_DONE : STAGE_FILLING;

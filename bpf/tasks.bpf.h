@@ -39,17 +39,24 @@ VERIFIED_ONCE int send_cgroup(__u32 thread, __u64 cgroup)
 	return 0;
 }
 
+/* The one whose limits apply to a task's I/O; 0 in a kernel that has no such controller. */
+INLINE __u64 io_cgroup(struct css_set *set)
+{
+	if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, io_cgrp_id))
+		return 0;
+	__u64 state =
+		read_word((__u64)set + FIELD_OFFSET(set->subsys) +
+			  sizeof(__u64) * bpf_core_enum_value(enum cgroup_subsys_id, io_cgrp_id));
+	return (__u64)READ(AS(cgroup_subsys_state, state), cgroup);
+}
+
 /* The unified hierarchy, unless the machine keeps its groups in the old blkio one. */
 INLINE __u64 task_cgroup(struct task_struct *task)
 {
 	struct css_set *set = READ(task, cgroups);
 	struct cgroup *unified = READ(set, dfl_cgrp);
-	if (READ(unified, level) || !bpf_core_enum_value_exists(enum cgroup_subsys_id, io_cgrp_id))
-		return (__u64)unified;
-	__u64 state =
-		read_word((__u64)set + FIELD_OFFSET(set->subsys) +
-			  sizeof(__u64) * bpf_core_enum_value(enum cgroup_subsys_id, io_cgrp_id));
-	return (__u64)READ(AS(cgroup_subsys_state, state), cgroup);
+	__u64 old = READ(unified, level) ? 0 : io_cgroup(set);
+	return old ? old : (__u64)unified;
 }
 
 /* Returns whether any was left out. */
@@ -82,18 +89,19 @@ INLINE struct task_record *reserve_task(__u32 process, __u32 thread)
 	return record;
 }
 
-VERIFIED_ONCE int announce_current_task(__u64 process_hash, __u64 thread_hash)
+/* Returns its actor. If the ring is full that is 0, or has only a process that was sent before. */
+VERIFIED_ONCE __u64 announce_task(__u64 address, __u64 process_hash, __u64 thread_hash)
 {
-	struct task_struct *task = (void *)bpf_get_current_task();
+	struct task_struct *task = AS(task_struct, address);
 	__u32 process = sent_id(process_hash), thread = NEW_ID(thread);
 	if (!process)
 		process = NEW_ID(process);
 	send_cgroup(thread, task_cgroup(task));
-	bool cut = !in_kernel_thread() &&
+	bool cut = address == bpf_get_current_task() && !in_kernel_thread() &&
 		   send_command_line(thread, READ(task, mm, arg_start), READ(task, mm, arg_end));
 	struct task_record *record = reserve_task(process, thread);
 	if (!record)
-		return 0;
+		return ACTOR(sent_id(process_hash), 0);
 	struct task_struct *leader = READ(task, group_leader);
 	struct task_struct *parent = READ(leader, real_parent, group_leader);
 	record->command_line_cut = cut;
@@ -109,7 +117,7 @@ VERIFIED_ONCE int announce_current_task(__u64 process_hash, __u64 thread_hash)
 	bpf_ringbuf_submit(record, wakeup_flag(&name_ring));
 	remember_sent(process_hash, process);
 	remember_sent(thread_hash, thread);
-	return 0;
+	return ACTOR(process, thread);
 }
 
 INLINE __u64 mix_name(__u64 hash, struct task_struct *task)
@@ -118,25 +126,56 @@ INLINE __u64 mix_name(__u64 hash, struct task_struct *task)
 	return mix(mix(hash, name[0]), name[1]);
 }
 
+struct task_hashes {
+	__u64 process, thread;
+};
+
 /* Whatever a row shows of a task is in its hash, so a change of any of it is announced anew. */
-INLINE __u64 current_actor(void)
+INLINE struct task_hashes hash_task(struct task_struct *task)
 {
-	struct task_struct *task = bpf_get_current_task_btf(), *leader = task->group_leader;
-	__u64 process_hash = mix(mix(task->tgid, leader->start_time), task->self_exec_id);
+	struct task_struct *leader = task->group_leader;
+	__u64 hash = mix(mix(task->tgid, leader->start_time), task->self_exec_id);
 	struct css_set *groups = task->cgroups;
 	/* overlayfs and nfsd act under borrowed credentials, which leave real_cred alone. */
 	const struct cred *credentials = task->real_cred;
-	process_hash = mix(mix_name(process_hash, leader), credentials ? credentials->uid.val : 0);
-	process_hash = mix(mix(process_hash, groups->dfl_cgrp->kn->id), address_of(groups));
+	hash = mix(mix_name(hash, leader), credentials ? credentials->uid.val : 0);
+	hash = mix(mix(hash, groups->dfl_cgrp->kn->id), address_of(groups));
 	/* An exec reads its program before it has a command line. */
-	__u64 thread_hash = mix(mix_name(mix(process_hash, task->pid), task), task->mm->arg_end);
-	__u32 process = sent_id(process_hash), thread = sent_id(thread_hash);
-	if (!process || !thread) {
-		announce_current_task(process_hash, thread_hash);
-		process = sent_id(process_hash);
-		thread = sent_id(thread_hash);
-	}
-	return process ? ACTOR(process, thread) : 0;
+	return (struct task_hashes){ hash,
+				     mix(mix_name(mix(hash, task->pid), task), task->mm->arg_end) };
+}
+
+/* 0 unless both names have been sent. */
+INLINE __u64 sent_actor(struct task_hashes hashes)
+{
+	__u32 process = sent_id(hashes.process), thread = sent_id(hashes.thread);
+	return process && thread ? ACTOR(process, thread) : 0;
+}
+
+INLINE __u64 known_actor(struct task_struct *task)
+{
+	return sent_actor(hash_task(task));
+}
+
+INLINE __u64 current_actor(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_hashes hashes = hash_task(task);
+	__u64 actor = sent_actor(hashes);
+	return actor ? actor : announce_task(address_of(task), hashes.process, hashes.thread);
+}
+
+/* Another task's command line is out of reach, so a name sent for it does not stand for its own. */
+INLINE __u64 actor_of(struct task_struct *task)
+{
+	struct task_hashes hashes = hash_task(task);
+	__u64 actor = sent_actor(hashes);
+	if (actor)
+		return actor;
+	if (!(task->flags & PF_KTHREAD))
+		hashes.thread = mix(hashes.thread, 1);
+	actor = sent_actor(hashes);
+	return actor ? actor : announce_task(address_of(task), hashes.process, hashes.thread);
 }
 
 /* A process of which only the cgroup is known. */

@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "capture/in_flight.h"
 #include "capture/mount_watch.h"
+#include "capture/sleepers.h"
+#include "capture/wait_decoder.h"
 
 /* A request this old is reported while in flight. The receiver must hold rows back for longer. */
 #define SLOW_NS (20 * NS_PER_MS)
@@ -17,12 +19,14 @@
 #define CLOCK_MARGIN_NS NS_PER_MS
 /* Time for a probe that is running to finish, once they are switched off. */
 #define SETTLE_US 20000
+#define SUM_EVERY_NS (500 * NS_PER_MS)
 
 struct capture {
 	struct probes probes;
 	struct decoder decoder;
 	struct stacks *stacks;	 /* not ours; may be NULL */
 	int64_t clock_offset_ns; /* of our time namespace */
+	int64_t summed_ns;	 /* when the short waits were last collected */
 	int rings_fd;		 /* an epoll set of them all */
 	struct mount_watch mount_watch;
 	int uevent_fd; /* -1 if there is none; mounts then hint at new devices and modules */
@@ -75,6 +79,7 @@ static struct error *follow_mounts_and_devices(struct capture *capture)
 	TRY(devices_refresh(&capture->decoder.devices, capture->probes.settings));
 	probes_follow_modules(&capture->probes);
 	stacks_follow_modules(capture->stacks);
+	wait_sites_forget(&capture->decoder.wait_sites);
 	return NULL;
 }
 
@@ -128,7 +133,10 @@ struct error *capture_open(const struct capture_options *options, struct capture
 					     &decoder->trace_disks));
 	TRY(probes_load(&capture->probes,
 			&(struct probe_options){ options->buffer_bytes, options->stacks,
-						 options->file_io }));
+						 options->file_io, options->wait_threshold_ns }));
+	decoder->wait_threshold_ns = options->wait_threshold_ns;
+	wait_sites_init(&decoder->wait_sites, capture->probes.stacks.name_program_fd,
+			capture->probes.stacks.name_map_fd);
 	if (options->stacks) {
 		TRY(stacks_open(&capture->probes, options->stacks, capture->clock_offset_ns,
 				stacks));
@@ -166,7 +174,8 @@ struct error *capture_start(struct capture *capture)
 	TRY(block_devices_read(&stats->before));
 	capture->decoder.start_ns = kernel_now_ns(capture);
 	capture->probes.settings->recording = true;
-	return block_devices_read(&stats->after);
+	TRY(block_devices_read(&stats->after));
+	return sleepers_note_early(&capture->probes, capture->decoder.start_ns);
 }
 
 void capture_poll_fds(const struct capture *capture, struct pollfd fds[CAPTURE_POLL_COUNT])
@@ -175,6 +184,28 @@ void capture_poll_fds(const struct capture *capture, struct pollfd fds[CAPTURE_P
 	fds[1] = (struct pollfd){ capture->mount_watch.mountinfo_fd, POLLPRI };
 	fds[2] = (struct pollfd){ capture->uevent_fd, POLLIN };
 	fds[3] = (struct pollfd){ capture->mount_watch.inotify_fd, POLLIN };
+}
+
+static struct error *decode_record(void *decoder, const void *record)
+{
+	__u8 type = *(const __u8 *)record;
+	if (type == RECORD_WAIT)
+		return decode_wait(decoder, record);
+	return type == RECORD_SHORT_WAITS ? decode_short_waits(decoder, record) :
+					    decode_io_record(decoder, record);
+}
+
+static void begin_batch(struct capture *capture, struct batch *batch)
+{
+	capture->decoder.batch = batch;
+	capture->decoder.wait_sites.batch_serial++;
+}
+
+/* Those that have slept for less than the threshold are no rows. */
+static struct error *list_sleepers(struct capture *capture, int64_t now_ns, probe_output *records)
+{
+	return sleepers_list(&capture->probes, now_ns - MAX(capture->decoder.wait_threshold_ns, 0),
+			     records);
 }
 
 /*
@@ -194,7 +225,7 @@ static struct error *read_rings(struct capture *capture, bool *reached)
 	TRY(ring_read(&probes->name_ring, decode_name_record, &capture->decoder, &names_reached));
 	*reached = true;
 	for (size_t i = 0; i < probes->io_ring_count; i++)
-		TRY(ring_read(&probes->io_rings[i], decode_io_record, &capture->decoder, reached));
+		TRY(ring_read(&probes->io_rings[i], decode_record, &capture->decoder, reached));
 	return NULL;
 }
 
@@ -214,18 +245,31 @@ struct error *capture_drain(struct capture *capture, struct batch *batch, bool w
 	if (with_unfinished)
 		probes_note_open_deleted_files(probes);
 	int64_t now_ns = kernel_now_ns(capture);
+	if (with_unfinished || now_ns - capture->summed_ns >= SUM_EVERY_NS) {
+		TRY(sleepers_send_sums(probes));
+		/* The horizon must not fall short of them. */
+		if (with_unfinished && probes->waits.table)
+			usleep(CLOCK_MARGIN_NS / NS_PER_US);
+		now_ns = capture->summed_ns = kernel_now_ns(capture);
+	}
+	AUTO_VECTOR probe_output sleepers = { 0 };
+	if (with_unfinished)
+		TRY(list_sleepers(capture, now_ns - CLOCK_MARGIN_NS, &sleepers));
 	__attribute__((cleanup(in_flight_copy_free))) struct in_flight_copy copy = { 0 };
 	if (with_unfinished)
 		TRY(in_flight_copy_take(&copy, probes, decoder, now_ns - CLOCK_MARGIN_NS));
 
-	decoder->batch = batch;
+	begin_batch(capture, batch);
 	bool reached;
 	TRY(report_slow_requests(probes, decoder, now_ns - SLOW_NS));
 	TRY(read_rings(capture, &reached));
 	batch->horizon_ns = reached ? now_ns - decoder->start_ns - CLOCK_MARGIN_NS : UNKNOWN;
 	TRY(copy_counters(capture, batch));
 	batch->has_unfinished = with_unfinished && reached;
-	return batch->has_unfinished ? in_flight_copy_add(&copy, probes, decoder) : NULL;
+	if (!batch->has_unfinished)
+		return NULL;
+	TRY(decode_sleepers(decoder, &sleepers));
+	return in_flight_copy_add(&copy, probes, decoder);
 }
 
 struct error *capture_list_waiting(struct capture *capture, int64_t before_ns, request_list *bios)
@@ -234,16 +278,26 @@ struct error *capture_list_waiting(struct capture *capture, int64_t before_ns, r
 				 capture->decoder.start_ns + before_ns, bios);
 }
 
+struct error *capture_list_sleepers(struct capture *capture, int64_t before_ns, wait_list *waits)
+{
+	AUTO_VECTOR probe_output records = { 0 };
+	TRY(sleepers_list(&capture->probes, capture->decoder.start_ns + before_ns, &records));
+	return outline_sleepers(&capture->decoder, &records, waits);
+}
+
 struct error *capture_stop(struct capture *capture, struct batch *batch)
 {
 	struct devices *devices = &capture->decoder.devices;
-	capture->decoder.batch = batch;
+	begin_batch(capture, batch);
 	struct error *error = find_ended_requests(&capture->probes, &capture->decoder);
+	AUTO_VECTOR probe_output sleepers = { 0 };
+	error = error_first(error, list_sleepers(capture, kernel_now_ns(capture), &sleepers));
 	error = error_first(error, block_devices_read(&devices->stop.before));
 	capture->probes.settings->recording = false;
 	int64_t end_ns = capture_now_ns(capture);
 	TRY(error);
 	TRY(block_devices_read(&devices->stop.after));
+	TRY(sleepers_send_sums(&capture->probes));
 	probes_note_open_deleted_files(&capture->probes);
 	for (bool reached = false; !reached;) {
 		usleep(SETTLE_US);
@@ -252,6 +306,7 @@ struct error *capture_stop(struct capture *capture, struct batch *batch)
 	TRY(copy_counters(capture, batch));
 	TRY(take_unfinished(&capture->probes, &capture->decoder,
 			    !batch->counters.losses[LOSS_RING_FULL]));
+	TRY(decode_sleepers(&capture->decoder, &sleepers));
 	int64_t latest_ns = batch_latest_ns(batch);
 	batch->horizon_ns = MAX(end_ns, latest_ns);
 	TRY(devices_refresh(devices, capture->probes.settings));

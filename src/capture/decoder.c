@@ -80,7 +80,8 @@ static struct request request_of(const struct decoder *decoder, const struct io_
 		.volume_ns = record->entered_ns && record->init_ns ?
 				     MAX((int64_t)(record->init_ns - record->entered_ns), 0) :
 				     UNKNOWN,
-		.flags = record->requeued << FLAG_REQUEUED,
+		.flags = record->requeued << FLAG_REQUEUED | record->origin.was_throttled
+								     << FLAG_THROTTLED,
 		.priority = record->ioprio,
 		.error = record->failed_over ? ENOLINK : errno_of(decoder, record->status),
 		.io_type = io_type_of(decoder, record),
@@ -172,24 +173,6 @@ static void tally(struct decoder *decoder, struct seen_device *disk, const struc
 		decoder->counters.read_bytes += request->size_bytes;
 	else if (request->io_type == IO_WRITE)
 		decoder->counters.written_bytes += request->size_bytes;
-}
-
-/* Replaces the kernel's number for a device by our id. 0 stays 0. */
-static struct error *identify_device(struct decoder *decoder, int64_t time_ns, bool is_disk,
-				     uint32_t *device)
-{
-	struct seen_device *seen;
-	if (*device) {
-		TRY(devices_find(&decoder->devices, *device, time_ns, is_disk, decoder->batch,
-				 &seen));
-		*device = seen->id;
-	}
-	return NULL;
-}
-
-static bool is_recorder(const struct decoder *decoder, uint32_t process)
-{
-	return process && process == decoder->own_process;
 }
 
 /* If such I/O were stored at once, that would cause more of it, for ever. */
@@ -456,6 +439,7 @@ void decoder_free(struct decoder *decoder)
 	for (size_t i = 0; i < decoder->texts.count; i++)
 		vector_free(map_value_at(&decoder->texts, i));
 	map_free(&decoder->texts);
+	wait_sites_free(&decoder->wait_sites);
 	mounts_free(&decoder->mounts);
 	map_free(&decoder->ended_requests);
 	devices_free(&decoder->devices);

@@ -7,6 +7,7 @@
 #include "capture/kernel_types.h"
 #include "capture/mounts.h"
 #include "capture/part_builder.h"
+#include "capture/wait_sites.h"
 
 struct decoder {
 	const struct kernel_types *types;
@@ -20,6 +21,8 @@ struct decoder {
 	device_numbers trace_disks; /* those that the recorder itself writes to */
 	int64_t start_ns;	    /* the kernel's clock at time 0 */
 	struct capture_counters counters;
+	int64_t wait_threshold_ns;
+	struct wait_sites wait_sites;
 	struct batch *batch; /* being filled */
 };
 
@@ -29,6 +32,24 @@ void decoder_free(struct decoder *decoder);
 static inline int64_t decoder_time(const struct decoder *decoder, uint64_t kernel_ns)
 {
 	return kernel_ns ? MAX((int64_t)kernel_ns - decoder->start_ns, 0) : UNKNOWN;
+}
+
+static inline bool is_recorder(const struct decoder *decoder, uint32_t process)
+{
+	return process && process == decoder->own_process;
+}
+
+/* Replaces the kernel's number for a device by our id. 0 stays 0. */
+static inline struct error *identify_device(struct decoder *decoder, int64_t time_ns, bool is_disk,
+					    uint32_t *device)
+{
+	struct seen_device *seen;
+	if (*device) {
+		TRY(devices_find(&decoder->devices, *device, time_ns, is_disk, decoder->batch,
+				 &seen));
+		*device = seen->id;
+	}
+	return NULL;
 }
 
 /* These two are ring visitors, with the decoder as their context. */

@@ -17,6 +17,10 @@ recorder_sources += files(
   'part_builder.c',
   'probes.c',
   'ring.c',
+  'sleepers.c',
+  'wait_decoder.c',
+  'wait_rules.c',
+  'wait_sites.c',
   'worker.c',
 )
 

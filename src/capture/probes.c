@@ -128,11 +128,9 @@ static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,
 {
 	struct probes_bpf *skeleton = probes->skeleton;
 	struct bpf_map *maps[] = { skeleton->maps.stack_ring, skeleton->maps.stack_answers,
-				   skeleton->maps.stack_memos, skeleton->maps.dirtying_stacks,
-				   skeleton->maps.kernel_name };
+				   skeleton->maps.stack_memos, skeleton->maps.dirtying_stacks };
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		bpf_map__set_autocreate(maps[i], mode);
-	bpf_program__set_autoload(skeleton->progs.name_kernel_address, mode);
 	bpf_program__set_autoload(skeleton->progs.note_cpu_change, mode >= STACKS_FP);
 	skeleton->rodata->stack_mode = mode;
 	probes->stacks.ring.size = ring_size_within(
@@ -152,15 +150,39 @@ static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,
 	return NULL;
 }
 
-static void prepare_calls(struct probes *probes, bool wanted)
+static void choose_programs(struct probes_bpf *skeleton, const char *prefix, bool wanted)
 {
-	struct probes_bpf *skeleton = probes->skeleton;
 	struct bpf_program *program;
 	bpf_object__for_each_program(program, skeleton->obj)
 	{
-		if (text_starts_with(bpf_program__name(program), "call_"))
+		if (text_starts_with(bpf_program__name(program), prefix))
 			bpf_program__set_autoload(program, wanted);
 	}
+}
+
+static void prepare_waits(struct probes_bpf *skeleton, int64_t threshold_ns)
+{
+	choose_programs(skeleton, "wait_", known(threshold_ns));
+	if (!known(threshold_ns))
+		bpf_map__set_max_entries(skeleton->maps.sleepers, 1);
+	skeleton->rodata->records_waits = known(threshold_ns);
+	skeleton->rodata->wait_threshold_ns = threshold_ns;
+}
+
+static struct error *map_waits(struct probes *probes)
+{
+	struct probes_bpf *skeleton = probes->skeleton;
+	probes->waits = (struct wait_probes){ map_table(skeleton->maps.sleepers),
+					      &skeleton->bss->sleeper_search,
+					      skeleton->progs.wait_visit_thread,
+					      bpf_program__fd(skeleton->progs.wait_send_sum) };
+	return probes->waits.table ? NULL : error_system(errno, "cannot map the table of sleepers");
+}
+
+static void prepare_calls(struct probes *probes, bool wanted)
+{
+	struct probes_bpf *skeleton = probes->skeleton;
+	choose_programs(skeleton, "call_", wanted);
 	bpf_program__set_autoload(skeleton->progs.call_fault,
 				  wanted && probes->types.finds_mappings);
 	/* 6.1 verifies even functions that are never reached, so the map must exist. */
@@ -178,6 +200,7 @@ static struct error *load_programs(struct probes *probes, const struct probe_opt
 	bpf_map__set_max_entries(skeleton->maps.name_ring, name_ring_bytes);
 	TRY(prepare_stacks(probes, options->stacks, options->buffer_bytes));
 	prepare_calls(probes, options->file_io);
+	prepare_waits(skeleton, options->wait_threshold_ns);
 	leave_out_needless(probes);
 	if (probes_bpf__load(skeleton) != 0)
 		return load_failure(errno);
@@ -200,6 +223,8 @@ static struct error *load_programs(struct probes *probes, const struct probe_opt
 	probes->calls = options->file_io ? map_table(skeleton->maps.calls) : NULL;
 	if (!probes->bios || !probes->requests || (options->file_io && !probes->calls))
 		return error_system(errno, "cannot map the probes' tables");
+	if (known(options->wait_threshold_ns))
+		TRY(map_waits(probes));
 	if (options->file_io && probes->types.finds_mappings)
 		TRY(attachments_add_faults(&probes->attachments, skeleton->progs.call_fault));
 	return NULL;
@@ -257,16 +282,27 @@ struct error *probes_run(int program_fd, const uint64_t arguments[2], uint32_t *
 	return NULL;
 }
 
+DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy)
+
+struct error *probes_iterate(const struct bpf_program *program, probe_output *output)
+{
+	AUTO(bpf_link__destroy) struct bpf_link *link = bpf_program__attach_iter(program, NULL);
+	AUTO_CLOSE int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+	for (ssize_t length = -1; length; output->count += MAX(length, 0)) {
+		TRY(vector_reserve(output, output->count + BUFSIZ));
+		length = fd < 0 ? -1 : read(fd, output->items + output->count, BUFSIZ);
+		/* The kernel pauses after each million objects. */
+		if (length < 0 && (fd < 0 || errno != EAGAIN))
+			return error_system(errno, "cannot run the probe %s",
+					    bpf_program__name(program));
+	}
+	return NULL;
+}
+
 void probes_note_open_deleted_files(const struct probes *probes)
 {
-	struct bpf_link *link =
-		bpf_program__attach_iter(probes->skeleton->progs.visit_open_file, NULL);
-	AUTO_CLOSE int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
-	char nothing;
-	/* The kernel pauses after each million files. */
-	while (fd >= 0 && read(fd, &nothing, sizeof(nothing)) < 0 && errno == EAGAIN)
-		continue;
-	bpf_link__destroy(link);
+	AUTO_VECTOR probe_output nothing = { 0 };
+	error_free(probes_iterate(probes->skeleton->progs.visit_open_file, &nothing));
 }
 
 struct error *probes_add_losses(struct probes *probes, int64_t losses[LOSS_COUNT])
@@ -291,6 +327,8 @@ void probes_unload(struct probes *probes)
 	attachments_close(&probes->attachments);
 	if (probes->calls)
 		munmap((void *)probes->calls, CALL_BUCKETS * sizeof(*probes->calls));
+	if (probes->waits.table)
+		munmap((void *)probes->waits.table, SLEEPER_BUCKETS * sizeof(*probes->waits.table));
 	for (size_t i = 0; i < probes->io_ring_count; i++) {
 		ring_unmap(&probes->io_rings[i]);
 		close(probes->io_rings[i].fd);

@@ -8,12 +8,20 @@
 #include "capture/kernel_types.h"
 #include "capture/ring.h"
 #include "capture/stack_mode.h"
+#include "wait_records.h"
 
 #define PID_NAMESPACE_PATH "/proc/self/ns/pid"
 
 struct stack_probes {
 	struct ring ring; /* not mapped */
 	int answers_fd, name_program_fd, name_map_fd;
+};
+
+struct wait_probes {
+	const struct sleeper_bucket *table; /* NULL without waits */
+	volatile struct sleeper_search *search;
+	const struct bpf_program *visit_thread;
+	int send_sum_fd;
 };
 
 struct probes {
@@ -31,12 +39,14 @@ struct probes {
 	/* If asked for: */
 	struct stack_probes stacks;
 	const struct call_bucket *calls;
+	struct wait_probes waits;
 };
 
 struct probe_options {
 	int64_t buffer_bytes; /* 0 for the default */
 	enum stack_mode stacks;
 	bool file_io;
+	int64_t wait_threshold_ns; /* UNKNOWN for no waits */
 };
 
 bool kernel_is_real_time(void);
@@ -47,6 +57,9 @@ MUST_CHECK struct error *probes_load(struct probes *probes, const struct probe_o
 void probes_follow_modules(struct probes *probes);
 /* Runs a program that is attached to nothing, in the calling thread. */
 MUST_CHECK struct error *probes_run(int program_fd, const uint64_t arguments[2], uint32_t *result);
+typedef VECTOR(char) probe_output;
+/* Runs an iterator program over all that it is for, and appends what it writes. */
+MUST_CHECK struct error *probes_iterate(const struct bpf_program *program, probe_output *output);
 /* Has a deletion sent for each known file that is open and has no link. Failures are ignored. */
 void probes_note_open_deleted_files(const struct probes *probes);
 /* A skipped run is counted by the second call after it. */

@@ -4,6 +4,8 @@
 #include "base/numbers.h"
 
 #define DEFAULT_WAIT_THRESHOLD_NS NS_PER_MS
+/* The probes keep a sum of shorter ones in 44 bits. */
+#define MAX_WAIT_THRESHOLD_NS (3600 * NS_PER_S)
 
 struct wait_options {
 	bool is_off, has_threshold;

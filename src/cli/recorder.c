@@ -60,7 +60,11 @@ struct error *option_set_wait_threshold(void *field, const char *value)
 	struct wait_options *options = field;
 	options->has_threshold = true;
 	options->threshold_ns = 0;
-	return strcmp(value, "0") == 0 ? NULL : parse_duration(value, &options->threshold_ns);
+	if (strcmp(value, "0") != 0)
+		TRY(parse_duration(value, &options->threshold_ns));
+	return options->threshold_ns > MAX_WAIT_THRESHOLD_NS ?
+		       error_usage("it must be at most 1h") :
+		       NULL;
 }
 
 #define FIELD(name) offsetof(struct recording_options, name)

@@ -69,6 +69,12 @@ struct error *evidence_add_wait(struct evidence *evidence, const struct io_wait 
 			       wait->waker.is_kernel_thread && !wait->waker.work;
 	if (!shows_committer && !(wait->traits & WAIT_WHILE_FREEZING))
 		return NULL;
+	/* Suspending a volume may freeze any file system, whoever froze that before. */
+	for (size_t i = 0; wait->traits & WAIT_WHILE_FREEZING && !wait_device(wait) &&
+			   i < evidence->file_systems.count;
+	     i++)
+		((struct file_system_users *)map_value_at(&evidence->file_systems, i))
+			->freezer.process = 0;
 	struct file_system_users *users =
 		map_put(&evidence->file_systems, &(uint32_t){ wait_device(wait) }, NULL);
 	if (!users)
@@ -94,7 +100,7 @@ struct step {
 	uint32_t via;
 	int depth;
 	size_t first_explained;	 /* its own spans in evidence->explained, the latest first */
-	uint32_t disk;		 /* of the last I/O that it awaited */
+	uint32_t disk, file;	 /* of the last I/O that it awaited */
 	int64_t awaited_from_ns; /* the start of the first */
 };
 
@@ -239,6 +245,8 @@ static struct error *charge_awaited(struct step *step, struct awaited_run *run, 
 	int64_t time_ns = 0;
 	if (!run->last || io->end_ns <= run->start_ns) {
 		*run = (struct awaited_run){ io, io->start_ns, io->issue_ns, io->end_ns - idle_ns };
+		if (!step->disk && io->process == step->wait->process)
+			step->file = io->file;
 		step->disk = step->disk ? step->disk : io->disk;
 	} else if (io->disk != run->last->disk) {
 		served.from_ns = served.to_ns;
@@ -422,14 +430,15 @@ static struct error *charge_task(const struct step *step, struct waker task, int
 					    step->via, work });
 }
 
-/* A volume's freezer names no file system, so it counts only if it also thawed this one. */
+/* Whoever suspends a volume does not say which, so that counts only for a wait on a volume. */
 static struct error *follow_freeze(const struct step *step)
 {
 	const struct io_wait *wait = step->wait;
-	struct waker freezer = users_of(step->evidence, 0).freezer;
-	if (freezer.process != wait->waker.process || !freezer.process)
-		freezer = wait_device(wait) ? users_of(step->evidence, wait_device(wait)).freezer :
-					      (struct waker){ 0 };
+	struct waker freezer = { 0 };
+	if (wait_device(wait))
+		freezer = users_of(step->evidence, wait_device(wait)).freezer;
+	if (!freezer.process && wait->volume && !wait->disk)
+		freezer = users_of(step->evidence, 0).freezer;
 	return charge_task(step, freezer, step->span.to_ns - step->span.from_ns, CULPRIT_FROZE);
 }
 
@@ -527,6 +536,8 @@ struct error *find_culprit(struct evidence *evidence, struct io_wait *wait, int6
 		settle_events(&step, wait);
 	if (step.disk && (!wait->disk || !wait->file))
 		wait->disk = step.disk;
+	if (!wait->file && !is_journal_wait(wait))
+		wait->file = step.file;
 	TRY(judge_charges(evidence, wait, end_ns - wait->start_ns, culprit));
 	if (is_still_throttled(&step))
 		wait->reason = REASON_IO_MAX;

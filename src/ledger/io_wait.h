@@ -39,6 +39,7 @@ enum wait_trait {
 	WAIT_ON_HOLDER = 16,	  /* whoever woke it held what it wanted */
 	WAIT_WHILE_FREEZING = 32, /* the thread is freezing its file system, or a volume */
 	WAIT_ONLY_EVIDENCE = 64,  /* it may explain other waits, but is no row */
+	WAIT_BY_RECORDER = 128,
 };
 
 struct io_wait {
@@ -48,6 +49,7 @@ struct io_wait {
 #include "schema/io_wait.def"
 	int64_t completion_ns; /* of the request on completion_disk that woke it, or UNKNOWN */
 	uint32_t process, thread, file, stack;
+	uint32_t ticket;       /* of its stack with user frames, until stacks_resolve() */
 	uint32_t disk, volume; /* of its file */
 	uint32_t queued_disk;  /* where it has queued a bio since its last sleep */
 	uint32_t completion_disk;

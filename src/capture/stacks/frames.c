@@ -103,14 +103,14 @@ static struct error *find_site(struct kernel_names *names, uint64_t address,
 	return error;
 }
 
-struct error *add_kernel_frames(struct kernel_names *names, const struct stack_record *record,
+struct error *add_kernel_frames(struct kernel_names *names, const __u64 *addresses, size_t count,
 				struct frames *frames)
 {
 	frames->broken = true;
-	for (int i = 0; i < record->kernel_bytes / (int)sizeof(__u64); i++) {
+	for (size_t i = 0; i < count; i++) {
 		const struct kernel_site *site;
 		/* A call that never returns may be its function's last instruction. */
-		TRY(find_site(names, record->kernel_frames[i] - 1, &site));
+		TRY(find_site(names, addresses[i] - 1, &site));
 		if (frames->count || !site->is_tracer)
 			frames_add(frames, site->module ? site->module : "kernel", site->function);
 		frames->broken = !site->is_entry;

@@ -41,6 +41,5 @@ struct kernel_names {
 void kernel_names_forget(struct kernel_names *names);
 
 /* Leaves out the tracer's own. Sets frames->broken unless they reach the kernel's entry. */
-MUST_CHECK struct error *add_kernel_frames(struct kernel_names *names,
-					   const struct stack_record *record,
-					   struct frames *frames);
+MUST_CHECK struct error *add_kernel_frames(struct kernel_names *names, const __u64 *addresses,
+					   size_t count, struct frames *frames);

@@ -326,6 +326,11 @@ struct error *stacks_resolve(struct stacks *stacks, struct batch *batch,
 	struct resolver resolver = { stacks, batch, may_wait, context };
 	vector_for_each(request, &batch->requests)
 		TRY(resolve_request(&resolver, request));
+	vector_for_each(wait, &batch->waits) {
+		TRY(resolve_ticket(&resolver, &wait->ticket));
+		if (wait->ticket)
+			wait->stack = TAKE_VALUE(wait->ticket, 0);
+	}
 	TRY(take_texts(stacks, batch));
 	stacks_add_counters(stacks, &batch->counters);
 	batch->counters.naming_died = stacks->ended;

@@ -121,7 +121,8 @@ static struct error *identify(struct symbolizer *symbolizer, const struct user_s
 	const struct stack_record *record = (const void *)stack->record;
 	struct frames *frames = &symbolizer->frames;
 	frames->count = 0;
-	TRY(add_kernel_frames(&symbolizer->kernel, record, frames));
+	TRY(add_kernel_frames(&symbolizer->kernel, record->kernel_frames,
+			      MAX(record->kernel_bytes, 0) / sizeof(__u64), frames));
 	if (!frames->count)
 		return error_new("the kernel gave no frames");
 	if (record->user_part >= USER_LINKED) {
