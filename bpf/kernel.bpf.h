@@ -271,6 +271,12 @@ INLINE bool in_kernel_thread(void)
 	return bpf_get_current_task_btf()->flags & PF_KTHREAD;
 }
 
+/* An int, and later a byte. */
+INLINE bool is_on_cpu(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
 /* How long the current task has waited for a CPU in all; -1 without CONFIG_SCHED_INFO. */
 INLINE __s64 ready_so_far_ns(void)
 {

@@ -73,8 +73,7 @@ INLINE __u64 switches_of(struct task_struct *task)
 /* A wakeup can come before the switch that it undoes, which then leaves a start with no end. */
 INLINE bool is_still_asleep(const struct sleeper_state *state, struct task_struct *task)
 {
-	return state->asleep_ns && state->switches == switches_of(task) &&
-	       !(bpf_core_field_exists(task->on_cpu) && task->on_cpu);
+	return state->asleep_ns && state->switches == switches_of(task) && !is_on_cpu(task);
 }
 
 /* It is the one tracepoint that says whose pages a thread such as jbd2 is waiting for. */

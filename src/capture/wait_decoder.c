@@ -41,8 +41,8 @@ static bool is_for_lock(const struct wait_facts *facts, const struct sleep_site 
 	if (site->reason == REASON_JOURNAL_COMMIT || site->reason == REASON_JOURNAL_ACCESS ||
 	    site->reason == REASON_FROZEN)
 		return false;
-	if (site->is_guess && (facts->flags & WAKER_OWNS_INODE ||
-			       (waking == WAKING_PAGE_UNLOCK && !facts->waker_work)))
+	if (site->is_guess && waking == WAKING_TASK &&
+	    (facts->flags & WAKER_OWNS_INODE || site->reason == REASON_READ))
 		return true;
 	return site->shows_lock || waking == WAKING_UNLOCK;
 }

@@ -60,13 +60,12 @@ static const struct wait_rule rules[] = {
 	{ "xfs_buf_iowait", "xfs_bwrite xfs_buf_delwri_*", REASON_WRITEBACK },
 	{ "folio_wait_writeback* wait_on_page_writeback* folio_wait_stable __filemap_fdatawait_range "
 	  "wb_wait_for_completion *inode_wait_for_writeback inode_sleep_on_writeback *sync_dirty_buffer "
-	  "sync_mapping_buffers btrfs_start_ordered_extent* btrfs_wait_ordered_* wait_on_extent_buffer_writeback",
+	  "ext4_commit_super sync_mapping_buffers btrfs_start_ordered_extent* btrfs_wait_ordered_* wait_on_extent_buffer_writeback",
 	  NULL, REASON_WRITEBACK },
 
 	{ "xfs_ilock* xfs_buf_lock *btrfs_tree_lock* *btrfs_tree_read_lock* btrfs_inode_lock *wait_extent_bit "
 	  "lock_extent* __lock_extent btrfs_lock_extent* *inode_dio_wait",
 	  NULL, REASON_LOCK, WAIT_ON_HOLDER },
-	{ "freeze_super", NULL, REASON_LOCK },
 
 	{ "filemap_get_pages filemap_update_page filemap_read* filemap_fault do_read_cache_folio "
 	  "__bread_gfp __bh_read __block_write_begin_int ext4_block_write_begin ext4_read_bh* ext4_bread* "
@@ -82,9 +81,10 @@ static const struct wait_rule rules[] = {
 
 /* For a stack that none of those knows. */
 static const struct wait_rule guesses[] = {
-	/* A folio or buffer stays locked while it is read. */
+	/* A folio or buffer stays locked while it is read. A thread may lock it too. */
 	{ "folio_wait_bit* wait_on_page_bit* __folio_lock* __wait_on_buffer",
 	  "ext4_* xfs_* btrfs_* f2fs_* fat_* iomap_* filemap_* __filemap_* truncate_* nfs_* fuse_*", REASON_READ },
+	{ "freeze_super", NULL, REASON_LOCK },
 	{ "ext4_* __ext4_* jbd2_* __jbd2_* xfs_* __xfs_* xlog_* btrfs_* __btrfs_* f2fs_* fat_* iomap_* "
 	  "blk_* blkdev_* bio_* submit_bio* dm_* md_* raid* nfs_* fuse_*",
 	  NULL, REASON_OTHER },
@@ -103,7 +103,7 @@ static const char bystanders[] =
 	"call_timer_fn process_timeout hrtimer_wakeup complete_signal signal_wake_up*";
 static const char unlocking[] =
 	"rwsem_wake up_write up_read downgrade_write *mutex_unlock* up __up rt_mutex_* rwbase_*";
-static const char page_unlocking[] = "folio_unlock unlock_page unlock_buffer";
+static const char ending_io[] = "*endio* *end_io* *end_bio* *end_bbio* *end_read* *read_end* *_done* *_end";
 /* clang-format on */
 
 static bool is_listed(const char *globs, const char *function)
@@ -163,5 +163,5 @@ enum waking classify_waking(const struct frames *frames)
 		return WAKING_BYSTANDER;
 	if (has_frame(frames, 0, unlocking))
 		return WAKING_UNLOCK;
-	return has_frame(frames, 0, page_unlocking) ? WAKING_PAGE_UNLOCK : WAKING_TASK;
+	return has_frame(frames, 0, ending_io) ? WAKING_END_IO : WAKING_TASK;
 }

@@ -16,7 +16,7 @@ enum waking {
 	WAKING_TASK,
 	WAKING_BYSTANDER, /* an interrupt, a timer or a signal */
 	WAKING_UNLOCK,
-	WAKING_PAGE_UNLOCK, /* as the end of a read does too */
+	WAKING_END_IO,
 };
 
 struct sleep_site classify_sleep(const struct frames *frames);
