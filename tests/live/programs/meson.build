@@ -19,6 +19,8 @@ foreach name : ['alpha', 'omega']
 endforeach
 executable('make-calls', 'make_calls.c', dependencies: threads)
 executable('hold-socket', 'hold_socket.c')
+executable('timed-calls', ['timed_calls.c', 'call_clock.c'], dependencies: threads)
+shared_module('timed-libc', ['timed_libc.c', 'call_clock.c'])
 if has_recorder
   executable(
     'pause-probes',
