@@ -62,11 +62,34 @@ test_small_random_reads_come_first() {
 	stop_recording
 	# A busy machine can hold up a loop device, and that is rightly reported too.
 	expect_equal "the first finding" "$(ioledger explain t.db --to control --format json |
-		jq -r "map(select(.name != \"slow-io\"))[0] | .name + \" \" + $SUBJECT")" "random-io app index"
+		jq -r "map(select(.name != \"slow-io\" and .topic != \"waits\"))[0] | .name + \" \" + $SUBJECT")" "random-io app index"
 	expect_contains headline "$(findings random-io .headline --to control)" "made 6,000 small random reads of $MNT/index."
 	expect_equal "its summary" "$(shown random-io '.[] | [.requests, .size_bytes] | @csv' --to control)" 6000,$((6000 * 4096))
 	expect_equal control "$(findings random-io .headline pattern --from control)" ""
 	expect_equal "order in the control" "$(table files '.[].order' --from control --path index --type read)" sequential
+}
+
+# Two pages in order start readahead, which the jump that follows wastes.
+test_readahead_that_no_read_asks_for_is_found() {
+	new_fs ext4
+	fill "$MNT/index" 128
+	remount
+	local reads=() i
+	for ((i = 0; i < 512; i++)); do
+		reads+=(-c "pread -q -b 8k $((i * 256))k 24k")
+	done
+	start_recording --file-io
+	as app xfs_io -r "${reads[@]}" "$MNT/index"
+	mark control
+	remount
+	as app xfs_io -r -c 'fadvise -r 0 0' "${reads[@]}" "$MNT/index"
+	stop_recording
+	local fetched
+	fetched=$(query "SELECT sum(size_bytes) FROM disk_io_part WHERE path = '~/index' AND kind = 'data'")
+	expect_equal "who wastes it" "$(findings wasted-readahead "$SUBJECT" --to control)" "app index"
+	expect_equal "its summary" "$(shown wasted-readahead '.[] | [.size_bytes, .disk_read_bytes] | @csv' --to control)" \
+		"$((12 << 20)),$((fetched - (12 << 20)))"
+	expect_equal control "$(findings wasted-readahead .headline pattern --from control)" ""
 }
 
 test_an_fsync_loop_owns_its_flushes_and_journal() {
@@ -126,6 +149,9 @@ test_a_neighbours_bulk_write_is_named() {
 	expect_equal "first in its summary" "$(shown neighbour ".[0] | $SUBJECT" stalls)" "bulk dump"
 	expect_equal "with the victim selected" "$(findings neighbour "$SUBJECT" stalls --process db)" "bulk dump"
 	expect_equal control "$(findings neighbour .headline stalls --to crowded)" ""
+	expect_equal "the first finding" "$(ioledger explain t.db --format json | jq -r '.[0] | [.name, .victim, .culprit, .culprit_path] | join(" ")')" \
+		"waited-for-others db ($DB) bulk ($bulk) $MNT/dump"
+	expect_equal "control of the waits" "$(findings waited-for-others .headline waits --to crowded)" ""
 }
 
 test_a_stopped_process_does_not_blame_the_disk() {
