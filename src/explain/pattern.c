@@ -228,7 +228,7 @@ static void describe_rereads(struct pattern *pattern, const struct stream *strea
 	    stream->ahead_bytes > stream->bytes / 2)
 		add_evidence(
 			finding,
-			"Readahead fetched %s of it; a recording with --file-io shows how much was asked for.",
+			"Readahead fetched %s of it; unless the file is mapped, --file-io shows how much was used.",
 			percent_text(explanation, stream->ahead_bytes, stream->bytes));
 }
 

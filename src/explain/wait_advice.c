@@ -32,17 +32,16 @@ static const char *against_culprit(struct explanation *explanation,
 			explanation,
 			"limit the rate of %s in the program's settings%s, or put its files on another disk",
 			culprit, facts->work == IO_WRITE ? ", have it sync in smaller steps" : "");
-	if (facts->work == IO_WRITE &&
-	    (is_of_journal(facts->reason) || facts->reason == REASON_FLUSH))
-		return phrase(
-			explanation,
-			"cap %s with io.max, lower vm.dirty_bytes so that less is written at once, or give the waiter%s another disk",
-			culprit, facts->reason == REASON_FLUSH ? "" : " and its journal");
-	return phrase(
-		explanation,
-		"cap %s with io.max, protect the waiter with io.latency, %sor separate their disks",
-		culprit,
-		facts->work == IO_READ ? "use ionice with the bfq or mq-deadline scheduler, " : "");
+	const char *shorter_queue =
+		facts->work == IO_READ ? "lower its priority with ionice under bfq or mq-deadline" :
+		facts->work == IO_WRITE && !facts->is_direct ?
+					 "lower vm.dirty_bytes so that less is written at once" :
+					 "have it keep less I/O in flight";
+	return phrase(explanation, "cap %s with io.max, %s, or %s", culprit, shorter_queue,
+		      is_of_journal(facts->reason) ?
+			      "give the waiter and its journal another disk" :
+		      facts->reason == REASON_FLUSH ? "give the waiter another disk" :
+						      "protect the waiter with io.latency");
 }
 
 static const char *for_own_work(enum wait_reason reason)

@@ -9,6 +9,7 @@ struct circumstances {
 	enum wait_reason reason;
 	int work; /* an enum io_type or enum culprit_work; 0 if unknown */
 	bool is_sibling, is_kernels;
+	bool is_direct;	     /* the culprit's writes, so that it has no dirty data */
 	const char *culprit; /* for a sentence */
 };
 

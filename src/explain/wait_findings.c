@@ -1,5 +1,6 @@
 #include "explain/wait_findings.h"
 
+#include "base/text.h"
 #include "explain/latencies.h"
 #include "explain/swapping.h"
 #include "explain/wait_advice.h"
@@ -353,7 +354,9 @@ static void describe_chain(const struct account *account, struct finding *findin
 			     percent_text(explanation, account->culprits.first->wait_ns,
 					  group->wait_ns));
 	else if (!account->is_sibling && thread &&
-		 strcmp(thread, process_label(explanation, culprit)) != 0)
+		 !text_starts_with(thread,
+				   phrase(explanation, "%s (",
+					  explanation->names.processes.items[culprit].name)))
 		add_evidence(finding, "Its %s did the most.", thread_text(account, thread));
 	describe_process(finding, culprit);
 }
@@ -406,6 +409,18 @@ static void describe_cause(const struct account *account, struct finding *findin
 	default:
 		break;
 	}
+}
+
+static bool writes_directly(const struct waits *waits, uint32_t process)
+{
+	const struct label_names *names = &waits->explanation->names;
+	int64_t bytes[2] = { 0 };
+	for (size_t id = 0; id < names->source->facts->context_count; id++) {
+		const struct io_context *context = &names->contexts[id];
+		if (context->process == process && context->io_type == IO_WRITE)
+			bytes[context->is_direct] += waits->contexts[id].bytes;
+	}
+	return bytes[true] > bytes[false];
 }
 
 static struct error *select_waiters(const struct account *account, struct selection *selection)
@@ -509,6 +524,7 @@ struct error *report_group(const struct waits *waits, const struct wait_group *g
 			   group->cause, portion_context(&account, account.reasons.first)->reason,
 			   main_work(&account), account.is_sibling,
 			   explanation->names.processes.items[culprit].kernel_thread,
+			   writes_directly(waits, culprit),
 			   is_accusation ? culprits_text(&account) : NULL });
 	TRY(select_waiters(&account, &finding->selection));
 	return is_accusation ?

@@ -54,11 +54,11 @@ first() {
 	ioledger explain t.db --format json "${@:2}" | jq -r ".[0] | [$1] | map(tostring) | join(\" | \")"
 }
 
-# A database's small writes, and 120 MiB of dd's that each take a second.
+# db_beside_dd [MODE]: a database's small writes, and 120 of dd's, of 1 MiB and a second each.
 db_beside_dd() {
 	{
 		series 10 db 10 write /d/db data direct 4096 'i * 4096' 'i * 20' 1
-		series 120 dd 20 write /d/bulk data direct $MIB "(i + 1) * $MIB" '1000 + i * 30' 1000
+		series 120 dd 20 write /d/bulk data "${1:-direct}" $MIB "(i + 1) * $MIB" '1000 + i * 30' 1000
 	} | trace_of
 }
 
@@ -73,6 +73,11 @@ commit_behind_dd() {
 test_the_victim_leads_and_the_bulk_writer_is_none() {
 	db_beside_dd
 	expect_equal "without waits" "$(found)" "slow-io disk-bound"
+	commit_behind_dd | add_waits
+	expect_equal "with them" "$(found)" "waited-for-others waited-for-itself"
+	expect_contains "the disk's side" "$(said slow-io stalls)" "It held others up"
+	expect_contains "direct writes" "$(said waited-for-others)" "have it keep less I/O in flight"
+	db_beside_dd writeback
 	commit_behind_dd | add_waits
 	COLUMNS=100 expect_output ioledger explain t.db <<'END'
 1. db (10) waited 4.50 s for a journal commit, behind 120 MiB that dd (20) wrote to /d/bulk.
@@ -89,7 +94,6 @@ END
 	expect_equal fields "$(first '.name, .victim, .victim_thread, .reason, .culprit, .culprit_thread, .culprit_path, .wait_time_ns')" \
 		"waited-for-others | db (10) | db (10) | journal_commit | dd (20) | dd (20) | /d/bulk | 4500000000"
 	expect_equal summary "$(shown waited-for-others 'map(.wait_time_ns) | add')" 4500000000
-	expect_contains "the disk's side" "$(said slow-io stalls)" "It held others up"
 	expect_equal culprits "$(ioledger explain t.db --table culprits --process db --format json | jq -r '.[] | [.culprit, .culprit_time_ns] | join(" ")')" \
 		"dd (20) 4410000000"
 }

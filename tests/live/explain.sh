@@ -82,7 +82,7 @@ test_readahead_that_no_read_asks_for_is_found() {
 	as app xfs_io -r "${reads[@]}" "$MNT/index"
 	mark control
 	remount
-	as app xfs_io -r -c 'fadvise -r 0 0' "${reads[@]}" "$MNT/index"
+	as app xfs_io -r -c 'fadvise -r' "${reads[@]}" "$MNT/index"
 	stop_recording
 	local fetched
 	fetched=$(query "SELECT sum(size_bytes) FROM disk_io_part WHERE path = '~/index' AND kind = 'data'")
