@@ -263,6 +263,9 @@ static struct error *charge_awaited(struct step *step, struct awaited_run *run, 
 	step->awaited_from_ns = MIN(step->awaited_from_ns, io->start_ns);
 	struct charge charge = charge_for(step, io, share_of(io, time_ns + beyond_ns));
 	charge.is_awaited = true;
+	/* One thread may collect the I/O that others submit. */
+	if (step->wait->traits & WAIT_FOR_EVENTS)
+		charge.thread = step->wait->thread;
 	return vector_push(&evidence->charges, charge);
 }
 

@@ -18,6 +18,9 @@ unit_sources += files('test_metrics.c', 'test_top.c')
 # File calls
 unit_sources += files('test_call_queries.c', 'test_correlator.c')
 
+# Waits
+unit_sources += files('test_culprits.c', 'test_wait_rules.c')
+
 # The flight recorder
 unit_sources += files('test_flight.c', 'test_name_table.c')
 
