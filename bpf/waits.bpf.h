@@ -399,7 +399,7 @@ INLINE void find_inode_owner(struct wait_facts *facts, struct inode *inode, __u6
 struct sleeper_search sleeper_search;
 /* Too large for the stack. The daemon makes one pass at a time. */
 static struct wait_draft unfinished_draft;
-struct wait_record unfinished_wait;
+static struct wait_record unfinished_wait;
 
 INLINE void note_early_sleeper(struct task_struct *task)
 {

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "capture/stack_mode.h"
-#include "records.h"
+#include "wait_records.h"
 
 #include "probes.skel.h"
 
