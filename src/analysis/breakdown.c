@@ -4,30 +4,42 @@
 #include "query/list.h"
 #include "query/pivot.h"
 
-static struct error *find_metric(const char *name, const struct column **metric)
+static bool is_amount(const struct column *column)
+{
+	return column->field.unit == UNIT_DURATION || column_is(column, "count") ||
+	       column_is(column, "requests") ||
+	       (column->field.unit == UNIT_BYTES && !column_is(column, "seek_distance"));
+}
+
+static struct error *find_metric(enum table_id table, const char *name,
+				 const struct column **metric)
 {
 	if (strchr(name, ':'))
 		return error_usage("only sums can be divided among rows; leave out '%s'",
 				   strchr(name, ':'));
-	TRY(column_find(TABLE_DISK_IO, name, metric));
-	const struct column *column = *metric;
-	if (column->field.unit == UNIT_DURATION || column_is(column, "count") ||
-	    column_is(column, "requests") ||
-	    (column->field.unit == UNIT_BYTES && !column_is(column, "seek_distance")))
+	TRY(column_find(table, name, metric));
+	if (is_amount(*metric))
 		return NULL;
-	return error_usage("%s is no amount to add up; use count, requests, size, read_size, "
-			   "write_size or a duration such as io_time",
-			   name);
+	return error_usage("%s is no amount to add up; use count%s or a duration such as %s", name,
+			   trace_tables[table].is_default ?
+				   ", requests, size, read_size, write_size" :
+				   ", a size",
+			   trace_tables[table].latency_column);
+}
+
+bool is_of_culprit(const struct column *metric)
+{
+	return column_is(metric, "culprit_time") || column_is(metric, "culprit_size");
 }
 
 static struct error *take_key(void *target, char *name)
 {
 	struct breakdown *breakdown = target;
 	const struct column *column;
-	TRY(column_find(TABLE_DISK_IO, name, &column));
+	TRY(column_find(breakdown->table, name, &column));
 	if (breakdown->drops_pids) {
 		if (column_is(column, "pid") || column_is(column, "tid") ||
-		    column_is(column, "io_id") || column_is(column, "trace"))
+		    column == id_column(breakdown->table) || column_is(column, "trace"))
 			return error_usage(
 				"%s differs from run to run, so nothing would match; use "
 				"a name, such as process_name or thread_name",
@@ -37,7 +49,7 @@ static struct error *take_key(void *target, char *name)
 				"%s differs from run to run, so nothing would match; use mark, or --interval",
 				name);
 		if (column_is(column, "process"))
-			column = column_named(TABLE_DISK_IO, "process_name");
+			column = column_named(breakdown->table, "process_name");
 	}
 	if (breakdown_has(breakdown, column->field.name))
 		return error_usage("%s is named twice; group by it once", column->field.name);
@@ -49,7 +61,9 @@ static struct error *take_key(void *target, char *name)
 
 struct error *breakdown_parse(struct breakdown *breakdown, const char *metric, const char *by)
 {
-	struct error *error = find_metric(metric ? metric : "size", &breakdown->metric);
+	struct error *error = find_metric(
+		breakdown->table, metric ? metric : trace_tables[breakdown->table].sort_column,
+		&breakdown->metric);
 	if (error)
 		return error_wrap(error, "--metric");
 	error = strcmp(by, "none") ? list_each(by, take_key, breakdown) : NULL;
@@ -68,9 +82,10 @@ bool breakdown_has(const struct breakdown *breakdown, const char *column)
 struct detail_use breakdown_detail_use(const struct breakdown *breakdown,
 				       const struct selection *selection)
 {
-	struct detail_use use = { selection, column_details(TABLE_DISK_IO, breakdown->metric) };
+	struct detail_use use = { selection, column_details(breakdown->table, breakdown->metric) };
 	for (size_t i = 0; i < breakdown->key_count; i++)
-		use.summed |= column_details(TABLE_DISK_IO, breakdown->keys[i]);
+		use.summed |= column_details(breakdown->table, breakdown->keys[i]);
+	use.reads[breakdown->table] = true;
 	return use;
 }
 
@@ -161,7 +176,9 @@ struct error *breakdown_each(const struct breakdown *breakdown, struct dataset *
 		end = stpcpy(stpcpy(end, i ? "," : ""),
 			     column_is(key, "path_tree") ? "path" : key->field.name);
 	}
-	snprintf(measures, sizeof(measures), "%s,count,requests", metric);
+	const struct trace_table *table = &trace_tables[breakdown->table];
+	const char *requests = table->has_parts ? "requests" : "count";
+	snprintf(measures, sizeof(measures), "%s,count,%s", metric, requests);
 	AUTO(pivot_free) struct pivot *pivot = NULL;
 	AUTO_FILTERS struct filters filters = { 0 };
 	TRY(pivot_gather(
@@ -173,20 +190,19 @@ struct error *breakdown_each(const struct breakdown *breakdown, struct dataset *
 	const struct plan *plan = &pivot->plan;
 	/* The pivot adds a level of its own to tell apart the I/Os of several traces. */
 	if (plan->level_count != breakdown->key_count)
-		return error_usage(
-			"--by: name trace before io_id, since each trace numbers its own");
+		return error_usage("--by: name trace before %s, since each trace numbers its own",
+				   id_column(breakdown->table)->field.name);
 	__attribute__((cleanup(walk_free))) struct walk walk = { breakdown, plan, &dataset->texts,
 								 measure_index(plan, "count"),
-								 measure_index(plan, "requests") };
+								 measure_index(plan, requests) };
 	for (size_t i = 0; i < pivot->groups.count; i++) {
 		TRY(read_keys(&walk, map_key_at(&pivot->groups, i)));
 		TRY(read_group(&walk, map_value_at(&pivot->groups, i)));
 		TRY(visit(target, &walk.leaf));
 	}
-	if (!walk.has_amounts)
-		return error_new(
-			"%s has no %s for any of the selected I/O; choose another --metric",
-			dataset->sources.items[0].facts->path, metric);
+	if (!walk.has_amounts && !is_of_culprit(breakdown->metric))
+		return error_new("%s has no %s for any of the selected %s; choose another --metric",
+				 dataset->sources.items[0].facts->path, metric, table->plural);
 	return NULL;
 }
 

@@ -11,6 +11,7 @@ struct weight {
 };
 
 struct breakdown {
+	enum table_id table;
 	const struct column *metric;
 	const struct column *keys[MAX_KEYS];
 	size_t key_count;
@@ -18,9 +19,14 @@ struct breakdown {
 	bool drops_pids; /* from "name (pid)", so that two runs can be matched */
 };
 
-/* `metric` is a count, a size or a duration; NULL is size. `by` is a list of columns, or "none". */
+/*
+ * `metric` is a count, a size or a duration; NULL is the table's usual one. `by` is a list of
+ * columns, or "none". The table must be set.
+ */
 MUST_CHECK struct error *breakdown_parse(struct breakdown *breakdown, const char *metric,
 					 const char *by);
+/* Whether a wait has it only if it has a culprit. */
+bool is_of_culprit(const struct column *metric);
 bool breakdown_has(const struct breakdown *breakdown, const char *column);
 struct detail_use breakdown_detail_use(const struct breakdown *breakdown,
 				       const struct selection *selection);

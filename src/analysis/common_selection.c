@@ -38,6 +38,10 @@ static const struct task_id *task_id_of(const struct column *column)
 		{ "thread_name", "thread_name" },
 		{ "submitter", "submitter" },
 		{ "parent", "parent" },
+		{ "culprit", "culprit_name" },
+		{ "culprit_name", "culprit_name" },
+		{ "culprit_thread", "culprit_thread" },
+		{ "via", "via" },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
 		if (column_is(column, ids[i].column))
@@ -70,11 +74,12 @@ static struct error *add_glob(struct pool *globs, const char *text, bool has_pid
 	return pool_add(globs, made, glob);
 }
 
-static struct error *list_run(struct dataset *dataset, size_t run, const struct task_id *id,
-			      struct task_set *set)
+static struct error *list_run(const struct comparison *comparison, size_t run,
+			      const struct task_id *id, struct task_set *set)
 {
-	const struct column *column = column_named(TABLE_DISK_IO, id->column);
-	const struct column *name = column_named(TABLE_DISK_IO, id->name_column);
+	struct dataset *dataset = comparison->runs.items[run].dataset;
+	const struct column *column = column_named(comparison->selection.table, id->column);
+	const struct column *name = column_named(comparison->selection.table, id->name_column);
 	TRY(dataset_load_labels(dataset, column->needs.labels | name->needs.labels));
 	const struct labels *labels = &dataset->sources.items[0].labels;
 	AUTO_MAP struct map seen = MAP_OF(int64_t[2], bool);
@@ -99,7 +104,7 @@ static struct error *list_tasks(struct comparison *comparison, const struct task
 				struct task_set *set)
 {
 	for (size_t run = 0; run < comparison->runs.count; run++)
-		TRY(list_run(comparison->runs.items[run].dataset, run, id, set));
+		TRY(list_run(comparison, run, id, set));
 	return NULL;
 }
 
@@ -190,8 +195,8 @@ static struct error *choose_tested(const struct rewriter *rewriter, const struct
 static struct error *test_names_instead(struct rewriter *rewriter, struct predicate *test,
 					struct task_set *set)
 {
-	const struct column *name =
-		column_named(TABLE_DISK_IO, task_id_of(test->column)->name_column);
+	const struct column *name = column_named(rewriter->comparison->selection.table,
+						 task_id_of(test->column)->name_column);
 	AUTO_POOL struct pool globs = { 0 };
 	AUTO(predicate_free) struct predicate *names = NULL;
 	vector_for_each(task, &set->tasks)
@@ -245,16 +250,18 @@ static struct error *rewrite_column(struct rewriter *rewriter, const struct task
 
 static struct error *rewrite(struct rewriter *rewriter, struct predicate *predicate)
 {
+	enum table_id table = rewriter->comparison->selection.table;
 	TRY(list_tests(rewriter, predicate));
 	vector_for_each(test, &rewriter->tests) {
 		if (!*test)
 			continue;
 		const struct column *column = (*test)->column;
 		const struct task_id *id = task_id_of(column);
-		if (column == id_column(TABLE_DISK_IO))
+		if (column == id_column(table))
 			return error_usage(
-				"--where: each trace numbers its own I/Os, so io_id would select "
-				"unlike ones; select by name, or with marks as --from and --to");
+				"--where: each trace numbers its own %ss, so %s would select "
+				"unlike ones; select by name, or with marks as --from and --to",
+				trace_tables[table].noun, column->field.name);
 		if (id ? is_range(*test) : column_varies_by_run(column))
 			rewriter->run_specific = column->field.name;
 		else if (id)
@@ -266,7 +273,9 @@ static struct error *rewrite(struct rewriter *rewriter, struct predicate *predic
 static void note_column(void *target, const char *table, const char *name)
 {
 	(void)table;
-	const struct column *column = column_named(TABLE_DISK_IO, name);
+	const struct column *column = NULL;
+	for (int i = 0; !column && i < TABLE_COUNT; i++)
+		column = column_named(i, name);
 	if (column && (column_varies_by_run(column) || task_id_of(column)))
 		*(const char **)target = column->field.name;
 }
@@ -304,13 +313,31 @@ static void drop_criterion(struct selection *selection, enum criterion criterion
 	selection->patterns[criterion].list.count = 0;
 }
 
-static struct error *choose_processes(struct comparison *comparison, struct task_set *set)
+/* The options that select processes in one role, and the column that has those. */
+struct role {
+	const char *column;
+	enum criterion by_name, by_pid;
+};
+
+static const struct role roles[] = {
+	{ "process", SELECT_PROCESS, SELECT_PID },
+	{ "culprit", SELECT_CULPRIT, SELECT_CULPRIT },
+};
+
+static void drop_role(struct selection *selection, const struct role *role)
+{
+	drop_criterion(selection, role->by_name);
+	drop_criterion(selection, role->by_pid);
+}
+
+static struct error *choose_processes(struct comparison *comparison, const struct role *role,
+				      struct task_set *set)
 {
 	const struct selection *selection = &comparison->selection;
-	struct selection processes = { 0 };
-	processes.patterns[SELECT_PROCESS] = selection->patterns[SELECT_PROCESS];
-	processes.patterns[SELECT_PID] = selection->patterns[SELECT_PID];
-	TRY(list_tasks(comparison, task_id_of(column_named(TABLE_DISK_IO, "process")), set));
+	struct selection processes = { .table = selection->table };
+	processes.patterns[role->by_name] = selection->patterns[role->by_name];
+	processes.patterns[role->by_pid] = selection->patterns[role->by_pid];
+	TRY(list_tasks(comparison, task_id_of(column_named(selection->table, role->column)), set));
 	for (size_t run = 0; run < comparison->runs.count; run++) {
 		AUTO_FILTERS struct filters filters = { 0 };
 		TRY(filters_make(comparison->runs.items[run].dataset, &processes, &filters));
@@ -323,28 +350,27 @@ static struct error *choose_processes(struct comparison *comparison, struct task
 	return NULL;
 }
 
-static struct error *match_processes(struct comparison *comparison, enum choice_fit *fit)
+static struct error *match_processes(struct comparison *comparison, const struct role *role,
+				     enum choice_fit *fit)
 {
 	struct selection *selection = &comparison->selection;
 	*fit = CHOICE_IS_ALIKE;
-	if (!selection->patterns[SELECT_PROCESS].list.count &&
-	    !selection->patterns[SELECT_PID].list.count)
+	if (!selection->patterns[role->by_name].list.count &&
+	    !selection->patterns[role->by_pid].list.count)
 		return NULL;
 	AUTO_TASK_SET struct task_set set = { 0 };
 	AUTO_POOL struct pool globs = { 0 };
-	TRY(choose_processes(comparison, &set));
+	TRY(choose_processes(comparison, role, &set));
 	TRY(judge_choice(&set, comparison->runs.count, fit));
 	if (*fit != CHOICE_NEEDS_NAMES)
 		return NULL;
 	TRY(add_chosen_globs(&set, &globs));
-	drop_criterion(selection, SELECT_PROCESS);
-	drop_criterion(selection, SELECT_PID);
+	drop_role(selection, role);
 	vector_for_each(glob, &globs.texts) {
-		TRY(selection_add(selection, SELECT_PROCESS, *glob));
-		TRY(ADD_REMARK(
-			&comparison->warnings,
-			"pids differ from run to run, so every process named '%s' is compared",
-			*glob));
+		TRY(selection_add(selection, role->by_name, *glob));
+		TRY(ADD_REMARK(&comparison->warnings,
+			       "pids differ from run to run, so every %s named '%s' is compared",
+			       role->column, *glob));
 	}
 	return NULL;
 }
@@ -366,9 +392,11 @@ struct error *common_selection_make(struct comparison *comparison, const struct 
 {
 	struct selection *selection = &comparison->selection, *wider = common->wider;
 	const char *condition_column = NULL;
-	enum choice_fit fit;
+	enum choice_fit fits[ARRAY_SIZE(roles)];
+	TRY(selection_check(given));
 	TRY(selection_copy(selection, given));
-	TRY(match_processes(comparison, &fit));
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
+		TRY(match_processes(comparison, &roles[i], &fits[i]));
 	TRY(match_condition(comparison, &condition_column));
 
 	TRY(selection_copy(wider, selection));
@@ -379,9 +407,10 @@ struct error *common_selection_make(struct comparison *comparison, const struct 
 		drop_criterion(wider, SELECT_CGROUP);
 		common->run_specific = "cgroup";
 	}
-	if (fit == CHOICE_IS_NAMELESS) {
-		drop_criterion(wider, SELECT_PROCESS);
-		drop_criterion(wider, SELECT_PID);
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
+		if (fits[i] != CHOICE_IS_NAMELESS)
+			continue;
+		drop_role(wider, &roles[i]);
 		common->run_specific = "pid";
 	}
 	if (condition_column) {

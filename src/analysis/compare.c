@@ -114,27 +114,29 @@ bool comparison_is_by_stack(const struct comparison_options *options)
 	       groups_frames(rules->group);
 }
 
-static struct error *plan(struct comparison *comparison, const struct comparison_options *options)
+static struct error *plan(struct comparison *comparison, enum table_id table,
+			  const struct comparison_options *options)
 {
 	const struct profile_options *profile = &options->profile;
 	struct breakdown *breakdown = &comparison->breakdown;
-	*breakdown = (struct breakdown){ .interval_ns = options->interval_ns, .drops_pids = true };
+	*breakdown = (struct breakdown){ table, .interval_ns = options->interval_ns,
+					 .drops_pids = true };
 	if (options->interval_ns && !list_has(profile->by, "interval"))
 		TRY(breakdown_parse(breakdown, profile->metric, "interval"));
-	TRY(breakdown_parse(breakdown, profile->metric,
-			    profile->by	   ? profile->by :
-			    options->depth ? "process_name,path_tree" :
-					     "process_name,path"));
+	struct short_text by;
+	snprintf(by.text, sizeof(by.text), "process_name,%s",
+		 options->depth ? "path_tree" : trace_tables[table].detail_column);
+	TRY(breakdown_parse(breakdown, profile->metric, profile->by ? profile->by : by.text));
 	if (options->depth && !breakdown_has(breakdown, "path_tree"))
 		return error_usage("--depth cuts path_tree; name that in --by");
-	comparison->scale = (struct scale){ breakdown->metric, true };
+	comparison->scale = (struct scale){ breakdown->metric, true, .table = table };
 	comparison->sums = (struct map){ MAX(breakdown->key_count, 1) * sizeof(int64_t),
 					 sizeof(struct weights) };
 	if (!comparison_is_by_stack(options))
 		return NULL;
 	if (options->interval_ns)
 		return error_usage("stacks cannot be compared by --interval; use --from and --to");
-	return profile_new(profile, true, &comparison->profile);
+	return profile_new(table, profile, true, &comparison->profile);
 }
 
 static struct error *gather(struct comparison *comparison, const struct comparison_options *options)
@@ -168,8 +170,9 @@ static struct error *refuse_if_a_side_is_empty(const struct comparison *comparis
 		if (run->side == lacking_side(&comparison->scale.total))
 			return error_usage(
 				"the selection goes by %s, which differs from run to run, and so misses the "
-				"same I/O in %s; select by process name, path or mark",
-				column, run->dataset->sources.items[0].facts->path);
+				"same %s in %s; select by process name, path or mark",
+				column, trace_tables[comparison->scale.table].plural,
+				run->dataset->sources.items[0].facts->path);
 	}
 	return NULL;
 }
@@ -183,7 +186,7 @@ static struct error *compare(const struct run *runs, size_t run_count,
 		return error_no_memory();
 	for (size_t i = 0; i < run_count; i++)
 		TRY(vector_push(&comparison->runs, runs[i]));
-	TRY(plan(comparison, options));
+	TRY(plan(comparison, selection->table, options));
 	__attribute__((cleanup(selection_free))) struct selection wider = { 0 };
 	struct common_selection common = { &wider };
 	TRY(common_selection_make(comparison, selection, &common));
@@ -242,6 +245,9 @@ static struct error *warn_of_renaming(struct comparison *comparison)
 		gained += base < test / 2 ? test - base : 0;
 	}
 	const struct breakdown *breakdown = &comparison->breakdown;
+	/* Time that moves from one reason to another is a finding, and no renaming. */
+	if (breakdown_has(comparison_breakdown(comparison), "reason"))
+		return NULL;
 	bool can_group =
 		comparison->profile || breakdown_has(breakdown, "path") ||
 		breakdown_has(breakdown, "path_tree") || breakdown_has(breakdown, "process_name") ||
@@ -315,15 +321,20 @@ static struct error *add_warnings(struct comparison *comparison, bool knows_work
 {
 	const struct profile *profile = comparison->profile;
 	for (int side = 0; side < SIDE_COUNT; side++) {
-		const char *name = side == SIDE_BASE ? "base" : "test";
+		const char *whose = side == SIDE_BASE ? " of the base" : " of the test";
 		if (weight_is_empty(comparison->scale.total.of[side]))
-			TRY(ADD_REMARK(&comparison->warnings, "no I/O of the %s is selected",
-				       name));
-		else if (profile && !profile->has_stacks[side])
+			TRY(ADD_REMARK(&comparison->warnings, "no %s%s is selected",
+				       trace_tables[comparison->scale.table].noun, whose));
+		else if (profile)
+			TRY(warn_of_no_stacks(profile, side, whose, &comparison->warnings));
+	}
+	vector_for_each(run, &comparison->runs) {
+		if (has_other_threshold(comparison, run))
 			TRY(ADD_REMARK(
 				&comparison->warnings,
-				"the selected I/O of the %s has no stacks; record with --stacks",
-				name));
+				"%s and %s differ in --wait-threshold, so a wait may be brief in only one of them",
+				comparison->runs.items->dataset->sources.items[0].facts->path,
+				run->dataset->sources.items[0].facts->path));
 	}
 	TRY(warn_of_renaming(comparison));
 	return knows_work ? NULL : warn_of_unlike_work(comparison);

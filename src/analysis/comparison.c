@@ -4,6 +4,7 @@
 
 #include "analysis/renaming.h"
 #include "analysis/stack_views.h"
+#include "store/info_keys.h"
 
 /* Of all the change in counts. So no more than ten rows are spared. */
 #define NOTABLE_COUNT_SHARE 0.1
@@ -22,6 +23,17 @@ void comparison_free(struct comparison *comparison)
 	vector_free(&comparison->merged.list);
 	pool_free(&comparison->texts);
 	free(comparison);
+}
+
+static int64_t wait_threshold_ns(const struct run *run)
+{
+	return trace_info_number(run->dataset->sources.items[0].trace, INFO_WAIT_THRESHOLD);
+}
+
+bool has_other_threshold(const struct comparison *comparison, const struct run *run)
+{
+	return comparison->selection.table == TABLE_IO_WAIT &&
+	       wait_threshold_ns(run) != wait_threshold_ns(comparison->runs.items);
 }
 
 static size_t length_at_depth(const char *path, int64_t depth)
@@ -160,7 +172,9 @@ struct error *comparison_emit(const struct comparison *comparison,
 	/* Even with no keys, people get a column for the word Total. */
 	struct emitter emitter = { comparison,
 				   sink,
-				   { layout->for_people, .shows_requests = layout->for_people },
+				   { layout->for_people,
+				     .shows_requests = layout->for_people &&
+						       trace_tables[breakdown->table].has_parts },
 				   MAX(breakdown->key_count, layout->for_people) };
 	struct field fields[MAX_KEYS + MAX_WEIGHT_CELLS] = { { "group", "" } };
 	for (size_t i = 0; i < breakdown->key_count; i++)

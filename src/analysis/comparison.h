@@ -46,6 +46,9 @@ static inline const struct breakdown *comparison_breakdown(const struct comparis
 	return comparison->profile ? &comparison->profile->breakdown : &comparison->breakdown;
 }
 
+/* Whether waits are compared, and the run has another threshold for them than the first has. */
+bool has_other_threshold(const struct comparison *comparison, const struct run *run);
+
 /* The key of the row that these cells of the breakdown belong to. */
 MUST_CHECK struct error *comparison_key(struct comparison *comparison, const struct cell *cells,
 					int64_t key[MAX_KEYS]);

@@ -137,7 +137,8 @@ static void put_figures(FILE *file, const struct scale *scale, const struct weig
 	int64_t count = weights->of[SIDE_TEST].count;
 	if (scale->metric->field.unit != UNIT_COUNT)
 		fprintf(file, "%s in ", format_amount(scale, test).text);
-	fprintf(file, "%s I/O%s", format_count(count).text, count == 1 ? "" : "s");
+	fprintf(file, "%s %s%s", format_count(count).text, trace_tables[scale->table].noun,
+		count == 1 ? "" : "s");
 	if (weights->of[SIDE_TEST].amount != scale->total.of[SIDE_TEST].amount)
 		fprintf(file, " (%s%%)",
 			tenths(100 * test / amount_of(scale, &scale->total, SIDE_TEST)).text);

@@ -101,16 +101,23 @@ static bool is_too_many(int64_t count, int64_t all)
 	return count > all * MAX_UNMEASURED_PERCENT / 100;
 }
 
+static bool selects_frames(const struct comparison *comparison)
+{
+	const struct profile *profile = comparison->profile;
+	return profile &&
+	       (profile->frames.include.list.count || profile->frames.exclude.list.count);
+}
+
 /* Patterns of frames select too, and every column of --by is a frame. */
 static struct error *find_selecting_details(const struct comparison *comparison,
 					    const struct source *source, unsigned *details)
 {
 	const struct profile *profile = comparison->profile;
 	TRY(selection_details(source, &comparison->selection, details));
-	if (!profile || !(profile->frames.include.list.count || profile->frames.exclude.list.count))
+	if (!selects_frames(comparison))
 		return NULL;
 	for (size_t i = 0; i < profile->breakdown.key_count; i++)
-		*details |= column_details(TABLE_DISK_IO, profile->breakdown.keys[i]);
+		*details |= column_details(profile->breakdown.table, profile->breakdown.keys[i]);
 	return NULL;
 }
 
@@ -122,8 +129,10 @@ static const char *flaw_of_losses(const struct comparison *comparison, const str
 				  unsigned selecting)
 {
 	const struct selection *selection = &comparison->selection;
-	unsigned measuring = column_details(TABLE_DISK_IO, comparison->scale.metric);
-	unsigned ranging = selection->from || selection->to ? DETAIL_COMPLETION : 0;
+	unsigned measuring = column_details(selection->table, comparison->scale.metric);
+	unsigned ranging = selection->from || selection->to ?
+				   DETAIL_COMPLETION & trace_tables[selection->table].own_details :
+				   0;
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
 		const struct loss_counter *counter = &loss_counters[loss];
 		int64_t count = trace_info_number(source->trace, counter->key);
@@ -145,6 +154,30 @@ static const char *flaw_of_totals(const struct source *source)
 	if (trace_info_number(source->trace, INFO_LOST_IOS) != 0)
 		return "lost I/Os";
 	return differs_from_kernel(source->facts) ? "disagrees with the kernel's totals" : NULL;
+}
+
+/* Whatever goes by a wait's culprit, or may. */
+static bool needs_culprits(const struct comparison *comparison)
+{
+	const struct selection *selection = &comparison->selection;
+	return is_of_culprit(comparison->scale.metric) || selection->where ||
+	       selection->patterns[SELECT_CULPRIT].list.count || selects_frames(comparison);
+}
+
+static const char *flaw_of_table(const struct comparison *comparison, const struct run *run)
+{
+	const struct trace *trace = source_of(run)->trace;
+	if (comparison->selection.table == TABLE_FILE_IO)
+		return loss_count(trace, LOSS_CALLS) ? "lost calls" : NULL;
+	if (comparison->selection.table != TABLE_IO_WAIT)
+		return NULL;
+	if (loss_count(trace, LOSS_WAITS))
+		return "lost waits";
+	if (loss_count(trace, LOSS_CULPRITS) && needs_culprits(comparison))
+		return "lacks culprits that the gate may need";
+	return has_other_threshold(comparison, run) ?
+		       "has another --wait-threshold than the first baseline" :
+		       NULL;
 }
 
 /* An import has no counter for the requests of which it saw only one end. */
@@ -174,7 +207,7 @@ static struct error *find_flaw(const struct comparison *comparison, const struct
 	unsigned selecting;
 	bool lacks = false;
 	TRY(find_selecting_details(comparison, source_of(run), &selecting));
-	if ((*flaw = flaw_of_totals(source_of(run))) ||
+	if ((*flaw = flaw_of_totals(source_of(run))) || (*flaw = flaw_of_table(comparison, run)) ||
 	    (*flaw = flaw_of_losses(comparison, source_of(run), selecting)))
 		return NULL;
 	TRY(lacks_times(run->dataset, selecting, &lacks));
@@ -186,11 +219,14 @@ static struct error *check_measured(const struct evidence *evidence, const struc
 				    bool allows_lossy)
 {
 	const struct column *metric = evidence->comparison->scale.metric;
-	/* I/O that came through no volume has no volume_time, and lacks nothing. */
-	if (column_is(metric, "count") || column_is(metric, "volume_time"))
+	/* I/O that came through no volume has no volume_time, and lacks nothing. Nor does a wait
+	 * that nobody held up. */
+	if (column_is(metric, "count") || column_is(metric, "volume_time") || is_of_culprit(metric))
 		return NULL;
+	enum table_id table = evidence->comparison->selection.table;
 	char measures[48];
-	snprintf(measures, sizeof(measures), "io_id:count,%s:count", metric->field.name);
+	snprintf(measures, sizeof(measures), "%s:count,%s:count", id_column(table)->field.name,
+		 metric->field.name);
 	int64_t counts[2] = { 0 };
 	TRY(pivot_count(run->dataset, &evidence->comparison->selection, measures, counts));
 	int64_t rows = counts[0], missing = rows - counts[1];
@@ -198,9 +234,9 @@ static struct error *check_measured(const struct evidence *evidence, const struc
 		return NULL;
 	bool is_doubt = !allows_lossy && is_too_many(missing, rows);
 	return ADD_REMARK(is_doubt ? &evidence->verdict->doubts : &evidence->verdict->warnings,
-			  "%s has no %s for %s of %s selected I/Os%s", source_of(run)->facts->path,
+			  "%s has no %s for %s of %s selected %ss%s", source_of(run)->facts->path,
 			  metric->field.name, format_count(missing).text, format_count(rows).text,
-			  is_doubt ? LOSSY_ADVICE : "");
+			  trace_tables[table].noun, is_doubt ? LOSSY_ADVICE : "");
 }
 
 static struct error *finds_any(const struct evidence *evidence, const struct selection *selection,
@@ -223,10 +259,10 @@ static struct error *check_alternatives(const struct evidence *evidence)
 	for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
 		const struct patterns *patterns = &evidence->selection->patterns[criterion];
 		if (criterion == SELECT_DISK || criterion == SELECT_TYPE ||
-		    patterns->list.count < 2)
+		    criterion == SELECT_REASON || patterns->list.count < 2)
 			continue;
 		vector_for_each(pattern, &patterns->list) {
-			struct selection alone = { 0 };
+			struct selection alone = { .table = evidence->selection->table };
 			alone.patterns[criterion].list.items = pattern;
 			alone.patterns[criterion].list.count = 1;
 			bool found;

@@ -7,13 +7,17 @@
 #define NO_STACK "[no stack]"
 #define ALL_FOLDED "[folded]"
 
-struct error *profile_new(const struct profile_options *options, bool compares,
+struct error *profile_new(enum table_id table, const struct profile_options *options, bool compares,
 			  struct profile **result)
 {
+	if (!trace_tables[table].has_stacks)
+		return error_usage("%s has no stacks; select disk_io or io_wait",
+				   trace_tables[table].name);
 	AUTO(profile_free) struct profile *profile = calloc(1, sizeof(*profile));
 	if (!profile)
 		return error_no_memory();
 	struct breakdown *breakdown = &profile->breakdown;
+	breakdown->table = table;
 	breakdown->drops_pids = compares;
 	TRY(breakdown_parse(breakdown, options->metric,
 			    options->by ? options->by : "process_name"));
@@ -22,7 +26,7 @@ struct error *profile_new(const struct profile_options *options, bool compares,
 			"--by: interval and path_tree cannot be frames; use mark or path");
 	if (!breakdown_has(breakdown, "stack"))
 		TRY(breakdown_parse(breakdown, options->metric, "stack"));
-	profile->scale = (struct scale){ breakdown->metric, compares, { 1, 1 } };
+	profile->scale = (struct scale){ breakdown->metric, compares, { 1, 1 }, .table = table };
 	profile->fold_percent = options->rules.fold_percent;
 	TRY(frames_open(&profile->frames, &options->rules));
 	*result = TAKE(profile);
@@ -37,6 +41,20 @@ void profile_free(struct profile *profile)
 	vector_free(&profile->path);
 	vector_free(&profile->stacks);
 	free(profile);
+}
+
+struct error *warn_of_no_stacks(const struct profile *profile, enum side side, const char *whose,
+				struct remarks *warnings)
+{
+	if (profile->has_stacks[side])
+		return NULL;
+	if (profile->scale.table == TABLE_IO_WAIT)
+		return ADD_REMARK(
+			warnings,
+			"the selected waits%s were too brief to have stacks; lower --wait-threshold",
+			whose);
+	return ADD_REMARK(warnings, "the selected I/O%s has no stacks; record with --stacks",
+			  whose);
 }
 
 /* One stack on its way through the rules. */
@@ -75,11 +93,12 @@ static struct error *add_frame(struct builder *builder, const char *text, size_t
 	return vector_push(&profile->path, frame.name);
 }
 
-static struct error *add_code(struct builder *builder, const struct cell *stack)
+static struct error *add_code(struct builder *builder, const struct column *column,
+			      const struct cell *stack)
 {
+	const char *none = column->field.null_text ? column->field.null_text : NO_STACK;
 	if (stack->type != CELL_TEXT)
-		return add_frame(builder, NO_STACK, strlen(NO_STACK),
-				 &(enum frame_place){ AMONG_LABELS });
+		return add_frame(builder, none, strlen(none), &(enum frame_place){ AMONG_LABELS });
 	builder->profile->has_stacks[builder->side] |= !builder->only_marks;
 	enum frame_place place = IN_USER_CODE;
 	for (const char *next = stack->text; *(next += strspn(next, ";"));) {
@@ -130,7 +149,7 @@ static struct error *add_stack(void *target, const struct breakdown_leaf *leaf)
 	builder.start = profile->path.count;
 	for (size_t i = 0; i < profile->breakdown.key_count; i++) {
 		const struct column *column = profile->breakdown.keys[i];
-		TRY(column_is(column, "stack") ? add_code(&builder, &keys[i]) :
+		TRY(column_is(column, "stack") ? add_code(&builder, column, &keys[i]) :
 						 add_label(&builder, column, &keys[i]));
 	}
 	if (builder.is_excluded ||
@@ -282,7 +301,7 @@ struct error *profile_make(struct dataset *dataset, const struct selection *sele
 			   const struct profile_options *options, struct profile **result)
 {
 	AUTO(profile_free) struct profile *profile = NULL;
-	TRY(profile_new(options, false, &profile));
+	TRY(profile_new(selection->table, options, false, &profile));
 	TRY(profile_add(profile, dataset, selection, SIDE_TEST));
 	TRY(profile_finish(profile));
 	*result = TAKE(profile);

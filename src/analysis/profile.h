@@ -8,7 +8,7 @@
 #define DEEPEST_STACK 2048
 
 struct profile_options {
-	const char *metric; /* NULL for size */
+	const char *metric; /* NULL for size, or wait_time */
 	/* Columns that become frames, outermost first; NULL for process_name. */
 	const char *by;
 	struct stack_rules rules;
@@ -38,14 +38,18 @@ MUST_CHECK struct error *profile_make(struct dataset *dataset, const struct sele
 void profile_free(struct profile *profile);
 DEFINE_CLEANUP(struct profile *, profile_free)
 
+/* Adds a warning if nothing selected of that side has a stack. `whose` is "" or " of the base". */
+MUST_CHECK struct error *warn_of_no_stacks(const struct profile *profile, enum side side,
+					   const char *whose, struct remarks *warnings);
+
 struct leaf_test {
 	struct error *(*passes)(void *target, const struct breakdown_leaf *leaf, bool *passes);
 	void *target;
 };
 
 /* The same in steps, for a comparison. */
-MUST_CHECK struct error *profile_new(const struct profile_options *options, bool compares,
-				     struct profile **result);
+MUST_CHECK struct error *profile_new(enum table_id table, const struct profile_options *options,
+				     bool compares, struct profile **result);
 MUST_CHECK struct error *profile_add(struct profile *profile, struct dataset *dataset,
 				     const struct selection *selection, enum side side);
 /* Adds no weight, but marks the profile's stacks that this selection has as `elsewhere`. */

@@ -38,13 +38,14 @@ size_t stable_name_length(const char *name, size_t length)
 bool column_names_tasks(const struct column *column)
 {
 	return column_has_pids(column) || column_is(column, "process_name") ||
-	       column_is(column, "thread_name");
+	       column_is(column, "thread_name") || column_is(column, "culprit_name");
 }
 
 bool column_varies_by_run(const struct column *column)
 {
-	static const char *const names[] = { "io_id",  "trace", "cgroup",     "container", "disk",
-					     "volume", "mount", "min_offset", "max_offset" };
+	static const char *const names[] = { "io_id",  "call_id",    "wait_id",	  "trace",
+					     "cgroup", "container",  "disk",	  "volume",
+					     "mount",  "min_offset", "max_offset" };
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (column_is(column, names[i]))
 			return true;
@@ -55,16 +56,19 @@ bool column_varies_by_run(const struct column *column)
 bool column_has_pids(const struct column *column)
 {
 	return column_is(column, "process") || column_is(column, "submitter") ||
-	       column_is(column, "parent");
+	       column_is(column, "parent") || column_is(column, "culprit") ||
+	       column_is(column, "culprit_thread") || column_is(column, "via");
 }
 
 struct error *group_of_value(struct name_rules *rules, const struct column *column,
 			     const char *value, const char **group)
 {
-	bool is_path = column_is(column, "path") || column_is(column, "path_tree");
-	bool has_pid = column_has_pids(column);
+	bool is_path = column_is(column, "path") || column_is(column, "path_tree") ||
+		       column_is(column, "culprit_path");
+	bool has_pid = column_has_pids(column) && !column_is(column, "culprit_thread");
+	bool is_name = column_is(column, "process_name") || column_is(column, "culprit_name");
 	*group = NULL;
-	if (!rules->list.count || !(is_path || has_pid || column_is(column, "process_name")))
+	if (!rules->list.count || !(is_path || has_pid || is_name))
 		return NULL;
 	AUTO_FREE char *name = has_pid ? strndup(value, length_without_pid(value)) : NULL;
 	if (has_pid && !name)
@@ -92,9 +96,10 @@ struct error *rename_dataset(struct dataset *dataset, struct name_rules *rules)
 		const char *column;
 		bit_set labels;
 	} renamed[] = {
-		{ "path", BIT(LABEL_PATH) | BIT(LABEL_PURPOSE) },
-		{ "process_name", BIT(LABEL_PROCESS_NAME) },
-		{ "process", BIT(LABEL_PROCESS) | BIT(LABEL_SUBMITTER) | BIT(LABEL_PARENT) },
+		{ "path", BIT(LABEL_PATH) | BIT(LABEL_PURPOSE) | BIT(LABEL_CULPRIT_PATH) },
+		{ "process_name", BIT(LABEL_PROCESS_NAME) | BIT(LABEL_CULPRIT_NAME) },
+		{ "process", BIT(LABEL_PROCESS) | BIT(LABEL_SUBMITTER) | BIT(LABEL_PARENT) |
+				     BIT(LABEL_CULPRIT) },
 	};
 	for (size_t i = 0; rules->list.count && i < ARRAY_SIZE(renamed); i++)
 		TRY(dataset_rename_labels(

@@ -23,6 +23,7 @@ struct scale {
 	bool compares;
 	double work[SIDE_COUNT]; /* each side is divided by this */
 	struct weights total;
+	enum table_id table;
 };
 
 static inline void weight_add(struct weight *sum, struct weight term, int64_t times)

@@ -61,9 +61,8 @@ static struct error *publish(struct ioledger_stacks *stacks)
 					profile_name(profile, id), id,
 					public_frame_kind(profile->frames.kinds.items[id]) }));
 	TRY(public_columns_add(&stacks->metric, &profile->scale.metric->field));
-	if (profile->stacks.count && !profile->has_stacks[SIDE_TEST])
-		TRY(ADD_REMARK(&stacks->warnings,
-			       "the selected I/O has no stacks; record with --stacks"));
+	if (profile->stacks.count)
+		TRY(warn_of_no_stacks(profile, SIDE_TEST, "", &stacks->warnings));
 	return frames_note_unused_rules(&profile->frames, &stacks->warnings);
 }
 
@@ -78,9 +77,6 @@ struct ioledger_error *ioledger_stacks_new(struct ioledger_traces *traces,
 	REQUIRE(stacks);
 	*stacks = NULL;
 	API_TRY(read_profile_options(given, &options));
-	if (!trace_tables[core->table].has_stacks)
-		return public_error(error_usage("%s has no stacks; select disk_io",
-						trace_tables[core->table].name));
 	API_TRY(traces_claim(traces, &claim));
 	AUTO(ioledger_stacks_free) struct ioledger_stacks *made = calloc(1, sizeof(*made));
 	if (!made)

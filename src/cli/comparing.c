@@ -14,7 +14,7 @@ static struct error *set_work(void *field, const char *value)
 const struct option_spec comparing_options[] = {
 	METRIC_OPTION(OPTION(profile.metric)),
 	{ "by", 0, "COLUMN,...",
-	  "match rows by these, or with 'stack' by frames; by default process_name,path",
+	  "match rows by these, or with 'stack' by frames; by default process_name,path, or for waits process_name,reason",
 	  option_set_text, OPTION(profile.by), .offer = offer_groupings },
 	{ "interval", 0, "TIME", "match by time as well, in steps such as 1s", option_set_duration,
 	  OPTION(interval_ns) },
@@ -40,10 +40,12 @@ struct error *comparing_run(struct comparing *comparing)
 	TRY(comparison_make(comparing->runs.items, comparing->runs.count, &comparing->selection,
 			    &comparing->options, &comparing->comparison));
 	const struct comparison *comparison = comparing->comparison;
-	struct detail_use use = comparing->warns_of_every_loss ?
-					EVERY_LOSS :
-					breakdown_detail_use(comparison_breakdown(comparison),
-							     &comparison->selection);
+	struct detail_use use =
+		breakdown_detail_use(comparison_breakdown(comparison), &comparison->selection);
+	if (comparing->warns_of_every_loss) {
+		use = EVERY_LOSS;
+		use.reads[TABLE_IO_WAIT] = comparison->selection.table == TABLE_IO_WAIT;
+	}
 	vector_for_each(run, &comparing->runs)
 		TRY(warn_of_losses(run->dataset, use));
 	say_warnings(&comparison->warnings);

@@ -65,9 +65,11 @@ const struct command diff_command = {
 	.examples = "ioledger diff old.db new.db --by io_type --metric count\n"
 		    "ioledger diff old.db new.db --group-pats '{*}/%.sst->$1/*.sst'\n"
 		    "ioledger diff old.db new.db --per-base 1000 --per-test 5000\n"
-		    "ioledger diff old.db new.db --by stack --group my-app -o change.svg\n",
+		    "ioledger diff old.db new.db --by stack --group my-app -o change.svg\n"
+		    "ioledger diff old.db new.db --table io_wait --by reason,culprit\n",
 	.groups =
 		GROUPS(GROUP("Comparing", comparing_options, comparing, comparing_free),
+		       GROUP("Table", table_options, comparing.selection.table),
 		       STACK_GROUPS(results, comparing.options.profile.rules, comparing.selection)),
 	.settings_size = sizeof(struct settings),
 	.run = run,

@@ -7,6 +7,7 @@
 static const char *const columns_for_people[TABLE_COUNT] = {
 	"io_id,init_time,process,io_type,path,size,min_offset,io_time",
 	"call_id,start_time,process,io_type,path,size,file_offset,thread_time",
+	"wait_id,start_time,process,reason,path,count,wait_time,culprit",
 };
 
 struct settings {

@@ -169,9 +169,11 @@ const struct command gate_command = {
 		   "if it cannot tell: a trace is lossy or incomplete, or the selection "
 		   "matches nothing.\n",
 	.examples = "ioledger gate --baseline main.db --test t.db --max-growth 10\n"
-		    "ioledger gate --baseline main-*.db --test t.db --metric count\n",
+		    "ioledger gate --baseline main-*.db --test t.db --metric count\n"
+		    "ioledger gate --baseline main-*.db --test t.db --table io_wait\n",
 	.groups = GROUPS({ "Judging", gate_options, .release = free_baselines },
 			 GROUP("Comparing", comparing_options, comparing, comparing_free),
+			 GROUP("Table", table_options, comparing.selection.table),
 			 RULES_GROUP(comparing.options.profile.rules),
 			 SELECTING_GROUP(comparing.selection), OUTPUT_GROUP(results)),
 	.settings_size = sizeof(struct settings),

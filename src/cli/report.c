@@ -27,7 +27,7 @@ static struct error *run(struct invocation *invocation)
 	TRY(open_operands(invocation, &dataset));
 	AUTO(dataset_close) struct dataset *base = NULL;
 	struct detail_use use = { &settings->picture.selection, ALL_DETAILS,
-				  .reads[TABLE_FILE_IO] = true };
+				  .reads[TABLE_FILE_IO] = true, .reads[TABLE_IO_WAIT] = true };
 	TRY(warn_of_losses(dataset, use));
 	if (settings->base) {
 		TRY(open_traces((char *[]){ (char *)settings->base }, 1, false, &base));

@@ -34,7 +34,7 @@ extern const struct option_spec stack_view_options[], stack_format_options[];
 /* clang-format off */
 #define METRIC_OPTION(offset) \
 	{ "metric", 0, "COLUMN", "weigh by count, size, read_size, write_size or a duration such " \
-	  "as io_time; by default size", option_set_text, offset, .offer = offer_metrics }
+	  "as io_time; by default size, or for waits wait_time", option_set_text, offset, .offer = offer_metrics }
 
 /* The --format for stacks replaces that of result_options, which is their first. */
 #define STACK_GROUPS(results, rules, selection) \

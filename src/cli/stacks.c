@@ -24,10 +24,12 @@ static struct error *add_notes(struct dataset *dataset, const struct selection *
 	TRY(frames_note_unused_rules(&profile->frames, &notes));
 	TRY(loop_device_notes(dataset, selection, &notes));
 	say_notes(&notes);
-	if (!profile->stacks.count)
-		say("No I/O matches the selection.");
-	else if (!profile->has_stacks[SIDE_TEST])
-		say_warning("the selected I/O has no stacks; record with --stacks");
+	AUTO_REMARKS struct remarks warnings = { 0 };
+	if (profile->stacks.count)
+		TRY(warn_of_no_stacks(profile, SIDE_TEST, "", &warnings));
+	else
+		say("No %s matches the selection.", trace_tables[selection->table].noun);
+	say_warnings(&warnings);
 	return NULL;
 }
 
@@ -52,20 +54,24 @@ const struct command stacks_command = {
 	.name = "stacks",
 	.summary = "Show which code caused the I/O, as tables or a flame graph",
 	TAKES_TRACES,
-	.details = "It needs a trace recorded with --stacks. Frames are named "
-		   "module!function. Patterns are PerfView's, so they match anywhere in a "
-		   "name, and ignore case:\n"
-		   "  *    anything\n"
-		   "  %    a run of name characters\n"
-		   "  {}   captures what is within, for $1\n"
-		   "  ^    anchors\n"
-		   "  |    or\n"
-		   "  @    begins a regular expression\n",
+	.details =
+		"For disk I/O it needs a trace recorded with --stacks. Waits always have their kernel "
+		"frames. Frames are named "
+		"module!function. Patterns are PerfView's, so they match anywhere in a "
+		"name, and ignore case:\n"
+		"  *    anything\n"
+		"  %    a run of name characters\n"
+		"  {}   captures what is within, for $1\n"
+		"  ^    anchors\n"
+		"  |    or\n"
+		"  @    begins a regular expression\n",
 	.examples = "ioledger stacks t.db --group my-app --fold-pats OTHER\n"
 		    "ioledger stacks t.db --view tree --metric count --fold-pct 1\n"
 		    "ioledger stacks t.db --focus fsync --metric io_time\n"
-		    "ioledger stacks t.db --by process,stack,path -o flames.svg\n",
+		    "ioledger stacks t.db --by process,stack,path -o flames.svg\n"
+		    "ioledger stacks t.db --table io_wait -o waits.svg\n",
 	.groups = GROUPS(GROUP("Weighing", weighing_options, profile),
+			 GROUP("Table", table_options, selection.table),
 			 STACK_GROUPS(results, profile.rules, selection)),
 	.settings_size = sizeof(struct settings),
 	.run = run,

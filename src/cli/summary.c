@@ -6,6 +6,7 @@
 #include "cli/stack_options.h"
 #include "query/pivot.h"
 #include "query/presets.h"
+#include "store/info_keys.h"
 
 struct settings {
 	struct arrangement arrangement;
@@ -29,14 +30,13 @@ static const struct option_spec view_options[] = {
 
 /* With nothing to group by, the overview. Only a table is cut to fit a screen. */
 static void apply_overview(struct arrangement *arrangement, enum table_id table, bool for_people,
-			   bool several_traces)
+			   bool several_traces, struct short_text *by)
 {
 	if (arrangement->by || arrangement->interval_ns || arrangement->single_ios)
 		return;
-	if (arrangement->depth)
-		arrangement->by = several_traces ? "trace,process,path_tree" : "process,path_tree";
-	else
-		arrangement->by = several_traces ? "trace,process,path" : overview_arrangement.by;
+	snprintf(by->text, sizeof(by->text), "%sprocess,%s", several_traces ? "trace," : "",
+		 arrangement->depth ? "path_tree" : trace_tables[table].detail_column);
+	arrangement->by = by->text;
 	if (!for_people)
 		return;
 	if (!arrangement->columns && trace_tables[table].is_default)
@@ -74,9 +74,28 @@ static void add_hints(const struct pivot *pivot)
 	const struct level *first = pivot->plan.levels;
 	if (last && last->rest_count > first->top && first->spares_last &&
 	    column_is(first->column, "process"))
-		say("ioledger: note: '--by process_name,path --top 5' joins the processes of each name");
+		say("ioledger: note: '--by process_name,%s --top 5' joins the processes of each name",
+		    trace_tables[pivot->plan.table].detail_column);
 	if (shows_bytes_without_count(&pivot->plan, pivot->total))
 		say("ioledger: note: count gives a merged request to the first of its files or processes; the column requests counts it in each");
+}
+
+/* The longest wait is seldom a brief one, so a maximum needs no note. */
+static struct error *note_brief_waits(const struct dataset *dataset, const struct plan *plan,
+				      struct remarks *notes)
+{
+	int64_t threshold_ns = 0;
+	vector_for_each(source, &dataset->sources)
+		threshold_ns =
+			MAX(threshold_ns, trace_info_number(source->trace, INFO_WAIT_THRESHOLD));
+	vector_for_each(measure, &plan->measures) {
+		if (threshold_ns && measure_takes_singles(measure) &&
+		    measure->aggregate != AGGREGATE_MAX)
+			return ADD_REMARK(
+				notes, "%s leaves out the waits under %s, which were only summed",
+				measure_spec(measure).text, format_duration(threshold_ns).text);
+	}
+	return NULL;
 }
 
 static struct error *add_notes(struct dataset *dataset, const struct selection *selection,
@@ -93,6 +112,7 @@ static struct error *add_notes(struct dataset *dataset, const struct selection *
 	AUTO_REMARKS struct remarks notes = { 0 };
 	TRY(name_rules_note_unused(rules, &notes));
 	TRY(loop_device_notes(dataset, selection, &notes));
+	TRY(note_brief_waits(dataset, &pivot->plan, &notes));
 	say_notes(&notes);
 	return NULL;
 }
@@ -109,8 +129,9 @@ static struct error *run(struct invocation *invocation)
 		if (!trace_tables[presets.list.items[0].table].is_default)
 			settings->selection.table = presets.list.items[0].table;
 	}
+	struct short_text by;
 	apply_overview(&arrangement, settings->selection.table, for_people,
-		       invocation->operands.count > 1);
+		       invocation->operands.count > 1, &by);
 	AUTO_NAME_RULES struct name_rules rules = { 0 };
 	TRY(name_rules_parse_groups(&rules, settings->group_rules));
 
@@ -144,7 +165,8 @@ const struct command summary_command = {
 		    "ioledger summary t.db --by io_type --columns requests,io_time:p99\n"
 		    "ioledger summary t.db --interval 1s --columns size:rate -o t.csv\n"
 		    "ioledger summary t.db --ios --sort -io_time --top 10\n"
-		    "ioledger summary t.db --table file_io --by process,io_type\n",
+		    "ioledger summary t.db --table file_io --by process,io_type\n"
+		    "ioledger summary t.db --table io_wait --by process,reason,culprit\n",
 	.groups = GROUPS(GROUP("Arranging", arranging_options, arrangement),
 			 GROUP("Table", table_options, selection.table),
 			 { "Views", view_options, .release = free_group_rules },

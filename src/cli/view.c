@@ -82,7 +82,8 @@ static struct error *check_view(const char *trace, struct settings *settings)
 	AUTO_PLAN struct plan plan = { 0 };
 	TRY(open_traces((char *[]){ (char *)trace }, 1, false, &dataset));
 	TRY(warn_of_losses(dataset, (struct detail_use){ &settings->picture.selection, ALL_DETAILS,
-							 .reads[TABLE_FILE_IO] = true }));
+							 .reads[TABLE_FILE_IO] = true,
+							 .reads[TABLE_IO_WAIT] = true }));
 	if (settings->base) {
 		TRY(open_traces((char *[]){ (char *)settings->base }, 1, false, &base));
 		TRY(warn_of_losses(base, (struct detail_use){ .summed = ALL_DETAILS }));

@@ -175,15 +175,15 @@ static struct error *put_table(const struct reporter *reporter, const char *titl
 }
 
 /* A selection by type or by SQL is one of disk I/O. */
-static struct error *put_calls(struct reporter reporter)
+static struct error *put_other_table(struct reporter reporter, enum table_id table,
+				     const char *title, const char *by)
 {
-	struct selection calls = *reporter.selection;
-	if (!reporter.source->facts->has_tables[TABLE_FILE_IO] || calls.where ||
-	    calls.patterns[SELECT_TYPE].list.count)
+	struct selection selection = *reporter.selection;
+	if (selection.where || selection.patterns[SELECT_TYPE].list.count)
 		return NULL;
-	calls.table = TABLE_FILE_IO;
-	reporter.selection = &calls;
-	return put_table(&reporter, "File calls", (struct arrangement){ "process,path" }, false);
+	selection.table = table;
+	reporter.selection = &selection;
+	return put_table(&reporter, title, (struct arrangement){ by }, false);
 }
 
 static struct error *emit_slowest(const struct listing *listing, const struct row_sink *sink)
@@ -313,9 +313,13 @@ struct error *report_write(FILE *file, const struct report_options *options)
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		TRY(put_table(&reporter, tables[i].title, tables[i].arrangement, false));
 	TRY(put_slowest(&reporter));
-	TRY(put_calls(reporter));
+	const struct trace_facts *facts = reporter.source->facts;
+	if (facts->last_ids[TABLE_IO_WAIT] && facts->has_tables[TABLE_IO_WAIT])
+		TRY(put_other_table(reporter, TABLE_IO_WAIT, "Waits", "process,reason,culprit"));
+	if (facts->has_tables[TABLE_FILE_IO])
+		TRY(put_other_table(reporter, TABLE_FILE_IO, "File calls", "process,path"));
 	bool base_has_stacks = options->base && options->base->sources.items[0].facts->has_stacks;
-	if (reporter.source->facts->has_stacks)
+	if (facts->has_stacks)
 		TRY(put_stacks(&reporter, base_has_stacks ? options->base : NULL));
 	TRY(put_health(&reporter));
 	fputs("</body></html>\n", memory.file);

@@ -9,6 +9,7 @@
 #define NAME(label) READING(get_label, label, 0, 0, BIT(label))
 #define GETTER(getter, a) READING(getter, a, 0, BIT(a))
 #define VALUE(a) GETTER(get_field, a)
+#define OF_WAITS(a) READING(get_field, a, WAIT_COUNT, BIT(a) | BIT(WAIT_COUNT), BIT(LABEL_STATE)), .get_single = get_field_unless_summed
 #define PLUS(a, b) READING(get_sum, a, b, BIT(a) | BIT(b))
 #define MINUS(a, b) READING(get_difference, a, b, BIT(a) | BIT(b))
 #define LAST_BYTE(a, b) READING(get_last_byte, a, b, BIT(a) | BIT(b))
@@ -78,7 +79,7 @@ static const char *const other_words[][2] = {
 	{ "directory", "path_tree" }, { "time", "interval" },
 	{ "mode", "io_mode" },	      { "extension", "file_extension" },
 	{ "latency", "thread_time" }, { "offset", "file_offset" },
-	{ "call", "io_type" },
+	{ "call", "io_type" },	      { "latency", "wait_time" },
 };
 
 struct error *column_find(enum table_id table, const char *name, const struct column **column)
@@ -90,12 +91,15 @@ struct error *column_find(enum table_id table, const char *name, const struct co
 	for (int i = 0; i < TABLE_COUNT; i++) {
 		const struct trace_table *other = &trace_tables[i];
 		if (column_named(i, name))
-			return error_usage("%s is a column of %s, not of %s; %s --table %s", name,
-					   other->name, own->name,
-					   other->is_default ?
-						   "leave out" :
-						   "'summary', 'export' and 'presets' take",
-					   other->is_default ? own->name : other->name);
+			return error_usage(
+				"%s is a column of %s, not of %s; %s --table %s", name, other->name,
+				own->name,
+				other->is_default ?
+					"leave out" :
+				other->has_stacks ?
+					"'summary', 'export', 'stacks', 'diff', 'gate' and 'presets' take" :
+					"'summary', 'export', 'diff', 'gate' and 'presets' take",
+				other->is_default ? own->name : other->name);
 	}
 	struct suggestion suggestion = { .typed = name };
 	for (size_t i = 0; column_at(table, i); i++)
@@ -112,7 +116,7 @@ struct error *column_find(enum table_id table, const char *name, const struct co
 
 const struct column *column_for_people(const struct column *column)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(columns_for_people); i++) {
+	for (size_t i = 0; !column->field.null_text && i < ARRAY_SIZE(columns_for_people); i++) {
 		if (column_is(column, columns_for_people[i].field.name))
 			return &columns_for_people[i];
 	}

@@ -29,6 +29,11 @@ struct column {
 	unsigned traits;	      /* see enum column_trait */
 	column_getter *get_divisor;   /* if set, it is a ratio of two sums */
 	column_getter *get_unsettled; /* the part of the divisor whose dividend is not known */
+	/*
+	 * If set, a row's value may be the sum of several, whose number is in the field
+	 * slots.second. This gives the value only of a row that is no such sum.
+	 */
+	column_getter *get_single;
 };
 
 /* The view's columns in their order, then the others, then NULL. */
@@ -44,7 +49,10 @@ static inline const struct column *id_column(enum table_id table)
 	return column_at(table, 0);
 }
 
-/* For people, `path` says what I/O with no path was for. Any other column is returned as it is. */
+/*
+ * For people, `path` says what I/O with no path was for, unless it has a text of its own for that.
+ * Any other column is returned as it is.
+ */
 const struct column *column_for_people(const struct column *column);
 /* Adds what reading the column takes. */
 void column_add_needs(const struct column *column, struct needs *needs);

@@ -191,6 +191,8 @@ struct error *selection_add_search(struct selection *selection,
 	     level++) {
 		if (shows_paths(level)) {
 			TRY(search_column(&any, path, text));
+			if (column_for_people(path) == path)
+				continue;
 			TRY(search_purposes(&any, table, io_type_names, IO_FLUSH, IO_PASSTHROUGH,
 					    text));
 			TRY(search_purposes(&any, table, io_kind_names, KIND_DATA, KIND_COUNT - 1,

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
+#include "ledger/io_wait.h"
 #include "store/info_keys.h"
 
 /* Takes over *trace once there is room for it. */
@@ -46,6 +47,7 @@ static struct error *finish_sources(struct dataset *dataset)
 		TRY(pool_add(&dataset->texts, io_type_names[IO_READ], &source->read_word));
 		TRY(pool_add(&dataset->texts, io_type_names[IO_WRITE], &source->write_word));
 		TRY(pool_add(&dataset->texts, io_type_names[IO_FLUSH], &source->flush_word));
+		TRY(pool_add(&dataset->texts, wait_state_names[WAIT_SUMMED], &source->summed_word));
 		TRY(pool_add(&dataset->texts, "[several]", &source->several_notes));
 		TRY(trace_load_notes(source->trace, &dataset->texts, &source->notes));
 	}

@@ -17,7 +17,7 @@ struct source {
 	/* The rest are ids of text. */
 	int64_t name;
 	int64_t *mark_texts; /* beside facts->marks; within a trace, first uses rise with time */
-	int64_t read_word, write_word, flush_word;
+	int64_t read_word, write_word, flush_word, summed_word;
 	int64_t several_notes; /* what a request has for a note where its parts differ */
 };
 

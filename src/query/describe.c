@@ -96,7 +96,17 @@ static bool has_own_place(const char *key)
 	}
 	return !strcmp(key, INFO_COMPLETE) || !strcmp(key, INFO_LOST_IOS) ||
 	       !strcmp(key, INFO_NAME) || !strcmp(key, INFO_FILE_IO) ||
-	       text_starts_with(key, INFO_NOTE_PREFIX);
+	       !strcmp(key, INFO_WAIT_THRESHOLD) || text_starts_with(key, INFO_NOTE_PREFIX);
+}
+
+static char *describe_waits(const struct report *report)
+{
+	struct short_text rows = format_count(report->facts->last_ids[TABLE_IO_WAIT]);
+	int64_t threshold_ns = trace_info_number(report->trace, INFO_WAIT_THRESHOLD);
+	if (threshold_ns <= 0)
+		return strdup(rows.text);
+	return text_format("%s rows; those under %s are summed for each thread", rows.text,
+			   format_duration(threshold_ns).text);
 }
 
 static struct error *put_general(const struct report *report)
@@ -112,6 +122,8 @@ static struct error *put_general(const struct report *report)
 	if (report->facts->has_tables[TABLE_FILE_IO])
 		TRY(put(report, 0, "File calls",
 			text_cell(format_count(report->facts->last_ids[TABLE_FILE_IO]).text)));
+	if (report->facts->has_tables[TABLE_IO_WAIT])
+		TRY(put_made(report, 0, "Waits", describe_waits(report)));
 	for (size_t i = 0; i < ARRAY_SIZE(described_keys); i++) {
 		const char *text = trace_info_text(report->trace, described_keys[i].key);
 		int64_t number = trace_info_number(report->trace, described_keys[i].key);
@@ -244,6 +256,8 @@ static struct error *put_keys(const struct report *report)
 	TRY(put(report, 0, "ios", integer_cell(facts->last_ids[TABLE_DISK_IO])));
 	if (facts->has_tables[TABLE_FILE_IO])
 		TRY(put(report, 0, "calls", integer_cell(facts->last_ids[TABLE_FILE_IO])));
+	if (facts->has_tables[TABLE_IO_WAIT])
+		TRY(put(report, 0, "wait_rows", integer_cell(facts->last_ids[TABLE_IO_WAIT])));
 	vector_for_each(entry, &facts->info)
 		TRY(put(report, 0, entry->key,
 			known(entry->number) ? integer_cell(entry->number) :

@@ -50,10 +50,10 @@ static struct error *choose_columns(struct exporter *exporter)
 {
 	if (exporter->options->columns)
 		return list_each(exporter->options->columns, add_named_column, exporter);
+	bool only_wpa = exporter->options->only_wpa && trace_tables[exporter->table].is_default;
 	const struct column *column;
 	for (size_t i = 0; (column = column_at(exporter->table, i)); i++) {
-		if (!(column->traits & COLUMN_NOT_IN_SQL) &&
-		    (column->field.wpa_title || !exporter->options->only_wpa))
+		if (!(column->traits & COLUMN_NOT_IN_SQL) && (column->field.wpa_title || !only_wpa))
 			TRY(add_column(exporter, column));
 	}
 	return NULL;

@@ -6,7 +6,7 @@
 struct export_options {
 	const char *columns; /* a list, in which a repeat adds nothing; NULL for the view's */
 	bool for_people;     /* see column_for_people() */
-	bool only_wpa;	     /* without a list, just the columns that WPA has */
+	bool only_wpa; /* without a list, just the columns that WPA has, if it has the table */
 };
 
 MUST_CHECK struct error *export_rows(struct dataset *dataset, const struct selection *selection,

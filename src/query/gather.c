@@ -78,9 +78,13 @@ static struct error *add_row(void *target, const struct io_row *row)
 								     filter->source, row),
 					measure->column->get_unsettled(measure->column->slots,
 								       filter->source, row));
+		else if (measure->aggregate == AGGREGATE_AVG && measure->column->get_single)
+			tally_add_sum(&group->tallies[i],
+				      column_value(measure->column, filter->source, row),
+				      row->field[measure->column->slots.second]);
 		else
 			TRY(tally_add(&group->tallies[i], measure,
-				      column_value(measure->column, filter->source, row)));
+				      measure_value(measure, filter->source, row)));
 	}
 	return row->request && plan->share_value_count ? add_share(worker->pass, row, group) : NULL;
 }

@@ -70,6 +70,12 @@ GETTER(get_field_if_completed)
 	return row_label(source, LABEL_COMPLETED, row) > 0 ? row->field[slots.first] : UNKNOWN;
 }
 
+GETTER(get_field_unless_summed)
+{
+	return row_label(source, LABEL_STATE, row) == source->summed_word ? UNKNOWN :
+									    row->field[slots.first];
+}
+
 GETTER(get_one)
 {
 	return 1;

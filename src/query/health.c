@@ -89,6 +89,23 @@ struct error *warn_of_lost_calls(const struct trace *trace, struct remarks *rema
 	return NULL;
 }
 
+struct error *warn_of_lost_waits(const struct trace *trace, struct remarks *remarks)
+{
+	const char *path = trace_facts(trace)->path;
+	int64_t lost = loss_count(trace, LOSS_WAITS);
+	int64_t unfollowed = loss_count(trace, LOSS_CULPRITS);
+	if (lost)
+		TRY(ADD_REMARK(
+			remarks,
+			"%s lost %s wait%s, so the totals of io_wait are too low; 'ioledger info' says why",
+			path, format_count(lost).text, lost == 1 ? "" : "s"));
+	if (unfollowed)
+		TRY(ADD_REMARK(remarks,
+			       "%s may lack the culprit of %s wait%s; 'ioledger info' says why",
+			       path, format_count(unfollowed).text, unfollowed == 1 ? "" : "s"));
+	return NULL;
+}
+
 struct error *warn_of_lost_details(const struct trace *trace, struct remarks *remarks)
 {
 	return ADD_REMARK(
@@ -101,6 +118,7 @@ struct error *health_warnings(const struct trace *trace, struct remarks *remarks
 {
 	TRY(flaw_warnings(trace, remarks));
 	TRY(warn_of_lost_calls(trace, remarks));
+	TRY(warn_of_lost_waits(trace, remarks));
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
 		if (loss_counters[loss].details &&
 		    loss_is_notable(loss, loss_count(trace, loss),

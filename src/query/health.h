@@ -20,6 +20,7 @@ MUST_CHECK struct error *flaw_warnings(const struct trace *trace, struct remarks
 /* Those, and the other losses that could show in some table. See also loss_warnings(). */
 MUST_CHECK struct error *health_warnings(const struct trace *trace, struct remarks *remarks);
 MUST_CHECK struct error *warn_of_lost_calls(const struct trace *trace, struct remarks *remarks);
+MUST_CHECK struct error *warn_of_lost_waits(const struct trace *trace, struct remarks *remarks);
 MUST_CHECK struct error *warn_of_lost_details(const struct trace *trace, struct remarks *remarks);
 int64_t loss_count(const struct trace *trace, enum loss loss);
 /* Adds a note for each loop device whose I/O is selected together with its backing disk's. */

@@ -31,12 +31,14 @@ static int compare_ios(const void *left, const void *right, void *target)
 	const struct listing *listing = target;
 	const int64_t *a = left, *b = right;
 	vector_for_each(term, &listing->plan->sort) {
-		int64_t x = a[AT_MEASURES + term->measure], y = b[AT_MEASURES + term->measure];
+		int64_t x = a[AT_MEASURES + term->row_measure],
+			y = b[AT_MEASURES + term->row_measure];
 		if (term->key || x == y)
 			continue;
 		if (!known(x) || !known(y))
 			return known(y) - known(x);
-		const struct column *column = listing->plan->measures.items[term->measure].column;
+		const struct column *column =
+			listing->plan->measures.items[term->row_measure].column;
 		int order = column->field.unit != UNIT_TEXT ? COMPARE(x, y) :
 							      strcmp(pool_text(listing->texts, x),
 								     pool_text(listing->texts, y));
@@ -61,8 +63,8 @@ static struct error *take_row(void *target, const struct io_row *row)
 	values[AT_TYPE] = row_label(source, LABEL_IO_TYPE, row);
 	values[AT_OFFSET] = row->field[IO_OFFSET];
 	for (size_t i = AT_MEASURES; i < length; i++)
-		values[i] = column_value(
-			lister->listing->plan->measures.items[i - AT_MEASURES].column, source, row);
+		values[i] = measure_value(&lister->listing->plan->measures.items[i - AT_MEASURES],
+					  source, row);
 	return top_n_offer(&lister->first, values);
 }
 

@@ -222,6 +222,8 @@ struct error *loss_warnings(struct dataset *dataset, const struct detail_use *us
 		bool matter = false;
 		if (use->reads[TABLE_FILE_IO])
 			TRY(warn_of_lost_calls(trace, remarks));
+		if (use->reads[TABLE_IO_WAIT])
+			TRY(warn_of_lost_waits(trace, remarks));
 		TRY(losses_matter(dataset, i, use, &matter));
 		if (matter)
 			TRY(warn_of_lost_details(trace, remarks));

@@ -12,7 +12,10 @@ struct detail_use {
 	bool reads[TABLE_COUNT];
 };
 
-#define EVERY_LOSS ((struct detail_use){ .decisive = ALL_DETAILS, .reads[TABLE_FILE_IO] = true })
+#define EVERY_LOSS                                          \
+	((struct detail_use){ .decisive = ALL_DETAILS,      \
+			      .reads[TABLE_FILE_IO] = true, \
+			      .reads[TABLE_IO_WAIT] = true })
 
 unsigned column_details(enum table_id id, const struct column *column);
 /* Visits each column that a selection's --where reads, in its subqueries too. */
@@ -28,6 +31,6 @@ struct detail_use list_detail_use(const char *columns, const struct selection *s
 MUST_CHECK struct error *sql_detail_use(struct trace *trace, const char *sql,
 					struct detail_use *use);
 
-/* Adds a warning for lost calls, and one for lost details, if they can change the answer. */
+/* Adds warnings for lost calls, waits and details, if they can change the answer. */
 MUST_CHECK struct error *loss_warnings(struct dataset *dataset, const struct detail_use *use,
 				       struct remarks *remarks);

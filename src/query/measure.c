@@ -137,6 +137,8 @@ static const char *rate_title(const struct column *column)
 {
 	if (column_is(column, "requests"))
 		return "IOPS";
+	if (column == column_named(TABLE_IO_WAIT, "count"))
+		return "Waits/s";
 	return column_is(column, "count")     ? (column->field.wpa_title ? "IOPS" : "Calls/s") :
 	       column_is(column, "size")      ? "Throughput" :
 	       column_is(column, "busy_time") ? "Utilization" :

@@ -48,6 +48,7 @@ static struct error *add_level(struct plan *plan, const char *name)
 		.column = plan->options.for_people ? column_for_people(column) : column,
 		.is_tree = column_is(column, "path_tree"),
 		.is_interval = column_is(column, "interval"),
+		.is_id = column == id_column(plan->table),
 		.is_mark = column_is(column, "mark"),
 	};
 	return NULL;
@@ -130,6 +131,18 @@ static struct error *add_shown_measures(struct plan *plan, const char *list)
 			 take_measure, plan);
 }
 
+static struct error *sort_by_measure(struct plan *plan, size_t index, bool descending)
+{
+	struct sort_term term = { NULL, index, index, descending };
+	const struct column *column = plan->measures.items[index].column;
+	if (column->get_single && find_level(plan, id_column(plan->table)->field.name)) {
+		char longest[48];
+		snprintf(longest, sizeof(longest), "%s:max", column->field.name);
+		TRY(add_measure(plan, longest, &term.row_measure));
+	}
+	return vector_push(&plan->sort, term);
+}
+
 static struct error *take_sort_term(void *target, char *text)
 {
 	struct plan *plan = target;
@@ -154,7 +167,7 @@ static struct error *take_sort_term(void *target, char *text)
 	}
 	if (matches != 1)
 		TRY(add_measure(plan, text, &term.measure));
-	return vector_push(&plan->sort, term);
+	return sort_by_measure(plan, term.measure, term.descending);
 }
 
 /* Largest first: by the table's usual column if that is shown, else by the first amount that is. */
@@ -169,10 +182,7 @@ static struct error *add_default_sort(struct plan *plan)
 		     measure->aggregate == AGGREGATE_SUM))
 			chosen = measure;
 	}
-	if (!chosen)
-		return NULL;
-	return vector_push(&plan->sort,
-			   (struct sort_term){ NULL, chosen - plan->measures.items, true });
+	return chosen ? sort_by_measure(plan, chosen - plan->measures.items, true) : NULL;
 }
 
 static void settle_level(struct plan *plan, const struct arrangement *arrangement, size_t index)

@@ -29,12 +29,13 @@ struct measure {
 struct sort_term {
 	const struct column *key; /* sorts the level that groups by it; NULL for a measure */
 	size_t measure;
+	size_t row_measure; /* takes its place among single rows, so that a summed one comes last */
 	bool descending;
 };
 
 struct level {
 	const struct column *column;
-	bool is_tree, is_interval;
+	bool is_tree, is_interval, is_id;
 	bool is_mark;	  /* its text is ordered by id */
 	bool by_key;	  /* measures play no part in its order */
 	int64_t top;	  /* 0 keeps all */
@@ -92,6 +93,23 @@ static inline bool measure_is_sum(const struct measure *measure)
 {
 	return measure->aggregate == AGGREGATE_SUM || measure->aggregate == AGGREGATE_SHARE ||
 	       measure->aggregate == AGGREGATE_RATE;
+}
+
+/* Whether it leaves out the rows that sum several values, each of which is unknown. */
+static inline bool measure_takes_singles(const struct measure *measure)
+{
+	enum aggregate aggregate = measure->aggregate;
+	return measure->column->get_single &&
+	       (aggregate == AGGREGATE_MIN || aggregate == AGGREGATE_MAX ||
+		aggregate == AGGREGATE_STDDEV || aggregate == AGGREGATE_PERCENTILE);
+}
+
+static inline int64_t measure_value(const struct measure *measure, const struct source *source,
+				    const struct io_row *row)
+{
+	const struct column *column = measure->column;
+	return measure_takes_singles(measure) ? column->get_single(column->slots, source, row) :
+						column_value(column, source, row);
 }
 
 /* The start of the interval that holds an instant. */

@@ -13,9 +13,9 @@
 #define NO_HOME "there is no place for presets; set HOME or XDG_CONFIG_HOME"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
-const struct arrangement overview_arrangement = { "process,path",
-						  "requests,size,read_size,write_size,io_time:avg",
-						  .top = 5, .inner_top = 3 };
+const struct arrangement overview_arrangement = {
+	.columns = "requests,size,read_size,write_size,io_time:avg", .top = 5, .inner_top = 3
+};
 
 const struct arrangement picture_arrangement = {
 	"process,path",
@@ -50,6 +50,11 @@ const struct arrangement picture_arrangement = {
 	  { "process,path,stack", "size,size:share,size:avg," count, "-size" } }, \
 	{ "disk-offset", "Disk offset: each I/O's place, in order of completion", \
 	  { "disk", "complete_time,io_type,min_offset,size,seek_distance", .single_ios = true } }, \
+	{ "waits", "Waits by process, reason and culprit", \
+	  { "process,reason,culprit" }, TABLE_IO_WAIT }, \
+	{ "waits-by-culprit", "Who held up whom: waits by culprit, its file and the process", \
+	  { "culprit,culprit_path,process", "culprit_time,culprit_size,count,wait_time,wait_time:max", \
+	    "-culprit_time" }, TABLE_IO_WAIT }, \
 }
 /* clang-format on */
 
@@ -63,6 +68,13 @@ static const struct preset *find_built_in(const char *name)
 			return &built_in[i];
 	}
 	return NULL;
+}
+
+/* Those of waits came after the first release, so a user may have saved one of the same name. */
+static bool is_reserved(const char *name)
+{
+	const struct preset *preset = find_built_in(name);
+	return preset && preset->table != TABLE_IO_WAIT;
 }
 
 static bool is_preset_name(const char *name)
@@ -155,6 +167,7 @@ static struct error *load_saved(struct presets *presets, const char *directory, 
 	}
 	if (ferror(file))
 		return error_system(errno, "cannot read %s", path);
+	vector_keep_if(other, &presets->list, strcmp(other->name, name) != 0);
 	return vector_push(&presets->list, preset);
 }
 
@@ -173,7 +186,7 @@ static struct error *load_directory(struct presets *presets, const char *wanted,
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE struct dirent *entry = entries[i];
 		const char *name;
-		if (error || !is_preset_name(entry->d_name) || find_built_in(entry->d_name) ||
+		if (error || !is_preset_name(entry->d_name) || is_reserved(entry->d_name) ||
 		    (error = pool_keep(&presets->texts, entry->d_name, &name)))
 			continue;
 		if (!wanted || strcmp(name, wanted) == 0)
@@ -186,11 +199,11 @@ static struct error *load_directory(struct presets *presets, const char *wanted,
 
 struct error *presets_load(struct presets *presets, const char *name)
 {
-	if (name && find_built_in(name))
+	if (name && is_reserved(name))
 		return vector_push(&presets->list, *find_built_in(name));
 	struct suggestion suggestion = { .typed = name };
 	for (size_t i = 0; i < ARRAY_SIZE(built_in); i++) {
-		if (name)
+		if (name && strcmp(name, built_in[i].name) != 0)
 			suggestion_offer(&suggestion, built_in[i].name);
 		else
 			TRY(vector_push(&presets->list, built_in[i]));
@@ -205,8 +218,9 @@ struct error *preset_apply(struct presets *presets, const char *name, bool for_p
 			   struct arrangement *arrangement)
 {
 	TRY(presets_load(presets, name));
-	const struct preset *preset = find_built_in(name);
-	preset = preset && !for_people ? &for_programs[preset - built_in] : presets->list.items;
+	const struct preset *preset = presets->list.items;
+	if (preset->description && !for_people)
+		preset = &for_programs[find_built_in(name) - built_in];
 	arrangement_inherit(arrangement, &preset->arrangement);
 	return NULL;
 }
@@ -219,7 +233,7 @@ void presets_free(struct presets *presets)
 
 static struct error *check_own_name(const char *name)
 {
-	if (find_built_in(name))
+	if (is_reserved(name))
 		return error_usage("the preset '%s' is built in and cannot be changed", name);
 	if (!is_preset_name(name))
 		return error_usage(

@@ -15,7 +15,7 @@ struct presets {
 	struct pool texts;
 };
 
-/* What `summary` shows when it is given no arrangement: who used the disk, and on which files. */
+/* What `summary` shows people when it is given no arrangement. The table decides the groups. */
 extern const struct arrangement overview_arrangement;
 
 /* What the viewer and a report begin with. */

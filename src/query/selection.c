@@ -311,7 +311,7 @@ static struct error *apply_subset(struct dataset *dataset, const struct predicat
 						   &filter->subset);
 }
 
-static struct error *check_patterns(const struct selection *selection)
+struct error *selection_check(const struct selection *selection)
 {
 	const struct patterns *patterns = selection->patterns;
 	if (!column_named(selection->table, "reason") &&
@@ -330,7 +330,7 @@ struct error *filters_make(struct dataset *dataset, const struct selection *sele
 {
 	vector_for_each(pattern, &selection->patterns[SELECT_DISK].list)
 		TRY(check_disk(dataset, *pattern, &filters->by_part));
-	TRY(check_patterns(selection));
+	TRY(selection_check(selection));
 	vector_for_each(source, &dataset->sources) {
 		if (!source->facts->has_tables[selection->table])
 			return error_new("%s %s", source->facts->path,

@@ -46,6 +46,8 @@ void selection_drop_condition(struct selection *selection);
 /* `where` as a new predicate. *result stays NULL if there is none, or only SQLite can run it. */
 MUST_CHECK struct error *selection_predicate(const struct selection *selection,
 					     struct predicate **result);
+/* That its table has what the patterns ask for. filters_make() does this too. */
+MUST_CHECK struct error *selection_check(const struct selection *selection);
 /* The copy shares `from`, `to` and `subset`. */
 MUST_CHECK struct error *selection_copy(struct selection *copy, const struct selection *selection);
 void selection_free(struct selection *selection);

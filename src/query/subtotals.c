@@ -82,8 +82,8 @@ static int compare_nodes(const void *left, const void *right, void *target)
 			return compare_keys(level, a, b, term->descending);
 		if (term->key || level->by_key)
 			continue;
-		int order = compare_cells(&a->cells[term->measure], &b->cells[term->measure],
-					  term->descending);
+		size_t measure = level->is_id ? term->row_measure : term->measure;
+		int order = compare_cells(&a->cells[measure], &b->cells[measure], term->descending);
 		if (order)
 			return order;
 	}

@@ -154,7 +154,9 @@ static struct error *read_extent(struct trace_facts *facts, sqlite3 *db)
 	if (last_context < 0 || last_context > file_bytes / 8 || facts->end_ns > INT64_MAX / 4)
 		return out_of_range();
 	facts->context_count = last_context + 1;
-	facts->has_stacks = last_stack;
+	/* Waits have stacks in any case. */
+	facts->has_stacks = last_stack && (!facts->has_tables[TABLE_IO_WAIT] ||
+					   facts_info(facts, INFO_STACKS).text);
 	facts->has_parts = known(part);
 	return NULL;
 }

@@ -61,9 +61,9 @@ struct trace_facts {
 	const char *missing_log;      /* the path of the -wal file that it should have; or NULL */
 	bool has_tables[TABLE_COUNT]; /* it was recorded, even if it has no row */
 	int64_t last_ids[TABLE_COUNT];
-	int64_t end_ns; /* the trace's last instant */
-	bool has_parts; /* some request has several */
-	bool has_stacks;
+	int64_t end_ns;			  /* the trace's last instant */
+	bool has_parts;			  /* some request has several */
+	bool has_stacks;		  /* of disk I/O */
 	size_t context_count, file_count; /* every context's id and file's number is below these */
 	struct file_numbers file_numbers;
 	VECTOR(struct id_range) gaps; /* of the requests that the totals by file leave out */

@@ -32,6 +32,7 @@ static const struct stored_field fields[TABLE_COUNT][IO_FIELD_COUNT] = {
 #define EXPRESSION(sql, ...) SHOWS_EXPRESSION, { __VA_ARGS__ }, sql
 #define NAME(label) SHOWS_LABEL, { label }
 #define VALUE(a) SHOWS_FIELD, { a }
+#define OF_WAITS VALUE
 #define PLUS(a, b) EXPRESSION("%s + %s", a, b)
 #define MINUS(a, b) EXPRESSION("%s - %s", a, b)
 #define LAST_BYTE(offset, size) EXPRESSION("%s + %s - 1", offset, size)

@@ -122,9 +122,9 @@ struct view_column {
 };
 
 struct trace_table {
-	const char *name;	 /* as --table and the view have it */
-	const char *stored_name; /* of the private table */
-	const char *noun;	 /* for one row, in messages */
+	const char *name;	   /* as --table and the view have it */
+	const char *stored_name;   /* of the private table */
+	const char *noun, *plural; /* for one row and for several, in messages */
 	/* Where recording it is optional: its key in trace_info, and what to say without that. */
 	const char *info_key, *absence;
 	bool is_default;
@@ -135,7 +135,9 @@ struct trace_table {
 	unsigned own_details; /* the losses that can touch its labels and its two times */
 	/* A pivot's default columns. A terminal has room for fewer than a spreadsheet has. */
 	const char *columns_for_people, *columns_for_programs, *columns_for_single_rows;
-	const char *latency_column, *sort_column;
+	const char *latency_column;
+	const char *sort_column;   /* also the default metric of stacks and comparisons */
+	const char *detail_column; /* what is grouped by default, beneath the process */
 	/* These end with one that has no name. */
 	const struct stored_field *fields;
 	const struct view_column *columns;

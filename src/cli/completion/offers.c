@@ -100,11 +100,20 @@ void offer_saved_presets(struct completion *completion)
 	offer_some_presets(completion, true);
 }
 
+static enum table_id chosen_table(const struct completion *completion)
+{
+	enum table_id table;
+	return completion->table && succeeds(table_find(completion->table, &table)) ? table :
+										      TABLE_DISK_IO;
+}
+
 void offer_metrics(struct completion *completion)
 {
+	enum table_id table = chosen_table(completion);
 	const struct column *column;
-	for (size_t i = 0; (column = column_at(TABLE_DISK_IO, i)); i++) {
-		if (succeeds(breakdown_parse(&(struct breakdown){ 0 }, column->field.name, "none")))
+	for (size_t i = 0; (column = column_at(table, i)); i++) {
+		if (succeeds(breakdown_parse(&(struct breakdown){ table }, column->field.name,
+					     "none")))
 			offer(completion, column->field.name, column->meaning);
 	}
 }
@@ -115,13 +124,6 @@ void offer_graphs(struct completion *completion)
 	for (enum graph_kind kind = 0; kind < GRAPH_KINDS; kind++)
 		offer(completion, graph_name(kind), graph_title(kind));
 	offer(completion, "all", NULL);
-}
-
-static enum table_id chosen_table(const struct completion *completion)
-{
-	enum table_id table;
-	return completion->table && succeeds(table_find(completion->table, &table)) ? table :
-										      TABLE_DISK_IO;
 }
 
 void offer_types(struct completion *completion)
