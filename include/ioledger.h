@@ -113,7 +113,7 @@ ioledger_selection_new(struct ioledger_selection **selection);
 /*
  * Does what the commands' --OPTION VALUE does. The options are "table", "from", "to", "process",
  * "pid", "path", "disk", "type", "cgroup", "reason", "culprit" and "where". A failure leaves the
- * selection as it was. Marks, disks, types and SQL are checked when the selection is used.
+ * selection as it was. Marks, disks, types, reasons and SQL are checked when the selection is used.
  */
 IOLEDGER_MAY_FAIL struct ioledger_error *ioledger_select(struct ioledger_selection *selection,
 							 const char *option, const char *value);
@@ -223,7 +223,7 @@ struct ioledger_stacks;
 /* As the options of `ioledger stacks`. */
 struct ioledger_stack_options {
 	size_t size;
-	const char *metric; /* by default "size" */
+	const char *metric; /* by default "size", or for waits "wait_time" */
 	const char *by;	    /* columns that become frames; by default "process_name"; or "none" */
 	const char *group_patterns;
 	const char *fold_patterns;
@@ -252,7 +252,7 @@ struct ioledger_stack {
 	size_t depth; /* at least 1 */
 };
 
-/* The distinct stacks of the selected disk I/O. `options` may be NULL. */
+/* The distinct stacks of the selected disk I/O or waits. `options` may be NULL. */
 IOLEDGER_MAY_FAIL struct ioledger_error *
 ioledger_stacks_new(struct ioledger_traces *traces, const struct ioledger_selection *selection,
 		    const struct ioledger_stack_options *options, struct ioledger_stacks **stacks);

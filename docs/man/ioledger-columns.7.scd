@@ -6,9 +6,10 @@ ioledger-columns - the columns of an ioledger trace
 
 # DESCRIPTION
 
-A trace has two tables. *disk_io* has a row for each request to a disk, after
+A trace has three tables. *disk_io* has a row for each request to a disk, after
 merging and splitting. *file_io* has a row for each file system call, if the
-trace was recorded with *--file-io*. *--table* chooses between them.
+trace was recorded with *--file-io*. *io_wait* has a row for each time that a
+thread slept on storage. *--table* chooses among them.
 
 In SQL there is also *disk_io_part*, with the columns of *disk_io* and a row for
 each process and file that a request served. In *disk_io*, a column on which
@@ -59,6 +60,14 @@ it touches.
 Where a meaning speaks of an I/O, read a call.
 
 ; insert file_io
+
+# COLUMNS OF IO_WAIT
+
+Where a meaning speaks of an I/O, read a wait. A row whose state is summed
+stands for many brief waits. It counts in the sum and the average of wait_time,
+but not in its minimum, maximum, standard deviation or percentiles.
+
+; insert io_wait
 
 # SEE ALSO
 

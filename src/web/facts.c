@@ -72,7 +72,8 @@ struct error *answer_trace(const struct call *call)
 	fprintf(body, ",\"mostChosenRows\":%d", MAX_CHOSEN_ROWS);
 	put_flag(body, "hasCalls", facts->has_tables[TABLE_FILE_IO]);
 	fprintf(body, ",\"rowCount\":%" PRId64,
-		facts->last_ids[TABLE_DISK_IO] + facts->last_ids[TABLE_FILE_IO]);
+		facts->last_ids[TABLE_DISK_IO] + facts->last_ids[TABLE_FILE_IO] +
+			facts->last_ids[TABLE_IO_WAIT]);
 	put_columns(body, "columns", TABLE_DISK_IO);
 	put_columns(body, "callColumns", TABLE_FILE_IO);
 	TRY(put_presets(body, &warnings));

@@ -112,7 +112,7 @@ test_mistakes_at_the_top_level() {
 test_the_column_page_agrees_with_the_command() {
 	local table
 	page ioledger-columns.7 >shown
-	for table in disk_io file_io; do
+	for table in disk_io file_io io_wait; do
 		sed -n "/^COLUMNS OF ${table^^}/,/^[A-Z]/p" shown | awk '
 			/^       [a-z_]+$/ { name = $1; getline meaning; getline facts
 				sub(/^ */, "", meaning); gsub(/  +/, " ", meaning); sub(/\.$/, "", meaning)
@@ -124,7 +124,7 @@ test_the_column_page_agrees_with_the_command() {
 			jq -r '.[] | [.name, .wpa_title // "", .aggregate // "", .meaning] | join("|")' | diff - listed
 	done
 	make-random-trace t.db 10 2 calls waits
-	for table in disk_io file_io; do
+	for table in disk_io file_io io_wait; do
 		expect_equal "SQL names of $table" "$(sed -n "/^COLUMNS OF ${table^^}/,/^[A-Z]/p" shown |
 			sed -n 's/.* SQL: \([a-z_]*\).*/\1/p' | as_set)" "$(sqlite3 t.db \
 			"SELECT name FROM pragma_table_info('$table') WHERE name REGEXP '_(ns|bytes)$'" | as_set)"
@@ -143,7 +143,7 @@ expect_choices() {
 }
 
 test_offered_values_are_those_that_are_taken() {
-	local table list value
+	local table list option value
 	expect_choices summary --format
 	expect_choices summary --table
 	expect_choices plot --graph
@@ -161,14 +161,16 @@ test_offered_values_are_those_that_are_taken() {
 	for value in $(offered stacks --metric ''); do
 		ioledger stacks t.db --metric "$value" >/dev/null 2>said || expect_contains "$value" "$(cat said)" "has no $value"
 	done
+	expect_equal "metrics of waits" "$(offered stacks --table io_wait --metric '' | as_set)" "count culprit_size culprit_time wait_time"
 	expect_equal presets "$(offered summary --preset '' | as_set)" \
 		"$(ioledger presets --format tsv | tail -n +2 | cut -f 1 | as_set)"
-	for table in disk_io file_io; do
+	for table in disk_io file_io io_wait; do
 		expect_equal "columns of $table" "$(offered summary --table "$table" --sort size,- | as_set)" \
 			"$(ioledger columns --table "$table" --format tsv | tail -n +2 | cut -f 1 | as_set)"
 		list=$(offered export --table "$table" --columns '' | paste -sd ,)
+		[[ $table == io_wait ]] && option=--reason || option=--type
 		ioledger export t.db --table "$table" --columns "$list" \
-			--type "$(offered export --table "$table" --type '' | paste -sd ,)" >/dev/null
+			"$option" "$(offered export --table "$table" "$option" '' | paste -sd ,)" >/dev/null
 	done
 	expect_equal "aggregates of text" "$(offered summary --columns path: | as_set)" "count distinct same"
 	expect_equal "aggregates of a ratio" "$(offered summary --table file_io --columns hit_rate:)" ""

@@ -63,7 +63,7 @@ test_the_examples_of_every_page_run() {
 			cp ../example.db $trace.db
 		done
 		# These select slow or late I/O, which that recording may not have.
-		[[ $page != */@(analysis|sql|viewer).md ]] || { rm t.db && make-random-trace t.db 45000 30; }
+		[[ $page != */@(analysis|sql|viewer).md ]] || { rm t.db && make-random-trace t.db 45000 30 waits; }
 		commands_of "$page" >commands
 		count=$((count + $(grep -c ioledger commands || true)))
 		echo "== $page"

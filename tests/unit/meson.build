@@ -19,7 +19,7 @@ unit_sources += files('test_metrics.c', 'test_top.c')
 unit_sources += files('test_call_queries.c', 'test_correlator.c')
 
 # Waits
-unit_sources += files('test_culprits.c', 'test_wait_rules.c')
+unit_sources += files('test_culprits.c', 'test_wait_queries.c', 'test_wait_rules.c')
 
 # The flight recorder
 unit_sources += files('test_flight.c', 'test_name_table.c')

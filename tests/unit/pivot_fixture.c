@@ -40,6 +40,11 @@ void fixture_begin_with_calls(uint64_t seed, int64_t io_count)
 	begin(&(struct random_trace){ seed, io_count, 30, .has_calls = true });
 }
 
+void fixture_begin_with_waits(uint64_t seed, int64_t io_count)
+{
+	begin(&(struct random_trace){ seed, io_count, 30, .has_waits = true });
+}
+
 void fixture_end(void)
 {
 	dataset_close(fixture_dataset);

@@ -8,6 +8,7 @@ extern struct dataset *fixture_dataset;
 
 void fixture_begin(uint64_t seed, int64_t io_count);
 void fixture_begin_with_calls(uint64_t seed, int64_t io_count);
+void fixture_begin_with_waits(uint64_t seed, int64_t io_count);
 void fixture_end(void);
 
 /* Runs SQL on the plain connection. Gives its first value, or UNKNOWN if it has no rows. */

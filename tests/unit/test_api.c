@@ -29,7 +29,7 @@ static struct ioledger_selection *selection;
 static void begin(uint64_t seed, int64_t io_count, const char *change)
 {
 	const char *path = scratch_path("t.db");
-	OK(make_random_trace(path, &(struct random_trace){ seed, io_count, 30, true }));
+	OK(make_random_trace(path, &(struct random_trace){ seed, io_count, 30, true, true }));
 	EXPECT_EQUAL(sqlite3_open(path, &db), SQLITE_OK);
 	OK(database_execute(db, change));
 	WORKS(ioledger_open(&path, 1, &traces));
@@ -251,9 +251,9 @@ TEST(columns_have_units_and_nothing_has_a_count_but_no_average)
 }
 END_TEST
 
-#define ADD_STACKS                                                                     \
-	"INSERT INTO stack VALUES (1, 'app!main;app!save;libc.so.6!write;kernel!io')," \
-	" (2, 'app!main;libc.so.6!read;kernel!io'), (3, 'BROKEN;app!save');"           \
+#define ADD_STACKS                                                                      \
+	"REPLACE INTO stack VALUES (1, 'app!main;app!save;libc.so.6!write;kernel!io')," \
+	" (2, 'app!main;libc.so.6!read;kernel!io'), (3, 'BROKEN;app!save');"            \
 	"UPDATE context SET stack = nullif(id % 4, 0)"
 
 static void expect_stacks(const struct ioledger_stacks *stacks, const char *sql)
@@ -276,6 +276,27 @@ static void expect_stacks(const struct ioledger_stacks *stacks, const char *sql)
 	}
 	expect_no_more(rows);
 }
+
+TEST(waits_and_their_stacks_are_those_of_the_view)
+{
+	struct ioledger_stacks *stacks;
+	begin(12, 600, "");
+	WORKS(ioledger_select(selection, "table", "io_wait"));
+	sqlite3_stmt *rows = expected("SELECT * FROM io_wait ORDER BY wait_id");
+	WORKS(ioledger_walk_rows(traces, selection, NULL, expect_row, rows));
+	expect_no_more(rows);
+
+	WORKS(ioledger_select(selection, "reason", "lock,queue"));
+	WORKS(ioledger_select(selection, "culprit", "rsync"));
+	WORKS(ioledger_stacks_new(traces, selection, STACKS(.by = "none"), &stacks));
+	expect_stacks(stacks,
+		      "SELECT stack, sum(wait_time_ns), sum(count) FROM io_wait WHERE reason"
+		      " IN ('lock', 'queue') AND culprit_name = 'rsync' GROUP BY 1");
+	ck_assert(ioledger_stacks_at(stacks, 1) && !ioledger_stacks_warning(stacks, 0));
+	ioledger_stacks_free(stacks);
+	end();
+}
+END_TEST
 
 TEST(stacks_weigh_what_sql_sums)
 {

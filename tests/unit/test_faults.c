@@ -6,10 +6,11 @@
 #include "brute_force.h"
 #include "store/database.h"
 #include "store/info_keys.h"
-#include "store/writer.h"
+#include "store/pipeline.h"
 #include "support.h"
 
 #define REQUESTS 300
+#define REQUESTS_PER_WAIT 70
 
 enum fault {
 	OUR_ALLOCATION,
@@ -94,17 +95,25 @@ static struct error *add_request(struct ledger *ledger, int64_t index)
 	return ledger_add(ledger, &request);
 }
 
+/* It ends with that request, which is thus linked to it. */
+static struct error *add_wait(struct wait_ledger *waits, int64_t index)
+{
+	int64_t end_ns = 10 * index + 15;
+	return wait_ledger_add(waits, &(struct io_wait){ end_ns - 30, end_ns, .wait_count = 1,
+							 .completion_ns = end_ns, .file = 1,
+							 .disk = 1, .completion_disk = 1,
+							 .reason = REASON_WRITEBACK });
+}
+
 static struct error *write_trace(const char *path, bool live, int64_t *committed_rows)
 {
 	AUTO(store_close) struct store_writer *store = NULL;
-	AUTO(ledger_free) struct ledger *ledger = NULL;
+	AUTO_PIPELINE struct pipeline pipeline = { 0 };
 	TRY(store_create(&(struct store_options){ path, .live = live }, &store));
-	struct ledger_sink sink = store_ledger_sink(store);
-	TRY(ledger_new(&sink, &ledger));
-	struct correlator *correlator;
-	TRY(store_open_correlator(store, &correlator));
+	TRY(pipeline_open(&pipeline, store, true));
+	TRY(pipeline_store_waits(&pipeline, 0));
 	/* Its row is amended both before and after it is committed. */
-	TRY(correlator_add(correlator,
+	TRY(correlator_add(pipeline.correlator,
 			   &(struct file_call){ 0, 1, .cpu_ns = 1,
 						.file_offset_bytes = INT64_C(4096) * 143,
 						.requested_bytes = 16384, .result = 16384,
@@ -113,14 +122,18 @@ static struct error *write_trace(const char *path, bool live, int64_t *committed
 	TRY(store_put_device(store, &(struct device_name){ 1, "sda", true, UNKNOWN }));
 	TRY(store_put_file(store, &(struct file_name){ 1, 1, "/not utf-8 \xff" }));
 	for (int64_t i = 0; i < REQUESTS; i++) {
-		TRY(add_request(ledger, i));
+		TRY(add_request(pipeline.ledger, i));
+		if (i % REQUESTS_PER_WAIT == REQUESTS_PER_WAIT - 1)
+			TRY(add_wait(pipeline.waits, i));
 		if (i % 145 == 144) {
-			TRY(ledger_advance(ledger, 10 * i + 15));
+			TRY(ledger_advance(pipeline.ledger, 10 * i + 15));
+			TRY(wait_ledger_advance(pipeline.waits, 10 * i + 15));
 			TRY(store_commit(store));
 			*committed_rows = i + 1;
 		}
 	}
-	TRY(ledger_finish(ledger, 10 * REQUESTS + 5));
+	TRY(ledger_finish(pipeline.ledger, 10 * REQUESTS + 5));
+	TRY(wait_ledger_finish(pipeline.waits, 10 * REQUESTS + 5));
 	TRY(store_put_info_number(store, INFO_DURATION, 10 * REQUESTS + 5));
 	return store_finish(store);
 }
@@ -145,6 +158,9 @@ static void check_what_is_left(const char *path, bool succeeded, int64_t committ
 	EXPECT_EQUAL(complete || !succeeded, true);
 	EXPECT_EQUAL(rows, complete ? REQUESTS : committed_rows);
 	EXPECT_EQUAL(number(db, "SELECT total(count) FROM total"), rows);
+	EXPECT_EQUAL(number(db, "SELECT count(*) FROM io_wait"), rows / REQUESTS_PER_WAIT);
+	EXPECT_EQUAL(number(db, "SELECT count(DISTINCT wait_id) FROM io_wait_link"),
+		     rows / REQUESTS_PER_WAIT);
 	char fault[256];
 	if (succeeded && !brute_force_agrees(db, fault))
 		ck_abort_msg("%s", fault);

@@ -433,6 +433,16 @@ test("the table of calls pivots, opens and filters like that of disk I/O", async
 	});
 });
 
+test("waits and their stacks leave the table of disk I/O as it is, and add no tab", async () => {
+	run("make-random-trace", "with-waits.db", "6000", "40", "waits");
+	await viewing(["with-waits.db"], async (page) => {
+		await expectCommandAgrees(page);
+		const total = (await shownTable(page)).at(-1);
+		assert.equal(figure(total[1]), sql("SELECT count(*) FROM disk_io"));
+		assert.equal(await page.getByRole("button", { name: "Flame Graph" }).count(), 0);
+	});
+});
+
 test("explain's findings head the page and the report, and lead to their table", async () => {
 	const findings = JSON.parse(run("ioledger", "explain", "t.db", "--format", "json"));
 	const headlines = findings.map(({ headline }) => headline);

@@ -1,7 +1,7 @@
 /*
  * Reads a damaged trace. A whole trace is too large an input, so the input is a list of edits to
- * the kept trace of some format: to its bytes, as a bad disk makes, or to its values, as sqlite3
- * can.
+ * the kept trace of some format, or a random one with waits: to its bytes, as a bad disk makes, or
+ * to its values, as sqlite3 can.
  */
 #include <glob.h>
 
@@ -181,6 +181,20 @@ static struct error *summarise_calls(struct dataset *dataset)
 						"read_amplification,write_amplification" });
 }
 
+static struct error *analyse_waits(struct dataset *dataset)
+{
+	static const struct selection waits = { .table = TABLE_IO_WAIT };
+	AUTO(profile_free) struct profile *profile = NULL;
+	if (!dataset->sources.items[0].facts->has_tables[TABLE_IO_WAIT])
+		return NULL;
+	TRY(export_rows(dataset, &waits, &(struct export_options){ 0 }, &sink));
+	TRY(summarise(dataset, &waits,
+		      &(struct arrangement){ "reason,culprit,path_tree",
+					     "count:rate,wait_time:avg,wait_time:p50,culprit_size",
+					     "-wait_time", .top = 3, .single_ios = true }));
+	return profile_make(dataset, &waits, &(struct profile_options){ 0 }, &profile);
+}
+
 static struct error *explain(struct dataset *dataset)
 {
 	AUTO(explanation_free) struct explanation *explanation = NULL;
@@ -225,7 +239,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct error *(*const uses[])(struct dataset *) = {
 		export, summarise_requests, summarise_calls, explain, profile_stacks, report,
-		redact, annotate,
+		redact, annotate,	    analyse_waits,
 	};
 	const struct choices *choices = (const struct choices *)data;
 	if (size < sizeof(*choices))
