@@ -466,9 +466,9 @@ static const struct {
 			   "reason IN ('swap', 'reclaim')" },
 	[CAUSE_UNKNOWN] = { "waited-unexplained", CONCERN_COST, "culprit,reason,path",
 			    "reason NOT NULL AND relation IS NOT 'self'" },
-	[CAUSE_PEERS] = { "waited-for-equals", CONCERN_CONTEXT, "process,reason,culprit",
+	[CAUSE_PEERS] = { "contention", CONCERN_CONTEXT, "process,reason,culprit",
 			  "relation IN ('sibling', 'other')" },
-	[CAUSE_SELF] = { "waited-for-itself", CONCERN_CONTEXT, "reason,path", "relation = 'self'" },
+	[CAUSE_SELF] = { "own-io", CONCERN_CONTEXT, "reason,path", "relation = 'self'" },
 };
 
 static struct wait_blame blame_of(const struct account *account)

@@ -74,7 +74,7 @@ test_the_victim_leads_and_the_bulk_writer_is_none() {
 	db_beside_dd
 	expect_equal "without waits" "$(found)" "slow-io disk-bound"
 	commit_behind_dd | add_waits
-	expect_equal "with them" "$(found)" "waited-for-others waited-for-itself"
+	expect_equal "with them" "$(found)" "waited-for-others own-io"
 	expect_contains "the disk's side" "$(said slow-io stalls)" "It held others up"
 	expect_contains "direct writes" "$(said waited-for-others)" "have it keep less I/O in flight"
 	db_beside_dd writeback
@@ -101,15 +101,15 @@ END
 test_selections_choose_the_waiter_and_do_not_change_the_verdict() {
 	db_beside_dd
 	commit_behind_dd | add_waits
-	expect_equal process "$(found waits --process dd)" waited-for-itself
+	expect_equal process "$(found waits --process dd)" own-io
 	expect_equal path "$(found waits --path /d/db)" waited-for-others
-	expect_equal disk "$(found waits --disk sda)" "waited-for-others waited-for-itself"
+	expect_equal disk "$(found waits --disk sda)" "waited-for-others own-io"
 	expect_equal from "$(found waits --from 5)" waited-for-others
 	expect_equal to "$(found waits --to 0.5)" no-wait
-	expect_equal reason "$(found --reason writeback)" waited-for-itself
+	expect_equal reason "$(found --reason writeback)" own-io
 	expect_equal where "$(found waits --where 'wait_time_ns > 4.2e9')" waited-for-others
 	expect_contains culprit "$(said no-wait --culprit db)" "For 600 ms, the waiter was behind those that it held up itself."
-	expect_equal summary "$(shown waited-for-itself 'map(.wait_time_ns) | add' waits --process 'd*' --where 'count = 1')" 4000000000
+	expect_equal summary "$(shown own-io 'map(.wait_time_ns) | add' waits --process 'd*' --where 'count = 1')" 4000000000
 	expect_contains "a condition on disk I/O" "$(ioledger explain t.db --where 'size_bytes > 0' 2>&1)" "so waits are left out"
 	expect_failure 2 "has no type" ioledger explain waits t.db --type read
 	expect_failure 2 "use the topic 'waits'" ioledger explain idle t.db --reason lock
@@ -221,7 +221,7 @@ test_a_limit_or_nobody_is_a_finding_and_the_disk_is_not_cleared() {
 test_ordinary_and_trivial_waits_accuse_nobody() {
 	series 80 db 10 write /d/db data direct 4096 'i * 4096' 'i * 100' 1 | trace_of
 	slept 200 db:10 journal_commit 'i * 25' 22 db:10 write /d/db | add_waits
-	expect_equal own "$(found)" waited-for-itself
+	expect_equal own "$(found)" own-io
 	{
 		slept 100 db:10 read 'i * 1000' 5 dd:20 write /d/bulk
 		state=summed slept 100 db:10 '' 'i * 1000 + 500' 400
