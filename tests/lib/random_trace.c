@@ -188,7 +188,7 @@ static struct io_wait random_wait(struct maker *maker, const struct request *req
 {
 	struct origin origin = below(maker, 4) ? request->origin : random_origin(maker);
 	struct io_wait wait = {
-		MAX(request->init_ns - below(maker, STEP_NS) - WAIT_THRESHOLD_NS, 0),
+		MAX(MAX(request->init_ns, 0) - below(maker, STEP_NS) - WAIT_THRESHOLD_NS, 0),
 		now_ns + below(maker, 700),
 		.wait_count = 1,
 		.completion_ns = UNKNOWN,
