@@ -261,6 +261,9 @@ static struct error *charge_awaited(struct step *step, struct awaited_run *run, 
 	if (beyond_ns && io->io_type == IO_FLUSH)
 		TRY(charge_cached_writes(step, age, &beyond_ns));
 	step->awaited_from_ns = MIN(step->awaited_from_ns, io->start_ns);
+	/* The waker's own wait has it already. */
+	if (!open_time_ns(step, (struct span){ io->start_ns, io->end_ns }))
+		return NULL;
 	struct charge charge = charge_for(step, io, share_of(io, time_ns + beyond_ns));
 	charge.is_awaited = true;
 	/* One thread may collect the I/O that others submit. */
