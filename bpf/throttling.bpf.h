@@ -87,7 +87,7 @@ INLINE __u64 file_user_of(__u64 inode, __u64 cgroup)
 {
 	__u64 key = mix(mix(0, inode), cgroup);
 	const struct file_user *user = bpf_map_lookup_elem(&file_users, &key);
-	if (!user)
+	if (!user || bpf_ktime_get_ns() - user->seen_ns > FILE_USER_NS)
 		return 0;
 	bool is_shared = user->sharers && user->seen_ns - user->shared_ns < FILE_USER_NS;
 	__u64 actor = is_shared ? user->sharers : user->actor;

@@ -36,6 +36,7 @@ struct wait_facts {
 	__u32 file, waker_file;
 	__u32 disk, volume, queued_disk, completion_disk; /* dev_t */
 	__u32 work, waker_work;
+	__u32 tid, waker_tid;
 };
 
 struct wait_record {

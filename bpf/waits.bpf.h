@@ -14,7 +14,11 @@
 #define FRESH_NS (10 * NS_PER_MILLISECOND)
 /* Ending the pages of the largest request takes less. */
 #define COMPLETION_NS (2 * NS_PER_MILLISECOND)
-#define KERNEL_STACK_BYTES 16384
+/* A wakeup lies this far down the stack from the completion that it is part of, at most. */
+#define MAX_DEEPER_BYTES 7168
+#define MAX_SHALLOWER_BYTES 1024
+/* One commit or thaw may wake thousands, with interrupts off. */
+#define MAX_LONG_WAITS_PER_TICK 256
 #define MAX_SHORT_COUNT (1ULL << 18)
 
 /* Spares a search of the table at each ordinary wakeup. */
@@ -225,7 +229,8 @@ INLINE void send_wait(const struct wait_facts *facts, struct task_struct *task, 
 	record->sleeper_bytes =
 		bpf_get_task_stack(task, record->sleeper_frames, sizeof(record->sleeper_frames), 0);
 	record->waker_bytes = 0;
-	if (facts->waker)
+	/* A sleep for events may time out just after another's completion. */
+	if (facts->waker || facts->flags & SLEEP_FOR_EVENTS)
 		record->waker_bytes = bpf_get_stack(context, record->waker_frames,
 						    sizeof(record->waker_frames), 0);
 	bool fills_ring = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) - settings.wake_bytes <
@@ -265,33 +270,43 @@ INLINE const struct last_completion *waking_completion(const struct sleeper_stat
 	if (!last || !(state->flags & (SLEEP_IN_IOWAIT | SLEEP_FOR_EVENTS)) ||
 	    last->time_ns < state->asleep_ns || now_ns - last->time_ns > COMPLETION_NS)
 		return NULL;
-	return last->stack_address - stack_address + KERNEL_STACK_BYTES / 16 <
-			       KERNEL_STACK_BYTES / 2 ?
-		       last :
-		       NULL;
+	__u64 deeper_bytes = last->stack_address - stack_address + MAX_SHALLOWER_BYTES;
+	return deeper_bytes < MAX_SHALLOWER_BYTES + MAX_DEEPER_BYTES ? last : NULL;
 }
 
 /* An interrupt runs on a stack of its own, unless it came from user mode. */
 INLINE bool is_on_own_stack(struct task_struct *task, __u64 stack_address)
 {
-	return stack_address - address_of(task->stack) < KERNEL_STACK_BYTES;
+	return stack_address > address_of(task->stack) && stack_address < registers_of(task);
 }
+
+struct waking_cpu {
+	struct wait_draft draft;
+	struct visit_count long_waits;
+};
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct wait_draft);
-} wait_drafts SEC(".maps");
+	__type(value, struct waking_cpu);
+} waking_cpus SEC(".maps");
 
-INLINE void end_long_sleep(__u64 *arguments, struct sleeper_state *state,
+/* NULL once this CPU has used up its allowance. */
+INLINE struct wait_draft *take_draft(void)
+{
+	__u32 zero = 0;
+	struct waking_cpu *cpu = bpf_map_lookup_elem(&waking_cpus, &zero);
+	if (cpu && count_visit(&cpu->long_waits) < MAX_LONG_WAITS_PER_TICK)
+		return &cpu->draft;
+	count_loss(LOSS_WAITS);
+	return NULL;
+}
+
+INLINE void end_long_sleep(__u64 *arguments, struct wait_draft *draft, struct sleeper_state *state,
 			   const struct last_completion *completion)
 {
 	struct task_struct *task = (void *)arguments[0], *current = bpf_get_current_task_btf();
-	__u32 zero = 0;
-	struct wait_draft *draft = bpf_map_lookup_elem(&wait_drafts, &zero);
-	if (!draft)
-		return;
 	struct wait_facts *facts = &draft->facts;
 	begin_draft(draft, state);
 	if (!describe_sleep(draft, state, address_of(task), registers_of(task)))
@@ -320,6 +335,8 @@ INLINE void end_long_sleep(__u64 *arguments, struct sleeper_state *state,
 	if (!(state->flags & SLEEP_IS_NAMED))
 		set_actor(state, actor_of(task));
 	facts->actor = state->actor;
+	facts->tid = task->pid;
+	facts->waker_tid = facts->waker ? current->pid : 0;
 	send_wait(facts, task, arguments);
 }
 
@@ -364,15 +381,18 @@ int BPF_PROG(wait_waking, struct task_struct *task)
 		state->asleep_ns = 0;
 		return 0;
 	}
-	if (slept_ns >= wait_threshold_ns || state->flags & SLEEP_MAY_FREEZE) {
-		end_long_sleep((void *)ctx, state, completion);
-	} else if (short_sleep_counts(state, completion)) {
+	bool is_long = slept_ns >= wait_threshold_ns || state->flags & SLEEP_MAY_FREEZE;
+	struct wait_draft *draft = is_long ? take_draft() : NULL;
+	if (draft) {
+		end_long_sleep((void *)ctx, draft, state, completion);
+	} else if (short_sleep_counts(state, completion) && slept_ns < SHORT_TIME_MASK / 2) {
 		if (!(state->flags & SLEEP_IS_NAMED))
 			set_actor(state, actor_of(task));
 		add_short_sleep(state, completion ? completion->disk : state->disk, slept_ns);
 	}
 	state->asleep_ns = 0;
 	state->met_suspended = false;
+	state->written_ns = 0;
 	/* A sleep for events that timed out still has its I/O in flight. */
 	if (!(state->flags & SLEEP_FOR_AIO) || completion || in_kernel_thread())
 		state->has_queued = false;
@@ -392,6 +412,7 @@ INLINE void find_inode_owner(struct wait_facts *facts, struct inode *inode, __u6
 	if (state && (owner & ~7ULL) != task) {
 		facts->flags |= WAKER_OWNS_INODE;
 		facts->waker = state->actor;
+		facts->waker_tid = READ(AS(task_struct, owner & ~7ULL), pid);
 		facts->waker_file = facts->file;
 	}
 }
@@ -440,6 +461,7 @@ int wait_visit_thread(struct bpf_iter__task *context)
 	if (!(facts->flags & (SLEEP_IN_IOWAIT | SLEEP_FOR_EVENTS)))
 		find_inode_owner(facts, AS(inode, draft->used.opened.inode), address_of(task));
 	facts->actor = facts->flags & SLEEP_IS_NAMED ? state->actor : actor_of(task);
+	facts->tid = task->pid;
 	record->facts = *facts;
 	record->sleeper_bytes =
 		bpf_get_task_stack(task, record->sleeper_frames, sizeof(record->sleeper_frames), 0);

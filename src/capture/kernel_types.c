@@ -44,6 +44,11 @@ static void read_struct(struct kernel_types *types, const struct btf *btf,
 			const struct btf_type *type)
 {
 	const char *name = btf__name_by_offset(btf, type->name_off);
+	for (int i = 0; strcmp(name, "bpf_ringbuf") == 0 && i < btf_vlen(type); i++) {
+		const struct btf_type *member = btf__type_by_id(btf, btf_members(type)[i].type);
+		types->has_sleeping_ring_lock |=
+			strcmp(btf__name_by_offset(btf, member->name_off), "spinlock_t") == 0;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(layout_fields); i++) {
 		__s32 *offset = (__s32 *)((char *)&types->layout + layout_fields[i].place);
 		if (*offset < 0 && *name == *layout_fields[i].type &&

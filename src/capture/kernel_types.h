@@ -11,6 +11,7 @@ struct kernel_types {
 	unsigned modules_read; /* a bit for each module of interest */
 	struct kernel_layout layout;
 	unsigned opf_masks[FLAG_COUNT]; /* the kernel's bit for each flag; 0 if it has none */
+	bool has_sleeping_ring_lock;	/* if the kernel is a real-time one */
 	bool plugs_zone_writes;
 	bool finds_mappings; /* from 5.17 */
 };

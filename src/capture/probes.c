@@ -100,6 +100,16 @@ bool kernel_is_real_time(void)
 	return strstr(system.version, "PREEMPT_RT");
 }
 
+bool kernel_can_record_waits(void)
+{
+	if (!kernel_is_real_time())
+		return true;
+	struct kernel_types types = { 0 };
+	error_free(kernel_types_load(&types));
+	kernel_types_free(&types);
+	return !types.has_sleeping_ring_lock;
+}
+
 /* No type or field shows that tracepoints leave preemption on, as they do from 7.0. */
 static bool kernel_preempts_probes(void)
 {

@@ -18,10 +18,11 @@ static struct io_wait wait_of(const struct decoder *decoder, const struct wait_f
 		.volume = facts->volume,
 		.queued_disk = facts->queued_disk,
 		.completion_disk = facts->completion_disk,
+		.tid = facts->tid,
 		.work = facts->work,
 		.waker = { ACTOR_PROCESS(facts->waker), ACTOR_THREAD(facts->waker),
 			   facts->waker_file, facts->waker_work,
-			   facts->flags & WAKER_IS_KERNEL_THREAD },
+			   facts->flags & WAKER_IS_KERNEL_THREAD, facts->waker_tid },
 		.state = !facts->end_ns			   ? WAIT_UNFINISHED :
 			 facts->flags & SLEEP_BEFORE_START ? WAIT_PARTIAL :
 							     WAIT_COMPLETE,
@@ -44,7 +45,7 @@ static bool is_for_lock(const struct wait_facts *facts, const struct sleep_site 
 	if (site->is_guess && waking == WAKING_TASK &&
 	    (facts->flags & WAKER_OWNS_INODE || site->reason == REASON_READ))
 		return true;
-	return site->shows_lock || waking == WAKING_UNLOCK;
+	return site->shows_lock || waking == WAKING_UNLOCK || waking == WAKING_CONTENDER;
 }
 
 static void set_reason(struct io_wait *wait, const struct wait_facts *facts,
@@ -80,8 +81,9 @@ static struct error *find_waking(struct decoder *decoder, const struct wait_reco
 	TRY(wait_sites_find_waking(&decoder->wait_sites, record->waker_frames,
 				   MAX(record->waker_bytes, 0) / sizeof(__u64), waking));
 	/* Its stack may be cut short of the interrupt. */
-	if (facts->flags & WAKER_IS_IN_NO_CALL && *waking != WAKING_UNLOCK)
-		*waking = WAKING_BYSTANDER;
+	if (facts->flags & WAKER_IS_IN_NO_CALL &&
+	    (*waking == WAKING_TASK || *waking == WAKING_END_IO))
+		*waking = WAKING_INTERRUPT;
 	return NULL;
 }
 
@@ -113,7 +115,13 @@ static struct error *outline_wait(struct decoder *decoder, const struct wait_rec
 	TRY(wait_sites_find(&decoder->wait_sites, record->sleeper_frames,
 			    MAX(record->sleeper_bytes, 0) / sizeof(__u64), site));
 	set_reason(wait, facts, &(*site)->sleep, waking);
-	if (waking == WAKING_BYSTANDER ||
+	/* A timer may go off just after a completion. */
+	if (waking == WAKING_NO_IO || wait->reason == REASON_DIRTY_THROTTLE ||
+	    wait->traits & WAIT_ON_LIMIT) {
+		wait->completion_ns = UNKNOWN;
+		wait->completion_disk = 0;
+	}
+	if (waking == WAKING_NO_IO || waking == WAKING_INTERRUPT || waking == WAKING_CONTENDER ||
 	    (facts->flags & WAKER_OWNS_INODE && wait->reason != REASON_LOCK))
 		wait->waker = (struct waker){ 0 };
 	if (is_recorder(decoder, wait->process))

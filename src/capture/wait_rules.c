@@ -17,23 +17,24 @@ struct wait_rule {
 /* The innermost frame that has a rule decides, by the first of its rules. */
 static const struct wait_rule rules[] = {
 	{ "kernel_clone lock_mm_and_find_vma pipe_* anon_pipe_* tty_* migration_entry_wait* softleaf_entry_wait* "
-	  "__wait_rcu_gp synchronize_rcu* rcu_barrier xfsaild",
+	  "__wait_rcu_gp synchronize_rcu* rcu_barrier xfsaild handle_userfault kernfs_* cgroup_* __cgroup*",
 	  NULL, NOT_STORAGE },
 
 	{ "rq_qos_wait", "*iolatency*", REASON_QUEUE, WAIT_ON_LIMIT },
 	{ "ioc_rqos_throttle blkcg_maybe_throttle_*", NULL, REASON_QUEUE, WAIT_ON_LIMIT },
-	{ "blk_mq_get_tag rq_qos_wait wbt_wait raid5_get_active_stripe", NULL, REASON_QUEUE },
+	{ "blk_mq_get_tag rq_qos_wait wbt_wait raid5_get_active_stripe wait_barrier wait_read_barrier", NULL, REASON_QUEUE },
 	{ "mempool_alloc*", "bio_alloc* bvec_alloc", REASON_QUEUE },
 
 	{ "balance_dirty_pages*", NULL, REASON_DIRTY_THROTTLE },
 
+	{ "percpu_rwsem_wait __percpu_down_read", "kernfs_* proc_* cgroup_*", NOT_STORAGE },
 	{ "percpu_rwsem_wait", "ext4_writepages", REASON_LOCK },
 	{ "percpu_rwsem_wait __percpu_down_read",
 	  "mnt_want_write* vfs_write* vfs_iter_write vfs_fallocate vfs_copy_file_range *_ftruncate do_splice* "
 	  "do_sendfile direct_splice_actor aio_write io_write *page_mkwrite* *xfs_filemap_fault *xfs_write_fault "
 	  "xfs_trans_alloc* ext4_evict_inode start_transaction",
 	  REASON_FROZEN },
-	{ "__bio_queue_enter", NULL, REASON_FROZEN, WAIT_ON_LIMIT },
+	{ "__bio_queue_enter md_handle_request", NULL, REASON_FROZEN, WAIT_ON_LIMIT },
 
 	{ "*mem_cgroup_handle_over_high", NULL, REASON_RECLAIM, WAIT_ON_LIMIT },
 	{ "folio_wait_writeback wait_on_page_writeback", "shrink_*_list", REASON_RECLAIM },
@@ -60,7 +61,7 @@ static const struct wait_rule rules[] = {
 	{ "xfs_buf_iowait", "xfs_bwrite xfs_buf_delwri_*", REASON_WRITEBACK },
 	{ "folio_wait_writeback* wait_on_page_writeback* folio_wait_stable __filemap_fdatawait_range "
 	  "wb_wait_for_completion *inode_wait_for_writeback inode_sleep_on_writeback *sync_dirty_buffer "
-	  "ext4_commit_super sync_mapping_buffers btrfs_start_ordered_extent* btrfs_wait_ordered_* wait_on_extent_buffer_writeback",
+	  "ext4_commit_super md_write_start md_super_wait sync_mapping_buffers btrfs_start_ordered_extent* btrfs_wait_ordered_* wait_on_extent_buffer_writeback",
 	  NULL, REASON_WRITEBACK },
 
 	{ "xfs_ilock* xfs_buf_lock *btrfs_tree_lock* *btrfs_tree_read_lock* btrfs_inode_lock *wait_extent_bit "
@@ -98,12 +99,15 @@ static const char locking[] =
 	"rwsem_down_* down_write* down_read* *mutex_lock* rt_mutex_* rwbase_* __rwbase_*";
 static const char freezing[] = "freeze_super dm_suspend __dm_suspend";
 
-static const char bystanders[] =
-	"asm_common_interrupt asm_sysvec_* common_interrupt sysvec_* *_softirq* run_ksoftirqd irq_thread* "
-	"call_timer_fn process_timeout hrtimer_wakeup complete_signal signal_wake_up*";
+static const char without_io[] =
+	"process_timeout hrtimer_wakeup complete_signal signal_wake_up* io_cqring_*timer_wakeup io_timeout_fn "
+	"io_poll_wake sock_def_*";
+static const char interrupts[] =
+	"asm_common_interrupt asm_sysvec_* common_interrupt sysvec_* *_softirq* run_ksoftirqd irq_thread* call_timer_fn";
+static const char contending[] = "rwsem_down_* rwsem_del_wake_waiter";
 static const char unlocking[] =
 	"rwsem_wake up_write up_read downgrade_write *mutex_unlock* up __up rt_mutex_* rwbase_*";
-static const char ending_io[] = "*endio* *end_io* *end_bio* *end_bbio* *end_read* *read_end* *_done* *_end";
+static const char ending_io[] = "*endio* *end_io* *end_bio* *end_bbio* *end_read* *read_end* *_done*";
 /* clang-format on */
 
 static bool is_listed(const char *globs, const char *function)
@@ -159,8 +163,12 @@ struct sleep_site classify_sleep(const struct frames *frames)
 
 enum waking classify_waking(const struct frames *frames)
 {
-	if (!frames->count || has_frame(frames, 0, bystanders))
-		return WAKING_BYSTANDER;
+	if (has_frame(frames, 0, without_io))
+		return WAKING_NO_IO;
+	if (!frames->count || has_frame(frames, 0, interrupts))
+		return WAKING_INTERRUPT;
+	if (has_frame(frames, 0, contending))
+		return WAKING_CONTENDER;
 	if (has_frame(frames, 0, unlocking))
 		return WAKING_UNLOCK;
 	return has_frame(frames, 0, ending_io) ? WAKING_END_IO : WAKING_TASK;

@@ -14,7 +14,9 @@ struct sleep_site {
 
 enum waking {
 	WAKING_TASK,
-	WAKING_BYSTANDER, /* an interrupt, a timer or a signal */
+	WAKING_NO_IO, /* a timeout, a signal or a socket */
+	WAKING_INTERRUPT,
+	WAKING_CONTENDER, /* it wants the same lock */
 	WAKING_UNLOCK,
 	WAKING_END_IO,
 };

@@ -13,10 +13,14 @@
 #define DIRTY_SAMPLE_NS (2 * NS_PER_S)
 #define DIRTY_SAMPLE_IOS 128
 #define MAX_LOOK_BACK 4096
+#define MAX_RETRY_NS (10 * NS_PER_MS)
+/* Longer than a volume is likely to stay suspended. */
+#define SUSPENSION_NS (600 * NS_PER_S)
 
 /* Those that no wait of its own names. */
 struct file_system_users {
 	struct waker freezer, committer;
+	int64_t frozen_ns, contested_ns; /* when it, and when another process, last froze */
 };
 
 struct error *evidence_init(struct evidence *evidence)
@@ -55,13 +59,23 @@ static bool is_journal_wait(const struct io_wait *wait)
 	return wait->reason == REASON_JOURNAL_COMMIT || wait->reason == REASON_JOURNAL_ACCESS;
 }
 
+/* Suspending a volume may freeze any file system, whoever froze that before. */
+static void forget_freezers(struct evidence *evidence)
+{
+	for (size_t i = 0; i < evidence->file_systems.count; i++) {
+		struct file_system_users *users = map_value_at(&evidence->file_systems, i);
+		if (*(const uint32_t *)map_key_at(&evidence->file_systems, i))
+			users->freezer.process = 0;
+	}
+}
+
 struct error *evidence_add_wait(struct evidence *evidence, const struct io_wait *wait,
 				int64_t end_ns)
 {
 	if (wait->state == WAIT_SUMMED)
 		return NULL;
 	evidence->allowance = MIN(evidence->allowance + ALLOWANCE_PER_ROW, MAX_ALLOWANCE);
-	uint64_t *latest = &evidence->latest_waits[wait->thread % WAIT_THREAD_SLOTS];
+	uint64_t *latest = &evidence->latest_waits[wait->tid % WAIT_THREAD_SLOTS];
 	struct past_wait *past = &evidence->waits[++evidence->wait_count % KEPT_WAITS];
 	*past = (struct past_wait){ *wait, TAKE_VALUE(*latest, evidence->wait_count) };
 	past->wait.end_ns = end_ns;
@@ -69,20 +83,20 @@ struct error *evidence_add_wait(struct evidence *evidence, const struct io_wait 
 			       wait->waker.is_kernel_thread && !wait->waker.work;
 	if (!shows_committer && !(wait->traits & WAIT_WHILE_FREEZING))
 		return NULL;
-	/* Suspending a volume may freeze any file system, whoever froze that before. */
-	for (size_t i = 0; wait->traits & WAIT_WHILE_FREEZING && !wait_device(wait) &&
-			   i < evidence->file_systems.count;
-	     i++)
-		((struct file_system_users *)map_value_at(&evidence->file_systems, i))
-			->freezer.process = 0;
+	if (wait->traits & WAIT_WHILE_FREEZING && !wait_device(wait))
+		forget_freezers(evidence);
 	struct file_system_users *users =
 		map_put(&evidence->file_systems, &(uint32_t){ wait_device(wait) }, NULL);
 	if (!users)
 		return error_no_memory();
 	if (shows_committer)
 		users->committer = wait->waker;
-	if (wait->traits & WAIT_WHILE_FREEZING)
-		users->freezer = (struct waker){ wait->process, wait->thread };
+	if (!(wait->traits & WAIT_WHILE_FREEZING))
+		return NULL;
+	if (users->freezer.process != wait->process)
+		users->contested_ns = users->frozen_ns;
+	users->freezer = (struct waker){ wait->process, wait->thread };
+	users->frozen_ns = end_ns + 1;
 	return NULL;
 }
 
@@ -99,9 +113,10 @@ struct step {
 	struct span span;
 	uint32_t via;
 	int depth;
-	size_t first_explained;	 /* its own spans in evidence->explained, the latest first */
-	uint32_t disk, file;	 /* of the last I/O that it awaited */
-	int64_t awaited_from_ns; /* the start of the first */
+	size_t first_explained; /* its own spans in evidence->explained, the latest first */
+	uint32_t disk, file;	/* of the last I/O that it awaited */
+	int64_t awaited_from_ns,
+		awaited_to_ns; /* the start of the first, and the end of the last */
 };
 
 /* How much of a span lies within the step, and is not explained by its waker's waits. */
@@ -173,7 +188,8 @@ static bool is_awaited(const struct io_wait *wait, const struct served_io *io)
 	bool is_of_file = wait->file && io->file == wait->file;
 	if (wait->traits & WAIT_FOR_EVENTS)
 		return wait->process && io->process == wait->process &&
-		       io->attribution != BY_DIRTIER;
+		       io->attribution != BY_DIRTIER &&
+		       (io->thread == wait->thread || !known(wait->completion_ns));
 	switch (wait->reason) {
 	case REASON_READ:
 	case REASON_SWAP:
@@ -287,18 +303,17 @@ static struct error *charge_throttling(const struct step *step, const struct awa
 
 /*
  * A request that reached the disk later and still ended sooner shows only that the disk works on
- * several at once, so it is not charged. Sets *until_ns to the end of the last awaited I/O.
+ * several at once, so it is not charged.
  */
-static struct error *follow_ios(struct step *step, int64_t *until_ns)
+static struct error *follow_ios(struct step *step)
 {
 	struct evidence *evidence = step->evidence;
 	struct awaited_run run = { 0 };
 	const struct served_io *io;
-	*until_ns = step->span.from_ns;
 	for (uint64_t age = io_history_age_at(&evidence->ios, step->wait->end_ns);
 	     (io = visit(step, age)) && io->end_ns > step->span.from_ns; age++) {
 		if (is_awaited(step->wait, io)) {
-			*until_ns = MAX(*until_ns, io->end_ns);
+			step->awaited_to_ns = MAX(step->awaited_to_ns, io->end_ns);
 			if (run.last && io->end_ns <= run.start_ns)
 				TRY(charge_throttling(step, &run, io->end_ns));
 			TRY(charge_awaited(step, &run, age));
@@ -389,9 +404,9 @@ static struct error *follow_waker(const struct step *step, struct waker waker, i
 	struct evidence *evidence = step->evidence;
 	int64_t to_ns = step->span.to_ns;
 	*held_ns = to_ns - from_ns;
-	if (!waker.thread || waker.thread == step->wait->thread)
+	if (!waker.tid || waker.tid == step->wait->tid)
 		return NULL;
-	uint64_t serial = evidence->latest_waits[waker.thread % WAIT_THREAD_SLOTS];
+	uint64_t serial = evidence->latest_waits[waker.tid % WAIT_THREAD_SLOTS];
 	while (serial && to_ns > from_ns) {
 		/* It may have been asleep for any of the time that is no longer kept. */
 		if (evidence->wait_count - serial >= KEPT_WAITS) {
@@ -407,8 +422,7 @@ static struct error *follow_waker(const struct step *step, struct waker waker, i
 		evidence->allowance--;
 		if (wait->end_ns <= from_ns)
 			break;
-		if (wait->thread != waker.thread || wait->work != waker.work ||
-		    wait->start_ns >= to_ns)
+		if (wait->tid != waker.tid || wait->work != waker.work || wait->start_ns >= to_ns)
 			continue;
 		bool is_holder =
 			step->wait->traits & WAIT_ON_HOLDER && wait->traits & WAIT_ON_HOLDER;
@@ -436,15 +450,19 @@ static struct error *charge_task(const struct step *step, struct waker task, int
 					    step->via, work });
 }
 
-/* Whoever suspends a volume does not say which, so that counts only for a wait on a volume. */
+/* Whoever suspends a volume does not say which, so it counts only where there is no other. */
 static struct error *follow_freeze(const struct step *step)
 {
 	const struct io_wait *wait = step->wait;
 	struct waker freezer = { 0 };
 	if (wait_device(wait))
 		freezer = users_of(step->evidence, wait_device(wait)).freezer;
-	if (!freezer.process && wait->volume && !wait->disk)
-		freezer = users_of(step->evidence, 0).freezer;
+	struct file_system_users volumes = users_of(step->evidence, 0);
+	bool is_sole =
+		!volumes.contested_ns || wait->start_ns - volumes.contested_ns > SUSPENSION_NS;
+	if (!freezer.process && wait->volume && !wait->disk &&
+	    (is_sole || volumes.freezer.process == wait->waker.process))
+		freezer = volumes.freezer;
 	return charge_task(step, freezer, step->span.to_ns - step->span.from_ns, CULPRIT_FROZE);
 }
 
@@ -452,7 +470,7 @@ static struct error *follow_by_reason(struct step *step)
 {
 	const struct io_wait *wait = step->wait;
 	struct waker waker = wait->waker;
-	int64_t until_ns, held_ns;
+	int64_t held_ns;
 	if (wait->traits & WAIT_ON_LIMIT)
 		return NULL;
 	if (wait->reason == REASON_QUEUE)
@@ -471,55 +489,72 @@ static struct error *follow_by_reason(struct step *step)
 		if (wait->state == WAIT_UNFINISHED && !waker.thread)
 			waker = users_of(step->evidence, wait_device(wait)).committer;
 		TRY(follow_waker(step, waker, step->span.from_ns, &held_ns));
-		return follow_ios(step, &until_ns);
+		return follow_ios(step);
 	}
-	TRY(follow_ios(step, &until_ns));
-	return follow_waker(step, waker, until_ns, &held_ns);
+	TRY(follow_ios(step));
+	return follow_waker(step, waker, step->awaited_to_ns, &held_ns);
 }
 
 static struct error *follow(struct step *step)
 {
 	step->first_explained = step->evidence->explained.count;
 	step->awaited_from_ns = INT64_MAX;
+	step->awaited_to_ns = step->span.from_ns;
 	struct error *error = follow_by_reason(step);
 	step->evidence->explained.count = step->first_explained;
 	return error;
 }
 
+/* The last wait of the same thread that has ended, or NULL. */
+static const struct io_wait *previous_wait(const struct evidence *evidence,
+					   const struct io_wait *wait)
+{
+	uint64_t serial = evidence->latest_waits[wait->tid % WAIT_THREAD_SLOTS];
+	for (int step = 0; step < MAX_CHAIN && serial && evidence->wait_count - serial < KEPT_WAITS;
+	     step++) {
+		const struct past_wait *past = &evidence->waits[serial % KEPT_WAITS];
+		if (past->wait.tid == wait->tid && past->wait.state != WAIT_UNFINISHED)
+			return &past->wait;
+		serial = past->previous;
+	}
+	return NULL;
+}
+
 /* A thread that is still asleep has no request to show that io.max holds its I/O. */
 static bool is_still_throttled(const struct step *step)
 {
-	const struct evidence *evidence = step->evidence;
 	const struct io_wait *wait = step->wait;
 	if (wait->state != WAIT_UNFINISHED || step->disk || wait->queued_disk)
 		return false;
-	uint64_t serial = evidence->latest_waits[wait->thread % WAIT_THREAD_SLOTS];
-	while (serial && evidence->wait_count - serial < KEPT_WAITS) {
-		const struct past_wait *past = &evidence->waits[serial % KEPT_WAITS];
-		if (past->wait.thread == wait->thread && past->wait.state != WAIT_UNFINISHED)
-			return past->wait.reason == REASON_IO_MAX &&
-			       past->wait.stack == wait->stack;
-		serial = past->previous;
-	}
-	return false;
+	const struct io_wait *previous = previous_wait(step->evidence, wait);
+	return previous && previous->reason == REASON_IO_MAX && previous->stack == wait->stack;
 }
 
-/* A sleep for events is for storage only from when it had I/O to wait for. */
+/* libaio's user may time out again and again while one I/O is stuck. That is one wait. */
+static void join_timeouts(const struct evidence *evidence, struct io_wait *wait)
+{
+	const int timeout = WAIT_FOR_EVENTS | WAIT_ONLY_EVIDENCE;
+	const struct io_wait *previous = previous_wait(evidence, wait);
+	if (previous && (previous->traits & (timeout | WAIT_FOR_RING)) == timeout &&
+	    wait->start_ns - previous->end_ns < MAX_RETRY_NS)
+		wait->start_ns = previous->start_ns;
+}
+
+/* A sleep for events is for storage only if its I/O ended it, and only from when that began. */
 static void settle_events(const struct step *step, struct io_wait *wait)
 {
-	const struct evidence *evidence = step->evidence;
 	bool was_throttled = false;
-	vector_for_each(charge, &evidence->charges)
+	vector_for_each(charge, &step->evidence->charges)
 		was_throttled |= charge->is_throttled;
 	/* io_uring hands buffered I/O and syncs to threads of the process. */
-	bool by_worker = wait->waker.process == wait->process && charged_ns(evidence, 0);
-	if (was_throttled || by_worker)
+	if (wait->waker.process == wait->process && charged_ns(step->evidence, 0))
 		return;
-	if (step->disk)
-		wait->start_ns = MAX(wait->start_ns, step->awaited_from_ns);
-	/* libaio may time out while its I/O is in flight, but io_uring serves sockets too. */
-	else if (!wait->queued_disk || wait->traits & WAIT_FOR_RING)
+	bool ends_with_io = known(wait->end_ns) ? known(wait->completion_ns) || wait->waker.work :
+						  step->awaited_to_ns == step->span.to_ns;
+	if (!step->disk || !ends_with_io)
 		wait->traits |= WAIT_ONLY_EVIDENCE;
+	else if (!was_throttled)
+		wait->start_ns = MAX(wait->start_ns, step->awaited_from_ns);
 }
 
 struct error *find_culprit(struct evidence *evidence, struct io_wait *wait, int64_t end_ns,
@@ -534,6 +569,8 @@ struct error *find_culprit(struct evidence *evidence, struct io_wait *wait, int6
 			wait->traits |= WAIT_ONLY_EVIDENCE;
 		return NULL;
 	}
+	if (wait->traits & WAIT_FOR_EVENTS)
+		join_timeouts(evidence, wait);
 	struct io_wait ended = *wait;
 	ended.end_ns = end_ns;
 	struct step step = { evidence, &ended, { wait->start_ns, end_ns } };

@@ -53,10 +53,12 @@ struct io_wait {
 	uint32_t disk, volume; /* of its file */
 	uint32_t queued_disk;  /* where it has queued a bio since its last sleep */
 	uint32_t completion_disk;
+	uint32_t tid;  /* links it to those that it woke, since a thread can have several ids */
 	uint32_t work; /* tells a kernel worker's work items apart; 0 for other threads */
 	struct waker {
 		uint32_t process, thread, file, work; /* all 0 for an interrupt */
 		bool is_kernel_thread;
+		uint32_t tid;
 	} waker;
 	uint8_t reason, state, traits;
 };

@@ -41,7 +41,7 @@ const struct loss_counter loss_counters[LOSS_COUNT] = {
 				   "probe runs that the kernel skipped; a twin probe stands in",
 				   NULL },
 	[LOSS_WAITS] = { "loss.waits", LOSES_WAITS,
-			 "waits that found their ring buffer or table full, or whose stack could not be taken",
+			 "waits that found their ring buffer or table full, or ended with hundreds of others at once",
 			 "raise --buffer or --wait-threshold" },
 	[LOSS_CULPRITS] = { "loss.culprits", LOSES_WAITS,
 			    "waits that have no culprit, since too many overlapped to follow each",

@@ -194,6 +194,7 @@ static struct io_wait random_wait(struct maker *maker, const struct request *req
 		.completion_ns = UNKNOWN,
 		.process = origin.process,
 		.thread = origin.thread,
+		.tid = origin.thread,
 		.traits = origin.process == KWORKER ? WAIT_BY_KERNEL_THREAD : 0,
 	};
 	if (request->state == STATE_PARTIAL)
@@ -223,7 +224,8 @@ static struct io_wait random_wait(struct maker *maker, const struct request *req
 		wait.traits |= WAIT_ON_LIMIT;
 	} else if (wait.reason == REASON_LOCK || wait.reason == REASON_JOURNAL_COMMIT) {
 		wait.traits |= wait.reason == REASON_LOCK ? WAIT_ON_HOLDER : 0;
-		wait.waker = (struct waker){ waker, waker, origin.file, 0, waker == KWORKER };
+		wait.waker =
+			(struct waker){ waker, waker, origin.file, 0, waker == KWORKER, waker };
 	} else {
 		wait.completion_ns = request->complete_ns;
 		wait.completion_disk = request->disk;

@@ -72,7 +72,7 @@ static struct io_wait *add_wait(uint32_t thread, enum wait_reason reason, int64_
 	OK(vector_push(
 		&made.batch.waits,
 		(struct io_wait){ start_ns, end_ns, UNKNOWN, 1, UNKNOWN, thread / 10, thread,
-				  .disk = 1, .reason = reason,
+				  .disk = 1, .tid = thread, .reason = reason,
 				  .state = known(end_ns) ? WAIT_COMPLETE : WAIT_UNFINISHED }));
 	return &made.batch.waits.items[made.batch.waits.count - 1];
 }
@@ -81,7 +81,7 @@ static void add_lock_wait(uint32_t thread, uint32_t waker, int64_t start_ns, int
 {
 	struct io_wait *wait = add_wait(thread, REASON_LOCK, start_ns, end_ns);
 	wait->traits = WAIT_ON_HOLDER;
-	wait->waker = (struct waker){ waker / 10, waker, waker / 10 };
+	wait->waker = (struct waker){ waker / 10, waker, waker / 10, .tid = waker };
 }
 
 /* Each type of I/O first has the disk to itself, and takes idle_ns. */
@@ -189,7 +189,7 @@ TEST(a_commit_is_followed_through_its_kernel_thread)
 		(struct origin){ DB, 10 * DB, JBD2, .attribution = BY_FSYNC, .kind = KIND_JOURNAL };
 	add_wait(10 * JBD2, REASON_JOURNAL_COMMIT, 20 * MS, 402 * MS);
 	add_wait(10 * DB, REASON_JOURNAL_COMMIT, 19 * MS, 403 * MS)->waker =
-		(struct waker){ JBD2, 10 * JBD2, .is_kernel_thread = true };
+		(struct waker){ JBD2, 10 * JBD2, .is_kernel_thread = true, .tid = 10 * JBD2 };
 	end(NS_PER_S);
 	EXPECT_CULPRIT(2, DD, 380 * MS);
 	const struct culprit *culprit = &made.culprits[2];
@@ -246,6 +246,8 @@ TEST(a_thread_that_only_queued_for_a_lock_is_not_its_holder)
 {
 	begin(MS);
 	add_lock_wait(10 * CP, 10 * DD, 0, 900 * MS);
+	/* It was named from afar, and again once it ran. */
+	made.batch.waits.items[0].thread++;
 	add_lock_wait(10 * DB, 10 * CP, 100 * MS, 901 * MS);
 	end(NS_PER_S);
 	EXPECT_CULPRIT(2, DD, 800 * MS);
@@ -275,7 +277,8 @@ TEST(a_workers_earlier_job_is_not_followed)
 	struct io_wait *earlier = add_wait(10 * JBD2, REASON_QUEUE, 0, 500 * MS);
 	earlier->work = 7;
 	add_wait(10 * DB, REASON_OTHER, 0, 502 * MS)->waker =
-		(struct waker){ JBD2, 10 * JBD2, .work = 9, .is_kernel_thread = true };
+		(struct waker){ JBD2, 10 * JBD2, .work = 9, .is_kernel_thread = true,
+				.tid = 10 * JBD2 };
 	end(NS_PER_S);
 	EXPECT_CULPRIT(1, DD, 500 * MS);
 	EXPECT_CULPRIT(2, 0, UNKNOWN);
@@ -328,18 +331,54 @@ TEST(the_freezer_is_named_and_not_whoever_thaws)
 }
 END_TEST
 
+static void add_event_wait(uint8_t traits, int64_t start_ns, int64_t end_ns, bool by_completion)
+{
+	struct io_wait *wait = add_wait(10 * DB, REASON_DIRECT_IO, start_ns, end_ns);
+	wait->traits = WAIT_FOR_EVENTS | traits;
+	wait->completion_ns = by_completion ? end_ns : UNKNOWN;
+	wait->completion_disk = by_completion;
+}
+
 TEST(a_sleep_for_events_counts_only_while_its_io_is_in_flight)
 {
 	begin(MS);
-	add_wait(10 * DB, REASON_DIRECT_IO, 0, 100 * MS)->traits = WAIT_FOR_EVENTS | WAIT_FOR_RING;
-	add_io(10 * DD, IO_READ, 10 * MS, 20 * MS);
+	/* Its readahead ends early, and a socket wakes it. */
+	add_io(10 * DB, IO_READ, 0, MS);
+	add_event_wait(WAIT_FOR_RING, 1, 100 * MS, false);
+	/* It collects one I/O that another thread submits, and not an earlier one. */
+	add_io(10 * DB + 1, IO_READ, 210 * MS, 220 * MS);
 	add_io(10 * DB + 1, IO_READ, 480 * MS, 500 * MS);
-	add_wait(10 * DB, REASON_DIRECT_IO, 200 * MS, 501 * MS)->traits = WAIT_FOR_EVENTS;
+	add_event_wait(0, 200 * MS, 500 * MS, true);
+	/* It times out twice before its own ends, and then with nothing in flight. */
+	add_io(10 * DB, IO_READ, 600 * MS, 850 * MS);
+	for (int64_t start_ns = 600 * MS; start_ns < 800 * MS; start_ns += 100 * MS)
+		add_event_wait(0, start_ns, start_ns + 99 * MS, false);
+	add_event_wait(0, 800 * MS, 850 * MS, true);
+	add_event_wait(0, 851 * MS, 951 * MS, false);
 	end(NS_PER_S);
-	EXPECT_EQUAL(made.count, 1);
-	EXPECT_EQUAL(made.waits[1].wait_ns, 21 * MS);
-	/* It was there to collect that I/O, which is therefore its own. */
+	EXPECT_EQUAL(made.count, 2);
+	EXPECT_EQUAL(made.waits[1].wait_ns, 20 * MS);
 	EXPECT_EQUAL(made.culprits[1].relation, RELATION_SELF);
+	EXPECT_EQUAL(made.waits[2].wait_ns, 250 * MS);
+}
+END_TEST
+
+TEST(of_two_that_suspend_volumes_only_the_one_that_resumes_is_named)
+{
+	begin(MS);
+	for (uint32_t i = 0; i < 2; i++) {
+		struct io_wait *wait =
+			add_wait(i ? 10 * CP : 10 * DD, REASON_LOCK, i * MS, (i + 1) * MS);
+		wait->traits = WAIT_WHILE_FREEZING | WAIT_ONLY_EVIDENCE;
+		wait->disk = 0;
+		wait = add_wait(10 * DB + i, REASON_FROZEN, 10 * MS, (20 + i) * MS);
+		wait->disk = 0;
+		wait->volume = 2 + i;
+		wait->waker.process = i ? CP : DD;
+	}
+	end(NS_PER_S);
+	EXPECT_CULPRIT(1, 0, UNKNOWN);
+	EXPECT_CULPRIT(2, CP, 11 * MS);
 }
 END_TEST
 

@@ -42,6 +42,9 @@ static const struct {
 	{ NULL, "percpu_rwsem_wait cgroup_css_set_fork copy_process" },
 	{ NULL,
 	  "lock_mm_and_find_vma do_user_addr_fault fault_in_readable ext4_buffered_write_iter" },
+	{ NULL,
+	  "percpu_rwsem_wait cgroup_attach_lock cgroup_procs_write kernfs_fop_write_iter vfs_write" },
+	{ NULL, "handle_userfault handle_mm_fault fault_in_writeable filemap_read" },
 	{ NULL, "pipe_write vfs_write ksys_write" },
 	{ NULL, "msleep usb_port_suspend process_one_work worker_thread" },
 	{ NULL, "xfsaild kthread ret_from_fork" },
@@ -67,9 +70,12 @@ TEST(a_waker_in_an_interrupt_is_a_bystander)
 	EXPECT_EQUAL(classify_waking(frames_of("try_to_wake_up rwsem_wake up_write")),
 		     WAKING_UNLOCK);
 	EXPECT_EQUAL(classify_waking(frames_of("try_to_wake_up up xfs_buf_ioend handle_softirqs")),
-		     WAKING_BYSTANDER);
+		     WAKING_INTERRUPT);
 	EXPECT_EQUAL(classify_waking(frames_of("try_to_wake_up complete_signal __x64_sys_kill")),
-		     WAKING_BYSTANDER);
+		     WAKING_NO_IO);
+	EXPECT_EQUAL(
+		classify_waking(frames_of("try_to_wake_up wake_up_q rwsem_down_read_slowpath")),
+		WAKING_CONTENDER);
 	EXPECT_EQUAL(classify_waking(frames_of("try_to_wake_up __wake_up kjournald2")),
 		     WAKING_TASK);
 }
