@@ -13,6 +13,7 @@ recorder_sources += files(
   'mount_watch.c',
   'mounts.c',
   'name_cache.c',
+  'name_set.c',
   'name_table.c',
   'part_builder.c',
   'probes.c',

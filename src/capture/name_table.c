@@ -104,10 +104,17 @@ static struct name_entry *new_entry(enum name_kind kind, union name name, struct
 	return entry;
 }
 
+/* Such a name comes again with each use, so it can be dropped without a word to its source. */
+static bool is_wait_stack(enum name_kind kind, uint32_t id)
+{
+	return kind == NAME_STACK && id >= FIRST_WAIT_STACK_ID;
+}
+
 static struct error *add(void *target, enum name_kind kind, const union name *name)
 {
 	struct name_table *names = target;
-	if (name->id > (kind == NAME_FILE ? UINT32_MAX - MIB : LAST_ID))
+	if (name->id >
+	    (kind == NAME_FILE || is_wait_stack(kind, name->id) ? UINT32_MAX - MIB : LAST_ID))
 		return error_new("the recording has used up its ids for names; start it again");
 	struct name_entry *old = name_table_find(names, kind, name->id);
 	AUTO_FREE struct name_entry *entry = new_entry(kind, *name, old);
@@ -181,7 +188,9 @@ struct error *name_table_take(struct name_table *names, const struct batch *batc
 	batch_each_used_id(batch, note_use, names);
 	/* These will be counted when they complete. */
 	int64_t missed = names->missed;
-	batch_each_used_id(&(struct batch){ .requests = batch->in_flight }, note_use, names);
+	batch_each_used_id(
+		&(struct batch){ .requests = batch->in_flight, .waits = batch->sleepers }, note_use,
+		names);
 	names->missed = missed;
 	return NULL;
 }
@@ -207,7 +216,8 @@ static void drop(struct name_table *names, struct name_entry *entry)
 		if (identity && !--identity->name_count)
 			map_remove(&names->identities, &entry->name.file.identity);
 	}
-	names->highest_dropped[key.kind] = MAX(names->highest_dropped[key.kind], key.id);
+	if (!is_wait_stack(key.kind, key.id))
+		names->highest_dropped[key.kind] = MAX(names->highest_dropped[key.kind], key.id);
 	names->whole_from_ns = MAX(names->whole_from_ns, entry->used_ns + 1);
 	names->bytes -= entry->bytes;
 	map_remove(&names->entries, &key);
@@ -256,7 +266,10 @@ static void sweep(struct name_table *names, int64_t keep_from_ns)
 		struct name_entry *entry = name_table_at(names, i);
 		if (entry->cached.kind == NAME_DEVICE || entry->used_ns > names->now_ns - IDLE_NS)
 			continue;
-		if (known(entry->evicted_ns)) {
+		if (is_wait_stack(entry->cached.kind, entry->cached.id)) {
+			if (entry->used_ns < keep_from_ns)
+				drop(names, entry);
+		} else if (known(entry->evicted_ns)) {
 			if (entry->used_ns < keep_from_ns && is_out_of_use(names, entry))
 				drop(names, entry);
 		} else if (!is_running(entry) &&
@@ -281,7 +294,8 @@ static void make_room(struct name_table *names)
 				oldest_ns = MIN(oldest_ns, entry->used_ns);
 				continue;
 			}
-			names->source.evict(names->source.context, &entry->cached, true);
+			if (!is_wait_stack(entry->cached.kind, entry->cached.id))
+				names->source.evict(names->source.context, &entry->cached, true);
 			drop(names, entry);
 		}
 	}

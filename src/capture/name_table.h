@@ -20,7 +20,7 @@ struct name_key {
 struct name_entry {
 	struct cached_name cached;
 	uint32_t bytes;
-	int64_t used_ns;    /* when it was last sent, or in a request */
+	int64_t used_ns;    /* when it was last sent, or in a row */
 	int64_t evicted_ns; /* by progress_ns; UNKNOWN while new uses of its id may begin */
 	int64_t dirty_ns;   /* by progress_ns, when data under it was last seen to be dirty */
 	union name name;
@@ -56,7 +56,7 @@ int64_t longest_writeback_delay_ns(void);
 void name_table_init(struct name_table *names, struct name_source source, int64_t writeback_ns);
 void name_table_free(struct name_table *names);
 
-/* Copies the batch's names, and notes which ones its requests and calls use. */
+/* Copies the batch's names, and notes which ones its rows use. */
 MUST_CHECK struct error *name_table_take(struct name_table *names, const struct batch *batch);
 /* Now and then drops idle names; those used from keep_from_ns on only if the table is full. */
 void name_table_tidy(struct name_table *names, int64_t keep_from_ns);

@@ -1,6 +1,7 @@
 /* --no-waits and --wait-threshold. Zeros are the defaults. */
 #pragma once
 
+#include "base/error.h"
 #include "base/numbers.h"
 
 #define DEFAULT_WAIT_THRESHOLD_NS NS_PER_MS
@@ -11,6 +12,13 @@ struct wait_options {
 	bool is_off, has_threshold;
 	int64_t threshold_ns;
 };
+
+static inline MUST_CHECK struct error *wait_options_check(const struct wait_options *options)
+{
+	if (options->is_off && options->has_threshold)
+		return error_usage("--wait-threshold cannot go with --no-waits");
+	return NULL;
+}
 
 /* UNKNOWN if waits are not recorded. */
 static inline int64_t wait_threshold_ns(const struct wait_options *options)

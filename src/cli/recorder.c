@@ -122,8 +122,8 @@ static const struct option_spec flight_options[] = {
 	  "hold less than --keep if its rows need more memory than this; by default 128M",
 	  set_max_size, FIELD(flight.keep_bytes) },
 	{ "trigger-latency", 0, "TIME",
-	  "save a snapshot when an I/O has taken this long, complete or not", option_set_duration,
-	  FIELD(flight.latency_ns) },
+	  "save a snapshot when an I/O, or a wait on storage, has taken this long, complete or not",
+	  option_set_duration, FIELD(flight.latency_ns) },
 	{ "trigger-after", 0, "TIME", "let such a snapshot run on for this long; by default 5s",
 	  option_set_duration, FIELD(flight.after_ns) },
 	{ "trigger-interval", 0, "TIME",
@@ -251,6 +251,9 @@ void warn_of_recording_losses(const struct recording_status *status)
 	if (status->lost_calls)
 		say_warning("%s file calls were lost; a larger --buffer holds more",
 			    format_count(status->lost_calls).text);
+	if (status->lost_waits)
+		say_warning("%s waits were lost; raise --buffer or --wait-threshold",
+			    format_count(status->lost_waits).text);
 	if (status->lost_ios)
 		say_warning("%s I/Os were lost; 'ioledger info' says how, and what to change",
 			    format_count(status->lost_ios).text);

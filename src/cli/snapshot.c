@@ -29,7 +29,8 @@ static struct error *run(struct invocation *invocation)
 	if (*result.shortfall)
 		say_warning("%s", result.shortfall);
 	warn_of_recording_losses(&(struct recording_status){ .lost_ios = result.lost_ios,
-							     .lost_calls = result.lost_calls });
+							     .lost_calls = result.lost_calls,
+							     .lost_waits = result.lost_waits });
 	return NULL;
 }
 

@@ -15,14 +15,20 @@
 static struct error *pack_facts(byte_list *bytes, const struct dump_facts *facts)
 {
 	TRY(pack_text(bytes, SIGNATURE));
-	const int64_t numbers[] = { LOSS_COUNT,		  facts->end_ns,
-				    facts->from_ns,	  facts->wanted_from_ns,
-				    facts->whole_from_ns, facts->slow_from_ns,
-				    facts->slow_seen_ns,  facts->end_unix_ns,
-				    facts->stacks,	  facts->file_io,
-				    facts->naming_died };
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		TRY(pack_number(bytes, numbers[i]));
+	const int64_t numbers[] = { LOSS_COUNT,
+				    facts->end_ns,
+				    facts->from_ns,
+				    facts->wanted_from_ns,
+				    facts->whole_from_ns,
+				    facts->slow_from_ns,
+				    facts->slow_seen_ns,
+				    facts->end_unix_ns,
+				    facts->stacks,
+				    facts->file_io,
+				    facts->naming_died,
+				    facts->is_slow_wait,
+				    facts->has_waits ? facts->wait_threshold_ns : UNKNOWN };
+	TRY(pack_numbers(bytes, numbers, ARRAY_SIZE(numbers)));
 	TRY(pack_text(bytes, facts->options));
 	return pack_text(bytes, facts->reason);
 }
@@ -42,6 +48,10 @@ static void unpack_facts(struct unpacker *from, struct dump_facts *facts)
 	facts->stacks = unpack_between(from, 0, STACK_MODE_COUNT - 1);
 	facts->file_io = unpack_number(from);
 	facts->naming_died = unpack_number(from);
+	facts->is_slow_wait = unpack_number(from);
+	facts->wait_threshold_ns = unpack_number(from);
+	facts->has_waits = known(facts->wait_threshold_ns);
+	from->damaged |= facts->has_waits && facts->wait_threshold_ns < 0;
 	facts->options = unpack_text(from);
 	facts->reason = unpack_text(from);
 }
@@ -113,9 +123,11 @@ static struct error *write_facts_and_names(FILE *file, const struct name_table *
 {
 	AUTO_VECTOR byte_list bytes = { 0 };
 	TRY(pack_facts(&bytes, facts));
+	/* Any row of the window may name a culprit. */
+	int64_t from_ns = facts->has_waits ? facts->whole_from_ns : facts->from_ns;
 	for (size_t i = 0; i < names->entries.count; i++) {
 		struct name_entry *entry = name_table_at(names, i);
-		if (entry->used_ns < facts->from_ns)
+		if (entry->used_ns < from_ns)
 			continue;
 		TRY(pack_name(&bytes, names, entry));
 		write_packed(file, &bytes);

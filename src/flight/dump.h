@@ -11,10 +11,13 @@
 /* Times count from the start of the recording. */
 struct dump_facts {
 	int64_t wanted_from_ns;
-	int64_t slow_from_ns, slow_seen_ns; /* of the I/O that triggered it, or UNKNOWN */
+	int64_t slow_from_ns, slow_seen_ns; /* of the I/O or wait that triggered it, or UNKNOWN */
 	enum stack_mode stacks;
 	bool file_io;
 	const char *options, *reason;
+	bool is_slow_wait;
+	bool has_waits;
+	int64_t wait_threshold_ns;
 	/* dump_create() fills in the rest. */
 	int64_t from_ns, end_ns; /* from_ns is later than wanted if memory ran short */
 	int64_t whole_from_ns;	 /* earlier rows serve only to derive the others' columns */
@@ -22,7 +25,7 @@ struct dump_facts {
 	bool naming_died;
 };
 
-/* The window's latest batch must hold the unfinished requests. */
+/* The window's latest batch must hold the unfinished rows. */
 MUST_CHECK struct error *dump_create(struct window *window, const struct name_table *names,
 				     const struct batch *batch, struct dump_facts facts, int *fd);
 
@@ -34,7 +37,7 @@ struct dump_segment {
 struct dump {
 	struct dump_facts facts;
 	struct unpacker names;
-	VECTOR(struct dump_segment) segments; /* the last holds the unfinished requests */
+	VECTOR(struct dump_segment) segments; /* the last holds the unfinished rows */
 	void *mapping;
 	size_t size;
 };

@@ -5,6 +5,7 @@
 #include "capture/capture.h"
 #include "flight/dump.h"
 #include "flight/saver.h"
+#include "flight/trigger.h"
 
 #define DEFAULT_SNAPSHOT_BYTES (256 * MIB)
 #define DEFAULT_KEEP_BYTES (128 * MIB)
@@ -27,15 +28,6 @@ struct dump_result {
 	struct error *error;
 };
 
-/* Decides when a slow I/O calls for a snapshot. Times count from the start of the recording. */
-struct trigger {
-	int64_t latency_ns, interval_ns;
-	int64_t writeback_ns;		    /* how long a snapshot's writes may cause others */
-	int64_t slow_from_ns, slow_seen_ns; /* of the I/O that fired it; UNKNOWN until one does */
-	int64_t armed_ns;		    /* it does not fire before this */
-	int64_t saved_ns;		    /* when the last snapshot was whole, or UNKNOWN */
-};
-
 /* The window's extent, as of the last batch that it took. */
 struct extent {
 	int64_t whole_from_ns, horizon_ns;
@@ -44,8 +36,7 @@ struct extent {
 
 struct flight {
 	struct flight_setup setup;
-	int64_t lead_ns; /* how long it can take to notice a slow I/O */
-	char trigger_reason[64];
+	int64_t lead_ns; /* how long it can take to notice a slow I/O or wait */
 	struct snapshot_directory output_directory, trigger_directory;
 
 	struct window window; /* the writing thread's alone while that runs */
@@ -110,15 +101,13 @@ struct error *flight_open(const struct flight_setup *setup, struct flight **resu
 		.setup = *setup,
 		.lead_ns = latency_ns ? latency_ns + 2 * SEEK_BIOS_EVERY_NS : 0,
 		.window.max_bytes = options.keep_bytes,
-		.trigger = { latency_ns, options.interval_ns, longest_writeback_delay_ns(), UNKNOWN,
-			     UNKNOWN, .saved_ns = UNKNOWN },
+		.trigger =
+			trigger_new(latency_ns, options.interval_ns, longest_writeback_delay_ns()),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.pinned_from_ns = INT64_MAX,
 	};
 	flight->setup.options = options;
 	flight->setup.max_bytes = given_or(setup->max_bytes, DEFAULT_SNAPSHOT_BYTES);
-	snprintf(flight->trigger_reason, sizeof(flight->trigger_reason), "an I/O took over %s",
-		 format_duration(latency_ns).text);
 	if (latency_ns)
 		TRY(snapshot_directory_open(&flight->trigger_directory, options.directory));
 	if (*setup->path) {
@@ -174,6 +163,8 @@ struct error *flight_take(struct flight *flight, const struct name_table *names,
 		pthread_mutex_unlock(&flight->lock);
 	}
 	window_trim(window, batch, *keep_from_ns);
+	if (known(flight->setup.wait_threshold_ns))
+		*keep_from_ns = MIN(*keep_from_ns, window->needed_from_ns);
 	return NULL;
 }
 
@@ -184,7 +175,9 @@ static struct dump_facts facts_for(const struct flight *flight, enum purpose pur
 				    .slow_seen_ns = UNKNOWN,
 				    .stacks = setup->stacks,
 				    .file_io = setup->file_io,
-				    .options = setup->options_text };
+				    .options = setup->options_text,
+				    .has_waits = known(setup->wait_threshold_ns),
+				    .wait_threshold_ns = setup->wait_threshold_ns };
 	facts.wanted_from_ns = flight->now_ns - setup->options.keep_ns;
 	facts.reason = "a snapshot was asked for";
 	if (purpose == FOR_TRIGGER) {
@@ -193,79 +186,29 @@ static struct dump_facts facts_for(const struct flight *flight, enum purpose pur
 		facts.wanted_from_ns =
 			MAX(facts.slow_from_ns, facts.slow_seen_ns - flight->lead_ns) -
 			setup->options.keep_ns;
-		facts.reason = flight->trigger_reason;
+		facts.is_slow_wait = flight->trigger.is_slow_wait;
+		facts.reason = flight->trigger.reason;
 	}
 	return facts;
 }
 
-static bool trigger_is_armed(const struct trigger *trigger, int64_t now_ns)
-{
-	return trigger->latency_ns && !known(trigger->slow_seen_ns) && now_ns >= trigger->armed_ns;
-}
-
-/* Whoever asked has waited through the volume too. */
-static int64_t asked_ns(const struct request *request)
-{
-	return request_began_ns(request) - MAX(request->volume_ns, 0);
-}
-
-/* The journal, metadata and flushes that the kernel itself issues after a new file. */
-static bool may_follow_from_snapshot(const struct request *request)
-{
-	return request->io_type != IO_READ && request->origin.attribution == BY_SUBMITTER &&
-	       request->origin.io_mode == MODE_UNKNOWN;
-}
-
-/* The request may still be in flight at now_ns. */
-static bool is_tripped_by(const struct trigger *trigger, const struct request *request,
-			  int64_t now_ns)
-{
-	int64_t until_ns = request->state == STATE_UNFINISHED ? now_ns : request->complete_ns;
-	int64_t from_ns = asked_ns(request);
-	/* A self-test or a firmware update is meant to take long. */
-	if (!known(until_ns) || until_ns - from_ns < trigger->latency_ns ||
-	    request->io_type == IO_PASSTHROUGH)
-		return false;
-	/* What began earlier is in the last snapshot, or is its writes, or waited behind them. */
-	return !known(trigger->saved_ns) ||
-	       from_ns - trigger->saved_ns >
-		       (may_follow_from_snapshot(request) ? trigger->writeback_ns : 0);
-}
-
-/* If the trigger is armed, the earliest of the requests that is too slow fires it. */
-static void look_for_slow_io(struct flight *flight, const request_list *requests)
+static struct error *watch_requests(struct flight *flight, struct capture *capture,
+				    const struct batch *batch)
 {
 	struct trigger *trigger = &flight->trigger;
 	int64_t now_ns = flight->now_ns;
-	if (!trigger_is_armed(trigger, now_ns))
-		return;
-	const struct request *earliest = NULL;
-	vector_for_each(request, requests) {
-		if (is_tripped_by(trigger, request, now_ns) &&
-		    (!earliest || request_began_ns(request) < request_began_ns(earliest)))
-			earliest = request;
-	}
-	if (!earliest)
-		return;
-	trigger->slow_from_ns = MAX(asked_ns(earliest), 0);
-	trigger->slow_seen_ns = MAX(now_ns, earliest->complete_ns);
-	trigger->armed_ns = now_ns + trigger->interval_ns;
-}
-
-static struct error *watch(struct flight *flight, struct capture *capture,
-			   const struct batch *batch)
-{
-	look_for_slow_io(flight, &batch->requests);
+	trigger_take_requests(trigger, &batch->requests, now_ns);
 	if (!known(batch->horizon_ns))
 		return NULL;
-	look_for_slow_io(flight, &batch->in_flight);
-	if (!trigger_is_armed(&flight->trigger, flight->now_ns) ||
-	    flight->now_ns - flight->sought_bios_ns < SEEK_BIOS_EVERY_NS)
+	trigger_take_requests(trigger, &batch->in_flight, now_ns);
+	/* Also with each list of sleepers, since one may be waiting for such a bio. */
+	if (!trigger_is_armed(trigger, now_ns) ||
+	    (now_ns - flight->sought_bios_ns < SEEK_BIOS_EVERY_NS && !batch->sleepers.count))
 		return NULL;
-	flight->sought_bios_ns = flight->now_ns;
+	flight->sought_bios_ns = now_ns;
 	AUTO_VECTOR request_list bios = { 0 };
-	TRY(capture_list_waiting(capture, flight->now_ns - flight->trigger.latency_ns, &bios));
-	look_for_slow_io(flight, &bios);
+	TRY(capture_list_waiting(capture, now_ns - trigger->latency_ns, &bios));
+	trigger_take_requests(trigger, &bios, now_ns);
 	return NULL;
 }
 
@@ -296,7 +239,8 @@ struct error *flight_drain(struct flight *flight, struct capture *capture, struc
 							 FOR_NOTHING;
 	TRY(capture_drain(capture, batch, purpose != FOR_NOTHING));
 	flight->now_ns = MAX(flight->now_ns, batch->horizon_ns);
-	TRY(watch(flight, capture, batch));
+	TRY(watch_requests(flight, capture, batch));
+	trigger_take_waits(&flight->trigger, batch, flight->now_ns);
 	pthread_mutex_lock(&flight->lock);
 	if (batch->has_unfinished) {
 		flight->pending = purpose;
@@ -318,18 +262,17 @@ static void end_saving(struct flight *flight, struct error *error, struct flight
 	const struct snapshot_result *result = &flight->saver.result;
 	if (error)
 		snprintf(status->last_result, sizeof(status->last_result),
-			 "No snapshot, though %s: %s.", flight->trigger_reason, error->message);
+			 "No snapshot, though %s: %s.", flight->trigger.reason, error->message);
 	else
 		snprintf(status->last_result, sizeof(status->last_result),
 			 "Saved %.3000s, %s, as %s.%s%s", flight->saver.path,
-			 format_size(result->trace_bytes).text, flight->trigger_reason,
+			 format_size(result->trace_bytes).text, flight->trigger.reason,
 			 *result->shortfall ? " " : "", result->shortfall);
 	++*(error ? &status->failed_count : &status->saved_count);
 	error_free(error);
 	flight->is_saving = false;
 	flight->check_due_ns = 0;
-	flight->trigger.slow_from_ns = flight->trigger.slow_seen_ns = UNKNOWN;
-	flight->trigger.saved_ns = flight->elapsed_ns;
+	trigger_reset(&flight->trigger, flight->elapsed_ns);
 }
 
 static void deliver(struct flight *flight, enum purpose purpose, struct dump_result dump,
@@ -409,7 +352,8 @@ struct error *flight_finish(struct flight *flight, const struct name_table *name
 	error_free(saver_finish(&flight->checker));
 	flight->elapsed_ns = flight->now_ns = batch->horizon_ns;
 	follow_window(flight, status);
-	look_for_slow_io(flight, &batch->requests);
+	trigger_take_requests(&flight->trigger, &batch->requests, flight->now_ns);
+	trigger_take_waits(&flight->trigger, batch, flight->now_ns);
 	struct dump_facts facts = facts_for(flight, FOR_CLIENT);
 	if (flight->client_waits)
 		deliver(flight, FOR_CLIENT, make_dump(flight, names, batch, facts), status);

@@ -1,6 +1,6 @@
 /*
  * The flight recorder: a recording that keeps its latest I/O in memory, and saves snapshots of it.
- * The draining thread watches for slow I/O and asks for a dump; the writing thread keeps the window
+ * The draining thread watches the trigger and asks for a dump; the writing thread keeps the window
  * and dumps it; a third thread, or the command that asked, saves the dump as a trace.
  */
 #pragma once
@@ -49,6 +49,7 @@ struct flight_setup {
 	int64_t max_bytes; /* of each trace; 0 for the default */
 	enum stack_mode stacks;
 	bool file_io;
+	int64_t wait_threshold_ns; /* UNKNOWN for no waits */
 	const char *options_text;
 	/* Answers flight_request_dump(). Takes over the dump, or else the error. */
 	void (*send_dump)(void *target, int dump_fd, struct error *error);

@@ -4,5 +4,6 @@ recorder_sources += files(
   'packing.c',
   'saver.c',
   'snapshot.c',
+  'trigger.c',
   'window.c',
 )

@@ -14,6 +14,7 @@ enum row_tag {
 	ROW_SIMILAR_REQUEST, /* only its measures differ from the last one's */
 	ROW_CALL,
 	ROW_MARK,
+	ROW_WAIT,
 	ROW_TAG_COUNT,
 };
 
@@ -27,11 +28,19 @@ static inline uint8_t *put(uint8_t *at, int64_t number)
 	return at;
 }
 
+struct error *pack_numbers(byte_list *bytes, const int64_t *numbers, size_t count)
+{
+	TRY(vector_reserve(bytes, bytes->count + count * LONGEST_NUMBER_BYTES));
+	uint8_t *at = bytes->items + bytes->count;
+	for (size_t i = 0; i < count; i++)
+		at = put(at, numbers[i]);
+	bytes->count = at - bytes->items;
+	return NULL;
+}
+
 struct error *pack_number(byte_list *bytes, int64_t number)
 {
-	TRY(vector_reserve(bytes, bytes->count + LONGEST_NUMBER_BYTES));
-	bytes->count = put(bytes->items + bytes->count, number) - bytes->items;
-	return NULL;
+	return pack_numbers(bytes, &number, 1);
 }
 
 struct error *pack_text(byte_list *bytes, const char *text)
@@ -214,12 +223,7 @@ struct error *pack_call(byte_list *bytes, const struct file_call *call)
 		call->io_mode,
 		call->is_synchronous | call->is_undisturbed << 1 | call->slept_for_io << 2,
 	};
-	TRY(vector_reserve(bytes, bytes->count + ARRAY_SIZE(fields) * LONGEST_NUMBER_BYTES));
-	uint8_t *at = bytes->items + bytes->count;
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		at = put(at, fields[i]);
-	bytes->count = at - bytes->items;
-	return NULL;
+	return pack_numbers(bytes, fields, ARRAY_SIZE(fields));
 }
 
 static void unpack_call(struct unpacker *from, struct file_call *call)
@@ -244,6 +248,64 @@ static void unpack_call(struct unpacker *from, struct file_call *call)
 			 (!known(call->start_ns) && call->type != CALL_FAULT);
 }
 
+struct error *pack_wait(byte_list *bytes, const struct io_wait *wait)
+{
+	int64_t time_ns = wait_time_ns(wait);
+	const int64_t fields[] = {
+		ROW_WAIT,
+		time_ns,
+		known(wait->end_ns),
+		time_ns - wait->start_ns,
+		difference_if_known(time_ns, wait->completion_ns),
+#define REPORTED(field, name, ...) wait->name,
+#include "schema/io_wait.def"
+		wait->process,
+		wait->thread,
+		wait->file,
+		wait->stack,
+		wait->disk,
+		wait->volume,
+		wait->queued_disk,
+		wait->completion_disk,
+		wait->work,
+		wait->waker.process,
+		wait->waker.thread,
+		wait->waker.file,
+		wait->waker.work,
+		wait->waker.is_kernel_thread,
+		wait->reason,
+		wait->state,
+		wait->traits,
+	};
+	return pack_numbers(bytes, fields, ARRAY_SIZE(fields));
+}
+
+static void unpack_wait(struct unpacker *from, struct io_wait *wait)
+{
+	int64_t time_ns = unpack_between(from, -LATEST_NS, LATEST_NS);
+	bool has_ended = unpack_between(from, 0, 1);
+	wait->end_ns = has_ended ? time_ns : UNKNOWN;
+	wait->start_ns = time_ns - unpack_between(from, 0, has_ended ? LATEST_NS : 0);
+	wait->completion_ns =
+		difference_if_known(time_ns, unpack_reported(from, -LATEST_NS, LATEST_NS));
+#define REPORTED(field, name, min, max, ...) wait->name = unpack_reported(from, min, max);
+#include "schema/io_wait.def"
+	uint32_t *const ids[] = {
+		&wait->process,	  &wait->thread,	&wait->file,	     &wait->stack,
+		&wait->disk,	  &wait->volume,	&wait->queued_disk,  &wait->completion_disk,
+		&wait->work,	  &wait->waker.process, &wait->waker.thread, &wait->waker.file,
+		&wait->waker.work
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
+		*ids[i] = unpack_between(from, 0, UINT32_MAX);
+	wait->waker.is_kernel_thread = unpack_between(from, 0, 1);
+	wait->reason = unpack_between(from, 0, REASON_COUNT - 1);
+	wait->state = unpack_between(from, 0, WAIT_STATE_COUNT - 1);
+	wait->traits = unpack_between(from, 0, UINT8_MAX);
+	from->damaged |=
+		wait->state != WAIT_PARTIAL && has_ended == (wait->state == WAIT_UNFINISHED);
+}
+
 struct error *pack_mark(byte_list *bytes, const struct captured_mark *mark)
 {
 	TRY(pack_number(bytes, ROW_MARK));
@@ -264,6 +326,11 @@ static struct error *unpack_row(struct unpacker *from, struct request *request, 
 		struct file_call call = { 0 };
 		unpack_call(from, &call);
 		return vector_push(&batch->calls, call);
+	}
+	if (tag == ROW_WAIT) {
+		struct io_wait wait = { 0 };
+		unpack_wait(from, &wait);
+		return vector_push(&batch->waits, wait);
 	}
 	TRY(unpack_request(from, request, tag == ROW_SIMILAR_REQUEST));
 	TRY(vector_push(&batch->requests, *request));

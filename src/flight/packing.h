@@ -14,6 +14,7 @@ struct unpacker {
 #define LATEST_NS (INT64_C(1) << 60)
 
 MUST_CHECK struct error *pack_number(byte_list *bytes, int64_t number);
+MUST_CHECK struct error *pack_numbers(byte_list *bytes, const int64_t *numbers, size_t count);
 /* `text` may be NULL. */
 MUST_CHECK struct error *pack_text(byte_list *bytes, const char *text);
 int64_t unpack_number(struct unpacker *from);
@@ -26,6 +27,7 @@ const void *unpack_bytes(struct unpacker *from, size_t size);
 MUST_CHECK struct error *pack_request(byte_list *bytes, const struct request *request,
 				      const struct request *last);
 MUST_CHECK struct error *pack_call(byte_list *bytes, const struct file_call *call);
+MUST_CHECK struct error *pack_wait(byte_list *bytes, const struct io_wait *wait);
 MUST_CHECK struct error *pack_mark(byte_list *bytes, const struct captured_mark *mark);
 /* Adds packed rows and marks to a batch. The marks' text stays in the packed bytes. */
 MUST_CHECK struct error *unpack_rows(struct unpacker from, struct batch *batch);

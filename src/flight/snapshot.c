@@ -1,6 +1,7 @@
 #include "flight/snapshot.h"
 
 #include "base/text.h"
+#include "capture/name_set.h"
 #include "flight/dump.h"
 #include "store/info_keys.h"
 #include "store/losses.h"
@@ -17,7 +18,9 @@ struct attempt {
 	int64_t max_bytes;	      /* 0 for no limit */
 	bool (*is_interrupted)(void); /* may be NULL */
 	struct pipeline pipeline;
-	int64_t call_count, trace_bytes;
+	struct wait_sink stored_waits;
+	struct name_set wait_names; /* those that the stored waits use */
+	int64_t call_count, wait_count, trace_bytes;
 	bool too_large; /* it gave up */
 };
 
@@ -31,12 +34,47 @@ static struct error *measure(struct attempt *attempt)
 	return NULL;
 }
 
-static struct error *add_names(struct attempt *attempt)
+static struct error *store_wait(void *target, const struct wait_row *row)
+{
+	struct attempt *attempt = target;
+	attempt->wait_count++;
+	TRY(name_set_add_wait(&attempt->wait_names, row));
+	return attempt->stored_waits.store(attempt->stored_waits.target, row);
+}
+
+static struct error *store_link(void *target, int64_t wait_id, int64_t io_id, bool is_awaited)
+{
+	const struct wait_sink *sink = &((struct attempt *)target)->stored_waits;
+	return sink->link(sink->target, wait_id, io_id, is_awaited);
+}
+
+static struct error *open_waits(struct attempt *attempt)
+{
+	TRY(store_open_waits(attempt->pipeline.store, attempt->dump->facts.wait_threshold_ns,
+			     &attempt->stored_waits));
+	return pipeline_send_waits(&attempt->pipeline,
+				   &(struct wait_sink){ attempt, store_wait, store_link });
+}
+
+static bool is_used_in_span(const struct attempt *attempt, const struct dump_name *name)
+{
+	return name->used_ns >= attempt->from_ns;
+}
+
+/* A culprit may have done nothing since before the span. */
+static bool is_only_a_culprits(const struct attempt *attempt, const struct dump_name *name)
+{
+	return !is_used_in_span(attempt, name) &&
+	       map_get(&attempt->wait_names.keys, &(struct name_key){ name->kind, name->name.id });
+}
+
+static struct error *add_names(struct attempt *attempt,
+			       bool (*is_wanted)(const struct attempt *, const struct dump_name *))
 {
 	struct unpacker names = attempt->dump->names;
 	struct dump_name name;
 	for (size_t i = 1; !attempt->too_large && dump_next_name(&names, &name); i++) {
-		if (name.used_ns >= attempt->from_ns)
+		if (is_wanted(attempt, &name))
 			TRY(pipeline_add_name(&attempt->pipeline, name.kind, &name.name,
 					      name.is_deleted));
 		if (i % NAMES_PER_MEASURE == 0)
@@ -179,7 +217,7 @@ static struct error *store_notes(const struct attempt *attempt,
 	if (known(facts->slow_from_ns))
 		TRY(store_put_mark(store,
 				   MAX(facts->slow_from_ns, attempt->from_ns) - attempt->from_ns,
-				   SLOW_IO_MARK));
+				   facts->is_slow_wait ? SLOW_WAIT_MARK : SLOW_IO_MARK));
 	if (*result->shortfall)
 		TRY(store_put_info_text(store, INFO_NOTE_PREFIX "shortened", result->shortfall));
 	TRY(store_put_info_text(
@@ -204,13 +242,16 @@ static struct error *try_span(struct attempt *attempt, const struct store_option
 	TRY(store_create(target, &store));
 	TRY(pipeline_open_span(pipeline, store, facts->file_io,
 			       facts->whole_from_ns - attempt->from_ns, 0));
-	TRY(add_names(attempt));
+	if (facts->has_waits)
+		TRY(open_waits(attempt));
+	TRY(add_names(attempt, is_used_in_span));
 	TRY(add_segments(attempt, PASS_EARLY_REQUESTS));
 	TRY(add_segments(attempt, PASS_THE_REST));
 	if (attempt->too_large)
 		return NULL;
 	int64_t span_ns = attempt->end_ns - attempt->from_ns;
 	TRY(pipeline_finish(pipeline, span_ns));
+	TRY(add_names(attempt, is_only_a_culprits));
 	*result = (struct snapshot_result){ span_ns, pipeline->stored_count, attempt->call_count };
 	describe_shortfall(attempt, result);
 	struct capture_counters counters = span_counters(attempt);
@@ -224,6 +265,7 @@ static struct error *try_span(struct attempt *attempt, const struct store_option
 	result->trace_bytes = attempt->trace_bytes;
 	result->lost_ios = count_losses(counters.losses, LOSES_ROWS);
 	result->lost_calls = counters.losses[LOSS_CALLS];
+	result->lost_waits = counters.losses[LOSS_WAITS];
 	return attempt->too_large ? NULL : store_finish(store);
 }
 
@@ -233,11 +275,16 @@ struct error *snapshot_save(int dump_fd, const struct store_options *target, int
 	__attribute__((cleanup(dump_close))) struct dump dump = { 0 };
 	TRY(dump_open(&dump, dump_fd));
 	for (int64_t max_rows = max_bytes ? max_bytes / MIN_ROW_BYTES : INT64_MAX; max_rows;) {
-		struct attempt attempt = { &dump, dump.facts.from_ns, dump.facts.end_ns,
-					   .max_bytes = max_bytes, is_interrupted };
+		struct attempt attempt = { &dump,
+					   dump.facts.from_ns,
+					   dump.facts.end_ns,
+					   .max_bytes = max_bytes,
+					   is_interrupted,
+					   .wait_names = name_set_new() };
 		narrow_span(&attempt, (double)max_rows);
 		struct error *error = try_span(&attempt, target, result);
 		pipeline_close(&attempt.pipeline);
+		map_free(&attempt.wait_names.keys);
 		if (error)
 			return attempt.pipeline.store ?
 				       error_wrap(error, "cannot save %s", target->path) :
@@ -246,7 +293,8 @@ struct error *snapshot_save(int dump_fd, const struct store_options *target, int
 			return NULL;
 		double tried = MIN((double)max_rows, rows_before(&dump, attempt.end_ns) -
 							     rows_before(&dump, attempt.from_ns));
-		double fitted = (double)(attempt.pipeline.stored_count + attempt.call_count) *
+		double fitted = (double)(attempt.pipeline.stored_count + attempt.call_count +
+					 attempt.wait_count) *
 				(double)max_bytes / (double)attempt.trace_bytes;
 		max_rows = (int64_t)(0.9 * MAX(MIN(fitted, tried), tried / 2));
 	}

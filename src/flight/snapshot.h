@@ -4,10 +4,11 @@
 #include "store/writer.h"
 
 #define SLOW_IO_MARK "slow I/O"
+#define SLOW_WAIT_MARK "slow wait"
 
 struct snapshot_result {
 	int64_t span_ns, io_count, call_count;
-	int64_t trace_bytes, lost_ios, lost_calls;
+	int64_t trace_bytes, lost_ios, lost_calls, lost_waits;
 	char shortfall[160]; /* why it is shorter than --keep, or "" */
 };
 

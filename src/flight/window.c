@@ -4,8 +4,11 @@
 #include "base/memory_lock.h"
 
 #define TRIM_EVERY_NS NS_PER_S
-/* How much further back rows are kept, for the sake of a slow request that overlaps them. */
+/* How much further back rows are kept, for the sake of a slow request or wait that overlaps them.
+ */
 #define LONGEST_MARGIN_NS (60 * NS_PER_S)
+/* A wait's culprit may have written this long before it began. */
+#define CULPRIT_LEAD_NS (2 * NS_PER_S)
 #define NOTABLE_BYTES (8 * MIB)
 
 static int64_t segment_bytes(const struct segment *segment)
@@ -49,6 +52,16 @@ static struct error *pack_rows(struct window *window, const struct batch *batch,
 		facts->last_ns = MAX(facts->last_ns, call_time_ns(call));
 		facts->row_count++;
 	}
+	vector_for_each(wait, &batch->waits) {
+		if (known(wait->end_ns) == unfinished)
+			continue;
+		TRY(pack_wait(&window->scratch, wait));
+		/* A sleep for events may have been idle until its I/O began. */
+		if (wait->state != WAIT_SUMMED && !(wait->traits & WAIT_FOR_EVENTS))
+			facts->first_ns = MIN(facts->first_ns, wait->start_ns - CULPRIT_LEAD_NS);
+		facts->last_ns = MAX(facts->last_ns, wait_time_ns(wait));
+		facts->row_count++;
+	}
 	return NULL;
 }
 
@@ -65,8 +78,18 @@ static struct error *end_segment(const struct window *window, const struct segme
 	return NULL;
 }
 
+static void note_sleepers(struct window *window, const struct batch *batch)
+{
+	window->knows_sleepers = true;
+	window->asleep_from_ns = window->horizon_ns - SLEEPER_NS;
+	vector_for_each(sleeper, &batch->sleepers)
+		window->asleep_from_ns = MIN(window->asleep_from_ns, sleeper->start_ns);
+}
+
 struct error *window_add(struct window *window, const struct batch *batch)
 {
+	if (batch->has_sleepers)
+		note_sleepers(window, batch);
 	window->horizon_ns = MAX(window->horizon_ns, batch->horizon_ns);
 	struct segment_facts facts = begin_segment(window);
 	TRY(pack_rows(window, batch, false, &facts));
@@ -97,13 +120,15 @@ void window_trim(struct window *window, const struct batch *batch, int64_t from_
 		return;
 	window->trimmed_ns = window->horizon_ns;
 	int64_t needed_ns = from_ns;
+	if (window->knows_sleepers)
+		needed_ns = MIN(needed_ns, window->asleep_from_ns - CULPRIT_LEAD_NS);
 	vector_for_each(request, &batch->in_flight)
 		needed_ns = MIN(needed_ns, request->init_ns);
 	for (const struct segment *segment = window->oldest; segment; segment = segment->next) {
 		if (segment->facts.last_ns >= from_ns)
 			needed_ns = MIN(needed_ns, segment->facts.first_ns);
 	}
-	needed_ns = MAX(needed_ns, from_ns - LONGEST_MARGIN_NS);
+	window->needed_from_ns = needed_ns = MAX(needed_ns, from_ns - LONGEST_MARGIN_NS);
 	/* The newest of those that could go stays, for the seek and service time of the next. */
 	while (window->oldest && window->oldest->next &&
 	       window->oldest->next->facts.last_ns < needed_ns)

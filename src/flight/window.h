@@ -1,7 +1,7 @@
 /*
- * The flight recorder's window: the latest requests, calls and marks, packed into one segment for
- * each batch. No column is derived until a snapshot is saved, so rows that overlap the window's
- * earliest are kept too.
+ * The flight recorder's window: the latest requests, calls, waits and marks, packed into one
+ * segment for each batch. No column is derived until a snapshot is saved, so rows that overlap the
+ * window's earliest are kept too.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct window_counters {
 
 struct segment_facts {
 	int64_t horizon_ns; /* every request up to here is in this segment or an earlier one */
-	int64_t first_ns;   /* when its earliest request began */
+	int64_t first_ns;   /* the earliest time that its rows are derived from */
 	int64_t last_ns;    /* its latest row, or its horizon */
 	int64_t row_count, size_bytes;
 	struct window_counters before;
@@ -32,7 +32,10 @@ struct window {
 	struct segment *oldest, *newest;
 	int64_t bytes, peak_bytes;
 	int64_t horizon_ns, trimmed_ns;
-	int64_t whole_from_ns; /* no row from here on has been dropped */
+	int64_t whole_from_ns;	/* no row from here on has been dropped */
+	int64_t needed_from_ns; /* as of the last trim */
+	bool knows_sleepers;
+	int64_t asleep_from_ns; /* no wait that has yet to end began earlier */
 	struct window_counters counters;
 	byte_list scratch;
 };

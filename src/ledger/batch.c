@@ -62,6 +62,13 @@ static void visit_ids(struct id_walk *walk, uint32_t disk, const struct origin *
 	visit_id(walk, NAME_DEVICE, origin->volume, &walk->last.volume);
 }
 
+static void visit_waiter_ids(struct id_walk *walk, const struct io_wait *wait)
+{
+	visit_ids(walk, wait->disk,
+		  &(struct origin){ wait->process, wait->thread, .file = wait->file,
+				    .stack = wait->stack, .volume = wait->volume });
+}
+
 void batch_each_used_id(const struct batch *batch, name_visitor visit, void *target)
 {
 	struct id_walk walk = { visit, target };
@@ -77,13 +84,21 @@ void batch_each_used_id(const struct batch *batch, name_visitor visit, void *tar
 					    .file = call->file,
 					    .volume = call->volume });
 	vector_for_each(wait, &batch->waits) {
-		visit_ids(&walk, wait->disk,
-			  &(struct origin){ wait->process, wait->thread, .file = wait->file,
-					    .stack = wait->stack, .volume = wait->volume });
+		visit_waiter_ids(&walk, wait);
 		visit_ids(&walk, wait->queued_disk,
 			  &(struct origin){ wait->waker.process, wait->waker.thread,
 					    .file = wait->waker.file });
 	}
+}
+
+void wait_row_each_used_id(const struct wait_row *row, name_visitor visit, void *target)
+{
+	struct id_walk walk = { visit, target };
+	const struct culprit *culprit = &row->culprit;
+	visit_waiter_ids(&walk, row->wait);
+	visit_ids(
+		&walk, 0,
+		&(struct origin){ culprit->process, culprit->thread, culprit->via, culprit->file });
 }
 
 int64_t batch_latest_ns(const struct batch *batch)
@@ -183,6 +198,7 @@ void batch_clear(struct batch *batch)
 		free(*text);
 	vector_free(&batch->in_flight);
 	vector_free(&batch->waits);
+	vector_free(&batch->sleepers);
 	vector_free(&batch->devices);
 	vector_free(&batch->processes);
 	vector_free(&batch->threads);

@@ -42,6 +42,10 @@ struct capture_counters {
 typedef VECTOR(struct request) request_list;
 typedef VECTOR(struct io_wait) wait_list;
 
+/* A thread that has been asleep on storage for this long is among the next sleepers listed. */
+#define SLEEPER_NS (500 * NS_PER_MS)
+#define LIST_SLEEPERS_EVERY_NS NS_PER_S
+
 struct batch {
 	request_list requests; /* their stacks are tickets until stacks_resolve() */
 	VECTOR(struct file_call) calls;
@@ -49,6 +53,9 @@ struct batch {
 	/* Slow requests, without parts, seen just before the rings were drained. Needs a horizon.
 	 */
 	request_list in_flight;
+	/* Long waits that went on just before the draining, with their wait_ns until then. */
+	wait_list sleepers;
+	bool has_sleepers;   /* they were listed, though there may be none */
 	int64_t horizon_ns;  /* every row up to here has been yielded; may be UNKNOWN */
 	bool has_unfinished; /* for a snapshot: those rows will come again when they complete */
 	int64_t drained_clock_ns;
@@ -87,6 +94,8 @@ typedef struct error *(*name_taker)(void *target, enum name_kind kind, const uni
 MUST_CHECK struct error *batch_each_name(const struct batch *batch, name_taker take, void *target);
 /* Visits each id that its rows use, perhaps more than once. Not those in `in_flight`. */
 void batch_each_used_id(const struct batch *batch, name_visitor visit, void *target);
+/* The same for a wait and its culprit, whose ids may be those of much earlier rows. */
+void wait_row_each_used_id(const struct wait_row *row, name_visitor visit, void *target);
 /* The time of its latest row, or UNKNOWN. */
 int64_t batch_latest_ns(const struct batch *batch);
 

@@ -32,6 +32,9 @@ struct file_name {
 	const char *path, *mount;
 };
 
+/* The recorder names waits' kernel stacks itself. Each batch has the text of those that it uses. */
+#define FIRST_WAIT_STACK_ID (UINT32_C(1) << 30)
+
 struct captured_stack {
 	uint32_t id;
 	const char *text;

@@ -9,11 +9,14 @@
 #include "store/pipeline.h"
 
 #define RETIRE_EVERY_NS (60 * NS_PER_S)
+/* The reason of waits under the threshold, among the values of enum wait_reason. */
+#define REASON_BRIEF REASON_COUNT
 
-/* All that an I/O's labels in one family depend on. */
+/* All that a row's labels in one family depend on. */
 struct series_key {
 	uint32_t disk, io_type;
 	uint32_t name; /* a process or a file, as the family requires; else 0 */
+	uint32_t reason;
 };
 
 /* The slots found during one batch. It is no older than that, since ids and slots come and go. */
@@ -72,11 +75,19 @@ static struct error *make_labels(const struct metrics_options *options,
 	const struct device_name *disk = name_table_device(names, key->disk);
 	bool all_other = rank == SERIES_ALL_OTHER;
 	*labels = (struct label_text){ "" };
-	TRY(label_text_add(labels, "disk", all_other ? OTHER : disk ? disk->name : NULL));
-	TRY(label_text_add(labels, "type", all_other ? OTHER : io_type_names[key->io_type]));
+	if (family >= FIRST_WAIT_FAMILY) {
+		TRY(label_text_add(labels, "reason",
+				   all_other		       ? OTHER :
+				   key->reason == REASON_BRIEF ? "brief" :
+								 wait_reason_names[key->reason]));
+	} else {
+		TRY(label_text_add(labels, "disk", all_other ? OTHER : disk ? disk->name : NULL));
+		TRY(label_text_add(labels, "type",
+				   all_other ? OTHER : io_type_names[key->io_type]));
+	}
 	if (family == FAMILY_DISK)
 		return NULL;
-	if (family == FAMILY_PROCESS)
+	if (family != FAMILY_PATH)
 		return add_process(rank == SERIES_NAMED ? name_table_process(names, key->name) :
 							  &other_process,
 				   labels);
@@ -103,11 +114,9 @@ static struct error *find_slot(struct collector *collector, enum family family,
 }
 
 static struct error *find_series(struct collector *collector, enum family family,
-				 const struct request *request, uint32_t name,
-				 struct series **series)
+				 struct series_key key, struct series **series)
 {
 	struct slot_cache *cache = &collector->caches[family];
-	struct series_key key = { request->disk, request->io_type, name };
 	if (!cache->indexes.count || memcmp(&key, &cache->last_key, sizeof(key)) != 0) {
 		bool added;
 		int64_t *index = map_put(&cache->indexes, &key, &added);
@@ -154,7 +163,9 @@ static struct error *add_to_family(struct collector *collector, enum family fami
 				family == FAMILY_PATH	 ? origin->file :
 							   0;
 		struct series *series;
-		TRY(find_series(collector, family, request, name, &series));
+		TRY(find_series(collector, family,
+				(struct series_key){ request->disk, request->io_type, name },
+				&series));
 		add_share(collector, series, request, i == 0, size_bytes,
 			  is_divided ? part_share(row->derived.busy_ns, before_bytes, size_bytes,
 						  request->size_bytes) :
@@ -170,7 +181,7 @@ static struct error *take_rows(void *target, const struct ledger_row *rows, size
 	/* The unfinished come last, and are not counted. */
 	while (count && rows[count - 1].request->state == STATE_UNFINISHED)
 		count--;
-	for (int family = 0; family < FAMILY_COUNT; family++) {
+	for (int family = 0; family < FIRST_WAIT_FAMILY; family++) {
 		if (family == FAMILY_PATH && !collector->options->path_prefixes.count)
 			continue;
 		for (size_t i = 0; i < count; i++)
@@ -179,13 +190,53 @@ static struct error *take_rows(void *target, const struct ledger_row *rows, size
 	return NULL;
 }
 
+static struct series_key wait_key(const struct io_wait *wait, uint32_t process)
+{
+	return (struct series_key){ .name = process,
+				    wait->state == WAIT_SUMMED ? REASON_BRIEF : wait->reason };
+}
+
+static struct error *take_wait(void *target, const struct wait_row *row)
+{
+	const struct io_wait *wait = row->wait;
+	if (!known(wait->end_ns))
+		return NULL;
+	struct series *series;
+	TRY(find_series(target, FAMILY_WAITER, wait_key(wait, wait->process), &series));
+	series->waits += wait->wait_count;
+	series->wait_ns += wait->wait_ns;
+	if (row->culprit.relation != RELATION_OTHER)
+		return NULL;
+	TRY(find_series(target, FAMILY_CULPRIT, wait_key(wait, row->culprit.process), &series));
+	series->wait_ns += row->culprit.time_ns;
+	return NULL;
+}
+
+static void forget_oldest(struct series_table *table)
+{
+	vector_for_each(slot, &table->slots)
+		slot->is_changed |= TAKE_VALUE(slot->series.oldest_in_flight_ns, 0) != 0;
+}
+
+static struct error *note_sleepers(struct collector *collector, const struct batch *batch)
+{
+	forget_oldest(&collector->tables[FAMILY_WAITER]);
+	vector_for_each(sleeper, &batch->sleepers) {
+		struct series *series;
+		TRY(find_series(collector, FAMILY_WAITER, wait_key(sleeper, sleeper->process),
+				&series));
+		series->oldest_in_flight_ns = MAX(series->oldest_in_flight_ns, sleeper->wait_ns);
+	}
+	return NULL;
+}
+
 static struct error *note_in_flight(struct collector *collector, const struct batch *batch)
 {
-	vector_for_each(slot, &collector->tables[FAMILY_DISK].slots)
-		slot->is_changed |= TAKE_VALUE(slot->series.oldest_in_flight_ns, 0) != 0;
+	forget_oldest(&collector->tables[FAMILY_DISK]);
 	vector_for_each(request, &batch->in_flight) {
 		struct series *series;
-		TRY(find_series(collector, FAMILY_DISK, request, 0, &series));
+		TRY(find_series(collector, FAMILY_DISK,
+				(struct series_key){ request->disk, request->io_type }, &series));
 		series->oldest_in_flight_ns =
 			MAX(series->oldest_in_flight_ns,
 			    difference_if_known(batch->horizon_ns, request->init_ns));
@@ -208,6 +259,8 @@ static struct error *note_batch(struct collector *collector, const struct batch 
 	recorder->drained_clock_ns = batch->drained_clock_ns;
 	for (int family = 0; family < FAMILY_COUNT; family++)
 		map_clear(&collector->caches[family].indexes);
+	if (batch->has_sleepers)
+		TRY(note_sleepers(collector, batch));
 	if (!known(batch->horizon_ns))
 		return NULL;
 	collector->now_ns = batch->horizon_ns;
@@ -232,12 +285,14 @@ struct error *collector_take(void *target, const struct name_table *names,
 		return NULL;
 	int64_t published_ns = pipeline->horizon_ns;
 	TRY((is_last ? pipeline_finish : pipeline_follow)(pipeline, batch->horizon_ns));
+	if (pipeline->waits)
+		collector->recorder.losses[LOSS_CULPRITS] = wait_ledger_unfollowed(pipeline->waits);
 	if (is_last || pipeline->horizon_ns > published_ns)
 		registry_publish(&collector->registry, collector->tables, &collector->recorder);
 	return NULL;
 }
 
-struct error *collector_new(const struct metrics_options *options, int loss_count,
+struct error *collector_new(const struct metrics_options *options, int loss_count, bool has_waits,
 			    struct collector **result)
 {
 	AUTO(collector_free) struct collector *collector = calloc(1, sizeof(*collector));
@@ -247,14 +302,18 @@ struct error *collector_new(const struct metrics_options *options, int loss_coun
 	pthread_mutex_init(&collector->snapshots_lock, NULL);
 	pthread_mutex_init(&collector->registry.lock, NULL);
 	TRY(pipeline_open_without_store(&collector->pipeline, take_rows, collector));
+	if (has_waits)
+		TRY(pipeline_send_waits(&collector->pipeline,
+					&(struct wait_sink){ collector, take_wait }));
 	collector->registry.cap = options->series_cap ? options->series_cap : DEFAULT_SERIES_CAP;
 	TRY(metric_set_init(&collector->registry.set, collector->registry.cap));
 	for (int family = 0; family < FAMILY_COUNT; family++) {
 		collector->tables[family] = series_table_new(collector->registry.cap);
 		collector->caches[family].indexes = MAP_OF(struct series_key, int64_t);
 	}
-	collector->recorder = (struct recorder_figures){ clock_ns(CLOCK_REALTIME), monotonic_ns(),
-							 .loss_count = loss_count };
+	collector->recorder =
+		(struct recorder_figures){ clock_ns(CLOCK_REALTIME), monotonic_ns(),
+					   .loss_count = loss_count, .has_waits = has_waits };
 	registry_publish(&collector->registry, collector->tables, &collector->recorder);
 	*result = TAKE(collector);
 	return NULL;

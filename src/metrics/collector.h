@@ -1,5 +1,5 @@
 /*
- * Observes a recording, adds its requests up under their labels, and publishes the sums.
+ * Observes a recording, adds its requests and waits up under their labels, and publishes the sums.
  *
  * It counts a request about half a second after it completes, and never corrects one. The busy time
  * of a request that had waited longer than that to be issued counts from when it is first seen.
@@ -13,9 +13,10 @@
 
 struct collector;
 
-/* The options must outlive the collector. `loss_count` says how many of the loss counters apply. */
+/* The options must outlive the collector. The first `loss_count` loss counters apply, but those of
+ * waits only with waits. */
 MUST_CHECK struct error *collector_new(const struct metrics_options *options, int loss_count,
-				       struct collector **result);
+				       bool has_waits, struct collector **result);
 /* Serves the registry until the collector is freed, and says where. */
 MUST_CHECK struct error *collector_serve(struct collector *collector, struct address_text *address);
 void collector_free(struct collector *collector);

@@ -16,6 +16,8 @@ static const struct {
 	[FAMILY_DISK] = { "ioledger_disk", "by disk and type" },
 	[FAMILY_PROCESS] = { "ioledger_process", "by the process that caused them" },
 	[FAMILY_PATH] = { "ioledger_path", "by the longest listed prefix of their file's path" },
+	[FAMILY_WAITER] = { "ioledger_waiter", "by reason and the process that waited" },
+	[FAMILY_CULPRIT] = { "ioledger_culprit", "by reason and the process that held them up" },
 };
 
 struct metric {
@@ -35,6 +37,19 @@ static const struct metric series_metrics[] = {
 	{ "oldest_in_flight_seconds", "gauge",
 	  "Age of the oldest slow request that the driver holds, or 0", OF(oldest_in_flight_ns),
 	  true, true },
+};
+
+static const struct metric waiter_metrics[] = {
+	{ "waits_total", "counter", "Waits on storage that have ended", OF(waits) },
+	{ "wait_seconds_total", "counter", "Time of the waits on storage that have ended",
+	  OF(wait_ns), true },
+	{ "oldest_wait_seconds", "gauge", "Age of the oldest long wait that still goes on, or 0",
+	  OF(oldest_in_flight_ns), true },
+};
+
+static const struct metric culprit_metric = {
+	"wait_seconds_total", "counter", "Time for which other processes waited behind one's work",
+	OF(wait_ns), true
 };
 
 static const struct metric latency_metric = { "latency_seconds", "histogram",
@@ -125,10 +140,13 @@ static void put_recorder(FILE *file, const struct recorder_figures *recorder, in
 		   whole(recorder->lost_ios));
 	put_heading(file, "losses_total", "counter",
 		    "The recorder's loss counters, and what each loses");
-	for (int loss = 0; loss < recorder->loss_count; loss++)
-		fprintf(file, "ioledger_losses_total{cause=\"%s\",loses=\"%s\"} %" PRId64 "\n",
-			strchr(loss_counters[loss].key, '.') + 1,
-			effect_words[loss_counters[loss].effect], recorder->losses[loss]);
+	for (int loss = 0; loss < recorder->loss_count; loss++) {
+		if (recorder->has_waits || loss_counters[loss].effect != LOSES_WAITS)
+			fprintf(file,
+				"ioledger_losses_total{cause=\"%s\",loses=\"%s\"} %" PRId64 "\n",
+				strchr(loss_counters[loss].key, '.') + 1,
+				effect_words[loss_counters[loss].effect], recorder->losses[loss]);
+	}
 }
 
 static void put_snapshots(FILE *file, const struct snapshot_figures *snapshots)
@@ -148,7 +166,7 @@ void put_exposition(FILE *file, const struct metric_set *set, int64_t now_clock_
 	put_recorder(file, &set->recorder, now_clock_ns);
 	if (set->recorder.snapshots.has_trigger)
 		put_snapshots(file, &set->recorder.snapshots);
-	for (int family = 0; family < FAMILY_COUNT; family++) {
+	for (int family = 0; family < FIRST_WAIT_FAMILY; family++) {
 		if (!set->counts[family])
 			continue;
 		for (size_t i = 0; i < ARRAY_SIZE(series_metrics); i++) {
@@ -157,6 +175,10 @@ void put_exposition(FILE *file, const struct metric_set *set, int64_t now_clock_
 		}
 		put_metric(file, set, family, &latency_metric);
 	}
+	for (size_t i = 0; set->counts[FAMILY_WAITER] && i < ARRAY_SIZE(waiter_metrics); i++)
+		put_metric(file, set, FAMILY_WAITER, &waiter_metrics[i]);
+	if (set->counts[FAMILY_CULPRIT])
+		put_metric(file, set, FAMILY_CULPRIT, &culprit_metric);
 }
 
 /* Each may hold a whole exposition while its client is slow. */

@@ -6,13 +6,17 @@
 #include "ledger/loss.h"
 #include "metrics/series.h"
 
-/* Each counts the same I/O, under labels of its own. */
 enum family {
+	/* Each of these counts the same I/O, under labels of its own. */
 	FAMILY_DISK,
 	FAMILY_PROCESS,
 	FAMILY_PATH,
+	FAMILY_WAITER,
+	FAMILY_CULPRIT,
 	FAMILY_COUNT,
 };
+
+#define FIRST_WAIT_FAMILY FAMILY_WAITER
 
 /* Of a flight recorder's trigger. */
 struct snapshot_figures {
@@ -28,6 +32,7 @@ struct recorder_figures {
 	int64_t loss_count; /* of the counters that apply to this recording */
 	int64_t losses[LOSS_COUNT];
 	struct snapshot_figures snapshots;
+	bool has_waits;
 };
 
 /* The value of every metric at one moment. */

@@ -29,8 +29,9 @@ struct series {
 	int64_t ios, bytes, busy_ns, errors;
 	int64_t latency_sum_ns;
 	int64_t latencies[LATENCY_BOUND_COUNT + 1]; /* each I/O is in one; the last has no bound */
-	int64_t oldest_in_flight_ns;
-	int64_t last_request; /* the collector's number for it */
+	int64_t waits, wait_ns;
+	int64_t oldest_in_flight_ns; /* of a request, or of a wait */
+	int64_t last_request;	     /* the collector's number for it */
 	bool is_shown;
 	struct label_text labels;
 };
@@ -53,10 +54,10 @@ struct series_table {
 struct series_table series_table_new(size_t cap);
 void series_table_free(struct series_table *table);
 
-/* Ever coarser labels for an I/O. Each has room set aside that those before it cannot take. */
+/* Ever coarser labels for a row. Each has room set aside that those before it cannot take. */
 enum series_rank {
 	SERIES_NAMED,
-	SERIES_OTHER_NAMES, /* on a disk and of a type that are still named */
+	SERIES_OTHER_NAMES, /* its disk and type, or a wait's reason, are still named */
 	SERIES_ALL_OTHER,   /* always finds room */
 };
 

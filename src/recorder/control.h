@@ -25,7 +25,7 @@ struct recording_status {
 	int64_t elapsed_ns;
 	int64_t requests, read_bytes, written_bytes;
 	int64_t lost_ios, lost_details;
-	int64_t calls, lost_calls;
+	int64_t calls, lost_calls, lost_waits;
 	int64_t trace_bytes;
 	struct flight_status flight;
 	bool is_oom_protected, is_memory_locked;

@@ -29,6 +29,7 @@ struct recording {
 	bool measures_unwritten;
 	int64_t unwritten_bytes;
 	int64_t duration_ns;
+	int64_t sleepers_due_ns; /* INT64_MAX if nothing has a use for them */
 	message_printer print;
 	struct recording_status status;
 };
@@ -122,6 +123,7 @@ static struct error *open_flight(struct recording *recording,
 		.max_bytes = options->max_bytes,
 		.stacks = options->stacks,
 		.file_io = options->file_io,
+		.wait_threshold_ns = wait_threshold_ns(&options->waits),
 		.options_text = options_in_words(recording),
 		.send_dump = send_dump,
 		.target = recording,
@@ -146,7 +148,7 @@ static struct error *serve_metrics(struct recording *recording,
 {
 	struct address_text address;
 	TRY(collector_new(&options->metrics, options->stacks ? LOSS_COUNT : FIRST_STACK_LOSS,
-			  &recording->collector));
+			  !options->waits.is_off, &recording->collector));
 	TRY(collector_serve(recording->collector, &address));
 	snprintf(recording->status.metrics_url, sizeof(recording->status.metrics_url),
 		 "http://%s/metrics", address.text);
@@ -158,8 +160,7 @@ static struct error *serve_metrics(struct recording *recording,
 struct error *recording_start(const struct recording_options *options, struct recording **result)
 {
 	TRY(flight_check_options(&options->flight));
-	if (options->waits.is_off && options->waits.has_threshold)
-		return error_usage("--wait-threshold cannot go with --no-waits");
+	TRY(wait_options_check(&options->waits));
 	TRY(probes_check_privilege());
 	AUTO(recording_free) struct recording *recording = calloc(1, sizeof(*recording));
 	if (!recording)
@@ -201,6 +202,8 @@ struct error *recording_start(const struct recording_options *options, struct re
 		recording->dispatcher.observer = *options->observer;
 	if (metrics_are_wanted(&options->metrics))
 		TRY(serve_metrics(recording, options));
+	if (options->waits.is_off || (!recording->flight && !recording->dispatcher.observer.take))
+		recording->sleepers_due_ns = INT64_MAX;
 	TRY(dispatcher_start(&recording->dispatcher, recording->capture));
 	if (keeps_trace) {
 		wait_notice_begin(&notice, "the disk that holds %s", recording->status.path);
@@ -256,6 +259,7 @@ static void note_counters(struct recording_status *status, const struct capture_
 	status->lost_ios = count_losses(counters->losses, LOSES_ROWS);
 	status->calls = counters->calls;
 	status->lost_calls = counters->losses[LOSS_CALLS];
+	status->lost_waits = counters->losses[LOSS_WAITS];
 	status->lost_details = 0;
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
 		if (loss_counters[loss].effect == LOSES_DETAILS &&
@@ -264,9 +268,28 @@ static void note_counters(struct recording_status *status, const struct capture_
 	}
 }
 
+/* Before the draining, which then yields their names. */
+static struct error *list_sleepers(struct recording *recording)
+{
+	struct batch *batch = recording->batch;
+	int64_t now_ns = capture_now_ns(recording->capture);
+	if (now_ns < recording->sleepers_due_ns)
+		return NULL;
+	recording->sleepers_due_ns = now_ns + LIST_SLEEPERS_EVERY_NS;
+	batch->has_sleepers = true;
+	TRY(capture_list_sleepers(recording->capture, now_ns - SLEEPER_NS, &batch->sleepers));
+	/* Until it ends, nothing tells that a sleep for events is for storage. */
+	vector_keep_if(sleeper, &batch->sleepers,
+		       !(sleeper->traits & (WAIT_FOR_EVENTS | WAIT_ONLY_EVIDENCE)));
+	vector_for_each(sleeper, &batch->sleepers)
+		sleeper->wait_ns = now_ns - sleeper->start_ns;
+	return NULL;
+}
+
 static struct error *drain(struct recording *recording)
 {
 	TRY(need_batch(recording));
+	TRY(list_sleepers(recording));
 	TRY(recording->flight ?
 		    flight_drain(recording->flight, recording->capture, recording->batch) :
 		    capture_drain(recording->capture, recording->batch, false));

@@ -22,13 +22,14 @@ struct feed {
 	int event_fd;
 	pthread_mutex_t lock; /* over the rest */
 	struct interval *first, *last;
-	int64_t interval_count, request_count, skipped;
+	int64_t interval_count, row_count, skipped;
 	bool ended;
 };
 
-static int64_t request_count(const struct interval *interval)
+static int64_t row_count(const struct interval *interval)
 {
-	return interval->dataset->sources.items[0].facts->last_ids[TABLE_DISK_IO];
+	const int64_t *last_ids = interval->dataset->sources.items[0].facts->last_ids;
+	return last_ids[TABLE_DISK_IO] + last_ids[TABLE_IO_WAIT];
 }
 
 static struct interval *take_first(struct feed *feed)
@@ -37,7 +38,7 @@ static struct interval *take_first(struct feed *feed)
 	if (interval) {
 		feed->first = interval->next;
 		feed->interval_count--;
-		feed->request_count -= request_count(interval);
+		feed->row_count -= row_count(interval);
 	}
 	return interval;
 }
@@ -47,14 +48,14 @@ static void deliver(void *target, struct interval *interval)
 	struct feed *feed = target;
 	pthread_mutex_lock(&feed->lock);
 	while (feed->interval_count >= MAX_WAITING_INTERVALS ||
-	       feed->request_count >= MAX_INTERVAL_REQUESTS) {
+	       feed->row_count >= MAX_INTERVAL_REQUESTS) {
 		interval_free(take_first(feed));
 		feed->skipped++;
 	}
 	*(feed->first ? &feed->last->next : &feed->first) = interval;
 	feed->last = interval;
 	feed->interval_count++;
-	feed->request_count += request_count(interval);
+	feed->row_count += row_count(interval);
 	pthread_mutex_unlock(&feed->lock);
 	eventfd_write(feed->event_fd, 1);
 }
@@ -120,7 +121,8 @@ struct error *feed_start(const struct recording_options *options, int64_t interv
 	AUTO(feed_free) struct feed *feed = malloc(sizeof(*feed));
 	if (!feed)
 		return error_no_memory();
-	*feed = (struct feed){ { interval_ns, MAX_INTERVAL_REQUESTS, feed, deliver },
+	*feed = (struct feed){ { interval_ns, MAX_INTERVAL_REQUESTS, feed, deliver,
+				 wait_threshold_ns(&options->waits) },
 			       .event_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
 			       .lock = PTHREAD_MUTEX_INITIALIZER };
 	if (feed->event_fd < 0)

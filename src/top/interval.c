@@ -29,23 +29,32 @@ static const char *plural(int64_t count)
 	return count == 1 ? "" : "s";
 }
 
-struct error *interval_warnings(const struct interval *interval, struct remarks *remarks)
+static struct error *warn_of_stuck(const struct stuck_rows *stuck, const char *noun,
+				   const char *state, struct remarks *remarks)
+{
+	if (!stuck->count)
+		return NULL;
+	return ADD_REMARK(remarks, "%s %s%s %s for %s%s: %s", format_count(stuck->count).text, noun,
+			  plural(stuck->count), state, stuck->count == 1 ? "" : "up to ",
+			  format_duration(stuck->oldest_ns).text, stuck->oldest);
+}
+
+struct error *interval_warnings(const struct interval *interval, enum table_id table,
+				struct remarks *remarks)
 {
 	int64_t lost = count_losses(interval->losses, LOSES_ROWS);
 	if (lost)
 		TRY(ADD_REMARK(remarks,
 			       "%s I/O%s lost, so these figures are too low; raise --buffer",
 			       format_count(lost).text, plural(lost)));
-	const struct stuck_requests *stuck = &interval->stuck;
-	if (stuck->count)
-		TRY(ADD_REMARK(remarks, "%s I/O%s in flight for %s%s: %s",
-			       format_count(stuck->count).text, plural(stuck->count),
-			       stuck->count == 1 ? "" : "up to ",
-			       format_duration(stuck->oldest_ns).text, stuck->oldest));
+	TRY(warn_of_stuck(&interval->stuck, "I/O", "in flight", remarks));
+	TRY(warn_of_stuck(&interval->asleep, "thread", "waiting", remarks));
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
 		const struct loss_counter *counter = &loss_counters[loss];
-		if (interval->losses[loss] && counter->effect == LOSES_DETAILS)
-			TRY(ADD_REMARK(remarks, "details lost (%s): %s%s%s",
+		bool is_of_waits = counter->effect == LOSES_WAITS && table == TABLE_IO_WAIT;
+		if (interval->losses[loss] && (counter->effect == LOSES_DETAILS || is_of_waits))
+			TRY(ADD_REMARK(remarks, "%s lost (%s): %s%s%s",
+				       loss == LOSS_WAITS ? "waits" : "details",
 				       format_count(interval->losses[loss]).text, counter->meaning,
 				       counter->advice ? "; " : "",
 				       counter->advice ? counter->advice : ""));

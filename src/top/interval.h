@@ -8,10 +8,10 @@
 /* A request that has been in flight this long is worth a warning. */
 #define STUCK_NS (500 * NS_PER_MS)
 
-struct stuck_requests {
+struct stuck_rows {
 	int64_t count;
 	int64_t oldest_ns;
-	char oldest[200]; /* such as "write on sda by dd (12)" */
+	char oldest[200]; /* such as "write on sda by dd (12)", or "lock wait by dd (12)" */
 };
 
 struct interval {
@@ -21,9 +21,9 @@ struct interval {
 	int64_t unix_ns;	/* the wall clock at from_ns */
 	bool is_cut_short;	/* to bound memory */
 	int64_t losses[LOSS_COUNT], earlier_losses[LOSS_COUNT];
-	int64_t skipped;	     /* intervals just before this one that nobody took in time */
-	struct stuck_requests stuck; /* at to_ns */
-	struct interval *next;	     /* in a queue */
+	int64_t skipped; /* intervals just before this one that nobody took in time */
+	struct stuck_rows stuck, asleep; /* requests and waits, at to_ns */
+	struct interval *next;		 /* in a queue */
 };
 
 void interval_free(struct interval *interval);
@@ -35,8 +35,8 @@ MUST_CHECK struct error *interval_pivot(const struct interval *interval,
 					const struct arrangement *arrangement, bool for_people,
 					struct pivot **result);
 
-/* Adds a sentence for each reason to doubt the interval's figures, or to worry. */
-MUST_CHECK struct error *interval_warnings(const struct interval *interval,
+/* Adds a sentence for each reason to doubt the figures of a table, or to worry. */
+MUST_CHECK struct error *interval_warnings(const struct interval *interval, enum table_id table,
 					   struct remarks *remarks);
 /* Adds one about losses in the intervals before it, if there were any. */
 MUST_CHECK struct error *interval_earlier_losses(const struct interval *interval,

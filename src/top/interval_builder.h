@@ -1,7 +1,7 @@
 /* Observes a recording, and cuts it into intervals. */
 #pragma once
 
-#include "capture/name_table.h"
+#include "capture/name_set.h"
 #include "store/pipeline.h"
 #include "top/interval.h"
 
@@ -16,19 +16,24 @@ struct open_interval {
 	struct store_writer *store;
 	/* Its own, which ends with the interval: only so do open requests get their busy time. */
 	struct pipeline pipeline;
-	struct map used_names; /* by struct name_key */
-	bool lacks_memory;     /* for that map */
-	int64_t request_count, latest_ns;
+	struct wait_sink waits; /* into the store */
+	struct name_set used_names;
+	int64_t request_count, wait_count, latest_ns;
 };
 
 struct interval_builder {
 	int64_t interval_ns, max_requests;
 	void *target;
 	void (*deliver)(void *target, struct interval *interval); /* takes it over */
+	int64_t wait_threshold_ns;				  /* UNKNOWN for no waits */
 	/* The rest begins as zeros. */
 	struct open_interval open;
 	struct batch clipped; /* on its way into the open interval */
 	struct batch later;   /* the requests that ended past it */
+	/* It outlasts the intervals, as waits do, and puts each wait into the one that it ends in.
+	 */
+	struct pipeline wait_pipeline;
+	wait_list sleepers;
 	int64_t losses[LOSS_COUNT];
 };
 

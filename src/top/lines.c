@@ -33,7 +33,8 @@ static bool is_open(const struct lines *lines, const struct plan *plan, const st
 		return lines->folding == FOLDING_ALL_OPEN;
 	if (line->node->is_directory)
 		return line->indent < USUALLY_OPEN_DIRECTORY_LEVELS;
-	return !line->indent && !plan->levels[0].is_tree;
+	/* Who waits, for what and behind whom take three levels. */
+	return line->indent < (plan->table == TABLE_IO_WAIT ? 2 : 1) && !plan->levels[0].is_tree;
 }
 
 static struct error *add_children(struct lines *lines, const struct plan *plan,

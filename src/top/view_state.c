@@ -7,24 +7,49 @@
 #define ROWS_IN_A_GROUP 5
 #define ROWS_IN_A_DIRECTORY 8
 
-const struct grouping groupings[GROUPING_COUNT] = {
-	{ 'p', "process,path" },	 { 'f', "path_tree,process" },
-	{ 'c', "cgroup,process,path" },	 { 'd', "disk,process,path" },
-	{ 't', "io_type,process,path" },
+#define WAIT_COLUMNS "wait_time,count,wait_time:max,culprit_time,culprit_size"
+
+struct grouping {
+	char key; /* that chooses it */
+	const char *by;
 };
 
-struct view_state view_state_new(const struct selection *selection,
+static const struct grouping io_groupings[] = {
+	{ 'p', "process,path" },	 { 'f', "path_tree,process" },
+	{ 'c', "cgroup,process,path" },	 { 'd', "disk,process,path" },
+	{ 't', "io_type,process,path" }, { 0 },
+};
+
+static const struct grouping wait_groupings[] = {
+	{ 'p', "process,reason,culprit" },
+	{ 'b', "culprit,culprit_path,process" },
+	{ 'f', "path_tree,process,reason" },
+	{ 'c', "cgroup,process,reason" },
+	{ 'd', "disk,process,reason" },
+	{ 't', "reason,process,culprit" },
+	{ 0 },
+};
+
+static const struct grouping *groupings_of(const struct view_state *view)
+{
+	return view->table == TABLE_IO_WAIT ? wait_groupings : io_groupings;
+}
+
+struct view_state view_state_new(const struct selection *selection, enum table_id table,
 				 const struct arrangement *arrangement, bool for_people)
 {
-	struct view_state view = { selection, *arrangement, .shows_all = !for_people };
+	struct view_state view = { selection, table, *arrangement, .shows_all = !for_people };
 	struct arrangement *given = &view.given;
 	view.shows_all &= !given->top;
 	given->interval_ns = 0;
 	if (!given->by)
 		given->by = given->single_ios ? "none" :
 			    given->depth      ? "process,path_tree" :
-						groupings[0].by;
-	if (!given->columns && !given->single_ios) {
+						groupings_of(&view)->by;
+	if (!given->columns && !given->single_ios && table == TABLE_IO_WAIT) {
+		given->columns = WAIT_COLUMNS;
+		given->sort = given->sort ? given->sort : "-wait_time";
+	} else if (!given->columns && !given->single_ios) {
 		given->columns = for_people ? NARROW_COLUMNS FURTHER_COLUMNS :
 					      "count:rate," MAIN_COLUMNS FURTHER_COLUMNS;
 		given->sort = given->sort ? given->sort : DEFAULT_SORT;
@@ -43,8 +68,9 @@ static struct error *make_sort(const struct view_state *view, char **sort)
 {
 	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
 	TRY(memory_file_open(&memory));
+	const char *id = view->table == TABLE_IO_WAIT ? "wait_id" : "io_id";
 	const char *names = !view->sorts_by_name	  ? view->sort.text :
-			    strcmp(view->by, "none") == 0 ? "io_id" :
+			    strcmp(view->by, "none") == 0 ? id :
 							    view->by;
 	if (view->descending)
 		TRY(list_each(names, put_descending, memory.file));
@@ -71,25 +97,39 @@ struct error *view_state_pivot(const struct view_state *view, const struct inter
 	}
 	__attribute__((cleanup(selection_free))) struct selection selection = { 0 };
 	TRY(selection_copy(&selection, view->selection));
+	selection.table = view->table;
 	if (*view->filter)
 		TRY(selection_add_search(&selection, &arrangement, view->filter));
 	return interval_pivot(interval, &selection, &arrangement, for_people, result);
 }
 
-static int grouping_index(const char *by)
+bool view_state_group_by_key(struct view_state *view, int key)
 {
-	for (int i = 0; i < GROUPING_COUNT; i++) {
-		if (strcmp(by, groupings[i].by) == 0)
-			return i;
+	const struct grouping *grouping = groupings_of(view);
+	while (grouping->by && grouping->key != key)
+		grouping++;
+	view->by = grouping->by ? grouping->by : view->by;
+	return grouping->by;
+}
+
+static const struct grouping *find_grouping(const struct view_state *view, const char *by)
+{
+	for (const struct grouping *grouping = groupings_of(view); grouping->by; grouping++) {
+		if (strcmp(by, grouping->by) == 0)
+			return grouping;
 	}
-	return -1;
+	return NULL;
 }
 
 void view_state_next_grouping(struct view_state *view)
 {
-	int next = grouping_index(view->by) + 1;
-	bool is_given_next = next == GROUPING_COUNT && grouping_index(view->given.by) < 0;
-	view->by = is_given_next ? view->given.by : groupings[next % GROUPING_COUNT].by;
+	const struct grouping *present = find_grouping(view, view->by);
+	if (present && present[1].by)
+		view->by = present[1].by;
+	else if (present && !find_grouping(view, view->given.by))
+		view->by = view->given.by;
+	else
+		view->by = groupings_of(view)->by;
 }
 
 int sorted_column(const struct plan *plan, bool *descending)

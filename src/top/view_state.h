@@ -10,20 +10,13 @@
 /* Not by bytes: flushes and stuck requests keep a disk busy and move none. */
 #define DEFAULT_SORT "-busy_time:rate"
 
-struct grouping {
-	char key; /* that chooses it */
-	const char *by;
-};
-
-#define GROUPING_COUNT 5
-extern const struct grouping groupings[GROUPING_COUNT];
-
 /* The column of names, where a measure's index is expected. */
 #define NAME_COLUMN (-1)
 #define NO_COLUMN (-2)
 
 struct view_state {
 	const struct selection *selection;
+	enum table_id table;	  /* in place of the selection's */
 	struct arrangement given; /* on the command line */
 	const char *by;
 	struct short_text sort; /* a measure; "" leaves the order to sorts_by_name, or as given */
@@ -33,12 +26,14 @@ struct view_state {
 };
 
 /* Fills in what the arrangement leaves unset. Only a table is cut to a few rows for each group. */
-struct view_state view_state_new(const struct selection *selection,
+struct view_state view_state_new(const struct selection *selection, enum table_id table,
 				 const struct arrangement *arrangement, bool for_people);
 MUST_CHECK struct error *view_state_pivot(const struct view_state *view,
 					  const struct interval *interval, bool for_people,
 					  struct pivot **result);
 
+/* Returns whether the key is one that chooses a grouping. */
+bool view_state_group_by_key(struct view_state *view, int key);
 /* Goes round the groupings, and the given one if that is another. */
 void view_state_next_grouping(struct view_state *view);
 /* The column that a plan sorts by first, if it is shown. */

@@ -13,7 +13,7 @@ unit_sources += files('pivot_fixture.c', 'test_pivot.c', 'test_reader.c', 'test_
 unit_sources += files('test_conditions.c', 'test_explain.c', 'test_graphs.c', 'test_stacks.c')
 
 # Live
-unit_sources += files('test_metrics.c', 'test_top.c')
+unit_sources += files('stall_fixture.c', 'test_metrics.c', 'test_top.c')
 
 # File calls
 unit_sources += files('test_call_queries.c', 'test_correlator.c')
@@ -22,7 +22,7 @@ unit_sources += files('test_call_queries.c', 'test_correlator.c')
 unit_sources += files('test_culprits.c', 'test_wait_queries.c', 'test_wait_rules.c')
 
 # The flight recorder
-unit_sources += files('test_flight.c', 'test_name_table.c')
+unit_sources += files('test_flight.c', 'test_name_table.c', 'test_trigger.c')
 
 # Privacy
 unit_sources += files('test_arguments.c')

@@ -9,6 +9,7 @@
 #include "flight/dump.h"
 #include "flight/snapshot.h"
 #include "recorder/control.h"
+#include "stall_fixture.h"
 #include "store/database.h"
 #include "store/info_keys.h"
 #include "store/pipeline.h"
@@ -318,10 +319,85 @@ TEST(a_call_that_ends_after_the_snapshot_is_unfinished)
 }
 END_TEST
 
-TEST(a_damaged_dump_gives_an_error_or_a_trace)
+/* An earlier snapshot at 10 s sees db's wait unfinished. */
+static void record_stall(void)
+{
+	fixture.window.max_bytes = GIB;
+	name_table_init(&fixture.names, (struct name_source){ 0 }, 0);
+	for (int64_t now_ns = STALL_STEP_NS; now_ns <= STALL_END_NS; now_ns += STALL_STEP_NS) {
+		fill_stall_batch(&fixture.batch, now_ns, now_ns % (10 * NS_PER_S) == 0);
+		OK(name_table_take(&fixture.names, &fixture.batch));
+		OK(window_add(&fixture.window, &fixture.batch));
+		window_trim(&fixture.window, &fixture.batch, now_ns - KEEP_NS);
+	}
+	OK(dump_create(&fixture.window, &fixture.names, &fixture.batch,
+		       (struct dump_facts){ STALL_END_NS - KEEP_NS, 19 * NS_PER_S, STALL_END_NS,
+					    .is_slow_wait = true, .has_waits = true,
+					    2 * NS_PER_MS },
+		       &fixture.dump_fd));
+}
+
+TEST(a_wait_from_before_the_snapshot_has_its_culprit)
+{
+	record_stall();
+	EXPECT_EQUAL(sqlite3_open(":memory:", &fixture.db), SQLITE_OK);
+	EXPECT_EQUAL(save_and_attach(0).lost_waits, 7);
+	static const char *const rows[] = {
+		"'db (10)', 'complete', 'read', -13e9, 15e9, 1, 'schedule', 'hog (20)', 'hog (20)', '/bulk', 12e9",
+		"'db (10)', 'summed', NULL, 2.5e9, 3e6, 6, NULL, NULL, NULL, NULL, NULL",
+		"'late (30)', 'unfinished', 'frozen', 4e9, 1e9, 1, 'schedule', NULL, NULL, NULL, NULL",
+	};
+	EXPECT_EQUAL(number("SELECT count(*) FROM s.io_wait"), ARRAY_SIZE(rows));
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		ck_assert_msg(
+			number("SELECT count(*) FROM s.io_wait WHERE (process, state, reason, start_time_ns, wait_time_ns, "
+			       "count, stack, culprit, culprit_thread, culprit_path, culprit_time_ns) IS (%s)",
+			       rows[i]),
+			"%s is missing", rows[i]);
+	EXPECT_EQUAL(number("SELECT count(*) FROM s.io_wait_link JOIN s.disk_io USING (io_id)"), 1);
+	EXPECT_EQUAL(number("SELECT count(*) FROM s.process WHERE name = 'bystander'"), 0);
+	EXPECT_EQUAL(number("SELECT value FROM s.trace_info WHERE key = 'wait_threshold_ns'"),
+		     2 * NS_PER_MS);
+	EXPECT_EQUAL(number("SELECT time_ns FROM s.mark WHERE text = 'slow wait'"), 4 * NS_PER_S);
+	end();
+}
+
+static struct error *repack(const struct io_wait *wait, struct batch *batch)
+{
+	AUTO_VECTOR byte_list bytes = { 0 };
+	OK(pack_wait(&bytes, wait));
+	return unpack_rows((struct unpacker){ bytes.items, bytes.items + bytes.count }, batch);
+}
+
+TEST(a_packed_wait_keeps_every_member_and_is_checked)
+{
+	struct io_wait wait;
+	for (size_t i = 0; i < sizeof(wait); i++)
+		((uint8_t *)&wait)[i] = 1 + i % 7;
+	wait.start_ns = 100, wait.end_ns = 300, wait.wait_count = 9;
+	wait.waker.is_kernel_thread = true;
+	wait.state = WAIT_SUMMED;
+	AUTO_BATCH struct batch batch = { 0 };
+	OK(repack(&wait, &batch));
+	EXPECT_EQUAL(memcmp(&wait, batch.waits.items,
+			    offsetof(struct io_wait, waker.is_kernel_thread) + 1),
+		     0);
+	EXPECT_EQUAL(memcmp(&wait.reason, &batch.waits.items->reason, 3), 0);
+	FAILS(repack(&(struct io_wait){ .reason = REASON_COUNT }, &batch), "damaged");
+	FAILS(repack(&(struct io_wait){ .state = WAIT_STATE_COUNT }, &batch), "damaged");
+	FAILS(repack(&(struct io_wait){ .state = WAIT_UNFINISHED }, &batch), "damaged");
+	FAILS(repack(&(struct io_wait){ .end_ns = UNKNOWN, .state = WAIT_SUMMED }, &batch),
+	      "damaged");
+	FAILS(repack(&(struct io_wait){ .end_ns = LATEST_NS + 1 }, &batch), "damaged");
+}
+
+LOOP_TEST(a_damaged_dump_gives_an_error_or_a_trace, 2)
 {
 	make_requests(1, 200, 20);
-	record(GIB, END_NS / 2);
+	if (_i)
+		record_stall();
+	else
+		record(GIB, END_NS / 2);
 	size_t size = lseek(fixture.dump_fd, 0, SEEK_END);
 	AUTO_FREE uint8_t *bytes = malloc(size);
 	uint64_t seed = 1;
@@ -330,7 +406,8 @@ TEST(a_damaged_dump_gives_an_error_or_a_trace)
 	for (int round = 0; round < 100; round++) {
 		EXPECT_EQUAL(pread(fixture.dump_fd, bytes, size, 0), size);
 		for (int i = 0; i < 4; i++)
-			bytes[random_below(&seed, round % 4 ? size : 150)] =
+			bytes[_i ? size - 1 - random_below(&seed, 500) :
+				   (size_t)random_below(&seed, round % 4 ? size : 150)] =
 				random_below(&seed, 256);
 		AUTO_CLOSE int fd = memfd_create("damaged", MFD_ALLOW_SEALING);
 		ck_assert_int_gt(

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "metrics/collector.h"
 #include "metrics/exposition.h"
+#include "stall_fixture.h"
 #include "support.h"
 
 static int64_t find(struct series_table *table, int name, enum series_rank rank, int64_t now_ns)
@@ -133,7 +134,7 @@ TEST(a_merged_request_is_divided_and_counted_once)
 	OK(name_table_take(&names, &batch));
 	struct metrics_options options = { .path_prefixes = { (char *[]){ "/db" }, 1 } };
 	AUTO(collector_free) struct collector *collector = NULL;
-	OK(collector_new(&options, 0, &collector));
+	OK(collector_new(&options, 0, false, &collector));
 	struct part parts[] = { { { .process = 1, .file = 1 }, 1000 },
 				{ { .process = 2, .file = 2 }, 1000 },
 				{ { .process = 1, .file = 2 }, 2000 } };
@@ -167,6 +168,50 @@ TEST(a_merged_request_is_divided_and_counted_once)
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
 		ck_assert_msg(strstr(text, lines[i]), "%s is missing", lines[i]);
+	name_table_free(&names);
+}
+
+static void expect_sample(struct collector *collector, const char *line)
+{
+	AUTO_FREE char *text = scrape(collector);
+	ck_assert_msg(strstr(text, line), "%s is missing", line);
+}
+
+#define READS(name) "{reason=\"read\",process=\"" name "\",cgroup=\"\"} "
+
+/* A snapshot at 10 s has db's wait as unfinished. */
+TEST(a_wait_shows_while_it_lasts_and_is_counted_once)
+{
+	struct name_table names;
+	name_table_init(&names, (struct name_source){ 0 }, 0);
+	struct metrics_options options = { 0 };
+	AUTO(collector_free) struct collector *collector = NULL, *without = NULL;
+	OK(collector_new(&options, FIRST_STACK_LOSS, true, &collector));
+	OK(collector_new(&options, FIRST_STACK_LOSS, false, &without));
+	AUTO_BATCH struct batch batch = { 0 };
+	for (int64_t now_ns = STALL_STEP_NS; now_ns <= STALL_END_NS; now_ns += STALL_STEP_NS) {
+		fill_stall_batch(&batch, now_ns, now_ns % (10 * NS_PER_S) == 0);
+		OK(name_table_take(&names, &batch));
+		OK(collector_take(collector, &names, &batch, now_ns == STALL_END_NS));
+		if (now_ns != 12 * NS_PER_S + STALL_STEP_NS)
+			continue;
+		expect_sample(collector, "waiter_oldest_wait_seconds" READS("db") "10\n");
+		expect_sample(collector, "waiter_wait_seconds_total" READS("db") "0\n");
+	}
+	static const char *const lines[] = {
+		"waiter_oldest_wait_seconds" READS("db") "0\n",
+		"waiter_waits_total" READS("db") "1\n",
+		"waiter_wait_seconds_total" READS("db") "15\n",
+		"culprit_wait_seconds_total" READS("hog") "12\n",
+		"waiter_waits_total{reason=\"brief\",process=\"db\",cgroup=\"\"} 6\n",
+		"waiter_wait_seconds_total{reason=\"brief\",process=\"db\",cgroup=\"\"} 0.003\n",
+		"waiter_waits_total{reason=\"frozen\",process=\"late\",cgroup=\"\"} 0\n",
+		"losses_total{cause=\"waits\",loses=\"waits\"} 7\n",
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
+		expect_sample(collector, lines[i]);
+	AUTO_FREE char *text = scrape(without);
+	ck_assert_ptr_null(strstr(text, "wait"));
 	name_table_free(&names);
 }
 

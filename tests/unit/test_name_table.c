@@ -192,3 +192,27 @@ TEST(a_running_process_keeps_its_id_and_a_repeat_fills_it_in)
 	end();
 }
 END_TEST
+
+/* evict() accepts only files, and a recording without --stacks has nobody to ask. */
+LOOP_TEST(the_stack_of_a_wait_comes_and_goes_by_itself, 2)
+{
+	begin();
+	probes.names.max_bytes = _i ? MIB : probes.names.max_bytes;
+	struct captured_stack stack = { FIRST_WAIT_STACK_ID, "schedule" };
+	struct io_wait wait = { .stack = stack.id };
+	struct batch batch = { .waits = { &wait, 1 }, .stacks = { &stack, 1 } };
+	OK(name_table_take(&probes.names, &batch));
+	int64_t bytes = probes.names.bytes;
+	OK(name_table_take(&probes.names, &batch));
+	EXPECT_EQUAL(probes.names.bytes, bytes);
+	for (int second = 0; second < (_i ? 50 : 80); second++)
+		pass_a_second(0);
+	ck_assert_ptr_null(name_table_find(&probes.names, NAME_STACK, stack.id));
+	OK(name_table_take(&probes.names, &batch));
+	ck_assert_ptr_nonnull(name_table_find(&probes.names, NAME_STACK, stack.id));
+	/* A lower id that was never named is not one that was dropped. */
+	wait.stack = 5;
+	OK(name_table_take(&probes.names, &batch));
+	EXPECT_EQUAL(probes.names.missed, 0);
+	end();
+}

@@ -1,4 +1,5 @@
 /* The intervals of top against brute force, and its lines from one interval to the next. */
+#include "stall_fixture.h"
 #include "support.h"
 #include "top/interval_builder.h"
 #include "top/lines.h"
@@ -80,7 +81,8 @@ static void make_intervals(uint64_t seed, int64_t interval_ns, int64_t max_reque
 								  { 3, 3, "/y/c" } },
 					    PROCESSES } }));
 	make_requests(seed);
-	struct interval_builder builder = { interval_ns, max_requests, NULL, keep_interval };
+	struct interval_builder builder = { interval_ns, max_requests, NULL, keep_interval,
+					    seed % 2 ? 0 : UNKNOWN };
 	struct batch batch = { 0 };
 	for (int64_t horizon_ns = 0, drained_ns = 0; horizon_ns < (TICKS + 1000) * TICK_NS;) {
 		horizon_ns += (4 + random_below(&seed, longest_gap)) * TICK_NS;
@@ -186,7 +188,8 @@ TEST(folds_and_the_cursor_stay_with_their_rows)
 {
 	make_intervals(0, NS_PER_S, REQUESTS, 100);
 	struct selection selection = { 0 };
-	struct view_state view = view_state_new(&selection, &(struct arrangement){ 0 }, true);
+	struct view_state view =
+		view_state_new(&selection, TABLE_DISK_IO, &(struct arrangement){ 0 }, true);
 	struct lines lines = lines_new();
 	view.sorts_by_name = true;
 	expect_lines(&lines, &view, 0, ">a (1)|/x/a|b (2)|/x/b|c (3)|/y/c|");
@@ -202,6 +205,48 @@ TEST(folds_and_the_cursor_stay_with_their_rows)
 	expect_lines(&lines, &view, 1, ">/x/|b|a|");
 	snprintf(view.filter, sizeof(view.filter), "'%%");
 	expect_lines(&lines, &view, 1, "");
+	lines_free(&lines);
+	free_intervals();
+}
+
+static void expect_warning(size_t interval, enum table_id table, const char *wanted)
+{
+	AUTO_REMARKS struct remarks warnings = { 0 };
+	OK(interval_warnings(intervals.items[interval], table, &warnings));
+	EXPECT_EQUAL(warnings.list.count, !!wanted);
+	if (wanted)
+		ck_assert_msg(text_starts_with(*warnings.list.items, wanted), "%s",
+			      *warnings.list.items);
+}
+
+TEST(a_long_wait_is_a_warning_and_then_a_row_with_its_culprit)
+{
+	struct name_table names;
+	name_table_init(&names, (struct name_source){ 0 }, 0);
+	struct interval_builder builder = { NS_PER_S, REQUESTS, NULL, keep_interval, NS_PER_MS };
+	AUTO_BATCH struct batch batch = { 0 };
+	for (int64_t now_ns = STALL_STEP_NS; now_ns <= STALL_END_NS; now_ns += STALL_STEP_NS) {
+		fill_stall_batch(&batch, now_ns, false);
+		OK(name_table_take(&names, &batch));
+		OK(interval_builder_take(&builder, &names, &batch, false));
+	}
+	interval_builder_free(&builder);
+	name_table_free(&names);
+	struct selection selection = { 0 };
+	struct view_state view =
+		view_state_new(&selection, TABLE_IO_WAIT, &(struct arrangement){ 0 }, true);
+	struct lines lines = lines_new();
+	for (size_t i = 0; i < 17; i++)
+		expect_lines(&lines, &view, i, "");
+	expect_warning(9, TABLE_IO_WAIT, "1 thread waiting for 8.00 s: read wait by db (10)");
+	expect_lines(&lines, &view, 17, ">db (10)|read|hog (20)|");
+	expect_warning(17, TABLE_IO_WAIT, "waits lost (7)");
+	expect_warning(17, TABLE_DISK_IO, NULL);
+	expect_lines(&lines, &view, 18, ">db (10)|[brief]|[nobody]|");
+	ck_assert(view_state_group_by_key(&view, 'b'));
+	expect_lines(&lines, &view, 17, ">hog (20)|/bulk|db (10)|");
+	snprintf(view.filter, sizeof(view.filter), "table");
+	expect_lines(&lines, &view, 17, "");
 	lines_free(&lines);
 	free_intervals();
 }

@@ -15,9 +15,11 @@ struct hint {
 };
 
 static const struct hint usual_hints[] = {
-	{ "g", "Group", 26 },	{ "Enter", "Open", 69 }, { "<>", "Sort", 35 },
-	{ "r", "Reverse", 80 }, { "/", "Filter", 45 },	 { "Space", "Pause", 58 },
-	{ "?", "Help" },	{ "q", "Quit" },	 { NULL },
+	{ "g", "Group", 26 },  { "Enter", "Open", 69 },
+	{ "<>", "Sort", 35 },  { "r", "Reverse", 89 },
+	{ "/", "Filter", 45 }, { "Space", "Pause", 58 },
+	{ "w", "Waits", 78 },  { "?", "Help" },
+	{ "q", "Quit" },       { NULL },
 };
 static const struct hint typing_hints[] = { { "Enter", "Keep" }, { "Esc", "Clear" }, { NULL } };
 static const struct hint help_hints[] = { { "Any key", "Back" }, { NULL } };
@@ -59,20 +61,28 @@ void draw_title(const struct screen *screen)
 		add_to_title(&column, end, STYLE_PLAIN, *disk);
 }
 
-static void draw_hints(int row, const struct hint *hints, bool is_paused)
+/* NULL for a key that does nothing. */
+static const char *action_of(const struct screen *screen, const struct hint *hint)
+{
+	if (strcmp(hint->key, "w") == 0 && !screen->other_view)
+		return NULL;
+	if (strcmp(hint->key, "w") == 0 && screen->view->table == TABLE_IO_WAIT)
+		return "I/O";
+	return screen->is_paused && strcmp(hint->key, "Space") == 0 ? "Go on" : hint->action;
+}
+
+static void draw_hints(const struct screen *screen, int row, const struct hint *hints)
 {
 	int column = 0;
 	draw_blank_row(row, STYLE_BAR);
 	for (const struct hint *hint = hints; hint->key; hint++) {
-		if (COLS < hint->min_columns)
+		const char *action = action_of(screen, hint);
+		if (!action || COLS < hint->min_columns)
 			continue;
 		char key[16];
 		snprintf(key, sizeof(key), " %s", hint->key);
 		column += draw_text(row, column, COLS, STYLE_BAR_KEY, key) + 1;
-		column += draw_sentence(row, column, COLS, STYLE_BAR,
-					is_paused && !strcmp(hint->key, "Space") ? "Go on" :
-										   hint->action) +
-			  1;
+		column += draw_sentence(row, column, COLS, STYLE_BAR, action) + 1;
 	}
 }
 
@@ -107,11 +117,10 @@ int draw_footer(const struct screen *screen)
 {
 	int row = LINES;
 	if (row > MIN_ROWS_ABOVE + 1)
-		draw_hints(--row,
+		draw_hints(screen, --row,
 			   screen->shows_help ? help_hints :
 			   screen->is_typing  ? typing_hints :
-						usual_hints,
-			   screen->is_paused);
+						usual_hints);
 	if (row > 2 * MIN_ROWS_ABOVE || screen->is_typing || *screen->view->filter)
 		draw_status(screen, --row);
 	/* Even the smallest screen shows the first warning. */

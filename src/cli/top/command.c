@@ -22,13 +22,34 @@ struct settings {
 	int64_t count;
 };
 
+static const struct choice live_table_choices[] = {
+	{ "disk_io", "requests to disks; the default" },
+	{ "io_wait", "waits of threads on storage, and their culprits" },
+	{ NULL },
+};
+
+static struct error *set_table(void *table, const char *value)
+{
+	int index;
+	TRY(choice_find(live_table_choices, value, "table", "use disk_io or io_wait", &index));
+	*(enum table_id *)table = index ? TABLE_IO_WAIT : TABLE_DISK_IO;
+	return NULL;
+}
+
 static const struct option_spec live_options[] = {
+	{ "table", 0, "NAME", "which table to show; on the screen, w switches", set_table,
+	  SETTING(selection.table), .choices = live_table_choices },
 	{ "disk", 0, "DISK",
 	  "watch only the whole disks beneath this disk, partition, volume or path; may be repeated",
 	  option_add_recorded_disk, 0, .offer = offer_block_devices },
 	{ "buffer", 0, "SIZE",
 	  "kernel memory for I/Os not yet drained; by default 16M, or 32M from 33 CPUs",
 	  option_set_buffer, SETTING(recording.buffer_bytes) },
+	{ "wait-threshold", 0, "TIME",
+	  "give each wait of at least this long a reason and a culprit; by default 1ms",
+	  option_set_wait_threshold, SETTING(recording.waits) },
+	{ "no-waits", 0, NULL, "spare the screen the cost of following waits", option_set_true,
+	  SETTING(recording.waits.is_off) },
 	{ "command-lines", 0, "MODE", "what to show of each process's arguments",
 	  option_set_command_lines, SETTING(recording.command_lines),
 	  .choices = command_lines_choices },
@@ -66,13 +87,24 @@ static struct error *run(struct invocation *invocation)
 	int64_t interval_ns = arrangement.interval_ns ? arrangement.interval_ns : NS_PER_S;
 	if (interval_ns < SHORTEST_INTERVAL_NS || interval_ns > LONGEST_INTERVAL_NS)
 		return error_usage("--interval: it must be from 100ms to 60s");
+	enum table_id table = settings->selection.table;
+	struct wait_options *waits = &settings->recording.waits;
+	TRY(wait_options_check(waits));
+	if (table == TABLE_IO_WAIT && waits->is_off)
+		return error_usage("--table io_wait cannot go with --no-waits");
+	if (table != TABLE_IO_WAIT && !has_screen)
+		*waits = (struct wait_options){ .is_off = true };
 	int width = has_screen ? 0 : settings->results.style.width;
-	if (width && width < FULL_TABLE_WIDTH && !arrangement.columns && !arrangement.single_ios &&
-	    settings->results.style.format == FORMAT_TABLE) {
+	if (table == TABLE_DISK_IO && width && width < FULL_TABLE_WIDTH && !arrangement.columns &&
+	    !arrangement.single_ios && settings->results.style.format == FORMAT_TABLE) {
 		arrangement.columns = NARROW_COLUMNS;
 		arrangement.sort = arrangement.sort ? arrangement.sort : DEFAULT_SORT;
 	}
-	struct view_state view = view_state_new(&settings->selection, &arrangement, for_people);
+	struct view_state view =
+		view_state_new(&settings->selection, table, &arrangement, for_people);
+	struct view_state other_view = view_state_new(
+		&settings->selection, table == TABLE_IO_WAIT ? TABLE_DISK_IO : TABLE_IO_WAIT,
+		&(struct arrangement){ 0 }, for_people);
 	TRY(try_out(&view));
 
 	if (has_screen)
@@ -82,7 +114,8 @@ static struct error *run(struct invocation *invocation)
 	TRY(feed_start(&settings->recording, interval_ns, &feed));
 	/* There is no trace to finish, so a closed pipe can end it as it does any filter. */
 	signal(SIGPIPE, SIG_DFL);
-	struct screen screen = { &view, &settings->recording, interval_ns };
+	struct screen screen = { &view, waits->is_off ? NULL : &other_view, &settings->recording,
+				 interval_ns };
 	struct error *error =
 		has_screen ? screen_run(&screen, feed, settings->count) :
 			     print_intervals(feed, &view, &settings->results, settings->count);
@@ -97,6 +130,7 @@ const struct command top_command = {
 		   "printed in turn. It needs the privilege of a recording, but writes no trace.\n",
 	.examples = "sudo ioledger top --disk /var/lib/postgresql\n"
 		    "sudo ioledger top --by cgroup --columns requests:rate,io_time:p99\n"
+		    "sudo ioledger top --table io_wait\n"
 		    "sudo ioledger top --interval 10s --count 6 --format csv\n",
 	.groups = GROUPS(GROUP("Watching", live_options, recording, free_recording_options),
 			 GROUP("Arranging", arranging_options, arrangement),

@@ -8,7 +8,9 @@
 #define HELP_KEYS_WIDTH 16
 
 static const char *const help[][2] = {
-	{ "p f c d t", "Group by process, file tree, cgroup, disk or type" },
+	{ "w", "Switch between disk I/O and the waits of threads" },
+	{ "p f c d t", "Group by process, file tree, cgroup, disk, or type or reason" },
+	{ "b", "Group waits by the culprit behind them" },
 	{ "g Tab", "Go to the next grouping" },
 	{ "Up Down", "Move; also j, k, PgUp, PgDn, Home and End" },
 	{ "Enter", "Open or close a row; also Right and Left" },
@@ -16,7 +18,7 @@ static const char *const help[][2] = {
 	{ "a", "Show all rows of each group, or only the first few" },
 	{ "< >", "Sort by the column to the left, or to the right" },
 	{ "r", "Reverse the order" },
-	{ "/", "Count only I/O with this text in a name; Esc clears it" },
+	{ "/", "Count only rows with this text in a name; Esc clears it" },
 	{ "Space", "Pause on this interval; the other keys still work" },
 	{ "q", "Quit" },
 	{ "", "" },
@@ -82,13 +84,11 @@ static void step_sort(struct screen *screen, int step)
 static bool arrange(struct screen *screen, int key)
 {
 	struct view_state *view = screen->view;
-	for (size_t i = 0; i < GROUPING_COUNT; i++) {
-		if (key == groupings[i].key) {
-			view->by = groupings[i].by;
-			return true;
-		}
-	}
-	if (key == 'g' || key == '\t')
+	if (view_state_group_by_key(view, key))
+		return true;
+	if (key == 'w' && screen->other_view)
+		screen->view = TAKE_VALUE(screen->other_view, view);
+	else if (key == 'g' || key == '\t')
 		view_state_next_grouping(view);
 	else if (screen->pivot && (key == '<' || key == ','))
 		step_sort(screen, -1);

@@ -80,7 +80,7 @@ static struct error *say_remarks(struct printer *printer, const struct interval 
 		TRY(ADD_REMARK(&warnings, "%s interval%s left out, since the output fell behind",
 			       format_count(interval->skipped).text,
 			       interval->skipped == 1 ? " was" : "s were"));
-	TRY(interval_warnings(interval, &warnings));
+	TRY(interval_warnings(interval, printer->view->table, &warnings));
 	vector_for_each(warning, &warnings.list)
 		say_warning("%s: %s", format_wall_clock(interval->unix_ns, "%T").text, *warning);
 	if (!printer->has_noted_loops)

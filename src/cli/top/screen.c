@@ -19,7 +19,7 @@ static struct error *make_pivot(struct screen *screen)
 		error_free(error);
 		TRY(failure);
 	}
-	TRY(interval_warnings(screen->interval, &screen->warnings));
+	TRY(interval_warnings(screen->interval, screen->view->table, &screen->warnings));
 	TRY(interval_earlier_losses(screen->interval, &screen->notes));
 	return loop_device_notes(screen->interval->dataset, screen->view->selection,
 				 &screen->notes);

@@ -7,6 +7,7 @@
 
 struct screen {
 	struct view_state *view;
+	struct view_state *other_view; /* of the table that is not shown; NULL without waits */
 	const struct recording_options *recording;
 	int64_t interval_ns;
 	/* The rest begins as zeros. */

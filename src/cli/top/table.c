@@ -29,7 +29,7 @@ static struct title short_title(const struct field *field)
 	static const char *const beginnings[][2] = {
 		{ "Utilization", "Busy" },     { "IO Time ", "Lat " },
 		{ "Flushes Rate", "Flush/s" }, { "Read Rate", "Read" },
-		{ "Written Rate", "Written" },
+		{ "Written Rate", "Written" }, { "Wait Time Max", "Longest" },
 	};
 	struct title title;
 	snprintf(title.text, sizeof(title.text), "%s", field->title);
@@ -174,9 +174,12 @@ static const char *why_empty(const struct screen *screen)
 {
 	if (!screen->interval->to_ns)
 		return "Waiting for the first interval.";
-	if (!screen->interval->dataset->sources.items[0].facts->last_ids[TABLE_DISK_IO])
-		return "No I/O in this interval.";
-	return "No I/O in this interval matches.";
+	enum table_id table = screen->view->table;
+	bool has_rows = screen->interval->dataset->sources.items[0].facts->last_ids[table];
+	if (table == TABLE_IO_WAIT)
+		return has_rows ? "No wait in this interval matches." :
+				  "No wait ended in this interval.";
+	return has_rows ? "No I/O in this interval matches." : "No I/O in this interval.";
 }
 
 void draw_table(struct screen *screen, int first_row, int end_row)
