@@ -44,6 +44,21 @@ groups:
         annotations:
           summary: "{{ $labels.cgroup }} holds {{ $labels.disk }} on {{ $labels.instance }} {{ $value | humanizePercentage }} of the time, and others wait"
 
+  - name: ioledger-waits
+    rules:
+      - alert: ThreadStuckOnStorage
+        expr: ioledger_waiter_oldest_wait_seconds > 30
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.process }} on {{ $labels.instance }} has waited on storage ({{ $labels.reason }}) for {{ $value | humanizeDuration }}"
+
+      - alert: ProcessStallsOthers
+        expr: sum by (instance, cgroup, process) (rate(ioledger_culprit_wait_seconds_total[5m])) > 0.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.process }} on {{ $labels.instance }} keeps others waiting for {{ $value | printf `%.2f` }} s each second"
+
   - name: ioledger-recorder
     rules:
       - alert: IoledgerLosesIO

@@ -41,7 +41,22 @@ tests:
       - {series: 'ioledger_snapshots_blocked{instance="good"}', values: 0+0x40}
       - {series: 'ioledger_snapshots_failed_total{instance="bad"}', values: 0+1x40}
       - {series: 'ioledger_snapshots_failed_total{instance="good"}', values: 3+0x40}
+      - {series: 'ioledger_waiter_oldest_wait_seconds{instance="bad",process="db",reason="frozen"}', values: 45+0x40}
+      - {series: 'ioledger_waiter_oldest_wait_seconds{instance="good",process="db",reason="read"}', values: 1+0x40}
+      - {series: 'ioledger_culprit_wait_seconds_total{instance="bad",process="dd",reason="read"}', values: 0+24x40}
+      - {series: 'ioledger_culprit_wait_seconds_total{instance="bad",process="dd",reason="flush"}', values: 0+24x40}
+      - {series: 'ioledger_culprit_wait_seconds_total{instance="good",process="dd",reason="read"}', values: 900+6x40}
     alert_rule_test:
+      - eval_time: 35m
+        alertname: ThreadStuckOnStorage
+        exp_alerts:
+          - exp_labels: {instance: bad, process: db, reason: frozen, severity: critical}
+            exp_annotations: {summary: db on bad has waited on storage (frozen) for 45s}
+      - eval_time: 35m
+        alertname: ProcessStallsOthers
+        exp_alerts:
+          - exp_labels: {instance: bad, process: dd, severity: warning}
+            exp_annotations: {summary: dd on bad keeps others waiting for 0.80 s each second}
       - eval_time: 35m
         alertname: IoledgerCannotSave
         exp_alerts:

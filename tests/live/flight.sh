@@ -229,6 +229,27 @@ test_a_stuck_flush_triggers() {
 	expect "SELECT time_ns = init_time_ns FROM mark, disk_io WHERE text = 'slow I/O' AND io_type = 'flush'" 1
 }
 
+# A snapshot that is asked for waits on the frozen file system first, and must not fire the trigger.
+test_a_wait_with_no_io_triggers_once() {
+	new_fs ext4
+	start_flight --keep 60s --trigger-latency 1s --trigger-after 100ms --trigger-interval 1ms
+	defer fsfreeze --unfreeze "$MNT"
+	fsfreeze --freeze "$MNT"
+	ioledger snapshot --name "$RECORDING" -o "$MNT/own.db" 2>said &
+	await "the snapshot's own wait" grep "to be written" said
+	as held touch "$MNT/f" &
+	await "the snapshot" status_has "armed; 1 saved"
+	status_has "Latest.*as a thread waited on storage for over 1.00 s"
+	expect_snapshots 1
+	expect "SELECT process_name, reason, state, culprit_name, stack NOT NULL FROM io_wait, mark WHERE text = 'slow wait' AND time_ns = start_time_ns" \
+		"held|frozen|unfinished|fsfreeze|1"
+	fsfreeze --unfreeze "$MNT"
+	wait
+	snapshot
+	expect "SELECT state, wait_time_ns > 1e9 FROM io_wait WHERE process_name = 'held' AND reason = 'frozen'" "complete|1"
+	status_has "armed; 1 saved"
+}
+
 # Here every I/O is slow, and the snapshots go to the recorded disk.
 test_snapshots_do_not_trigger_more_and_are_limited_in_number() {
 	new_fs ext4 commit=1

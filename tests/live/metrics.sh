@@ -164,7 +164,7 @@ test_series_are_capped_and_losses_are_counted() {
 	await "every write to be counted or lost" total_is 'ioledger_(disk_ios_total.*"write"|lost_ios_total)' 3020
 	(($(total ioledger_lost_ios_total) > 0)) || fail "nothing was lost"
 	expect_equal "what the losses lose" "$(fetch "http://$ADDRESS/metrics" | sed -n 's/.*loses="\(.*\)".*/\1/p' | sort -u | xargs)" \
-		"calls details ios nothing"
+		"calls details ios nothing waits"
 	expect_equal "the cause" "$(total 'ioledger_losses_total.cause="ring_full"')" "$(total ioledger_lost_ios_total)"
 }
 
@@ -183,6 +183,28 @@ test_a_stuck_request_shows_before_it_completes() {
 	await "its completion" total_is 'ioledger_disk_latency_seconds_count.*"write"' 1
 	expect_equal "writes within 1 s" "$(total 'ioledger_disk_latency_seconds_bucket.*"write",le="1"')" 0
 	expect_equal "the oldest in flight" "$(total ioledger_disk_oldest_in_flight_seconds)" 0
+}
+
+test_a_stuck_thread_shows_before_it_wakes_and_then_names_its_culprit() {
+	need_prometheus
+	new_fs ext4
+	serve -none --keep 5s --no-waits
+	local without=$ADDRESS frozen='.reason="frozen",process='
+	serve "" --keep 5s
+	defer fsfreeze --unfreeze "$MNT"
+	fsfreeze --freeze "$MNT"
+	as held touch "$MNT/f" &
+	is_stuck() { (($(total "ioledger_waiter_oldest_wait_seconds$frozen.held") >= 2)); }
+	await "the stuck thread" is_stuck
+	ioledger snapshot --name "$RECORDING" -o snapshot.db
+	expect_equal "its waits so far" "$(total "ioledger_waiter_waits_total$frozen.held")" 0
+	fsfreeze --unfreeze "$MNT"
+	wait $!
+	await "its end" total_is "ioledger_waiter_waits_total$frozen.held" 1
+	(($(total "ioledger_culprit_wait_seconds_total$frozen.fsfreeze") >= 2)) || fail "fsfreeze is not the culprit"
+	await "the gauge" total_is ioledger_waiter_oldest_wait_seconds 0
+	expect_clean "$ADDRESS"
+	expect_equal "mentions of waits with --no-waits" "$(fetch "http://$without/metrics" | grep -c wait)" 0
 }
 
 test_a_stuck_request_shows_while_the_trace_is_stuck_too() {

@@ -155,6 +155,29 @@ test_losses_and_stuck_requests_are_in_plain_sight() {
 	await_screen 'lost in earlier intervals: 2,[0-9]{3} I/Os'
 }
 
+test_a_wait_is_shown_while_it_lasts_and_then_with_its_culprit() {
+	new_fs ext4
+	ioledger top --disk "$DISK" --table io_wait --interval 200ms --reason frozen --by process_name,culprit_name --columns wait_time --format csv >top.csv 2>said &
+	defer wait $!
+	defer kill $!
+	await "the first interval" test -s top.csv
+	open_top 100 20 --interval 200ms
+	press w
+	await_screen 'Process / Reason / Culprit'
+	defer fsfreeze --unfreeze "$MNT"
+	fsfreeze --freeze "$MNT"
+	as victim touch "$MNT/f" &
+	await_screen "1 thread waiting for .*: frozen wait by victim"
+	await "the printed warning" grep -q "frozen wait by victim" said
+	fsfreeze --unfreeze "$MNT"
+	wait $!
+	await_screen "thread waiting" screen_lacks
+	await "the row" grep -q victim top.csv
+	expect_equal "the rows" "$(sqlite3 :memory: '.import --csv top.csv t' "SELECT process_name, culprit_name, wait_time_us + 0 > 500000 FROM t")" "victim|fsfreeze|1"
+	press w
+	await_screen 'Process / Path'
+}
+
 test_printed_intervals_add_up_to_the_kernels_totals() {
 	new_loop
 	RECORDED=("$DISK")
@@ -202,5 +225,7 @@ test_off_a_terminal_it_prints_tables() {
 	expect_failure 2 "unknown column 'nonesuch'" ioledger top --disk "$DISK" --where 'nonesuch > 1'
 	expect_failure 2 "from 100ms to 60s" ioledger top --disk "$DISK" --interval 2m
 	expect_failure 2 "unknown option '--from'" ioledger top --disk "$DISK" --from 1
+	expect_failure 2 "use disk_io or io_wait" ioledger top --disk "$DISK" --table file_io
+	expect_failure 2 "cannot go with --no-waits" ioledger top --disk "$DISK" --table io_wait --no-waits
 	expect_failure 1 "no such disk" ioledger top --disk nosuchdisk9
 }

@@ -55,3 +55,21 @@ test_one_slow_io_gives_one_snapshot() {
 	expect_snapshots 2
 	expect "SELECT state, disk FROM disk_io WHERE process_name = 'suspended'" "unfinished|NULL"
 }
+
+# Each request is quick once the limit lets it go.
+test_a_wait_for_io_max_triggers() {
+	new_loop
+	local group=/sys/fs/cgroup/limited
+	echo +io >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir $group
+	defer rmdir $group
+	echo "$(<"/sys/block/${DISK##*/}/dev") rbps=65536" >$group/io.max
+	start_flight --keep 60s --trigger-latency 1500ms --trigger-after 1s
+	(
+		echo $BASHPID >$group/cgroup.procs
+		as limited dd if="$DISK" of=/dev/null bs=128k count=2 iflag=direct status=none
+	)
+	await "the snapshot" status_has "1 saved"
+	expect_snapshots 1
+	expect "SELECT process_name, reason, culprit FROM io_wait, mark WHERE text = 'slow wait' AND time_ns = start_time_ns" "limited|io_max|NULL"
+}
