@@ -1,5 +1,6 @@
 #include "flight/trigger.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/text.h"

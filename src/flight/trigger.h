@@ -12,7 +12,7 @@ struct trigger {
 	int64_t armed_ns;		    /* it does not fire before this */
 	int64_t saved_ns;		    /* when the last snapshot was whole, or UNKNOWN */
 	bool is_slow_wait;
-	char reason[64]; /* why it last fired */
+	char reason[80]; /* why it last fired */
 	/* The ids of the recorder, and of the latest of ioledger's other processes. */
 	uint32_t recorder, own_processes[KEPT_OWN_PROCESSES];
 	size_t own_count;
