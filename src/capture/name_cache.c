@@ -9,7 +9,6 @@
 #include "base/cleanup.h"
 #include "base/map.h"
 #include "capture/probes.h"
-#include "capture/wait_sites.h"
 
 #define ENTRIES_PER_READ 256
 #define CACHE_BYTES (SENT_NAME_PAIRS * sizeof(uint64_t[2]))
@@ -32,8 +31,7 @@ bool name_cache_evict(void *context, const struct cached_name *name, bool urgent
 {
 	struct name_cache *cache = context;
 	if (name->kind == NAME_STACK)
-		return name->id < FIRST_WAIT_STACK_ID &&
-		       stacks_may_repeat(cache->stacks, name->id, urgently);
+		return stacks_may_repeat(cache->stacks, name->id, urgently);
 	bool was_cached = false;
 	for (int i = 0; i < 2; i++) {
 		_Atomic uint64_t *slot = &cache->pairs[SENT_NAME_PAIR(name->hash)][i];

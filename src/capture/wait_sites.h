@@ -4,9 +4,6 @@
 #include "capture/wait_rules.h"
 #include "ledger/batch.h"
 
-/* The symbolizer's ids count from 1, and tickets have the top bit. */
-#define FIRST_WAIT_STACK_ID (1U << 30)
-
 struct wait_site {
 	struct sleep_site sleep;
 	uint32_t stack_id;

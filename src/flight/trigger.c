@@ -1,7 +1,6 @@
 #include "flight/trigger.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/text.h"
 
@@ -89,9 +88,7 @@ static void note_own_processes(struct trigger *trigger, const struct batch *batc
 {
 	vector_for_each(process, &batch->processes) {
 		const struct process_name *name = &process->name;
-		if (name->pid == getpid())
-			trigger->recorder = name->id;
-		else if (name->name && text_starts_with(name->name, "ioledger"))
+		if (name->name && text_starts_with(name->name, "ioledger"))
 			trigger->own_processes[trigger->own_count++ % KEPT_OWN_PROCESSES] =
 				name->id;
 	}
@@ -99,7 +96,7 @@ static void note_own_processes(struct trigger *trigger, const struct batch *batc
 
 static bool is_own(const struct trigger *trigger, uint32_t process)
 {
-	bool is_listed = process == trigger->recorder;
+	bool is_listed = false;
 	for (size_t i = 0; i < KEPT_OWN_PROCESSES; i++)
 		is_listed |= process == trigger->own_processes[i];
 	return process && is_listed;
@@ -126,7 +123,8 @@ static bool is_tripped_by_wait(const struct trigger *trigger, const struct io_wa
 			       int64_t wait_ns, const struct batch *batch)
 {
 	if (wait_ns < trigger->latency_ns || wait->state == WAIT_SUMMED ||
-	    wait->traits & WAIT_ONLY_EVIDENCE || is_own(trigger, wait->process))
+	    wait->traits & (WAIT_ONLY_EVIDENCE | WAIT_BY_RECORDER) ||
+	    is_own(trigger, wait->process))
 		return false;
 	return is_clear_of_snapshot(trigger, wait->start_ns,
 				    wait->traits & WAIT_BY_KERNEL_THREAD) &&

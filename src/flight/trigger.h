@@ -13,8 +13,8 @@ struct trigger {
 	int64_t saved_ns;		    /* when the last snapshot was whole, or UNKNOWN */
 	bool is_slow_wait;
 	char reason[80]; /* why it last fired */
-	/* The ids of the recorder, and of the latest of ioledger's other processes. */
-	uint32_t recorder, own_processes[KEPT_OWN_PROCESSES];
+	/* The ids of the latest of ioledger's processes. */
+	uint32_t own_processes[KEPT_OWN_PROCESSES];
 	size_t own_count;
 };
 

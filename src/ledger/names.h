@@ -32,7 +32,10 @@ struct file_name {
 	const char *path, *mount;
 };
 
-/* The recorder names waits' kernel stacks itself. Each batch has the text of those that it uses. */
+/*
+ * The recorder names waits' kernel stacks itself, and each batch has the text of those that it
+ * uses. The symbolizer's ids count from 1, and tickets have the top bit.
+ */
 #define FIRST_WAIT_STACK_ID (UINT32_C(1) << 30)
 
 struct captured_stack {

@@ -279,8 +279,7 @@ static struct error *list_sleepers(struct recording *recording)
 	batch->has_sleepers = true;
 	TRY(capture_list_sleepers(recording->capture, now_ns - SLEEPER_NS, &batch->sleepers));
 	/* Until it ends, nothing tells that a sleep for events is for storage. */
-	vector_keep_if(sleeper, &batch->sleepers,
-		       !(sleeper->traits & (WAIT_FOR_EVENTS | WAIT_ONLY_EVIDENCE)));
+	vector_keep_if(sleeper, &batch->sleepers, !(sleeper->traits & WAIT_FOR_EVENTS));
 	vector_for_each(sleeper, &batch->sleepers)
 		sleeper->wait_ns = now_ns - sleeper->start_ns;
 	return NULL;

@@ -375,6 +375,7 @@ TEST(a_packed_wait_keeps_every_member_and_is_checked)
 	for (size_t i = 0; i < sizeof(wait); i++)
 		((uint8_t *)&wait)[i] = 1 + i % 7;
 	wait.start_ns = 100, wait.end_ns = 300, wait.wait_count = 9;
+	wait.ticket = 0; /* resolved by then */
 	wait.waker.is_kernel_thread = true;
 	wait.state = WAIT_SUMMED;
 	AUTO_BATCH struct batch batch = { 0 };

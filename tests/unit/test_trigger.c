@@ -34,9 +34,9 @@ static bool fires(struct io_wait wait, int64_t saved_ns, uint16_t flags)
 	struct trigger trigger = trigger_new(LATENCY_NS, 1, WRITEBACK_NS);
 	trigger_reset(&trigger, saved_ns);
 	struct captured_process processes[] = { { { 1, 1, "db" } },
-						{ { 2, getpid(), "renamed" } },
+
 						{ { 3, 3, "ioledger" } } };
-	trigger_take_waits(&trigger, &(struct batch){ .processes = { processes, 3 } }, 0);
+	trigger_take_waits(&trigger, &(struct batch){ .processes = { processes, 2 } }, 0);
 	struct request request = {
 		.complete_ns = NOW_NS, .origin.process = 1, .disk = 1, .flags = flags
 	};
@@ -55,7 +55,7 @@ TEST(only_a_long_wait_of_another_program_fires)
 	ck_assert(!FIRES(START_NS + 1, .process = 1));
 	ck_assert(!FIRES(START_NS, .process = 1, .state = WAIT_SUMMED));
 	ck_assert(!FIRES(START_NS, .process = 1, .traits = WAIT_ONLY_EVIDENCE));
-	ck_assert(!FIRES(START_NS, .process = 2));
+	ck_assert(!FIRES(START_NS, .process = 1, .traits = WAIT_BY_RECORDER));
 	ck_assert(!FIRES(START_NS, .process = 3));
 }
 
