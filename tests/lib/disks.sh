@@ -274,3 +274,13 @@ findings() {
 	ioledger explain "${@:3}" t.db --format json | jq -r --arg name "$1" ".[] | select(.name == \$name) | $2" ||
 		echo "explain or jq failed"
 }
+
+# write_while_frozen NAME: freezes MNT, and starts a process of that name that waits to write there.
+# It has its file open already, since a wait to open one shows its disk only when it ends.
+write_while_frozen() {
+	{
+		fsfreeze --freeze "$MNT"
+		as "$1" dd if=/dev/zero bs=4k count=1 status=none &
+	} >"$MNT/frozen"
+	defer fsfreeze --unfreeze "$MNT"
+}

@@ -237,7 +237,9 @@ test_a_wait_with_no_io_triggers_once() {
 	fsfreeze --freeze "$MNT"
 	ioledger snapshot --name "$RECORDING" -o "$MNT/own.db" 2>said &
 	await "the snapshot's own wait" grep "to be written" said
-	as held touch "$MNT/f" &
+	fsfreeze --unfreeze "$MNT"
+	wait
+	write_while_frozen held
 	await "the snapshot" status_has "armed; 1 saved"
 	status_has "Latest.*as a thread waited on storage for over 1.00 s"
 	expect_snapshots 1
@@ -246,7 +248,7 @@ test_a_wait_with_no_io_triggers_once() {
 	fsfreeze --unfreeze "$MNT"
 	wait
 	snapshot
-	expect "SELECT state, wait_time_ns > 1e9 FROM io_wait WHERE process_name = 'held' AND reason = 'frozen'" "complete|1"
+	expect "SELECT process_name, state FROM io_wait WHERE reason = 'frozen' AND wait_time_ns > 1e9 ORDER BY wait_id" "ioledger|complete held|complete"
 	status_has "armed; 1 saved"
 }
 

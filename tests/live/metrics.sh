@@ -191,9 +191,7 @@ test_a_stuck_thread_shows_before_it_wakes_and_then_names_its_culprit() {
 	serve -none --keep 5s --no-waits
 	local without=$ADDRESS frozen='.reason="frozen",process='
 	serve "" --keep 5s
-	defer fsfreeze --unfreeze "$MNT"
-	fsfreeze --freeze "$MNT"
-	as held touch "$MNT/f" &
+	write_while_frozen held
 	is_stuck() { (($(total "ioledger_waiter_oldest_wait_seconds$frozen.held") >= 2)); }
 	await "the stuck thread" is_stuck
 	ioledger snapshot --name "$RECORDING" -o snapshot.db

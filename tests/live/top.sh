@@ -164,9 +164,7 @@ test_a_wait_is_shown_while_it_lasts_and_then_with_its_culprit() {
 	open_top 100 20 --interval 200ms
 	press w
 	await_screen 'Process / Reason / Culprit'
-	defer fsfreeze --unfreeze "$MNT"
-	fsfreeze --freeze "$MNT"
-	as victim touch "$MNT/f" &
+	write_while_frozen victim
 	await_screen "1 thread waiting for .*: frozen wait by victim"
 	await "the printed warning" grep -q "frozen wait by victim" said
 	fsfreeze --unfreeze "$MNT"
@@ -227,5 +225,6 @@ test_off_a_terminal_it_prints_tables() {
 	expect_failure 2 "unknown option '--from'" ioledger top --disk "$DISK" --from 1
 	expect_failure 2 "use disk_io or io_wait" ioledger top --disk "$DISK" --table file_io
 	expect_failure 2 "cannot go with --no-waits" ioledger top --disk "$DISK" --table io_wait --no-waits
+	expect_contains "the heading" "$(ioledger top --disk "$DISK" --interval 100ms -n 1 --preset waits-by-culprit)" "Culprit Time"
 	expect_failure 1 "no such disk" ioledger top --disk nosuchdisk9
 }

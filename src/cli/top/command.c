@@ -88,6 +88,8 @@ static struct error *run(struct invocation *invocation)
 	if (interval_ns < SHORTEST_INTERVAL_NS || interval_ns > LONGEST_INTERVAL_NS)
 		return error_usage("--interval: it must be from 100ms to 60s");
 	enum table_id table = settings->selection.table;
+	if (settings->preset && presets.list.items[0].table == TABLE_IO_WAIT)
+		table = TABLE_IO_WAIT;
 	struct wait_options *waits = &settings->recording.waits;
 	TRY(wait_options_check(waits));
 	if (table == TABLE_IO_WAIT && waits->is_off)
