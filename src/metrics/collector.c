@@ -205,7 +205,8 @@ static struct error *take_wait(void *target, const struct wait_row *row)
 	TRY(find_series(target, FAMILY_WAITER, wait_key(wait, wait->process), &series));
 	series->waits += wait->wait_count;
 	series->wait_ns += wait->wait_ns;
-	if (row->culprit.relation != RELATION_OTHER)
+	/* When jbd2 waits for a process's own commit, that process holds up nobody else. */
+	if (row->culprit.relation != RELATION_OTHER || wait->traits & WAIT_BY_KERNEL_THREAD)
 		return NULL;
 	TRY(find_series(target, FAMILY_CULPRIT, wait_key(wait, row->culprit.process), &series));
 	series->wait_ns += row->culprit.time_ns;

@@ -180,7 +180,7 @@ static void expect_sample(struct collector *collector, const char *line)
 #define READS(name) "{reason=\"read\",process=\"" name "\",cgroup=\"\"} "
 
 /* A snapshot at 10 s has db's wait as unfinished. */
-TEST(a_wait_shows_while_it_lasts_and_is_counted_once)
+LOOP_TEST(a_wait_shows_while_it_lasts_and_is_counted_once, 2)
 {
 	struct name_table names;
 	name_table_init(&names, (struct name_source){ 0 }, 0);
@@ -191,6 +191,8 @@ TEST(a_wait_shows_while_it_lasts_and_is_counted_once)
 	AUTO_BATCH struct batch batch = { 0 };
 	for (int64_t now_ns = STALL_STEP_NS; now_ns <= STALL_END_NS; now_ns += STALL_STEP_NS) {
 		fill_stall_batch(&batch, now_ns, now_ns % (10 * NS_PER_S) == 0);
+		vector_for_each(wait, &batch.waits)
+			wait->traits = _i ? WAIT_BY_KERNEL_THREAD : 0;
 		OK(name_table_take(&names, &batch));
 		OK(collector_take(collector, &names, &batch, now_ns == STALL_END_NS));
 		if (now_ns != 12 * NS_PER_S + STALL_STEP_NS)
@@ -202,7 +204,6 @@ TEST(a_wait_shows_while_it_lasts_and_is_counted_once)
 		"waiter_oldest_wait_seconds" READS("db") "0\n",
 		"waiter_waits_total" READS("db") "1\n",
 		"waiter_wait_seconds_total" READS("db") "15\n",
-		"culprit_wait_seconds_total" READS("hog") "12\n",
 		"waiter_waits_total{reason=\"brief\",process=\"db\",cgroup=\"\"} 6\n",
 		"waiter_wait_seconds_total{reason=\"brief\",process=\"db\",cgroup=\"\"} 0.003\n",
 		"waiter_waits_total{reason=\"frozen\",process=\"late\",cgroup=\"\"} 0\n",
@@ -210,6 +211,8 @@ TEST(a_wait_shows_while_it_lasts_and_is_counted_once)
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
 		expect_sample(collector, lines[i]);
+	AUTO_FREE char *last = scrape(collector);
+	EXPECT_EQUAL(!strstr(last, "culprit_wait_seconds_total" READS("hog") "12\n"), _i);
 	AUTO_FREE char *text = scrape(without);
 	ck_assert_ptr_null(strstr(text, "wait"));
 	name_table_free(&names);
