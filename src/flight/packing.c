@@ -267,11 +267,13 @@ struct error *pack_wait(byte_list *bytes, const struct io_wait *wait)
 		wait->volume,
 		wait->queued_disk,
 		wait->completion_disk,
+		wait->tid,
 		wait->work,
 		wait->waker.process,
 		wait->waker.thread,
 		wait->waker.file,
 		wait->waker.work,
+		wait->waker.tid,
 		wait->waker.is_kernel_thread,
 		wait->reason,
 		wait->state,
@@ -291,10 +293,10 @@ static void unpack_wait(struct unpacker *from, struct io_wait *wait)
 #define REPORTED(field, name, min, max, ...) wait->name = unpack_reported(from, min, max);
 #include "schema/io_wait.def"
 	uint32_t *const ids[] = {
-		&wait->process,	  &wait->thread,	&wait->file,	     &wait->stack,
-		&wait->disk,	  &wait->volume,	&wait->queued_disk,  &wait->completion_disk,
-		&wait->work,	  &wait->waker.process, &wait->waker.thread, &wait->waker.file,
-		&wait->waker.work
+		&wait->process,	   &wait->thread,     &wait->file,	    &wait->stack,
+		&wait->disk,	   &wait->volume,     &wait->queued_disk,   &wait->completion_disk,
+		&wait->tid,	   &wait->work,	      &wait->waker.process, &wait->waker.thread,
+		&wait->waker.file, &wait->waker.work, &wait->waker.tid
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
 		*ids[i] = unpack_between(from, 0, UINT32_MAX);

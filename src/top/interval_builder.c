@@ -130,8 +130,7 @@ static struct error *store_wait(void *target, const struct wait_row *row)
 	struct open_interval *open = &builder->open;
 	if (row->wait->state != WAIT_SUMMED)
 		vector_keep_if(sleeper, &builder->sleepers,
-			       sleeper->thread != row->wait->thread ||
-				       sleeper->start_ns >= row->time_ns);
+			       sleeper->tid != row->wait->tid || sleeper->start_ns >= row->time_ns);
 	struct wait_row numbered = *row;
 	numbered.wait_id = ++open->wait_count;
 	/* A sum of brief waits may come after its interval has gone. */

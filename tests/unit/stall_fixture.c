@@ -47,8 +47,10 @@ static void add_wait(struct batch *batch, uint32_t id, enum wait_reason reason, 
 	int64_t now_ns = batch->horizon_ns;
 	if (now_ns < start_ns || now_ns > end_ns)
 		return;
-	struct io_wait wait = { start_ns, UNKNOWN,	    now_ns - start_ns, 1, UNKNOWN, id,
-				id,	  .reason = reason, WAIT_UNFINISHED };
+	struct io_wait wait = {
+		start_ns,	UNKNOWN,	  now_ns - start_ns, 1, UNKNOWN, id, id,
+		.tid = 10 * id, .reason = reason, WAIT_UNFINISHED
+	};
 	if (now_ns < end_ns && batch->has_sleepers && wait.wait_ns >= SLEEPER_NS)
 		OK(vector_push(&batch->sleepers, wait));
 	if (now_ns < end_ns && !batch->has_unfinished)

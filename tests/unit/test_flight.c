@@ -383,6 +383,7 @@ TEST(a_packed_wait_keeps_every_member_and_is_checked)
 	EXPECT_EQUAL(memcmp(&wait, batch.waits.items,
 			    offsetof(struct io_wait, waker.is_kernel_thread) + 1),
 		     0);
+	EXPECT_EQUAL(batch.waits.items->waker.tid, wait.waker.tid);
 	EXPECT_EQUAL(memcmp(&wait.reason, &batch.waits.items->reason, 3), 0);
 	FAILS(repack(&(struct io_wait){ .reason = REASON_COUNT }, &batch), "damaged");
 	FAILS(repack(&(struct io_wait){ .state = WAIT_STATE_COUNT }, &batch), "damaged");
