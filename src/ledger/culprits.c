@@ -5,9 +5,6 @@
 
 /* A queue for one lock is a chain as long as the queue. */
 #define MAX_CHAIN 128
-/* With many threads asleep at once, each wait spans the I/O of all. This bounds that work. */
-#define ALLOWANCE_PER_ROW 32
-#define MAX_ALLOWANCE (8 << 20)
 #define LONG_WAIT_NS (100 * NS_PER_MS)
 /* A pause for dirty data is too short to see many writes end, so earlier ones are looked at too. */
 #define DIRTY_SAMPLE_NS (2 * NS_PER_S)
@@ -17,93 +14,9 @@
 /* Longer than a volume is likely to stay suspended. */
 #define SUSPENSION_NS (600 * NS_PER_S)
 
-/* Those that no wait of its own names. */
-struct file_system_users {
-	struct waker freezer, committer;
-	int64_t frozen_ns, contested_ns; /* when it, and when another process, last froze */
-};
-
-struct error *evidence_init(struct evidence *evidence)
-{
-	evidence->file_systems = MAP_OF(uint32_t, struct file_system_users);
-	evidence->sums = MAP_OF(uint64_t, int64_t);
-	evidence->allowance = MAX_ALLOWANCE;
-	evidence->waits = calloc(KEPT_WAITS, sizeof(*evidence->waits));
-	return evidence->waits ? io_history_init(&evidence->ios) : error_no_memory();
-}
-
-void evidence_free(struct evidence *evidence)
-{
-	io_history_free(&evidence->ios);
-	free(evidence->waits);
-	map_free(&evidence->file_systems);
-	map_free(&evidence->sums);
-	vector_free(&evidence->charges);
-	vector_free(&evidence->explained);
-	vector_free(&evidence->links);
-}
-
-struct error *evidence_add_io(struct evidence *evidence, const struct ledger_row *row)
-{
-	evidence->allowance = MIN(evidence->allowance + ALLOWANCE_PER_ROW, MAX_ALLOWANCE);
-	return io_history_add(&evidence->ios, row);
-}
-
-static uint32_t wait_device(const struct io_wait *wait)
-{
-	return wait->volume ? wait->volume : wait->disk;
-}
-
 static bool is_journal_wait(const struct io_wait *wait)
 {
 	return wait->reason == REASON_JOURNAL_COMMIT || wait->reason == REASON_JOURNAL_ACCESS;
-}
-
-/* Suspending a volume may freeze any file system, whoever froze that before. */
-static void forget_freezers(struct evidence *evidence)
-{
-	for (size_t i = 0; i < evidence->file_systems.count; i++) {
-		struct file_system_users *users = map_value_at(&evidence->file_systems, i);
-		if (*(const uint32_t *)map_key_at(&evidence->file_systems, i))
-			users->freezer.process = 0;
-	}
-}
-
-struct error *evidence_add_wait(struct evidence *evidence, const struct io_wait *wait,
-				int64_t end_ns)
-{
-	if (wait->state == WAIT_SUMMED)
-		return NULL;
-	evidence->allowance = MIN(evidence->allowance + ALLOWANCE_PER_ROW, MAX_ALLOWANCE);
-	uint64_t *latest = &evidence->latest_waits[wait->tid % WAIT_THREAD_SLOTS];
-	struct past_wait *past = &evidence->waits[++evidence->wait_count % KEPT_WAITS];
-	*past = (struct past_wait){ *wait, TAKE_VALUE(*latest, evidence->wait_count) };
-	past->wait.end_ns = end_ns;
-	bool shows_committer = wait->reason == REASON_JOURNAL_COMMIT && wait_device(wait) &&
-			       wait->waker.is_kernel_thread && !wait->waker.work;
-	if (!shows_committer && !(wait->traits & WAIT_WHILE_FREEZING))
-		return NULL;
-	if (wait->traits & WAIT_WHILE_FREEZING && !wait_device(wait))
-		forget_freezers(evidence);
-	struct file_system_users *users =
-		map_put(&evidence->file_systems, &(uint32_t){ wait_device(wait) }, NULL);
-	if (!users)
-		return error_no_memory();
-	if (shows_committer)
-		users->committer = wait->waker;
-	if (!(wait->traits & WAIT_WHILE_FREEZING))
-		return NULL;
-	if (users->freezer.process != wait->process)
-		users->contested_ns = users->frozen_ns;
-	users->freezer = (struct waker){ wait->process, wait->thread };
-	users->frozen_ns = end_ns + 1;
-	return NULL;
-}
-
-static struct file_system_users users_of(const struct evidence *evidence, uint32_t device)
-{
-	const struct file_system_users *users = map_get(&evidence->file_systems, &device);
-	return users ? *users : (struct file_system_users){ 0 };
 }
 
 /* One wait of a chain, and the part of it that the first one shared. */
@@ -456,8 +369,8 @@ static struct error *follow_freeze(const struct step *step)
 	const struct io_wait *wait = step->wait;
 	struct waker freezer = { 0 };
 	if (wait_device(wait))
-		freezer = users_of(step->evidence, wait_device(wait)).freezer;
-	struct file_system_users volumes = users_of(step->evidence, 0);
+		freezer = evidence_users_of(step->evidence, wait_device(wait)).freezer;
+	struct file_system_users volumes = evidence_users_of(step->evidence, 0);
 	bool is_sole =
 		!volumes.contested_ns || wait->start_ns - volumes.contested_ns > SUSPENSION_NS;
 	if (!freezer.process && wait->volume && !wait->disk &&
@@ -487,7 +400,7 @@ static struct error *follow_by_reason(struct step *step)
 	}
 	if (is_journal_wait(wait)) {
 		if (wait->state == WAIT_UNFINISHED && !waker.thread)
-			waker = users_of(step->evidence, wait_device(wait)).committer;
+			waker = evidence_users_of(step->evidence, wait_device(wait)).committer;
 		TRY(follow_waker(step, waker, step->span.from_ns, &held_ns));
 		return follow_ios(step);
 	}
@@ -505,28 +418,13 @@ static struct error *follow(struct step *step)
 	return error;
 }
 
-/* The last wait of the same thread that has ended, or NULL. */
-static const struct io_wait *previous_wait(const struct evidence *evidence,
-					   const struct io_wait *wait)
-{
-	uint64_t serial = evidence->latest_waits[wait->tid % WAIT_THREAD_SLOTS];
-	for (int step = 0; step < MAX_CHAIN && serial && evidence->wait_count - serial < KEPT_WAITS;
-	     step++) {
-		const struct past_wait *past = &evidence->waits[serial % KEPT_WAITS];
-		if (past->wait.tid == wait->tid && past->wait.state != WAIT_UNFINISHED)
-			return &past->wait;
-		serial = past->previous;
-	}
-	return NULL;
-}
-
 /* A thread that is still asleep has no request to show that io.max holds its I/O. */
 static bool is_still_throttled(const struct step *step)
 {
 	const struct io_wait *wait = step->wait;
 	if (wait->state != WAIT_UNFINISHED || step->disk || wait->queued_disk)
 		return false;
-	const struct io_wait *previous = previous_wait(step->evidence, wait);
+	const struct io_wait *previous = evidence_previous_wait(step->evidence, wait);
 	return previous && previous->reason == REASON_IO_MAX && previous->stack == wait->stack;
 }
 
@@ -534,7 +432,7 @@ static bool is_still_throttled(const struct step *step)
 static void join_timeouts(const struct evidence *evidence, struct io_wait *wait)
 {
 	const int timeout = WAIT_FOR_EVENTS | WAIT_ONLY_EVIDENCE;
-	const struct io_wait *previous = previous_wait(evidence, wait);
+	const struct io_wait *previous = evidence_previous_wait(evidence, wait);
 	if (previous && (previous->traits & (timeout | WAIT_FOR_RING)) == timeout &&
 	    wait->start_ns - previous->end_ns < MAX_RETRY_NS)
 		wait->start_ns = previous->start_ns;

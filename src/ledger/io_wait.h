@@ -69,6 +69,12 @@ static inline int64_t wait_time_ns(const struct io_wait *wait)
 	return MAX(wait->start_ns, wait->end_ns);
 }
 
+/* The volume that holds its file, or else the disk. */
+static inline uint32_t wait_device(const struct io_wait *wait)
+{
+	return wait->volume ? wait->volume : wait->disk;
+}
+
 enum relation {
 	RELATION_NONE,
 	RELATION_SELF,

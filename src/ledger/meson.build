@@ -4,6 +4,7 @@ core_sources += files(
   'correlator.c',
   'culprits.c',
   'dirty_writes.c',
+  'evidence.c',
   'extent_io.c',
   'history.c',
   'io_history.c',
