@@ -12,6 +12,7 @@ INLINE void attribute_to_current(struct probe_origin *origin)
 	attribute(origin, current_actor(), BY_SUBMITTER);
 	origin->submitter = origin->process;
 	origin->by_kernel_thread = in_kernel_thread();
+	origin->by_worker = !!(bpf_get_current_task_btf()->flags & PF_WQ_WORKER);
 }
 
 /* While the bio is still attributed to the current task. */
@@ -122,7 +123,7 @@ INLINE __u64 describe_bio(struct bio_state *state, struct bio *bio, enum end_io 
 	origin->io_mode = content.io_mode;
 	if (records_waits)
 		note_submitter(state, address_of(bio->bi_bdev), content.inode);
-	if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER)
+	if (origin->by_worker)
 		attribute_if_throttled(origin, address_of(bio), content.inode);
 	if (content.scattered)
 		walk_scattered(&content, origin, address_of(bio), end_io);

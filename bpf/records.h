@@ -33,6 +33,7 @@ struct probe_origin {
 	__u8 attribution, kind, io_mode;
 	__u8 contiguous : 1; /* the file offset rises in step with the sector */
 	__u8 by_kernel_thread : 1;
+	__u8 by_worker : 1;	/* a workqueue's */
 	__u8 was_throttled : 1; /* by io.max */
 	__u32 stack; /* the process's: a stack id, or a ticket for one (stack_records.h) */
 };

@@ -14,6 +14,8 @@
 #define FRESH_NS (10 * NS_PER_MILLISECOND)
 /* Ending the pages of the largest request takes less. */
 #define COMPLETION_NS (2 * NS_PER_MILLISECOND)
+/* For a sleep for events the daemon checks the waker's stack, so a CPU may have paused between. */
+#define CHECKED_COMPLETION_NS (100 * NS_PER_MILLISECOND)
 /* A wakeup lies this far down the stack from the completion that it is part of, at most. */
 #define MAX_DEEPER_BYTES 7168
 #define MAX_SHALLOWER_BYTES 1024
@@ -268,7 +270,9 @@ INLINE const struct last_completion *waking_completion(const struct sleeper_stat
 {
 	const struct last_completion *last = this_cpus_completion();
 	if (!last || !(state->flags & (SLEEP_IN_IOWAIT | SLEEP_FOR_EVENTS)) ||
-	    last->time_ns < state->asleep_ns || now_ns - last->time_ns > COMPLETION_NS)
+	    last->time_ns < state->asleep_ns ||
+	    now_ns - last->time_ns >
+		    (state->flags & SLEEP_FOR_EVENTS ? CHECKED_COMPLETION_NS : COMPLETION_NS))
 		return NULL;
 	__u64 deeper_bytes = last->stack_address - stack_address + MAX_SHALLOWER_BYTES;
 	return deeper_bytes < MAX_SHALLOWER_BYTES + MAX_DEEPER_BYTES ? last : NULL;

@@ -209,6 +209,8 @@ static struct error *take_request(struct decoder *decoder, const struct io_recor
 						.volume = origin.volume,
 						.file_offset = NO_FILE_OFFSET,
 						.attribution = origin.attribution,
+						.by_worker = origin.by_worker,
+						.was_throttled = origin.was_throttled,
 						.stack = origin.stack };
 	} else if (!record->disk || record->failed_over) {
 		origin.owner_list = 0;

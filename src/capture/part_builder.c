@@ -69,6 +69,8 @@ struct origin origin_of(const struct probe_origin *origin)
 		.attribution = origin->attribution,
 		.kind = origin->kind,
 		.io_mode = origin->io_mode,
+		.is_workers = origin->by_worker && origin->attribution == BY_SUBMITTER &&
+			      !origin->was_throttled,
 	};
 }
 

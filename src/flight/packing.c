@@ -105,7 +105,8 @@ static uint8_t *put_origin(uint8_t *at, const struct origin *origin)
 {
 	const uint32_t fields[] = { origin->process,	 origin->thread, origin->submitter,
 				    origin->file,	 origin->stack,	 origin->volume,
-				    origin->attribution, origin->kind,	 origin->io_mode };
+				    origin->attribution, origin->kind,	 origin->io_mode,
+				    origin->is_workers };
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		at = put(at, fields[i]);
 	return at;
@@ -122,6 +123,7 @@ static void unpack_origin(struct unpacker *from, struct origin *origin)
 	origin->attribution = unpack_between(from, 0, ATTRIBUTION_COUNT - 1);
 	origin->kind = unpack_between(from, 0, KIND_COUNT - 1);
 	origin->io_mode = unpack_between(from, 0, MODE_COUNT - 1);
+	origin->is_workers = unpack_between(from, 0, 1);
 }
 
 struct error *pack_request(byte_list *bytes, const struct request *request,

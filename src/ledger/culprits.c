@@ -28,8 +28,8 @@ struct step {
 	int depth;
 	size_t first_explained; /* its own spans in evidence->explained, the latest first */
 	uint32_t disk, file;	/* of the last I/O that it awaited */
-	int64_t awaited_from_ns,
-		awaited_to_ns; /* the start of the first, and the end of the last */
+	/* The start of the first that it awaited, and the end of the last. */
+	int64_t awaited_from_ns, awaited_to_ns;
 };
 
 /* How much of a span lies within the step, and is not explained by its waker's waits. */
@@ -90,6 +90,11 @@ static bool is_submitted_by(const struct io_wait *wait, const struct served_io *
 	return wait->process && io->submitter == wait->process;
 }
 
+static bool is_commit_step(const struct served_io *io)
+{
+	return io->kind == KIND_JOURNAL || io->io_type == IO_FLUSH;
+}
+
 static bool is_awaited(const struct io_wait *wait, const struct served_io *io)
 {
 	if (io->end_ns == wait->completion_ns && io->disk == wait->completion_disk)
@@ -116,9 +121,7 @@ static bool is_awaited(const struct io_wait *wait, const struct served_io *io)
 		return io->io_type == IO_FLUSH && is_on_device(wait, io);
 	case REASON_JOURNAL_COMMIT:
 	case REASON_JOURNAL_ACCESS:
-		return is_submitted_by(wait, io) ||
-		       ((io->kind == KIND_JOURNAL || io->io_type == IO_FLUSH) &&
-			is_on_device(wait, io));
+		return is_submitted_by(wait, io) || (is_commit_step(io) && is_on_device(wait, io));
 	default:
 		return is_submitted_by(wait, io);
 	}
@@ -195,9 +198,11 @@ static struct error *charge_awaited(struct step *step, struct awaited_run *run, 
 		return NULL;
 	struct charge charge = charge_for(step, io, share_of(io, time_ns + beyond_ns));
 	charge.is_awaited = true;
-	/* One thread may collect the I/O that others submit. */
-	if (step->wait->traits & WAIT_FOR_EVENTS)
+	/* One thread may collect the I/O that others submit, and a worker may submit its I/O. */
+	if (step->wait->traits & WAIT_FOR_EVENTS || (io->is_workers && !step->wait->work)) {
+		charge.process = io->is_workers ? step->wait->process : charge.process;
 		charge.thread = step->wait->thread;
+	}
 	return vector_push(&evidence->charges, charge);
 }
 

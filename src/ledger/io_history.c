@@ -37,8 +37,10 @@ static struct disk_service *find_disk(struct io_history *history, uint32_t disk)
 
 static void add_part(struct io_history *history, struct served_io io, const struct origin *origin)
 {
-	io.process = origin->process;
-	io.thread = origin->thread;
+	/* Of all that a worker does, only a file system's discards are its own doing. */
+	io.is_workers = origin->is_workers && io.io_type != IO_DISCARD;
+	io.process = io.is_workers ? 0 : origin->process;
+	io.thread = io.is_workers ? 0 : origin->thread;
 	io.submitter = origin->submitter;
 	io.file = origin->file;
 	io.volume = origin->volume;
@@ -78,7 +80,6 @@ struct error *io_history_add(struct io_history *history, const struct ledger_row
 		.share = WHOLE_SHARE,
 		.io_type = request->io_type,
 		.was_throttled = request->flags >> FLAG_THROTTLED & 1,
-		.is_complete = is_complete,
 	};
 	disk->last_end_ns = row->time_ns;
 	if (!request->part_count)

@@ -18,7 +18,7 @@ struct served_io {
 	uint32_t disk, volume;
 	uint16_t share; /* of its request, in WHOLE_SHARE */
 	uint8_t io_type : 4, kind : 4;
-	uint8_t io_mode : 3, attribution : 3, was_throttled : 1, is_complete : 1;
+	uint8_t io_mode : 3, attribution : 3, was_throttled : 1, is_workers : 1;
 };
 
 #define WHOLE_SHARE 32768

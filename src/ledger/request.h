@@ -10,14 +10,14 @@
 #define MAX_OFFSET_BYTES (INT64_C(1) << 61)
 #define MAX_SIZE_BYTES (INT64_C(1) << 40)
 
-/* Who caused some bytes, and in which file. The source chooses the ids, and names them. */
+/* Who caused some bytes, and in which file. The source chooses the ids. It has no padding. */
 struct origin {
 	uint32_t process, thread;
 	uint32_t submitter; /* a process */
 	uint32_t file, stack;
 	uint32_t volume; /* a device */
 	uint8_t attribution, kind, io_mode;
-	uint8_t zero; /* in place of padding: origins are compared as bytes */
+	bool is_workers; /* its process is a kernel worker, which acts for someone unknown */
 };
 
 struct part {

@@ -216,6 +216,21 @@ TEST(data_whose_owner_is_unknown_accuses_nobody_else)
 }
 END_TEST
 
+TEST(a_worker_is_no_culprit_for_what_it_submits)
+{
+	begin(MS);
+	add_io(10 * CP, IO_WRITE, 0, 100 * MS)->origin.is_workers = true;
+	struct io_wait *wait = add_wait(10 * DB, REASON_JOURNAL_COMMIT, 0, 100 * MS);
+	wait->completion_ns = 100 * MS;
+	wait->completion_disk = 1;
+	add_io(10 * DD, IO_READ, 1, 101 * MS);
+	add_wait(10 * DD, REASON_DIRECT_IO, 1, 101 * MS);
+	end(NS_PER_S);
+	EXPECT_CULPRIT(1, DB, 100 * MS);
+	EXPECT_CULPRIT(2, 0, UNKNOWN);
+}
+END_TEST
+
 TEST(a_sibling_thread_is_a_culprit_apart)
 {
 	begin(MS);
