@@ -2,7 +2,7 @@
  * that is where an I/O gets its process and file. */
 #pragma once
 
-#include "call_slots.bpf.h"
+#include "call_issuers.bpf.h"
 #include "throttling.bpf.h"
 #include "volumes.bpf.h"
 #include "writeback.bpf.h"
@@ -204,7 +204,7 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 		end_io = END_IO_SIMPLE_DIRECT;
 	__u64 direct_write = describe_bio(state, bio, end_io);
 	if (records_calls)
-		note_bio_of_call(state->opf, state->size);
+		note_bio_of_call(state);
 	if (stack_mode && state->origin.attribution == BY_SUBMITTER && !state->origin.was_throttled)
 		state->origin.stack = current_stack(arguments);
 	if (direct_write)

@@ -4,6 +4,13 @@
 #include "call_records.h"
 #include "files.bpf.h"
 
+struct opened {
+	__u64 file;	     /* given */
+	__u64 inode, dentry; /* found; the dentry may be 0 */
+	__u32 disk, volume;
+	__u8 kind;
+};
+
 /* The link beneath an overlay, so that calls and disk I/O give a file one name. */
 VERIFIED_ONCE __u64 underlying_dentry(__u64 file, __u64 inode)
 {
@@ -16,13 +23,13 @@ VERIFIED_ONCE __u64 underlying_dentry(__u64 file, __u64 inode)
 }
 
 /* Returns whether the disk is recorded. A btrfs on several devices gets none, and is recorded. */
-VERIFIED_ONCE int find_devices(struct call_record *record, __u64 inode)
+VERIFIED_ONCE int find_devices(struct opened *opened, __u64 inode)
 {
 	struct super_block *file_system = READ(AS(inode, inode), i_sb);
 	struct block_device *device = READ(file_system, s_bdev);
-	if (!record)
+	if (!opened)
 		return false;
-	if (record->kind == KIND_RAW)
+	if (opened->kind == KIND_RAW)
 		device = device_of_inode(inode);
 	else if (is_btrfs(file_system) && !(device = sole_btrfs_device(file_system)))
 		return true;
@@ -34,26 +41,21 @@ VERIFIED_ONCE int find_devices(struct call_record *record, __u64 inode)
 	__u32 name = 0;
 	BPF_CORE_READ_INTO(&name, disk, disk_name);
 	bool is_volume = role_by(name, READ(disk, queue, mq_ops)) == ROLE_VOLUME;
-	record->disk = is_volume ? 0 : whole;
-	record->volume = is_volume || entered != whole ? entered : 0;
+	opened->disk = is_volume ? 0 : whole;
+	opened->volume = is_volume || entered != whole ? entered : 0;
 	return true;
 }
 
-struct opened {
-	__u64 file;	     /* given */
-	__u64 inode, dentry; /* found; the dentry may be 0 */
-};
-
-/* Fills in the record's kind and devices. Returns whether the file lies on a recorded disk. */
-VERIFIED_ONCE int resolve_file(struct opened *opened, struct call_record *record)
+/* Returns whether the file lies on a recorded disk. */
+VERIFIED_ONCE int resolve_file(struct opened *opened)
 {
-	if (!opened || !record)
+	if (!opened)
 		return false;
 	struct word_pair pair = READ_PAIR(file, opened->file, f_inode, f_path.dentry);
 	__u32 type = READ(AS(inode, pair.first), i_mode) & S_IFMT;
 	if (type != S_IFREG && type != S_IFDIR && type != S_IFBLK)
 		return false;
-	record->kind = type == S_IFREG ? KIND_DATA : type == S_IFDIR ? KIND_METADATA : KIND_RAW;
+	opened->kind = type == S_IFREG ? KIND_DATA : type == S_IFDIR ? KIND_METADATA : KIND_RAW;
 	if (type == S_IFBLK) {
 		pair.first = (__u64)READ(AS(file, opened->file), f_mapping, host);
 	} else if ((__u32)READ(AS(inode, pair.first), i_sb, s_magic) == OVERLAYFS_SUPER_MAGIC) {
@@ -64,13 +66,20 @@ VERIFIED_ONCE int resolve_file(struct opened *opened, struct call_record *record
 	/* See set_direct_call(). */
 	opened->dentry =
 		(__u64)READ(AS(dentry, pair.second), d_inode) == pair.first ? pair.second : 0;
-	return find_devices(record, pair.first);
+	return find_devices(opened, pair.first);
 }
 
-INLINE void name_opened(const struct opened *opened, struct call_record *record)
+INLINE void place_record(struct call_record *record, const struct opened *opened)
+{
+	record->kind = opened->kind;
+	record->disk = opened->disk;
+	record->volume = opened->volume;
+}
+
+INLINE void name_opened(struct call_record *record, __u64 inode, __u64 dentry)
 {
 	if (record->kind == KIND_RAW)
 		return;
-	struct inode_place place = place_of(opened->inode);
-	record->file = name_file(opened->inode, opened->dentry, file_key(&place), false);
+	struct inode_place place = place_of(inode);
+	record->file = name_file(inode, dentry, file_key(&place), false);
 }

@@ -1,7 +1,8 @@
-/* The table of file calls in progress, and the bios and context switches during each. */
+/* The table of file calls in progress, and the context switches during each. */
 #pragma once
 
 #include "call_records.h"
+#include "rings.bpf.h"
 #include "tables.bpf.h"
 
 const volatile bool records_calls;
@@ -16,15 +17,39 @@ struct {
 
 DEFINE_TABLE(call, calls, CALL_BUCKETS)
 
-VERIFIED_ONCE int note_bio_of_call(__u32 opf, __u32 size)
+enum extra_slot {
+	SLOT_FOR_SOURCE = 1,
+	SLOT_FOR_FAULT
+};
+
+/* For a second record of the current thread. No kernel object lies at such an address. */
+INLINE __u64 thread_key(enum extra_slot extra)
 {
-	struct call_state *state = call_at(find_call(bpf_get_current_task()));
-	if (!state)
-		return 0;
-	state->record.queued_io = true;
-	if ((opf & REQ_OP_MASK) == REQ_OP_READ)
-		state->record.queued_read_bytes += size;
-	return 0;
+	return bpf_get_current_task() + extra;
+}
+
+INLINE struct call_state *current_call(void)
+{
+	return call_at(find_call(bpf_get_current_task()));
+}
+
+/* A slot may be left from a fault, or from a call whose end was missed. */
+VERIFIED_ONCE int take_call_slot(__u64 key)
+{
+	int slot = find_call(key);
+	if (slot < 0)
+		slot = claim_call(key);
+	struct call_state *state = call_at(slot);
+	if (!state) {
+		count_loss(LOSS_CALLS);
+		return -1;
+	}
+	__builtin_memset(state, 0, sizeof(*state));
+	state->record.type = RECORD_CALL;
+	state->record.file_offset = NO_FILE_OFFSET;
+	state->record.requested_bytes = -1;
+	state->number = NO_SYSTEM_CALL;
+	return slot;
 }
 
 SEC("tp_btf/sched_switch")
@@ -33,8 +58,13 @@ int BPF_PROG(call_switch, bool preempted, struct task_struct *leaving, struct ta
 	(void)ctx;
 	if (!settings.recording)
 		return 0;
-	struct call_state *state = call_at(find_call(address_of(leaving)));
-	if (state && state->record.start_ns) {
+	int slot = find_call(address_of(leaving));
+	struct call_state *state = call_at(slot);
+	/* Only a system call's end frees a slot, and a worker or a killed thread makes none. */
+	if (state && leaving->__state & TASK_DEAD) {
+		release_call(slot);
+	} else if (state && state->record.start_ns) {
+		state->slept |= !preempted && leaving->__state;
 		state->left_cpu_ns = bpf_ktime_get_ns();
 		state->record.left_cpu = true;
 		if (!preempted && BPF_CORE_READ_BITFIELD_PROBED(leaving, in_iowait))

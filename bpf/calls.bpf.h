@@ -1,33 +1,45 @@
-/* --file-io: system calls on files, and major page faults. Loaded only when asked for. */
+/* --file-io: the start and end of system calls on files. Loaded only when asked for. */
 #pragma once
 
-#include <asm/fcntl.h>
-#include <linux/bpf_perf_event.h>
+#include "call_copies.bpf.h"
+#include "call_mappings.bpf.h"
+#include "call_operations.bpf.h"
+#include "call_paths.bpf.h"
 
-#include "call_files.bpf.h"
-#include "call_slots.bpf.h"
-#include "stack_records.h"
-#include "tasks.bpf.h"
-#include "twins.bpf.h"
-
-#define MAX_VECTORS 1024
-#define VECTOR_STRIDE 32
-#define RWF_ANY_SYNC 0x6
-#define RWF_APPENDS 0x10
+#define REMOVES_DIRECTORY 0x200
+#define RANGE_WAITS_AFTER 0x4
 
 /* ORed with an enum call_type. */
 enum call_form {
-	TYPE_MASK = 0xf,
-	TAKES_OFFSET = 0x10,
-	TAKES_VECTORS = 0x20,
-	TAKES_FLAGS = 0x40,
+	TYPE_MASK = 0xff,
+	TAKES_DESCRIPTOR = 0x100,
+	TAKES_OFFSET = 0x200,
+	TAKES_VECTORS = 0x400,
+	TAKES_FLAGS = 0x800,
 };
+
+#define INTERFACE_SHIFT 12
+#define THROUGH(interface) ((interface) << INTERFACE_SHIFT)
 
 /* 0 for a call that is not recorded. */
 INLINE __u32 form_of(__u64 number)
 {
 	switch (number) {
 #ifdef __NR_open
+	case __NR_rename:
+		return CALL_RENAME;
+	case __NR_unlink:
+		return CALL_UNLINK;
+	case __NR_mkdir:
+		return CALL_MKDIR;
+	case __NR_rmdir:
+		return CALL_RMDIR;
+	case __NR_link:
+		return CALL_LINK;
+	case __NR_symlink:
+		return CALL_SYMLINK;
+	case __NR_mknod:
+		return CALL_MKNOD;
 	case __NR_open:
 	case __NR_creat:
 #endif
@@ -36,100 +48,70 @@ INLINE __u32 form_of(__u64 number)
 	case __NR_open_by_handle_at:
 		return CALL_OPEN;
 	case __NR_read:
-		return CALL_READ;
+		return CALL_READ | TAKES_DESCRIPTOR;
 	case __NR_pread64:
-		return CALL_READ | TAKES_OFFSET;
+		return CALL_READ | TAKES_DESCRIPTOR | TAKES_OFFSET;
 	case __NR_readv:
-		return CALL_READ | TAKES_VECTORS;
+		return CALL_READ | TAKES_DESCRIPTOR | TAKES_VECTORS;
 	case __NR_preadv:
-		return CALL_READ | TAKES_VECTORS | TAKES_OFFSET;
+		return CALL_READ | TAKES_DESCRIPTOR | TAKES_VECTORS | TAKES_OFFSET;
 	case __NR_preadv2:
-		return CALL_READ | TAKES_VECTORS | TAKES_OFFSET | TAKES_FLAGS;
+		return CALL_READ | TAKES_DESCRIPTOR | TAKES_VECTORS | TAKES_OFFSET | TAKES_FLAGS;
 	case __NR_write:
-		return CALL_WRITE;
+		return CALL_WRITE | TAKES_DESCRIPTOR;
 	case __NR_pwrite64:
-		return CALL_WRITE | TAKES_OFFSET;
+		return CALL_WRITE | TAKES_DESCRIPTOR | TAKES_OFFSET;
 	case __NR_writev:
-		return CALL_WRITE | TAKES_VECTORS;
+		return CALL_WRITE | TAKES_DESCRIPTOR | TAKES_VECTORS;
 	case __NR_pwritev:
-		return CALL_WRITE | TAKES_VECTORS | TAKES_OFFSET;
+		return CALL_WRITE | TAKES_DESCRIPTOR | TAKES_VECTORS | TAKES_OFFSET;
 	case __NR_pwritev2:
-		return CALL_WRITE | TAKES_VECTORS | TAKES_OFFSET | TAKES_FLAGS;
+		return CALL_WRITE | TAKES_DESCRIPTOR | TAKES_VECTORS | TAKES_OFFSET | TAKES_FLAGS;
 	case __NR_fsync:
-		return CALL_FSYNC;
+		return CALL_FSYNC | TAKES_DESCRIPTOR;
 	case __NR_fdatasync:
-		return CALL_FDATASYNC;
+		return CALL_FDATASYNC | TAKES_DESCRIPTOR;
 	case __NR_sync:
 		return CALL_SYNC;
 	case __NR_syncfs:
-		return CALL_SYNCFS;
+		return CALL_SYNCFS | TAKES_DESCRIPTOR;
+	case __NR_msync:
+		return CALL_MSYNC;
+	case __NR_sync_file_range:
+		return CALL_SYNC_FILE_RANGE | TAKES_DESCRIPTOR;
+	case __NR_sendfile:
+		return THROUGH(VIA_SENDFILE);
+	case __NR_splice:
+		return THROUGH(VIA_SPLICE);
+	case __NR_copy_file_range:
+		return THROUGH(VIA_COPY_FILE_RANGE);
+	case __NR_io_submit:
+		return THROUGH(VIA_LIBAIO);
+#ifdef __NR_renameat
+	case __NR_renameat:
+#endif
+	case __NR_renameat2:
+		return CALL_RENAME;
+	case __NR_unlinkat:
+		return saved_register(SAVED_ARGUMENT_2) & REMOVES_DIRECTORY ? CALL_RMDIR :
+									      CALL_UNLINK;
+	case __NR_mkdirat:
+		return CALL_MKDIR;
+	case __NR_linkat:
+		return CALL_LINK;
+	case __NR_symlinkat:
+		return CALL_SYMLINK;
+	case __NR_mknodat:
+		return CALL_MKNOD;
+	case __NR_truncate:
+		return CALL_TRUNCATE;
+	case __NR_ftruncate:
+		return CALL_TRUNCATE | TAKES_DESCRIPTOR;
+	case __NR_fallocate:
+		return CALL_FALLOCATE | TAKES_DESCRIPTOR;
 	default:
 		return 0;
 	}
-}
-
-/* A quarter of each ring is left to disk I/O, which a flood of calls must not push out. */
-INLINE void send_call(const struct call_record *record)
-{
-	__u32 index = this_cpus_ring();
-	void *ring = bpf_map_lookup_elem(&io_rings, &index);
-	struct call_record *sent = NULL;
-	if (ring && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) < settings.max_call_bytes)
-		sent = bpf_ringbuf_reserve(ring, sizeof(*sent), 0);
-	if (!sent) {
-		count_loss(LOSS_CALLS);
-		return;
-	}
-	*sent = *record;
-	/* After reserving, as in send_completion(). */
-	sent->end_ns = bpf_ktime_get_ns();
-	bpf_ringbuf_submit(sent, wakeup_flag(ring));
-}
-
-INLINE void name_caller(struct call_record *record)
-{
-	__u64 actor = current_actor();
-	record->process = ACTOR_PROCESS(actor);
-	record->thread = ACTOR_THREAD(actor);
-}
-
-/* Negative if the list cannot be read. */
-VERIFIED_ONCE __s64 sum_some_vectors(__u64 address, __u64 count)
-{
-	__s64 sum = 0;
-	BOUNDED_LOOP(i, VECTOR_STRIDE)
-	{
-		struct word_pair vector;
-		if ((__u64)i >= count)
-			break;
-		if (bpf_probe_read_user(&vector, sizeof(vector), (struct word_pair *)address + i))
-			return -1;
-		sum += vector.second;
-	}
-	return sum;
-}
-
-VERIFIED_ONCE __s64 sum_vectors(__u64 address, __u64 count)
-{
-	__s64 sum = 0;
-	BOUNDED_LOOP(stride, MAX_VECTORS / VECTOR_STRIDE)
-	{
-		__u64 done = stride * VECTOR_STRIDE;
-		__s64 more =
-			sum_some_vectors(address + done * sizeof(struct word_pair), count - done);
-		if (more < 0)
-			return -1;
-		sum += more;
-		if (count <= done + VECTOR_STRIDE)
-			return sum;
-	}
-	return -1;
-}
-
-INLINE void note_open_flags(struct call_record *record, __u32 flags)
-{
-	record->io_mode = flags & O_DIRECT ? MODE_DIRECT : MODE_BUFFERED;
-	record->is_synchronous = record->call != CALL_READ && flags & O_DSYNC;
 }
 
 VERIFIED_ONCE int describe_transfer(struct call_state *state, __u32 form)
@@ -140,16 +122,11 @@ VERIFIED_ONCE int describe_transfer(struct call_state *state, __u32 form)
 	__u64 words[SAVED_ARGUMENT_WORDS];
 	bpf_probe_read_kernel(words, sizeof(words),
 			      (void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
-	__u64 count = words[SAVED_ARGUMENT_2],
-	      extra = form & TAKES_FLAGS ? words[SAVED_ARGUMENT_5] : 0;
-	__u32 flags = READ(AS(file, state->file), f_flags);
-	note_open_flags(record, flags);
-	record->is_synchronous |= record->call == CALL_WRITE && extra & RWF_ANY_SYNC;
+	__u64 count = words[SAVED_ARGUMENT_2];
 	record->requested_bytes =
 		form & TAKES_VECTORS ? sum_vectors(words[SAVED_ARGUMENT_1], count) : (__s64)count;
 	record->file_offset = words[SAVED_ARGUMENT_3];
-	if (record->call == CALL_WRITE && record->kind == KIND_DATA &&
-	    (flags & O_APPEND || extra & RWF_APPENDS)) {
+	if (note_transfer_flags(state, form & TAKES_FLAGS ? words[SAVED_ARGUMENT_5] : 0)) {
 		state->positioning = AT_FILE_END;
 		record->file_offset = READ(AS(inode, state->inode), i_size);
 	} else if (!(form & TAKES_OFFSET) || (form & TAKES_FLAGS && record->file_offset == -1)) {
@@ -159,93 +136,108 @@ VERIFIED_ONCE int describe_transfer(struct call_state *state, __u32 form)
 	return 0;
 }
 
-/* A slot may be left from a call whose end was missed. */
-INLINE struct call_state *take_call_slot(int slot)
+VERIFIED_ONCE int describe_arguments(struct call_state *state, __u32 form)
 {
-	struct call_state *state = call_at(slot >= 0 ? slot : claim_call(bpf_get_current_task()));
-	if (state)
-		__builtin_memset(state, 0, sizeof(*state));
-	else
-		count_loss(LOSS_CALLS);
-	return state;
-}
-
-/* Returns whether it took a slot. An open has no file until it ends, so each takes one. */
-VERIFIED_ONCE int begin_call(__u64 number, __u32 form, bool twin)
-{
-	int slot = find_call(bpf_get_current_task());
-	if (twin && slot >= 0)
-		return 0;
-	enum call_type type = form & TYPE_MASK;
-	struct call_record record = { RECORD_CALL, type, .file_offset = NO_FILE_OFFSET,
-				      .requested_bytes = -1 };
-	struct opened opened = { 0 };
-	if (type != CALL_OPEN && type != CALL_SYNC) {
-		opened.file = file_of_descriptor(saved_register(SAVED_ARGUMENT_0));
-		if (!resolve_file(&opened, &record)) {
-			release_call(slot);
-			return 0;
-		}
-	}
-	struct call_state *state = take_call_slot(slot);
 	if (!state)
 		return 0;
-	state->record = record;
-	state->number = number;
-	state->file = opened.file;
-	state->inode = opened.inode;
-	state->dentry = opened.dentry;
-	return true;
+	struct call_record *record = &state->record;
+	if (record->call == CALL_SYNC_FILE_RANGE) {
+		__s64 length = saved_register(SAVED_ARGUMENT_2);
+		record->file_offset = saved_register(SAVED_ARGUMENT_1);
+		record->requested_bytes = length ? length : -1;
+		record->is_synchronous = !!(saved_register(SAVED_ARGUMENT_3) & RANGE_WAITS_AFTER);
+	} else if (record->call == CALL_FALLOCATE) {
+		record->file_offset = saved_register(SAVED_ARGUMENT_2);
+		record->requested_bytes = saved_register(SAVED_ARGUMENT_3);
+	} else if (record->call == CALL_TRUNCATE) {
+		record->file_offset = saved_register(SAVED_ARGUMENT_1);
+	} else if ((form & TYPE_MASK) == CALL_READ || (form & TYPE_MASK) == CALL_WRITE) {
+		describe_transfer(state, form);
+	}
+	return 0;
+}
+
+/* Returns the slot. A call on a path has no file yet, so each takes one. */
+INLINE int begin_call(__u32 form)
+{
+	enum call_type type = form & TYPE_MASK;
+	enum call_interface interface = form >> INTERFACE_SHIFT;
+	if (form & TAKES_DESCRIPTOR)
+		return take_slot_on_file(bpf_get_current_task(),
+					 file_of_descriptor(saved_register(SAVED_ARGUMENT_0)),
+					 type);
+	if (type == CALL_MSYNC)
+		return begin_msync();
+	if (interface && interface != VIA_LIBAIO)
+		return begin_copy(interface);
+	if (interface && !has_seen_io_submit)
+		has_seen_io_submit = true;
+	int slot = take_call_slot(bpf_get_current_task());
+	struct call_state *state = call_at(slot);
+	if (state)
+		state->record.call = type;
+	return slot;
 }
 
 INLINE void call_entered(const __u64 *arguments, bool twin)
 {
 	__u32 form = form_of(arguments[1]);
-	if (!form || in_32_bit_call() || !begin_call(arguments[1], form, twin))
+	if (!form || in_32_bit_call())
 		return;
-	struct call_state *state = call_at(find_call(bpf_get_current_task()));
-	if (!state)
+	struct call_state *state = twin ? current_call() : NULL;
+	if (state && state->number == arguments[1])
 		return;
-	struct call_record *record = &state->record;
-	if (state->inode)
-		name_opened(&(struct opened){ 0, state->inode, state->dentry }, record);
-	if (record->call != CALL_OPEN)
-		name_caller(record);
-	if (record->call == CALL_READ || record->call == CALL_WRITE)
-		describe_transfer(state, form);
-	record->start_ns = bpf_ktime_get_ns();
-	barrier();
-	record->ready_ns = ready_so_far_ns();
+	state = call_at(begin_call(form));
+	if (!state) {
+		release_call(find_call(bpf_get_current_task()));
+		return;
+	}
+	state->number = arguments[1];
+	if (!state->record.call)
+		return;
+	/* Most calls on paths will be no row. */
+	if (is_on_recorded_disk(&state->record))
+		name_file_and_caller(state);
+	describe_arguments(state, form);
+	start_clocks(&state->record);
 }
 
 TASK_PROBES("tp_btf/sys_enter", call_enter, call_entered)
-
-/* The offset was read before the kernel's own lock, so it is right only if nobody moved it. */
-INLINE void confirm_offset(struct call_state *state)
-{
-	if (state->positioning == AT_GIVEN_OFFSET)
-		return;
-	__s64 reached = state->positioning == AT_FILE_END ? READ(AS(inode, state->inode), i_size) :
-							    READ(AS(file, state->file), f_pos);
-	__s64 moved = state->record.result > 0 ? state->record.result : 0;
-	if (reached != state->record.file_offset + moved)
-		state->record.file_offset = NO_FILE_OFFSET;
-}
 
 /* Returns whether it is a row. One that failed has no file, and is kept only if it used a disk. */
 INLINE bool finish_open(struct call_record *record)
 {
 	if (record->result >= 0) {
 		struct opened opened = { file_of_descriptor(record->result) };
-		if (!resolve_file(&opened, record))
+		if (!resolve_file(&opened))
 			return false;
-		name_opened(&opened, record);
+		place_record(record, &opened);
+		name_opened(record, opened.inode, opened.dentry);
 		note_open_flags(record, READ(AS(file, opened.file), f_flags));
 	} else if (!record->queued_io) {
 		return false;
 	}
 	name_caller(record);
 	return true;
+}
+
+/* Returns whether it is a row. */
+INLINE bool finish_call(struct call_state *state)
+{
+	struct call_record *record = &state->record;
+	stop_ready_clock(record);
+	confirm_offset(state);
+	if (state->has_source)
+		finish_source(state);
+	if (record->call == CALL_OPEN)
+		return finish_open(record);
+	if (!changes_metadata(record->call))
+		return true;
+	if (record->kind)
+		return record->queued_io || state->slept;
+	if (record->queued_io)
+		name_caller(record);
+	return record->queued_io;
 }
 
 INLINE void call_ended(const __u64 *arguments, bool twin)
@@ -256,52 +248,18 @@ INLINE void call_ended(const __u64 *arguments, bool twin)
 	if (!state)
 		return;
 	state->record.result = arguments[1];
-	if (state->record.ready_ns >= 0)
-		state->record.ready_ns = ready_so_far_ns() - state->record.ready_ns;
-	confirm_offset(state);
-	if ((__u32)saved_register(SAVED_CALL) != state->number)
-		count_loss(LOSS_CALLS);
-	else if (state->record.call != CALL_OPEN || finish_open(&state->record))
-		send_call(&state->record);
-	state->record.start_ns = 0;
-	release_call(slot);
+	if (!state->record.call) {
+		stop_issuing_now();
+		/* As when the compiler has put io_submit's allocation in another function. */
+		if (state->number == __NR_io_submit && state->record.result > state->iocb_count)
+			count_loss(LOSS_CALLS);
+	} else if (state->number != NO_SYSTEM_CALL) {
+		if (state->number != (__u32)saved_register(SAVED_CALL))
+			count_loss(LOSS_CALLS);
+		else if (finish_call(state))
+			send_call(&state->record);
+	}
+	end_call(state, slot);
 }
 
 TASK_PROBES("tp_btf/sys_exit", call_exit, call_ended)
-
-struct fault {
-	__u64 address, file;
-	__s64 file_offset;
-};
-
-static long note_mapping(struct task_struct *task, struct vm_area_struct *area, struct fault *fault)
-{
-	(void)task;
-	__u64 page = area->vm_pgoff + ((fault->address - area->vm_start) >> settings.page_shift);
-	fault->file = address_of(area->vm_file);
-	fault->file_offset = page << settings.page_shift;
-	return 0;
-}
-
-/* The event comes when the fault is over, and nothing tells when it began. */
-SEC("perf_event")
-int call_fault(struct bpf_perf_event_data *event)
-{
-	if (!settings.recording)
-		return 0;
-	struct fault fault = { event->addr };
-	if (bpf_find_vma(bpf_get_current_task_btf(), fault.address, note_mapping, &fault, 0)) {
-		count_loss(LOSS_FAULTS_UNPLACED);
-		return 0;
-	}
-	struct call_record record = { RECORD_CALL, CALL_FAULT, .io_mode = MODE_BUFFERED,
-				      .file_offset = fault.file_offset,
-				      .requested_bytes = 1LL << settings.page_shift };
-	struct opened opened = { fault.file };
-	if (!resolve_file(&opened, &record))
-		return 0;
-	name_opened(&opened, &record);
-	name_caller(&record);
-	send_call(&record);
-	return 0;
-}

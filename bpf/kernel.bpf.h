@@ -50,6 +50,14 @@ struct probe_settings settings;
 					      (void *)((__u64)(address) + settings.layout.name)); \
 		value_;                                                                           \
 	})
+/* The same for a member that is a struct, whose start `type` describes. */
+#define READ_LAYOUT_STRUCT(type, address, name)                                           \
+	({                                                                                \
+		struct type value_;                                                       \
+		bpf_probe_read_kernel(&value_, sizeof(value_),                            \
+				      (void *)((__u64)(address) + settings.layout.name)); \
+		value_;                                                                   \
+	})
 /* The struct that has `address` as that member; 0 if the kernel has none. */
 #define ENCLOSING(address, name) \
 	(settings.layout.name >= 0 ? (__u64)(address)-settings.layout.name : 0)
@@ -284,6 +292,13 @@ INLINE __s64 ready_so_far_ns(void)
 	return bpf_core_field_exists(task->sched_info.run_delay) ?
 		       (__s64)task->sched_info.run_delay :
 		       -1;
+}
+
+/* What the current task has dirtied or written directly; -1 without CONFIG_TASK_IO_ACCOUNTING. */
+INLINE __s64 written_so_far_bytes(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	return bpf_core_field_exists(task->ioac.write_bytes) ? (__s64)task->ioac.write_bytes : -1;
 }
 
 INLINE __u64 thread_pointer(struct task_struct *task)

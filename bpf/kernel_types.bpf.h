@@ -81,7 +81,7 @@ struct pid {
 	struct upid numbers[];
 };
 struct task_io_accounting {
-	__u64 syscw;
+	__u64 syscw, write_bytes;
 };
 struct thread_struct {
 	unsigned long fsbase; /* x86 */

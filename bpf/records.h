@@ -257,6 +257,7 @@ enum end_io {
 	CALLER_XFS_SYNC,
 	WORK_THROTTLE,
 	CALLER_SIMPLE_DIRECT,
+	CALLER_AIO_SUBMIT,
 	/* From here on, bios that stand for a volume's */
 	END_IO_DM,
 	END_IO_DM_CRYPT,
@@ -327,6 +328,29 @@ enum end_io {
 	FIRST(btrfs_device_count, btrfs_fs_devices, num_devices)       \
 	FIRST(btrfs_latest_device, btrfs_fs_devices, latest_dev)       \
 	FIRST(btrfs_device_bdev, btrfs_device, bdev)                   \
+	FIRST(btrfs_info_super, btrfs_fs_info, sb)                     \
+	FIRST(aio_result, aio_kiocb, ki_res)                           \
+	FIRST(aio_references, aio_kiocb, ki_refcnt)                    \
+	FIRST(aio_sync_work, fsync_iocb, work)                         \
+	FIRST(uring_command, io_kiocb, cmd)                            \
+	FIRST(uring_opcode, io_kiocb, opcode)                          \
+	FIRST(uring_flags, io_kiocb, flags)                            \
+	FIRST(uring_completion, io_kiocb, cqe)                         \
+	FIRST(uring_ring, io_kiocb, ctx)                               \
+	FIRST(uring_work, io_kiocb, work)                              \
+	FIRST(uring_worker_work, io_worker, cur_work)                  \
+	FIRST(uring_rw_buffer, io_rw, addr)                            \
+	FIRST(uring_rw_length, io_rw, len)                             \
+	FIRST(uring_rw_flags, io_rw, flags)                            \
+	FIRST(uring_sync_offset, io_sync, off)                         \
+	FIRST(uring_sync_length, io_sync, len)                         \
+	FIRST(uring_sync_flags, io_sync, flags)                        \
+	FIRST(uring_file_table, io_ring_ctx, file_table)               \
+	FIRST(uring_file_count, io_ring_ctx, nr_user_files)            \
+	FIRST(uring_files, io_file_table, files)                       \
+	OR(uring_files, io_rsrc_data, nodes)                           \
+	FIRST(uring_node_count, io_rsrc_data, nr)                      \
+	FIRST(uring_node_file, io_rsrc_node, file_ptr)                 \
 	FIRST(overlay_vfs_inode, ovl_inode, vfs_inode)                 \
 	FIRST(overlay_upper, ovl_inode, __upperdentry)                 \
 	FIRST(overlay_real_file, ovl_file, realfile)                   \

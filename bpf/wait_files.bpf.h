@@ -102,14 +102,16 @@ struct used_file {
 /* Fills in the rest from opened.file, or else from opened.inode. */
 INLINE void place_used_file(struct used_file *used)
 {
-	struct call_record place = { .kind = KIND_DATA };
-	if (!used->opened.file && !used->opened.inode)
+	struct opened *opened = &used->opened;
+	if (!opened->file && !opened->inode)
 		return;
-	used->is_recorded = used->opened.file ? resolve_file(&used->opened, &place) :
-						find_devices(&place, used->opened.inode);
-	used->is_raw = place.kind == KIND_RAW;
-	used->disk = place.disk;
-	used->volume = place.volume;
+	opened->kind = KIND_DATA;
+	opened->disk = opened->volume = 0;
+	used->is_recorded =
+		opened->file ? resolve_file(opened) : find_devices(opened, opened->inode);
+	used->is_raw = opened->kind == KIND_RAW;
+	used->disk = opened->disk;
+	used->volume = opened->volume;
 }
 
 VERIFIED_ONCE int name_used_file(struct used_file *used)

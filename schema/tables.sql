@@ -38,7 +38,8 @@ CREATE TABLE stack (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
 CREATE TABLE trait (
     id INTEGER PRIMARY KEY, disk INTEGER, volume INTEGER, io_type TEXT, priority TEXT, flags TEXT,
     error TEXT, state TEXT NOT NULL, completed INTEGER NOT NULL,
-    attribution TEXT, kind TEXT, io_mode TEXT, reason TEXT, culprit_work TEXT, relation TEXT
+    attribution TEXT, kind TEXT, io_mode TEXT, reason TEXT, culprit_work TEXT, relation TEXT,
+    interface TEXT
 );
 
 -- Every name of a row but its file, so that a row needs one reference for all of them. Files are

@@ -122,6 +122,16 @@ static int64_t result_of(const struct call_record *record)
 		       record->result;
 }
 
+static void describe_issue(const struct call_record *record, struct file_call *call)
+{
+	int64_t for_ns = record->issued_until_ns - record->issued_from_ns;
+	call->issuer = record->issuer;
+	call->issued_from_ns = MAX((int64_t)(record->issued_from_ns - record->start_ns), 0);
+	call->issued_for_ns = record->issued_until_ns && for_ns >= 0 ? for_ns : UNKNOWN;
+	call->disk_offset_bytes = UNKNOWN;
+	call->is_undisturbed = false;
+}
+
 /* Each field that a call takes from its record is set here. Devices keep the kernel's numbers. */
 static struct file_call call_of(const struct decoder *decoder, const struct call_record *record)
 {
@@ -142,12 +152,18 @@ static struct file_call call_of(const struct decoder *decoder, const struct call
 		.type = record->call,
 		.kind = record->kind,
 		.io_mode = record->io_mode,
+		.interface = record->interface,
+		.is_source = record->is_source,
 		.is_synchronous = record->is_synchronous,
 		.is_undisturbed = !record->queued_io && !record->left_cpu,
 		.slept_for_io = record->slept_for_io,
 	};
+	if (is_asynchronous(call.interface))
+		describe_issue(record, &call);
 	if (known(call.start_ns) && known(call.end_ns)) {
 		call.end_ns = MAX(call.end_ns, call.start_ns);
+		if (call_is_concurrent(&call))
+			return call;
 		call.cpu_ns = MAX(call.end_ns - call.start_ns - (int64_t)record->off_cpu_ns, 0);
 		/* The scheduler has a clock of its own. */
 		if (record->ready_ns >= 0)
@@ -226,11 +242,27 @@ static struct error *take_request(struct decoder *decoder, const struct io_recor
 	return NULL;
 }
 
+/* I/O to a device node has no file offset, so only its place on the disk tells whose it is. */
+static struct error *place_on_disk(struct decoder *decoder, int64_t time_ns, struct file_call *call)
+{
+	struct seen_device *partition = NULL;
+	if (call->volume)
+		TRY(devices_find(&decoder->devices, call->volume, time_ns, false, decoder->batch,
+				 &partition));
+	if (known(call->file_offset_bytes) && call->file_offset_bytes < MAX_OFFSET_BYTES)
+		call->disk_offset_bytes =
+			call->file_offset_bytes +
+			(partition ? (int64_t)(partition->start_sector << SECTOR_SHIFT) : 0);
+	return NULL;
+}
+
 struct error *decode_call(struct decoder *decoder, const struct call_record *record)
 {
 	struct file_call call = call_of(decoder, record);
 	/* An open learns its device only as it ends. */
 	int64_t time_ns = record->end_ns ? record->end_ns : record->start_ns;
+	if (is_asynchronous(call.interface) && call.kind == KIND_RAW && call.disk)
+		TRY(place_on_disk(decoder, time_ns, &call));
 	TRY(identify_device(decoder, time_ns, true, &call.disk));
 	TRY(identify_device(decoder, time_ns, false, &call.volume));
 	decoder->batch->eventful |= !is_recorder(decoder, call.process);

@@ -71,6 +71,8 @@ static const struct {
 	{ "xfs_log_force_inode", CALLER_XFS_SYNC },
 	{ "blk_throtl_dispatch_work_fn", WORK_THROTTLE },
 	{ "__iomap_dio_read_simple", CALLER_SIMPLE_DIRECT },
+	{ "io_submit_one", CALLER_AIO_SUBMIT },
+	{ "aio_get_req", CALLER_AIO_SUBMIT },
 };
 
 _Static_assert(ARRAY_SIZE(end_io_kinds) <= MAX_END_IO_NAMES, "the probes' table is too small");

@@ -133,9 +133,8 @@ static struct error *copy_open_calls(const struct call_bucket *buckets, call_rec
 		__u64 start_ns = __atomic_load_n(&shared->start_ns, __ATOMIC_ACQUIRE);
 		struct call_record record = *shared;
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
-		/* An open that has not returned has no file, and may be of anything. */
 		if (start_ns && start_ns == __atomic_load_n(&shared->start_ns, __ATOMIC_ACQUIRE) &&
-		    record.call != CALL_OPEN)
+		    is_on_recorded_disk(&record))
 			TRY(vector_push(copies, record));
 	}
 	return NULL;

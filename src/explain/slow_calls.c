@@ -5,7 +5,7 @@
 
 #define FIELDS                                                                                  \
 	(BIT(IO_ID) | BIT(IO_TIME) | BIT(IO_SINCE_INIT) | BIT(CALL_CPU) | BIT(CALL_DISK_TIME) | \
-	 BIT(CALL_WAITED_COUNT) | BIT(CALL_READY))
+	 BIT(CALL_WAITED_COUNT) | BIT(CALL_READY) | BIT(CALL_CONCURRENT))
 
 /* The slowest of each sort is reported. */
 struct slowest {
@@ -22,7 +22,7 @@ static struct error *take_call(void *target, const struct io_row *row)
 {
 	struct search *search = target;
 	int64_t took_ns = row->field[IO_SINCE_INIT];
-	if (took_ns < SLOW_NS || took_ns > row->field[IO_TIME] ||
+	if (took_ns < SLOW_NS || took_ns > row->field[IO_TIME] || row->field[CALL_CONCURRENT] > 0 ||
 	    !filter_admits(search->filter, row))
 		return NULL;
 	int64_t slept_ns = took_ns - MAX(row->field[CALL_CPU], 0);

@@ -223,9 +223,15 @@ struct error *pack_call(byte_list *bytes, const struct file_call *call)
 		call->type,
 		call->kind,
 		call->io_mode,
-		call->is_synchronous | call->is_undisturbed << 1 | call->slept_for_io << 2,
+		call->interface,
+		call->is_synchronous | call->is_undisturbed << 1 | call->slept_for_io << 2 |
+			call->is_source << 3,
 	};
-	return pack_numbers(bytes, fields, ARRAY_SIZE(fields));
+	const int64_t issue[] = { call->issuer, call->issued_from_ns, call->issued_for_ns,
+				  call->disk_offset_bytes };
+	TRY(pack_numbers(bytes, fields, ARRAY_SIZE(fields)));
+	return is_asynchronous(call->interface) ? pack_numbers(bytes, issue, ARRAY_SIZE(issue)) :
+						  NULL;
 }
 
 static void unpack_call(struct unpacker *from, struct file_call *call)
@@ -242,10 +248,18 @@ static void unpack_call(struct unpacker *from, struct file_call *call)
 	call->type = unpack_between(from, 0, CALL_TYPE_COUNT - 1);
 	call->kind = unpack_between(from, 0, KIND_COUNT - 1);
 	call->io_mode = unpack_between(from, 0, MODE_COUNT - 1);
+	call->interface = unpack_between(from, 0, INTERFACE_COUNT - 1);
 	int64_t flags = unpack_number(from);
 	call->is_synchronous = flags & 1;
 	call->is_undisturbed = flags & 2;
 	call->slept_for_io = flags & 4;
+	call->is_source = flags & 8;
+	if (is_asynchronous(call->interface)) {
+		call->issuer = unpack_number(from);
+		call->issued_from_ns = unpack_between(from, 0, LATEST_NS);
+		call->issued_for_ns = unpack_measure(from, LATEST_NS);
+		call->disk_offset_bytes = unpack_measure(from, INT64_MAX);
+	}
 	from->damaged |= call_time_ns(call) != time_ns ||
 			 (!known(call->start_ns) && call->type != CALL_FAULT);
 }

@@ -142,8 +142,9 @@ static bool clip_call(struct file_call *call, int64_t from_ns, int64_t end_ns)
 	if (known(call->end_ns) && call->end_ns < from_ns)
 		return false;
 	if (call_time_ns(call) > end_ns) {
-		/* As at the end of any recording, an open that has not returned is no row. */
-		if (!known(call->start_ns) || call->start_ns > end_ns || call->type == CALL_OPEN)
+		/* As at the end of any recording, an open or fault that is not over is no row. */
+		if (!known(call->start_ns) || call->start_ns > end_ns || call->type == CALL_OPEN ||
+		    call->type == CALL_FAULT)
 			return false;
 		call->end_ns = call->cpu_ns = call->ready_ns = call->result = UNKNOWN;
 	}

@@ -25,8 +25,37 @@ enum call_type {
 	CALL_FDATASYNC,
 	CALL_SYNCFS,
 	CALL_SYNC,
+	CALL_MSYNC,
+	CALL_SYNC_FILE_RANGE,
+	CALL_CLONE, /* a copy that shared blocks, and moved no data */
+	/* Those that are rows only if they slept or queued I/O */
+	CALL_RENAME,
+	CALL_UNLINK,
+	CALL_MKDIR,
+	CALL_RMDIR,
+	CALL_LINK,
+	CALL_SYMLINK,
+	CALL_MKNOD,
+	CALL_TRUNCATE,
+	CALL_FALLOCATE,
 	CALL_TYPE_COUNT,
 };
+
+#define is_sync(type) ((type) >= CALL_FSYNC && (type) <= CALL_SYNC_FILE_RANGE)
+#define changes_metadata(type) ((type) >= CALL_RENAME)
+
+/* How a read, write or sync was asked for. */
+enum call_interface {
+	VIA_OWN_CALL,
+	VIA_LIBAIO,
+	VIA_IO_URING,
+	VIA_SENDFILE,
+	VIA_SPLICE,
+	VIA_COPY_FILE_RANGE,
+	INTERFACE_COUNT,
+};
+
+#define is_asynchronous(interface) ((interface) == VIA_LIBAIO || (interface) == VIA_IO_URING)
 
 enum io_kind {
 	KIND_UNKNOWN,

@@ -7,16 +7,16 @@
 #define KEPT_RENAMINGS (1 << 18)
 #define READER_BUCKETS 1024
 #define READERS_PER_BUCKET 8
-/* A fault's start is not known, so its read is looked for among this many. */
+/* If a fault's start is not known, its read is looked for among this many. */
 #define MAX_FAULT_SEARCH 4096
 /* A write that is in progress during a writeback is looked for among this many calls. */
 #define MAX_WRITE_SEARCH 4096
 
 /* A call that has ended while reads that it began were in flight. */
 struct reader {
-	int64_t call_id, start_ns, end_ns;
-	int64_t coming_bytes; /* UNKNOWN for a fault */
-	uint32_t thread;
+	int64_t call_id, start_ns;
+	int64_t coming_bytes; /* UNKNOWN for a fault that has no start */
+	struct issue_period period;
 	struct call_effect effect;
 };
 
@@ -129,7 +129,8 @@ static struct error *link_to_call(struct correlator *correlator, struct matching
 	struct call_link link = { row->call_id, io->io_id, .waited = dependency.waited };
 	link.caused = dependency.caused && (io->unclaimed_bytes || !io->is_claimed);
 	if (link.caused)
-		link.caused_bytes = extent_io_claim(io, INT64_MAX, &row->effect);
+		link.caused_bytes = extent_io_claim(
+			io, dependency.own_bytes ? dependency.own_bytes : INT64_MAX, &row->effect);
 	matching->may_have_waited_more |= link.waited == ANSWER_UNKNOWN;
 	if (link.waited == ANSWER_YES) {
 		int64_t from_ns = MAX(io->start_ns, matching->start_ns);
@@ -146,7 +147,8 @@ static struct error *link_to_call(struct correlator *correlator, struct matching
 static bool got_bytes_through_cache(const struct file_call *call)
 {
 	return call->type == CALL_READ && call->result > 0 &&
-	       (call->io_mode != MODE_DIRECT || !call->queued_read_bytes);
+	       (call->io_mode != MODE_DIRECT ||
+		(!call->queued_read_bytes && !is_asynchronous(call->interface)));
 }
 
 static struct error *match_call(struct correlator *correlator, struct matching *matching)
@@ -166,6 +168,13 @@ static struct error *match_call(struct correlator *correlator, struct matching *
 		if (got_bytes_through_cache(row->call) && is_cached_read(io) &&
 		    overlaps_call(&matching->search, io) == ANSWER_YES)
 			TRY(cache_misses_note_late(&correlator->misses, io));
+		if (has_found_all(&matching->search, &row->effect))
+			break;
+	}
+	/* Its bytes went in a request that does not tell whose they are. */
+	if (matching->search.saw_unplaced && !matching->search.direct_bytes) {
+		row->effect = unknown_effect;
+		row->waited_count = UNKNOWN;
 	}
 	return NULL;
 }
@@ -209,20 +218,20 @@ static void await_reads(struct correlator *correlator, const struct matching *ma
 			int64_t coming_bytes)
 {
 	const struct call_row *row = &matching->row;
-	struct reader *bucket = correlator->readers[row->call->thread % READER_BUCKETS];
+	struct issue_period period = issue_period_of(row->call, matching->start_ns, row->time_ns);
+	struct reader *bucket = correlator->readers[period.thread % READER_BUCKETS];
 	struct reader *oldest = bucket;
 	for (int i = 1; i < READERS_PER_BUCKET; i++)
 		oldest = bucket[i].call_id < oldest->call_id ? &bucket[i] : oldest;
-	*oldest = (struct reader){ row->call_id, matching->start_ns, row->time_ns,
-				   coming_bytes, row->call->thread,  row->effect };
+	*oldest = (struct reader){ row->call_id, matching->start_ns, coming_bytes, period,
+				   row->effect };
 }
 
 static struct error *give_to_reader(struct correlator *correlator, struct extent_io *io)
 {
 	struct reader *reader = correlator->readers[io->thread % READER_BUCKETS];
 	for (int i = 0; i < READERS_PER_BUCKET; i++, reader++) {
-		if (!reader->call_id || io->start_ns > reader->end_ns ||
-		    !is_from_thread(io, reader->thread, reader->start_ns))
+		if (!reader->call_id || !was_queued_in(io, reader->period))
 			continue;
 		struct call_link link = { reader->call_id, io->io_id,
 					  extent_io_claim(io, INT64_MAX, &reader->effect), true };
@@ -278,10 +287,23 @@ static void settle_waits(struct matching *matching)
 	const struct file_call *call = row->call;
 	if (matching->may_have_waited_more)
 		row->waited_count = row->disk_ns = UNKNOWN;
+	if (call_is_concurrent(call))
+		row->disk_ns = UNKNOWN;
 	if (known(row->disk_ns) && known(call->cpu_ns))
 		row->disk_ns = MIN(row->disk_ns, MAX(row->time_ns - call->start_ns - call->cpu_ns -
 							     MAX(call->ready_ns, 0),
 						     0));
+}
+
+/* An asynchronous read never sleeps, and a copy may have slept for its destination. */
+static int64_t was_cache_hit(const struct call_row *row)
+{
+	const struct file_call *call = row->call;
+	if (row->waited_count > 0)
+		return false;
+	if (call_is_concurrent(call) && (call->slept_for_io || !known(row->waited_count)))
+		return UNKNOWN;
+	return !call->slept_for_io;
 }
 
 static struct error *count_hits(struct correlator *correlator, struct matching *matching)
@@ -290,10 +312,12 @@ static struct error *count_hits(struct correlator *correlator, struct matching *
 	const struct file_call *call = row->call;
 	bool got_bytes = call->type == CALL_READ && call->result > 0;
 	if (got_bytes && call->io_mode == MODE_BUFFERED)
-		row->cache_hit = !call->slept_for_io && row->waited_count <= 0;
+		row->cache_hit = was_cache_hit(row);
 	if (got_bytes_through_cache(call))
 		return cache_misses_count(&correlator->misses, row, matching->search.identity);
-	if (got_bytes || call->type == CALL_FAULT)
+	/* A direct operation with no read to show for it may have been given cached bytes. */
+	if (got_bytes ? call->queued_read_bytes || row->effect.disk_read_bytes > 0 :
+			call->type == CALL_FAULT)
 		row->hit_bytes = 0;
 	return cache_misses_note_call(&correlator->misses, call, matching->search.identity);
 }
@@ -310,7 +334,7 @@ static struct error *store_call(struct correlator *correlator, const struct file
 		.waited_from_ns = time_ns,
 	};
 	struct call_row *row = &matching.row;
-	if (call->type == CALL_FAULT) {
+	if (!known(call->start_ns)) {
 		TRY(match_fault(correlator, &matching));
 		row->disk_ns = UNKNOWN;
 		if (row->effect.disk_count > 0)
@@ -318,7 +342,8 @@ static struct error *store_call(struct correlator *correlator, const struct file
 	} else if (!call->is_undisturbed) {
 		TRY(match_call(correlator, &matching));
 	}
-	if (known(row->effect.disk_read_bytes) &&
+	bool is_direct_operation = is_asynchronous(call->interface) && call->io_mode == MODE_DIRECT;
+	if (known(row->effect.disk_read_bytes) && !is_direct_operation &&
 	    row->effect.disk_read_bytes < call->queued_read_bytes) {
 		row->effect.async_ns = UNKNOWN;
 		await_reads(correlator, &matching,
@@ -326,7 +351,7 @@ static struct error *store_call(struct correlator *correlator, const struct file
 	}
 	settle_waits(&matching);
 	TRY(count_hits(correlator, &matching));
-	if (call->type >= CALL_FSYNC)
+	if (is_sync(call->type) && !call_syncs_range(call))
 		dirty_writes_note_sync(&correlator->dirty, call, matching.search.identity);
 	correlator->synchronous_write_count -= is_synchronous_write(call);
 	bool is_dirty = left_data_dirty(row);
@@ -401,7 +426,7 @@ static struct error *take_extent(struct correlator *correlator, const struct led
 		known(request->init_ns) ? request->init_ns - MAX(request->volume_ns, 0) :
 					  row->time_ns,
 		row->time_ns,
-		extent->file_offset_bytes,
+		origin->kind == KIND_RAW ? extent->offset_bytes : extent->file_offset_bytes,
 		size_bytes,
 		size_bytes,
 		origin->process,
@@ -437,7 +462,8 @@ struct error *correlator_take_rows(struct correlator *correlator, const struct l
 		if (!request->extent_count)
 			TRY(take_extent(correlator, row,
 					&(struct part){ request->origin, request->size_bytes,
-							UNKNOWN, request->file_offset_bytes },
+							request->offset_bytes,
+							request->file_offset_bytes },
 					true));
 	}
 	return NULL;

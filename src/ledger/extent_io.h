@@ -8,8 +8,8 @@
 
 struct extent_io {
 	int64_t io_id;
-	int64_t start_ns, end_ns; /* it starts on entering its volume, if it has one */
-	int64_t file_offset_bytes;
+	int64_t start_ns, end_ns;  /* it starts on entering its volume, if it has one */
+	int64_t file_offset_bytes; /* or its place on the disk, if it is for a device node */
 	uint32_t size_bytes, unclaimed_bytes;
 	uint32_t process, thread, submitter;
 	uint32_t identity; /* of its file */
@@ -45,6 +45,7 @@ static inline int64_t extent_io_claim(struct extent_io *io, int64_t bytes,
 struct dependency {
 	bool caused;
 	enum answer waited;
+	int64_t own_bytes; /* 0 unless it may also carry other calls' bytes */
 };
 
 /* One call, to be compared with the I/Os that ended during it, the latest first. */
@@ -52,9 +53,26 @@ struct call_search {
 	const struct file_call *call;
 	uint32_t identity; /* of its file */
 	bool saw_own_commit;
+	/* Of a direct asynchronous operation: its bytes so far, and whether others may be its too.
+	 */
+	int64_t direct_bytes;
+	bool saw_unplaced;
 };
 
 struct dependency find_dependency(struct call_search *search, const struct extent_io *io);
+
+/* Whether an asynchronous operation has all the I/Os that it queued, so that the search can end. */
+bool has_found_all(const struct call_search *search, const struct call_effect *effect);
+
+/* When a thread was queuing I/O for one call alone. */
+struct issue_period {
+	uint32_t thread;
+	int64_t from_ns, until_ns;
+};
+
+/* `start_ns` and `end_ns` are the call's, or stand in for them. */
+struct issue_period issue_period_of(const struct file_call *call, int64_t start_ns, int64_t end_ns);
+bool was_queued_in(const struct extent_io *io, struct issue_period period);
 
 /* Whether both are of one file, and have bytes of it in common. */
 enum answer overlaps_call(const struct call_search *search, const struct extent_io *io);

@@ -1,16 +1,22 @@
-/* A system call on a file, or a major fault, and what came of it on the disks. */
+/* A system call on a file, an asynchronous operation or a major fault, and what came of it on the
+ * disks. */
 #pragma once
 
 #include "ledger/request.h"
 
 struct file_call {
-	int64_t start_ns, end_ns; /* a fault has no start, and an unfinished call no end */
+	int64_t start_ns, end_ns; /* a fault may have no start, and an unfinished call has no end */
 #define REPORTED(field, name, ...) int64_t name;
 #include "schema/file_io.def"
 	uint32_t process, thread, file;
 	uint32_t disk, volume;
 	uint32_t queued_read_bytes; /* by its thread, while it lasted */
-	uint8_t type, kind, io_mode;
+	/* Of an asynchronous operation: the thread that issued it, and when it did nothing else. */
+	uint32_t issuer;
+	int64_t issued_from_ns, issued_for_ns; /* since start_ns, and UNKNOWN for until end_ns */
+	int64_t disk_offset_bytes;	       /* of one on a device node */
+	uint8_t type, kind, io_mode, interface;
+	bool is_source; /* of a copy, whose destination's call comes next */
 	bool is_synchronous;
 	bool is_undisturbed; /* it queued no I/O and never left its CPU */
 	bool slept_for_io;
@@ -20,6 +26,20 @@ struct file_call {
 static inline int64_t call_time_ns(const struct file_call *call)
 {
 	return MAX(call->start_ns, call->end_ns);
+}
+
+/* Whether its thread's time goes to something else meanwhile. */
+static inline bool call_is_concurrent(const struct file_call *call)
+{
+	return is_asynchronous(call->interface) || call->is_source;
+}
+
+/* Whether it is a sync of just some of its file. */
+static inline bool call_syncs_range(const struct file_call *call)
+{
+	return call->type == CALL_MSYNC || call->type == CALL_SYNC_FILE_RANGE ||
+	       (is_sync(call->type) && is_asynchronous(call->interface) &&
+		known(call->requested_bytes));
 }
 
 /* The volume that holds its file, or else the disk. */

@@ -8,7 +8,12 @@ const char *const io_type_names[IO_TYPE_COUNT] = {
 	NULL, "read", "write", "flush", "discard", "zeroes", "passthrough", "other",
 };
 const char *const call_type_names[CALL_TYPE_COUNT] = {
-	NULL, "open", "read", "write", "fault", "fsync", "fdatasync", "syncfs", "sync",
+	NULL,	  "open",  "read",  "write",	       "fault", "fsync",    "fdatasync",
+	"syncfs", "sync",  "msync", "sync_file_range", "clone", "rename",   "unlink",
+	"mkdir",  "rmdir", "link",  "symlink",	       "mknod", "truncate", "fallocate",
+};
+const char *const call_interface_names[INTERFACE_COUNT] = {
+	NULL, "libaio", "io_uring", "sendfile", "splice", "copy_file_range",
 };
 const char *const io_kind_names[KIND_COUNT] = {
 	NULL, "data", "metadata", "journal", "swap", "raw",

@@ -96,6 +96,7 @@ MUST_CHECK struct error *request_add_extents(struct request *request, const stru
 /* The words stored in a trace, by value. NULL for unknown. */
 extern const char *const io_type_names[IO_TYPE_COUNT];
 extern const char *const call_type_names[CALL_TYPE_COUNT];
+extern const char *const call_interface_names[INTERFACE_COUNT];
 extern const char *const io_kind_names[KIND_COUNT];
 extern const char *const io_mode_names[MODE_COUNT];
 extern const char *const attribution_names[ATTRIBUTION_COUNT];

@@ -14,6 +14,7 @@
 #define MINUS(a, b) READING(get_difference, a, b, BIT(a) | BIT(b))
 #define LAST_BYTE(a, b) READING(get_last_byte, a, b, BIT(a) | BIT(b))
 #define IF_COMPLETED(a) READING(get_field_if_completed, a, 0, BIT(a), BIT(LABEL_COMPLETED))
+#define IF_COMPLETED_UNLESS(a, b) READING(get_field_if_completed_unless, a, b, BIT(a) | BIT(b), BIT(LABEL_COMPLETED))
 #define BY_TYPE(getter, a) READING(getter, a, 0, BIT(a), BIT(LABEL_IO_TYPE))
 #define DIVIDEND(getter, a) READING(getter, a, 0, BIT(a) | BIT(CALL_SIZE) | BIT(CALL_ASYNC), BIT(LABEL_IO_TYPE))
 #define IS_EARLIEST_PART .get = get_count

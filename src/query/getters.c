@@ -70,6 +70,11 @@ GETTER(get_field_if_completed)
 	return row_label(source, LABEL_COMPLETED, row) > 0 ? row->field[slots.first] : UNKNOWN;
 }
 
+GETTER(get_field_if_completed_unless)
+{
+	return row->field[slots.second] > 0 ? UNKNOWN : get_field_if_completed(slots, source, row);
+}
+
 GETTER(get_field_unless_summed)
 {
 	return row_label(source, LABEL_STATE, row) == source->summed_word ? UNKNOWN :

@@ -14,7 +14,7 @@ typedef int64_t column_getter(struct slots slots, const struct source *source,
 
 /* These read the label or fields that the slots name. */
 column_getter get_label, get_field, get_sum, get_difference, get_last_byte, get_field_if_completed;
-column_getter get_if_read, get_if_write, get_field_unless_summed;
+column_getter get_if_read, get_if_write, get_field_unless_summed, get_field_if_completed_unless;
 
 /* The path, or else what the I/O was for. */
 column_getter get_place;

@@ -11,7 +11,7 @@ struct error *contexts_open(struct contexts *contexts, sqlite3 *db)
 		.trait_ids = MAP_OF(struct context_key, uint32_t),
 		.context_ids = MAP_OF(struct context_key, uint32_t),
 	};
-	TRY(database_prepare(db, "INSERT INTO trait VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+	TRY(database_prepare(db, "INSERT INTO trait VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
 			     &contexts->insert_trait));
 	return database_prepare(db, "INSERT INTO context VALUES (?,?,?,?,?,?,?,?,?)",
 				&contexts->insert_context);
@@ -66,7 +66,8 @@ static struct error *find_trait(struct contexts *contexts, struct context_key ke
 			SQL_TEXT(io_mode_names[origin->io_mode]),
 			SQL_TEXT(wait_reason_names[key.reason]),
 			SQL_TEXT(culprit_work_name(key.culprit_work)),
-			SQL_TEXT(relation_names[key.relation])));
+			SQL_TEXT(relation_names[key.relation]),
+			SQL_TEXT(call_interface_names[key.interface])));
 	}
 	*result = *id;
 	return NULL;
@@ -160,6 +161,7 @@ struct error *contexts_find_call(struct contexts *contexts, const struct file_ca
 		.state = known(call->end_ns) ? STATE_COMPLETE : STATE_UNFINISHED,
 		.completed = known(call->end_ns),
 		.call_type = call->type,
+		.interface = call->interface,
 	};
 	return find_context(contexts, key, id);
 }

@@ -11,7 +11,8 @@ struct context_key {
 	uint32_t disk;
 	uint16_t flags, priority, error;
 	uint8_t io_type, state;
-	uint16_t completed, call_type; /* a call has that in place of an io_type */
+	uint16_t completed;
+	uint8_t call_type, interface; /* a call has those in place of an io_type */
 	/* The rest is for a wait. */
 	uint32_t culprit, culprit_thread, culprit_file;
 	uint8_t is_wait, reason, culprit_work, relation;

@@ -26,7 +26,7 @@ static bool is_trait_word(const char *text)
 	       IS_AMONG(text, attribution_names) || IS_AMONG(text, io_kind_names) ||
 	       IS_AMONG(text, io_mode_names) || IS_AMONG(text, call_type_names) ||
 	       IS_AMONG(text, wait_reason_names) || IS_AMONG(text, wait_state_names) ||
-	       IS_AMONG(text, relation_names) ||
+	       IS_AMONG(text, relation_names) || IS_AMONG(text, call_interface_names) ||
 	       IS_ONE_OF(text, culprit_work_name(CULPRIT_LOCKED), culprit_work_name(CULPRIT_FROZE));
 }
 

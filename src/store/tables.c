@@ -37,6 +37,7 @@ static const struct stored_field fields[TABLE_COUNT][IO_FIELD_COUNT] = {
 #define MINUS(a, b) EXPRESSION("%s - %s", a, b)
 #define LAST_BYTE(offset, size) EXPRESSION("%s + %s - 1", offset, size)
 #define IF_COMPLETED(a) EXPRESSION("iif(completed, %s, NULL)", a)
+#define IF_COMPLETED_UNLESS(a, b) EXPRESSION("iif(completed, iif(%s, NULL, %s), NULL)", b, a)
 #define IS_EARLIEST_PART EXPRESSION("coalesce(before_bytes, 0) = 0", 0)
 #define IS_LATER_PART EXPRESSION("coalesce(before_bytes, 0) > 0", 0)
 #define TRACE_NAME EXPRESSION("(SELECT value FROM info WHERE key = 'name')", 0)

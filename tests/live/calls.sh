@@ -1,24 +1,11 @@
 # --file-io: the rows of calls, and their links to disk I/O. These run in the guests too.
-# shellcheck shell=bash source=tests/lib/disks.sh
-source "$ROOT/tests/lib/disks.sh"
-PATH=$PATH:$BUILD/tests/live/programs
-
-# What holds of every trace: the columns of a call are the sums of its links, and no byte has two causes.
-expect_links_add_up() {
-	expect "SELECT count(*) FROM file_io c WHERE
-		coalesce(disk_read_bytes, 0) + coalesce(disk_written_bytes, 0) != (SELECT total(caused_bytes)
-			FROM file_io_link JOIN disk_io USING (io_id) WHERE call_id = c.call_id AND io_type IN ('read', 'write'))
-		OR waited_count != (SELECT total(waited) FROM file_io_link WHERE call_id = c.call_id)
-		OR cpu_time_ns + coalesce(ready_time_ns, 0) + coalesce(disk_time_ns, 0) > thread_time_ns
-		OR hit_size_bytes NOT BETWEEN 0 AND size_bytes OR thread_time_ns > async_time_ns" 0
-	expect "SELECT count(*) FROM (SELECT io_id, sum(caused_bytes) AS bytes FROM file_io_link GROUP BY 1)
-		LEFT JOIN disk_io USING (io_id) WHERE bytes > size_bytes OR size_bytes IS NULL" 0
-}
+# shellcheck shell=bash source=tests/lib/calls.sh
+source "$ROOT/tests/lib/calls.sh"
 
 calls_of_each_form() {
 	make-calls every "$MNT/f"
 	make-calls every "$WORK/elsewhere"
-	make-calls touch "$MNT/mapped" 20
+	make-calls touch "$MNT/mapped" 20 >touch_ns
 	as opener cat "$MNT/absent" 2>/dev/null || true
 }
 
@@ -33,9 +20,15 @@ read|5015|1|0|EBADF"
 		expect "SELECT count(*), (SELECT value >= 20 FROM trace_info WHERE key = 'loss.faults_unplaced') FROM file_io WHERE io_type = 'fault'" "0|1"
 		return
 	fi
-	expect "SELECT count(*), sum(file_offset_bytes) / 262144, min(disk_read_bytes), max(disk_read_bytes), sum(waited_count),
-		count(coalesce(start_time_ns, cpu_time_ns, ready_time_ns, thread_time_ns, async_time_ns, disk_time_ns))
-		FROM file_io WHERE path = '~/mapped' AND io_type = 'fault'" "20|190|4096|4096|20|0"
+	# On btrfs a fault also reads checksums.
+	local faults="FROM file_io c JOIN file_io_link USING (call_id) JOIN disk_io io USING (io_id)
+		WHERE c.path = '~/mapped' AND c.io_type = 'fault' AND io.kind = 'data'"
+	expect "SELECT count(DISTINCT call_id), sum(c.file_offset_bytes) / 262144, min(caused_bytes), max(caused_bytes), sum(waited) $faults" \
+		"20|190|4096|4096|20"
+	# Only x86 reports the start of a fault.
+	[[ $(uname -m) == x86_64 ]] || return 0
+	expect "SELECT count(disk_time_ns), sum(start_time_ns < init_time_ns AND complete_time_ns < end_time_ns),
+		sum(thread_time_ns) BETWEEN $(<touch_ns) / 2 AND $(<touch_ns) $faults" "20|20|1"
 }
 
 # A cached read, a blocking read, readahead, a background write, and one made durable.

@@ -348,6 +348,80 @@ TEST(an_fsync_waits_for_data_and_earlier_commits_but_causes_only_its_own)
 	EXPECT_ROW(4, 40, 0, 1, 20);
 }
 
+/* Thread 1 submits it, and spends 2 ns on that. */
+static struct file_call operation_of(enum call_type type, enum io_mode mode, int64_t start_ns,
+				     int64_t end_ns, int64_t offset_bytes)
+{
+	struct file_call call = call_of(type, 1, start_ns, end_ns, offset_bytes, PAGE);
+	call.interface = VIA_IO_URING;
+	call.io_mode = mode;
+	call.issuer = 1;
+	call.issued_for_ns = 2;
+	return call;
+}
+
+TEST(operations_in_flight_together_each_get_their_own_bytes)
+{
+	const int64_t pages[] = { 0, 1, 9, 9 };
+	begin();
+	for (int i = 0; i < 4; i++)
+		add(operation_of(CALL_READ, MODE_DIRECT, 10 * i, 100 + i, pages[i] * PAGE));
+	struct origin direct = data_by(1, BY_SUBMITTER, MODE_DIRECT);
+	complete(IO_READ, direct, 21, 70, 9 * PAGE, PAGE);
+	complete(IO_READ, direct, 31, 80, 9 * PAGE, PAGE);
+	complete(IO_READ, direct, 1, 90, 0, 2 * PAGE);
+	complete(IO_READ, data_by(2, BY_SUBMITTER, MODE_DIRECT), 41, 95, 0, 2 * PAGE);
+	end();
+	for (int id = 1; id <= 4; id++) {
+		EXPECT_ROW(id, 109 - 9 * id, PAGE, 1, UNKNOWN);
+		EXPECT_EQUAL(made.rows[id].hit_bytes, 0);
+		EXPECT_EQUAL(made.last_links[id].io_id == 3, id <= 2);
+	}
+}
+
+TEST(an_operation_merged_into_a_request_with_no_offset_is_unknown)
+{
+	begin();
+	add(operation_of(CALL_WRITE, MODE_DIRECT, 0, 100, 0));
+	add(operation_of(CALL_WRITE, MODE_DIRECT, 10, 101, PAGE));
+	complete(IO_WRITE, data_by(1, BY_SUBMITTER, MODE_DIRECT), 1, 90, UNKNOWN, 2 * PAGE);
+	end();
+	EXPECT_ROW(1, 100, PAGE, 1, UNKNOWN);
+	EXPECT_ROW(2, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN);
+}
+
+TEST(an_operation_does_not_take_the_readahead_of_the_next)
+{
+	begin();
+	add(operation_of(CALL_READ, MODE_BUFFERED, 0, 100, 0));
+	struct file_call next = operation_of(CALL_READ, MODE_BUFFERED, 10, 13, 50 * PAGE);
+	next.queued_read_bytes = 8 * PAGE;
+	add(next);
+	add(operation_of(CALL_READ, MODE_BUFFERED, 20, 101, 60 * PAGE));
+	fetch(1, 11, 80, 60 * PAGE, 8 * PAGE);
+	fetch(1, 1, 90, 0, PAGE);
+	end();
+	EXPECT_ROW(1, 70, 8 * PAGE, 0, UNKNOWN);
+	EXPECT_ROW(2, 100, PAGE, 1, UNKNOWN);
+	EXPECT_ROW(3, 81, 0, 1, UNKNOWN);
+	for (int id = 1; id <= 3; id++)
+		EXPECT_EQUAL(made.rows[id].cache_hit, id == 1);
+}
+
+TEST(a_sync_of_a_range_says_nothing_of_the_other_writes)
+{
+	begin();
+	add(call_of(CALL_WRITE, 1, 0, 5, 0, PAGE));
+	struct file_call sync = call_of(CALL_MSYNC, 1, 10, 50, 8 * PAGE, PAGE);
+	sync.result = 0;
+	add(sync);
+	write_back(12, 30, 20 * PAGE, PAGE);
+	write_back(30, 40, 8 * PAGE, PAGE);
+	end();
+	EXPECT_EQUAL(made.rows[1].effect.disk_written_bytes, UNKNOWN);
+	EXPECT_ROW(2, 40, 0, 1, 10);
+}
+
 TEST(a_write_is_followed_through_a_renaming_and_gets_only_its_own_blocks)
 {
 	begin();

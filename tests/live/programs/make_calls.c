@@ -1,15 +1,19 @@
 /*
- * Usage: make-calls every|reread|touch|contend|sample|browse FILE [COUNT]. Makes calls whose rows
- * the tests know.
+ * Usage: make-calls every|copy|ranges|submit|reread|touch|contend|sample|browse FILE [COUNT]. Makes
+ * calls whose rows the tests know.
  */
 #include <fcntl.h>
+#include <linux/aio_abi.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 static char bytes[4096];
@@ -48,6 +52,71 @@ static void make_every_call(const char *path)
 	must(-(read(fd, bytes, 1) != -1));
 }
 
+/* To standard output, which is a file. */
+static void copy(const char *path)
+{
+	int fd = must(open(path, O_RDONLY)), ends[2];
+	off_t from = 100000, to = 50000;
+	must(pipe(ends));
+	must(sendfile(STDOUT_FILENO, fd, NULL, 10000));
+	must(sendfile(ends[1], fd, &from, 3000));
+	must(splice(fd, &from, ends[1], NULL, 2000, 0));
+	must(splice(ends[0], NULL, STDOUT_FILENO, &to, 5000, 0));
+	must(copy_file_range(fd, NULL, STDOUT_FILENO, NULL, 7000, 0));
+	must(fsync(STDOUT_FILENO));
+}
+
+/* Changes three pages that lie apart, and syncs two of them. */
+static void sync_ranges(const char *path)
+{
+	int fd = must(open(path, O_RDWR));
+	size_t far = (size_t)4 << 20;
+	char *pages = mmap(NULL, far, PROT_READ | PROT_WRITE, MAP_SHARED, fd, far);
+	must(madvise(pages, far, MADV_RANDOM));
+	pages[8192] = 1;
+	must(pwrite(fd, bytes, 4096, 0));
+	must(pwrite(fd, bytes, 4096, far / 2));
+	must(msync(pages + 8192, 4096, MS_ASYNC));
+	must(msync(pages + 8192, 4096, MS_SYNC));
+	must(sync_file_range(fd, 0, 4096, SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER));
+}
+
+/* Uses one iocb for all, and never asks for a completion. The kernel refuses the first write. */
+static void submit(const char *path)
+{
+	aio_context_t context = 0;
+	/* btrfs reads through the cache if the buffer is not resident. */
+	char *buffer = mmap(NULL, 3 << 16, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	struct iovec halves[2];
+	struct iocb iocb = { .aio_lio_opcode = IOCB_CMD_PREADV,
+			     .aio_fildes = must(open(path, O_RDONLY | O_DIRECT)),
+			     .aio_buf = (size_t)halves,
+			     .aio_nbytes = 2 };
+	struct iocb *list[] = { &iocb };
+	must(syscall(SYS_io_setup, 8, &context));
+	for (; iocb.aio_offset < 3 << 16; iocb.aio_offset += 1 << 16) {
+		for (long i = 0; i < 2; i++)
+			halves[i] = (struct iovec){ buffer + iocb.aio_offset + i * 4096, 4096 };
+		must(syscall(SYS_io_submit, context, 1, list));
+	}
+	iocb.aio_lio_opcode = IOCB_CMD_PWRITEV;
+	must(-(syscall(SYS_io_submit, context, 1, list) != -1));
+	iocb.aio_fildes = must(open(path, O_WRONLY));
+	iocb.aio_offset = 8 << 20;
+	must(syscall(SYS_io_submit, context, 1, list));
+	iocb = (struct iocb){ .aio_lio_opcode = IOCB_CMD_FSYNC, .aio_fildes = iocb.aio_fildes };
+	must(syscall(SYS_io_submit, context, 1, list));
+	must(syscall(SYS_io_destroy, context));
+}
+
+static long now_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
 static void reread(const char *path, long count)
 {
 	int fd = must(open(path, O_RDONLY));
@@ -55,15 +124,17 @@ static void reread(const char *path, long count)
 		must(pread(fd, bytes, 1 + i % 4096, i % 200 * 4096));
 }
 
-/* Every 64th page, and nothing around them. */
+/* Every 64th page, and nothing around them. Prints the nanoseconds that it took. */
 static void touch(const char *path, long count)
 {
 	size_t stride = (size_t)64 * getpagesize();
 	volatile char *pages =
 		mmap(NULL, count * stride, PROT_READ, MAP_SHARED, must(open(path, O_RDONLY)), 0);
 	must(madvise((void *)pages, count * stride, MADV_RANDOM));
+	long start_ns = now_ns();
 	for (long i = 0; i < count; i++)
 		bytes[0] = pages[i * stride + 5];
+	printf("%ld\n", now_ns() - start_ns);
 }
 
 /* Reads random ranges, and prints how many of their bytes were resident at first or read before. */
@@ -122,6 +193,12 @@ int main(int argc, char **argv)
 {
 	if (argc == 3 && strcmp(argv[1], "every") == 0)
 		make_every_call(argv[2]);
+	else if (argc == 3 && strcmp(argv[1], "copy") == 0)
+		copy(argv[2]);
+	else if (argc == 3 && strcmp(argv[1], "ranges") == 0)
+		sync_ranges(argv[2]);
+	else if (argc == 3 && strcmp(argv[1], "submit") == 0)
+		submit(argv[2]);
 	else if (argc == 4 && strcmp(argv[1], "contend") == 0)
 		contend(argv[2], strtol(argv[3], NULL, 10));
 	else if (argc == 4 && strcmp(argv[1], "sample") == 0)
