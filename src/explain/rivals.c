@@ -89,8 +89,25 @@ static struct loss_to_rival loss_of(const struct rivals *rivals, struct pair pai
 	return loss ? *loss : (struct loss_to_rival){ 0 };
 }
 
+static enum standing victim_with_load(int64_t own_bytes, int64_t other_bytes)
+{
+	return own_bytes >= MAX(MIN_BULK_BYTES, other_bytes / 8) ? STANDING_BULK_VICTIM :
+								   STANDING_VICTIM;
+}
+
+/* No one sibling had most of the time, so those that held it up may be of its own pool. */
+static enum standing judge_by_pool(const struct rivals *rivals, struct task waiter)
+{
+	int64_t own_bytes = load_of(rivals, party_of(waiter, AS_POOL));
+	int64_t other_bytes = load_of(rivals, party_of(waiter, AS_PROCESS)) - own_bytes;
+	return other_bytes / 2 > own_bytes ? victim_with_load(own_bytes, other_bytes) :
+					     STANDING_PEER;
+}
+
 enum standing rivals_judge(const struct rivals *rivals, struct task waiter, struct task culprit)
 {
+	if (waiter.process == culprit.process && !culprit.tid)
+		return judge_by_pool(rivals, waiter);
 	struct pair pair = pair_of(waiter, culprit);
 	struct loss_to_rival lost = loss_of(rivals, pair);
 	int64_t caused_ns = loss_of(rivals, (struct pair){ pair.culprit, pair.waiter }).time_ns;
@@ -100,9 +117,7 @@ enum standing rivals_judge(const struct rivals *rivals, struct task waiter, stru
 	/* Workers of one name mostly do the same work, and differ by chance. */
 	bool are_namesakes = pair.waiter.breadth == AS_PROCESS || pair.waiter.breadth == AS_THREAD;
 	int margin = are_namesakes ? 4 : 2;
-	enum standing victim = own_bytes >= MAX(MIN_BULK_BYTES, other_bytes / 8) ?
-				       STANDING_BULK_VICTIM :
-				       STANDING_VICTIM;
+	enum standing victim = victim_with_load(own_bytes, other_bytes);
 	if (other_bytes / margin > own_bytes ||
 	    (is_one_sided && lost.for_lock_ns >= lost.time_ns / 2))
 		return victim;

@@ -31,7 +31,7 @@ struct rivals {
 
 struct rivals rivals_empty(void);
 MUST_CHECK struct error *rivals_add_load(struct rivals *rivals, struct task task, int64_t bytes);
-/* The two tasks must differ. `is_for_lock` if the waiter wanted what the culprit held. */
+/* `is_for_lock` if the waiter wanted what the culprit held. */
 MUST_CHECK struct error *rivals_add_loss(struct rivals *rivals, struct task waiter,
 					 struct task culprit, int64_t time_ns, bool is_for_lock);
 enum standing rivals_judge(const struct rivals *rivals, struct task waiter, struct task culprit);

@@ -5,6 +5,7 @@
 #include "explain/swapping.h"
 #include "explain/wait_advice.h"
 
+#define CHIEFLY ", chiefly"
 #define WAIT_COLUMNS "count,wait_time,wait_time:max"
 
 /* What follows "waited", for one wait and for several. */
@@ -35,6 +36,9 @@ struct account {
 	struct portions culprits, culprit_threads, culprit_paths, works, vias;
 	const struct context_waits *lead; /* of the thread that waited most */
 	bool is_sibling;
+	struct {
+		int64_t bytes, bytes_by_type[IO_TYPE_COUNT], direct_bytes; /* the last of writes */
+	} load; /* of the first culprit, in the whole range of time */
 };
 
 static const char *portion_text(const struct account *account, const struct portion *portion)
@@ -80,6 +84,25 @@ static const char *thread_text(const struct account *account, const char *label)
 		      name_text(account->explanation, NULL, label));
 }
 
+static void sum_load(struct account *account)
+{
+	const struct label_names *names = &account->explanation->names;
+	uint32_t process = portion_culprit(account, account->culprits.first);
+	uint32_t tid = account->is_sibling ?
+			       id_in_label(portion_text(account, account->culprit_threads.first)) :
+			       0;
+	for (size_t id = 0; id < names->source->facts->context_count; id++) {
+		const struct io_context *context = &names->contexts[id];
+		int64_t bytes = account->waits->contexts[id].bytes;
+		if (context->process != process || (tid && context->thread != tid))
+			continue;
+		account->load.bytes += bytes;
+		account->load.bytes_by_type[context->io_type] += bytes;
+		account->load.direct_bytes +=
+			context->is_direct && context->io_type == IO_WRITE ? bytes : 0;
+	}
+}
+
 static struct error *divide(struct account *account)
 {
 	const struct {
@@ -103,6 +126,7 @@ static struct error *divide(struct account *account)
 	account->lead = portion_context(account, account->threads.first);
 	account->is_sibling = account->group->cause == CAUSE_OTHERS &&
 			      account->lead->relation == RELATION_SIBLING;
+	sum_load(account);
 	return NULL;
 }
 
@@ -157,7 +181,7 @@ static int64_t reasons_in_headline(const struct account *account)
 	const struct portion *first = account->reasons.first;
 	if (first[0].wait_ns + first[1].wait_ns < account->group->wait_ns / 3 * 2)
 		return 0;
-	return first[1].count && first[1].wait_ns >= first[0].wait_ns / 4 ? 2 : 1;
+	return first[1].count && first[1].wait_ns >= first[0].wait_ns / 8 ? 2 : 1;
 }
 
 /* The headline, up to its cause. */
@@ -219,7 +243,7 @@ static const char *path_text(const struct account *account, const char *preposit
 	if (!main_path(account))
 		return "";
 	return phrase(account->explanation, "%s %s %s",
-		      has_tenths(account, account->culprit_paths.first, 9) ? "" : ", chiefly",
+		      has_tenths(account, account->culprit_paths.first, 9) ? "" : CHIEFLY,
 		      preposition, name_text(account->explanation, "the file", main_path(account)));
 }
 
@@ -254,14 +278,18 @@ static const char *behind_culprits_text(const struct account *account)
 			      main_path(account) ? phrase(explanation, " and its work%s",
 							  path_text(account, "on")) :
 						   "");
-	/* The bytes are of all its work. */
-	if (words.verb && group->bytes && has_tenths(account, account->works.first, 9))
-		return phrase(explanation, ", %s %s%s that %s %s%s", behind,
-			      group->has_overlaps ? "at least " : "",
-			      format_size(group->bytes).text, culprits, words.verb,
-			      path_text(account, words.preposition));
-	return phrase(explanation, ", %s %s by %s%s", behind, words.noun, culprits,
-		      path_text(account, words.preposition));
+	const char *path = path_text(account, words.preposition);
+	if (!words.verb || !group->bytes)
+		return phrase(explanation, ", %s %s by %s%s", behind, words.noun, culprits, path);
+	const char *size = phrase(explanation, "%s%s", group->has_overlaps ? "at least " : "",
+				  format_size(group->bytes).text);
+	/* The bytes are of all its I/O, and a compaction reads as much as it writes. */
+	if (has_tenths(account, account->works.first, 9) &&
+	    account->load.bytes_by_type[main_work(account)] >= account->load.bytes / 10 * 9)
+		return phrase(explanation, ", %s %s that %s %s%s", behind, size, culprits,
+			      words.verb, path);
+	return phrase(explanation, ", %s %s of I/O by %s, chiefly %s%s", behind, size, culprits,
+		      words.noun, path + (text_starts_with(path, CHIEFLY) ? strlen(CHIEFLY) : 0));
 }
 
 static const char *cause_text(const struct account *account)
@@ -411,18 +439,6 @@ static void describe_cause(const struct account *account, struct finding *findin
 	}
 }
 
-static bool writes_directly(const struct waits *waits, uint32_t process)
-{
-	const struct label_names *names = &waits->explanation->names;
-	int64_t bytes[2] = { 0 };
-	for (size_t id = 0; id < names->source->facts->context_count; id++) {
-		const struct io_context *context = &names->contexts[id];
-		if (context->process == process && context->io_type == IO_WRITE)
-			bytes[context->is_direct] += waits->contexts[id].bytes;
-	}
-	return bytes[true] > bytes[false];
-}
-
 static struct error *select_waiters(const struct account *account, struct selection *selection)
 {
 	struct explanation *explanation = account->explanation;
@@ -524,7 +540,7 @@ struct error *report_group(const struct waits *waits, const struct wait_group *g
 			   group->cause, portion_context(&account, account.reasons.first)->reason,
 			   main_work(&account), account.is_sibling,
 			   explanation->names.processes.items[culprit].kernel_thread,
-			   writes_directly(waits, culprit),
+			   account.load.direct_bytes > account.load.bytes_by_type[IO_WRITE] / 2,
 			   is_accusation ? culprits_text(&account) : NULL });
 	TRY(select_waiters(&account, &finding->selection));
 	return is_accusation ?

@@ -16,6 +16,7 @@
 #define FIELDS                                                                      \
 	(BIT(IO_TIME) | BIT(WAIT_TIME) | BIT(WAIT_COUNT) | BIT(WAIT_CULPRIT_TIME) | \
 	 BIT(WAIT_CULPRIT_SIZE))
+#define MIN_ORDINARY_NS (200 * NS_PER_MS)
 #define MIN_AVERAGE_NS (20 * NS_PER_MS)
 
 /* A row, with any number that only damage could give taken out. */
@@ -157,13 +158,17 @@ static struct error *find_waiter(struct grouper *grouper, size_t id, struct task
 			 context->thread, task);
 }
 
+uint32_t id_in_label(const char *label)
+{
+	const char *bracket = label ? strrchr(label, '(') : NULL;
+	return bracket ? strtoul(bracket + 1, NULL, 10) : 0;
+}
+
 static struct error *find_culprit(struct grouper *grouper, size_t id, struct task *task)
 {
 	const char *thread = context_text(grouper->names, LABEL_CULPRIT_THREAD, id);
-	const char *tid = thread ? strrchr(thread, '(') : NULL;
 	return make_task(grouper, grouper->names->culprits[id], thread,
-			 tid ? length_without_pid(thread) : 0, tid ? strtoul(tid + 1, NULL, 10) : 0,
-			 task);
+			 thread ? length_without_pid(thread) : 0, id_in_label(thread), task);
 }
 
 /* A chain that ends at a thread that works for others has not reached whoever is behind it. */
@@ -377,12 +382,19 @@ struct error *group_waits(struct waits *waits)
 	return scan_waits(waits, filter->first_id, filter->last_id, add_to_group, waits);
 }
 
+uint32_t group_program(const struct waits *waits, const struct wait_group *group)
+{
+	const struct label_names *names = &waits->explanation->names;
+	return names->processes.items[names->contexts[group->longest.context].process].program;
+}
+
 /* A little now and then adds up in a long trace, and stalls nobody. */
 bool is_notable(const struct waits *waits, const struct wait_group *group)
 {
-	const struct label_names *names = &waits->explanation->names;
-	uint32_t process = names->contexts[group->longest.context].process;
-	int64_t all_ns = waits->program_wait_ns[names->processes.items[process].program];
+	int64_t all_ns = waits->program_wait_ns[group_program(waits, group)];
+	bool is_ordinary = group->cause == CAUSE_SELF || group->cause == CAUSE_PEERS;
+	if (is_ordinary && group->lost_ns < MIN_ORDINARY_NS)
+		return false;
 	return group->worst_second_ns >= MIN_WAITED_NS ||
 	       (group->lost_ns >= MAX(MIN_WAITED_NS, all_ns / 2) &&
 		group->lost_ns / group->count >= MIN_AVERAGE_NS);

@@ -54,6 +54,7 @@ struct waits {
 	int64_t *program_wait_ns; /* of all selected waits, by program */
 	VECTOR(struct wait_group) groups;
 	int64_t count, wait_ns, longest_ns; /* of the programs' selected waits */
+	uint32_t *leading_groups; /* by program: the index + 1 of that which says most of it */
 	struct swapped {
 		int64_t in_bytes, out_bytes;
 	} * swapped;	/* by process, of the selected I/O */
@@ -62,6 +63,8 @@ struct waits {
 
 /* After the contexts have their bytes. */
 MUST_CHECK struct error *group_waits(struct waits *waits);
+/* That of its longest wait. */
+uint32_t group_program(const struct waits *waits, const struct wait_group *group);
 bool is_notable(const struct waits *waits, const struct wait_group *group);
 
 /* The part of a group's waits that has one value of a label. */
@@ -87,6 +90,9 @@ MUST_CHECK struct error *divide_group(const struct waits *waits, const struct wa
 /* How long any thread of a process slept on storage in a period, whatever is selected. */
 MUST_CHECK struct error *time_asleep(const struct waits *waits, uint32_t process, int64_t from_ns,
 				     int64_t to_ns, int64_t *asleep_ns);
+
+/* The number in "name (number)"; 0 if the label is NULL or has none. */
+uint32_t id_in_label(const char *label);
 
 static inline bool is_in_group(const struct waits *waits, size_t context,
 			       const struct wait_group *group)

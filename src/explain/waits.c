@@ -21,6 +21,7 @@ static void begin(void *state)
 	waits->contexts = topic_array(explanation, explanation->names.source->facts->context_count,
 				      sizeof(*waits->contexts));
 	waits->program_wait_ns = topic_array(explanation, process_count, sizeof(int64_t));
+	waits->leading_groups = topic_array(explanation, process_count, sizeof(uint32_t));
 	waits->swapped = topic_array(explanation, process_count, sizeof(*waits->swapped));
 	waits->roles = topic_array(explanation, process_count, sizeof(*waits->roles));
 }
@@ -49,6 +50,39 @@ static void assign_roles(struct waits *waits)
 		if (group->cause == CAUSE_OTHERS)
 			waits->roles[names->culprits[id]] |= ROLE_CULPRIT;
 	}
+}
+
+static bool names_a_cause(const struct wait_group *group)
+{
+	return group->cause <= CAUSE_MEMORY;
+}
+
+static void find_leading_groups(struct waits *waits)
+{
+	vector_for_each(group, &waits->groups) {
+		if (group->cause == CAUSE_OWN_VICTIMS || !is_notable(waits, group))
+			continue;
+		uint32_t *number = &waits->leading_groups[group_program(waits, group)];
+		const struct wait_group *leader =
+			*number ? &waits->groups.items[*number - 1] : NULL;
+		if (!leader || (names_a_cause(group) != names_a_cause(leader) ?
+					names_a_cause(group) :
+					group->lost_ns > leader->lost_ns))
+			*number = group - waits->groups.items + 1;
+	}
+}
+
+/* Beside a program's stall, an overview has no room for its everyday waits. */
+static bool is_reported(const struct waits *waits, const struct wait_group *group)
+{
+	if (!is_notable(waits, group))
+		return false;
+	const struct wait_group *leader =
+		&waits->groups.items[waits->leading_groups[group_program(waits, group)] - 1];
+	bool is_larger_stall = group->cause == CAUSE_UNKNOWN &&
+			       group->longest.wait_ns > MAX(leader->longest.wait_ns, NS_PER_S);
+	return waits->explanation->topic != EVERY_TOPIC || names_a_cause(group) ||
+	       group == leader || is_larger_stall;
 }
 
 static struct error *report_nothing(struct waits *waits)
@@ -92,7 +126,7 @@ static struct error *report_cause(struct waits *waits, enum wait_cause cause, bo
 {
 	const struct wait_group *groups = waits->groups.items;
 	RANK(worst, cause == CAUSE_OTHERS ? MAX_ACCUSATIONS : MAX_FINDINGS, i, waits->groups.count,
-	     groups[i].cause == cause && is_notable(waits, &groups[i]), rank_of(&groups[i]));
+	     groups[i].cause == cause && is_reported(waits, &groups[i]), rank_of(&groups[i]));
 	for_each_ranked(group, &worst)
 		TRY(report_group(waits, &groups[group->index]));
 	*has_found = worst.count;
@@ -107,6 +141,7 @@ static struct error *conclude(void *state)
 	TRY(filters_make(explanation->dataset, &explanation->wait_selection, &waits->filters));
 	TRY(group_waits(waits));
 	assign_roles(waits);
+	find_leading_groups(waits);
 	for (enum wait_cause cause = 0; cause < CAUSE_OWN_VICTIMS; cause++) {
 		bool has_found = false;
 		TRY(report_cause(waits, cause, &has_found));

@@ -164,6 +164,41 @@ test_a_sibling_and_its_victim_are_named_by_thread() {
 	expect_equal summary "$(shown waited-for-others 'map(.wait_time_ns) | add')" 1800000000
 }
 
+test_threads_of_one_pool_are_equals() {
+	series 100 crowd 30 read /d/bulk data direct $MIB "i * $MIB" 'i * 20' 20 | trace_of
+	slept 8 'crowd:30:crowd:31 + i' queue i 900 crowd:30:crowd:39 read /d/bulk | add_waits
+	sqlite3 t.db "UPDATE context SET culprit_thread = NULL; INSERT INTO thread VALUES (9999, 31, 'crowd');
+		UPDATE context SET thread = 9999 WHERE culprit IS NULL"
+	expect_equal "behind no one thread" "$(headlines)" \
+		"8 threads of crowd (30) waited 7.20 s in all for room in the disk's queue, in contention among equals."
+	sqlite3 t.db "UPDATE thread SET name = 'scanner' WHERE id = 9999"
+	expect_equal "behind threads of another name" "$(found waits)" waited-for-others
+}
+
+test_bytes_are_not_called_written_if_the_culprit_also_reads() {
+	{
+		series 50 cp 20 read /d/old data direct $MIB "i * $MIB" 'i * 20' 10
+		series 50 cp 20 write /d/new data direct $MIB "(50 + i) * $MIB" 'i * 20 + 10' 10
+	} | trace_of
+	slept 1 db:10 queue 0 900 cp:20 write /d/new 100 $((90 * MIB)) | add_waits
+	expect_equal headline "$(headlines)" \
+		"db (10) waited 900 ms for room in the disk's queue, behind 90.0 MiB of I/O by cp (20), chiefly writes to /d/new."
+}
+
+test_an_overview_leaves_out_the_everyday_waits_of_a_victim() {
+	db_beside_dd
+	{
+		commit_behind_dd
+		slept 300 db:10 journal_commit '6000 + i * 50' 22 db:10 write /d/db
+		slept 300 db:10 journal_commit '6025 + i * 50' 20
+	} >everyday.sql
+	add_waits <everyday.sql
+	expect_equal overview "$(found)" "waited-for-others own-io"
+	expect_equal topic "$(found waits)" "waited-for-others own-io waited-unexplained own-io"
+	slept 1 db:10 frozen 30000 9000 | cat everyday.sql - | add_waits
+	expect_equal "a longer stall" "$(found)" "waited-for-others waited-unexplained own-io"
+}
+
 test_bulk_writers_rank_below_their_victim() {
 	local cp_count
 	for cp_count in 100 30; do
