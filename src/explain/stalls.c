@@ -59,6 +59,10 @@ static struct error *report_pause(struct stalls *stalls, uint32_t process)
 	AUTO_HOLDERS struct holders holders = { 0 };
 	TRY(holders_find(explanation, &period, &holders));
 	bool was_idle = holders.busy_ns <= length_ns / 4;
+	/* Nor did one whose buffered writes had the disk meanwhile. */
+	if (known(waited_ns) && !was_idle && holders.rows.count &&
+	    holders.rows.items->process == process)
+		return NULL;
 	struct finding *finding;
 	TRY(finding_add(explanation,
 			(struct finding){

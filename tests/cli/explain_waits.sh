@@ -280,6 +280,13 @@ test_a_sleep_on_storage_or_a_timer_is_no_pause() {
 	expect_contains "a timer, without waits" "$(found stalls)" pause-disk-idle
 	add_waits </dev/null
 	expect_equal timer "$(found stalls)" no-stall
+	{
+		series 400 db 10 write /d/db data direct 4096 'i * 4096' 'i + (i >= 200) * 2000' 0.1
+		series 90 db 10 write /d/table data writeback $MIB "(i + 1) * $MIB" '300 + i * 20' 20
+	} | trace_of
+	expect_contains "its own writeback, without waits" "$(found stalls)" pause
+	add_waits </dev/null
+	expect_equal "its own writeback" "$(found stalls)" no-stall
 }
 
 test_swapping_says_who_swapped_and_who_waited() {
