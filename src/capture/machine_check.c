@@ -98,6 +98,9 @@ struct error *check_machine(finding_receiver receive, void *context)
 				     "load and attach");
 		probes_unload(&probes);
 		if (loaded) {
+			bool has_waits = kernel_can_record_waits();
+			receive(context, has_waits ? VERDICT_FINE : VERDICT_LIMITED, "waits",
+				has_waits ? "can be recorded" : WAITS_NEED);
 			check_stacks(&reporter);
 			check_calls(&reporter);
 		}

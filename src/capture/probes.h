@@ -52,6 +52,7 @@ struct probe_options {
 bool kernel_is_real_time(void);
 /* False where a ring's lock may sleep, which the scheduler's tracepoints must not. */
 bool kernel_can_record_waits(void);
+#define WAITS_NEED "need a newer real-time kernel, such as Linux 6.12"
 MUST_CHECK struct error *probes_check_privilege(void);
 /* They stay idle until settings->recording is set. */
 MUST_CHECK struct error *probes_load(struct probes *probes, const struct probe_options *options);

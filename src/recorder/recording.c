@@ -157,11 +157,8 @@ static struct error *serve_metrics(struct recording *recording,
 }
 
 /* The trace is made last, so that no other failure leaves one, or costs the one it replaces. */
-struct error *recording_start(const struct recording_options *options, struct recording **result)
+static struct error *start(const struct recording_options *options, struct recording **result)
 {
-	TRY(flight_check_options(&options->flight));
-	TRY(wait_options_check(&options->waits));
-	TRY(probes_check_privilege());
 	AUTO(recording_free) struct recording *recording = calloc(1, sizeof(*recording));
 	if (!recording)
 		return error_no_memory();
@@ -213,6 +210,21 @@ struct error *recording_start(const struct recording_options *options, struct re
 	TRY(capture_start(recording->capture));
 	*result = TAKE(recording);
 	return NULL;
+}
+
+struct error *recording_start(const struct recording_options *options, struct recording **result)
+{
+	TRY(flight_check_options(&options->flight));
+	TRY(wait_options_check(&options->waits));
+	TRY(probes_check_privilege());
+	struct recording_options possible = *options;
+	if (!options->waits.is_off && !kernel_can_record_waits()) {
+		if (options->waits.has_threshold)
+			return error_new("waits " WAITS_NEED);
+		options->print("No waits are recorded: they " WAITS_NEED ".");
+		possible.waits.is_off = true;
+	}
+	return start(&possible, result);
 }
 
 void recording_free(struct recording *recording)
