@@ -158,6 +158,7 @@ struct task_struct {
 	unsigned long nvcsw, nivcsw;
 	int on_cpu;
 	void *stack;
+	struct nameidata *nameidata;
 };
 
 struct blk_holder_ops;
@@ -340,6 +341,9 @@ struct dentry___new {
 
 struct path {
 	struct dentry *dentry;
+};
+struct nameidata {
+	struct path path;
 };
 struct file {
 	struct path f_path;

@@ -1,4 +1,4 @@
-/* Finds the file that a thread in the kernel is using, from its system call or its fault. */
+/* Finds the file that a thread in the kernel is using, from its system call, lookup or fault. */
 #pragma once
 
 #include "call_files.bpf.h"
@@ -91,6 +91,17 @@ VERIFIED_ONCE __u64 file_in_use(__u64 address, __u64 registers)
 	if (descriptor >= READ(table, max_fds))
 		return 0;
 	return read_word((__u64)READ(table, fd) + descriptor * sizeof(__u64));
+}
+
+/* How far a call such as open or stat has come in its path; 0 if it is in none. */
+VERIFIED_ONCE __u64 inode_of_lookup(__u64 task)
+{
+	struct inode *inode = READ(AS(task_struct, task), nameidata, path.dentry, d_inode);
+	__u32 type = READ(inode, i_mode) & S_IFMT;
+	return (type == S_IFREG || type == S_IFDIR) &&
+			       (__u32)READ(inode, i_sb, s_magic) != OVERLAYFS_SUPER_MAGIC ?
+		       (__u64)inode :
+		       0;
 }
 
 struct used_file {

@@ -101,8 +101,9 @@ INLINE void find_used_file(struct used_file *used, const struct sleeper_state *s
 {
 	if (state->flags & SLEEP_IN_IOWAIT && state->asleep_ns - state->written_ns < FRESH_NS)
 		used->opened.inode = state->written_inode;
-	else if (!(state->flags & SLEEP_FOR_EVENTS))
-		used->opened.file = file_in_use(task, registers);
+	else if (!(state->flags & SLEEP_FOR_EVENTS) &&
+		 !(used->opened.file = file_in_use(task, registers)))
+		used->opened.inode = inode_of_lookup(task);
 	place_used_file(used);
 }
 

@@ -26,7 +26,9 @@ struct error *sleepers_list(const struct probes *probes, int64_t before_ns, prob
 	for (int slot = 0; probes->waits.table && slot < SLEEPER_BUCKETS * BUCKET_SLOTS; slot++) {
 		const volatile struct sleeper_state *state = sleeper_at(probes, slot);
 		int64_t asleep_ns = state ? state->asleep_ns : 0;
-		if (asleep_ns && asleep_ns < before_ns)
+		/* A server may idle in io_uring for days. */
+		if (asleep_ns && asleep_ns < before_ns &&
+		    (!(state->flags & SLEEP_FOR_EVENTS) || state->has_queued))
 			return search(probes, (struct sleeper_search){ .before_ns = before_ns },
 				      records);
 	}

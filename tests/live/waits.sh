@@ -73,6 +73,21 @@ test_threads_asleep_at_the_start_or_the_stop_are_rows() {
 		"early|partial|0|1|1|$MNT/log|NULL late|unfinished|1|0|1|$MNT/log|freezer"
 }
 
+test_a_stuck_open_names_its_directory() {
+	new_fs ext4
+	mkdir "$MNT/spool"
+	start_recording
+	freeze
+	as creator touch "$MNT/spool/new" &
+	await "the open to sleep" is_asleep creator
+	sleep 0.1
+	stop_recording
+	fsfreeze --unfreeze "$MNT"
+	wait $!
+	expect "SELECT state, reason, path, culprit_name FROM io_wait WHERE process_name = 'creator' AND wait_time_ns > 1e8" \
+		"unfinished|frozen|$MNT/spool|freezer"
+}
+
 test_waits_on_other_disks_leave_no_trace() {
 	new_loop 64M
 	RECORDED=("$DISK")
