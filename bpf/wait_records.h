@@ -10,21 +10,18 @@
 
 enum sleep_flag {
 	SLEEP_IN_IOWAIT = 1,
-	SLEEP_FOR_AIO = 2,
-	SLEEP_FOR_RING = 4,
-	SLEEP_BEFORE_START = 8,
-	SLEEP_MAY_FREEZE = 16,	 /* in an ioctl that freezes, suspends or resumes */
-	SLEEP_ON_SUSPENDED = 32, /* its bio went to a suspended volume */
-	SLEEP_ON_RECORDED = 64,	 /* known, as it began, to concern a recorded disk */
-	SLEEP_IS_NAMED = 128,	 /* the slot's actor is up to date */
-	SLEEP_OF_KERNEL_THREAD = 256,
+	SLEEP_FOR_EVENTS = 2, /* of libaio or io_uring */
+	SLEEP_BEFORE_START = 4,
+	SLEEP_MAY_FREEZE = 8,	 /* in an ioctl that freezes, suspends or resumes */
+	SLEEP_ON_SUSPENDED = 16, /* its bio went to a suspended volume */
+	SLEEP_ON_RECORDED = 32,	 /* known, as it began, to concern a recorded disk */
+	SLEEP_IS_NAMED = 64,	 /* the slot's actor is up to date */
+	SLEEP_OF_KERNEL_THREAD = 128,
 	/* Of the waker */
-	WAKER_IS_KERNEL_THREAD = 512,
-	WAKER_IS_IN_NO_CALL = 1024, /* so it is in a fault, or was only interrupted */
-	WAKER_OWNS_INODE = 2048,    /* it has woken nobody yet, and holds the file's lock */
+	WAKER_IS_KERNEL_THREAD = 256,
+	WAKER_IS_IN_NO_CALL = 512, /* so it is in a fault, or was only interrupted */
+	WAKER_OWNS_INODE = 1024,   /* it has woken nobody yet, and holds the file's lock */
 };
-
-#define SLEEP_FOR_EVENTS (SLEEP_FOR_AIO | SLEEP_FOR_RING)
 
 struct wait_facts {
 	__u8 type;

@@ -12,6 +12,7 @@
 
 /* A thread that queued a bio longer ago than this is not taken to be sleeping for it. */
 #define FRESH_NS (10 * NS_PER_MILLISECOND)
+#define FRESH_FOR_EVENTS_NS (60 * NS_PER_SECOND)
 /* Ending the pages of the largest request takes less. */
 #define COMPLETION_NS (2 * NS_PER_MILLISECOND)
 /* For a sleep for events the daemon checks the waker's stack, so a CPU may have paused between. */
@@ -51,11 +52,11 @@ INLINE int kind_of_sleep(struct task_struct *task, __u32 state)
 	if (!(state & (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE)) || state & TASK_NOLOAD)
 		return NO_SLEEP;
 	__u32 call = call_of(task);
-	if (state & TASK_INTERRUPTIBLE) {
-		if (call == __NR_io_getevents || call == __NR_io_pgetevents)
-			return SLEEP_FOR_AIO;
-		return call == __NR_io_uring_enter ? SLEEP_FOR_RING : NO_SLEEP;
-	}
+	if (state & TASK_INTERRUPTIBLE)
+		return call == __NR_io_getevents || call == __NR_io_pgetevents ||
+				       call == __NR_io_uring_enter ?
+			       SLEEP_FOR_EVENTS :
+			       NO_SLEEP;
 	if (BPF_CORE_READ_BITFIELD(task, in_iowait))
 		return SLEEP_IN_IOWAIT | (task->flags & PF_KTHREAD ? SLEEP_OF_KERNEL_THREAD : 0);
 #ifdef __NR_vfork
@@ -168,7 +169,8 @@ int BPF_PROG(wait_switch, bool preempted, struct task_struct *task)
 	state->switches = switches_of(task);
 	state->asleep_ns = bpf_ktime_get_ns();
 	state->flags = flags | (state->met_suspended ? SLEEP_ON_SUSPENDED : 0);
-	if (!(flags & SLEEP_FOR_EVENTS) && state->asleep_ns - state->active_ns > FRESH_NS)
+	if (state->asleep_ns - state->active_ns >
+	    (flags & SLEEP_FOR_EVENTS ? FRESH_FOR_EVENTS_NS : FRESH_NS))
 		state->has_queued = false;
 	if (state->has_queued && flags & (SLEEP_IN_IOWAIT | SLEEP_FOR_EVENTS))
 		state->flags |= SLEEP_IS_NAMED | (flags & SLEEP_IN_IOWAIT ? SLEEP_ON_RECORDED : 0);
@@ -345,6 +347,11 @@ INLINE void end_long_sleep(__u64 *arguments, struct wait_draft *draft, struct sl
 	send_wait(facts, task, arguments);
 }
 
+INLINE bool is_woken_by_worker(void)
+{
+	return bpf_get_current_task_btf()->flags & (PF_WQ_WORKER | PF_IO_WORKER);
+}
+
 /* A sleep for events counts if a disk ended it, directly or through a worker. */
 INLINE bool short_sleep_counts(const struct sleeper_state *state,
 			       const struct last_completion *completion)
@@ -353,8 +360,7 @@ INLINE bool short_sleep_counts(const struct sleeper_state *state,
 		return state->flags & SLEEP_ON_RECORDED || completion;
 	if (completion)
 		return completion->process == ACTOR_PROCESS(state->actor) || !state->actor;
-	return state->has_queued &&
-	       bpf_get_current_task_btf()->flags & (PF_WQ_WORKER | PF_IO_WORKER);
+	return state->has_queued && is_woken_by_worker();
 }
 
 INLINE void add_short_sleep(struct sleeper_state *state, __u32 disk, __u64 slept_ns)
@@ -399,7 +405,7 @@ int BPF_PROG(wait_waking, struct task_struct *task)
 	state->met_suspended = false;
 	state->written_ns = 0;
 	/* A sleep for events that timed out still has its I/O in flight. */
-	if (!(state->flags & SLEEP_FOR_AIO) || completion || in_kernel_thread())
+	if (!(state->flags & SLEEP_FOR_EVENTS) || completion || is_woken_by_worker())
 		state->has_queued = false;
 	if (!state->actor)
 		release_sleeper(slot);

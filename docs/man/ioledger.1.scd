@@ -128,7 +128,7 @@ Record in the background until a stall has happened, and ask what it was:
 ```
 sudo ioledger start -o t.db --disk /var/lib/postgresql
 sudo ioledger stop
-ioledger explain stalls t.db
+ioledger explain waits t.db
 ```
 
 # SEE ALSO

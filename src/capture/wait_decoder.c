@@ -53,8 +53,7 @@ static void set_reason(struct io_wait *wait, const struct wait_facts *facts,
 {
 	if (facts->flags & SLEEP_FOR_EVENTS) {
 		wait->reason = REASON_DIRECT_IO;
-		wait->traits |=
-			WAIT_FOR_EVENTS | (facts->flags & SLEEP_FOR_RING ? WAIT_FOR_RING : 0);
+		wait->traits |= WAIT_FOR_EVENTS | (waking == WAKING_TIMEOUT ? WAIT_TIMED_OUT : 0);
 		return;
 	}
 	wait->traits |= site->traits;
@@ -115,13 +114,14 @@ static struct error *outline_wait(struct decoder *decoder, const struct wait_rec
 	TRY(wait_sites_find(&decoder->wait_sites, record->sleeper_frames,
 			    MAX(record->sleeper_bytes, 0) / sizeof(__u64), site));
 	set_reason(wait, facts, &(*site)->sleep, waking);
+	bool is_without_io = waking == WAKING_TIMEOUT || waking == WAKING_SOCKET;
 	/* A timer may go off just after a completion. */
-	if (waking == WAKING_NO_IO || wait->reason == REASON_DIRTY_THROTTLE ||
+	if (is_without_io || wait->reason == REASON_DIRTY_THROTTLE ||
 	    wait->traits & WAIT_ON_LIMIT) {
 		wait->completion_ns = UNKNOWN;
 		wait->completion_disk = 0;
 	}
-	if (waking == WAKING_NO_IO || waking == WAKING_INTERRUPT || waking == WAKING_CONTENDER ||
+	if (is_without_io || waking == WAKING_INTERRUPT || waking == WAKING_CONTENDER ||
 	    (facts->flags & WAKER_OWNS_INODE && wait->reason != REASON_LOCK))
 		wait->waker = (struct waker){ 0 };
 	if (is_recorder(decoder, wait->process))

@@ -99,9 +99,9 @@ static const char locking[] =
 	"rwsem_down_* down_write* down_read* *mutex_lock* rt_mutex_* rwbase_* __rwbase_*";
 static const char freezing[] = "freeze_super dm_suspend __dm_suspend";
 
-static const char without_io[] =
-	"process_timeout hrtimer_wakeup complete_signal signal_wake_up* io_cqring_*timer_wakeup io_timeout_fn "
-	"io_poll_wake sock_def_*";
+static const char timing_out[] =
+	"process_timeout hrtimer_wakeup complete_signal signal_wake_up* io_cqring_*timer_wakeup io_timeout_fn";
+static const char polling[] = "io_poll_wake sock_def_*";
 static const char interrupts[] =
 	"asm_common_interrupt asm_sysvec_* common_interrupt sysvec_* *_softirq* run_ksoftirqd irq_thread* call_timer_fn";
 static const char contending[] = "rwsem_down_* rwsem_del_wake_waiter";
@@ -163,8 +163,10 @@ struct sleep_site classify_sleep(const struct frames *frames)
 
 enum waking classify_waking(const struct frames *frames)
 {
-	if (has_frame(frames, 0, without_io))
-		return WAKING_NO_IO;
+	if (has_frame(frames, 0, timing_out))
+		return WAKING_TIMEOUT;
+	if (has_frame(frames, 0, polling))
+		return WAKING_SOCKET;
 	if (!frames->count || has_frame(frames, 0, interrupts))
 		return WAKING_INTERRUPT;
 	if (has_frame(frames, 0, contending))

@@ -14,7 +14,8 @@ struct sleep_site {
 
 enum waking {
 	WAKING_TASK,
-	WAKING_NO_IO, /* a timeout, a signal or a socket */
+	WAKING_TIMEOUT, /* or a signal */
+	WAKING_SOCKET,
 	WAKING_INTERRUPT,
 	WAKING_CONTENDER, /* it wants the same lock */
 	WAKING_UNLOCK,

@@ -433,12 +433,11 @@ static bool is_still_throttled(const struct step *step)
 	return previous && previous->reason == REASON_IO_MAX && previous->stack == wait->stack;
 }
 
-/* libaio's user may time out again and again while one I/O is stuck. That is one wait. */
+/* A sleep for events may time out again and again while one I/O is stuck. That is one wait. */
 static void join_timeouts(const struct evidence *evidence, struct io_wait *wait)
 {
-	const int timeout = WAIT_FOR_EVENTS | WAIT_ONLY_EVIDENCE;
 	const struct io_wait *previous = evidence_previous_wait(evidence, wait);
-	if (previous && (previous->traits & (timeout | WAIT_FOR_RING)) == timeout &&
+	if (previous && previous->traits & WAIT_TIMED_OUT &&
 	    wait->start_ns - previous->end_ns < MAX_RETRY_NS)
 		wait->start_ns = previous->start_ns;
 }

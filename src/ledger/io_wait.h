@@ -34,7 +34,7 @@ enum wait_state {
 enum wait_trait {
 	WAIT_BY_KERNEL_THREAD = 1,
 	WAIT_FOR_EVENTS = 2,	  /* of libaio or io_uring, which may be idle or on the network */
-	WAIT_FOR_RING = 4,	  /* of those, io_uring */
+	WAIT_TIMED_OUT = 4,	  /* of those, one that a timeout or a signal ended */
 	WAIT_ON_LIMIT = 8,	  /* nobody's work is behind it */
 	WAIT_ON_HOLDER = 16,	  /* whoever woke it held what it wanted */
 	WAIT_WHILE_FREEZING = 32, /* the thread is freezing its file system, or a volume */

@@ -331,7 +331,8 @@ test_a_binary_does_not_keep_its_file_system_busy() {
 
 test_lost_stacks_are_counted_and_cost_no_row() {
 	new_fs ext4
-	start_recording --stacks --buffer 512K
+	# A sleep takes a stack too, and has no row of disk_io to count.
+	start_recording --stacks --buffer 512K --no-waits
 	pause_symbolizer
 	"$PROGRAMS/writer" "$MNT/f" direct wal wal wal wal wal
 	resume_symbolizer

@@ -49,6 +49,26 @@ test_a_wait_leads_to_the_io_that_ended_it() {
 		WHERE w.process_name = 'writer' AND wait_time_ns > 3e8" "direct_io|${DISK##*/}|self|1|writer|1"
 }
 
+test_a_sleep_for_events_that_is_interrupted_is_one_wait() {
+	local engine
+	new_stallable_disk
+	for engine in libaio io_uring; do
+		freeze
+		start_recording
+		quiet_fio writer --filename="$DISK" --ioengine=$engine --direct=1 --rw=write --bs=4k --size=4k &
+		await "the write" grep -q '[1-9]' "/sys/block/${DISK##*/}/inflight"
+		for _ in 1 2 3; do
+			sleep 0.2
+			pkill -USR1 --parent "$(pgrep --parent $!)"
+		done
+		fsfreeze --unfreeze "$MNT"
+		wait $!
+		stop_recording
+		expect "SELECT sum(wait_time_ns) * 1.0 / (SELECT max(io_time_ns) FROM disk_io) BETWEEN 0.8 AND 1.05
+			FROM io_wait WHERE process_name = 'writer' AND reason = 'direct_io'" 1
+	done
+}
+
 test_threads_asleep_at_the_start_or_the_stop_are_rows() {
 	new_fs ext4
 	touch "$MNT/log"

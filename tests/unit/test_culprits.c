@@ -359,7 +359,7 @@ TEST(a_sleep_for_events_counts_only_while_its_io_is_in_flight)
 	begin(MS);
 	/* Its readahead ends early, and a socket wakes it. */
 	add_io(10 * DB, IO_READ, 0, MS);
-	add_event_wait(WAIT_FOR_RING, 1, 100 * MS, false);
+	add_event_wait(0, 1, 100 * MS, false);
 	/* It collects one I/O that another thread submits, and not an earlier one. */
 	add_io(10 * DB + 1, IO_READ, 210 * MS, 220 * MS);
 	add_io(10 * DB + 1, IO_READ, 480 * MS, 500 * MS);
@@ -367,9 +367,9 @@ TEST(a_sleep_for_events_counts_only_while_its_io_is_in_flight)
 	/* It times out twice before its own ends, and then with nothing in flight. */
 	add_io(10 * DB, IO_READ, 600 * MS, 850 * MS);
 	for (int64_t start_ns = 600 * MS; start_ns < 800 * MS; start_ns += 100 * MS)
-		add_event_wait(0, start_ns, start_ns + 99 * MS, false);
+		add_event_wait(WAIT_TIMED_OUT, start_ns, start_ns + 99 * MS, false);
 	add_event_wait(0, 800 * MS, 850 * MS, true);
-	add_event_wait(0, 851 * MS, 951 * MS, false);
+	add_event_wait(WAIT_TIMED_OUT, 851 * MS, 951 * MS, false);
 	end(NS_PER_S);
 	EXPECT_EQUAL(made.count, 2);
 	EXPECT_EQUAL(made.waits[1].wait_ns, 20 * MS);

@@ -72,7 +72,7 @@ TEST(a_waker_in_an_interrupt_is_a_bystander)
 	EXPECT_EQUAL(classify_waking(frames_of("try_to_wake_up up xfs_buf_ioend handle_softirqs")),
 		     WAKING_INTERRUPT);
 	EXPECT_EQUAL(classify_waking(frames_of("try_to_wake_up complete_signal __x64_sys_kill")),
-		     WAKING_NO_IO);
+		     WAKING_TIMEOUT);
 	EXPECT_EQUAL(
 		classify_waking(frames_of("try_to_wake_up wake_up_q rwsem_down_read_slowpath")),
 		WAKING_CONTENDER);
