@@ -10,7 +10,7 @@
 #define DIRTY_SAMPLE_NS (2 * NS_PER_S)
 #define DIRTY_SAMPLE_IOS 128
 #define MAX_LOOK_BACK 4096
-#define MAX_RETRY_NS (10 * NS_PER_MS)
+#define MAX_RETRY_NS NS_PER_S
 /* Longer than a volume is likely to stay suspended. */
 #define SUSPENSION_NS (600 * NS_PER_S)
 
@@ -438,8 +438,11 @@ static void join_timeouts(const struct evidence *evidence, struct io_wait *wait)
 {
 	const struct io_wait *previous = evidence_previous_wait(evidence, wait);
 	if (previous && previous->traits & WAIT_TIMED_OUT &&
-	    wait->start_ns - previous->end_ns < MAX_RETRY_NS)
+	    previous->traits & WAIT_ONLY_EVIDENCE &&
+	    wait->start_ns - previous->end_ns < MAX_RETRY_NS) {
 		wait->start_ns = previous->start_ns;
+		wait->wait_ns += previous->wait_ns;
+	}
 }
 
 /* A sleep for events is for storage only if its I/O ended it, and only from when that began. */
@@ -453,16 +456,23 @@ static void settle_events(const struct step *step, struct io_wait *wait)
 		return;
 	bool ends_with_io = known(wait->end_ns) ? known(wait->completion_ns) || wait->waker.work :
 						  step->awaited_to_ns == step->span.to_ns;
-	if (!step->disk || !ends_with_io)
+	if (!step->disk || !ends_with_io) {
 		wait->traits |= WAIT_ONLY_EVIDENCE;
-	else if (!was_throttled)
-		wait->start_ns = MAX(wait->start_ns, step->awaited_from_ns);
+	} else if (!was_throttled && step->awaited_from_ns > wait->start_ns) {
+		/* It was awake between its timeouts, for the same share of the time throughout. */
+		int64_t end_ns = step->span.to_ns;
+		wait->wait_ns =
+			(int64_t)((__int128)wait->wait_ns * (end_ns - step->awaited_from_ns) /
+				  (end_ns - wait->start_ns));
+		wait->start_ns = step->awaited_from_ns;
+	}
 }
 
 struct error *find_culprit(struct evidence *evidence, struct io_wait *wait, int64_t end_ns,
 			   struct culprit *culprit)
 {
 	*culprit = nobody;
+	wait->wait_ns = end_ns - wait->start_ns;
 	evidence->charges.count = 0;
 	if (evidence->allowance <
 	    (end_ns - wait->start_ns < LONG_WAIT_NS ? MAX_ALLOWANCE / 2 : 0)) {
@@ -483,7 +493,7 @@ struct error *find_culprit(struct evidence *evidence, struct io_wait *wait, int6
 		wait->disk = step.disk;
 	if (!wait->file && !is_journal_wait(wait))
 		wait->file = step.file;
-	TRY(judge_charges(evidence, wait, end_ns - wait->start_ns, culprit));
+	TRY(judge_charges(evidence, wait, culprit));
 	if (is_still_throttled(&step))
 		wait->reason = REASON_IO_MAX;
 	return NULL;

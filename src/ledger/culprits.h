@@ -10,8 +10,8 @@
 static const struct culprit nobody = { .time_ns = UNKNOWN, .size_bytes = UNKNOWN };
 
 /*
- * Also fills evidence->links, and settles what only the I/O can tell of the wait: its disk, whether
- * io.max was its reason, and how much of a sleep for events was for storage.
+ * Also fills evidence->links, and settles what only the I/O can tell of the wait: its length, its
+ * disk, whether io.max was its reason, and how much of a sleep for events was for storage.
  */
 MUST_CHECK struct error *find_culprit(struct evidence *evidence, struct io_wait *wait,
 				      int64_t end_ns, struct culprit *culprit);

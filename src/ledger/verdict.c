@@ -61,9 +61,9 @@ static struct error *find_heaviest(struct evidence *evidence, const struct io_wa
 }
 
 static struct error *list_links(struct evidence *evidence, const struct io_wait *wait,
-				int64_t wait_ns, uint64_t party)
+				uint64_t party)
 {
-	int64_t room = MIN(MAX(wait_ns / NS_PER_MS, MIN_LINKS), MAX_LINKS);
+	int64_t room = MIN(MAX(wait->wait_ns / NS_PER_MS, MIN_LINKS), MAX_LINKS);
 	int64_t counts[2] = { 0 };
 	vector_for_each(charge, &evidence->charges) {
 		bool is_culprits = party && party_of(wait, charge) == party;
@@ -103,19 +103,19 @@ static struct error *describe(struct evidence *evidence, const struct io_wait *w
 	return NULL;
 }
 
-struct error *judge_charges(struct evidence *evidence, struct io_wait *wait, int64_t wait_ns,
+struct error *judge_charges(struct evidence *evidence, struct io_wait *wait,
 			    struct culprit *culprit)
 {
 	struct heaviest party;
 	TRY(find_heaviest(evidence, wait, ASPECT_PARTY, 0, &party));
 	/* Whoever is behind the unexplained time may have held it up longer. */
-	if (party.time_ns <= wait_ns - party.all_ns)
+	if (party.time_ns <= wait->wait_ns - party.all_ns)
 		party.value = 0;
 	if (party.value == PARTY_LIMIT)
 		wait->reason = REASON_IO_MAX;
 	else if (party.value)
 		TRY(describe(evidence, wait, party, culprit));
 	if (known(culprit->time_ns))
-		culprit->time_ns = MIN(culprit->time_ns, wait_ns);
-	return list_links(evidence, wait, wait_ns, party.value);
+		culprit->time_ns = MIN(culprit->time_ns, wait->wait_ns);
+	return list_links(evidence, wait, party.value);
 }

@@ -5,4 +5,4 @@
 
 /* Fills evidence->links. Where io.max is to blame, it changes the wait's reason instead. */
 MUST_CHECK struct error *judge_charges(struct evidence *evidence, struct io_wait *wait,
-				       int64_t wait_ns, struct culprit *culprit);
+				       struct culprit *culprit);

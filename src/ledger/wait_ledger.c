@@ -65,7 +65,6 @@ static struct error *store_wait(struct wait_ledger *ledger, struct io_wait *wait
 		TRY(find_culprit(&ledger->evidence, wait, time_ns, &row.culprit));
 		if (wait->traits & WAIT_ONLY_EVIDENCE)
 			return NULL;
-		wait->wait_ns = time_ns - wait->start_ns;
 	}
 	ledger->last_wait_id++;
 	ledger->last_time_ns = row.time_ns;

@@ -49,23 +49,28 @@ test_a_wait_leads_to_the_io_that_ended_it() {
 		WHERE w.process_name = 'writer' AND wait_time_ns > 3e8" "direct_io|${DISK##*/}|self|1|writer|1"
 }
 
-test_a_sleep_for_events_that_is_interrupted_is_one_wait() {
-	local engine
+# A loop device serves one request at a time, so the read stays behind the write.
+test_a_sleep_for_events_is_one_wait_however_often_it_is_interrupted() {
+	local action reader
 	new_stallable_disk
-	for engine in libaio io_uring; do
+	is_in_flight() { (($(awk '{ print $1 + $2 }' "/sys/block/${DISK##*/}/inflight") == $1)); }
+	for action in read-by-aio read-by-ring; do
 		freeze
 		start_recording
-		quiet_fio writer --filename="$DISK" --ioengine=$engine --direct=1 --rw=write --bs=4k --size=4k &
-		await "the write" grep -q '[1-9]' "/sys/block/${DISK##*/}/inflight"
+		as writer dd if=/dev/zero of="$DISK" bs=4k seek=9 count=1 oflag=direct status=none &
+		await "the write" is_in_flight 1
+		CALL_CLOCKS=$WORK "$BUILD/tests/live/programs/timed-calls" $action "$DISK" 1 &
+		reader=$!
+		await "the read" is_in_flight 2
 		for _ in 1 2 3; do
 			sleep 0.2
-			pkill -USR1 --parent "$(pgrep --parent $!)"
+			kill -STOP $reader && kill -CONT $reader
 		done
 		fsfreeze --unfreeze "$MNT"
-		wait $!
+		wait
 		stop_recording
-		expect "SELECT sum(wait_time_ns) * 1.0 / (SELECT max(io_time_ns) FROM disk_io) BETWEEN 0.8 AND 1.05
-			FROM io_wait WHERE process_name = 'writer' AND reason = 'direct_io'" 1
+		expect "SELECT count(*), wait_time_ns > 5e8, wait_time_ns < 1.1 * (SELECT io_time_ns FROM disk_io WHERE pid = $reader),
+			culprit_name FROM io_wait WHERE pid = $reader AND reason = 'direct_io'" "1|1|1|writer"
 	done
 }
 

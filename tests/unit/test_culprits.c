@@ -374,7 +374,7 @@ TEST(a_sleep_for_events_counts_only_while_its_io_is_in_flight)
 	EXPECT_EQUAL(made.count, 2);
 	EXPECT_EQUAL(made.waits[1].wait_ns, 20 * MS);
 	EXPECT_EQUAL(made.culprits[1].relation, RELATION_SELF);
-	EXPECT_EQUAL(made.waits[2].wait_ns, 250 * MS);
+	EXPECT_EQUAL(made.waits[2].wait_ns, 248 * MS);
 }
 END_TEST
 
