@@ -162,8 +162,8 @@ test_deep_queues_agree_with_fio() {
 		expect "SELECT count(*), sum(size_bytes), sum(requested_bytes), sum(elapsed_time_ns) < $(jq '.jobs[0] |
 			[.read, .write | .lat_ns.mean * .total_ios] | add * 1.01' $name.json) $mine" \
 			"$(jq -r '.jobs[0] | (.read.io_bytes + .write.io_bytes) as $bytes | "\(.read.total_ios + .write.total_ios)|\($bytes)|\($bytes)|1"' $name.json)"
-		expect "SELECT sum(caused_bytes) FROM file_io_link WHERE call_id IN (SELECT call_id $mine)
-			AND io_id IN (SELECT io_id FROM disk_io WHERE kind IN ('data', 'raw'))" 4194304
+		expect "SELECT sum(caused_bytes) FROM file_io_link link WHERE call_id IN (SELECT call_id $mine)
+			AND (SELECT kind FROM disk_io WHERE io_id = link.io_id) IN ('data', 'raw')" 4194304
 	done
 	expect "SELECT DISTINCT disk_read_bytes + disk_written_bytes, waited_count FROM file_io
 		WHERE process_name IN ('native', 'fixed', 'vectored', 'raw') AND interface NOT NULL" "4096|1"
@@ -173,6 +173,18 @@ test_deep_queues_agree_with_fio() {
 		AND c.io_type = 'read' AND c.file_offset_bytes - min_offset_bytes NOT BETWEEN 0 AND io.size_bytes - 1" 0
 	expect_links_add_up
 	expect_equal "thread time" "$(ioledger summary t.db --table file_io --where "interface = 'libaio'" --by interface --columns thread_time --format csv | tail -n 1)" "libaio,"
+}
+
+test_a_chain_keeps_its_links_apart_and_counts_what_reports_no_end() {
+	new_fs ext4
+	fill "$MNT/f" 1
+	remount
+	start_recording --file-io
+	make-calls chain "$MNT/f"
+	stop_recording calls
+	expect "SELECT io_type, file_offset_bytes, result, disk_read_bytes FROM file_io WHERE interface = 'io_uring' ORDER BY start_time_ns" \
+		"read|0|4096|4096 read|65536|8192|8192 write|0|-9|0 fdatasync|NULL|-125|0"
+	expect "SELECT value FROM trace_info WHERE key = 'loss.calls'" 1
 }
 
 test_a_snapshot_links_operations_on_a_partition() {

@@ -1,9 +1,10 @@
 /*
- * Usage: make-calls every|copy|ranges|submit|reread|touch|contend|sample|browse FILE [COUNT]. Makes
- * calls whose rows the tests know.
+ * Usage: make-calls every|copy|ranges|submit|chain|reread|touch|contend|sample|browse FILE [COUNT].
+ * Makes calls whose rows the tests know.
  */
 #include <fcntl.h>
 #include <linux/aio_abi.h>
+#include <linux/io_uring.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -110,6 +111,35 @@ static void submit(const char *path)
 	must(syscall(SYS_io_destroy, context));
 }
 
+/* A read that reports no success, and then a chain whose write fails and so cancels its sync. */
+static void chain(const char *path)
+{
+	static _Alignas(4096) char buffer[3][8192];
+	int fd = must(open(path, O_RDONLY | O_DIRECT));
+	const struct io_uring_sqe wanted[] = {
+		{ IORING_OP_READ, IOSQE_CQE_SKIP_SUCCESS, .fd = fd, .off = 1 << 19,
+		  .addr = (size_t)buffer[2], .len = 4096 },
+		{ IORING_OP_READ, IOSQE_IO_LINK, .fd = fd, .addr = (size_t)buffer[0], .len = 4096 },
+		{ IORING_OP_READ, IOSQE_IO_LINK, .fd = fd, .off = 1 << 16,
+		  .addr = (size_t)buffer[1], .len = 8192 },
+		{ IORING_OP_WRITE, IOSQE_IO_LINK, .fd = fd, .addr = (size_t)buffer[0],
+		  .len = 4096 },
+		{ IORING_OP_FSYNC, .fd = fd, .fsync_flags = IORING_FSYNC_DATASYNC },
+	};
+	unsigned count = sizeof(wanted) / sizeof(*wanted);
+	struct io_uring_params layout = { 0 };
+	int ring = must(syscall(SYS_io_uring_setup, count, &layout));
+	unsigned *queue =
+		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+	memcpy(mmap(NULL, sizeof(wanted), PROT_READ | PROT_WRITE, MAP_SHARED, ring,
+		    IORING_OFF_SQES),
+	       wanted, sizeof(wanted));
+	for (unsigned i = 0; i < count; i++)
+		queue[layout.sq_off.array / sizeof(*queue) + i] = i;
+	queue[layout.sq_off.tail / sizeof(*queue)] = count;
+	must(syscall(SYS_io_uring_enter, ring, count, count - 1, IORING_ENTER_GETEVENTS, NULL, 0));
+}
+
 static long now_ns(void)
 {
 	struct timespec now;
@@ -199,6 +229,8 @@ int main(int argc, char **argv)
 		sync_ranges(argv[2]);
 	else if (argc == 3 && strcmp(argv[1], "submit") == 0)
 		submit(argv[2]);
+	else if (argc == 3 && strcmp(argv[1], "chain") == 0)
+		chain(argv[2]);
 	else if (argc == 4 && strcmp(argv[1], "contend") == 0)
 		contend(argv[2], strtol(argv[3], NULL, 10));
 	else if (argc == 4 && strcmp(argv[1], "sample") == 0)
