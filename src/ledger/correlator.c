@@ -25,7 +25,7 @@ struct correlator {
 	VECTOR(struct file_call) calls;
 	size_t stored_count;		/* of those, at the front */
 	size_t synchronous_write_count; /* of the others */
-	bool is_sorted;
+	bool is_sorted, has_asynchronous_writes;
 	int64_t last_call_id;
 	uint64_t io_count;
 	struct dirty_writes dirty;
@@ -90,6 +90,11 @@ static bool is_synchronous_write(const struct file_call *call)
 	return call->type == CALL_WRITE && call->is_synchronous;
 }
 
+static bool is_asynchronous_write(const struct file_call *call)
+{
+	return call->type == CALL_WRITE && is_asynchronous(call->interface);
+}
+
 struct error *correlator_add(struct correlator *correlator, const struct file_call *calls,
 			     size_t count)
 {
@@ -100,8 +105,10 @@ struct error *correlator_add(struct correlator *correlator, const struct file_ca
 	memcpy(correlator->calls.items + correlator->calls.count, calls, count * sizeof(*calls));
 	correlator->calls.count += count;
 	correlator->is_sorted = false;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		correlator->synchronous_write_count += is_synchronous_write(&calls[i]);
+		correlator->has_asynchronous_writes |= is_asynchronous_write(&calls[i]);
+	}
 	return NULL;
 }
 
@@ -111,6 +118,27 @@ static struct extent_io *io_before(struct correlator *correlator, uint64_t age)
 	if (age >= MIN(correlator->io_count, KEPT_EXTENT_IOS))
 		return NULL;
 	return &correlator->ios[(correlator->io_count - 1 - age) % KEPT_EXTENT_IOS];
+}
+
+static bool is_writeback(const struct extent_io *io)
+{
+	return io->io_mode == MODE_WRITEBACK && io->identity && io->is_complete;
+}
+
+/* An operation's completion can be posted after that of a sync which wrote its data back. */
+static bool awaits_its_write(const struct correlator *correlator, const struct extent_io *io)
+{
+	if (!correlator->has_asynchronous_writes || !is_writeback(io))
+		return false;
+	for (size_t i = 0; i < MIN(correlator_waiting(correlator), MAX_WRITE_SEARCH); i++) {
+		const struct file_call *call =
+			&correlator->calls.items[correlator->stored_count + i];
+		struct call_search search = { call, identity_of(correlator, call->file) };
+		if (is_asynchronous_write(call) && call->start_ns <= io->start_ns &&
+		    call->result > 0 && overlaps_call(&search, io) == ANSWER_YES)
+			return true;
+	}
+	return false;
 }
 
 struct matching {
@@ -127,7 +155,8 @@ static struct error *link_to_call(struct correlator *correlator, struct matching
 {
 	struct call_row *row = &matching->row;
 	struct call_link link = { row->call_id, io->io_id, .waited = dependency.waited };
-	link.caused = dependency.caused && (io->unclaimed_bytes || !io->is_claimed);
+	link.caused = dependency.caused && (io->unclaimed_bytes || !io->is_claimed) &&
+		      !(is_sync(row->call->type) && awaits_its_write(correlator, io));
 	if (link.caused)
 		link.caused_bytes = extent_io_claim(
 			io, dependency.own_bytes ? dependency.own_bytes : INT64_MAX, &row->effect);
@@ -245,11 +274,6 @@ static struct error *give_to_reader(struct correlator *correlator, struct extent
 					      &reader->effect);
 	}
 	return NULL;
-}
-
-static bool is_writeback(const struct extent_io *io)
-{
-	return io->io_mode == MODE_WRITEBACK && io->identity && io->is_complete;
 }
 
 /* A long or synchronous write sees some of its own data written back before it ends. */

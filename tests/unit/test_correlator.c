@@ -408,6 +408,17 @@ TEST(an_operation_does_not_take_the_readahead_of_the_next)
 		EXPECT_EQUAL(made.rows[id].cache_hit, id == 1);
 }
 
+TEST(a_write_whose_completion_comes_after_a_syncs_keeps_its_data)
+{
+	begin();
+	add(operation_of(CALL_WRITE, MODE_BUFFERED, 0, 60, 0));
+	add(call_of(CALL_FSYNC, 1, 10, 50, UNKNOWN, 0));
+	complete(IO_WRITE, data_by(1, BY_DIRTIER, MODE_WRITEBACK), 20, 40, 0, PAGE);
+	end();
+	EXPECT_ROW(1, 40, 0, 1, 20);
+	EXPECT_ROW(2, 60, PAGE, 0, UNKNOWN);
+}
+
 TEST(a_sync_of_a_range_says_nothing_of_the_other_writes)
 {
 	begin();
