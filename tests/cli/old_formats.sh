@@ -28,7 +28,7 @@ test_a_trace_of_every_format_reads_as_it_did() {
 		cp trace.db migrated.db
 		ioledger annotate migrated.db durable --where "annotation = 'durable'"
 		expect_equal "the format once annotated" "$(sqlite3 migrated.db 'PRAGMA user_version')" "$newest"
-		for view in disk_io disk_io_part file_io file_io_link trace_info; do
+		for view in disk_io disk_io_part file_io file_io_link io_wait io_wait_link trace_info; do
 			expect_output ioledger sql trace.db "SELECT * FROM $view" --format csv \
 				<<<"$(ioledger sql migrated.db "SELECT * FROM $view" --format csv)"
 		done
