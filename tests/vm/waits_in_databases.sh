@@ -10,9 +10,9 @@ threads_named() {
 test_rocksdb_puts_wait_behind_their_compaction() {
 	local compactor
 	new_quick_fs ext4
-	local common=(--db="$MNT/db" --compression_type=none --progress_reports=0)
-	db_bench "${common[@]}" --benchmarks=filluniquerandom,flush --num=640 --value_size=65536 \
-		--write_buffer_size=$((8 << 20)) --disable_wal --disable_auto_compactions >/dev/null
+	local common=(--db="$MNT/db" --compression_type=none --checksum_type=0 --progress_reports=0)
+	db_bench "${common[@]}" --benchmarks=filluniquerandom,flush --num=400 --value_size=65536 \
+		--write_buffer_size=$((4 << 20)) --disable_wal --disable_auto_compactions >/dev/null
 	slow_down
 	local puts=(db_bench "${common[@]}" --benchmarks=overwrite --use_existing_db --sync)
 	begin_control
@@ -35,8 +35,8 @@ test_rocksdb_puts_wait_behind_their_compaction() {
 
 # run_sql STATEMENT...: in one session.
 run_sql() {
-	printf '%s;\n' "$@" | "$POSTGRESQL/psql" --host="$WORK/socket" --username=postgres --no-psqlrc --quiet \
-		--tuples-only --no-align --set=ON_ERROR_STOP=1
+	"$POSTGRESQL/psql" --host="$WORK/socket" --username=postgres --no-psqlrc --quiet --tuples-only --no-align \
+		--set=ON_ERROR_STOP=1 "${@/#/--command=}"
 }
 
 # Only sessions and the checkpointer write, and a session flushes its own commits.
@@ -65,7 +65,7 @@ start_postgresql() {
 # start_commits COUNT: in a new session, until that many or until the file "enough" exists. Sets VICTIM to its backend.
 start_commits() {
 	rm -f backend
-	run_sql "SELECT pg_backend_pid() \\g backend" "CALL place_orders($1)" &
+	run_sql "SELECT pg_backend_pid()" "CALL place_orders($1)" >backend &
 	session=$!
 	await "the session" test -s backend
 	VICTIM=$(<backend)
