@@ -126,7 +126,7 @@ run_culprit() {
 # play NAME ACTION FILE COMMAND...: records the victim alone, and then beside COMMAND.
 play() {
 	begin_control
-	run_victim "${@:1:3}" 10
+	run_victim "${@:1:3}" 3
 	begin_scene
 	start_victim "${@:1:3}"
 	"${@:4}"
@@ -181,7 +181,7 @@ expect_match() {
 
 # accusations [OPTION...]: the findings that blame a process or a limit.
 accusations() {
-	ioledger explain t.db --format json "$@" | jq -c '.[] | select(.name | startswith("waited-for-"))' ||
+	ioledger explain t.db --format json "$@" | jq -c '.[] | select(.name == "waited-for-others" or .name == "waited-for-limit")' ||
 		echo "explain or jq failed"
 }
 
@@ -219,4 +219,54 @@ expect_stall() {
 
 mark_ns() {
 	query "SELECT time_ns FROM mark WHERE text = '$1'"
+}
+
+write_bulk() {
+	run_culprit dd dd if=/dev/zero of="$MNT/bulk" bs=1M count=40 conv=fsync status=none
+}
+
+freeze() {
+	run_culprit fsfreeze fsfreeze --freeze "$MNT"
+	defer thaw
+}
+
+thaw() {
+	fsfreeze --unfreeze "$MNT"
+}
+
+# read_under_io_max LIMIT DD-OPERAND...
+read_under_io_max() {
+	new_slow_fs ext4 free:4 held:4
+	stat "$MNT"/{free,held} >/dev/null
+	begin_control
+	start_real_victim dd if="$MNT/free" of=/dev/null status=none "${@:2}"
+	wait "$VICTIM"
+	begin_scene
+	write_file "$CGROUP/io.max" "$(<"/sys/block/${DISK##*/}/dev") $1"
+	start_real_victim dd if="$MNT/held" of=/dev/null status=none "${@:2}"
+	wait "$VICTIM"
+	end_scene
+	expect_data file,pid "free|$CONTROL|4096 held|$VICTIM|4096"
+	expect "SELECT path, sum(size_bytes) > 2 << 20 FROM disk_io WHERE flags LIKE '%throttled%' GROUP BY 1" "$MNT/held|1"
+	expect_longest_waits io_max "" ""
+	expect_own_clock_agrees
+	expect_pressure_agrees
+	expect_quiet_control
+	expect_first_finding name,victim,reason,culprit "waited-for-limit|dd ($VICTIM)|io_max|"
+}
+
+commit_behind_a_neighbour() {
+	new_slow_fs "$1" wal:0
+	play db commit "$MNT/wal" write_bulk
+	expect_stall db 'writeback|journal_commit' "$MNT/bulk"
+}
+
+read_bulk() {
+	run_culprit dd dd if="$MNT/bulk" of=/dev/null bs=16M iflag=direct status=none
+}
+
+read_behind_a_neighbour() {
+	new_slow_fs "$1" table:1 bulk:40
+	play db "$2" "$MNT/table" read_bulk
+	expect_stall db direct_io "$MNT/bulk"
 }

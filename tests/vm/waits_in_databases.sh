@@ -2,9 +2,15 @@
 # shellcheck shell=bash source=tests/lib/scenes.sh
 source "$ROOT/tests/lib/scenes.sh"
 
-# threads_named NAME: the victim's, but for its first.
-threads_named() {
-	ps -L -o tid=,comm= -p "$VICTIM" | awk -v name="$1" -v first="$VICTIM" '$2 == name && $1 != first { print $1 }'
+# newest_thread NAME: of the victim.
+newest_thread() {
+	ps -L -o tid=,comm= -p "$VICTIM" | awk -v name="$1" '$2 == name { tid = $1 } END { print tid }'
+}
+
+# Polling at await's own rate would take the guest's CPU from the compaction.
+has_compacted() {
+	sleep 0.5
+	grep -q compaction_finished "$MNT/db/LOG"
 }
 
 test_rocksdb_puts_wait_behind_their_compaction() {
@@ -16,14 +22,13 @@ test_rocksdb_puts_wait_behind_their_compaction() {
 	slow_down
 	local puts=(db_bench "${common[@]}" --benchmarks=overwrite --use_existing_db --sync)
 	begin_control
-	start_real_victim "${puts[@]}" --writes=20 --disable_auto_compactions >/dev/null
+	start_real_victim "${puts[@]}" --writes=5 --disable_auto_compactions >/dev/null
 	wait "$VICTIM"
 	begin_scene
-	start_real_victim "${puts[@]}" --benchmark_write_rate_limit=4000 >/dev/null
-	has_compacted() { grep -q compaction_finished "$MNT/db/LOG"; }
+	start_real_victim "${puts[@]}" --benchmark_write_rate_limit=1000 >/dev/null
 	await "the compaction" has_compacted
-	VICTIM_TID=$(threads_named db_bench)
-	compactor=$(threads_named rocksdb:low)
+	VICTIM_TID=$(newest_thread db_bench)
+	compactor=$(newest_thread rocksdb:low)
 	kill "$VICTIM"
 	wait "$VICTIM" || (($? == 143))
 	end_scene
@@ -81,17 +86,17 @@ test_postgresql_commits_wait_behind_the_checkpointer() {
 	# Each row of history has a page to itself.
 	run_sql "CREATE TABLE orders (id int)" "CREATE TABLE history (line text) WITH (fillfactor = 10)" \
 		"CREATE PROCEDURE place_orders(count int) LANGUAGE plpgsql AS 'BEGIN FOR id IN 1..count LOOP
-			INSERT INTO orders VALUES (id); COMMIT; PERFORM pg_sleep(0.02);
-			EXIT WHEN pg_stat_file(''$WORK/enough'', true) IS NOT NULL; END LOOP; END'" \
+			INSERT INTO orders VALUES (id); COMMIT; PERFORM pg_sleep(0.1);
+			EXIT WHEN (pg_stat_file(''$WORK/enough'', true)).size IS NOT NULL; END LOOP; END'" \
 		"CALL place_orders(1)" "INSERT INTO history SELECT repeat('x', 500) FROM generate_series(1, 4000)"
 	table=$MNT/cluster/$(run_sql "SELECT pg_relation_filepath('history')")
 	CULPRIT="postgres ($(run_sql "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'"))"
 	sync -f "$MNT"
 	start_recording
-	start_commits 10
+	start_commits 3
 	wait "$session"
 	begin_scene
-	start_commits 100000
+	start_commits 600
 	run_sql CHECKPOINT
 	touch enough
 	wait "$session"

@@ -53,7 +53,8 @@ static void append(void)
 
 static void append_burst(void)
 {
-	must(write(fd, bytes, BURST));
+	for (int i = 0; i < 64; i++)
+		must(write(fd, bytes, 4 * PAGE));
 }
 
 static void commit(void)
@@ -158,7 +159,13 @@ static void read_in_crowd(void)
 
 static void pause_briefly(void)
 {
-	usleep(20000);
+	usleep(100000);
+}
+
+/* For up to a second, the kernel takes a writer's own pause off the one that it imposes. */
+static void pause_past_credit(void)
+{
+	usleep(1200000);
 }
 
 static void pause_on_futex(void)
@@ -173,7 +180,7 @@ static const struct action {
 	void (*call)(void), (*pause)(void);
 } actions[] = {
 	{ "append", O_APPEND, append, pause_briefly },
-	{ "log", O_APPEND, append_burst, pause_briefly },
+	{ "log", O_APPEND, append_burst, pause_past_credit },
 	{ "commit", O_APPEND, commit, pause_briefly },
 	{ "commit-in-place", 0, commit_in_place, pause_briefly },
 	{ "commit-metadata", 0, commit_metadata, pause_briefly },
