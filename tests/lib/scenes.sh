@@ -43,6 +43,11 @@ new_slow_fs() {
 	slow_down
 }
 
+# limit_throughput KIBIBYTES: to 200 requests of that size a second, which even a starved guest outruns.
+limit_throughput() {
+	set_queue max_sectors_kb "$1"
+}
+
 # set_vm SETTING VALUE [SETTING-THAT-IT-CLEARS]: until the test ends.
 set_vm() {
 	local restored=/proc/sys/vm/${3:-$1}
@@ -209,7 +214,7 @@ expect_quiet_control() {
 }
 
 # expect_stall NAME REASONS [CULPRIT-PATH]: VICTIM waited behind CULPRIT. Where the stall can catch
-# it at either of two steps, REASONS is 'one|other'.
+# it at several steps, REASONS is 'one|other'.
 expect_stall() {
 	expect_longest_waits "$2" "$CULPRIT" "${3-}"
 	expect_own_clock_agrees

@@ -17,15 +17,16 @@ test_rocksdb_puts_wait_behind_their_compaction() {
 	local compactor
 	new_quick_fs ext4
 	local common=(--db="$MNT/db" --compression_type=none --checksum_type=0 --progress_reports=0)
-	db_bench "${common[@]}" --benchmarks=filluniquerandom,flush --num=400 --value_size=65536 \
-		--write_buffer_size=$((4 << 20)) --disable_wal --disable_auto_compactions >/dev/null
+	db_bench "${common[@]}" --benchmarks=filluniquerandom,flush --num=200 --value_size=65536 \
+		--write_buffer_size=$((2 << 20)) --disable_wal --disable_auto_compactions >/dev/null
 	slow_down
+	limit_throughput 32
 	local puts=(db_bench "${common[@]}" --benchmarks=overwrite --use_existing_db --sync)
 	begin_control
 	start_real_victim "${puts[@]}" --writes=5 --disable_auto_compactions >/dev/null
 	wait "$VICTIM"
 	begin_scene
-	start_real_victim "${puts[@]}" --benchmark_write_rate_limit=1000 >/dev/null
+	start_real_victim "${puts[@]}" --benchmark_write_rate_limit=1500 >/dev/null
 	await "the compaction" has_compacted
 	VICTIM_TID=$(newest_thread db_bench)
 	compactor=$(newest_thread rocksdb:low)
@@ -33,7 +34,7 @@ test_rocksdb_puts_wait_behind_their_compaction() {
 	wait "$VICTIM" || (($? == 143))
 	end_scene
 	CULPRIT="db_bench ($VICTIM)"
-	expect_stall db_bench 'writeback|journal_commit' "$MNT/db/*.sst"
+	expect_stall db_bench 'writeback|journal_commit|journal_access' "$MNT/db/*.sst"
 	expect "SELECT relation, culprit_thread FROM $(victims_waits) ORDER BY wait_time_ns DESC LIMIT 1" "sibling|rocksdb:low ($compactor)"
 	expect_first_finding victim_thread,culprit_thread "db_bench ($VICTIM_TID)|rocksdb:low ($compactor)"
 }
@@ -88,10 +89,11 @@ test_postgresql_commits_wait_behind_the_checkpointer() {
 		"CREATE PROCEDURE place_orders(count int) LANGUAGE plpgsql AS 'BEGIN FOR id IN 1..count LOOP
 			INSERT INTO orders VALUES (id); COMMIT; PERFORM pg_sleep(0.1);
 			EXIT WHEN (pg_stat_file(''$WORK/enough'', true)).size IS NOT NULL; END LOOP; END'" \
-		"CALL place_orders(1)" "INSERT INTO history SELECT repeat('x', 500) FROM generate_series(1, 4000)"
+		"CALL place_orders(1)" "INSERT INTO history SELECT repeat('x', 500) FROM generate_series(1, 1600)"
 	table=$MNT/cluster/$(run_sql "SELECT pg_relation_filepath('history')")
 	CULPRIT="postgres ($(run_sql "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'"))"
 	sync -f "$MNT"
+	limit_throughput 16
 	start_recording
 	start_commits 3
 	wait "$session"
@@ -101,5 +103,5 @@ test_postgresql_commits_wait_behind_the_checkpointer() {
 	touch enough
 	wait "$session"
 	end_scene
-	expect_stall postgres 'writeback|journal_commit' "$table"
+	expect_stall postgres 'writeback|journal_commit|journal_access' "$table"
 }

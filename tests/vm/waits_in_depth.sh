@@ -24,10 +24,9 @@ test_a_commit_is_followed_through_jbd2() {
 
 test_a_logger_is_throttled_for_a_bulk_writers_dirty_pages() {
 	new_slow_fs xfs log:0
-	# That makes 3 MB/s, which even a starved guest outruns.
-	set_queue max_sectors_kb 16
-	set_vm dirty_bytes $((4 << 20)) dirty_ratio
-	play logger log "$MNT/log" run_culprit dd dd if=/dev/zero of="$MNT/bulk" bs=1M count=18 status=none
+	limit_throughput 16
+	set_vm dirty_bytes $((12 << 20)) dirty_ratio
+	play logger log "$MNT/log" run_culprit dd dd if=/dev/zero of="$MNT/bulk" bs=1M count=26 status=none
 	expect_stall logger dirty_throttle "$MNT/bulk"
 	expect_pressure_agrees
 }

@@ -2,7 +2,6 @@
  * Usage: timed-calls ACTION FILE [COUNT]. Repeats an action, with pauses, COUNT times or until
  * SIGTERM. It keeps the account of call_clock.h.
  */
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/aio_abi.h>
@@ -27,7 +26,6 @@
 #define CROWD 24
 
 static _Alignas(PAGE) char bytes[TABLE_SIZE];
-static volatile sig_atomic_t is_ending;
 static int fd;
 
 static long must(long result)
@@ -99,8 +97,11 @@ static void store(void)
 static void touch_heap(void)
 {
 	static volatile char *heap;
-	if (!heap)
+	if (!heap) {
+		/* Nothing else may be swapped, or it would wait outside its calls. */
+		must(mlockall(MCL_CURRENT | MCL_ONFAULT));
 		heap = map(HEAP_SIZE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	}
 	for (long i = 0; i < HEAP_SIZE; i += PAGE)
 		heap[i]++;
 }
@@ -113,7 +114,7 @@ static void read_by_aio(void)
 	struct iocb request = { .aio_fildes = fd, .aio_buf = (long)bytes, .aio_nbytes = PAGE };
 	struct io_event event = { 0 };
 	must(syscall(SYS_io_submit, context, 1, &(struct iocb *){ &request }));
-	must(TEMP_FAILURE_RETRY(syscall(SYS_io_getevents, context, 1, 1, &event, NULL)));
+	must(syscall(SYS_io_getevents, context, 1, 1, &event, NULL));
 	must(-(event.res != PAGE));
 }
 
@@ -133,9 +134,7 @@ static void read_by_ring(void)
 		.opcode = IORING_OP_READ, .fd = fd, .addr = (long)bytes, .len = PAGE
 	};
 	++*(_Atomic unsigned *)(rings + layout.sq_off.tail);
-	must(syscall(SYS_io_uring_enter, ring, 1, 0, 0, NULL, 0));
-	must(TEMP_FAILURE_RETRY(
-		syscall(SYS_io_uring_enter, ring, 0, 1, IORING_ENTER_GETEVENTS, NULL, 0)));
+	must(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0));
 	unsigned head = (*(_Atomic unsigned *)(rings + layout.cq_off.head))++;
 	const struct io_uring_cqe *results = (void *)(rings + layout.cq_off.cqes);
 	must(-(results[head % layout.cq_entries].res != PAGE));
@@ -194,18 +193,17 @@ static const struct action {
 	{ "read-in-crowd", O_DIRECT, read_in_crowd, pause_briefly },
 };
 
-static void end_soon(int signal)
-{
-	is_ending = signal;
-}
-
 static void repeat(const struct action *action, const char *path, long count)
 {
-	signal(SIGTERM, end_soon);
+	sigset_t signals;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
 	begin_call();
 	fd = must(open(path, O_RDWR | action->open_flags));
 	end_call();
-	for (long i = 0; i < count && !is_ending; i++) {
+	for (long i = 0; i < count && !sigpending(&signals) && !sigismember(&signals, SIGTERM);
+	     i++) {
 		begin_call();
 		action->call();
 		end_call();
@@ -217,7 +215,8 @@ int main(int argc, char **argv)
 {
 	for (size_t i = 0; argc > 2 && i < sizeof(actions) / sizeof(*actions); i++) {
 		if (strcmp(argv[1], actions[i].name) == 0) {
-			repeat(&actions[i], argv[2], argc > 3 ? strtol(argv[3], NULL, 10) : LONG_MAX);
+			repeat(&actions[i], argv[2],
+			       argc > 3 ? strtol(argv[3], NULL, 10) : LONG_MAX);
 			return 0;
 		}
 	}

@@ -4,17 +4,17 @@
 #include "call_clock.h"
 
 /* Each of these takes at most six integers or pointers, which travel in registers. */
-#define TIMED(name) \
-	long name(long, long, long, long, long, long); \
+#define TIMED(name)                                               \
+	long name(long, long, long, long, long, long);            \
 	long name(long a, long b, long c, long d, long e, long f) \
-	{ \
-		static typeof(name) *real; \
-		if (!real) \
-			real = dlsym(RTLD_NEXT, #name); \
-		begin_call(); \
-		long result = real(a, b, c, d, e, f); \
-		end_call(); \
-		return result; \
+	{                                                         \
+		static typeof(name) *real;                        \
+		if (!real)                                        \
+			real = dlsym(RTLD_NEXT, #name);           \
+		begin_call();                                     \
+		long result = real(a, b, c, d, e, f);             \
+		end_call();                                       \
+		return result;                                    \
 	}
 
 TIMED(open)
