@@ -15,6 +15,8 @@ virtio_disk() {
 	DISK=/dev/${serial##*/}
 	write_file "$serial/queue/scheduler" none
 	write_file "$serial/queue/wbt_lat_usec" 0
+	# QEMU lets a request through at once, and has the next one pay for its size.
+	write_file "$serial/queue/max_sectors_kb" 512
 }
 
 # new_quick_fs TYPE [FILE:MEBIBYTES...]: at MNT, with those files. It is quick until slow_down.
@@ -79,7 +81,6 @@ pressure_us() {
 
 begin_scene() {
 	CONTROL=$VICTIM
-	[[ -z ${MNT-} ]] || sync -f "$MNT"
 	mark scene
 	pressure_before_us=$(pressure_us)
 }

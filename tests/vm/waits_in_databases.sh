@@ -21,7 +21,7 @@ test_rocksdb_puts_wait_behind_their_compaction() {
 		--write_buffer_size=$((2 << 20)) --disable_wal --disable_auto_compactions >/dev/null
 	slow_down
 	limit_throughput 32
-	local puts=(db_bench "${common[@]}" --benchmarks=overwrite --use_existing_db --sync)
+	local puts=(db_bench "${common[@]}" --benchmarks=overwrite --use_existing_db --file_opening_threads=1 --sync)
 	begin_control
 	start_real_victim "${puts[@]}" --writes=5 --disable_auto_compactions >/dev/null
 	wait "$VICTIM"

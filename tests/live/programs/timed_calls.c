@@ -51,8 +51,8 @@ static void append(void)
 
 static void append_burst(void)
 {
-	for (int i = 0; i < 64; i++)
-		must(write(fd, bytes, 4 * PAGE));
+	for (int i = 0; i < 4; i++)
+		must(write(fd, bytes, BURST));
 }
 
 static void commit(void)
