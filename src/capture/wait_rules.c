@@ -17,7 +17,7 @@ struct wait_rule {
 /* The innermost frame that has a rule decides, by the first of its rules. */
 static const struct wait_rule rules[] = {
 	{ "kernel_clone lock_mm_and_find_vma pipe_* anon_pipe_* tty_* migration_entry_wait* softleaf_entry_wait* "
-	  "__wait_rcu_gp synchronize_rcu* rcu_barrier xfsaild handle_userfault kernfs_* cgroup_* __cgroup*",
+	  "__wait_rcu_gp synchronize_rcu* rcu_barrier xfsaild p9_client_rpc handle_userfault kernfs_* cgroup_* __cgroup*",
 	  NULL, NOT_STORAGE },
 
 	{ "rq_qos_wait", "*iolatency*", REASON_QUEUE, WAIT_ON_LIMIT },
@@ -60,7 +60,7 @@ static const struct wait_rule rules[] = {
 
 	{ "xfs_buf_iowait", "xfs_bwrite xfs_buf_delwri_*", REASON_WRITEBACK },
 	{ "folio_wait_writeback* wait_on_page_writeback* folio_wait_stable __filemap_fdatawait_range "
-	  "wb_wait_for_completion *inode_wait_for_writeback inode_sleep_on_writeback *sync_dirty_buffer "
+	  "xfs_ail_push_all_sync wb_wait_for_completion *inode_wait_for_writeback inode_sleep_on_writeback *sync_dirty_buffer "
 	  "ext4_commit_super md_write_start md_super_wait sync_mapping_buffers btrfs_start_ordered_extent* btrfs_wait_ordered_* wait_on_extent_buffer_writeback",
 	  NULL, REASON_WRITEBACK },
 
