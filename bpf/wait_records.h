@@ -6,7 +6,7 @@
 #include "records.h"
 
 #define MAX_SLEEPER_FRAMES 56
-#define MAX_WAKER_FRAMES 16
+#define MAX_WAKER_FRAMES 24
 
 enum sleep_flag {
 	SLEEP_IN_IOWAIT = 1,

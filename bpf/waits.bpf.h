@@ -13,10 +13,10 @@
 /* A thread that queued a bio longer ago than this is not taken to be sleeping for it. */
 #define FRESH_NS (10 * NS_PER_MILLISECOND)
 #define FRESH_FOR_EVENTS_NS (60 * NS_PER_SECOND)
-/* Ending the pages of the largest request takes less. */
+/* Ending the pages of the largest request takes less, unless the CPU is a virtual one that paused.
+ */
 #define COMPLETION_NS (2 * NS_PER_MILLISECOND)
-/* For a sleep for events the daemon checks the waker's stack, so a CPU may have paused between. */
-#define CHECKED_COMPLETION_NS (100 * NS_PER_MILLISECOND)
+#define PAUSED_COMPLETION_NS (100 * NS_PER_MILLISECOND)
 /* A wakeup lies this far down the stack from the completion that it is part of, at most. */
 #define MAX_DEEPER_BYTES 7168
 #define MAX_SHALLOWER_BYTES 1024
@@ -234,8 +234,8 @@ INLINE void send_wait(const struct wait_facts *facts, struct task_struct *task, 
 	record->sleeper_bytes =
 		bpf_get_task_stack(task, record->sleeper_frames, sizeof(record->sleeper_frames), 0);
 	record->waker_bytes = 0;
-	/* A sleep for events may time out just after another's completion. */
-	if (facts->waker || facts->flags & SLEEP_FOR_EVENTS)
+	/* Another interrupt may wake it just after a completion, which only the stack shows. */
+	if (facts->waker || facts->completion_ns || facts->flags & SLEEP_FOR_EVENTS)
 		record->waker_bytes = bpf_get_stack(context, record->waker_frames,
 						    sizeof(record->waker_frames), 0);
 	bool fills_ring = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) - settings.wake_bytes <
@@ -275,7 +275,7 @@ INLINE const struct last_completion *waking_completion(const struct sleeper_stat
 	if (!last || !(state->flags & (SLEEP_IN_IOWAIT | SLEEP_FOR_EVENTS)) ||
 	    last->time_ns < state->asleep_ns ||
 	    now_ns - last->time_ns >
-		    (state->flags & SLEEP_FOR_EVENTS ? CHECKED_COMPLETION_NS : COMPLETION_NS))
+		    (state->flags & SLEEP_FOR_EVENTS ? PAUSED_COMPLETION_NS : COMPLETION_NS))
 		return NULL;
 	__u64 deeper_bytes = last->stack_address - stack_address + MAX_SHALLOWER_BYTES;
 	return deeper_bytes < MAX_SHALLOWER_BYTES + MAX_DEEPER_BYTES ? last : NULL;
@@ -357,7 +357,7 @@ INLINE bool short_sleep_counts(const struct sleeper_state *state,
 			       const struct last_completion *completion)
 {
 	if (!(state->flags & SLEEP_FOR_EVENTS))
-		return state->flags & SLEEP_ON_RECORDED || completion;
+		return state->flags & SLEEP_ON_RECORDED || (completion && state->actor);
 	if (completion)
 		return completion->process == ACTOR_PROCESS(state->actor) || !state->actor;
 	return state->has_queued && is_woken_by_worker();

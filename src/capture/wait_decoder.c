@@ -57,8 +57,8 @@ static void set_reason(struct io_wait *wait, const struct wait_facts *facts,
 		return;
 	}
 	wait->traits |= site->traits;
-	bool has_disk = facts->disk || facts->volume || facts->completion_disk || facts->file;
-	if (!site->reason && site->is_guess && facts->completion_disk) {
+	bool has_disk = facts->disk || facts->volume || wait->completion_disk || facts->file;
+	if (!site->reason && site->is_guess && wait->completion_disk) {
 		wait->reason = REASON_OTHER;
 	} else if (!site->reason || (site->needs_disk && !has_disk)) {
 		wait->reason = REASON_UNKNOWN;
@@ -111,19 +111,21 @@ static struct error *outline_wait(struct decoder *decoder, const struct wait_rec
 	enum waking waking;
 	*wait = wait_of(decoder, facts);
 	TRY(find_waking(decoder, record, &waking));
-	TRY(wait_sites_find(&decoder->wait_sites, record->sleeper_frames,
-			    MAX(record->sleeper_bytes, 0) / sizeof(__u64), site));
-	set_reason(wait, facts, &(*site)->sleep, waking);
-	bool is_without_io = waking == WAKING_TIMEOUT || waking == WAKING_SOCKET;
-	/* A timer may go off just after a completion. */
-	if (is_without_io || wait->reason == REASON_DIRTY_THROTTLE ||
-	    wait->traits & WAIT_ON_LIMIT) {
+	if (waking != WAKING_COMPLETION) {
 		wait->completion_ns = UNKNOWN;
 		wait->completion_disk = 0;
 	}
-	if (is_without_io || waking == WAKING_INTERRUPT || waking == WAKING_CONTENDER ||
-	    (facts->flags & WAKER_OWNS_INODE && wait->reason != REASON_LOCK))
+	TRY(wait_sites_find(&decoder->wait_sites, record->sleeper_frames,
+			    MAX(record->sleeper_bytes, 0) / sizeof(__u64), site));
+	set_reason(wait, facts, &(*site)->sleep, waking);
+	bool has_waker =
+		waking == WAKING_TASK || waking == WAKING_UNLOCK || waking == WAKING_END_IO;
+	if (!has_waker || (facts->flags & WAKER_OWNS_INODE && wait->reason != REASON_LOCK))
 		wait->waker = (struct waker){ 0 };
+	/* Only the completion made it seem to concern a recorded disk. */
+	if (facts->completion_ns && waking != WAKING_COMPLETION &&
+	    !(facts->flags & SLEEP_ON_RECORDED) && decoder->devices.chosen.count)
+		wait->reason = REASON_UNKNOWN;
 	if (is_recorder(decoder, wait->process))
 		wait->traits |= WAIT_BY_RECORDER;
 	/* A freezer's sleep is sent however short it is, and whatever its disk. */

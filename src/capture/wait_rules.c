@@ -102,6 +102,9 @@ static const char freezing[] = "freeze_super dm_suspend __dm_suspend";
 static const char timing_out[] =
 	"process_timeout hrtimer_wakeup complete_signal signal_wake_up* io_cqring_*timer_wakeup io_timeout_fn";
 static const char polling[] = "io_poll_wake sock_def_*";
+static const char completing[] =
+	"blk_update_request blk_mq_end_request* __blk_mq_end_request blk_mq_complete_* blk_mq_free_request "
+	"__blk_mq_free_request blk_mq_put_tag* blk_flush_complete_seq flush_end_io bio_endio";
 static const char interrupts[] =
 	"asm_common_interrupt asm_sysvec_* common_interrupt sysvec_* *_softirq* run_ksoftirqd irq_thread* call_timer_fn";
 static const char contending[] = "rwsem_down_* rwsem_del_wake_waiter";
@@ -167,6 +170,8 @@ enum waking classify_waking(const struct frames *frames)
 		return WAKING_TIMEOUT;
 	if (has_frame(frames, 0, polling))
 		return WAKING_SOCKET;
+	if (has_frame(frames, 0, completing))
+		return WAKING_COMPLETION;
 	if (!frames->count || has_frame(frames, 0, interrupts))
 		return WAKING_INTERRUPT;
 	if (has_frame(frames, 0, contending))

@@ -16,6 +16,7 @@ enum waking {
 	WAKING_TASK,
 	WAKING_TIMEOUT, /* or a signal */
 	WAKING_SOCKET,
+	WAKING_COMPLETION, /* of a request */
 	WAKING_INTERRUPT,
 	WAKING_CONTENDER, /* it wants the same lock */
 	WAKING_UNLOCK,

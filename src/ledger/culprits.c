@@ -22,7 +22,7 @@ static bool is_journal_wait(const struct io_wait *wait)
 /* One wait of a chain, and the part of it that the first one shared. */
 struct step {
 	struct evidence *evidence;
-	const struct io_wait *wait;
+	const struct io_wait *first, *wait;
 	struct span span;
 	uint32_t via;
 	int depth;
@@ -198,10 +198,13 @@ static struct error *charge_awaited(struct step *step, struct awaited_run *run, 
 		return NULL;
 	struct charge charge = charge_for(step, io, share_of(io, time_ns + beyond_ns));
 	charge.is_awaited = true;
-	/* One thread may collect the I/O that others submit, and a worker may submit its I/O. */
-	if (step->wait->traits & WAIT_FOR_EVENTS || (io->is_workers && !step->wait->work)) {
-		charge.process = io->is_workers ? step->wait->process : charge.process;
+	/* One thread may collect the I/O that others submit. */
+	if (step->wait->traits & WAIT_FOR_EVENTS)
 		charge.thread = step->wait->thread;
+	/* What a worker submits for it, or a commit that it shares, is its own. */
+	if (io->is_workers || (io->attribution == BY_SEVERAL && is_commit_step(io))) {
+		charge.process = step->first->process;
+		charge.thread = step->first->thread;
 	}
 	return vector_push(&evidence->charges, charge);
 }
@@ -345,6 +348,7 @@ static struct error *follow_waker(const struct step *step, struct waker waker, i
 		bool is_holder =
 			step->wait->traits & WAIT_ON_HOLDER && wait->traits & WAIT_ON_HOLDER;
 		struct step next = { evidence,
+				     step->first,
 				     wait,
 				     { MAX(wait->start_ns, from_ns), MIN(wait->end_ns, to_ns) },
 				     step->via || is_holder ? step->via : waker.process,
@@ -485,7 +489,7 @@ struct error *find_culprit(struct evidence *evidence, struct io_wait *wait, int6
 		join_timeouts(evidence, wait);
 	struct io_wait ended = *wait;
 	ended.end_ns = end_ns;
-	struct step step = { evidence, &ended, { wait->start_ns, end_ns } };
+	struct step step = { evidence, &ended, &ended, { wait->start_ns, end_ns } };
 	TRY(follow(&step));
 	if (wait->traits & WAIT_FOR_EVENTS)
 		settle_events(&step, wait);

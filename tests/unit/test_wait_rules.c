@@ -65,6 +65,19 @@ TEST(only_a_limit_has_nobody_behind_it)
 }
 END_TEST
 
+TEST(only_a_requests_own_code_is_a_completion)
+{
+	EXPECT_EQUAL(
+		classify_waking(frames_of(
+			"try_to_wake_up iomap_dio_bio_end_io blk_update_request nvme_irq common_interrupt")),
+		WAKING_COMPLETION);
+	EXPECT_EQUAL(
+		classify_waking(frames_of(
+			"try_to_wake_up p9_client_cb req_done vring_interrupt common_interrupt")),
+		WAKING_INTERRUPT);
+}
+END_TEST
+
 TEST(a_waker_in_an_interrupt_is_a_bystander)
 {
 	EXPECT_EQUAL(classify_waking(frames_of("try_to_wake_up rwsem_wake up_write")),
