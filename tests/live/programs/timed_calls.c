@@ -114,7 +114,7 @@ static void read_by_aio(void)
 	struct iocb request = { .aio_fildes = fd, .aio_buf = (long)bytes, .aio_nbytes = PAGE };
 	struct io_event event = { 0 };
 	must(syscall(SYS_io_submit, context, 1, &(struct iocb *){ &request }));
-	must(syscall(SYS_io_getevents, context, 1, 1, &event, NULL));
+	must(TEMP_FAILURE_RETRY(syscall(SYS_io_getevents, context, 1, 1, &event, NULL)));
 	must(-(event.res != PAGE));
 }
 
@@ -135,6 +135,9 @@ static void read_by_ring(void)
 	};
 	++*(_Atomic unsigned *)(rings + layout.sq_off.tail);
 	must(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0));
+	/* A signal ends that wait with no error, since the request was submitted. */
+	must(TEMP_FAILURE_RETRY(
+		syscall(SYS_io_uring_enter, ring, 0, 1, IORING_ENTER_GETEVENTS, NULL, 0)));
 	unsigned head = (*(_Atomic unsigned *)(rings + layout.cq_off.head))++;
 	const struct io_uring_cqe *results = (void *)(rings + layout.cq_off.cqes);
 	must(-(results[head % layout.cq_entries].res != PAGE));
