@@ -2,6 +2,7 @@
  * Usage: timed-calls ACTION FILE [COUNT]. Repeats an action, with pauses, COUNT times or until
  * SIGTERM. It keeps the account of call_clock.h.
  */
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/aio_abi.h>
