@@ -57,14 +57,13 @@ INLINE int begin_copy(enum call_interface interface)
 	return slot;
 }
 
-/* A file system may share the blocks instead. The thread then dirties nothing, and nothing is
- * dirty. */
+/* A file system may share the blocks instead. The thread then dirties only some metadata. */
 INLINE bool was_cloned(const struct call_state *destination)
 {
 	__s64 written_bytes = written_so_far_bytes();
 	return destination->record.interface == VIA_COPY_FILE_RANGE &&
 	       destination->record.result > 0 && written_bytes >= 0 &&
-	       (__u64)written_bytes == destination->written_bytes &&
+	       (__s64)(written_bytes - destination->written_bytes) < destination->record.result &&
 	       !cache_marks((__u64)READ(AS(inode, destination->inode), i_mapping));
 }
 

@@ -65,8 +65,13 @@ VERIFIED_ONCE int note_worker(__u64 now_ns)
 {
 	__u64 key = has_seen_operation ? operation_of_worker() : 0;
 	struct call_state *operation = call_at(find_call(key));
-	if (!operation || !is_asynchronous(operation->record.interface))
+	if (!operation || !is_asynchronous(operation->record.interface)) {
+		/* It has moved on to work that is not recorded. */
+		struct call_state *issuer = key ? current_call() : NULL;
+		if (issuer && !issuer->record.call)
+			stop_issuing(issuer, now_ns - 1);
 		return 0;
+	}
 	__u32 thread = ACTOR_THREAD(current_actor());
 	if (operation->record.issuer != thread || operation->record.issued_until_ns)
 		start_issuing(key, thread, now_ns);

@@ -44,6 +44,8 @@ VERIFIED_ONCE int take_call_slot(__u64 key)
 		count_loss(LOSS_CALLS);
 		return -1;
 	}
+	if (state->has_source && key == bpf_get_current_task())
+		release_call(find_call(key + SLOT_FOR_SOURCE));
 	__builtin_memset(state, 0, sizeof(*state));
 	state->record.type = RECORD_CALL;
 	state->record.file_offset = NO_FILE_OFFSET;
@@ -62,6 +64,8 @@ int BPF_PROG(call_switch, bool preempted, struct task_struct *leaving, struct ta
 	struct call_state *state = call_at(slot);
 	/* Only a system call's end frees a slot, and a worker or a killed thread makes none. */
 	if (state && leaving->__state & TASK_DEAD) {
+		if (state->has_source)
+			release_call(find_call(thread_key(SLOT_FOR_SOURCE)));
 		release_call(slot);
 	} else if (state && state->record.start_ns) {
 		state->slept |= !preempted && leaving->__state;

@@ -259,6 +259,8 @@ INLINE void call_ended(const __u64 *arguments, bool twin)
 		else if (finish_call(state))
 			send_call(&state->record);
 	}
+	if (state->has_source)
+		release_call(find_call(thread_key(SLOT_FOR_SOURCE)));
 	end_call(state, slot);
 }
 

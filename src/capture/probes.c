@@ -194,7 +194,7 @@ static void prepare_calls(struct probes *probes, bool wanted)
 	struct probes_bpf *skeleton = probes->skeleton;
 	choose_programs(skeleton, "call_", wanted);
 	skeleton->rodata->finds_mappings = wanted && probes->types.finds_mappings;
-	bpf_program__set_autoload(skeleton->progs.call_fault, skeleton->rodata->finds_mappings);
+	choose_programs(skeleton, "call_fault", skeleton->rodata->finds_mappings);
 	/* 6.1 verifies even functions that are never reached, so the map must exist. */
 	if (!wanted)
 		bpf_map__set_max_entries(skeleton->maps.calls, 1);

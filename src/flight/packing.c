@@ -322,6 +322,9 @@ static void unpack_wait(struct unpacker *from, struct io_wait *wait)
 	wait->traits = unpack_between(from, 0, UINT8_MAX);
 	from->damaged |=
 		wait->state != WAIT_PARTIAL && has_ended == (wait->state == WAIT_UNFINISHED);
+	/* Any other has its time worked out again. */
+	from->damaged |=
+		!known(wait->wait_count) || (wait->state == WAIT_SUMMED && !known(wait->wait_ns));
 }
 
 struct error *pack_mark(byte_list *bytes, const struct captured_mark *mark)

@@ -23,9 +23,9 @@ struct reader {
 struct correlator {
 	struct call_sink sink;
 	VECTOR(struct file_call) calls;
-	size_t stored_count;		/* of those, at the front */
-	size_t synchronous_write_count; /* of the others */
-	bool is_sorted, has_asynchronous_writes;
+	size_t stored_count;					  /* of those, at the front */
+	size_t synchronous_write_count, asynchronous_write_count; /* of the others */
+	bool is_sorted;
 	int64_t last_call_id;
 	uint64_t io_count;
 	struct dirty_writes dirty;
@@ -107,7 +107,7 @@ struct error *correlator_add(struct correlator *correlator, const struct file_ca
 	correlator->is_sorted = false;
 	for (size_t i = 0; i < count; i++) {
 		correlator->synchronous_write_count += is_synchronous_write(&calls[i]);
-		correlator->has_asynchronous_writes |= is_asynchronous_write(&calls[i]);
+		correlator->asynchronous_write_count += is_asynchronous_write(&calls[i]);
 	}
 	return NULL;
 }
@@ -128,15 +128,15 @@ static bool is_writeback(const struct extent_io *io)
 /* An operation's completion can be posted after that of a sync which wrote its data back. */
 static bool awaits_its_write(const struct correlator *correlator, const struct extent_io *io)
 {
-	if (!correlator->has_asynchronous_writes || !is_writeback(io))
-		return false;
-	for (size_t i = 0; i < MIN(correlator_waiting(correlator), MAX_WRITE_SEARCH); i++) {
+	size_t left = is_writeback(io) ? correlator->asynchronous_write_count : 0;
+	for (size_t i = 0; left && i < MIN(correlator_waiting(correlator), MAX_WRITE_SEARCH); i++) {
 		const struct file_call *call =
 			&correlator->calls.items[correlator->stored_count + i];
 		struct call_search search = { call, identity_of(correlator, call->file) };
 		if (is_asynchronous_write(call) && call->start_ns <= io->start_ns &&
 		    call->result > 0 && overlaps_call(&search, io) == ANSWER_YES)
 			return true;
+		left -= is_asynchronous_write(call);
 	}
 	return false;
 }
@@ -378,6 +378,7 @@ static struct error *store_call(struct correlator *correlator, const struct file
 	if (is_sync(call->type) && !call_syncs_range(call))
 		dirty_writes_note_sync(&correlator->dirty, call, matching.search.identity);
 	correlator->synchronous_write_count -= is_synchronous_write(call);
+	correlator->asynchronous_write_count -= is_asynchronous_write(call);
 	bool is_dirty = left_data_dirty(row);
 	if (is_dirty) {
 		row->effect.async_ns = UNKNOWN;
@@ -458,6 +459,7 @@ static struct error *take_extent(struct correlator *correlator, const struct led
 		origin->submitter,
 		identity_of(correlator, origin->file),
 		origin->volume ? origin->volume : request->disk,
+		request->disk,
 		request->io_type,
 		origin->kind,
 		origin->io_mode,

@@ -144,7 +144,8 @@ static int64_t direct_overlap_bytes(const struct call_search *search, const stru
 
 /*
  * Operations that are submitted together merge into one request, which begins with the first of
- * them. So each takes its own bytes, by their place. Beneath a mirror they go to several disks.
+ * them. So each takes its own bytes, by their place. Beneath a mirror a write goes to several
+ * disks.
  */
 static struct dependency dependency_of_direct(struct call_search *search,
 					      const struct extent_io *io)
@@ -157,8 +158,12 @@ static struct dependency dependency_of_direct(struct call_search *search,
 		return (struct dependency){ 0 };
 	}
 	bytes = MIN(known(bytes) ? bytes : whole_bytes, io->unclaimed_bytes);
-	if (call->disk)
-		bytes = MIN(bytes, whole_bytes - search->direct_bytes);
+	struct disk_share *share = search->shares;
+	while (call->type == CALL_WRITE && share->bytes && share->disk != io->disk &&
+	       share + 1 < search->shares + MAX_MIRRORS)
+		share++;
+	bytes = MIN(bytes, whole_bytes - share->bytes);
+	*share = (struct disk_share){ io->disk, share->bytes + bytes };
 	search->direct_bytes += bytes;
 	return (struct dependency){ bytes > 0, bytes > 0, bytes };
 }
@@ -166,7 +171,7 @@ static struct dependency dependency_of_direct(struct call_search *search,
 bool has_found_all(const struct call_search *search, const struct call_effect *effect)
 {
 	const struct file_call *call = search->call;
-	return call->type == CALL_READ && call->disk && search->direct_bytes &&
+	return call->type == CALL_READ && search->direct_bytes &&
 	       search->direct_bytes == range_bytes(call) &&
 	       effect->disk_read_bytes >= call->queued_read_bytes;
 }

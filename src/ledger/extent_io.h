@@ -14,6 +14,7 @@ struct extent_io {
 	uint32_t process, thread, submitter;
 	uint32_t identity; /* of its file */
 	uint32_t device;   /* the volume, or else the disk */
+	uint32_t disk;
 	uint8_t io_type, kind : 4, io_mode : 4, attribution;
 	bool has_count : 1; /* until a call claims the request's count */
 	bool is_claimed : 1, is_complete : 1;
@@ -48,6 +49,8 @@ struct dependency {
 	int64_t own_bytes; /* 0 unless it may also carry other calls' bytes */
 };
 
+#define MAX_MIRRORS 8
+
 /* One call, to be compared with the I/Os that ended during it, the latest first. */
 struct call_search {
 	const struct file_call *call;
@@ -57,6 +60,10 @@ struct call_search {
 	 */
 	int64_t direct_bytes;
 	bool saw_unplaced;
+	struct disk_share {
+		uint32_t disk;
+		int64_t bytes;
+	} shares[MAX_MIRRORS]; /* of those bytes. The last stands for all further disks */
 };
 
 struct dependency find_dependency(struct call_search *search, const struct extent_io *io);

@@ -4,7 +4,7 @@ source "$ROOT/tests/lib/calls.sh"
 
 copies_and_ranges() {
 	as copier make-calls copy "$MNT/source" >"$MNT/copy"
-	as cloner xfs_io -f -c "copy_range -s 512k -l 256k $MNT/source" -c fsync "$MNT/twin"
+	as cloner xfs_io -f -c syncfs -c "copy_range -s 512k -l 256k $MNT/source" -c fsync "$MNT/twin"
 	as ranger make-calls ranges "$MNT/ranges"
 }
 

@@ -379,6 +379,22 @@ TEST(operations_in_flight_together_each_get_their_own_bytes)
 	}
 }
 
+TEST(an_operation_on_a_volume_does_not_take_the_request_of_its_twin)
+{
+	begin();
+	for (int i = 0; i < 2; i++) {
+		struct file_call call = operation_of(CALL_READ, MODE_DIRECT, 10 * i, 100 + i, 0);
+		call.volume = TAKE_VALUE(call.disk, 0);
+		add(call);
+	}
+	for (int i = 0; i < 2; i++)
+		complete(IO_READ, data_by(1, BY_SUBMITTER, MODE_DIRECT), 10 * i + 1, 70 + i, 0,
+			 PAGE);
+	end();
+	EXPECT_EQUAL(made.rows[1].effect.disk_read_bytes, PAGE);
+	EXPECT_EQUAL(made.rows[2].effect.disk_read_bytes, PAGE);
+}
+
 TEST(an_operation_merged_into_a_request_with_no_offset_is_unknown)
 {
 	begin();
