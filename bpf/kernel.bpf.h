@@ -282,7 +282,7 @@ INLINE bool in_kernel_thread(void)
 /* An int, and later a byte. */
 INLINE bool is_on_cpu(struct task_struct *task)
 {
-	return bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+	return bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD(task, on_cpu);
 }
 
 /* How long the current task has waited for a CPU in all; -1 without CONFIG_SCHED_INFO. */

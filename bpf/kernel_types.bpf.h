@@ -65,6 +65,7 @@ struct blkcg_gq {
 };
 struct mm_struct {
 	unsigned long arg_start, arg_end, start_stack, end_code, exec_vm;
+	struct kioctx_table *ioctx_table;
 };
 struct ns_common {
 	unsigned int inum;
@@ -158,6 +159,7 @@ struct task_struct {
 	unsigned long nvcsw, nivcsw;
 	int on_cpu;
 	void *stack;
+	struct io_uring_task *io_uring;
 	struct nameidata *nameidata;
 };
 

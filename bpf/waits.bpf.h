@@ -24,8 +24,12 @@
 #define MAX_LONG_WAITS_PER_TICK 256
 #define MAX_SHORT_COUNT (1ULL << 18)
 
-/* Spares a search of the table at each ordinary wakeup. */
-bool has_seen_event_sleeps;
+/* These loads spare most switches and wakeups any call. */
+INLINE bool may_sleep_for_events(struct task_struct *task)
+{
+	return (bpf_core_field_exists(task->io_uring) && task->io_uring) ||
+	       (bpf_core_field_exists(task->mm->ioctx_table) && task->mm->ioctx_table);
+}
 
 INLINE __u64 registers_of(struct task_struct *task)
 {
@@ -44,6 +48,12 @@ INLINE bool is_uninterruptible(__u32 state)
 	return (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
 }
 
+INLINE bool waits_for_events(__u32 call)
+{
+	return call == __NR_io_getevents || call == __NR_io_pgetevents ||
+	       call == __NR_io_uring_enter;
+}
+
 #define NO_SLEEP (-1)
 
 /* The flags with which a sleep begins, or NO_SLEEP if it cannot be for storage. */
@@ -51,14 +61,13 @@ INLINE int kind_of_sleep(struct task_struct *task, __u32 state)
 {
 	if (!(state & (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE)) || state & TASK_NOLOAD)
 		return NO_SLEEP;
-	__u32 call = call_of(task);
 	if (state & TASK_INTERRUPTIBLE)
-		return call == __NR_io_getevents || call == __NR_io_pgetevents ||
-				       call == __NR_io_uring_enter ?
+		return may_sleep_for_events(task) && waits_for_events(call_of(task)) ?
 			       SLEEP_FOR_EVENTS :
 			       NO_SLEEP;
 	if (BPF_CORE_READ_BITFIELD(task, in_iowait))
 		return SLEEP_IN_IOWAIT | (task->flags & PF_KTHREAD ? SLEEP_OF_KERNEL_THREAD : 0);
+	__u32 call = call_of(task);
 #ifdef __NR_vfork
 	if (call == __NR_vfork)
 		return NO_SLEEP;
@@ -164,8 +173,6 @@ int BPF_PROG(wait_switch, bool preempted, struct task_struct *task)
 		count_loss(LOSS_WAITS);
 		return 0;
 	}
-	if (flags & SLEEP_FOR_EVENTS && !has_seen_event_sleeps)
-		has_seen_event_sleeps = true;
 	state->switches = switches_of(task);
 	state->asleep_ns = bpf_ktime_get_ns();
 	state->flags = flags | (state->met_suspended ? SLEEP_ON_SUSPENDED : 0);
@@ -379,7 +386,8 @@ INLINE void add_short_sleep(struct sleeper_state *state, __u32 disk, __u64 slept
 SEC("tp_btf/sched_waking")
 int BPF_PROG(wait_waking, struct task_struct *task)
 {
-	if ((!has_seen_event_sleeps && !is_uninterruptible(task->__state)) || !settings.recording)
+	if ((!is_uninterruptible(task->__state) && !may_sleep_for_events(task)) ||
+	    !settings.recording)
 		return 0;
 	int slot = find_sleeper(address_of(task));
 	struct sleeper_state *state = sleeper_at(slot);
