@@ -70,7 +70,7 @@ static const struct wait_rule rules[] = {
 
 	{ "filemap_get_pages filemap_update_page filemap_read* filemap_fault do_read_cache_folio "
 	  "__bread_gfp __bh_read __block_write_begin_int ext4_block_write_begin ext4_read_bh* ext4_bread* "
-	  "__ext4_find_entry __ext4_get_inode_loc ext4_wait_block_bitmap ext4_read_inode_bitmap "
+	  "__ext4_find_entry __ext4_get_inode_loc ext4_wait_block_bitmap ext4_read_*_bitmap* "
 	  "iomap_read_folio_sync iomap_*read_folio_range* iomap_write_begin xfs_buf_iowait "
 	  "read_extent_buffer_pages btrfs_read_extent_buffer prepare_uptodate_*",
 	  NULL, REASON_READ },

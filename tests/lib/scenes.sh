@@ -19,11 +19,18 @@ virtio_disk() {
 	write_file "$serial/queue/max_sectors_kb" 512
 }
 
+# new_quiet_fs TYPE: on DISK. Left to itself, ext4 reads its bitmaps at some moment after mounting.
+new_quiet_fs() {
+	local options=
+	[[ $1 != ext4 ]] || options=no_prefetch_block_bitmaps
+	DEVICE=$DISK new_fs "$1" "$options"
+}
+
 # new_quick_fs TYPE [FILE:MEBIBYTES...]: at MNT, with those files. It is quick until slow_down.
 new_quick_fs() {
 	local file
 	virtio_disk quick
-	DEVICE=$DISK new_fs "$1"
+	new_quiet_fs "$1"
 	for file in "${@:2}"; do
 		dd if=/dev/zero of="$MNT/${file%:*}" bs=1M count="${file#*:}" oflag=direct status=none
 	done

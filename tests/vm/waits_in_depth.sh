@@ -89,11 +89,13 @@ test_an_io_uring_reader_waits_behind_a_neighbour() {
 # QEMU does not slow discards. This disk takes one command at a time, in order, and 10 ms for each.
 test_an_fsync_waits_behind_discards() {
 	new_scsi_disk lbpu=1 max_queue=1 ndelay=1000
-	DEVICE=$DISK new_fs ext4
+	new_quiet_fs ext4
 	fill "$MNT/table" 1 conv=fsync
 	set_queue scheduler mq-deadline
 	set_queue iosched/write_expire 0
 	set_queue nr_requests 256
+	# Where this limit is the scheduler's own, it may not follow nr_requests.
+	[[ ! -e /sys/block/sda/queue/iosched/async_depth ]] || set_queue iosched/async_depth 256
 	set_queue wbt_lat_usec 0
 	set_queue discard_max_bytes $((256 << 10))
 	write_file /sys/bus/pseudo/drivers/scsi_debug/ndelay 10000000
