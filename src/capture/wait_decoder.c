@@ -178,11 +178,12 @@ struct error *decode_short_waits(struct decoder *decoder, const struct short_wai
 	return add_wait(decoder, &wait);
 }
 
-#define for_each_record(record, output)                                                     \
-	for (const struct wait_record *record =                                             \
-		     (const void *)(output)->items; /* NOLINT: a name */                    \
-	     (record) && (const char *)((record) + 1) <= (output)->items + (output)->count; \
-	     (record)++)
+/* NULL past the last. */
+static const struct wait_record *record_at(const probe_output *records, size_t index)
+{
+	const struct wait_record *first = (const void *)records->items;
+	return index < records->count / sizeof(*first) ? first + index : NULL;
+}
 
 struct error *decode_sleepers(struct decoder *decoder, const probe_output *records)
 {
@@ -193,8 +194,8 @@ struct error *decode_sleepers(struct decoder *decoder, const probe_output *recor
 			return error_no_memory();
 	}
 	int64_t counted = decoder->counters.waits;
-	for_each_record(record, records)
-	{
+	const struct wait_record *record;
+	for (size_t i = 0; (record = record_at(records, i)); i++) {
 		struct io_wait wait = wait_of(decoder, &record->facts);
 		if (!map_get(&ended, (int64_t[]){ wait.start_ns, wait.thread }))
 			TRY(decode_wait(decoder, record));
@@ -206,8 +207,8 @@ struct error *decode_sleepers(struct decoder *decoder, const probe_output *recor
 struct error *outline_sleepers(struct decoder *decoder, const probe_output *records,
 			       wait_list *waits)
 {
-	for_each_record(record, records)
-	{
+	const struct wait_record *record;
+	for (size_t i = 0; (record = record_at(records, i)); i++) {
 		struct io_wait wait;
 		struct wait_site *site;
 		TRY(outline_wait(decoder, record, &wait, &site));
