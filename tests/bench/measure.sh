@@ -70,12 +70,12 @@ show() {
 		print target ? \"  target \" target (value ${4:-> 0} ? \": met\" : \": MISSED\") : \"\" }"
 }
 
-# show_interval BASE A B
+# show_interval BASE A B [UNIT]
 show_interval() {
 	local min max
-	read -r min max < <(added_ratio_range "$@")
-	show "  its 90% confidence interval, from" "$min" x
-	show "  to" "$max" x
+	read -r min max < <(added_ratio_range "${@:1:3}")
+	show "  its 90% confidence interval, from" "$min" "${4:-x}"
+	show "  to" "$max" "${4:-x}"
 }
 
 trace_value() {

@@ -31,9 +31,19 @@ for ((round = 0; round < 3 * ROUNDS; round++)); do
 	calculate "$(tail -n 1 with.pipe) / $(tail -n 1 untraced.pipe)" >>ratio.pipe
 done
 
+# show_median_interval SAMPLES UNIT
+show_median_interval() {
+	sed 's/.*/0/' "$1" >zeros
+	sed 's/.*/1/' "$1" >ones
+	show_interval zeros "$1" ones "$2"
+}
+
 show "libaio at depth 32: CPU per I/O, with --no-waits" "$(median without.deep)" us
 show "  added by waits" "$(median added.deep)" us '<= 0.3'
+show_median_interval added.deep us
 show "One read at a time: CPU per I/O, with --no-waits" "$(median without.single)" us
 show "  added by waits" "$(median added.single)" us '<= 0.3'
+show_median_interval added.single us
 show "perf bench sched pipe: a round trip, untraced" "$(median untraced.pipe) * 5" us
 show "  recorded / untraced" "$(median ratio.pipe)" x '<= 1.05'
+show_median_interval ratio.pipe x
