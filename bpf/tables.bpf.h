@@ -152,15 +152,6 @@ struct visit_count {
 	__u64 jiffy, count;
 };
 
-/* Returns how many came before in this timer tick. */
-INLINE __u64 count_visit(struct visit_count *visits)
-{
-	__u64 jiffy = bpf_jiffies64();
-	if (visits->jiffy != jiffy)
-		*visits = (struct visit_count){ jiffy };
-	return visits->count++;
-}
-
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
@@ -176,5 +167,8 @@ VERIFIED_ONCE int may_visit_in_interrupt(void)
 {
 	__u32 zero = 0;
 	struct visit_count *visits = bpf_map_lookup_elem(&visit_counts, &zero);
-	return visits && count_visit(visits) < MAX_VISITS_PER_TICK;
+	__u64 jiffy = bpf_jiffies64();
+	if (visits && visits->jiffy != jiffy)
+		*visits = (struct visit_count){ jiffy };
+	return visits && visits->count++ < MAX_VISITS_PER_TICK;
 }

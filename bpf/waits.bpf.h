@@ -13,15 +13,14 @@
 /* A thread that queued a bio longer ago than this is not taken to be sleeping for it. */
 #define FRESH_NS (10 * NS_PER_MILLISECOND)
 #define FRESH_FOR_EVENTS_NS (60 * NS_PER_SECOND)
-/* Ending the pages of the largest request takes less, unless the CPU is a virtual one that paused.
- */
+/* Ending the largest request takes less, unless a virtual CPU pauses. */
 #define COMPLETION_NS (2 * NS_PER_MILLISECOND)
 #define PAUSED_COMPLETION_NS (100 * NS_PER_MILLISECOND)
 /* A wakeup lies this far down the stack from the completion that it is part of, at most. */
 #define MAX_DEEPER_BYTES 7168
 #define MAX_SHALLOWER_BYTES 1024
 /* One commit or thaw may wake thousands, with interrupts off. */
-#define MAX_LONG_WAITS_PER_TICK 256
+#define MAX_BURST_WAITS 256
 #define MAX_SHORT_COUNT (1ULL << 18)
 
 /* These loads spare most switches and wakeups any call. */
@@ -117,8 +116,7 @@ INLINE void find_used_file(struct used_file *used, const struct sleeper_state *s
 	place_used_file(used);
 }
 
-/* For a sleep that follows no bio of the thread's own. Returns the inode if its disk is recorded.
- */
+/* For a sleep that follows no bio of its own. Returns the inode if its disk is recorded. */
 VERIFIED_ONCE __u64 examine_sleep(struct sleeper_state *state)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -296,7 +294,7 @@ INLINE bool is_on_own_stack(struct task_struct *task, __u64 stack_address)
 
 struct waking_cpu {
 	struct wait_draft draft;
-	struct visit_count long_waits;
+	__u64 burst, burst_count;
 };
 
 struct {
@@ -306,12 +304,19 @@ struct {
 	__type(value, struct waking_cpu);
 } waking_cpus SEC(".maps");
 
-/* NULL once this CPU has used up its allowance. */
-INLINE struct wait_draft *take_draft(void)
+/* NULL late in a burst, which lasts until a tick, a switch or another completion. */
+INLINE struct wait_draft *take_draft(const struct last_completion *completion)
 {
 	__u32 zero = 0;
 	struct waking_cpu *cpu = bpf_map_lookup_elem(&waking_cpus, &zero);
-	if (cpu && count_visit(&cpu->long_waits) < MAX_LONG_WAITS_PER_TICK)
+	struct task_struct *waker = bpf_get_current_task_btf();
+	__u64 burst = mix(mix(mix(bpf_jiffies64(), address_of(waker)), switches_of(waker)),
+			  completion ? completion->time_ns : 0);
+	if (cpu && cpu->burst != burst) {
+		cpu->burst = burst;
+		cpu->burst_count = 0;
+	}
+	if (cpu && cpu->burst_count++ < MAX_BURST_WAITS)
 		return &cpu->draft;
 	count_loss(LOSS_WAITS);
 	return NULL;
@@ -401,7 +406,7 @@ int BPF_PROG(wait_waking, struct task_struct *task)
 		return 0;
 	}
 	bool is_long = slept_ns >= wait_threshold_ns || state->flags & SLEEP_MAY_FREEZE;
-	struct wait_draft *draft = is_long ? take_draft() : NULL;
+	struct wait_draft *draft = is_long ? take_draft(completion) : NULL;
 	if (draft) {
 		end_long_sleep((void *)ctx, draft, state, completion);
 	} else if (short_sleep_counts(state, completion) && slept_ns < SHORT_TIME_MASK / 2) {

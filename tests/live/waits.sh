@@ -113,6 +113,26 @@ test_a_stuck_open_names_its_directory() {
 		"unfinished|frozen|$MNT/spool|freezer"
 }
 
+test_a_crowd_that_wakes_at_once_is_all_counted() {
+	new_fs ext4
+	touch "$MNT"/log{1..600}
+	start_recording
+	freeze
+	for file in "$MNT"/log*; do
+		as crowd dd if=/dev/zero of="$file" bs=1 count=1 conv=notrunc,nocreat status=none &
+		[[ -e crowd ]] || await "the program's name" test -e crowd
+	done
+	all_are_asleep() { (($(pgrep --count --runstates D --full "^$WORK/crowd") == 600)); }
+	await "the crowd to sleep" all_are_asleep
+	sleep 0.2
+	fsfreeze --unfreeze "$MNT"
+	wait
+	ioledger stop --name "$RECORDING"
+	expect "SELECT count(DISTINCT pid), sum(reason IS 'frozen') >= 256,
+			sum(state = 'summed') <= (SELECT value FROM trace_info WHERE key = 'loss.waits')
+		FROM io_wait WHERE process_name = 'crowd' AND wait_time_ns > 2e8 AND reason IS NOT 'lock'" "600|1|1"
+}
+
 test_waits_on_other_disks_leave_no_trace() {
 	new_loop 64M
 	RECORDED=("$DISK")

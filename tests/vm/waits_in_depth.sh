@@ -2,6 +2,20 @@
 # shellcheck shell=bash source=tests/lib/scenes.sh
 source "$ROOT/tests/lib/scenes.sh"
 
+test_a_read_waits_for_a_suspended_volume() {
+	suspend_for_a_while() {
+		run_culprit dmsetup dmsetup suspend --nolockfs --noudevsync paused
+		sleep 2
+		dmsetup resume --noudevsync paused
+	}
+	new_disk
+	new_mapping paused "0 $(blockdev --getsz "$DISK") linear $DISK 0"
+	new_fs ext4
+	fill "$MNT/table" 1 oflag=direct
+	play db read "$MNT/table" suspend_for_a_while
+	expect_stall db frozen
+}
+
 test_buffered_reads_are_held_by_io_max() {
 	TARGET=all read_under_io_max rbps=1400000 bs=128k
 }
