@@ -372,19 +372,27 @@ static struct error *charge_task(const struct step *step, struct waker task, int
 					    step->via, work });
 }
 
+/* A freezer is seen only if it sleeps, so one from before a thaw does not stand for the next. */
+static struct waker present_freezer(const struct file_system_users *users,
+				    const struct io_wait *wait)
+{
+	return users->thawed_ns && users->thawed_ns <= wait->start_ns ? (struct waker){ 0 } :
+									users->freezer;
+}
+
 /* Whoever suspends a volume does not say which, so it counts only where there is no other. */
 static struct error *follow_freeze(const struct step *step)
 {
 	const struct io_wait *wait = step->wait;
-	struct waker freezer = { 0 };
-	if (wait_device(wait))
-		freezer = evidence_users_of(step->evidence, wait_device(wait)).freezer;
+	struct file_system_users own = evidence_users_of(step->evidence, wait_device(wait));
 	struct file_system_users volumes = evidence_users_of(step->evidence, 0);
+	struct waker freezer =
+		wait_device(wait) ? present_freezer(&own, wait) : (struct waker){ 0 };
 	bool is_sole =
 		!volumes.contested_ns || wait->start_ns - volumes.contested_ns > SUSPENSION_NS;
 	if (!freezer.process && wait->volume && !wait->disk &&
 	    (is_sole || volumes.freezer.process == wait->waker.process))
-		freezer = volumes.freezer;
+		freezer = present_freezer(&volumes, wait);
 	return charge_task(step, freezer, step->span.to_ns - step->span.from_ns, CULPRIT_FROZE);
 }
 

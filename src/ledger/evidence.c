@@ -41,6 +41,13 @@ static void forget_freezers(struct evidence *evidence)
 	}
 }
 
+static void note_thaw(struct evidence *evidence, uint32_t device, int64_t time_ns)
+{
+	struct file_system_users *users = map_get(&evidence->file_systems, &device);
+	if (users && !users->thawed_ns)
+		users->thawed_ns = time_ns;
+}
+
 struct error *evidence_add_wait(struct evidence *evidence, const struct io_wait *wait,
 				int64_t end_ns)
 {
@@ -51,6 +58,11 @@ struct error *evidence_add_wait(struct evidence *evidence, const struct io_wait 
 	struct past_wait *past = &evidence->waits[++evidence->wait_count % KEPT_WAITS];
 	*past = (struct past_wait){ *wait, TAKE_VALUE(*latest, evidence->wait_count) };
 	past->wait.end_ns = end_ns;
+	if (wait->reason == REASON_FROZEN && wait->state != WAIT_UNFINISHED) {
+		note_thaw(evidence, wait_device(wait), end_ns);
+		if (wait->volume)
+			note_thaw(evidence, 0, end_ns);
+	}
 	bool shows_committer = wait->reason == REASON_JOURNAL_COMMIT && wait_device(wait) &&
 			       wait->waker.is_kernel_thread && !wait->waker.work;
 	if (!shows_committer && !(wait->traits & WAIT_WHILE_FREEZING))
@@ -69,6 +81,7 @@ struct error *evidence_add_wait(struct evidence *evidence, const struct io_wait 
 		users->contested_ns = users->frozen_ns;
 	users->freezer = (struct waker){ wait->process, wait->thread };
 	users->frozen_ns = end_ns + 1;
+	users->thawed_ns = 0;
 	return NULL;
 }
 

@@ -39,6 +39,7 @@ struct span {
 struct file_system_users {
 	struct waker freezer, committer;
 	int64_t frozen_ns, contested_ns; /* when it, and when another process, last froze */
+	int64_t thawed_ns;		 /* when the first wait for that freeze ended, or 0 */
 };
 
 struct evidence {

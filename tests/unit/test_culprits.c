@@ -338,8 +338,10 @@ TEST(the_freezer_is_named_and_not_whoever_thaws)
 	add_wait(10 * DD, REASON_LOCK, 0, 1)->traits = WAIT_WHILE_FREEZING | WAIT_ONLY_EVIDENCE;
 	add_wait(10 * DB, REASON_FROZEN, 10 * MS, 510 * MS)->waker = (struct waker){ CP, 10 * CP };
 	add_wait(10 * DB, REASON_FROZEN, 600 * MS, 700 * MS)->disk = 2;
+	add_wait(10 * DB, REASON_FROZEN, 800 * MS, 900 * MS);
 	end(NS_PER_S);
-	EXPECT_EQUAL(made.count, 2);
+	EXPECT_EQUAL(made.count, 3);
+	EXPECT_CULPRIT(3, 0, UNKNOWN);
 	EXPECT_CULPRIT(1, DD, 500 * MS);
 	EXPECT_EQUAL(made.culprits[1].work, CULPRIT_FROZE);
 	EXPECT_CULPRIT(2, 0, UNKNOWN);

@@ -4,7 +4,7 @@ source "$ROOT/tests/lib/scenes.sh"
 
 test_a_read_waits_for_a_suspended_volume() {
 	suspend_for_a_while() {
-		run_culprit dmsetup dmsetup suspend --nolockfs --noudevsync paused
+		run_culprit dmsetup dmsetup suspend --noudevsync paused
 		sleep 2
 		dmsetup resume --noudevsync paused
 	}
