@@ -316,10 +316,7 @@ INLINE struct wait_draft *take_draft(const struct last_completion *completion)
 		cpu->burst = burst;
 		cpu->burst_count = 0;
 	}
-	if (cpu && cpu->burst_count++ < MAX_BURST_WAITS)
-		return &cpu->draft;
-	count_loss(LOSS_WAITS);
-	return NULL;
+	return cpu && cpu->burst_count++ < MAX_BURST_WAITS ? &cpu->draft : NULL;
 }
 
 INLINE void end_long_sleep(__u64 *arguments, struct wait_draft *draft, struct sleeper_state *state,
@@ -410,6 +407,8 @@ int BPF_PROG(wait_waking, struct task_struct *task)
 	if (draft) {
 		end_long_sleep((void *)ctx, draft, state, completion);
 	} else if (short_sleep_counts(state, completion) && slept_ns < SHORT_TIME_MASK / 2) {
+		if (is_long)
+			count_loss(LOSS_WAITS);
 		if (!(state->flags & SLEEP_IS_NAMED))
 			set_actor(state, actor_of(task));
 		add_short_sleep(state, completion ? completion->disk : state->disk, slept_ns);

@@ -114,6 +114,9 @@ test_a_stuck_open_names_its_directory() {
 }
 
 test_a_crowd_that_wakes_at_once_is_all_counted() {
+	new_loop 64M
+	ioledger start --name "$RECORDING-other" -o other.db --disk "$DISK"
+	defer ioledger stop --name "$RECORDING-other"
 	new_fs ext4
 	touch "$MNT"/log{1..600}
 	start_recording
@@ -131,6 +134,8 @@ test_a_crowd_that_wakes_at_once_is_all_counted() {
 	expect "SELECT count(DISTINCT pid), sum(reason IS 'frozen') >= 256,
 			sum(state = 'summed') <= (SELECT value FROM trace_info WHERE key = 'loss.waits')
 		FROM io_wait WHERE process_name = 'crowd' AND wait_time_ns > 2e8 AND reason IS NOT 'lock'" "600|1|1"
+	ioledger stop --name "$RECORDING-other"
+	expect_sql other.db "SELECT value FROM trace_info WHERE key = 'loss.waits'" 0
 }
 
 test_waits_on_other_disks_leave_no_trace() {
