@@ -27,7 +27,7 @@ struct slot_cache {
 };
 
 struct collector {
-	const struct metrics_options *options;
+	struct metrics_options options;
 	struct pipeline pipeline;
 	const struct name_table *names; /* of the batch being taken */
 	struct series_table tables[FAMILY_COUNT];
@@ -106,7 +106,7 @@ static struct error *find_slot(struct collector *collector, enum family family,
 	for (enum series_rank rank = family == FAMILY_DISK ? SERIES_OTHER_NAMES : SERIES_NAMED;
 	     !known(*index); rank++) {
 		struct label_text labels;
-		TRY(make_labels(collector->options, collector->names, family, key, rank, &labels));
+		TRY(make_labels(&collector->options, collector->names, family, key, rank, &labels));
 		TRY(series_table_find(&collector->tables[family], &labels, rank, collector->now_ns,
 				      index));
 	}
@@ -182,7 +182,7 @@ static struct error *take_rows(void *target, const struct ledger_row *rows, size
 	while (count && rows[count - 1].request->state == STATE_UNFINISHED)
 		count--;
 	for (int family = 0; family < FIRST_WAIT_FAMILY; family++) {
-		if (family == FAMILY_PATH && !collector->options->path_prefixes.count)
+		if (family == FAMILY_PATH && !collector->options.path_prefixes.count)
 			continue;
 		for (size_t i = 0; i < count; i++)
 			TRY(add_to_family(collector, family, &rows[i]));
@@ -299,7 +299,7 @@ struct error *collector_new(const struct metrics_options *options, int loss_coun
 	AUTO(collector_free) struct collector *collector = calloc(1, sizeof(*collector));
 	if (!collector)
 		return error_no_memory();
-	collector->options = options;
+	collector->options = *options;
 	pthread_mutex_init(&collector->snapshots_lock, NULL);
 	pthread_mutex_init(&collector->registry.lock, NULL);
 	TRY(pipeline_open_without_store(&collector->pipeline, take_rows, collector));
@@ -322,7 +322,7 @@ struct error *collector_new(const struct metrics_options *options, int loss_coun
 
 struct error *collector_serve(struct collector *collector, struct address_text *address)
 {
-	union listen_address bound = collector->options->address;
+	union listen_address bound = collector->options.address;
 	TRY(endpoint_start(&bound, &collector->registry, &collector->endpoint));
 	*address = listen_address_format(&bound);
 	return NULL;

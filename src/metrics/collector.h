@@ -13,8 +13,8 @@
 
 struct collector;
 
-/* The options must outlive the collector. The first `loss_count` loss counters apply, but those of
- * waits only with waits. */
+/* The options are copied, but their prefixes must outlive the collector. The first `loss_count`
+ * loss counters apply, but those of waits only with waits. */
 MUST_CHECK struct error *collector_new(const struct metrics_options *options, int loss_count,
 				       bool has_waits, struct collector **result);
 /* Serves the registry until the collector is freed, and says where. */
