@@ -10,7 +10,7 @@
 struct settings {
 	VECTOR(const char *) copies;
 	struct result_settings key;
-	bool force;
+	bool force, keeps_kernel;
 };
 
 static struct error *add_copy(void *target, const char *value)
@@ -25,6 +25,8 @@ static const struct option_spec options[] = {
 	{ "force", 0, NULL, "replace OUT if it exists", option_set_true, SETTING(force) },
 	{ "key", 0, "FILE", "list each alias beside its original in FILE, which is not for sharing",
 	  option_set_text, SETTING(key.path), .offer = offer_files },
+	{ "keep-kernel", 0, NULL, "keep the names of the kernel's threads, modules and functions",
+	  option_set_true, SETTING(keeps_kernel) },
 	{ NULL },
 };
 
@@ -74,7 +76,8 @@ static struct error *run(struct invocation *invocation)
 		snprintf(name, sizeof(name), "redacted%zu", i + 1);
 		const char *path = settings->copies.items[i];
 		TRY(trace_redact(dataset->sources.items[i].trace, &aliases,
-				 &(struct redaction_target){ path, settings->force, name }));
+				 &(struct redaction_target){ path, settings->force, name,
+							     settings->keeps_kernel }));
 		say("Wrote %s. Its times, sizes, offsets and pids are the original's.", path);
 	}
 	return wants_key ? write_key(&settings->key, &aliases) : NULL;
@@ -95,6 +98,7 @@ const struct command redact_command = {
 	.details = "Times, sizes, offsets and pids stay as they are. Traces that are "
 		   "redacted together share their aliases, and can be compared.\n",
 	.examples = "ioledger redact t.db -o shared.db --key private.csv\n"
+		    "ioledger redact t.db -o vendor.db --keep-kernel\n"
 		    "ioledger redact old.db new.db -o a.db -o b.db\n",
 	.groups = GROUPS({ "Options", options, .release = free_copies }),
 	.settings_size = sizeof(struct settings),

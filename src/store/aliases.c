@@ -29,7 +29,7 @@ static struct short_text alias_of(enum alias_kind kind, size_t id)
 	return alias;
 }
 
-static struct error *keep(struct aliases *aliases, const char *text, size_t length)
+struct error *alias_keep(struct aliases *aliases, const char *text, size_t length)
 {
 	TRY(vector_reserve(&aliases->text, aliases->text.count + length + 1));
 	memcpy(aliases->text.items + aliases->text.count, text, length);
@@ -37,20 +37,20 @@ static struct error *keep(struct aliases *aliases, const char *text, size_t leng
 	return NULL;
 }
 
-static struct error *replace(struct aliases *aliases, enum alias_kind kind, const char *text,
-			     size_t length)
+struct error *alias_part(struct aliases *aliases, enum alias_kind kind, const char *text,
+			 size_t length)
 {
 	if (!length)
 		return NULL;
 	int64_t id;
 	TRY(pool_add_bytes(&aliases->originals[kind], text, length, &id));
 	struct short_text alias = alias_of(kind, id);
-	return keep(aliases, alias.text, strlen(alias.text));
+	return alias_keep(aliases, alias.text, strlen(alias.text));
 }
 
 struct error *alias_whole(struct aliases *aliases, enum alias_kind kind, const char *text)
 {
-	return replace(aliases, kind, text, strlen(text));
+	return alias_part(aliases, kind, text, strlen(text));
 }
 
 static struct error *replace_pieces(struct aliases *aliases, const char *text, char separator,
@@ -63,7 +63,7 @@ static struct error *replace_pieces(struct aliases *aliases, const char *text, c
 		TRY(replace_piece(aliases, text, end - text));
 		if (!*end)
 			return NULL;
-		TRY(keep(aliases, end, 1));
+		TRY(alias_keep(aliases, end, 1));
 		text = end + 1;
 	}
 }
@@ -72,10 +72,10 @@ static struct error *replace_file_name(struct aliases *aliases, const char *name
 {
 	const char *dot = memrchr(name, '.', length), *end = name + length;
 	if (!dot || dot == name || dot + 1 == end)
-		return replace(aliases, ALIAS_NAME, name, length);
-	TRY(replace(aliases, ALIAS_NAME, name, dot - name));
-	TRY(keep(aliases, dot, 1));
-	return replace(aliases, ALIAS_EXTENSION, dot + 1, end - dot - 1);
+		return alias_part(aliases, ALIAS_NAME, name, length);
+	TRY(alias_part(aliases, ALIAS_NAME, name, dot - name));
+	TRY(alias_keep(aliases, dot, 1));
+	return alias_part(aliases, ALIAS_EXTENSION, dot + 1, end - dot - 1);
 }
 
 struct error *alias_path(struct aliases *aliases, const char *path)
@@ -91,8 +91,8 @@ struct error *alias_labelled_process(struct aliases *aliases, const char *label)
 	if (!digits || digits > 7 || strcmp(open + 1 + digits, ")") != 0 || open == label ||
 	    open[-1] != ' ')
 		return alias_whole(aliases, ALIAS_PROCESS, label);
-	TRY(replace(aliases, ALIAS_PROCESS, label, open - 1 - label));
-	return keep(aliases, open - 1, strlen(open - 1));
+	TRY(alias_part(aliases, ALIAS_PROCESS, label, open - 1 - label));
+	return alias_keep(aliases, open - 1, strlen(open - 1));
 }
 
 static bool is_word(const char *text, size_t length, const char *word)
@@ -103,29 +103,30 @@ static bool is_word(const char *text, size_t length, const char *word)
 static struct error *replace_module(struct aliases *aliases, const char *module, size_t length)
 {
 	if (is_word(module, length, "kernel") || is_word(module, length, "?"))
-		return keep(aliases, module, length);
+		return alias_keep(aliases, module, length);
 	bool is_library = memmem(module, length, ".so.", 4) ||
 			  (length > 3 && is_word(module + length - 3, 3, ".so"));
-	return replace(aliases, is_library ? ALIAS_LIBRARY : ALIAS_MODULE, module, length);
+	return alias_part(aliases, is_library ? ALIAS_LIBRARY : ALIAS_MODULE, module, length);
 }
 
-static struct error *replace_frame(struct aliases *aliases, const char *frame, size_t length)
+struct error *alias_frame(struct aliases *aliases, const char *frame, size_t length)
 {
 	if (is_word(frame, length, "BROKEN"))
-		return keep(aliases, frame, length);
+		return alias_keep(aliases, frame, length);
 	const char *mark = memchr(frame, '!', length), *function = mark ? mark + 1 : frame;
 	if (mark) {
 		TRY(replace_module(aliases, frame, mark - frame));
-		TRY(keep(aliases, mark, 1));
+		TRY(alias_keep(aliases, mark, 1));
 	}
 	length -= function - frame;
-	return is_word(function, length, "?") ? keep(aliases, function, length) :
-						replace(aliases, ALIAS_FUNCTION, function, length);
+	return is_word(function, length, "?") ?
+		       alias_keep(aliases, function, length) :
+		       alias_part(aliases, ALIAS_FUNCTION, function, length);
 }
 
 struct error *alias_stack(struct aliases *aliases, const char *stack)
 {
-	return replace_pieces(aliases, stack, ';', replace_frame);
+	return replace_pieces(aliases, stack, ';', alias_frame);
 }
 
 struct error *aliases_emit(const struct aliases *aliases, const struct row_sink *sink)

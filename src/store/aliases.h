@@ -32,6 +32,10 @@ struct aliases {
 void aliases_free(struct aliases *aliases);
 #define AUTO_ALIASES __attribute__((cleanup(aliases_free)))
 
+/* These two take a part of a text. The first keeps it as it is. */
+MUST_CHECK struct error *alias_keep(struct aliases *aliases, const char *text, size_t length);
+MUST_CHECK struct error *alias_part(struct aliases *aliases, enum alias_kind kind, const char *text,
+				    size_t length);
 MUST_CHECK struct error *alias_whole(struct aliases *aliases, enum alias_kind kind,
 				     const char *text);
 /* Keeps the slashes, and the dot before each extension. */
@@ -40,6 +44,8 @@ MUST_CHECK struct error *alias_path(struct aliases *aliases, const char *path);
 MUST_CHECK struct error *alias_labelled_process(struct aliases *aliases, const char *label);
 /* Keeps the frames apart, and ioledger's own words: kernel, BROKEN and ?. */
 MUST_CHECK struct error *alias_stack(struct aliases *aliases, const char *stack);
+/* The same for one frame. */
+MUST_CHECK struct error *alias_frame(struct aliases *aliases, const char *frame, size_t length);
 
 /* Each alias beside its original. */
 MUST_CHECK struct error *aliases_emit(const struct aliases *aliases, const struct row_sink *sink);

@@ -7,6 +7,7 @@ core_sources += files(
   'database.c',
   'facts.c',
   'hot_journal.c',
+  'kernel_text.c',
   'labels.c',
   'log_index.c',
   'losses.c',

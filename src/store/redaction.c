@@ -7,6 +7,7 @@
 #include "base/draft.h"
 #include "base/text.h"
 #include "store/info_keys.h"
+#include "store/kernel_text.h"
 #include "store/redaction_rules.h"
 #include "store/schema.h"
 #include "store/trace.h"
@@ -15,19 +16,24 @@
 struct copy {
 	struct trace *original;
 	struct aliases *aliases;
+	const struct kernel_rows *kernel; /* NULL unless its names are kept */
 	sqlite3 *db;
 };
 
-static struct error *redact(void *aliases, const char *table, const char *column, const char **text)
+static struct error *redact(void *target, const struct text_place *place, const char **text)
 {
-	return redact_text(aliases, table, column, text);
+	const struct copy *copy = target;
+	bool done = false;
+	if (copy->kernel)
+		TRY(keep_kernel_text(copy->kernel, copy->aliases, place, text, &done));
+	return done ? NULL : redact_text(copy->aliases, place->table, place->column, text);
 }
 
 static struct error *copy_table(void *target, sqlite3_stmt *row)
 {
 	const struct copy *copy = target;
 	const char *table = column_text(row, 0);
-	return table ? trace_copy_table(copy->original, copy->db, table, redact, copy->aliases) :
+	return table ? trace_copy_table(copy->original, copy->db, table, redact, target) :
 		       error_no_memory();
 }
 
@@ -46,12 +52,12 @@ static struct error *copy_info(const struct copy *copy, const char *name)
 	}
 	TRY(STATEMENT_RUN(insert, SQL_TEXT(INFO_NAME), SQL_TEXT(name)));
 	TRY(STATEMENT_RUN(insert, SQL_TEXT(INFO_VERSION), SQL_TEXT(IOLEDGER_VERSION)));
-	return STATEMENT_RUN(
-		insert, SQL_TEXT(INFO_NOTE_PREFIX "redacted"),
-		SQL_TEXT(
-			had_notes ?
-				"Every name is an alias. The original has notes on how to read it, which were left out." :
-				"Every name is an alias."));
+	char note[200];
+	snprintf(note, sizeof(note), "Every name is an alias%s.%s",
+		 copy->kernel ? ", except those of the kernel's threads and functions" : "",
+		 had_notes ? " The original has notes on how to read it, which were left out." :
+			     "");
+	return STATEMENT_RUN(insert, SQL_TEXT(INFO_NOTE_PREFIX "redacted"), SQL_TEXT(note));
 }
 
 static struct error *fill(struct copy *copy, const struct trace_file *file, const char *name)
@@ -73,10 +79,13 @@ static struct error *fill(struct copy *copy, const struct trace_file *file, cons
 struct error *trace_redact(struct trace *trace, struct aliases *aliases,
 			   const struct redaction_target *target)
 {
+	__attribute__((cleanup(kernel_rows_free))) struct kernel_rows kernel = { 0 };
+	if (target->keeps_kernel)
+		TRY(kernel_rows_find(&kernel, trace));
 	__attribute__((cleanup(trace_file_release))) struct trace_file file = { 0 };
 	TRY(trace_file_draft(&file, target->path, target->replace));
 	note_draft(file.draft_path);
-	struct copy copy = { trace, aliases };
+	struct copy copy = { trace, aliases, target->keeps_kernel ? &kernel : NULL };
 	struct error *error = fill(&copy, &file, target->name);
 	sqlite3_close_v2(copy.db);
 	note_draft(NULL);

@@ -6,8 +6,9 @@
 
 struct redaction_target {
 	const char *path;
-	bool replace;	  /* an existing file */
-	const char *name; /* for the `trace` column */
+	bool replace;	   /* an existing file */
+	const char *name;  /* for the `trace` column */
+	bool keeps_kernel; /* the names of its threads and functions */
 };
 
 /* Traces that are redacted with the same aliases can still be compared. */

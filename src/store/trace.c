@@ -63,11 +63,11 @@ static struct error *bind_value(const struct table_copy *copy, sqlite3_stmt *row
 {
 	int type = sqlite3_column_type(row, column), status;
 	if (copy->rewrite && (type == SQLITE_TEXT || type == SQLITE_BLOB)) {
-		const char *name = sqlite3_column_name(row, column),
-			   *text = column_text(row, column);
+		struct text_place place = { copy->table, sqlite3_column_name(row, column),
+					    column_number(row, 0) };
+		const char *text = column_text(row, column);
 		text = text ? text : "";
-		TRY(name ? copy->rewrite(copy->target, copy->table, name, &text) :
-			   error_no_memory());
+		TRY(place.column ? copy->rewrite(copy->target, &place, &text) : error_no_memory());
 		status = sqlite3_bind_text(copy->insert, column + 1, text, -1, SQLITE_TRANSIENT);
 	} else {
 		status = sqlite3_bind_value(copy->insert, column + 1,

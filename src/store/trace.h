@@ -26,8 +26,13 @@ MUST_CHECK struct error *trace_blame(const struct trace *trace, struct error *er
 MUST_CHECK struct error *trace_each_row(const struct trace *trace, const char *sql,
 					row_callback *take, void *target);
 
+struct text_place {
+	const char *table, *column;
+	int64_t id; /* the row's first column */
+};
+
 /* Gives the text to be stored in place of a column's. It need last only until the next call. */
-typedef struct error *text_rewriter(void *target, const char *table, const char *column,
+typedef struct error *text_rewriter(void *target, const struct text_place *place,
 				    const char **text);
 
 /* Adds the rows of one of the trace's tables to the same table of `db`. `rewrite` may be NULL. */

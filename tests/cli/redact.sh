@@ -90,3 +90,59 @@ test_redact_destroys_nothing() {
 	expect_failure 1 "already exists" ioledger redact t.db -o r.db
 	expect_failure 2 "is a trace" ioledger redact t.db -o r.db --force --key t.db
 }
+
+test_keep_kernel_keeps_only_true_kernel_threads() {
+	make_trace k.db <<'EOF'
+io_id,process_name,pid,thread_name,tid,command_line,parent,io_type,size_bytes,disk,init_time_s,complete_time_s
+1,kworker/u8:2,10,kworker/u8:2,10,,kthreadd (2),write,512,secretdisk,0,1
+2,jbd2/secretdisk-8,11,jbd2/secretdisk-8,11,,kthreadd (2),write,512,secretdisk,1,2
+3,xfsaild/secret,12,xfsaild/secret,12,,kthreadd (2),write,512,secretdisk,2,3
+4,md_secret_raid5,13,md_secret_raid5,13,,kthreadd (2),write,512,secretdisk,3,4
+5,secret-manager,14,secret-manager,14,,kthreadd (2),write,512,secretdisk,4,5
+6,kworker/u8:2,15,kworker/u8:2,15,,secretsh (9),write,512,secretdisk,5,6
+7,kswapd0,16,kswapd0,16,secretd,kthreadd (2),write,512,secretdisk,6,7
+8,kswapd0,17,kswapd0,17,,kthreadd (22),write,512,secretdisk,7,8
+9,kswapd0secret,18,kswapd0secret,18,,kthreadd (2),write,512,secretdisk,8,9
+10,secretd,19,kworker/u8:2,20,,secretsh (9),write,512,secretdisk,9,10
+EOF
+	ioledger redact k.db -o r.db --keep-kernel
+	expect_equal "secrets left" "$(grep -aic secret r.db)" 0
+	sqlite3 r.db "SELECT process_name, thread_name, parent, disk FROM disk_io" >names
+	expect_output sed -E 's/process[0-9]+/alias/g' names <<'EOF'
+kworker/u8:2|kworker/u8:2|kthreadd (2)|device1
+jbd2/device1-8|jbd2/device1-8|kthreadd (2)|device1
+xfsaild/device2|xfsaild/device2|kthreadd (2)|device1
+device3_raid5|device3_raid5|kthreadd (2)|device1
+alias|alias|kthreadd (2)|device1
+alias|alias|alias (9)|device1
+alias|alias|kthreadd (2)|device1
+alias|alias|alias (22)|device1
+alias|alias|kthreadd (2)|device1
+alias|alias|alias (9)|device1
+EOF
+	ioledger redact k.db -o plain.db
+	expect_equal "without the option" "$(grep -aEc 'kworker|jbd2|kthreadd' plain.db)" 0
+}
+
+test_keep_kernel_keeps_only_true_kernel_frames() {
+	make_trace k.db <<'EOF'
+io_id,stack,io_type,size_bytes,disk,init_time_s,complete_time_s
+1,secretd!secret_main;kernel!entry_SYSCALL_64;kernel!vfs_write;ext4!ext4_file_write_iter,write,512,sda,0,1
+2,kernel!entry_secret;kernel!secret_main;ext4!secret_write;kernel!entry_SYSCALL_64;kernel!vfs_write,write,512,sda,1,2
+3,kernel!ret_from_fork;kernel!bpf_prog_0123456789abcdef_secret;kernel!submit_bio,write,512,sda,2,3
+4,BROKEN;kernel!secret_main;kernel!?;xfs!xfs_buf_submit,write,512,sda,3,4
+5,kernel!secret_main,write,512,sda,4,5
+EOF
+	ioledger redact k.db -o r.db --keep-kernel
+	expect_output sqlite3 r.db "SELECT stack FROM disk_io" <<'EOF'
+module1!function1;kernel!entry_SYSCALL_64;kernel!vfs_write;ext4!ext4_file_write_iter
+kernel!function2;kernel!function1;module2!function3;kernel!entry_SYSCALL_64;kernel!vfs_write
+kernel!ret_from_fork;kernel!function4;kernel!submit_bio
+BROKEN;kernel!function1;kernel!?;xfs!xfs_buf_submit
+kernel!function1
+EOF
+	make_secrets
+	ioledger redact secret.db -o all.db --keep-kernel
+	expect_equal "secrets left" "$(cat r.db all.db | grep -aic secret)" 0
+	expect_contains info "$(ioledger info all.db)" "except those of the kernel's"
+}

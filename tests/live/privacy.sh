@@ -103,3 +103,20 @@ test_a_copy_of_a_live_or_killed_trace_misses_its_log() {
 	is_cut_short() { [[ $(ioledger info t.db 2>&1) == *"t.db is incomplete: its recording was cut short"* ]]; }
 	await "the recorder's end" is_cut_short
 }
+
+test_a_vendors_copy_has_the_kernels_names_and_no_namesake() {
+	new_fs ext4
+	mkdir secret
+	cp "$BUILD/tests/live/programs/writer" secret/kernel
+	ln -s kernel secret/kswapd0
+	start_recording --stacks --command-lines=none
+	secret/kswapd0 "$MNT/secret" buffered compact commit
+	stop_recording
+	expect "SELECT DISTINCT process_name, stack GLOB 'kernel!_start;*;kernel!compact;*' FROM disk_io_part WHERE path = '~/secret'" "kswapd0|1"
+	ioledger redact t.db -o vendor.db --keep-kernel
+	expect_equal "names left" "$(grep -aEc "secret|kswapd0|compact|!main|libc|${DISK##*/}" vendor.db)" 0
+	expect_sql vendor.db "SELECT count(*) > 0, min(submitter GLOB 'jbd2/' || disk || '-8 (*)') FROM disk_io WHERE kind = 'journal'" "1|1"
+	local kernel_frames="SELECT DISTINCT substr(stack, instr(stack, 'kernel!entry_SYSCALL')) FROM disk_io_part WHERE kind = 'data' ORDER BY 1"
+	expect_contains "the frames" "$(query "$kernel_frames")" "kernel!vfs_write;"
+	expect_equal "the frames kept" "$(sqlite3 vendor.db "$kernel_frames")" "$(query "$kernel_frames")"
+}
