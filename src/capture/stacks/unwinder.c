@@ -109,7 +109,9 @@ static bool step_to_caller(struct walk *walk, const struct frame_rule *rule)
 	walk->registers = caller;
 	walk->pc = caller.values[rule->return_register] & CODE_ADDRESS_MASK;
 	walk->pc_is_exact = rule->is_signal;
-	while (walk->link < walk->links_end && walk->link_address < caller.values[REGISTER_SP])
+	/* On arm64, Go keeps a link just below its frame's stack pointer. */
+	while (walk->link < walk->links_end &&
+	       walk->link_address + sizeof(uint64_t) < caller.values[REGISTER_SP])
 		walk->link_address = walk->link++->caller_fp;
 	/* Memory that could not be read is zero. */
 	return rises && is_known(&caller, rule->return_register) &&

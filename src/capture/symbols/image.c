@@ -1,6 +1,7 @@
 #include "capture/symbols/image.h"
 
 #include "base/cleanup.h"
+#include "capture/symbols/function_name.h"
 
 /* Stands for what libelf and libdw keep besides the sections. */
 #define OVERHEAD_BYTES (64 * KIB)
@@ -131,8 +132,11 @@ static struct error *read_elf(struct image *image, int fd, debug_file_source nex
 	TRY(symbol_table_add(&image->symbols, image->elf, ".dynsym", &image->bytes));
 	frame_tables_read(&image->frames, image->elf, image->debug_file);
 	image->is_go = elf_file_section(image->elf, ".go.buildinfo", &(GElf_Shdr){ 0 });
+	if (image->is_go)
+		go_table_read(&image->go, image->elf);
 	read_prologues(image, fd);
-	image->bytes += image->frames.bytes + image->symbols.capacity * sizeof(struct symbol);
+	image->bytes += image->go.size + image->frames.bytes +
+			image->symbols.capacity * sizeof(struct symbol);
 	elf_cntl(image->debug_file, ELF_C_FDDONE);
 	elf_cntl(image->elf, ELF_C_FDDONE);
 	return NULL;
@@ -164,19 +168,28 @@ void image_free(struct image *image)
 	free(image);
 }
 
-const char *image_describe(const struct image *image, uint64_t offset, struct frame_rule *rule)
+/* `symbol` may be NULL. What a Go program's table leaves out is C, which need keep none. */
+static bool keeps_frame_pointer(const struct image *image, const struct symbol *symbol)
+{
+	return (image->is_go && !image->go.bytes) || (symbol && symbol->keeps_frame_pointer);
+}
+
+char *image_describe(const struct image *image, uint64_t offset, struct frame_rule *rule)
 {
 	*rule = (struct frame_rule){ RULE_ABSENT };
 	vector_for_each(segment, &image->code) {
 		if (offset - segment->p_offset >= segment->p_filesz)
 			continue;
 		uint64_t address = offset - segment->p_offset + segment->p_vaddr;
+		/* Ahead of the symbols, so that a stripped build has the same names. */
+		const char *go_name = go_table_find(&image->go, address, rule);
+		if (go_name)
+			return strndup(go_name, MAX_FUNCTION_NAME);
 		frame_tables_find(&image->frames, address, rule);
 		const struct symbol *symbol = symbol_table_find(&image->symbols, address);
-		if (rule->kind == RULE_ABSENT &&
-		    (image->is_go || (symbol && symbol->keeps_frame_pointer)))
+		if (rule->kind == RULE_ABSENT && keeps_frame_pointer(image, symbol))
 			rule->kind = RULE_FRAME_POINTER;
-		return symbol ? symbol->name : NULL;
+		return symbol ? function_name(symbol->name) : NULL;
 	}
 	return NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "base/vector.h"
 #include "capture/symbols/elf_file.h"
+#include "capture/symbols/go_table.h"
 #include "capture/symbols/unwind_rules.h"
 
 typedef VECTOR(struct symbol) symbol_table;
@@ -13,6 +14,7 @@ struct image {
 	VECTOR(GElf_Phdr) code;
 	symbol_table symbols;
 	struct frame_tables frames;
+	struct go_table go;
 	bool is_go; /* which always keeps a frame pointer */
 	size_t bytes;
 };
@@ -25,5 +27,5 @@ MUST_CHECK struct error *image_read(int fd, debug_file_source next_file, void *c
 				    struct image **result);
 void image_free(struct image *image);
 
-/* Of the code at an offset in the file. Returns its symbol, or NULL if none covers it. */
-const char *image_describe(const struct image *image, uint64_t offset, struct frame_rule *rule);
+/* Of the code at an offset in the file. Returns its frame's name as a new string, or NULL. */
+char *image_describe(const struct image *image, uint64_t offset, struct frame_rule *rule);

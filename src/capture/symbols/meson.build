@@ -1,6 +1,7 @@
 recorder_sources += files(
   'elf_file.c',
   'function_name.c',
+  'go_table.c',
   'image.c',
   'parser.c',
   'remote_image.c',

@@ -54,8 +54,7 @@ static void begin_load(int socket_fd)
 static void describe(int socket_fd, const struct image *image, uint64_t offset)
 {
 	struct site_reply reply = { 0 };
-	const char *symbol = image_describe(image, offset, &reply.rule);
-	AUTO_FREE char *function = symbol ? function_name(symbol) : NULL;
+	AUTO_FREE char *function = image_describe(image, offset, &reply.rule);
 	if (function)
 		snprintf(reply.function, sizeof(reply.function), "%s", function);
 	struct rusage usage;

@@ -61,7 +61,7 @@ struct frame_rule {
 	struct recipe cfa, recipes[REGISTER_COUNT];
 };
 
-/* .eh_frame, and .debug_frame, which is all that Go has. */
+/* .eh_frame and .debug_frame. */
 struct frame_tables {
 	Dwarf_CFI *exceptions; /* lies in the Elf that it was read from */
 	Dwarf *debug;
