@@ -55,7 +55,7 @@ test_blktrace_and_perf_see_the_same_requests() {
 profile_of_faults() {
 	remount
 	perf record --output=perf.data --quiet --no-buildid --no-bpf-event --event major-faults --count 1 --data -- \
-		"$PROGRAMS/make-calls" touch "$MNT/mapped" 8
+		"$PROGRAMS/make-calls" touch "$MNT/mapped" 8 >/dev/null
 	perf script --input=perf.data --show-mmap-events --fields addr | sed -En 's/.*MMAP2 [0-9/]*: (.*)/\1/p; s/^ *([0-9a-f]*005)$/fault at \1/p'
 }
 
@@ -80,9 +80,10 @@ test_stacks_that_the_kernel_cannot_take_are_counted() {
 	new_fs ext4
 	defer write_file $limit "$(<$limit)"
 	write_file $limit 0
-	start_recording --stacks=kernel
+	start_recording --stacks=kernel --wait-threshold 0
 	"$PROGRAMS/writer" "$MNT/f" direct compact
-	stop_with_losses stacks_failed
+	# Only its stack tells that a sleep was for storage.
+	stop_with_losses stacks_failed waits
 	expect_stacks f <<<"10 NULL"
 	expect "SELECT value >= 10 FROM trace_info WHERE key = 'loss.stacks_failed'" 1
 }

@@ -174,7 +174,7 @@ test_cgroup_and_container_survive_exit_and_throttling() {
 	stop_recording
 	local place="${group#/sys/fs/cgroup}|${id:0:12}"
 	expect_data file,cgroup,container "brief|$place|4 throttled|$place|80"
-	expect "SELECT DISTINCT process_name FROM disk_io_part WHERE kind = 'data' ORDER BY 1" "NULL dd"
+	expect "SELECT DISTINCT process_name FROM disk_io_part WHERE kind = 'data' ORDER BY 1" dd
 }
 
 test_a_disk_and_a_module_that_come_mid_recording() {
