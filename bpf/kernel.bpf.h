@@ -117,6 +117,17 @@ INLINE struct gendisk *request_disk(struct request *request)
 	return bpf_core_field_exists(old->rq_disk) ? old->rq_disk : request->q->disk;
 }
 
+/*
+ * 0 for a controller's own queue, which has no disk. A plain load needs a test for NULL, as here.
+ * On arm64 it would be a real page fault, which takes mmap_lock and may sleep unless the kernel
+ * counts preemption. A READ is safe without one.
+ */
+INLINE __u32 request_device(struct request *request)
+{
+	struct gendisk *disk = request_disk(request);
+	return disk ? disk->part0->bd_dev : 0;
+}
+
 /* Requests that wait for a flush had a link of their own until 6.5. */
 INLINE __u64 flush_waiter_at(__u64 link)
 {

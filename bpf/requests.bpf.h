@@ -138,6 +138,8 @@ INLINE bool adopt_sole_bio(struct io_record *record, struct bio *bio)
 INLINE __u32 watched_disk(struct request *request)
 {
 	struct gendisk *disk = request_disk(request);
+	if (!disk)
+		return 0;
 	__u32 device = disk->part0->bd_dev;
 	return is_watched(device) && role_of(disk) == ROLE_DISK ? device : 0;
 }
@@ -288,7 +290,8 @@ INLINE void request_requeued(const __u64 *arguments, bool twin)
 	int slot = find_request(address_of(request));
 	struct request_state *state = request_at(slot);
 	/* dm-multipath queues them again, until it has a path. */
-	if (!twin && !state && request->bio && role_of(request_disk(request)) == ROLE_VOLUME)
+	if (!twin && !state && request->bio && request_device(request) &&
+	    role_of(request_disk(request)) == ROLE_VOLUME)
 		visit_kept_bios(address_of(request->bio), request->__data_len, 0, false);
 	/* dm may drop a clone that a driver hands back, and its bios have kept their slots. */
 	if (state && state->record.is_clone)
@@ -317,7 +320,7 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 	__u32 disk = watched_disk(request);
 	if (!disk) {
 		/* dm-multipath is a volume that takes requests. */
-		if (!is_watched(request_disk(request)->part0->bd_dev))
+		if (!is_watched(request_device(request)))
 			note_completion(arguments, NULL);
 		else if (!more_steps)
 			end_multipath_bios(arguments, twin);

@@ -141,8 +141,9 @@ INLINE struct task_hashes hash_task(struct task_struct *task)
 	hash = mix(mix_name(hash, leader), credentials ? credentials->uid.val : 0);
 	hash = mix(mix(hash, groups->dfl_cgrp->kn->id), address_of(groups));
 	/* An exec reads its program before it has a command line. */
-	return (struct task_hashes){ hash,
-				     mix(mix_name(mix(hash, task->pid), task), task->mm->arg_end) };
+	struct mm_struct *memory = task->mm;
+	return (struct task_hashes){ hash, mix(mix_name(mix(hash, task->pid), task),
+					       memory ? memory->arg_end : 0) };
 }
 
 /* 0 unless both names have been sent. */

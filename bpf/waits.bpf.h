@@ -26,8 +26,9 @@
 /* These loads spare most switches and wakeups any call. */
 INLINE bool may_sleep_for_events(struct task_struct *task)
 {
+	struct mm_struct *memory = task->mm;
 	return (bpf_core_field_exists(task->io_uring) && task->io_uring) ||
-	       (bpf_core_field_exists(task->mm->ioctx_table) && task->mm->ioctx_table);
+	       (bpf_core_field_exists(memory->ioctx_table) && memory && memory->ioctx_table);
 }
 
 INLINE __u64 registers_of(struct task_struct *task)

@@ -106,7 +106,8 @@ static const char completing[] =
 	"blk_update_request blk_mq_end_request* __blk_mq_end_request blk_mq_complete_* blk_mq_free_request "
 	"__blk_mq_free_request blk_mq_put_tag* blk_flush_complete_seq flush_end_io bio_endio";
 static const char interrupts[] =
-	"asm_common_interrupt asm_sysvec_* common_interrupt sysvec_* *_softirq* run_ksoftirqd irq_thread* call_timer_fn";
+	"asm_common_interrupt asm_sysvec_* common_interrupt sysvec_* *_softirq* run_ksoftirqd irq_thread* call_timer_fn "
+	"el0_interrupt el1_interrupt call_on_irq_stack gic_handle_irq";
 static const char contending[] = "rwsem_down_* rwsem_del_wake_waiter";
 static const char unlocking[] =
 	"rwsem_wake up_write up_read downgrade_write *mutex_unlock* up __up rt_mutex_* rwbase_*";

@@ -84,6 +84,9 @@ TEST(a_waker_in_an_interrupt_is_a_bystander)
 		     WAKING_UNLOCK);
 	EXPECT_EQUAL(classify_waking(frames_of("try_to_wake_up up xfs_buf_ioend handle_softirqs")),
 		     WAKING_INTERRUPT);
+	EXPECT_EQUAL(
+		classify_waking(frames_of("try_to_wake_up up gic_handle_irq call_on_irq_stack")),
+		WAKING_INTERRUPT);
 	EXPECT_EQUAL(classify_waking(frames_of("try_to_wake_up complete_signal __x64_sys_kill")),
 		     WAKING_TIMEOUT);
 	EXPECT_EQUAL(
