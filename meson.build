@@ -32,6 +32,17 @@ endif
 subdir('schema')
 subdir('src')
 ioledger = executable('ioledger', cli_sources, dependencies: cli_dependencies, install: true)
+if has_recorder
+  subdir('src/cli/static')
+  executable(
+    'ioledger-static',
+    static_sources,
+    objects: static_objects,
+    link_args: static_link_args,
+    pie: false,
+    build_by_default: false,
+  )
+endif
 subdir('docs/man')
 subdir('tests')
 

@@ -50,13 +50,14 @@ subdir('recorder')
 subdir('top')
 
 recorder_include = [src_include, include_directories('../bpf')]
+recorder_library = static_library(
+  'recorder',
+  recorder_sources,
+  include_directories: recorder_include,
+  dependencies: recorder_dependencies,
+)
 recorder = declare_dependency(
-  link_with: static_library(
-    'recorder',
-    recorder_sources,
-    include_directories: recorder_include,
-    dependencies: recorder_dependencies,
-  ),
+  link_with: recorder_library,
   include_directories: recorder_include,
   dependencies: recorder_dependencies,
 )

@@ -173,7 +173,10 @@ struct error *input_begin_text(struct input *input)
 		/* iconv takes the byte order from the mark, and drops it. */
 		input->converter = iconv_open("UTF-8", "UTF-16");
 		if ((intptr_t)input->converter == -1)
-			return error_system(errno, "cannot convert it from UTF-16");
+			return errno == ENOMEM ?
+				       error_no_memory() :
+				       error_new(
+					       "it is UTF-16, which this build cannot convert; pipe it in from iconv -f UTF-16 -t UTF-8");
 		TRY(set_encoding(input, ENCODING_UTF16));
 		TRY(input_fill(input, 1));
 	}

@@ -26,33 +26,31 @@ foreach name : page_names
   page_files += files('page' / name)
 endforeach
 
-web = declare_dependency(
-  link_with: static_library(
-    'web',
-    files(
-      'changes.c',
-      'exchange.c',
-      'facts.c',
-      'graphs.c',
-      'hover.c',
-      'outline.c',
-      'response.c',
-      'routes.c',
-      'row_ids.c',
-      'rows.c',
-      'server.c',
-      'session.c',
-      'sheets.c',
-      'state.c',
-      'tabs.c',
-    ),
-    custom_target(
-      'page',
-      input: page_files,
-      output: 'page_texts.c',
-      command: [embed, 'page_texts', '@OUTPUT@', '@INPUT@'],
-    ),
-    dependencies: [core, microhttpd],
+web_library = static_library(
+  'web',
+  files(
+    'changes.c',
+    'exchange.c',
+    'facts.c',
+    'graphs.c',
+    'hover.c',
+    'outline.c',
+    'response.c',
+    'routes.c',
+    'row_ids.c',
+    'rows.c',
+    'server.c',
+    'session.c',
+    'sheets.c',
+    'state.c',
+    'tabs.c',
+  ),
+  custom_target(
+    'page',
+    input: page_files,
+    output: 'page_texts.c',
+    command: [embed, 'page_texts', '@OUTPUT@', '@INPUT@'],
   ),
   dependencies: [core, microhttpd],
 )
+web = declare_dependency(link_with: web_library, dependencies: [core, microhttpd])
