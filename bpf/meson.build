@@ -2,14 +2,18 @@ clang = find_program('clang')
 bpftool = find_program('bpftool', dirs: ['/usr/sbin', '/sbin'])
 
 bpf_arch = {'x86_64': 'x86', 'aarch64': 'arm64'}.get(host_machine.cpu_family(), 'other')
+sysroot = meson.get_external_property('sys_root', '')
 bpf_flags = [
   '-target', 'bpf', '-mcpu=v3', '-std=gnu11', '-O2', '-g', '-fno-strict-aliasing',
   '-Wall', '-Wextra', '-Wno-missing-field-initializers', '-D__TARGET_ARCH_' + bpf_arch,
   '-I', meson.project_source_root() / 'src',
   '-idirafter', libbpf.get_variable('includedir'),
   # Debian keeps asm/types.h under the machine's triplet.
-  '-idirafter', '/usr/include' / run_command(cc, '-dumpmachine', check: true).stdout().strip(),
+  '-idirafter', sysroot + '/usr/include' / run_command(cc, '-dumpmachine', check: true).stdout().strip(),
 ]
+if sysroot != ''
+  bpf_flags += '--sysroot=' + sysroot
+endif
 if get_option('werror')
   bpf_flags += '-Werror'
 endif
