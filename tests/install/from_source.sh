@@ -62,11 +62,43 @@ expect_package() {
 	dpkg-deb --info "$1" md5sums | (cd deb && md5sum --check --quiet)
 }
 
-test_a_clone_and_its_package_record_summarise_and_serve() {
+# expect_rpm RPM STATIC-PROGRAM
+expect_rpm() {
+	local rpm=(rpm --dbpath "$WORK/rpm-database")
+	expect_equal "its digests" "$("${rpm[@]}" --checksig "$1")" "$1: digests OK"
+	expect_equal "the rpm" "$("${rpm[@]}" --query --queryformat '%{NAME} %{VERSION} %{ARCH} %{PACKAGER}' "$1")" \
+		"$("$2" --version) $(uname -m) A Packager <a@packager.invalid>"
+	expect_equal "what it requires" "$("${rpm[@]}" --query --requires "$1" | grep -v '^rpmlib(' | sort -u | xargs)" \
+		"/bin/sh /usr/bin/systemd-sysusers"
+	expect_equal owners "$("${rpm[@]}" --query --queryformat '[%{FILEUSERNAME}:%{FILEGROUPNAME}\n]' "$1" | sort -u)" root:root
+	rpm --root "$WORK/rpm" --install --nodeps --noscripts "$1"
+	rpm --root "$WORK/rpm" --verify --nodeps ioledger
+	cmp rpm/usr/bin/ioledger "$2"
+	cmp rpm/usr/share/licenses/ioledger/LICENSE "$ROOT/LICENSE"
+	diff -r {deb,rpm}/usr/lib/systemd
+	diff -r {deb,rpm}/usr/lib/sysusers.d
+	diff -r {deb,rpm}/usr/share/man
+}
+
+# expect_image ARCHIVE STATIC-PROGRAM
+expect_image() {
+	local name
+	name=localhost/$(ioledger --version | tr ' ' :)
+	mkdir layout
+	tar -xf "$1" -C layout
+	umoci unpack --image "layout:$name" bundle
+	expect_equal "its command" "$(jq -c .process.args bundle/config.json)" '["/usr/bin/ioledger","--help"]'
+	cmp bundle/rootfs/usr/bin/ioledger "$2"
+	expect_output chroot bundle/rootfs /usr/bin/ioledger --version <<<"ioledger ${name##*:}"
+}
+
+test_a_clone_and_its_packages_record_summarise_and_serve() {
 	clone_as_nobody
-	local package
-	package=$(as_nobody DEBFULLNAME='A Packager' DEBEMAIL=a@packager.invalid home/clone/scripts/package)
-	cp "$package" ioledger.deb
+	local name
+	as_nobody DEBFULLNAME='A Packager' DEBEMAIL=a@packager.invalid home/clone/scripts/package deb static rpm image >made
+	for name in ioledger.deb static ioledger.rpm image.tar; do
+		read -r && cp "$REPLY" $name
+	done <made
 	as_nobody meson configure home/clone/build-package --prefix="$WORK/home/prefix"
 	as_nobody meson install -C home/clone/build-package --quiet
 	rm -rf --one-file-system "${WORK:?}/home/clone"
@@ -80,6 +112,11 @@ test_a_clone_and_its_package_record_summarise_and_serve() {
 	dpkg-deb --extract ioledger.deb deb
 	use_installed "$WORK/deb/usr"
 	expect_package ioledger.deb
+	expect_it_records_and_analyses
+
+	expect_rpm ioledger.rpm ./static
+	expect_image image.tar static
+	cp static deb/usr/bin/ioledger
 	expect_it_records_and_analyses
 }
 
