@@ -61,10 +61,11 @@ enum ticket_series {
 #define KERNEL_NAME_BYTES 256
 
 enum user_part {
-	USER_NONE,   /* not asked for, or the task has none */
-	USER_GONE,   /* the task is exiting, or lies outside the recorder's pid namespace */
-	USER_LINKED, /* it is a linked_stack_record */
-	USER_COPIED, /* it is a copied_stack_record */
+	USER_NONE,    /* not asked for, or the task has none */
+	USER_GONE,    /* the task is exiting */
+	USER_OUTSIDE, /* it lies outside the pid namespace that the recorder can see */
+	USER_LINKED,  /* it is a linked_stack_record */
+	USER_COPIED,  /* it is a copied_stack_record */
 };
 
 struct stack_record {
@@ -77,11 +78,18 @@ struct stack_record {
 
 struct user_stack_record {
 	struct stack_record stack;
-	__u32 pid;	   /* in the recorder's namespace */
+	__u32 pid;	   /* in that namespace */
 	__u32 count;	   /* of links, or of blocks */
 	__u32 root_mount;  /* the id of the mount whose top is its root directory, or 0 */
 	__u32 cpu_changes; /* rises as CPUs come and go */
 	__u64 first_sp;	   /* with which the program began */
+	__u64 start_ns;	   /* of the process */
+	__u32 own_pid;	   /* in its innermost namespace */
+	__u32 uid;	   /* that owns the files which it makes */
+	__u32 code_pages;  /* how many it has mapped */
+	__u32 host_parent; /* a pid in the first namespace */
+	__u32 exec_count;
+	__u32 is_fork; /* it has run no program of its own */
 	__u64 registers[SAVED_WORDS];
 };
 

@@ -7,6 +7,7 @@
 #include "stack_records.h"
 
 #define MAX_PID_NAMESPACE_DEPTH 32
+#define PF_FORKNOEXEC 0x40
 /* A stack pointer further than this below a stack's top is taken to be on another stack. */
 #define MAX_STACK_BYTES (64 << 20)
 #define UNBOUNDED_COPY_BYTES (32 * COPY_BLOCK_BYTES)
@@ -28,6 +29,11 @@ struct path___stacks {
 };
 struct fs_struct___stacks {
 	struct path___stacks root;
+};
+struct cred___stacks {
+	struct {
+		__u32 val;
+	} fsuid;
 };
 struct task_struct___stacks {
 	struct fs_struct___stacks *fs;
@@ -171,6 +177,23 @@ VERIFIED_ONCE int root_mount_id(void)
 	return READ(mount, mnt_id);
 }
 
+/* What finds a process's perf map, and tells the process from others that have had its pid. */
+INLINE void describe_process(struct user_stack_record *record)
+{
+	struct task_struct *task = AS(task_struct, bpf_get_current_task());
+	struct task_struct *leader = READ(task, group_leader);
+	struct pid *pid = READ(leader, thread_pid);
+	__u64 number = (__u64)pid + FIELD_OFFSET(pid->numbers) +
+		       READ(pid, level) * bpf_core_type_size(struct upid);
+	record->own_pid = READ(AS(upid, number), nr);
+	record->host_parent = READ(leader, real_parent, tgid);
+	record->start_ns = READ(leader, start_time);
+	record->is_fork = !!(READ(leader, flags) & PF_FORKNOEXEC);
+	record->exec_count = READ(task, self_exec_id);
+	record->code_pages = READ(task, mm, exec_vm);
+	record->uid = READ(AS(cred___stacks, READ(task, real_cred)), fsuid.val);
+}
+
 /* Threads keep their own storage just above their stacks. A coroutine's top is not known. */
 VERIFIED_ONCE int blocks_to_copy(void)
 {
@@ -202,7 +225,8 @@ INLINE void follow_links(struct user_copy *copy, struct linked_stack_record *rec
 	record->user.count = 0;
 	BOUNDED_LOOP(i, MAX_FRAME_LINKS)
 	{
-		if (link < last ||
+		/* On arm64, Go keeps a link just below its frame's stack pointer. */
+		if (link + sizeof(__u64) < last ||
 		    bpf_probe_read_user(copy->bytes, sizeof(record->links[i]), (void *)link))
 			break;
 		record->links[i] = *(struct frame_link *)copy->bytes;
@@ -267,6 +291,7 @@ INLINE __u32 send_stack_within(const struct stack_request *wanted, const enum us
 		user->count = wanted->blocks;
 		user->root_mount = root_mount_id();
 		user->cpu_changes = cpu_changes;
+		describe_process(user);
 		user->first_sp = task->mm->start_stack;
 		bpf_probe_read_kernel(user->registers, sizeof(user->registers),
 				      (void *)bpf_task_pt_regs(task));
@@ -290,9 +315,11 @@ static __attribute__((noinline)) __u32 send_stack(void *context, enum ticket_ser
 	if (stack_mode == STACKS_KERNEL || task->flags & (PF_KTHREAD | PF_IO_WORKER) ||
 	    !saved_register(SAVED_SP))
 		return send_stack_within(&wanted, USER_NONE, 0);
-	wanted.pid = task->flags & PF_EXITING ? 0 : pid_for_recorder();
-	if (!wanted.pid)
+	if (task->flags & PF_EXITING)
 		return send_stack_within(&wanted, USER_GONE, 0);
+	wanted.pid = pid_for_recorder();
+	if (!wanted.pid)
+		return send_stack_within(&wanted, USER_OUTSIDE, 0);
 	/* In mid exec the registers are the old program's, and the memory the new one's. */
 	if (!task->mm->end_code)
 		return send_stack_within(&wanted, USER_NONE, 0);

@@ -7,6 +7,7 @@
 #include "capture/block_devices.h"
 #include "capture/probes.h"
 #include "capture/stacks/stacks.h"
+#include "capture/symbols/procfs.h"
 
 /* The kernel gives the first pid namespace this inode number. */
 #define FIRST_PID_NAMESPACE 0xeffffffc
@@ -58,12 +59,15 @@ static void check_stacks(const struct reporter *reporter)
 		error = stacks_open(&probes, STACKS_DWARF, 0, &stacks);
 	stacks_close(stacks);
 	probes_unload(&probes);
-	bool whole = !error && geteuid() == 0;
-	reporter->receive(
-		reporter->context, whole ? VERDICT_FINE : VERDICT_LIMITED, "stacks",
-		error ? error->message :
-		whole ? "can be recorded" :
-			"without root, programs that are deleted, in containers, or running already may go unnamed");
+	const char *limitation =
+		geteuid() == 0 ?
+			procfs_limitation() :
+			"without root, programs that are deleted, in containers, or running already may go unnamed";
+	reporter->receive(reporter->context, error || limitation ? VERDICT_LIMITED : VERDICT_FINE,
+			  "stacks",
+			  error	     ? error->message :
+			  limitation ? limitation :
+				       "can be recorded");
 	error_free(error);
 }
 

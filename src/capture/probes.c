@@ -6,13 +6,13 @@
 #include <linux/capability.h>
 #include <malloc.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/cleanup.h"
 #include "base/privilege.h"
 #include "base/text.h"
 #include "capture/end_io_names.h"
+#include "capture/symbols/procfs.h"
 #include "probes.skel.h"
 #include "stack_records.h"
 
@@ -153,10 +153,10 @@ static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,
 #if !defined(__x86_64__) && !defined(__aarch64__)
 	return error_new("user frames are known only on x86-64 and arm64; use --stacks=kernel");
 #endif
-	struct stat status;
-	if (stat(PID_NAMESPACE_PATH, &status) != 0)
-		return error_system(errno, "cannot read " PID_NAMESPACE_PATH);
-	skeleton->rodata->recorder_pid_namespace = status.st_ino;
+	skeleton->rodata->recorder_pid_namespace = procfs_get()->pid_namespace;
+	if (!skeleton->rodata->recorder_pid_namespace)
+		return error_new("cannot read " PID_NAMESPACE_PATH
+				 "; mount /proc, or use --stacks=kernel");
 	return NULL;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/memory_lock.h"
 #include "capture/probes.h"
+#include "capture/symbols/procfs.h"
 #include "metrics/collector.h"
 #include "recorder/dispatcher.h"
 #include "recorder/oom_score.h"
@@ -224,6 +225,9 @@ struct error *recording_start(const struct recording_options *options, struct re
 		options->print("No waits are recorded: they " WAITS_NEED ".");
 		possible.waits.is_off = true;
 	}
+	const char *limitation = options->stacks >= STACKS_FP ? procfs_limitation() : NULL;
+	if (limitation)
+		options->print("Stacks are limited: %s.", limitation);
 	return start(&possible, result);
 }
 

@@ -70,8 +70,12 @@ const struct loss_counter loss_counters[LOSS_COUNT] = {
 			    DETAIL_STACK },
 	[LOSS_BINARIES] = { "loss.binaries", LOSES_DETAILS,
 			    "programs and libraries in a stack that were gone, changed or unreadable",
-			    "record as root, and keep them in place until the recording stops",
+			    "record as root with CAP_SYS_PTRACE, and keep them in place until the recording stops",
 			    DETAIL_STACK },
+	[LOSS_PROCESSES] = { "loss.processes", LOSES_DETAILS,
+			     "stacks of processes whose code the recorder could not list",
+			     "record as root with CAP_SYS_PTRACE, in the host's pid namespace",
+			     DETAIL_STACK },
 };
 
 int64_t count_losses(const int64_t losses[LOSS_COUNT], enum loss_effect effect)

@@ -312,8 +312,11 @@ test_a_recorder_in_a_pid_namespace_names_its_own() {
 	unshare --pid --fork --mount-proc --time --monotonic 100000 \
 		ioledger record --disk "$DISK" --name "$RECORDING" -o t.db --stacks -- "$PROGRAMS/writer" "$MNT/f" direct compact
 	expect_compact f writer
+	unshare --pid --fork ioledger record --disk "$DISK" --name "$RECORDING" -o t.db --force --stacks -- \
+		"$PROGRAMS/writer" "$MNT/with-hosts-proc" direct compact
+	expect_compact with-hosts-proc writer
 	expect_failure 1 "/proc is not that of the recorder's pid namespace" \
-		unshare --pid --fork ioledger record --disk "$DISK" --name "$RECORDING" -o other.db --stacks -- true
+		unshare --pid --fork --mount-proc unshare --pid --fork ioledger record --disk "$DISK" --name "$RECORDING" -o other.db --stacks -- true
 	[[ ! -e other.db ]] || fail "a trace was left"
 }
 
@@ -354,7 +357,7 @@ test_lost_stacks_are_counted_and_cost_no_row() {
 test_large_stacks_survive_the_wrapping_of_the_ring() {
 	new_fs ext4
 	local steps=(roomy{,,,,,,,,,,,})
-	start_recording --stacks --buffer 4M
+	start_recording --stacks --buffer 4M --no-waits
 	"$PROGRAMS/writer" "$MNT/first" direct "${steps[@]}"
 	await_stored first
 	"$PROGRAMS/writer" "$MNT/second" direct "${steps[@]}"

@@ -24,6 +24,9 @@ unit_sources += files('test_culprits.c', 'test_wait_queries.c', 'test_wait_rules
 # The flight recorder
 unit_sources += files('test_flight.c', 'test_name_table.c', 'test_trigger.c')
 
+# Stacks
+unit_sources += files('test_jit_table.c')
+
 # Privacy
 unit_sources += files('test_arguments.c')
 

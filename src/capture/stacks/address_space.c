@@ -38,6 +38,11 @@ static const struct mapping *find_overlap(const struct address_space *space,
 		       NULL;
 }
 
+bool address_space_overlaps(const struct address_space *space, const struct mapping *range)
+{
+	return find_overlap(space, range);
+}
+
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
 {
 	return find_overlap(space, &(struct mapping){ address, address + 1 });

@@ -22,4 +22,5 @@ void address_space_release(struct address_space *space);
 /* Replaces *space by one with the mapping laid over whatever was there. */
 MUST_CHECK struct error *address_space_map(struct address_space **space,
 					   const struct mapping *mapping);
+bool address_space_overlaps(const struct address_space *space, const struct mapping *range);
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);

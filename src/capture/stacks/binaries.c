@@ -32,7 +32,8 @@ struct load {
 
 static void close_files(struct load *load)
 {
-	int *fds[] = { &load->path_fd, &load->search.root_fds[0], &load->search.root_fds[1] };
+	int *fds[] = { &load->path_fd, &load->search.root_fds[0], &load->search.root_fds[1],
+		       &load->search.root_fds[2] };
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
 		close_cleanup(fds[i]);
 		*fds[i] = -1;
@@ -88,7 +89,7 @@ static struct load *load_start(struct parser *parser, int path_fd,
 		.parser = parser,
 		.path_fd = path_fd,
 		.search = { { root_fd < 0 ? open_root_of(process.parent) : root_fd,
-			      open_root_of(0) },
+			      open_root_of(INIT_PID), open_root_of(0) },
 			    load->path },
 		.identity = *identity,
 	};

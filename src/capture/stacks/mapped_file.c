@@ -16,14 +16,13 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/symbols/function_name.h"
+#include "capture/symbols/procfs.h"
 #include "capture/symbols/roots.h"
 #include "capture/worker.h"
 #include "stack_records.h"
 
 #define DELETED " (deleted)"
 #define LOOKUP_TIMEOUT_NS (2 * NS_PER_S)
-/* A file's times come from a clock that lags by up to a tick. */
-#define TICK_NS (10 * NS_PER_MS)
 /* FAT's, which is the coarsest. */
 #define WHOLE_SECONDS_STEP_NS (2 * NS_PER_S)
 /* Of a file server's clock. */
@@ -109,10 +108,14 @@ static int64_t earliest_moment_ns(int64_t stamp_ns)
 	return stamp_ns > clock_ns(CLOCK_REALTIME) + MAX_SKEW_NS ? 0 : MAX(stamp_ns, 0);
 }
 
+int64_t file_time_step_ns(int64_t stamp_ns)
+{
+	return FILE_TICK_NS + (stamp_ns % NS_PER_S ? 0 : WHOLE_SECONDS_STEP_NS);
+}
+
 static int64_t latest_moment_ns(int64_t stamp_ns)
 {
-	return earliest_moment_ns(stamp_ns) + TICK_NS +
-	       (stamp_ns % NS_PER_S ? 0 : WHOLE_SECONDS_STEP_NS);
+	return earliest_moment_ns(stamp_ns) + file_time_step_ns(stamp_ns);
 }
 
 /* A write sets both times. Deleting sets only one, and the other can be set to anything. */
@@ -124,21 +127,19 @@ static int64_t last_write_ns(const struct file_identity *identity)
 int64_t file_unsettled_ns(const struct file_identity *identity)
 {
 	int64_t left_ns = latest_moment_ns(last_write_ns(identity)) - clock_ns(CLOCK_REALTIME);
-	return MIN(MAX(left_ns, 0), TICK_NS + WHOLE_SECONDS_STEP_NS);
+	return MIN(MAX(left_ns, 0), FILE_TICK_NS + WHOLE_SECONDS_STEP_NS);
 }
 
 /* This works for a deleted file too, and in any namespace, for as long as the process lives. */
 static int open_mapping(const struct mapped_file *file, uint32_t pid)
 {
-	char path[80];
-	int directory_length = snprintf(path, sizeof(path), "/proc/%u/map_files/", pid);
-	sprintf(path + directory_length, "%" PRIx64 "-%" PRIx64, file->start, file->end);
-	int fd = open(path, O_PATH | O_CLOEXEC);
+	char name[64];
+	snprintf(name, sizeof(name), "map_files/%" PRIx64 "-%" PRIx64, file->start, file->end);
+	int fd = open(process_path(pid, name).text, O_PATH | O_CLOEXEC);
 	if (fd >= 0 || errno != ENOENT)
 		return fd;
 	/* A loader may map a whole library as code, and then its data over the end. */
-	path[directory_length] = '\0';
-	AUTO(closedir) DIR *directory = opendir(path);
+	AUTO(closedir) DIR *directory = opendir(process_path(pid, "map_files").text);
 	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
 		if (entry->d_type == DT_LNK && strtoull(entry->d_name, NULL, 16) == file->start)
 			return openat(dirfd(directory), entry->d_name, O_PATH | O_CLOEXEC);
@@ -148,9 +149,7 @@ static int open_mapping(const struct mapped_file *file, uint32_t pid)
 
 static int open_executable(uint32_t pid)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/%u/exe", pid);
-	return open(path, O_PATH | O_CLOEXEC);
+	return open(process_path(pid, "exe").text, O_PATH | O_CLOEXEC);
 }
 
 struct lookup {
@@ -197,7 +196,7 @@ static int open_by_path(const struct mapped_file *file, int root_fd, bool may_wa
 	return fd < 0 && errno == EAGAIN && may_wait ? open_slowly(root_fd, file->path) : fd;
 }
 
-static bool is_root_of(int root_fd, struct process_ids process)
+bool is_root_of(int root_fd, struct process_ids process)
 {
 	struct statx status;
 	return statx(root_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status) == 0 &&
@@ -208,11 +207,11 @@ static bool is_root_of(int root_fd, struct process_ids process)
 uint32_t mapped_file_route_pid(const struct mapped_file *file, struct process_ids process,
 			       enum route route)
 {
-	const uint32_t pids[ROUTE_COUNT] = { [ROUTE_MAPPING] = process.pid,
-					     [ROUTE_FIRST_MAPPING] = file->mapped_by,
-					     [ROUTE_EXECUTABLE] = process.pid,
-					     [ROUTE_ITS_ROOT] = process.pid,
-					     [ROUTE_PARENTS_ROOT] = process.parent };
+	const uint32_t pids[ROUTE_COUNT] = {
+		[ROUTE_MAPPING] = process.pid,	       [ROUTE_FIRST_MAPPING] = file->mapped_by,
+		[ROUTE_EXECUTABLE] = process.pid,      [ROUTE_ITS_ROOT] = process.pid,
+		[ROUTE_PARENTS_ROOT] = process.parent, [ROUTE_HOSTS_ROOT] = INIT_PID
+	};
 	return pids[route];
 }
 

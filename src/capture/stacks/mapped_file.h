@@ -3,6 +3,9 @@
 
 #include "capture/symbols/elf_file.h"
 
+/* A file's times come from a clock that lags by up to a tick. */
+#define FILE_TICK_NS (10 * NS_PER_MS)
+
 /* Ends with the version of the contents, as far as times can tell it. */
 struct file_identity {
 	uint64_t device, inode, size, links;
@@ -20,6 +23,7 @@ enum route {
 	ROUTE_EXECUTABLE,    /* needs no root */
 	ROUTE_ITS_ROOT,
 	ROUTE_PARENTS_ROOT, /* outlasts a brief process in a container */
+	ROUTE_HOSTS_ROOT,
 	ROUTE_OUR_ROOT,
 	ROUTE_COUNT
 };
@@ -77,7 +81,12 @@ uint32_t mapped_file_route_pid(const struct mapped_file *file, struct process_id
 bool mapped_file_matches(struct mapped_file *file, const struct file_identity *identity,
 			 const struct file_origin *origin, const struct build_id *id);
 
+/* Whether a directory is known to be the process's root. */
+bool is_root_of(int root_fd, struct process_ids process);
+
 bool read_file_identity(int fd, struct file_identity *identity);
 struct file_origin read_file_origin(int fd);
+/* By how much a write may have come after the time that it gave its file. */
+int64_t file_time_step_ns(int64_t stamp_ns);
 /* For how long a further write could still leave the file's times as they are. */
 int64_t file_unsettled_ns(const struct file_identity *identity);

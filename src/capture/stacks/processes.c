@@ -12,10 +12,15 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/sort.h"
+#include "base/text.h"
+#include "capture/symbols/procfs.h"
 
 /* Within what any user may lock for each CPU. */
 #define BUFFER_BYTES (256 * KIB)
 #define MAX_EVENT_BYTES (PATH_MAX + 256)
+/* For the host's processes, from inside a pid namespace. */
+#define KEEP_EVENTS_NS (3 * NS_PER_S)
+#define KEEP_IDLE_PROCESS_NS (60 * NS_PER_S)
 
 /* `name` is the kernel's for the mapping. `facts` needs all that the kernel reports. */
 static struct error *add_mmap_event(event_list *events, int64_t time_ns,
@@ -25,6 +30,7 @@ static struct error *add_mmap_event(event_list *events, int64_t time_ns,
 	struct process_event event = {
 		time_ns, EVENT_MMAP, { facts->mapped_by }, { facts->start, facts->end, offset }
 	};
+	event.is_jit = !names_a_file(name) && (*name != '[' || text_starts_with(name, "[anon"));
 	TRY(vector_reserve(events, events->count + 1));
 	if (names_a_file(name) && !(event.mapping.file = mapped_file_new(facts, name)))
 		return error_no_memory();
@@ -49,17 +55,18 @@ static struct error *add_listed(event_list *events, int64_t time_ns, uint32_t pi
 }
 
 /* Dated from before the file is read, so that the events during the read are applied after it. */
-static struct error *list_process(event_list *events, int64_t time_ns, uint32_t pid)
+struct error *processes_list(event_list *events, int64_t time_ns, uint32_t pid)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
-	AUTO(fclose) FILE *file = fopen(path, "re");
+	AUTO(fclose) FILE *file = fopen(process_path(pid, "maps").text, "re");
+	if (!file && (errno == EACCES || errno == EPERM))
+		return vector_push(events,
+				   (struct process_event){ time_ns, EVENT_HIDDEN, { pid } });
 	AUTO_FREE char *line = NULL;
 	size_t size = 0;
 	for (bool first = true; file && getline(&line, &size, file) > 0; first = false) {
 		if (first)
 			TRY(vector_push(events,
-					(struct process_event){ time_ns, EVENT_EXEC, { pid } }));
+					(struct process_event){ time_ns, EVENT_LISTED, { pid } }));
 		TRY(add_listed(events, time_ns, pid, line));
 	}
 	return NULL;
@@ -72,7 +79,7 @@ static struct error *list_running_processes(event_list *events, int64_t clock_of
 	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
 		uint32_t pid = strtoul(entry->d_name, NULL, 10);
 		if (pid)
-			TRY(list_process(events, monotonic_ns() - clock_offset_ns, pid));
+			TRY(processes_list(events, monotonic_ns() - clock_offset_ns, pid));
 	}
 	return NULL;
 }
@@ -142,7 +149,7 @@ static struct error *open_cpus(struct processes *processes)
 		if (failure && failure != ENODEV)
 			return error_system(
 				failure,
-				"cannot follow which code processes load (run as root, or use --stacks=kernel): perf_event_open");
+				"cannot follow which code processes load (run as root with CAP_SYS_ADMIN, or use --stacks=kernel): perf_event_open");
 	}
 	return NULL;
 }
@@ -173,7 +180,7 @@ static bool renew_cpus(struct processes *processes)
 	return renewed;
 }
 
-static struct error *add_mapping(event_list *events, const union perf_record *record,
+static struct error *add_mapping(event_list *events, const union perf_record *record, uint32_t pid,
 				 int64_t time_ns, int64_t unix_offset_ns)
 {
 	struct mapped_file facts = { record->mapped.start,
@@ -182,20 +189,39 @@ static struct error *add_mapping(event_list *events, const union perf_record *re
 				     record->mapped.inode,
 				     record->mapped.generation,
 				     .mapped_unix_ns = time_ns + unix_offset_ns,
-				     .mapped_by = record->mapped.pid };
+				     .mapped_by = pid };
 	return add_mmap_event(events, time_ns, &facts, record->mapped.offset, record->mapped.name);
 }
 
-static struct error *add_record(event_list *events, const union perf_record *record,
+void process_release(struct process *process)
+{
+	address_space_release(TAKE(process->space));
+	perf_map_release(TAKE(process->perf_map));
+}
+
+/* Any process may have run another program meanwhile, and an old name would be a wrong one. */
+static void lose_track(struct processes *processes, int64_t until_ns)
+{
+	for (size_t i = 0; i < processes->by_pid.count; i++)
+		process_release(map_value_at(&processes->by_pid, i));
+	map_clear(&processes->by_pid);
+	processes->lost_until_ns = MAX(processes->lost_until_ns, until_ns);
+	processes->needs_listing = !processes->is_foreign;
+	++*processes->losses;
+}
+
+static struct error *add_record(struct processes *processes, const union perf_record *record,
 				int64_t time_ns, int64_t unix_offset_ns)
 {
 	struct process_event event = { time_ns, .process = { record->task.pid } };
 	uint32_t type = record->header.type;
+	event_list *events = &processes->pending;
 	/* A pid of 0 lies outside our namespace. */
-	if (!record->task.pid)
+	if (processes->is_foreign ? type != PERF_RECORD_MMAP2 : !record->task.pid)
 		return NULL;
 	if (type == PERF_RECORD_MMAP2)
-		return add_mapping(events, record, time_ns, unix_offset_ns);
+		return add_mapping(events, record, processes->is_foreign ? 0 : record->task.pid,
+				   time_ns, unix_offset_ns);
 	if (type == PERF_RECORD_COMM && record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
 		event.kind = EVENT_EXEC;
 	} else if (type == PERF_RECORD_FORK && record->task.pid == record->task.tid) {
@@ -216,8 +242,9 @@ static void copy_out(const struct cpu_buffer *cpu, uint64_t position, void *to, 
 	memcpy(mempcpy(to, buffer + from, before_end), buffer, size - before_end);
 }
 
-static struct error *read_cpu(struct cpu_buffer *cpu, int64_t clock_offset_ns, event_list *events)
+static struct error *read_cpu(struct processes *processes, struct cpu_buffer *cpu)
 {
+	int64_t clock_offset_ns = processes->clock_offset_ns;
 	int64_t unix_offset_ns = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - clock_offset_ns);
 	uint64_t head = __atomic_load_n(&cpu->page->data_head, __ATOMIC_ACQUIRE);
 	uint64_t tail = cpu->page->data_tail;
@@ -228,7 +255,7 @@ static struct error *read_cpu(struct cpu_buffer *cpu, int64_t clock_offset_ns, e
 		size_t size = MIN(record.header.size, sizeof(record));
 		copy_out(cpu, at, &record, size);
 		cpu->last_ns = record.words[size / sizeof(uint64_t) - 1];
-		error = add_record(events, &record, cpu->last_ns, unix_offset_ns);
+		error = add_record(processes, &record, cpu->last_ns, unix_offset_ns);
 	}
 	__atomic_store_n(&cpu->page->data_tail, head, __ATOMIC_SEQ_CST);
 	TRY(error);
@@ -236,21 +263,13 @@ static struct error *read_cpu(struct cpu_buffer *cpu, int64_t clock_offset_ns, e
 	if (__atomic_load_n(&cpu->page->data_head, __ATOMIC_SEQ_CST) - tail <=
 	    BUFFER_BYTES - MAX_EVENT_BYTES)
 		return NULL;
-	return vector_push(events,
-			   (struct process_event){ cpu->last_ns, EVENT_LOST,
-						   .until_ns = monotonic_ns() - clock_offset_ns });
-}
-
-/* Any process may have run another program meanwhile, and an old name would be a wrong one. */
-static void lose_track(struct processes *processes, int64_t until_ns)
-{
-	for (size_t i = 0; i < processes->by_pid.count; i++)
-		address_space_release(
-			((struct process *)map_value_at(&processes->by_pid, i))->space);
-	map_clear(&processes->by_pid);
-	processes->lost_until_ns = MAX(processes->lost_until_ns, until_ns);
-	processes->needs_listing = true;
-	++*processes->losses;
+	int64_t until_ns = monotonic_ns() - clock_offset_ns;
+	if (!processes->is_foreign)
+		return vector_push(
+			&processes->pending,
+			(struct process_event){ cpu->last_ns, EVENT_LOST, .until_ns = until_ns });
+	lose_track(processes, until_ns);
+	return NULL;
 }
 
 static void lose_track_on(struct processes *processes, struct error *error)
@@ -272,7 +291,7 @@ static struct error *read_events(struct processes *processes)
 	vector_drop_front(pending, TAKE_VALUE(processes->played, 0));
 	vector_for_each(cpu, &processes->cpus) {
 		if (cpu->fd >= 0)
-			TRY(read_cpu(cpu, processes->clock_offset_ns, pending));
+			TRY(read_cpu(processes, cpu));
 	}
 	return sort_nearly_sorted(pending->items, pending->count, sizeof(struct process_event),
 				  is_earlier);
@@ -288,18 +307,28 @@ static struct error *play(struct processes *processes, const struct process_even
 	struct process *process = map_put(&processes->by_pid, &event->process.pid, NULL);
 	if (!process)
 		return error_no_memory();
-	if (event->kind == EVENT_MMAP)
+	if (event->kind == EVENT_MMAP) {
+		process->has_jit |= event->is_jit;
 		return address_space_map(&process->space, &event->mapping);
+	}
+	if (event->kind != EVENT_LISTED)
+		perf_map_end(process->perf_map, event->time_ns);
 	if (event->kind == EVENT_EXIT) {
 		process->exited = true;
 		return NULL;
 	}
-	address_space_release(process->space);
-	*process = (struct process){ .parent = process->parent };
-	if (event->kind == EVENT_FORK) {
-		const struct process *parent = map_get(&processes->by_pid, &event->process.parent);
-		process->parent = event->process.parent;
-		process->space = address_space_share(parent ? parent->space : NULL);
+	process_release(process);
+	*process = (struct process){ .exec_ns = event->kind == EVENT_EXEC ? event->time_ns : 0,
+				     .parent = process->parent,
+				     .is_hidden = event->kind == EVENT_HIDDEN };
+	if (event->kind != EVENT_FORK)
+		return NULL;
+	const struct process *parent = map_get(&processes->by_pid, &event->process.parent);
+	process->parent = event->process.parent;
+	if (parent) {
+		process->space = address_space_share(parent->space);
+		process->has_jit = parent->has_jit;
+		process->is_hidden = parent->is_hidden;
 	}
 	return NULL;
 }
@@ -308,9 +337,11 @@ void processes_play_until(struct processes *processes, int64_t time_ns)
 {
 	for (; processes->played < processes->pending.count; processes->played++) {
 		const struct process_event *event = &processes->pending.items[processes->played];
-		if (event->time_ns > time_ns)
+		if (event->time_ns > time_ns - (processes->is_foreign ? KEEP_EVENTS_NS : 0))
 			break;
-		if (event->kind == EVENT_LOST)
+		if (processes->is_foreign)
+			processes->lost_until_ns = MAX(processes->lost_until_ns, event->time_ns);
+		else if (event->kind == EVENT_LOST)
 			lose_track(processes, event->until_ns);
 		else if (event->time_ns > processes->lost_until_ns)
 			lose_track_on(processes, play(processes, event));
@@ -330,6 +361,8 @@ static bool may_replace(const struct process_event *event, uint32_t pid, uint64_
 
 bool processes_still_map(struct processes *processes, uint32_t pid, const struct mapped_file *file)
 {
+	if (processes->is_foreign)
+		return false;
 	processes_read(processes);
 	const struct process *process = map_get(&processes->by_pid, &pid);
 	const struct mapping *mapping =
@@ -374,20 +407,29 @@ struct error *processes_open(struct processes *processes, int epoll_fd, int64_t 
 	processes->clock_offset_ns = clock_offset_ns;
 	processes->losses = losses;
 	processes->by_pid = MAP_OF(uint32_t, struct process);
-	TRY(check_proc());
+	processes->is_foreign = procfs_get()->is_foreign;
+	if (!processes->is_foreign)
+		TRY(check_proc());
 	TRY(open_cpus(processes));
+	if (processes->is_foreign) {
+		processes->lost_until_ns = monotonic_ns() - clock_offset_ns;
+		return NULL;
+	}
 	return list_running_processes(&processes->pending, clock_offset_ns);
 }
 
 void processes_trim(struct processes *processes)
 {
+	int64_t now_ns = monotonic_ns() - processes->clock_offset_ns;
 	/* In two turns, since its last stacks may be on their way when it is found to be gone. */
 	for (size_t i = processes->by_pid.count; i--;) {
 		struct process *process = map_value_at(&processes->by_pid, i);
 		uint32_t pid = *(const uint32_t *)map_key_at(&processes->by_pid, i);
 		if (process->gone) {
-			address_space_release(process->space);
+			process_release(process);
 			map_remove(&processes->by_pid, &pid);
+		} else if (processes->is_foreign) {
+			process->gone = now_ns - process->listing.checked_ns > KEEP_IDLE_PROCESS_NS;
 		} else if (process->exited) {
 			process->gone = kill(pid, 0) != 0 && errno == ESRCH;
 		}

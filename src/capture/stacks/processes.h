@@ -7,10 +7,13 @@
 
 #include "base/map.h"
 #include "capture/stacks/address_space.h"
+#include "capture/stacks/perf_maps.h"
 
 enum event_kind {
 	EVENT_MMAP,
-	EVENT_EXEC, /* also ahead of a process's listing from /proc */
+	EVENT_EXEC,
+	EVENT_LISTED, /* ahead of a process's mappings from /proc */
+	EVENT_HIDDEN, /* in their place, if we may not read them */
 	EVENT_FORK,
 	EVENT_EXIT, /* its first thread; others may live on */
 	EVENT_LOST, /* nothing that was known of any process can be trusted */
@@ -22,6 +25,7 @@ struct process_event {
 	struct process_ids process;
 	struct mapping mapping; /* has a reference to its file */
 	int64_t until_ns;	/* of a loss */
+	bool is_jit;		/* the mapping is for code that is made in memory */
 };
 
 typedef VECTOR(struct process_event) event_list;
@@ -35,8 +39,17 @@ struct cpu_buffer {
 
 struct process {
 	struct address_space *space;
+	struct perf_map *perf_map; /* from its first stack on, if it has a JIT */
+	int64_t exec_ns;	   /* 0 if that was not seen */
 	uint32_t parent;
-	bool exited, gone;
+	bool exited, gone, has_jit;
+	bool is_hidden; /* some of its mappings may be unknown */
+	/* For host_processes.c. The first three are as in user_stack_record. */
+	struct {
+		uint64_t start_ns;
+		uint32_t exec_count, code_pages;
+		int64_t checked_ns, expires_ns;
+	} listing;
 };
 
 struct processes {
@@ -49,6 +62,8 @@ struct processes {
 	int64_t lost_until_ns;
 	uint32_t cpu_changes; /* as the last stack had it */
 	bool needs_listing;
+	/* The pids are the host's, which events do not give. They are then kept, and not played. */
+	bool is_foreign;
 	_Atomic int64_t *losses;
 };
 
@@ -58,6 +73,9 @@ MUST_CHECK struct error *processes_open(struct processes *processes, int epoll_f
 /* Takes in what has happened, without playing it. */
 void processes_read(struct processes *processes);
 void processes_play_until(struct processes *processes, int64_t time_ns);
+/* Adds a process's mappings of this moment, as events of that time. */
+MUST_CHECK struct error *processes_list(event_list *events, int64_t time_ns, uint32_t pid);
+void process_release(struct process *process);
 /* Whether nothing has taken the file's place in the process, up to this moment. */
 bool processes_still_map(struct processes *processes, uint32_t pid, const struct mapped_file *file);
 /* Call ahead of naming each stack, with the probes' count. */

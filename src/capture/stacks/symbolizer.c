@@ -9,7 +9,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/pool.h"
-#include "capture/stacks/processes.h"
+#include "capture/stacks/host_processes.h"
 #include "capture/stacks/unwinder.h"
 
 #define PENDING_BYTES (64 * MIB)
@@ -23,9 +23,9 @@
 #define BUSY_MS 2
 #define TRIM_EVERY_NS (50 * NS_PER_MS)
 
-/* Copies of the stacks that wait for a binary to be loaded. */
+/* Copies of the stacks that wait for a binary or a perf map to be loaded. */
 struct pending_stacks {
-	VECTOR(struct user_stack) stacks; /* each has a reference to its address space */
+	VECTOR(struct user_stack) stacks; /* each has a reference to its address space and map */
 	char *records;
 	size_t used_bytes;
 };
@@ -36,6 +36,7 @@ struct symbolizer {
 	struct kernel_names kernel;
 	struct processes processes;
 	struct binaries binaries;
+	struct perf_maps perf_maps;
 	struct pending_stacks pending;
 	struct pool texts;
 	size_t text_bytes;
@@ -73,9 +74,16 @@ static bool pending_add(struct pending_stacks *pending, struct user_stack stack)
 	error_free(error);
 	if (fits) {
 		address_space_share(stack.space);
+		perf_map_share(stack.perf_map);
 		append_pending(pending, stack);
 	}
 	return fits;
+}
+
+static void release_stack(const struct user_stack *stack)
+{
+	address_space_release(stack->space);
+	perf_map_release(stack->perf_map);
 }
 
 static struct error *send_message(const struct symbolizer *symbolizer, size_t length)
@@ -115,6 +123,15 @@ static struct error *identify_frames(struct symbolizer *symbolizer, uint32_t *id
 	return NULL;
 }
 
+static bool has_unknown_module(const struct frames *frames)
+{
+	for (size_t i = 0; i < frames->count; i++) {
+		if (strcmp(frames->items[i].module, "?") == 0)
+			return true;
+	}
+	return false;
+}
+
 static struct error *identify(struct symbolizer *symbolizer, const struct user_stack *stack,
 			      uint32_t *id, bool *later)
 {
@@ -130,8 +147,12 @@ static struct error *identify(struct symbolizer *symbolizer, const struct user_s
 			frames_add(frames, "kernel", NULL);
 		TRY(add_user_frames(&symbolizer->binaries, stack, frames, later));
 	}
-	frames->broken |= record->user_part == USER_GONE;
-	return *later ? NULL : identify_frames(symbolizer, id);
+	frames->broken |= record->user_part == USER_GONE || record->user_part == USER_OUTSIDE;
+	if (*later)
+		return NULL;
+	if (record->user_part == USER_OUTSIDE || (stack->is_hidden && has_unknown_module(frames)))
+		symbolizer->channel.shared->losses[LOSS_PROCESSES]++;
+	return identify_frames(symbolizer, id);
 }
 
 static void answer(const struct symbolizer *symbolizer, const struct stack_record *record,
@@ -141,7 +162,7 @@ static void answer(const struct symbolizer *symbolizer, const struct stack_recor
 			      (uint64_t)record->ticket << 32 | id, memory_order_release);
 }
 
-/* False if it must wait for a binary. */
+/* False if it must wait for a binary or a map. */
 static bool try_to_answer(struct symbolizer *symbolizer, const struct user_stack *stack)
 {
 	uint32_t id = 0;
@@ -163,7 +184,7 @@ static void retry_pending(struct symbolizer *symbolizer)
 	for (size_t i = 0; i < count; i++) {
 		struct user_stack stack = pending->stacks.items[i];
 		if (try_to_answer(symbolizer, &stack))
-			address_space_release(stack.space);
+			release_stack(&stack);
 		else
 			append_pending(pending, stack);
 	}
@@ -171,16 +192,12 @@ static void retry_pending(struct symbolizer *symbolizer)
 		madvise(pending->records + WARM_BYTES, PENDING_BYTES - WARM_BYTES, MADV_DONTNEED);
 }
 
-static const struct process *process_at(struct symbolizer *symbolizer, uint32_t pid,
-					int64_t time_ns)
-{
-	processes_play_until(&symbolizer->processes, time_ns);
-	return map_get(&symbolizer->processes.by_pid, &pid);
-}
-
 static void take_first_page(struct symbolizer *symbolizer, const struct first_page_record *record)
 {
-	const struct process *process = process_at(symbolizer, record->pid, record->time_ns);
+	struct processes *processes = &symbolizer->processes;
+	processes_play_until(processes, record->time_ns);
+	const struct process *process =
+		processes->is_foreign ? NULL : map_get(&processes->by_pid, &record->pid);
 	const struct mapping *program =
 		address_space_find(process ? process->space : NULL, record->code_address);
 	if (program && !program->file->first_page &&
@@ -191,10 +208,17 @@ static void take_first_page(struct symbolizer *symbolizer, const struct first_pa
 static void find_process(struct symbolizer *symbolizer, struct user_stack *stack)
 {
 	const struct user_stack_record *record = stack->record;
-	processes_note_cpu_changes(&symbolizer->processes, record->cpu_changes);
-	const struct process *process = process_at(symbolizer, record->pid, record->stack.time_ns);
+	struct processes *processes = &symbolizer->processes;
+	processes_note_cpu_changes(processes, record->cpu_changes);
+	processes_play_until(processes, record->stack.time_ns);
+	struct process *process = processes->is_foreign ? host_process_find(processes, record) :
+							  map_get(&processes->by_pid, &record->pid);
+	stack->is_hidden = process && process->is_hidden;
 	if (!process || !process->space)
 		return;
+	if (process->has_jit && !process->perf_map)
+		process->perf_map = perf_map_new(&symbolizer->perf_maps, process->exec_ns);
+	stack->perf_map = perf_map_share(process->perf_map);
 	stack->space = address_space_share(process->space);
 	stack->process = (struct process_ids){ record->pid, process->parent, record->root_mount };
 	if (TAKE_VALUE(stack->space->pinned, true))
@@ -217,7 +241,7 @@ static struct error *take_stack(void *context, const void *record)
 		symbolizer->channel.shared->losses[LOSS_STACKS_LATE]++;
 		answer(symbolizer, record, 0);
 	}
-	address_space_release(stack.space);
+	release_stack(&stack);
 	return NULL;
 }
 
@@ -225,6 +249,7 @@ static void trim(struct symbolizer *symbolizer, int64_t now_ns, bool caught_up)
 {
 	if (now_ns - symbolizer->binaries_trimmed_ns >= TRIM_EVERY_NS) {
 		binaries_trim(&symbolizer->binaries, symbolizer->pending.stacks.count);
+		perf_maps_trim(&symbolizer->perf_maps);
 		symbolizer->binaries_trimmed_ns = now_ns;
 	}
 	if (caught_up && symbolizer->channel.mode >= STACKS_FP &&
@@ -265,11 +290,14 @@ static int run_round(struct symbolizer *symbolizer)
 	error_free(ring_read(ring, take_stack, symbolizer, &reached));
 	if (reached)
 		processes_play_until(&symbolizer->processes, now_ns);
-	if (binaries_collect(&symbolizer->binaries))
+	bool has_maps = perf_maps_collect(&symbolizer->perf_maps);
+	if (binaries_collect(&symbolizer->binaries) || has_maps)
 		retry_pending(symbolizer);
+	perf_maps_read(&symbolizer->perf_maps);
 	trim(symbolizer, now_ns, reached);
 	publish_usage(symbolizer);
-	return busy || !reached || symbolizer->binaries.loading ? BUSY_MS : IDLE_MS;
+	bool waits = symbolizer->binaries.loading || symbolizer->perf_maps.waited_for;
+	return busy || !reached || waits ? BUSY_MS : IDLE_MS;
 }
 
 static struct error *begin(struct symbolizer *symbolizer)
@@ -281,6 +309,8 @@ static struct error *begin(struct symbolizer *symbolizer)
 		(struct binaries){ MAP_OF(struct file_identity, struct binary *),
 				   &symbolizer->channel.parser, &symbolizer->processes,
 				   .missed = &channel->shared->losses[LOSS_BINARIES] };
+	symbolizer->perf_maps = (struct perf_maps){ .parser = &symbolizer->channel.parser,
+						    .clock_offset_ns = channel->clock_offset_ns };
 	TRY(ring_map(&symbolizer->channel.ring));
 	TRY(pending_open(&symbolizer->pending));
 	symbolizer->epoll_fd = epoll_create1(0);

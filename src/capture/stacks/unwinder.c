@@ -1,5 +1,9 @@
 #include "capture/stacks/unwinder.h"
 
+#include "base/text.h"
+
+#define JIT_MODULE "jit"
+
 struct registers {
 	uint64_t values[REGISTER_COUNT + 1]; /* and BASE_CFA */
 	uint32_t known;
@@ -118,7 +122,7 @@ static bool step_to_caller(struct walk *walk, const struct frame_rule *rule)
 	       is_known(&caller, REGISTER_SP) && walk->pc;
 }
 
-/* For code with no CFI, as from a JIT compiler, if the user asked for frame pointers. */
+/* For code with no CFI, as from a JIT compiler. */
 static const struct frame_rule by_frame_pointer = {
 	RULE_HAS_CALLER,
 	REGISTER_RETURN,
@@ -130,55 +134,140 @@ static const struct frame_rule by_frame_pointer = {
 				      .base = REGISTER_FP, .stored = true },
 };
 
-static struct error *find_site(struct binaries *binaries, const struct user_stack *stack,
-			       uint64_t address, const char **module, const struct site **site,
-			       bool *later)
+/* Python 3.12's trampolines on x86-64 only align the stack, and leave the frame pointer. */
+static const struct frame_rule over_one_word = {
+	RULE_HAS_CALLER,
+	REGISTER_RETURN,
+	.kept = CALLEE_SAVED_REGISTERS,
+	.restored = 1U << REGISTER_RETURN,
+	.cfa = { 2 * sizeof(uint64_t), .base = REGISTER_SP },
+	.recipes[REGISTER_RETURN] = { sizeof(uint64_t), .base = REGISTER_SP, .stored = true },
+};
+
+/* What lies at an address of the process. */
+struct code {
+	struct frame frame; /* NULL is unknown */
+	const struct frame_rule *rule;
+	bool is_in_file;
+};
+
+/* A map also has the routines that a runtime brings along in its binary, which lack CFI. */
+static struct error *consult_map(const struct user_stack *stack, uint64_t address,
+				 struct code *code)
 {
-	static const struct site made_in_memory = { .rule.kind = RULE_ABSENT },
-				 unread = { .rule.kind = RULE_UNUSABLE };
+	static const struct frame_rule linked = { RULE_FRAME_POINTER };
+	const struct site *site;
+	TRY(perf_map_site(stack->perf_map, address, stack->record->stack.time_ns, &site));
+	if (!site || !site->function)
+		return NULL;
+	code->rule = perf_map_keeps_frame_pointers(stack->perf_map) ? &linked : &site->rule;
+	if (!code->frame.function)
+		code->frame = (struct frame){ code->is_in_file ? code->frame.module : JIT_MODULE,
+					      site->function };
+	return NULL;
+}
+
+static struct error *find_code(struct binaries *binaries, const struct user_stack *stack,
+			       uint64_t address, struct code *code, bool *later)
+{
+	static const struct frame_rule absent = { RULE_ABSENT }, unusable = { RULE_UNUSABLE };
 	const struct mapping *mapping = address_space_find(stack->space, address);
-	*module = mapping ? mapping->file->module : NULL;
-	*site = NULL;
+	const struct site *site = NULL;
 	if (mapping)
 		TRY(binaries_site(binaries, mapping->file,
-				  address - mapping->start + mapping->offset, stack->process, site,
+				  address - mapping->start + mapping->offset, stack->process, &site,
 				  later));
-	if (!*site)
-		*site = mapping || !stack->space ? &unread : &made_in_memory;
-	return NULL;
+	*code = (struct code){ { mapping ? mapping->file->module : NULL,
+				 site ? site->function : NULL },
+			       site			? &site->rule :
+			       mapping || !stack->space ? &unusable :
+							  &absent,
+			       mapping };
+	return code->rule->kind == RULE_ABSENT && stack->perf_map ?
+		       consult_map(stack, address, code) :
+		       NULL;
+}
+
+/* A map need not list it: a fork does not list those that it was called through. */
+static bool is_python_trampoline(const struct code *code, const char *callee)
+{
+	return !code->is_in_file &&
+	       (code->frame.function ? text_starts_with(code->frame.function, "py::") :
+				       strcmp(callee, "_PyEval_EvalFrameDefault") == 0);
+}
+
+/* NULL if there is no way on. With *is_guess, the frame pointer may be that of some caller. */
+static const struct frame_rule *choose_rule(const struct walk *walk, const struct user_stack *stack,
+					    const struct code *code, const char *callee,
+					    bool *is_guess)
+{
+	const uint64_t *values = walk->registers.values;
+	uint64_t word;
+	*is_guess = false;
+	if (code->rule->kind == RULE_FRAME_POINTER)
+		return &by_frame_pointer;
+	if (code->rule->kind != RULE_ABSENT)
+		return code->rule->kind == RULE_HAS_CALLER ? code->rule : NULL;
+	if (!walk->pc_is_exact && is_python_trampoline(code, callee)) {
+		if (is_known(&walk->registers, REGISTER_FP) &&
+		    values[REGISTER_FP] == values[REGISTER_SP])
+			return &by_frame_pointer;
+		if (read_word(walk, values[REGISTER_SP] + sizeof(word), &word))
+			return &over_one_word;
+	}
+	*is_guess = true;
+	return walk->link || stack->perf_map ? &by_frame_pointer : NULL;
+}
+
+/* The loader's first function has no CFI, and Go ends its chains with a zero. */
+static bool is_outermost(const struct walk *walk, const struct user_stack *stack,
+			 const struct code *code)
+{
+	const uint64_t *values = walk->registers.values;
+	return code->rule->kind == RULE_OUTERMOST ||
+	       values[REGISTER_SP] == stack->record->first_sp ||
+	       (code->rule->kind == RULE_FRAME_POINTER && code->is_in_file && !walk->pc_is_exact &&
+		is_known(&walk->registers, REGISTER_FP) && !values[REGISTER_FP]);
+}
+
+/* *sure_count is how many frames there were at the first guess. */
+static struct error *walk_frames(struct binaries *binaries, const struct user_stack *stack,
+				 struct frames *frames, size_t *sure_count, bool *later)
+{
+	struct walk walk;
+	begin_walk(&walk, stack->record);
+	for (;;) {
+		struct code code;
+		const char *callee = frames->items[frames->count - 1].function;
+		TRY(find_code(binaries, stack, walk.pc - !walk.pc_is_exact, &code, later));
+		if (*later || !frames_add(frames, code.frame.module, code.frame.function))
+			return NULL;
+		frames->broken = !is_outermost(&walk, stack, &code);
+		if (!frames->broken)
+			return NULL;
+		bool is_guess;
+		const struct frame_rule *rule = choose_rule(&walk, stack, &code, callee, &is_guess);
+		if (is_guess)
+			*sure_count = MIN(*sure_count, frames->count);
+		if (!rule || !step_to_caller(&walk, rule))
+			return NULL;
+		/* A frame that has no name says as much itself. */
+		if (is_guess && code.frame.module && !frames_add(frames, NULL, NULL))
+			return NULL;
+	}
 }
 
 struct error *add_user_frames(struct binaries *binaries, const struct user_stack *stack,
 			      struct frames *frames, bool *later)
 {
-	struct walk walk;
-	begin_walk(&walk, stack->record);
-	const uint64_t *values = walk.registers.values;
 	frames->broken = true;
-	for (;;) {
-		const char *module;
-		const struct site *site;
-		TRY(find_site(binaries, stack, walk.pc - !walk.pc_is_exact, &module, &site, later));
-		if (*later || !frames_add(frames, module, site->function))
-			return NULL;
-		const struct frame_rule *rule = &site->rule;
-		bool keeps_link = rule->kind == RULE_FRAME_POINTER && walk.link;
-		bool by_link = keeps_link || (rule->kind == RULE_ABSENT && walk.link);
-		/* The loader's first function has no CFI, and Go ends its chains with a zero. */
-		if (rule->kind == RULE_OUTERMOST ||
-		    values[REGISTER_SP] == stack->record->first_sp ||
-		    (keeps_link && !walk.pc_is_exact && is_known(&walk.registers, REGISTER_FP) &&
-		     !values[REGISTER_FP])) {
-			frames->broken = false;
-			return NULL;
-		}
-		if (by_link)
-			rule = &by_frame_pointer;
-		if (rule->kind != RULE_HAS_CALLER || !step_to_caller(&walk, rule))
-			return NULL;
-		/* The link may be a caller's, which is then passed over. A JIT's frame says as
-		 * much. */
-		if (by_link && !keeps_link && module && !frames_add(frames, NULL, NULL))
-			return NULL;
-	}
+	*later = stack->perf_map &&
+		 !perf_map_prepare(stack->perf_map, stack->record, stack->process);
+	size_t sure_count = MAX_FRAMES;
+	if (!*later)
+		TRY(walk_frames(binaries, stack, frames, &sure_count, later));
+	/* Unless the user vouched for frame pointers, only reaching the end bears a guess out. */
+	if (frames->broken && stack->record->stack.user_part == USER_COPIED)
+		frames->count = MIN(frames->count, sure_count);
+	return NULL;
 }

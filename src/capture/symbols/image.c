@@ -1,6 +1,7 @@
 #include "capture/symbols/image.h"
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "capture/symbols/function_name.h"
 
 /* Stands for what libelf and libdw keep besides the sections. */
@@ -171,7 +172,10 @@ void image_free(struct image *image)
 /* `symbol` may be NULL. What a Go program's table leaves out is C, which need keep none. */
 static bool keeps_frame_pointer(const struct image *image, const struct symbol *symbol)
 {
-	return (image->is_go && !image->go.bytes) || (symbol && symbol->keeps_frame_pointer);
+	/* V8's own routines have no CFI. */
+	return (image->is_go && !image->go.bytes) ||
+	       (symbol &&
+		(symbol->keeps_frame_pointer || text_starts_with(symbol->name, "Builtins_")));
 }
 
 char *image_describe(const struct image *image, uint64_t offset, struct frame_rule *rule)

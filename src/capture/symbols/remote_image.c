@@ -1,18 +1,13 @@
 #include "capture/symbols/remote_image.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "capture/symbols/parser.h"
 #include "capture/symbols/roots.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
-#define TIMEOUT_S 10
 
 /* Around the binary's directory. */
 static const struct {
@@ -64,35 +59,6 @@ static int debug_search_next(struct debug_search *search, const struct debug_lin
 	return -1;
 }
 
-struct error *parser_await(const struct parser *parser)
-{
-	struct timeval timeout = { TIMEOUT_S };
-	int failure;
-	if (setsockopt(parser->socket_fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
-	    setsockopt(parser->socket_fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)))
-		return error_system(errno, "cannot start reading binaries");
-	if (message_receive(parser->socket_fd, &failure, sizeof(failure), NULL) != sizeof(failure))
-		return error_new("cannot record stacks: the process that reads binaries has died");
-	if (failure)
-		return error_system(
-			failure,
-			"cannot confine the process that reads binaries (use --stacks=kernel)");
-	return NULL;
-}
-
-static int open_load_socket(const struct parser *parser)
-{
-	int ends[2];
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-		return -1;
-	AUTO_CLOSE int near_end = ends[0];
-	AUTO_CLOSE int far_end = ends[1];
-	struct parser_request request = { PARSER_LOAD };
-	if (!message_send(parser->socket_fd, &request, sizeof(request), far_end))
-		return -1;
-	return TAKE_FD(near_end);
-}
-
 static bool hand_over(int socket_fd, int fd, struct load_reply *reply)
 {
 	return message_send(socket_fd, "", 1, fd) &&
@@ -102,7 +68,8 @@ static bool hand_over(int socket_fd, int fd, struct load_reply *reply)
 struct remote_image *remote_image_read(struct parser *parser, int fd, struct debug_search *search)
 {
 	AUTO_FREE struct remote_image *image = malloc(sizeof(*image));
-	AUTO_CLOSE int socket_fd = image ? open_load_socket(parser) : -1;
+	struct parser_request request = { PARSER_LOAD };
+	AUTO_CLOSE int socket_fd = image ? parser_begin_load(parser, &request) : -1;
 	struct load_reply reply;
 	if (socket_fd < 0 || !hand_over(socket_fd, fd, &reply))
 		return NULL;
@@ -132,43 +99,13 @@ void remote_image_free(struct remote_image *image)
 	free(image);
 }
 
-/* The unwinder uses these numbers as indexes. */
-static bool is_within_bounds(const struct frame_rule *rule)
-{
-	bool fine = rule->return_register < REGISTER_COUNT && rule->cfa.base <= BASE_CFA &&
-		    !((uint64_t)rule->restored >> REGISTER_COUNT);
-	for (int number = 0; number < REGISTER_COUNT; number++)
-		fine &= !(rule->restored & 1U << number) || rule->recipes[number].base <= BASE_CFA;
-	return fine;
-}
-
-/* After a reply that is late or malformed, no later one could be matched with its request. */
-static bool ask_about(const struct remote_image *image, uint64_t offset, struct site_reply *reply)
-{
-	struct parser *parser = image->parser;
-	struct parser_request request = { PARSER_DESCRIBE, image->handle, offset };
-	if (parser->failed)
-		return false;
-	if (!message_send(parser->socket_fd, &request, sizeof(request), -1) ||
-	    message_receive(parser->socket_fd, reply, sizeof(*reply), NULL) != sizeof(*reply)) {
-		parser->failed = true;
-		kill(parser->pid, SIGKILL);
-		return false;
-	}
-	parser->peak_bytes = reply->peak_kib * KIB;
-	reply->function[MAX_FUNCTION_NAME] = '\0';
-	replace_separators(reply->function);
-	if (!is_within_bounds(&reply->rule))
-		reply->rule = (struct frame_rule){ RULE_UNUSABLE };
-	return true;
-}
-
 struct error *remote_image_site(struct remote_image *image, uint64_t offset,
 				const struct site **site)
 {
+	struct parser_request request = { PARSER_DESCRIBE, image->handle, offset };
 	struct site_reply reply;
 	*site = map_get(&image->sites, &offset);
-	if (*site || !ask_about(image, offset, &reply))
+	if (*site || !parser_ask(image->parser, &request, &reply))
 		return NULL;
 	AUTO_FREE char *function = *reply.function ? strdup(reply.function) : NULL;
 	struct site *added =

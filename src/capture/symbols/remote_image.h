@@ -1,30 +1,14 @@
 /* The symbolizer's handle on an image in the parser. It asks about each address only once. */
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/error.h"
 #include "base/map.h"
-#include "capture/symbols/elf_file.h"
-#include "capture/symbols/unwind_rules.h"
+#include "capture/symbols/remote_parser.h"
 
 /* Where a binary's debug file may be. Candidates are opened here, but never parsed. */
 struct debug_search {
-	int root_fds[2];  /* the process's, and ours */
+	int root_fds[3];  /* the process's, the host's, and ours */
 	const char *path; /* of the binary */
 	size_t tried;
-};
-
-struct parser {
-	pid_t pid;
-	int socket_fd;
-	bool failed; /* and was killed */
-	int64_t peak_bytes;
-};
-
-struct site {
-	char *function; /* NULL if no symbol covers it */
-	struct frame_rule rule;
 };
 
 struct remote_image {
@@ -34,9 +18,6 @@ struct remote_image {
 	struct map sites; /* by offset */
 	size_t bytes;	  /* in both processes */
 };
-
-/* Returns once it has given up its privilege. */
-MUST_CHECK struct error *parser_await(const struct parser *parser);
 
 /* Any thread may call these two. Reading may block, and gives NULL if it fails. */
 struct remote_image *remote_image_read(struct parser *parser, int fd, struct debug_search *search);

@@ -10,11 +10,11 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "capture/symbols/procfs.h"
+
 int open_root_of(uint32_t pid)
 {
-	char link[32];
-	snprintf(link, sizeof(link), "/proc/%u/root", pid);
-	return open(pid ? link : "/", O_PATH | O_CLOEXEC);
+	return open(pid ? process_path(pid, "root").text : "/", O_PATH | O_CLOEXEC);
 }
 
 int open_in_root(int root_fd, const char *path, uint64_t resolve)

@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* Its root is the host's, even where ours is a container's. */
+#define INIT_PID 1
+
 /* These return O_PATH descriptors, or -1 with errno set. A pid of 0 is this process. */
 int open_root_of(uint32_t pid);
 /* No link or `..` leads out of the root. `resolve` holds further flags of openat2. */

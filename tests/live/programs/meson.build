@@ -17,6 +17,7 @@ shared_module('bare', 'plugin.c', c_args: frames + ['-DNAME=bare', '-g0', '-fno-
 foreach name : ['alpha', 'omega']
   shared_module(name, 'plugin.c', c_args: frames + ['-DNAME=' + name], link_args: '-Wl,--build-id')
 endforeach
+executable('jit', 'jit.c', c_args: frames + ['-fno-omit-frame-pointer'])
 executable('make-calls', 'make_calls.c', dependencies: threads)
 executable('hold-socket', 'hold_socket.c')
 executable('timed-calls', ['timed_calls.c', 'call_clock.c'], dependencies: threads)
