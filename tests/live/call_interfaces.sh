@@ -57,7 +57,7 @@ expect_operations() {
 		coalesce(thread_time_ns, cpu_time_ns, ready_time_ns, disk_time_ns) NOT NULL OR elapsed_time_ns IS NULL
 		OR size_bytes != (SELECT total(caused_bytes) FROM file_io_link WHERE call_id = c.call_id AND c.io_type != 'fsync'
 			AND io_id IN (SELECT io_id FROM disk_io_part WHERE path = c.path AND io_type = c.io_type
-				AND c.file_offset_bytes - file_offset_bytes BETWEEN 0 AND size_bytes - 1)))" 0
+				AND c.file_offset_bytes - file_offset_bytes BETWEEN 1 - c.size_bytes AND size_bytes - 1)))" 0
 	expect "SELECT io_type, file_offset_bytes, requested_bytes, result FROM file_io WHERE process_name = 'submitter'
 		AND interface = 'libaio' ORDER BY start_time_ns" "read|0|8192|8192 read|65536|8192|8192 read|131072|8192|8192 \
 write|8388608|8192|8192 fsync|NULL|NULL|0"
