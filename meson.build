@@ -27,6 +27,7 @@ has_recorder = get_option('recorder')
 if has_recorder
   libbpf = dependency('libbpf', version: '>= 1.1')
   libelf = dependency('libelf')
+  json_c = dependency('json-c')
   subdir('bpf')
 endif
 subdir('schema')

@@ -94,14 +94,15 @@ INLINE void describe_file_io(struct bio_state *state, const struct content *cont
 	struct inode_place place = place_of(content->inode);
 	__u64 key = file_key(&place);
 	origin->contiguous = content->contiguous;
-	if (content->kind != KIND_RAW) {
-		origin->file = name_file(content->inode, content->dentry, key,
-					 content->io_mode == MODE_WRITEBACK);
-		origin->file_offset = content->from_bytes;
-	}
 	bool by_worker = content->io_mode == MODE_DIRECT && is_write(state->opf) &&
 			 in_kernel_thread() && is_btrfs(AS(super_block, place.file_system));
-	if (content->io_mode != MODE_WRITEBACK && !by_worker)
+	bool has_dirtiers = content->io_mode == MODE_WRITEBACK || by_worker;
+	if (content->kind != KIND_RAW) {
+		origin->file = name_file(content->inode, content->dentry, key,
+					 has_dirtiers ? VIEWER_IS_DIRTIER : current_viewer(), 0);
+		origin->file_offset = content->from_bytes;
+	}
+	if (!has_dirtiers)
 		return;
 	/* The daemon finds owners by file offset, which raw I/O does not keep. */
 	origin->contiguous &= content->kind != KIND_RAW;

@@ -76,10 +76,10 @@ INLINE void place_record(struct call_record *record, const struct opened *opened
 	record->volume = opened->volume;
 }
 
-INLINE void name_opened(struct call_record *record, __u64 inode, __u64 dentry)
+INLINE void name_opened(struct call_record *record, __u64 inode, __u64 dentry, __u64 file)
 {
 	if (record->kind == KIND_RAW)
 		return;
 	struct inode_place place = place_of(inode);
-	record->file = name_file(inode, dentry, file_key(&place), false);
+	record->file = name_file(inode, dentry, file_key(&place), current_viewer(), file);
 }

@@ -98,7 +98,7 @@ int call_fault(struct bpf_perf_event_data *event)
 	struct opened opened = { mapped.file };
 	if (resolve_file(&opened)) {
 		place_record(record, &opened);
-		name_opened(record, opened.inode, opened.dentry);
+		name_opened(record, opened.inode, opened.dentry, opened.file);
 		name_caller(record);
 		send_call(record);
 	}

@@ -40,7 +40,9 @@ VERIFIED_ONCE int note_change(struct call_state *state, __u64 inode)
 	state->inode = inode;
 	place_record(record, &found);
 	name_caller(record);
-	record->file = is_one_of_several ? 0 : name_file(inode, 0, key_of_inode(inode), false);
+	record->file = is_one_of_several ?
+			       0 :
+			       name_file(inode, 0, key_of_inode(inode), current_viewer(), 0);
 	return 0;
 }
 

@@ -107,7 +107,7 @@ VERIFIED_ONCE int take_slot_on_file(__u64 key, __u64 file, enum call_type type)
 INLINE void name_file_and_caller(struct call_state *state)
 {
 	if (state->inode)
-		name_opened(&state->record, state->inode, state->dentry);
+		name_opened(&state->record, state->inode, state->dentry, state->file);
 	name_caller(&state->record);
 }
 

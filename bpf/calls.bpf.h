@@ -212,7 +212,7 @@ INLINE bool finish_open(struct call_record *record)
 		if (!resolve_file(&opened))
 			return false;
 		place_record(record, &opened);
-		name_opened(record, opened.inode, opened.dentry);
+		name_opened(record, opened.inode, opened.dentry, opened.file);
 		note_open_flags(record, READ(AS(file, opened.file), f_flags));
 	} else if (!record->queued_io) {
 		return false;

@@ -234,6 +234,26 @@ INLINE bool update_file(struct file_state *file, const struct dirty_range *range
 	return true;
 }
 
+/*
+ * Writeback has one name for a file, so dirtiers in different containers leave it only the host's.
+ * Returns whether the name is due to be checked.
+ */
+INLINE bool note_root(struct file_state *file, __u64 inode, enum dirtying how)
+{
+	__u32 root = current_root_id();
+	bool is_due = file->named_jiffy != bpf_jiffies64();
+	if (root == file->dirtiers_root && !file->has_several_roots)
+		return is_due;
+	/* Direct writes leave no mark, so nothing shows that the other's are over. */
+	bool is_shared =
+		file->named_jiffy &&
+		(how == WRITTEN_DIRECTLY || cache_marks((__u64)READ(AS(inode, inode), i_mapping)));
+	is_due |= !is_shared || !file->has_several_roots;
+	file->dirtiers_root = root;
+	file->has_several_roots = is_shared;
+	return is_due;
+}
+
 VERIFIED_ONCE int mark_range(__u64 inode, __u64 from_bytes, __u64 length, enum dirtying how,
 			     __u32 stack)
 {
@@ -252,10 +272,12 @@ VERIFIED_ONCE int mark_range(__u64 inode, __u64 from_bytes, __u64 length, enum d
 		count_loss(LOSS_OWNERS);
 	} else if (!update_file(file, &range, inode)) {
 		return 0;
-	} else if (file->named_jiffy != bpf_jiffies64()) {
-		/* By writeback the dentry may be gone. */
+	} else if (note_root(file, inode, how)) {
+		/* By writeback the dentry may be gone, and the dirtier's mounts too. */
+		__u64 viewer = file->has_several_roots ? NO_VIEWER : current_viewer();
 		file->named_jiffy = bpf_jiffies64();
-		file->name = name_file(inode, 0, range.file, false);
+		file->name = name_file(inode, 0, range.file, viewer, 0);
+		file->view = viewer ? view_of(viewer) : 0;
 	}
 	/* Beyond the limit, clean pages still fire writeback_dirty_folio, but dirty ones do not. */
 	if (mark_chunk(&range) && mark_rest(&range) &&

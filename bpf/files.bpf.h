@@ -2,7 +2,7 @@
 #pragma once
 
 #include "devices.bpf.h"
-#include "mounts.bpf.h"
+#include "namespaces.bpf.h"
 #include "twins.bpf.h"
 
 #define PATH_STRIDE 16
@@ -55,7 +55,7 @@ __u32 files_added;
 
 INLINE struct file_state *track_file(__u64 key)
 {
-	struct file_state fresh = { 0 };
+	static const struct file_state fresh;
 	if (!bpf_map_update_elem(&files, &key, &fresh, BPF_NOEXIST))
 		count_addition(&files_added, MAX_FILES);
 	return bpf_map_lookup_elem(&files, &key);
@@ -137,58 +137,93 @@ VERIFIED_ONCE int note_deletion(__u64 key)
 	return 0;
 }
 
-VERIFIED_ONCE int announce_file(__u64 inode, __u64 dentry, __u64 key, __u64 generation,
+struct naming {
+	struct path_walk walk;
+	__u64 generation, view;
+};
+
+INLINE __u64 first_hash(const struct naming *naming, __u64 key)
+{
+	return mix(key, naming->generation + naming->view);
+}
+
+/* The walk is at the file's dentry, and has its new id. */
+VERIFIED_ONCE int announce_file(struct naming *naming, __u64 inode, __u64 key, int levels,
 				bool may_add)
 {
-	struct path_walk walk = { dentry, mix(key, generation), NEW_ID(file) };
+	if (!naming)
+		return 0;
+	struct path_walk *walk = &naming->walk;
 	struct file_state *file = may_add ? track_file(key) : bpf_map_lookup_elem(&files, &key);
-	walk_to_root(&walk);
+	walk->hash = first_hash(naming, key);
+	walk_to_root(walk);
 	struct file_record *record =
-		walk.dentry ? bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0) : NULL;
+		walk->dentry ? bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0) : NULL;
 	if (!record) {
 		count_loss(LOSS_NAMES);
 		return 0;
 	}
 	if (file && !file->identity)
-		file->identity = walk.send_as;
+		file->identity = walk->send_as;
 	struct super_block *file_system = READ(AS(inode, inode), i_sb);
 	record->type = RECORD_FILE;
 	/* A file opened by handle, as an NFS server does, may hang from no directory. */
-	record->has_path = walk.dentry == (__u64)READ(file_system, s_root);
-	record->id = walk.send_as;
+	record->has_path = walk->dentry == (__u64)READ(file_system, s_root);
+	record->levels = levels;
+	record->id = walk->send_as;
 	record->identity = file ? file->identity : 0;
 	record->device = READ(file_system, s_dev);
 	record->time_ns = bpf_ktime_get_ns();
-	record->hash = walk.hash;
-	record->mount_generation = generation;
+	record->hash = walk->hash;
+	record->mount_generation = naming->generation;
+	record->view = naming->view;
 	bpf_ringbuf_submit(record, wakeup_flag(&name_ring));
-	remember_sent(walk.hash, walk.send_as);
+	remember_sent(walk->hash, walk->send_as);
 	if (file) {
-		file->name = walk.send_as;
+		if (file->view == naming->view)
+			file->name = walk->send_as;
 		file->deleted = false; /* to be sent again: the daemon may have dropped it */
 	}
-	return walk.send_as;
+	return walk->send_as;
+}
+
+VERIFIED_ONCE __u64 view_of_dirtiers(__u64 key)
+{
+	const struct file_state *file = bpf_map_lookup_elem(&files, &key);
+	return file ? file->view : 0;
 }
 
 /*
- * The id of a file's present name, or 0. `dentry` is the link that was opened, if that is known.
- * The whole path is hashed each time, since no tracepoint reports a directory's rename.
+ * The id of a file's present name as `viewer` sees it, or 0. `dentry` is the link that was opened
+ * and `opened` the struct file, if those are known. The whole path is hashed each time, since no
+ * tracepoint reports a directory's rename.
  */
-VERIFIED_ONCE int name_file(__u64 inode, __u64 dentry, __u64 key, bool is_writeback)
+VERIFIED_ONCE int name_file(__u64 inode, __u64 dentry, __u64 key, __u64 viewer, __u64 opened)
 {
 	__u32 id;
 	if (!dentry)
 		dentry = best_dentry(inode);
 	if (dentry) {
-		__u64 generation = mount_generation();
-		struct path_walk walk = { dentry, mix(key, generation) };
-		walk_to_root(&walk);
-		id = sent_id(walk.hash);
-		/* Adding back an evicted file would evict the next that awaits writeback. */
-		if (!id)
-			id = announce_file(inode, dentry, key, generation,
+		bool is_writeback = viewer == VIEWER_IS_DIRTIER;
+		struct naming naming = { { dentry }, mount_generation() };
+		if (viewer)
+			naming.view = is_writeback ? view_of_dirtiers(key) : view_of(viewer);
+		naming.walk.hash = first_hash(&naming, key);
+		walk_to_root(&naming.walk);
+		id = sent_id(naming.walk.hash);
+		if (!id) {
+			naming.walk.dentry = dentry;
+			naming.walk.send_as = NEW_ID(file);
+			int levels = viewer > VIEWER_IS_DIRTIER ?
+					     send_mount_point(naming.walk.send_as, dentry, viewer,
+							      opened) :
+					     VIEWED_EARLIER;
+			/* Adding back an evicted file would evict the next that awaits writeback.
+			 */
+			id = announce_file(&naming, inode, key, levels,
 					   !is_writeback ||
 						   !may_have_evicted(files_added, MAX_FILES));
+		}
 	} else {
 		struct file_state *file = bpf_map_lookup_elem(&files, &key);
 		id = file ? file->name : 0;

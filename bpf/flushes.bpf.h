@@ -16,7 +16,7 @@ INLINE __u64 flush_waiter_list(__u64 flush)
 INLINE void join_flush(struct io_record *flush, const struct probe_origin *waiter)
 {
 	if (waiter->process == flush->origin.process && waiter->attribution != BY_SEVERAL) {
-		if (waiter->thread != flush->origin.thread)
+		if (!is_same_thread(waiter->thread, flush->origin.thread))
 			flush->origin.thread = flush->origin.stack = 0;
 	} else {
 		attribute(&flush->origin, ACTOR_SEVERAL, BY_SEVERAL);

@@ -6,7 +6,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct list_head {
-	struct list_head *next;
+	struct list_head *next, *prev;
 };
 struct hlist_node {
 	struct hlist_node *next;
@@ -64,11 +64,12 @@ struct blkcg_gq {
 	struct blkcg *blkcg;
 };
 struct mm_struct {
-	unsigned long arg_start, arg_end, start_stack, end_code, exec_vm;
+	unsigned long arg_start, arg_end, env_start, env_end, start_stack, end_code, exec_vm;
 	struct kioctx_table *ioctx_table;
 };
 struct ns_common {
 	unsigned int inum;
+	__u64 ns_id;
 };
 struct pid_namespace {
 	struct ns_common ns;
@@ -123,7 +124,8 @@ struct vm_fault {
 	unsigned long pgoff, address, real_address;
 };
 struct mnt_namespace {
-	__u64 event;
+	struct ns_common ns;
+	__u64 seq, event; /* seq became ns.ns_id in 6.18 */
 };
 struct nsproxy {
 	struct mnt_namespace *mnt_ns;
@@ -152,6 +154,7 @@ struct task_struct {
 	struct css_set *cgroups;
 	const struct cred *real_cred;
 	struct nsproxy *nsproxy;
+	struct fs_struct *fs;
 	void *worker_private, *set_child_tid;
 	struct pid *thread_pid;
 	struct task_io_accounting ioac;
@@ -333,6 +336,8 @@ struct dentry {
 	struct dentry *d_parent;
 	struct qstr d_name;
 	struct inode *d_inode;
+	struct super_block *d_sb;
+	void *d_fsdata;
 	union {
 		struct hlist_node d_alias;
 	} d_u;
@@ -341,8 +346,28 @@ struct dentry___new {
 	struct hlist_node d_alias;
 };
 
+struct vfsmount {
+	struct dentry *mnt_root;
+};
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+	struct list_head mnt_mounts, mnt_child;
+	struct mnt_namespace *mnt_ns;
+};
+struct seq_file {
+	void *private;
+};
+struct proc_mounts {
+	struct mnt_namespace *ns;
+};
 struct path {
+	struct vfsmount *mnt;
 	struct dentry *dentry;
+};
+struct fs_struct {
+	struct path root;
 };
 struct nameidata {
 	struct path path;

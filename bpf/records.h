@@ -121,7 +121,8 @@ struct piece_record {
 enum text_field {
 	TEXT_PATH,
 	TEXT_CGROUP,
-	TEXT_COMMAND_LINE
+	TEXT_COMMAND_LINE,
+	TEXT_MOUNT_POINT /* of a file, in another mount namespace */
 };
 #define SHORT_TEXT_BYTES 48
 #define LONG_TEXT_BYTES 256
@@ -138,20 +139,28 @@ struct task_record {
 	__u8 type;
 	__u8 cgroup_only; /* the task itself is not known */
 	__u8 command_line_cut;
+	__u8 is_new_process;
 	__u32 process, thread;
-	__u32 process_hash, thread_hash; /* their low halves, for SENT_NAME_PAIR() */
+	__u32 process_hash, thread_hash, title_hash; /* their low halves, for SENT_NAME_PAIR() */
 	__u32 pid, tid, parent_pid, uid;
+	__u32 container_pid; /* 0 in the first pid namespace */
 	char process_name[16], thread_name[16], parent_name[16];
 };
+
+/* In place of a file's levels. For writeback, the daemon has been sent the dirtier's mounts. */
+#define NOT_IN_VIEW (-1)
+#define VIEWED_EARLIER (-2)
 
 struct file_record {
 	__u8 type;
 	__u8 has_path;
+	__s16 levels; /* how many of the path's last names follow its TEXT_MOUNT_POINT */
 	__u32 id, identity;
 	__u32 device; /* the file system's */
 	__u64 time_ns;
 	__u64 hash;
 	__u64 mount_generation;
+	__u64 view; /* the mounts of the process that it is named for; 0 for the host's */
 };
 
 /* Sent before a device's first I/O, and again when another device has taken its number. */
@@ -188,10 +197,13 @@ struct owner_record {
 
 /* A file that the recording has seen. */
 struct file_state {
-	__u32 identity;	    /* the id of its first name */
-	__u32 name;	    /* its last, which serves once the kernel has dropped the dentry */
-	__u64 named_jiffy;  /* when dirtying last checked the name; 0 before any */
-	__u64 only_dirtier; /* an actor, if it alone has written since the file was last clean */
+	__u32 identity;	     /* the id of its first name */
+	__u32 name;	     /* its last, which serves once the kernel has dropped the dentry */
+	__u64 named_jiffy;   /* when dirtying last checked the name; 0 before any */
+	__u64 only_dirtier;  /* an actor, if it alone has written since the file was last clean */
+	__u64 view;	     /* that `name` is for */
+	__u32 dirtiers_root; /* the last dirtier's current_root_id() */
+	__u8 has_several_roots; /* its dirtiers have, since it was last clean */
 	__u8 deleted;
 	__u8 may_be_dirty;   /* so its name and its dirtiers' are still needed */
 	__u8 hides_dirtiers; /* since then, another process could store to it unseen */
@@ -353,6 +365,11 @@ enum end_io {
 	FIRST(uring_node_file, io_rsrc_node, file_ptr)                 \
 	FIRST(overlay_vfs_inode, ovl_inode, vfs_inode)                 \
 	FIRST(overlay_upper, ovl_inode, __upperdentry)                 \
+	FIRST(overlay_entry, ovl_inode, oe)                            \
+	FIRST(overlay_lower_count, ovl_entry, numlower)                \
+	OR(overlay_lower_count, ovl_entry, __numlower)                 \
+	FIRST(overlay_lowers, ovl_entry, lowerstack)                   \
+	OR(overlay_lowers, ovl_entry, __lowerstack)                    \
 	FIRST(overlay_real_file, ovl_file, realfile)                   \
 	FIRST(dm_flags, mapped_device, flags)                          \
 	FIRST(dm_clone, dm_target_io, clone)                           \
@@ -395,6 +412,7 @@ struct probe_settings {
 	__u32 watch_all;
 	__u32 ring_mask;
 	__u32 page_shift;
+	__u32 follows_titles;
 	__u64 wake_bytes;     /* a ring this full wakes the daemon early */
 	__u64 max_call_bytes; /* a ring this full takes no more calls or waits */
 	__u64 mount_renames;  /* raised when a directory above a mount point has been renamed */

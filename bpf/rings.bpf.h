@@ -214,6 +214,14 @@ INLINE void remember_sent(__u64 hash, __u32 id)
 	}
 }
 
+/* For a name that has been sent, and now goes by another id. Its neighbour keeps its place. */
+INLINE void replace_sent(__u64 hash, __u32 id)
+{
+	volatile __u64 *pair = sent_name_pair(hash);
+	if (pair)
+		pair[pair[0] >> 32 != hash >> 32 ? 1 : 0] = hash >> 32 << 32 | id;
+}
+
 /* Apart from the settings, which every probe reads. */
 struct {
 	__u32 process, thread, file, owner_list;

@@ -71,9 +71,12 @@ VERIFIED_ONCE int close_short_waits(struct sleeper_state *state)
 	return 0;
 }
 
+/* A sum goes on through a change of title, which a database may make for each statement. */
 INLINE void set_actor(struct sleeper_state *state, __u64 actor)
 {
-	if (state->actor != actor && state->short_sum)
+	if (state->actor != actor && state->short_sum &&
+	    (!ACTOR_THREAD(actor) ||
+	     !is_same_thread(ACTOR_THREAD(state->actor), ACTOR_THREAD(actor))))
 		close_short_waits(state);
 	state->actor = actor;
 }

@@ -1,7 +1,7 @@
 /* Sends the names of processes and threads to the daemon, while they still exist. */
 #pragma once
 
-#include "rings.bpf.h"
+#include "titles.bpf.h"
 
 #define MAX_CGROUP_DEPTH 32
 
@@ -12,7 +12,7 @@ INLINE __u64 join_actors(__u64 a, __u64 b)
 		return a ? a : b;
 	if ((a | b) & ACTOR_SEVERAL || ACTOR_PROCESS(a) != ACTOR_PROCESS(b))
 		return ACTOR_SEVERAL;
-	return ACTOR(ACTOR_PROCESS(a), 0);
+	return is_same_thread(ACTOR_THREAD(a), ACTOR_THREAD(b)) ? b : ACTOR(ACTOR_PROCESS(a), 0);
 }
 
 INLINE void attribute(struct probe_origin *origin, __u64 actor, enum attribution how)
@@ -89,34 +89,68 @@ INLINE struct task_record *reserve_task(__u32 process, __u32 thread)
 	return record;
 }
 
+/* In its own pid namespace; 0 if that is the first. */
+VERIFIED_ONCE int container_pid_of(__u64 task)
+{
+	struct pid *pid = READ(AS(task_struct, task), group_leader, thread_pid);
+	__u32 level = READ(pid, level);
+	__u64 own = (__u64)pid + FIELD_OFFSET(pid->numbers) +
+		    (__u64)level * bpf_core_type_size(struct upid);
+	return level ? READ(AS(upid, own), nr) : 0;
+}
+
+/* A brief container's name must be read before its runtime removes it. */
+VERIFIED_ONCE int is_first_in_container(__u64 task)
+{
+	__u64 hash = mix(2, READ(AS(cgroup, task_cgroup(AS(task_struct, task))), kn, id));
+	if (sent_id(hash))
+		return false;
+	remember_sent(hash, ~0U);
+	return true;
+}
+
 /* Returns its actor. If the ring is full that is 0, or has only a process that was sent before. */
 VERIFIED_ONCE __u64 announce_task(__u64 address, __u64 process_hash, __u64 thread_hash)
 {
 	struct task_struct *task = AS(task_struct, address);
-	__u32 process = sent_id(process_hash), thread = NEW_ID(thread);
-	if (!process)
+	__u32 process = sent_id(process_hash), titled = process ? sent_id(thread_hash) : 0;
+	__u32 thread = titled ? new_title_id(titled) : NEW_ID(thread);
+	bool is_new_process = !process;
+	if (is_new_process)
 		process = NEW_ID(process);
 	send_cgroup(thread, task_cgroup(task));
-	bool cut = address == bpf_get_current_task() && !in_kernel_thread() &&
-		   send_command_line(thread, READ(task, mm, arg_start), READ(task, mm, arg_end));
+	bool has_title = address == bpf_get_current_task() && !in_kernel_thread();
+	__u64 title_hash = has_title ? current_title_key(thread) : 0;
+	bool cut = has_title &&
+		   send_command_line(thread, READ(task, mm, arg_start), end_of_command_line());
 	struct task_record *record = reserve_task(process, thread);
 	if (!record)
-		return ACTOR(sent_id(process_hash), 0);
+		return is_new_process ? 0 : ACTOR(process, 0);
 	struct task_struct *leader = READ(task, group_leader);
 	struct task_struct *parent = READ(leader, real_parent, group_leader);
 	record->command_line_cut = cut;
+	record->is_new_process = is_new_process;
 	record->process_hash = process_hash;
 	record->thread_hash = thread_hash;
+	record->title_hash = title_hash;
 	record->pid = READ(task, tgid);
 	record->tid = READ(task, pid);
+	record->container_pid = container_pid_of(address);
 	record->parent_pid = READ(parent, tgid);
 	record->uid = READ(task, real_cred, uid.val);
 	BPF_CORE_READ_STR_INTO(&record->thread_name, task, comm);
 	BPF_CORE_READ_STR_INTO(&record->process_name, leader, comm);
 	BPF_CORE_READ_STR_INTO(&record->parent_name, parent, comm);
-	bpf_ringbuf_submit(record, wakeup_flag(&name_ring));
-	remember_sent(process_hash, process);
-	remember_sent(thread_hash, thread);
+	bool is_urgent = record->container_pid && is_first_in_container(address);
+	bpf_ringbuf_submit(record, is_urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag(&name_ring));
+	if (is_new_process)
+		remember_sent(process_hash, process);
+	if (titled)
+		replace_sent(thread_hash, thread);
+	else
+		remember_sent(thread_hash, thread);
+	if (title_hash)
+		remember_sent(title_hash, thread);
 	return ACTOR(process, thread);
 }
 
@@ -130,7 +164,7 @@ struct task_hashes {
 	__u64 process, thread;
 };
 
-/* Whatever a row shows of a task is in its hash, so a change of any of it is announced anew. */
+/* All that a row shows of a task but its title is in its hash, so a change is announced anew. */
 INLINE struct task_hashes hash_task(struct task_struct *task)
 {
 	struct task_struct *leader = task->group_leader;
@@ -163,6 +197,8 @@ INLINE __u64 current_actor(void)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_hashes hashes = hash_task(task);
 	__u64 actor = sent_actor(hashes);
+	if (actor && settings.follows_titles && !(task->flags & PF_KTHREAD))
+		actor = actor_by_title(actor, hashes.thread);
 	return actor ? actor : announce_task(address_of(task), hashes.process, hashes.thread);
 }
 

@@ -125,10 +125,10 @@ INLINE void place_used_file(struct used_file *used)
 	used->volume = opened->volume;
 }
 
-VERIFIED_ONCE int name_used_file(struct used_file *used)
+VERIFIED_ONCE int name_used_file(struct used_file *used, __u64 viewer)
 {
 	if (!used || !used->is_recorded || used->is_raw)
 		return 0;
 	return name_file(used->opened.inode, used->opened.dentry, key_of_inode(used->opened.inode),
-			 false);
+			 viewer, used->opened.file);
 }

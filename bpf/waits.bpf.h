@@ -328,7 +328,7 @@ INLINE void end_long_sleep(__u64 *arguments, struct wait_draft *draft, struct sl
 	begin_draft(draft, state);
 	if (!describe_sleep(draft, state, address_of(task), registers_of(task)))
 		return;
-	facts->file = name_used_file(&draft->used);
+	facts->file = name_used_file(&draft->used, viewer_of(task));
 	bool is_wanted = facts->flags & (SLEEP_ON_RECORDED | SLEEP_MAY_FREEZE) ||
 			 (settings.watch_all && !(facts->flags & SLEEP_FOR_EVENTS));
 	if (completion) {
@@ -342,7 +342,7 @@ INLINE void end_long_sleep(__u64 *arguments, struct wait_draft *draft, struct sl
 			facts->flags |= WAKER_IS_IN_NO_CALL;
 		facts->waker_work = work_id(current);
 		is_wanted = describe_waker(draft, is_wanted);
-		facts->waker_file = name_used_file(&draft->used);
+		facts->waker_file = name_used_file(&draft->used, viewer_of(current));
 		if (is_wanted)
 			facts->waker = facts->flags & WAKER_IS_IN_NO_CALL ? known_actor(current) :
 									    current_actor();
@@ -478,7 +478,7 @@ int wait_visit_thread(struct bpf_iter__task *context)
 	struct wait_facts *facts = &draft->facts;
 	begin_draft(draft, state);
 	describe_sleep(draft, state, address_of(task), registers_of(task));
-	facts->file = name_used_file(&draft->used);
+	facts->file = name_used_file(&draft->used, viewer_of(task));
 	if (!(facts->flags & SLEEP_ON_RECORDED) &&
 	    (!settings.watch_all || facts->flags & SLEEP_FOR_EVENTS))
 		return 0;

@@ -112,8 +112,9 @@ IOLEDGER_MAY_FAIL struct ioledger_error *
 ioledger_selection_new(struct ioledger_selection **selection);
 /*
  * Does what the commands' --OPTION VALUE does. The options are "table", "from", "to", "process",
- * "pid", "path", "disk", "type", "cgroup", "reason", "culprit" and "where". A failure leaves the
- * selection as it was. Marks, disks, types, reasons and SQL are checked when the selection is used.
+ * "pid", "thread", "tid", "path", "disk", "type", "cgroup", "container", "pod", "container-path",
+ * "reason", "culprit" and "where". A failure leaves the selection as it was. Marks, disks, types,
+ * reasons and SQL are checked when the selection is used.
  */
 IOLEDGER_MAY_FAIL struct ioledger_error *ioledger_select(struct ioledger_selection *selection,
 							 const char *option, const char *value);

@@ -23,11 +23,13 @@ CREATE TABLE reconciliation (
 
 -- The recorder's memory is bounded, so equal rows of process, thread, file, stack and trait may
 -- repeat under other ids. Group by value, never by id.
-CREATE TABLE thread (id INTEGER PRIMARY KEY, tid INTEGER, name TEXT);
+-- A thread has a row for each title. Where its command_line is NULL, its process's applies.
+CREATE TABLE thread (id INTEGER PRIMARY KEY, tid INTEGER, name TEXT, command_line TEXT);
 
--- One name of a file. Its other names, from links and renames, have the same identity.
+-- One name of a file. Its other names, from links, renames and containers, have the same identity.
 CREATE TABLE file (
-    id INTEGER PRIMARY KEY, path TEXT, extension TEXT, mount TEXT, identity INTEGER
+    id INTEGER PRIMARY KEY, path TEXT, extension TEXT, mount TEXT, identity INTEGER,
+    container_path TEXT
 );
 
 CREATE TABLE deletion (identity INTEGER PRIMARY KEY);

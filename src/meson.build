@@ -42,7 +42,7 @@ if not has_recorder
 endif
 
 recorder_sources = []
-recorder_dependencies = [core, libbpf, libelf]
+recorder_dependencies = [core, libbpf, libelf, json_c]
 subdir('capture')
 subdir('flight')
 subdir('metrics')

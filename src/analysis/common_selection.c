@@ -2,6 +2,7 @@
 
 #include "analysis/renaming.h"
 #include "base/memory_file.h"
+#include "query/command_line.h"
 
 /* A column that tells tasks of one name apart. */
 struct task_id {
@@ -315,13 +316,14 @@ static void drop_criterion(struct selection *selection, enum criterion criterion
 
 /* The options that select processes in one role, and the column that has those. */
 struct role {
-	const char *column;
+	const char *column, *id;
 	enum criterion by_name, by_pid;
 };
 
 static const struct role roles[] = {
-	{ "process", SELECT_PROCESS, SELECT_PID },
-	{ "culprit", SELECT_CULPRIT, SELECT_CULPRIT },
+	{ "process", "pid", SELECT_PROCESS, SELECT_PID },
+	{ "culprit", "pid", SELECT_CULPRIT, SELECT_CULPRIT },
+	{ "tid", "tid", SELECT_THREAD, SELECT_TID },
 };
 
 static void drop_role(struct selection *selection, const struct role *role)
@@ -369,8 +371,8 @@ static struct error *match_processes(struct comparison *comparison, const struct
 	vector_for_each(glob, &globs.texts) {
 		TRY(selection_add(selection, role->by_name, *glob));
 		TRY(ADD_REMARK(&comparison->warnings,
-			       "pids differ from run to run, so every %s named '%s' is compared",
-			       role->column, *glob));
+			       "%ss differ from run to run, so every %s named '%s' is compared",
+			       role->id, criterion_options[role->by_name], *glob));
 	}
 	return NULL;
 }
@@ -403,15 +405,19 @@ struct error *common_selection_make(struct comparison *comparison, const struct 
 	wider->from = if_common_mark(comparison, given->from);
 	wider->to = if_common_mark(comparison, given->to);
 	common->has_seconds = wider->from != given->from || wider->to != given->to;
-	if (wider->patterns[SELECT_CGROUP].list.count) {
-		drop_criterion(wider, SELECT_CGROUP);
-		common->run_specific = "cgroup";
+	/* Runtimes and Kubernetes make up a part of these names. */
+	static const enum criterion made_up[] = { SELECT_CGROUP, SELECT_CONTAINER, SELECT_POD };
+	for (size_t i = 0; i < ARRAY_SIZE(made_up); i++) {
+		if (!wider->patterns[made_up[i]].list.count)
+			continue;
+		drop_criterion(wider, made_up[i]);
+		common->run_specific = criterion_options[made_up[i]];
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
 		if (fits[i] != CHOICE_IS_NAMELESS)
 			continue;
 		drop_role(wider, &roles[i]);
-		common->run_specific = "pid";
+		common->run_specific = roles[i].id;
 	}
 	if (condition_column) {
 		selection_drop_condition(wider);

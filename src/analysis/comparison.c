@@ -60,6 +60,8 @@ static struct error *intern_key(struct comparison *comparison, const struct colu
 		length = length_at_depth(name, comparison->depth);
 	else if (!group && column_names_tasks(column))
 		length = stable_name_length(name, length);
+	else if (column_is(column, "pod"))
+		length = workload_name_length(name);
 	return pool_add_bytes(&comparison->texts, name, length, value);
 }
 

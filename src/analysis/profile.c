@@ -118,6 +118,8 @@ static struct error *add_label(struct builder *builder, const struct column *col
 	size_t length = strlen(value);
 	if (builder->profile->scale.compares && column_names_tasks(column))
 		length = stable_name_length(value, length);
+	else if (builder->profile->scale.compares && column_is(column, "pod"))
+		length = workload_name_length(value);
 	AUTO_FREE char *label =
 		text_format("%s %.*s", column_is(column, "process_name") ? "Process" : field->title,
 			    (int)length, value);

@@ -35,6 +35,24 @@ size_t stable_name_length(const char *name, size_t length)
 	return length;
 }
 
+/* Kubernetes makes such suffixes without vowels or 0, 1 and 3, so that they spell no word. */
+static size_t length_without_suffix(const char *name, size_t length, size_t shortest,
+				    size_t longest)
+{
+	const char *dash = memrchr(name, '-', length);
+	size_t suffix = dash ? name + length - dash - 1 : 0;
+	bool is_made_up = dash && dash > name && suffix >= shortest && suffix <= longest &&
+			  strspn(dash + 1, "bcdfghjklmnpqrstvwxz2456789") >= suffix;
+	return is_made_up ? (size_t)(dash - name) : length;
+}
+
+size_t workload_name_length(const char *pod)
+{
+	size_t length = length_without_suffix(pod, strlen(pod), 5, 5);
+	/* A Deployment's pods have the hash of their template too. */
+	return pod[length] ? length_without_suffix(pod, length, 6, 10) : length;
+}
+
 bool column_names_tasks(const struct column *column)
 {
 	return column_has_pids(column) || column_is(column, "process_name") ||
@@ -43,9 +61,11 @@ bool column_names_tasks(const struct column *column)
 
 bool column_varies_by_run(const struct column *column)
 {
-	static const char *const names[] = { "io_id",  "call_id",    "wait_id",	  "trace",
-					     "cgroup", "container",  "disk",	  "volume",
-					     "mount",  "min_offset", "max_offset" };
+	static const char *const names[] = { "io_id",	       "call_id",      "wait_id",
+					     "trace",	       "cgroup",       "container",
+					     "disk",	       "volume",       "mount",
+					     "min_offset",     "max_offset",   "pod",
+					     "container_name", "container_pid" };
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (column_is(column, names[i]))
 			return true;
@@ -64,7 +84,7 @@ struct error *group_of_value(struct name_rules *rules, const struct column *colu
 			     const char *value, const char **group)
 {
 	bool is_path = column_is(column, "path") || column_is(column, "path_tree") ||
-		       column_is(column, "culprit_path");
+		       column_is(column, "culprit_path") || column_is(column, "container_path");
 	bool has_pid = column_has_pids(column) && !column_is(column, "culprit_thread");
 	bool is_name = column_is(column, "process_name") || column_is(column, "culprit_name");
 	*group = NULL;
@@ -90,13 +110,21 @@ static struct error *rename_value(void *target, const char *value, const char **
 	return group_of_value(renamer->rules, renamer->column, value, renamed);
 }
 
+/* Rules go by the process's own name, so "name: role (pid)" joins that name's group. */
+static struct error *rename_in_role(void *target, const char *value, const char **renamed)
+{
+	AUTO_FREE char *name = strndup(value, strcspn(value, ":"));
+	return name ? rename_value(target, name, renamed) : error_no_memory();
+}
+
 struct error *rename_dataset(struct dataset *dataset, struct name_rules *rules)
 {
 	static const struct {
 		const char *column;
 		bit_set labels;
 	} renamed[] = {
-		{ "path", BIT(LABEL_PATH) | BIT(LABEL_PURPOSE) | BIT(LABEL_CULPRIT_PATH) },
+		{ "path", BIT(LABEL_PATH) | BIT(LABEL_PURPOSE) | BIT(LABEL_CULPRIT_PATH) |
+				  BIT(LABEL_SHOWN_PATH) | BIT(LABEL_CONTAINER_PATH) },
 		{ "process_name", BIT(LABEL_PROCESS_NAME) | BIT(LABEL_CULPRIT_NAME) },
 		{ "process", BIT(LABEL_PROCESS) | BIT(LABEL_SUBMITTER) | BIT(LABEL_PARENT) |
 				     BIT(LABEL_CULPRIT) },
@@ -106,5 +134,9 @@ struct error *rename_dataset(struct dataset *dataset, struct name_rules *rules)
 			dataset, renamed[i].labels, rename_value,
 			&(struct renamer){ rules,
 					   column_named(TABLE_DISK_IO, renamed[i].column) }));
-	return NULL;
+	if (!rules->list.count)
+		return NULL;
+	return dataset_rename_labels(
+		dataset, BIT(LABEL_PROCESS_IN_ROLE) | BIT(LABEL_CULPRIT_IN_ROLE), rename_in_role,
+		&(struct renamer){ rules, column_named(TABLE_DISK_IO, "process_name") });
 }

@@ -8,6 +8,8 @@
 size_t length_without_pid(const char *label);
 /* The length of a process's or thread's name without what the kernel varies, as in kworker/u8:1. */
 size_t stable_name_length(const char *name, size_t length);
+/* Without what Kubernetes makes up for each pod: "web" of "web-7d4b9c8f6-x2x9z". */
+size_t workload_name_length(const char *pod);
 /* Whether a column's values are names of processes or threads. */
 bool column_names_tasks(const struct column *column);
 /* Whether the same work can have other values of it in another run, pids and tids aside. */

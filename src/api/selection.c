@@ -86,5 +86,5 @@ struct ioledger_error *ioledger_select(struct ioledger_selection *selection, con
 	}
 	return public_error(suggestion_error(
 		&suggestion, "option",
-		"use table, from, to, process, pid, path, disk, type, cgroup, reason, culprit or where"));
+		"use table, from, to, process, pid, thread, tid, path, disk, type, cgroup, container, pod, container-path, reason, culprit or where"));
 }

@@ -364,3 +364,50 @@ char *filter_arguments(enum command_lines mode, const struct arguments *argument
 		return strdup("");
 	return mode == COMMAND_LINES_FULL ? keep_all(arguments, size) : keep_safe(arguments, size);
 }
+
+/* Takes it off the front of `rest`. */
+static struct word next_word(struct word *rest)
+{
+	*rest = after(*rest, span(*rest, " "));
+	const char *space = memchr(rest->text, ' ', rest->length);
+	struct word word = { rest->text, space ? (size_t)(space - rest->text) : rest->length };
+	*rest = after(*rest, word.length);
+	return word;
+}
+
+/* PostgreSQL's have no word for it: theirs is "postgres: USER DATABASE CLIENT ACTIVITY". */
+static bool is_title_of_backend(struct word program, struct word first, struct word rest)
+{
+	next_word(&rest);
+	struct word client = next_word(&rest), port = after_last(client, '(');
+	bool has_port = port.length < client.length && span(port, DIGITS) &&
+			word_equals(after(port, span(port, DIGITS)), ")");
+	return word_equals(program, "postgres:") && !word_equals(first, "walsender") &&
+	       (has_port || word_equals(client, "[local]"));
+}
+
+struct short_text role_in_title(const struct arguments *arguments)
+{
+	struct short_text role = { "" };
+	struct word rest = { arguments->bytes, strnlen(arguments->bytes, arguments->size) };
+	if (arguments->cut && rest.length == arguments->size)
+		return role;
+	struct word program = next_word(&rest), word = program;
+	if (!word_is_title_label(program))
+		return role;
+	for (; word_is_title_label(word); word = next_word(&rest)) {
+		if (word.text != program.text && word_announces_secret(word))
+			return role;
+	}
+	if (is_title_of_backend(program, word, rest))
+		return (struct short_text){ "backend" };
+	char *end = role.text;
+	for (bool is_kept = word_is_lower_case_name(word);
+	     is_kept && end + word.length + 2 <= role.text + sizeof(role.text);) {
+		end = mempcpy(stpcpy(end, end > role.text ? " " : ""), word.text, word.length);
+		bool hides_next = word_announces_secret(word);
+		word = next_word(&rest);
+		is_kept = !hides_next && is_listed(word, roles);
+	}
+	return role;
+}

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/units.h"
+
 /* The values of --command-lines. */
 enum command_lines {
 	COMMAND_LINES_SAFE,
@@ -27,3 +29,8 @@ struct arguments {
 
 /* A new string, in which "…" stands for what is left out. NULL when out of memory. */
 char *filter_arguments(enum command_lines mode, const struct arguments *arguments);
+/*
+ * The job that a title gives its process, such as "worker process" in "nginx: worker process"; ""
+ * if there is none. It has only words that the safe mode keeps.
+ */
+struct short_text role_in_title(const struct arguments *arguments);

@@ -134,6 +134,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	TRY(probes_load(&capture->probes,
 			&(struct probe_options){ options->buffer_bytes, options->stacks,
 						 options->file_io, options->wait_threshold_ns }));
+	capture->probes.settings->follows_titles = options->command_lines != COMMAND_LINES_NONE;
 	decoder->wait_threshold_ns = options->wait_threshold_ns;
 	wait_sites_init(&decoder->wait_sites, capture->probes.stacks.name_program_fd,
 			capture->probes.stacks.name_map_fd);

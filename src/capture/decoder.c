@@ -5,10 +5,10 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "capture/runtime_files.h"
 
 /* A few are being sent at any time. The rest lost their record to a full ring. */
 #define MAX_WAITING_TEXTS 4096
-#define CONTAINER_ID_DIGITS 64
 
 /* The kernel's own codes for a call that a signal cut short, and that may begin again. */
 #define FIRST_RESTART_CODE 512
@@ -354,26 +354,22 @@ static text_buffer take_text(struct decoder *decoder, enum text_field field, uin
 	return text;
 }
 
-struct short_text container_of_cgroup(const char *cgroup)
-{
-	struct short_text id = { "" };
-	for (const char *at = cgroup; at && *at;) {
-		size_t digits = strspn(at, "0123456789abcdef");
-		if (digits == CONTAINER_ID_DIGITS)
-			snprintf(id.text, sizeof(id.text), "%.12s", at);
-		at += digits ? digits : 1;
-	}
-	return id;
-}
-
+/* A process has the command line that it was first seen with, and later threads and titles theirs.
+ */
 static struct error *keep_command_line(const struct decoder *decoder,
 				       const struct task_record *record, const text_buffer *text,
-				       const char **kept)
+				       struct process_name *process, struct thread_name *thread)
 {
 	struct arguments arguments = { text->items, text->count, record->command_line_cut,
 				       record->process_name };
 	AUTO_FREE char *filtered = filter_arguments(decoder->command_lines, &arguments);
-	return filtered ? batch_copy_text(decoder->batch, filtered, kept) : error_no_memory();
+	if (!filtered)
+		return error_no_memory();
+	TRY(batch_copy_text(decoder->batch, filtered, &process->command_line));
+	thread->command_line = record->is_new_process ? NULL : process->command_line;
+	return *filtered ? batch_copy_text(decoder->batch, role_in_title(&arguments).text,
+					   &process->role) :
+			   NULL;
 }
 
 /* A whole path begins with the root's empty name. */
@@ -397,13 +393,15 @@ static struct error *take_task(struct decoder *decoder, const struct task_record
 	if (!record->cgroup_only) {
 		struct thread_name thread = { record->thread, record->tid };
 		TRY(batch_copy_text(batch, record->thread_name, &thread.name));
+		TRY(keep_command_line(decoder, record, &command_line, &process.name, &thread));
 		TRY(vector_push(&batch->threads, thread));
-		TRY(vector_push(&batch->cached, (struct cached_name){ NAME_THREAD, record->thread,
-								      record->thread_hash }));
+		TRY(vector_push(&batch->cached,
+				(struct cached_name){ NAME_THREAD, record->thread,
+						      record->thread_hash, record->title_hash }));
 		process.name.pid = record->pid;
+		process.name.container_pid = record->container_pid;
 		process.uid = record->uid;
 		TRY(batch_copy_text(batch, record->process_name, &process.name.name));
-		TRY(keep_command_line(decoder, record, &command_line, &process.name.command_line));
 		if (record->parent_pid)
 			TRY(batch_own_text(
 				batch,
@@ -415,6 +413,20 @@ static struct error *take_task(struct decoder *decoder, const struct task_record
 	TRY(vector_push(&batch->cached, (struct cached_name){ NAME_PROCESS, record->process,
 							      record->process_hash }));
 	return vector_push(&batch->processes, process);
+}
+
+static struct error *find_container_path(struct decoder *decoder, const struct file_record *record,
+					 const char *path, const char **kept)
+{
+	AUTO_VECTOR text_buffer point = take_text(decoder, TEXT_MOUNT_POINT, record->id);
+	struct viewed_file file = { record->view, record->device, path };
+	char *seen = NULL;
+	if (record->levels >= 0)
+		TRY(container_path_learn(&decoder->container_paths, &file,
+					 point.items ? point.items : "", record->levels, &seen));
+	else if (record->levels == VIEWED_EARLIER)
+		TRY(container_path_recall(&decoder->container_paths, &file, &seen));
+	return seen ? batch_own_text(decoder->batch, seen, kept) : NULL;
 }
 
 static struct error *take_file(struct decoder *decoder, const struct file_record *record)
@@ -435,6 +447,8 @@ static struct error *take_file(struct decoder *decoder, const struct file_record
 				   &file.path));
 		TRY(batch_copy_text(batch, mount->point, &file.mount));
 	}
+	if (record->view)
+		TRY(find_container_path(decoder, record, path, &file.container_path));
 	TRY(vector_push(&batch->cached,
 			(struct cached_name){ NAME_FILE, record->id, record->hash }));
 	return vector_push(&batch->files, file);
@@ -465,6 +479,7 @@ void decoder_init(struct decoder *decoder, const struct kernel_types *types)
 	decoder->types = types;
 	decoder->texts = MAP_OF(struct text_key, text_buffer);
 	decoder->ended_requests = MAP_OF(int, __u64);
+	container_paths_init(&decoder->container_paths);
 	part_builder_init(&decoder->parts);
 }
 
@@ -475,6 +490,7 @@ void decoder_free(struct decoder *decoder)
 	map_free(&decoder->texts);
 	wait_sites_free(&decoder->wait_sites);
 	mounts_free(&decoder->mounts);
+	container_paths_free(&decoder->container_paths);
 	map_free(&decoder->ended_requests);
 	devices_free(&decoder->devices);
 	part_builder_free(&decoder->parts);

@@ -3,6 +3,7 @@
 
 #include "call_records.h"
 #include "capture/argument_filter.h"
+#include "capture/container_paths.h"
 #include "capture/devices.h"
 #include "capture/kernel_types.h"
 #include "capture/mounts.h"
@@ -13,6 +14,7 @@ struct decoder {
 	const struct kernel_types *types;
 	struct devices devices;
 	struct mounts mounts;
+	struct container_paths container_paths;
 	struct map texts; /* pieces that wait for their record */
 	enum command_lines command_lines;
 	uint32_t own_process; /* the recorder's latest id */
@@ -60,6 +62,3 @@ MUST_CHECK struct error *decode_call(struct decoder *decoder, const struct call_
 struct request decode_outline(const struct decoder *decoder, const struct io_record *record);
 /* Adds a slow request to the batch's in_flight. */
 MUST_CHECK struct error *decode_in_flight(struct decoder *decoder, const struct io_record *record);
-
-/* The first 12 digits of the container id in a cgroup's path, as runtimes show it; "" if none. */
-struct short_text container_of_cgroup(const char *cgroup);

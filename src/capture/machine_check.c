@@ -1,16 +1,13 @@
 #include "capture/machine_check.h"
 
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/cleanup.h"
 #include "capture/block_devices.h"
 #include "capture/probes.h"
+#include "capture/runtime_files.h"
 #include "capture/stacks/stacks.h"
 #include "capture/symbols/procfs.h"
-
-/* The kernel gives the first pid namespace this inode number. */
-#define FIRST_PID_NAMESPACE 0xeffffffc
 
 struct reporter {
 	finding_receiver receive;
@@ -84,6 +81,31 @@ static void check_calls(const struct reporter *reporter)
 	error_free(error);
 }
 
+static void check_containers(const struct reporter *reporter)
+{
+	struct host host = find_host();
+	if (host.place == IN_CLOSED_CONTAINER)
+		reporter->receive(reporter->context, VERDICT_LIMITED, "namespace",
+				  CLOSED_CONTAINER_LIMITS);
+	else if (host.place == IN_HOST_PID_CONTAINER)
+		reporter->receive(
+			reporter->context, VERDICT_FINE, "namespace",
+			"in a container that shares the host's pids: paths and pids will be the host's");
+	const char *directory = unreadable_runtime_directory(&host);
+	char text[256];
+	snprintf(
+		text, sizeof(text),
+		"cannot read %s, so containers may have only ids; that takes root or CAP_DAC_READ_SEARCH",
+		directory ? directory : "");
+	if (directory)
+		reporter->receive(reporter->context, VERDICT_LIMITED, "containers", text);
+	else if (*host.root && access(host.root, F_OK) != 0)
+		reporter->receive(
+			reporter->context, VERDICT_LIMITED, "containers",
+			"the host's files are out of reach without CAP_SYS_PTRACE, so users will have only numbers, "
+			"and containers only ids unless their runtime's directory is mounted here");
+}
+
 struct error *check_machine(finding_receiver receive, void *context)
 {
 	struct reporter reporter = { receive, context };
@@ -109,9 +131,6 @@ struct error *check_machine(finding_receiver receive, void *context)
 			check_calls(&reporter);
 		}
 	}
-	struct stat status;
-	if (stat(PID_NAMESPACE_PATH, &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE)
-		receive(context, VERDICT_LIMITED, "namespace",
-			"in a container: pids will be the host's, and files mounted only outside will have no path");
+	check_containers(&reporter);
 	return check_disks(&reporter);
 }

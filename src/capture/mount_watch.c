@@ -16,8 +16,10 @@
 struct error *mount_watch_open(struct mount_watch *watch)
 {
 	watch->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	watch->mountinfo_fd = open(MOUNTINFO_PATH, O_RDONLY | O_CLOEXEC);
-	return watch->mountinfo_fd < 0 ? error_system(errno, "cannot read " MOUNTINFO_PATH) : NULL;
+	watch->host = find_host();
+	const char *path = watch->host.mountinfo;
+	watch->mountinfo_fd = open(path, O_RDONLY | O_CLOEXEC);
+	return watch->mountinfo_fd < 0 ? error_system(errno, "cannot read %s", path) : NULL;
 }
 
 void mount_watch_close(struct mount_watch *watch)
@@ -30,8 +32,9 @@ void mount_watch_close(struct mount_watch *watch)
 static bool watch_directory(const struct mount_watch *watch, const struct mounts *mounts,
 			    const char *path)
 {
-	return mounts_path_is_local(mounts, path) &&
-	       inotify_add_watch(watch->inotify_fd, path, IN_MOVE_SELF | IN_DONT_FOLLOW) >= 0;
+	AUTO_FREE char *reached = text_format("%s%s", watch->host.root, path);
+	return reached && mounts_path_is_local(mounts, path) &&
+	       inotify_add_watch(watch->inotify_fd, reached, IN_MOVE_SELF | IN_DONT_FOLLOW) >= 0;
 }
 
 static struct error *watch_new_mounts(struct mount_watch *watch, const struct mounts *mounts)
@@ -74,11 +77,11 @@ static uint64_t take_renames(const struct mount_watch *watch, const struct probe
 	return 2 * RENAME_STEP;
 }
 
-static struct error *read_table(struct mounts *mounts, int64_t now_ns)
+static struct error *read_table(const char *path, struct mounts *mounts, int64_t now_ns)
 {
-	AUTO_FREE char *text = text_read_file(AT_FDCWD, MOUNTINFO_PATH);
+	AUTO_FREE char *text = text_read_file(AT_FDCWD, path);
 	if (!text)
-		return error_system(errno, "cannot read " MOUNTINFO_PATH);
+		return error_system(errno, "cannot read %s", path);
 	return mounts_update(mounts, text, now_ns);
 }
 
@@ -104,7 +107,7 @@ struct error *mount_watch_update(struct mount_watch *watch, const struct probes 
 		mounts_confirm(mounts, now_ns);
 		return NULL;
 	}
-	TRY(read_table(mounts, now_ns));
+	TRY(read_table(watch->host.mountinfo, mounts, now_ns));
 	watch->read_ns = now_ns;
 	TRY(watch_new_mounts(watch, mounts));
 	TRY(read_generation(watch, probes, &after));

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "capture/host.h"
 #include "capture/mounts.h"
 #include "capture/probes.h"
 
@@ -13,6 +14,7 @@ struct mount_watch {
 	int inotify_fd;
 	bool is_incomplete; /* some directory could not be watched */
 	int64_t read_ns;
+	struct host host;
 };
 
 MUST_CHECK struct error *mount_watch_open(struct mount_watch *watch);

@@ -133,7 +133,7 @@ int64_t mounts_time_of(const struct mounts *mounts, uint64_t generation, int64_t
 	return time_ns;
 }
 
-static bool lies_under(const char *path, const char *directory)
+bool lies_under(const char *path, const char *directory)
 {
 	size_t length = strlen(directory);
 	return strncmp(path, directory, length) == 0 && (path[length] == '/' || !path[length]);

@@ -1,10 +1,8 @@
-/* Where each file system is mounted in the recorder's namespace, now and a moment ago. */
+/* Where each file system is mounted on the host, now and a moment ago. */
 #pragma once
 
 #include "base/numbers.h"
 #include "base/vector.h"
-
-#define MOUNTINFO_PATH "/proc/self/mountinfo"
 
 struct mount {
 	int id, parent_id;
@@ -36,6 +34,8 @@ void mounts_confirm(struct mounts *mounts, int64_t now_ns);
 void mounts_set_generations(struct mounts *mounts, uint64_t first, uint64_t last);
 /* A time at which the table is known as it was in that generation, or else `time_ns`. */
 int64_t mounts_time_of(const struct mounts *mounts, uint64_t generation, int64_t time_ns);
+/* Whether `path` is that directory or beneath it. The top is "". */
+bool lies_under(const char *path, const char *directory);
 /* Whether every file system on the way to `path` is local. */
 bool mounts_path_is_local(const struct mounts *mounts, const char *path);
 /* The mount that showed `path`, which starts at its file system's top. NULL if none is known to. */

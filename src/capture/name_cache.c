@@ -27,21 +27,27 @@ struct error *name_cache_map(struct name_cache *cache, const struct probes *prob
 		       NULL;
 }
 
-bool name_cache_evict(void *context, const struct cached_name *name, bool urgently)
+static bool evict_from_pair(struct name_cache *cache, uint32_t hash, uint32_t id)
 {
-	struct name_cache *cache = context;
-	if (name->kind == NAME_STACK)
-		return stacks_may_repeat(cache->stacks, name->id, urgently);
 	bool was_cached = false;
 	for (int i = 0; i < 2; i++) {
-		_Atomic uint64_t *slot = &cache->pairs[SENT_NAME_PAIR(name->hash)][i];
+		_Atomic uint64_t *slot = &cache->pairs[SENT_NAME_PAIR(hash)][i];
 		uint64_t entry = *slot;
-		if ((uint32_t)entry == name->id) {
+		if ((uint32_t)entry == id) {
 			atomic_compare_exchange_strong(slot, &entry, 0);
 			was_cached = true;
 		}
 	}
 	return was_cached;
+}
+
+bool name_cache_evict(void *context, const struct cached_name *name, bool urgently)
+{
+	struct name_cache *cache = context;
+	if (name->kind == NAME_STACK)
+		return stacks_may_repeat(cache->stacks, name->id, urgently);
+	bool had_title = name->title_hash && evict_from_pair(cache, name->title_hash, name->id);
+	return evict_from_pair(cache, name->hash, name->id) || had_title;
 }
 
 struct listing {

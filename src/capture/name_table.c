@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "ledger/thread_ids.h"
 
 #define STALL_NS NS_PER_S
 /* Not a halt, since a request whose completion was missed looks like a stall that never ends. */
@@ -77,9 +78,15 @@ bool name_table_is_deleted(const struct name_table *names, const struct name_ent
 	return identity && identity->is_deleted;
 }
 
-/* As in a trace, a repeat fills in what was unknown. */
+/* As in a trace, a repeat fills in what was unknown, and gives a process its latest role. */
 static struct name_entry *new_entry(enum name_kind kind, union name name, struct name_entry *old)
 {
+	if (old && kind == NAME_PROCESS) {
+		struct process_name *before = &old->name.process;
+		name.process.pid = known(before->pid) ? before->pid : name.process.pid;
+		name.process.container_pid = MAX(before->container_pid, name.process.container_pid);
+		before->role = name.process.role ? name.process.role : before->role;
+	}
 	const char **texts[MAX_NAME_TEXTS], **old_texts[MAX_NAME_TEXTS];
 	size_t count = name_texts(kind, &name, texts), size = sizeof(struct name_entry);
 	name_texts(kind, old ? &old->name : &name, old_texts);
@@ -101,6 +108,8 @@ static struct name_entry *new_entry(enum name_kind kind, union name name, struct
 	*entry = (struct name_entry){
 		{ kind, name.id }, size + OVERHEAD_BYTES, .evicted_ns = UNKNOWN, .name = name
 	};
+	if (old)
+		entry->cached = old->cached;
 	return entry;
 }
 
@@ -113,8 +122,11 @@ static bool is_wait_stack(enum name_kind kind, uint32_t id)
 static struct error *add(void *target, enum name_kind kind, const union name *name)
 {
 	struct name_table *names = target;
-	if (name->id >
-	    (kind == NAME_FILE || is_wait_stack(kind, name->id) ? UINT32_MAX - MIB : LAST_ID))
+	bool reaches_title_ids =
+		kind == NAME_THREAD && name->id < FIRST_TITLE_ID && name->id > FIRST_TITLE_ID - MIB;
+	if (reaches_title_ids ||
+	    name->id > (kind == NAME_FILE || is_wait_stack(kind, name->id) ? UINT32_MAX - MIB :
+									     LAST_ID))
 		return error_new("the recording has used up its ids for names; start it again");
 	struct name_entry *old = name_table_find(names, kind, name->id);
 	AUTO_FREE struct name_entry *entry = new_entry(kind, *name, old);

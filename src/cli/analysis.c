@@ -12,6 +12,11 @@
 
 DEFINE_ADDER(add_process, SELECT_PROCESS)
 DEFINE_ADDER(add_pid, SELECT_PID)
+DEFINE_ADDER(add_thread, SELECT_THREAD)
+DEFINE_ADDER(add_tid, SELECT_TID)
+DEFINE_ADDER(add_container, SELECT_CONTAINER)
+DEFINE_ADDER(add_pod, SELECT_POD)
+DEFINE_ADDER(add_container_path, SELECT_CONTAINER_PATH)
 DEFINE_ADDER(add_disk, SELECT_DISK)
 DEFINE_ADDER(add_type, SELECT_TYPE)
 DEFINE_ADDER(add_cgroup, SELECT_CGROUP)
@@ -51,6 +56,8 @@ const struct option_spec selecting_options[] = {
 	  "repeated",
 	  add_process },
 	{ "pid", 0, "PID,...", "only these process ids", add_pid },
+	{ "thread", 0, "NAME", "only threads of this name", add_thread },
+	{ "tid", 0, "TID,...", "only these thread ids", add_tid },
 	{ "path", 0, "PATH", "only this file, or all beneath this directory", add_path,
 	  .offer = offer_files },
 	{ "type", 0, "TYPE,...",
@@ -58,6 +65,10 @@ const struct option_spec selecting_options[] = {
 	  "passthrough or other",
 	  add_type, .offer = offer_types },
 	{ "cgroup", 0, "PATH", "only this control group and those beneath it", add_cgroup },
+	{ "container", 0, "NAME", "only the container that has this name or id", add_container },
+	{ "pod", 0, "NAME", "only this Kubernetes pod, as NAME or NAMESPACE/NAME", add_pod },
+	{ "container-path", 0, "PATH", "as --path, for the path that a container sees",
+	  add_container_path },
 	{ "reason", 0, "REASON,...",
 	  "only waits for these reasons, such as read, journal_commit or lock", add_reason,
 	  .offer = offer_reasons },

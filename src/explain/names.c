@@ -7,10 +7,11 @@
 #include "store/info_keys.h"
 
 #define AWAITED_TYPES "'read', 'flush', 'passthrough'"
-#define LABELS                                                                                  \
-	(BIT(LABEL_PROCESS) | BIT(LABEL_TID) | BIT(LABEL_COMMAND_LINE) | BIT(LABEL_SUBMITTER) | \
-	 BIT(LABEL_IO_TYPE) | BIT(LABEL_KIND) | BIT(LABEL_IO_MODE) | BIT(LABEL_FLAGS) |         \
-	 BIT(LABEL_ATTRIBUTION) | BIT(LABEL_DISK) | BIT(LABEL_COMPLETED) | BIT(LABEL_PATH))
+#define LABELS                                                                                     \
+	(BIT(LABEL_PROCESS) | BIT(LABEL_TID) | BIT(LABEL_COMMAND_LINE) | BIT(LABEL_SUBMITTER) |    \
+	 BIT(LABEL_IO_TYPE) | BIT(LABEL_KIND) | BIT(LABEL_IO_MODE) | BIT(LABEL_FLAGS) |            \
+	 BIT(LABEL_ATTRIBUTION) | BIT(LABEL_DISK) | BIT(LABEL_COMPLETED) | BIT(LABEL_SHOWN_PATH) | \
+	 BIT(LABEL_PROCESS_IN_ROLE) | BIT(LABEL_CONTAINER_NAME) | BIT(LABEL_NAMESPACE_AND_POD))
 
 const struct kernel_thread kernel_threads[MAX_KERNEL_THREADS] = {
 	{ NULL },
@@ -81,16 +82,37 @@ static struct error *number_process(struct loader *loader, int64_t text, uint32_
 	if (label && label[length] == ' ')
 		TRY(pool_add_bytes(loader->texts, label, length, &text));
 	struct named_process process = { label, pool_text(loader->texts, text) };
-	bool is_first;
-	uint32_t *program = map_put(&loader->programs, &text, &is_first);
-	if (!program)
-		return error_no_memory();
-	process.program = *program = is_first ? *number : *program;
 	for (int i = 1; label && kernel_threads[i].name; i++) {
 		if (fnmatch(kernel_threads[i].pattern, process.name, 0) == 0)
 			process.kernel_thread = i;
 	}
 	return vector_push(&loader->names->processes, process);
+}
+
+/* A server's processes share a name, but those with different roles are no more alike for that. */
+static struct error *number_programs(struct loader *loader)
+{
+	for (size_t number = 0; number < loader->names->processes.count; number++) {
+		struct named_process *process = &loader->names->processes.items[number];
+		int64_t text;
+		if (process->in_role)
+			TRY(pool_add_bytes(loader->texts, process->in_role,
+					   length_without_pid(process->in_role), &text));
+		else
+			TRY(pool_add(loader->texts, process->name, &text));
+		process->name_and_role = process->in_role ? pool_text(loader->texts, text) : NULL;
+		bool is_first;
+		uint32_t *program = map_put(&loader->programs, &text, &is_first);
+		if (!program)
+			return error_no_memory();
+		process->program = *program = is_first ? number : *program;
+	}
+	return NULL;
+}
+
+static void fill_in(const char **text, const struct label_names *names, enum label label, size_t id)
+{
+	*text = *text ? *text : context_text(names, label, id);
 }
 
 static void read_trait(const struct label_names *names, size_t id, bool has_flags)
@@ -126,7 +148,14 @@ static struct error *read_context(struct loader *loader, size_t id)
 	const char *command_line = context_text(names, LABEL_COMMAND_LINE, id);
 	if (command_line && *command_line) {
 		names->processes.items[context->process].kernel_thread = 0;
-		names->processes.items[context->process].command_line = command_line;
+		fill_in(&names->processes.items[context->process].command_line, names,
+			LABEL_COMMAND_LINE, id);
+	}
+	if (context->process != NO_PROCESS) {
+		struct named_process *named = &names->processes.items[context->process];
+		fill_in(&named->in_role, names, LABEL_PROCESS_IN_ROLE, id);
+		fill_in(&named->container, names, LABEL_CONTAINER_NAME, id);
+		fill_in(&named->pod, names, LABEL_NAMESPACE_AND_POD, id);
 	}
 	bool has_offset = context->io_type == IO_READ || context->io_type == IO_WRITE;
 	struct pathless_place place = { context->process, context->disk, context->kind,
@@ -162,18 +191,23 @@ static struct error *read_contexts(struct loader *loader)
 		TRY(number_process(loader, names->source->labels.values[LABEL_SUBMITTER][id],
 				   &submitter));
 		context->kernel_thread = names->processes.items[submitter].kernel_thread;
-		if (names->culprits)
-			TRY(number_process(loader, names->source->labels.values[LABEL_CULPRIT][id],
-					   &names->culprits[id]));
+		if (!names->culprits)
+			continue;
+		TRY(number_process(loader, names->source->labels.values[LABEL_CULPRIT][id],
+				   &names->culprits[id]));
+		fill_in(&names->processes.items[names->culprits[id]].in_role, names,
+			LABEL_CULPRIT_IN_ROLE, id);
 	}
-	return NULL;
+	return number_programs(loader);
 }
 
 struct error *label_names_load(struct dataset *dataset, struct label_names *names)
 {
 	const struct source *source = dataset->sources.items;
 	bool has_waits = source->facts->has_tables[TABLE_IO_WAIT];
-	TRY(dataset_load_labels(dataset, LABELS | (has_waits ? BIT(LABEL_CULPRIT) : 0)));
+	TRY(dataset_load_labels(
+		dataset,
+		LABELS | (has_waits ? BIT(LABEL_CULPRIT) | BIT(LABEL_CULPRIT_IN_ROLE) : 0)));
 	*names = (struct label_names){ source, &dataset->texts,
 				       calloc(source->facts->context_count,
 					      sizeof(*names->contexts)),
@@ -183,8 +217,12 @@ struct error *label_names_load(struct dataset *dataset, struct label_names *name
 		names->culprits = calloc(source->facts->context_count, sizeof(*names->culprits));
 	if (!names->contexts || (has_waits && !names->culprits))
 		return error_no_memory();
-	for (size_t file = 0; file < source->facts->file_count; file++)
-		names->has_paths |= known(source->labels.values[LABEL_PATH][file]);
+	for (size_t file = 0; file < source->facts->file_count; file++) {
+		const char *path =
+			pool_text(names->texts, source->labels.values[LABEL_SHOWN_PATH][file]);
+		names->has_paths |= path != NULL;
+		names->has_container_files |= path && text_starts_with(path, CONTAINER_MARK);
+	}
 	struct loader loader = { names, &dataset->texts, MAP_OF(int64_t, uint32_t),
 				 MAP_OF(int64_t, uint32_t), MAP_OF(int64_t, uint32_t) };
 	struct error *error = read_contexts(&loader);

@@ -36,8 +36,11 @@ struct io_context {
 struct named_process {
 	const char *label; /* "name (pid)"; NULL if unknown */
 	const char *name;
-	const char *command_line; /* may be NULL */
-	uint32_t program;	  /* the first process of that name */
+	/* These may be NULL. */
+	const char *command_line;
+	const char *in_role, *name_and_role; /* "name: role (pid)", and that without the pid */
+	const char *container, *pod;	     /* the pod as "namespace/name" */
+	uint32_t program;		     /* the first process of that name and role */
 	uint8_t kernel_thread;
 };
 
@@ -60,6 +63,7 @@ struct label_names {
 	uint32_t text_count, place_count;
 	const char *awaited_sql; /* is_awaited, for --where */
 	bool has_paths, has_kinds;
+	bool has_container_files; /* that have only a container_path */
 };
 
 MUST_CHECK struct error *label_names_load(struct dataset *dataset, struct label_names *names);
@@ -74,7 +78,7 @@ static inline const char *context_text(const struct label_names *names, enum lab
 
 static inline uint32_t place_of(const struct label_names *names, const struct io_row *row)
 {
-	int64_t path = row_label(names->source, LABEL_PATH, row);
+	int64_t path = row_label(names->source, LABEL_SHOWN_PATH, row);
 	return known(path) ? path : names->contexts[row->field[IO_CONTEXT]].pathless_place;
 }
 

@@ -55,10 +55,14 @@ struct error *select_place(struct explanation *explanation, struct selection *se
 			   uint32_t place, enum io_kind kind)
 {
 	const char *path = place_path(&explanation->names, place);
-	/* --path would take in all that lies beneath a directory. */
-	if (path && path[0] == '/' && kind == KIND_DATA)
+	/* --path would take in all that lies beneath a directory, and a container's namesake. */
+	if (path && path[0] == '/' && kind == KIND_DATA && !explanation->names.has_container_files)
 		return select_name(selection, SELECT_PATH, "path", path);
-	TRY(select_equal(selection, "path", path));
+	bool is_containers = path && text_starts_with(path, CONTAINER_MARK);
+	TRY(select_equal(selection, "path", is_containers ? NULL : path));
+	if (is_containers || (!path && explanation->names.has_container_files))
+		TRY(select_equal(selection, "container_path",
+				 path ? path + strlen(CONTAINER_MARK) : NULL));
 	if (path)
 		return NULL;
 	const struct pathless_place *pathless = pathless_place(&explanation->names, place);

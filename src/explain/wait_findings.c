@@ -32,7 +32,7 @@ struct account {
 	struct explanation *explanation;
 	const struct waits *waits;
 	const struct wait_group *group;
-	struct portions programs, processes, threads, reasons;
+	struct portions programs, roles, processes, threads, reasons;
 	struct portions culprits, culprit_threads, culprit_paths, works, vias;
 	const struct context_waits *lead; /* of the thread that waited most */
 	bool is_sibling;
@@ -111,6 +111,7 @@ static struct error *divide(struct account *account)
 		const struct portion *within;
 	} divisions[] = {
 		{ LABEL_PROCESS_NAME, &account->programs },
+		{ LABEL_ROLE, &account->roles },
 		{ LABEL_PROCESS, &account->processes },
 		{ LABEL_TID, &account->threads, account->processes.first },
 		{ LABEL_REASON, &account->reasons },
@@ -135,6 +136,12 @@ static bool has_many_waiters(const struct account *account)
 	return account->processes.count > 1 || account->threads.count > 1;
 }
 
+/* Of the waiters; NULL unless all have the same. */
+static const char *common_role(const struct account *account)
+{
+	return account->roles.count == 1 ? portion_text(account, account->roles.first) : NULL;
+}
+
 /* Begins a sentence. */
 static const char *waiters_text(const struct account *account)
 {
@@ -143,6 +150,8 @@ static const char *waiters_text(const struct account *account)
 	const char *first = process_text(explanation, portion_process(account, processes->first));
 	const char *thread = thread_label(account, account->threads.first->context);
 	const char *program = portion_text(account, account->programs.first);
+	if (program && common_role(account))
+		program = phrase(explanation, "%s: %s", program, common_role(account));
 	if (processes->count == 2)
 		return phrase(
 			explanation, "%s and %s", first,
@@ -218,10 +227,11 @@ static const char *culprits_text(const struct account *account)
 				"its other threads";
 	if (account->culprits.count == 1)
 		return process_text(explanation, culprit);
-	return phrase(
-		explanation, "%s named %s",
-		counted(explanation, account->culprits.count, "process"),
-		name_text(explanation, NULL, explanation->names.processes.items[culprit].name));
+	const struct named_process *named = &explanation->names.processes.items[culprit];
+	return phrase(explanation, "%s named %s",
+		      counted(explanation, account->culprits.count, "process"),
+		      name_text(explanation, NULL,
+				named->name_and_role ? named->name_and_role : named->name));
 }
 
 /* 0 unless most of the time has the same. */
@@ -445,6 +455,8 @@ static struct error *select_waiters(const struct account *account, struct select
 	if (account->processes.count == 1)
 		return select_process(explanation, selection,
 				      portion_process(account, account->processes.first));
+	if (common_role(account))
+		TRY(select_equal(selection, "role", common_role(account)));
 	/* With more, the summary shows them all. */
 	return account->programs.count > 1 ?
 		       NULL :
@@ -462,9 +474,14 @@ static struct error *select_culprits(const struct account *account, struct selec
 				    portion_text(account, account->culprit_threads.first));
 	if (account->is_sibling)
 		return select_equal(selection, "relation", relation_names[RELATION_SIBLING]);
-	TRY(account->culprits.count == 1 ?
-		    select_name(selection, SELECT_CULPRIT, "culprit", culprit->label) :
-		    select_name(selection, SELECT_CULPRIT, "culprit_name", culprit->name));
+	if (account->culprits.count == 1)
+		TRY(select_name(selection, SELECT_CULPRIT, "culprit", culprit->label));
+	else if (culprit->name_and_role && !strpbrk(culprit->name_and_role, "*?[\\") &&
+		 !selection->patterns[SELECT_CULPRIT].list.count)
+		TRY(selection_add(selection, SELECT_CULPRIT,
+				  phrase(account->explanation, "%s (*)", culprit->name_and_role)));
+	else
+		TRY(select_name(selection, SELECT_CULPRIT, "culprit_name", culprit->name));
 	bool is_namesake = culprit->name == portion_text(account, account->programs.first);
 	return is_namesake ? select_equal(selection, "relation", relation_names[RELATION_OTHER]) :
 			     NULL;

@@ -12,7 +12,8 @@
 #define LABELS                                                                            \
 	(BIT(LABEL_REASON) | BIT(LABEL_STATE) | BIT(LABEL_RELATION) | BIT(LABEL_PARENT) | \
 	 BIT(LABEL_PROCESS_NAME) | BIT(LABEL_THREAD_NAME) | BIT(LABEL_CGROUP) |           \
-	 BIT(LABEL_CULPRIT_THREAD) | BIT(LABEL_CULPRIT_PATH) | BIT(LABEL_CULPRIT_WORK))
+	 BIT(LABEL_CULPRIT_THREAD) | BIT(LABEL_CULPRIT_PATH) | BIT(LABEL_CULPRIT_WORK) |  \
+	 BIT(LABEL_ROLE))
 #define FIELDS                                                                      \
 	(BIT(IO_TIME) | BIT(WAIT_TIME) | BIT(WAIT_COUNT) | BIT(WAIT_CULPRIT_TIME) | \
 	 BIT(WAIT_CULPRIT_SIZE))

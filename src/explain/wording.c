@@ -69,11 +69,16 @@ const char *name_text(struct explanation *explanation, const char *noun, const c
 
 const char *process_text(struct explanation *explanation, uint32_t process)
 {
-	const char *label = process_label(explanation, process);
+	const struct named_process *named = &explanation->names.processes.items[process];
 	if (process == NO_PROCESS)
 		return "[unknown]";
-	return length_without_pid(label) ? name_text(explanation, "process", label) :
-					   phrase(explanation, "process %s", label);
+	const char *label = named->in_role ? named->in_role : named->label;
+	const char *text = length_without_pid(label) ? name_text(explanation, "process", label) :
+						       phrase(explanation, "process %s", label);
+	if (!named->pod && !named->container)
+		return text;
+	return phrase(explanation, "%s in %s %s", text, named->pod ? "pod" : "container",
+		      name_text(explanation, NULL, named->pod ? named->pod : named->container));
 }
 
 const char *owners_text(struct explanation *explanation, const struct owners *owners)
@@ -168,8 +173,8 @@ void describe_process(struct finding *finding, uint32_t process)
 	if (named->kernel_thread)
 		add_evidence(finding, "%s is a kernel thread that %s.", named->name,
 			     kernel_threads[named->kernel_thread].job);
-	else if (named->label && named->command_line && strlen(named->command_line) <= MAX_QUOTED &&
-		 has_namesake(explanation, named))
+	else if (named->label && named->command_line && !named->in_role &&
+		 strlen(named->command_line) <= MAX_QUOTED && has_namesake(explanation, named))
 		add_evidence(finding, "When first seen, %s had the command line \"%s\".",
 			     process_text(explanation, process), named->command_line);
 }

@@ -74,6 +74,8 @@ static struct error *pack_name(byte_list *bytes, const struct name_table *names,
 		TRY(pack_number(bytes,
 				kind == NAME_PROCESS ? name->process.pid : name->thread.tid));
 	}
+	if (kind == NAME_PROCESS)
+		TRY(pack_number(bytes, name->process.container_pid));
 	const char **texts[MAX_NAME_TEXTS];
 	for (size_t i = 0, count = name_texts(kind, name, texts); i < count; i++)
 		TRY(pack_text(bytes, *texts[i]));
@@ -99,6 +101,8 @@ bool dump_next_name(struct unpacker *from, struct dump_name *result)
 		*(kind == NAME_PROCESS ? &name->process.pid : &name->thread.tid) =
 			unpack_number(from);
 	}
+	if (kind == NAME_PROCESS)
+		name->process.container_pid = unpack_number(from);
 	const char **texts[MAX_NAME_TEXTS];
 	for (size_t i = 0, count = name_texts(kind, name, texts); i < count; i++)
 		*texts[i] = unpack_text(from);

@@ -139,6 +139,9 @@ static struct error *read_processes(const struct table *table, struct origin *or
 	if (CSV_##text != CSV_name) \
 		TRY(names_text(names, table_text(table, CSV_##text), &process.text));
 #include "schema/labels.def"
+	int64_t container_pid;
+	TRY(table_number(table, CSV_container_pid, UINT32_MAX, &container_pid));
+	process.container_pid = MAX(container_pid, 0);
 	TRY(names_process(names, &process, &origin->process));
 	TRY(names_labelled_process(names, table_text(table, CSV_submitter), &submitter));
 	if (table_has(table, CSV_submitter) &&
@@ -158,8 +161,8 @@ static struct error *read_origin(const struct table *table, struct origin *origi
 	TRY(names_text(names, table_text(table, CSV_thread_name), &thread_name));
 	TRY(names_thread(names, tid, thread_name, &origin->thread));
 	TRY(table_number(table, CSV_deleted, 1, &deleted));
-	TRY(names_file(names, table_text(table, CSV_path), table_text(table, CSV_mount), deleted,
-		       &origin->file));
+	TRY(names_file(names, table_text(table, CSV_path), table_text(table, CSV_mount),
+		       table_text(table, CSV_container_path), deleted, &origin->file));
 	TRY(names_stack(names, table_text(table, CSV_stack), &origin->stack));
 	TRY(names_device(names, table_text(table, CSV_volume), false, &origin->volume));
 	TRY(read_choice(table, CSV_attribution, attribution_names, ATTRIBUTION_COUNT,

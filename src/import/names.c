@@ -1,9 +1,14 @@
 #include "import/names.h"
 
-/* The key of every table but that of processes. */
+/* The key of every table but those of processes and files. */
 struct name_key {
 	int64_t number;
-	uint32_t text, other_text;
+	uint32_t text, padding;
+};
+
+struct file_key {
+	int32_t deleted; /* -1 if unknown */
+	uint32_t path, mount, container_path;
 };
 
 struct names names_new(struct store_writer *store)
@@ -14,7 +19,7 @@ struct names names_new(struct store_writer *store)
 		.processes = MAP_OF(struct process_key, uint32_t),
 		.devices = table,
 		.threads = table,
-		.files = table,
+		.files = MAP_OF(struct file_key, uint32_t),
 		.stacks = table,
 	};
 }
@@ -91,12 +96,14 @@ struct error *names_process(struct names *names, const struct process_key *key, 
 	bool is_known = known(bytes.pid = key->pid);
 #define PROCESS_TEXT(name) is_known |= (bytes.name = key->name) != 0;
 #include "schema/labels.def"
+	is_known |= (bytes.container_pid = key->container_pid) != 0;
 	TRY(find_id(&names->processes, &bytes, is_known, id, &added));
 	if (!added)
 		return NULL;
 	struct process_name process = {
 		.id = *id,
 		.pid = key->pid,
+		.container_pid = key->container_pid,
 #define PROCESS_TEXT(name) .name = names_text_of(names, key->name),
 #include "schema/labels.def"
 	};
@@ -126,18 +133,21 @@ struct error *names_thread(struct names *names, int64_t tid, uint32_t name, uint
 				&(struct thread_name){ *id, tid, names_text_of(names, name) });
 }
 
-struct error *names_file(struct names *names, struct span path, struct span mount, int64_t deleted,
-			 uint32_t *id)
+struct error *names_file(struct names *names, struct span path, struct span mount,
+			 struct span container_path, int64_t deleted, uint32_t *id)
 {
-	struct name_key key = { deleted };
+	struct file_key key = { known(deleted) ? (int32_t)deleted : -1 };
 	bool added;
-	TRY(names_text(names, path, &key.text));
-	TRY(names_text(names, mount, &key.other_text));
-	TRY(find_id(&names->files, &key, key.text || key.other_text || known(deleted), id, &added));
+	TRY(names_text(names, path, &key.path));
+	TRY(names_text(names, mount, &key.mount));
+	TRY(names_text(names, container_path, &key.container_path));
+	TRY(find_id(&names->files, &key,
+		    key.path || key.mount || key.container_path || known(deleted), id, &added));
 	if (!added)
 		return NULL;
-	struct file_name file = { *id, known(deleted) ? *id : 0, names_text_of(names, key.text),
-				  names_text_of(names, key.other_text) };
+	struct file_name file = { *id, known(deleted) ? *id : 0, names_text_of(names, key.path),
+				  names_text_of(names, key.mount),
+				  names_text_of(names, key.container_path) };
 	TRY(store_put_file(names->store, &file));
 	return deleted == 1 ? store_put_deletion(names->store, *id) : NULL;
 }

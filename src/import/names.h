@@ -17,6 +17,7 @@ struct process_key {
 	int64_t pid;
 #define PROCESS_TEXT(name) uint32_t name;
 #include "schema/labels.def"
+	uint32_t container_pid; /* 0 for none */
 };
 
 struct names names_new(struct store_writer *store);
@@ -39,7 +40,7 @@ MUST_CHECK struct error *names_thread(struct names *names, int64_t tid, uint32_t
 				      uint32_t *id);
 /* `deleted` is 0, 1 or UNKNOWN. */
 MUST_CHECK struct error *names_file(struct names *names, struct span path, struct span mount,
-				    int64_t deleted, uint32_t *id);
+				    struct span container_path, int64_t deleted, uint32_t *id);
 MUST_CHECK struct error *names_stack(struct names *names, struct span text, uint32_t *id);
 /* The origin of I/O of which only the process, or the task, is known: it is the submitter too. */
 MUST_CHECK struct error *names_submitter(struct names *names, const struct process_key *key,

@@ -41,5 +41,5 @@ struct error *windows_file(struct names *names, struct span path, uint32_t *id)
 		for (char *at = text; (at = strchr(at, '\\')); at++)
 			*at = '/';
 	}
-	return names_file(names, span_of(text), span_of(""), UNKNOWN, id);
+	return names_file(names, span_of(text), span_of(""), span_of(""), UNKNOWN, id);
 }

@@ -26,6 +26,7 @@ struct captured_mark {
 struct cached_name {
 	uint32_t kind, id;
 	uint32_t hash;
+	uint32_t title_hash; /* a thread may be in a second place; else 0 */
 };
 
 typedef void (*name_visitor)(void *target, enum name_kind kind, uint32_t id);

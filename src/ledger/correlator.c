@@ -3,8 +3,8 @@
 #include "base/sort.h"
 #include "ledger/cache_misses.h"
 #include "ledger/dirty_writes.h"
+#include "ledger/file_identities.h"
 
-#define KEPT_RENAMINGS (1 << 18)
 #define READER_BUCKETS 1024
 #define READERS_PER_BUCKET 8
 /* If a fault's start is not known, its read is looked for among this many. */
@@ -32,9 +32,7 @@ struct correlator {
 	struct cache_misses misses;
 	struct extent_io ios[KEPT_EXTENT_IOS];
 	struct reader readers[READER_BUCKETS][READERS_PER_BUCKET];
-	struct {
-		uint32_t file, identity;
-	} renamings[KEPT_RENAMINGS];
+	struct file_identities identities;
 };
 
 struct error *correlator_new(const struct call_sink *sink, struct correlator **result)
@@ -61,23 +59,12 @@ void correlator_free(struct correlator *correlator)
 
 void correlator_note_name(struct correlator *correlator, uint32_t file, uint32_t identity)
 {
-	if (identity && identity != file) {
-		correlator->renamings[file % KEPT_RENAMINGS].file = file;
-		correlator->renamings[file % KEPT_RENAMINGS].identity = identity;
-	}
+	note_identity(&correlator->identities, file, identity);
 }
 
 void correlator_note_deletion(struct correlator *correlator, uint32_t identity)
 {
 	dirty_writes_note_deletion(&correlator->dirty, identity);
-}
-
-/* A file's identity is the id of its first name. */
-static uint32_t identity_of(const struct correlator *correlator, uint32_t file)
-{
-	return correlator->renamings[file % KEPT_RENAMINGS].file == file ?
-		       correlator->renamings[file % KEPT_RENAMINGS].identity :
-		       file;
 }
 
 size_t correlator_waiting(const struct correlator *correlator)
@@ -132,7 +119,8 @@ static bool awaits_its_write(const struct correlator *correlator, const struct e
 	for (size_t i = 0; left && i < MIN(correlator_waiting(correlator), MAX_WRITE_SEARCH); i++) {
 		const struct file_call *call =
 			&correlator->calls.items[correlator->stored_count + i];
-		struct call_search search = { call, identity_of(correlator, call->file) };
+		struct call_search search = { call,
+					      identity_of(&correlator->identities, call->file) };
 		if (is_asynchronous_write(call) && call->start_ns <= io->start_ns &&
 		    call->result > 0 && overlaps_call(&search, io) == ANSWER_YES)
 			return true;
@@ -353,7 +341,7 @@ static struct error *store_call(struct correlator *correlator, const struct file
 		{ ++correlator->last_call_id, time_ns, call,
 		  .effect.async_ns = difference_if_known(call->end_ns, call->start_ns),
 		  .cache_hit = UNKNOWN, .hit_bytes = UNKNOWN },
-		{ call, identity_of(correlator, call->file) },
+		{ call, identity_of(&correlator->identities, call->file) },
 		call->start_ns,
 		.waited_from_ns = time_ns,
 	};
@@ -430,7 +418,8 @@ static const struct file_call *find_write_in_progress(const struct correlator *c
 			&correlator->calls.items[correlator->stored_count + i];
 		if (!is_synchronous_write(call))
 			continue;
-		struct call_search search = { call, identity_of(correlator, call->file) };
+		struct call_search search = { call,
+					      identity_of(&correlator->identities, call->file) };
 		if (call->start_ns <= io->start_ns && call->result > 0 &&
 		    overlaps_call(&search, io) == ANSWER_YES)
 			return call;
@@ -457,7 +446,7 @@ static struct error *take_extent(struct correlator *correlator, const struct led
 		origin->process,
 		origin->thread,
 		origin->submitter,
-		identity_of(correlator, origin->file),
+		identity_of(&correlator->identities, origin->file),
 		origin->volume ? origin->volume : request->disk,
 		request->disk,
 		request->io_type,

@@ -1,6 +1,7 @@
 #include "ledger/culprits.h"
 
 #include "base/cleanup.h"
+#include "ledger/thread_ids.h"
 #include "ledger/verdict.h"
 
 /* A queue for one lock is a chain as long as the queue. */
@@ -85,7 +86,7 @@ static bool is_on_device(const struct io_wait *wait, const struct served_io *io)
 static bool is_submitted_by(const struct io_wait *wait, const struct served_io *io)
 {
 	if (io->process == wait->process)
-		return wait->thread && io->thread == wait->thread &&
+		return wait->thread && is_same_thread(io->thread, wait->thread) &&
 		       (io->attribution != BY_DIRTIER || io->submitter == wait->process);
 	return wait->process && io->submitter == wait->process;
 }
@@ -95,7 +96,8 @@ static bool is_commit_step(const struct served_io *io)
 	return io->kind == KIND_JOURNAL || io->io_type == IO_FLUSH;
 }
 
-static bool is_awaited(const struct io_wait *wait, const struct served_io *io)
+static bool is_awaited(const struct evidence *evidence, const struct io_wait *wait,
+		       const struct served_io *io)
 {
 	if (io->end_ns == wait->completion_ns && io->disk == wait->completion_disk)
 		return !(wait->traits & WAIT_FOR_EVENTS) || io->process == wait->process ||
@@ -103,11 +105,12 @@ static bool is_awaited(const struct io_wait *wait, const struct served_io *io)
 	/* Its other I/O, such as readahead, may end later than the one that it needed. */
 	if (known(wait->completion_ns) && io->end_ns > wait->completion_ns)
 		return false;
-	bool is_of_file = wait->file && io->file == wait->file;
+	bool is_of_file = wait->file && identity_of(&evidence->identities, io->file) ==
+						identity_of(&evidence->identities, wait->file);
 	if (wait->traits & WAIT_FOR_EVENTS)
 		return wait->process && io->process == wait->process &&
 		       io->attribution != BY_DIRTIER &&
-		       (io->thread == wait->thread || !known(wait->completion_ns));
+		       (is_same_thread(io->thread, wait->thread) || !known(wait->completion_ns));
 	switch (wait->reason) {
 	case REASON_READ:
 	case REASON_SWAP:
@@ -233,7 +236,7 @@ static struct error *follow_ios(struct step *step)
 	const struct served_io *io;
 	for (uint64_t age = io_history_age_at(&evidence->ios, step->wait->end_ns);
 	     (io = visit(step, age)) && io->end_ns > step->span.from_ns; age++) {
-		if (is_awaited(step->wait, io)) {
+		if (is_awaited(evidence, step->wait, io)) {
 			step->awaited_to_ns = MAX(step->awaited_to_ns, io->end_ns);
 			if (run.last && io->end_ns <= run.start_ns)
 				TRY(charge_throttling(step, &run, io->end_ns));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "ledger/file_identities.h"
 #include "ledger/io_history.h"
 #include "ledger/io_wait.h"
 
@@ -50,6 +51,7 @@ struct evidence {
 	struct map file_systems;		  /* a device's id to struct file_system_users */
 	int64_t allowance;			  /* of I/Os and waits to look at */
 	int64_t unfollowed_count;
+	struct file_identities identities; /* each container has its own name for a file */
 	/* Of the wait being followed. */
 	VECTOR(struct charge) charges;
 	VECTOR(struct span) explained;

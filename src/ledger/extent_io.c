@@ -1,5 +1,7 @@
 #include "ledger/extent_io.h"
 
+#include "ledger/thread_ids.h"
+
 static bool is_same_file(const struct call_search *search, const struct extent_io *io)
 {
 	return search->identity && io->identity == search->identity;
@@ -27,7 +29,7 @@ enum answer overlaps_call(const struct call_search *search, const struct extent_
 
 bool is_from_thread(const struct extent_io *io, uint32_t thread, int64_t from_ns)
 {
-	return thread && io->thread == thread && io->start_ns >= from_ns &&
+	return thread && is_same_thread(io->thread, thread) && io->start_ns >= from_ns &&
 	       (io->attribution == BY_SUBMITTER || io->attribution == BY_FSYNC);
 }
 
@@ -209,7 +211,8 @@ struct dependency find_dependency(struct call_search *search, const struct exten
 							      ANSWER_NO };
 	/* btrfs may hand a direct write to a worker. */
 	if (call->type == CALL_WRITE && io->io_mode == MODE_DIRECT) {
-		bool is_own = io->thread == call->thread && io->start_ns >= call->start_ns &&
+		bool is_own = is_same_thread(io->thread, call->thread) &&
+			      io->start_ns >= call->start_ns &&
 			      overlaps_call(search, io) != ANSWER_NO;
 		return (struct dependency){ is_own, is_own };
 	}

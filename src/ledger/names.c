@@ -23,9 +23,9 @@ size_t name_texts(enum name_kind kind, union name *name, const char **texts[MAX_
 #include "schema/labels.def"
 		return count;
 	case NAME_THREAD:
-		return TEXTS(&name->thread.name);
+		return TEXTS(&name->thread.name, &name->thread.command_line);
 	case NAME_FILE:
-		return TEXTS(&name->file.path, &name->file.mount);
+		return TEXTS(&name->file.path, &name->file.mount, &name->file.container_path);
 	default:
 		return TEXTS(&name->stack.text);
 	}

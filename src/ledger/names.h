@@ -18,18 +18,20 @@ struct process_name {
 	int64_t pid;
 #define PROCESS_TEXT(name) const char *name;
 #include "schema/labels.def"
+	uint32_t container_pid; /* 0 for none */
 };
 
 struct thread_name {
 	uint32_t id;
 	int64_t tid;
 	const char *name;
+	const char *command_line; /* NULL for its process's */
 };
 
 struct file_name {
 	uint32_t id;
 	uint32_t identity; /* shared by the names of one file; 0 leaves `deleted` unknown */
-	const char *path, *mount;
+	const char *path, *mount, *container_path;
 };
 
 /*

@@ -1,5 +1,7 @@
 #include "ledger/request.h"
 
+#include "ledger/thread_ids.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,7 +68,8 @@ static void absorb(struct part *part, const struct part *piece)
 {
 #define KEEP_IF_AGREED(field) \
 	part->origin.field = part->origin.field == piece->origin.field ? part->origin.field : 0
-	KEEP_IF_AGREED(thread);
+	if (!is_same_thread(part->origin.thread, piece->origin.thread))
+		part->origin.thread = 0;
 	KEEP_IF_AGREED(submitter);
 	KEEP_IF_AGREED(stack);
 	KEEP_IF_AGREED(volume);

@@ -1,5 +1,7 @@
 #include "ledger/verdict.h"
 
+#include "ledger/thread_ids.h"
+
 /* Links cost more than waits do, so a wait has one of each kind for each millisecond. */
 #define MIN_LINKS 4
 #define MAX_LINKS 1024
@@ -23,7 +25,8 @@ static uint64_t party_of(const struct io_wait *wait, const struct charge *charge
 	if (charge->is_throttled && (is_own || !charge->via))
 		return PARTY_LIMIT;
 	/* Where the thread is not known, a sibling must not be accused. */
-	return is_own && charge->process && (!charge->thread || charge->thread == wait->thread) ?
+	return is_own && charge->process &&
+			       (!charge->thread || is_same_thread(charge->thread, wait->thread)) ?
 		       PARTY_SELF :
 		       charge->process;
 }

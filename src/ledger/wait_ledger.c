@@ -46,6 +46,11 @@ int64_t wait_ledger_unfollowed(const struct wait_ledger *ledger)
 	return ledger->evidence.unfollowed_count;
 }
 
+void wait_ledger_note_name(struct wait_ledger *ledger, uint32_t file, uint32_t identity)
+{
+	note_identity(&ledger->evidence.identities, file, identity);
+}
+
 struct error *wait_ledger_add(struct wait_ledger *ledger, const struct io_wait *wait)
 {
 	vector_drop_front(&ledger->waits, TAKE_VALUE(ledger->stored_count, 0));

@@ -16,6 +16,8 @@ MUST_CHECK struct error *wait_ledger_new(const struct wait_sink *sink, int64_t f
 void wait_ledger_free(struct wait_ledger *ledger);
 DEFINE_CLEANUP(struct wait_ledger *, wait_ledger_free)
 
+/* Before the waits and rows that use the name. */
+void wait_ledger_note_name(struct wait_ledger *ledger, uint32_t file, uint32_t identity);
 /* In any order, but before any row that ends later. */
 MUST_CHECK struct error *wait_ledger_add(struct wait_ledger *ledger, const struct io_wait *wait);
 /* A row whose io_id is 0 gets no link. */

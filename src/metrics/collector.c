@@ -63,7 +63,15 @@ static const char *longest_prefix(const struct metrics_options *options, const c
 static struct error *add_process(const struct process_name *process, struct label_text *labels)
 {
 	TRY(label_text_add(labels, "process", process ? lasting_name(process->name) : NULL));
-	return label_text_add(labels, "cgroup", process ? process->cgroup : NULL);
+	TRY(label_text_add(labels, "cgroup", process ? process->cgroup : NULL));
+	/* To Prometheus a missing label is an empty one, so the host's series go without. */
+	if (process && process->container_name)
+		TRY(label_text_add(labels, "container_name", process->container_name));
+	if (process && process->pod)
+		TRY(label_text_add(labels, "pod", process->pod));
+	return process && process->pod_namespace ?
+		       label_text_add(labels, "pod_namespace", process->pod_namespace) :
+		       NULL;
 }
 
 static struct error *make_labels(const struct metrics_options *options,

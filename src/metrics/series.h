@@ -13,12 +13,14 @@ extern const int64_t latency_bounds_ns[LATENCY_BOUND_COUNT];
 
 /* A label's value is cut past this many bytes, once escaped. */
 #define LONGEST_LABEL 400
+/* With its name. The recorder takes no longer name from a runtime, and none that needs escaping. */
+#define CONTAINER_LABEL_BYTES 272
 /* In a table that is half full, a series that has been idle this long is left out of scrapes. */
 #define RETIRE_AFTER_NS (3600 * NS_PER_S)
 
 /* As they stand between the braces, and then zeros. */
 struct label_text {
-	char text[LONGEST_LABEL + 240];
+	char text[LONGEST_LABEL + 240 + 3 * CONTAINER_LABEL_BYTES];
 };
 
 /* NULL is unknown, which Prometheus spells "". Any bytes stay within the quotes. */

@@ -33,11 +33,17 @@ static const struct column columns[TABLE_COUNT][COLUMN_SLOTS] = {
 #include "schema/tables.def"
 };
 
-#define PLACE READING(get_place, 0, 0, 0, BIT(LABEL_PATH) | BIT(LABEL_PURPOSE))
+#define EITHER(a, b) READING(get_either_label, a, b, 0, BIT(a) | BIT(b))
+#define PLACE EITHER(LABEL_SHOWN_PATH, LABEL_PURPOSE)
 
+/* Each stands for the column that has its name and its null_text. */
 static const struct column columns_for_people[] = {
 	{ { "path", "Path" }, PLACE, .traits = OF_PART },
 	{ { "path_tree", "Path Tree" }, PLACE, .traits = OF_PART | GROUPING },
+	{ { "path", "Path", .null_text = "[no path]" }, NAME(LABEL_SHOWN_PATH), .traits = OF_PART },
+	{ { "path_tree", "Path Tree", .null_text = "[no path]" }, NAME(LABEL_SHOWN_PATH), .traits = OF_PART | GROUPING },
+	{ { "process", "Process", .wpa_title = "Process" }, EITHER(LABEL_PROCESS_IN_ROLE, LABEL_PROCESS), .traits = OF_PART },
+	{ { "culprit", "Culprit", .null_text = "[nobody]" }, EITHER(LABEL_CULPRIT_IN_ROLE, LABEL_CULPRIT), .traits = OF_REQUEST },
 };
 /* clang-format on */
 
@@ -73,14 +79,24 @@ const struct column *column_named(enum table_id table, const char *name)
 
 /* Words that people reach for, which no edit distance would find. */
 static const char *const other_words[][2] = {
-	{ "type", "io_type" },	      { "file", "path" },
-	{ "latency", "io_time" },     { "bytes", "size" },
-	{ "comm", "process_name" },   { "offset", "min_offset" },
-	{ "device", "disk" },	      { "folder", "path_tree" },
-	{ "directory", "path_tree" }, { "time", "interval" },
-	{ "mode", "io_mode" },	      { "extension", "file_extension" },
-	{ "latency", "thread_time" }, { "offset", "file_offset" },
-	{ "call", "io_type" },	      { "latency", "wait_time" },
+	{ "type", "io_type" },
+	{ "file", "path" },
+	{ "latency", "io_time" },
+	{ "bytes", "size" },
+	{ "comm", "process_name" },
+	{ "offset", "min_offset" },
+	{ "device", "disk" },
+	{ "folder", "path_tree" },
+	{ "directory", "path_tree" },
+	{ "time", "interval" },
+	{ "mode", "io_mode" },
+	{ "extension", "file_extension" },
+	{ "latency", "thread_time" },
+	{ "offset", "file_offset" },
+	{ "namespace", "pod_namespace" },
+	{ "thread", "thread_name" },
+	{ "call", "io_type" },
+	{ "latency", "wait_time" },
 };
 
 struct error *column_find(enum table_id table, const char *name, const struct column **column)
@@ -117,8 +133,9 @@ struct error *column_find(enum table_id table, const char *name, const struct co
 
 const struct column *column_for_people(const struct column *column)
 {
-	for (size_t i = 0; !column->field.null_text && i < ARRAY_SIZE(columns_for_people); i++) {
-		if (column_is(column, columns_for_people[i].field.name))
+	for (size_t i = 0; i < ARRAY_SIZE(columns_for_people); i++) {
+		const struct field *field = &columns_for_people[i].field;
+		if (column_is(column, field->name) && !column->field.null_text == !field->null_text)
 			return &columns_for_people[i];
 	}
 	return column;

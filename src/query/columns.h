@@ -21,12 +21,12 @@ enum aggregate {
 struct column {
 	struct field field;
 	enum aggregate aggregate; /* its default */
+	unsigned traits;	  /* see enum column_trait */
 	const char *meaning;
 	const char *sql; /* of one that the views lack: an expression that gives the same */
 	column_getter *get;
 	struct slots slots;
 	struct needs needs;
-	unsigned traits;	      /* see enum column_trait */
 	column_getter *get_divisor;   /* if set, it is a ratio of two sums */
 	column_getter *get_unsettled; /* the part of the divisor whose dividend is not known */
 	/*

@@ -8,9 +8,19 @@
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,:/@%"
 
 const char *const criterion_options[CRITERION_COUNT] = {
-	[SELECT_PROCESS] = "process", [SELECT_PID] = "pid",	    [SELECT_PATH] = "path",
-	[SELECT_DISK] = "disk",	      [SELECT_TYPE] = "type",	    [SELECT_CGROUP] = "cgroup",
-	[SELECT_REASON] = "reason",   [SELECT_CULPRIT] = "culprit",
+	[SELECT_PROCESS] = "process",
+	[SELECT_PID] = "pid",
+	[SELECT_PATH] = "path",
+	[SELECT_DISK] = "disk",
+	[SELECT_TYPE] = "type",
+	[SELECT_CGROUP] = "cgroup",
+	[SELECT_REASON] = "reason",
+	[SELECT_CULPRIT] = "culprit",
+	[SELECT_TID] = "tid",
+	[SELECT_THREAD] = "thread",
+	[SELECT_CONTAINER] = "container",
+	[SELECT_POD] = "pod",
+	[SELECT_CONTAINER_PATH] = "container-path",
 };
 
 static void visit_text(option_visitor *visit, void *target, const char *name, const char *text)

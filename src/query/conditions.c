@@ -40,7 +40,18 @@ static struct error *add_match(struct predicate **any, const struct column *colu
 static bool is_a_path(const struct source *source, int64_t text)
 {
 	for (size_t file = 0; file < source->facts->file_count; file++) {
-		if (source->labels.values[LABEL_PATH][file] == text)
+		if (source->labels.values[LABEL_SHOWN_PATH][file] == text)
+			return true;
+	}
+	return false;
+}
+
+static bool has_container_files(const struct dataset *dataset, const struct source *source)
+{
+	for (size_t file = 0; file < source->facts->file_count; file++) {
+		const char *path =
+			pool_text(&dataset->texts, source->labels.values[LABEL_SHOWN_PATH][file]);
+		if (path && text_starts_with(path, CONTAINER_MARK))
 			return true;
 	}
 	return false;
@@ -95,12 +106,13 @@ static bool shows_paths(const struct level *level)
 	return level->is_tree || column_is(level->column, "path");
 }
 
+/* Of the text that the node shows, as a value of `column`. */
 static struct error *path_condition(const struct source *source, const struct plan *plan,
-				    const struct pivot_node *node, struct predicate **any)
+				    const struct pivot_node *node, const char *column,
+				    const char *path, struct predicate **any)
 {
-	const char *path = node->key.type == CELL_TEXT ? node->key.text : NULL;
 	if (path && (node->is_directory || node->is_cut)) {
-		TRY(add_match(any, column_named(plan->table, "path"), TEST_GLOB, "", path, "/?*"));
+		TRY(add_match(any, column_named(plan->table, column), TEST_GLOB, "", path, "/?*"));
 		if (node->is_directory)
 			return NULL;
 	} else if (plan->levels[node->level].column->needs.labels & BIT(LABEL_PURPOSE)) {
@@ -108,7 +120,39 @@ static struct error *path_condition(const struct source *source, const struct pl
 		if (*any && (!path || !is_a_path(source, node->key_value)))
 			return NULL;
 	}
-	return predicate_add(any, TEST_OR, text_is(plan->table, "path", path));
+	return predicate_add(any, TEST_OR, text_is(plan->table, column, path));
+}
+
+/* A file that has no path is shown by its container_path, if it has that. */
+static struct error *place_condition(const struct dataset *dataset, const struct plan *plan,
+				     const struct pivot_node *node, struct predicate **result)
+{
+	const struct source *source = &dataset->sources.items[0];
+	const char *text = node->key.type == CELL_TEXT ? node->key.text : NULL;
+	bool falls_back = plan->levels[node->level].column->needs.labels & BIT(LABEL_SHOWN_PATH);
+	if (falls_back && text && text_starts_with(text, CONTAINER_MARK)) {
+		TRY(path_condition(source, plan, node, "container_path",
+				   text + strlen(CONTAINER_MARK), result));
+		return predicate_add(result, TEST_AND, text_is(plan->table, "path", NULL));
+	}
+	TRY(path_condition(source, plan, node, "path", text, result));
+	if (!falls_back || (text && *text != '[') || !has_container_files(dataset, source))
+		return NULL;
+	return predicate_add(result, TEST_AND, text_is(plan->table, "container_path", NULL));
+}
+
+/* People see a process with its role, and SQL has it without. */
+static const char *without_role(const struct dataset *dataset, const struct column *column,
+				const struct pivot_node *node)
+{
+	const struct source *source = &dataset->sources.items[0];
+	int64_t *const *labels = source->labels.values;
+	for (size_t id = 0; column->get == get_either_label && id < source->facts->context_count;
+	     id++) {
+		if (labels[column->slots.first][id] == node->key_value)
+			return pool_text(&dataset->texts, labels[column->slots.second][id]);
+	}
+	return node->key.text;
 }
 
 /* Ids rise with time, and unlike complete_time_ns every I/O has one. */
@@ -145,13 +189,15 @@ struct error *node_condition(const struct dataset *dataset, const struct plan *p
 	if (level->is_mark)
 		return mark_condition(source, plan->table, node->key_value, result);
 	if (shows_paths(level))
-		return path_condition(source, plan, node, result);
+		return place_condition(dataset, plan, node, result);
 	/* What is left that SQL cannot test has one value throughout a trace. */
 	if (!sql_can_test(column))
 		return predicate_finish(every_row(plan->table), result);
-	struct predicate *test = node->key.type == CELL_TEXT ?
-					 predicate_text(column, TEST_IS, node->key.text) :
-					 predicate_number(column, TEST_IS, node->key_value);
+	const struct column *plain = column_named(plan->table, column->field.name);
+	struct predicate *test =
+		node->key.type == CELL_TEXT ?
+			predicate_text(plain, TEST_IS, without_role(dataset, column, node)) :
+			predicate_number(plain, TEST_IS, node->key_value);
 	/* Beside a test of a file or process, a plain test of size would be put to each part. */
 	if ((size_t)node->level < plan->whole_level_count && plan->by_part &&
 	    column_measures_part(column) && trace_tables[plan->table].has_parts &&
@@ -191,7 +237,8 @@ struct error *selection_add_search(struct selection *selection,
 	     level++) {
 		if (shows_paths(level)) {
 			TRY(search_column(&any, path, text));
-			if (column_for_people(path) == path)
+			TRY(search_column(&any, column_named(table, "container_path"), text));
+			if (!(column_for_people(path)->needs.labels & BIT(LABEL_PURPOSE)))
 				continue;
 			TRY(search_purposes(&any, table, io_type_names, IO_FLUSH, IO_PASSTHROUGH,
 					    text));
@@ -199,6 +246,8 @@ struct error *selection_add_search(struct selection *selection,
 					    text));
 		} else if (level->column->field.unit == UNIT_TEXT && sql_can_test(level->column)) {
 			TRY(search_column(&any, level->column, text));
+			if (column_is(level->column, "process"))
+				TRY(search_column(&any, column_named(table, "role"), text));
 		}
 	}
 	if (!any) {

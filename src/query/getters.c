@@ -38,11 +38,11 @@ GETTER(get_label)
 	return row->part_count ? agreed(get_label, slots, source, row, value) : value;
 }
 
-GETTER(get_place)
+GETTER(get_either_label)
 {
-	int64_t path = row_label(source, LABEL_PATH, row);
-	int64_t value = known(path) ? path : row_label(source, LABEL_PURPOSE, row);
-	return row->part_count ? agreed(get_place, slots, source, row, value) : value;
+	int64_t first = row_label(source, slots.first, row);
+	int64_t value = known(first) ? first : row_label(source, slots.second, row);
+	return row->part_count ? agreed(get_either_label, slots, source, row, value) : value;
 }
 
 GETTER(get_field)

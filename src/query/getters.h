@@ -16,8 +16,8 @@ typedef int64_t column_getter(struct slots slots, const struct source *source,
 column_getter get_label, get_field, get_sum, get_difference, get_last_byte, get_field_if_completed;
 column_getter get_if_read, get_if_write, get_field_unless_summed, get_field_if_completed_unless;
 
-/* The path, or else what the I/O was for. */
-column_getter get_place;
+/* The first label, or where that is unknown the second. */
+column_getter get_either_label;
 column_getter get_one, get_count, get_merged, get_annotation, get_trace, get_mark, get_flushes;
 column_getter get_call_read_size, get_call_write_size;
 /* For the ratios. */

@@ -73,9 +73,11 @@ struct error *selection_details(const struct source *source, const struct select
 				unsigned *details)
 {
 	static const unsigned of_criterion[CRITERION_COUNT] = {
-		[SELECT_PROCESS] = DETAIL_PROCESS, [SELECT_PID] = DETAIL_PROCESS,
-		[SELECT_CGROUP] = DETAIL_PROCESS,  [SELECT_CULPRIT] = DETAIL_PROCESS,
-		[SELECT_PATH] = DETAIL_FILE,
+		[SELECT_PROCESS] = DETAIL_PROCESS,   [SELECT_PID] = DETAIL_PROCESS,
+		[SELECT_CGROUP] = DETAIL_PROCESS,    [SELECT_CULPRIT] = DETAIL_PROCESS,
+		[SELECT_TID] = DETAIL_PROCESS,	     [SELECT_THREAD] = DETAIL_PROCESS,
+		[SELECT_CONTAINER] = DETAIL_PROCESS, [SELECT_POD] = DETAIL_PROCESS,
+		[SELECT_PATH] = DETAIL_FILE,	     [SELECT_CONTAINER_PATH] = DETAIL_FILE,
 	};
 	struct detail_use use = { .decisive = selects_volume(source, selection) ? DETAIL_FILE : 0 };
 	for (int criterion = 0; criterion < CRITERION_COUNT; criterion++)

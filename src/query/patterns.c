@@ -7,9 +7,20 @@
 #include "ledger/io_wait.h"
 #include "query/columns.h"
 
+#define SHORT_ID_DIGITS 12
+
 bool name_matches(const char *pattern, const char *name)
 {
 	return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+bool container_matches(const char *pattern, const char *name)
+{
+	/* A trace has only the first digits of an id, and runtimes print any number of them. */
+	static const char digits[] = "0123456789abcdef";
+	bool are_ids = strlen(name) == SHORT_ID_DIGITS && !name[strspn(name, digits)] &&
+		       !pattern[strspn(pattern, digits)];
+	return name_matches(pattern, name) || (are_ids && text_starts_with(pattern, name));
 }
 
 static bool matches_from_start(const char *pattern, const char *path)
@@ -23,6 +34,14 @@ static bool matches_from_start(const char *pattern, const char *path)
 
 bool path_matches(const char *pattern, const char *path)
 {
+	/* A file that only a container has is matched with or without its mark. */
+	if (text_starts_with(path, CONTAINER_MARK "/")) {
+		path += strlen(CONTAINER_MARK);
+		if (text_starts_with(pattern, CONTAINER_MARK))
+			pattern += strlen(CONTAINER_MARK);
+		if (!*pattern)
+			return true;
+	}
 	/* What tables show in place of a path, such as [journal], is neither a glob nor a file. */
 	bool is_placeholder =
 		*pattern == '[' && strlen(pattern) > 3 &&

@@ -50,6 +50,10 @@ const struct arrangement picture_arrangement = {
 	  { "process,path,stack", "size,size:share,size:avg," count, "-size" } }, \
 	{ "disk-offset", "Disk offset: each I/O's place, in order of completion", \
 	  { "disk", "complete_time,io_type,min_offset,size,seek_distance", .single_ios = true } }, \
+	{ "containers", "Size by container, process and the container's own path", \
+	  { "container_name,process,container_path", count ",size,read_size,write_size,io_time:avg", "-size" } }, \
+	{ "pods", "Size by namespace, pod and container", \
+	  { "pod_namespace,pod,container_name", count ",size,read_size,write_size,io_time:avg", "-size" } }, \
 	{ "waits", "Waits by process, reason and culprit", \
 	  { "process,reason,culprit" }, TABLE_IO_WAIT }, \
 	{ "waits-by-culprit", "Who held up whom: waits by culprit, its file and the process", \
@@ -70,11 +74,12 @@ static const struct preset *find_built_in(const char *name)
 	return NULL;
 }
 
-/* Those of waits came after the first release, so a user may have saved one of the same name. */
+/* Those from "containers" on came after the first release, so a user may have saved one of the same
+ * name. */
 static bool is_reserved(const char *name)
 {
 	const struct preset *preset = find_built_in(name);
-	return preset && preset->table != TABLE_IO_WAIT;
+	return preset && preset < find_built_in("containers");
 }
 
 static bool is_preset_name(const char *name)

@@ -25,7 +25,8 @@ struct error *table_find(const char *name, enum table_id *table)
 static struct error *add_pattern(struct selection *selection, enum criterion criterion,
 				 const char *text, size_t length)
 {
-	bool is_path = criterion == SELECT_PATH || criterion == SELECT_CGROUP;
+	bool is_path = criterion == SELECT_PATH || criterion == SELECT_CGROUP ||
+		       criterion == SELECT_CONTAINER_PATH;
 	while (is_path && length > 1 && text[length - 1] == '/')
 		length--;
 	if (!length)
@@ -36,7 +37,7 @@ static struct error *add_pattern(struct selection *selection, enum criterion cri
 	/* An import turns the backslashes of a Windows path round. */
 	for (char *next = pattern; is_path && pattern[1] == ':' && *next; next++)
 		*next = *next == '\\' ? '/' : *next;
-	if (criterion == SELECT_PID)
+	if (criterion == SELECT_PID || criterion == SELECT_TID)
 		TRY(parse_integer(pattern, 0, UINT32_MAX, &(int64_t){ 0 }));
 	if (criterion == SELECT_DISK && text_starts_with(pattern, "/dev/")) {
 		const char *name = strrchr(pattern, '/') + 1;
@@ -50,8 +51,8 @@ static struct error *add_pattern(struct selection *selection, enum criterion cri
 struct error *selection_add(struct selection *selection, enum criterion criterion, const char *text)
 {
 	/* A disk that another tool knew only by number is named like 8,0. */
-	bool is_list = criterion == SELECT_PID || criterion == SELECT_TYPE ||
-		       criterion == SELECT_REASON ||
+	bool is_list = criterion == SELECT_PID || criterion == SELECT_TID ||
+		       criterion == SELECT_TYPE || criterion == SELECT_REASON ||
 		       (criterion == SELECT_DISK && text[strspn(text, "0123456789,")]);
 	for (;;) {
 		size_t length = strcspn(text, is_list ? "," : "");
@@ -128,19 +129,28 @@ void selection_free(struct selection *selection)
 	selection_drop_condition(selection);
 }
 
+#define EITHER(a, b) (BIT(LABEL_##a) | BIT(LABEL_##b))
+
 static const struct {
-	enum label label, other_label;				/* either may match */
+	bit_set labels;						/* any may match */
 	bool varies;						/* between the parts of a request */
-	bool (*matches)(const char *pattern, const char *text); /* NULL for a pid */
+	bool (*matches)(const char *pattern, const char *text); /* NULL for a number */
 } criteria[CRITERION_COUNT] = {
-	[SELECT_PROCESS] = { LABEL_PROCESS_NAME, LABEL_PROCESS, true, name_matches },
-	[SELECT_PID] = { LABEL_PID, LABEL_PID, true, NULL },
-	[SELECT_PATH] = { LABEL_PURPOSE, LABEL_PATH, true, path_matches },
-	[SELECT_DISK] = { LABEL_DISK, LABEL_VOLUME, false, name_matches },
-	[SELECT_TYPE] = { LABEL_IO_TYPE, LABEL_IO_TYPE, false, name_matches },
-	[SELECT_CGROUP] = { LABEL_CGROUP, LABEL_CGROUP, true, path_matches },
-	[SELECT_REASON] = { LABEL_REASON, LABEL_REASON, false, name_matches },
-	[SELECT_CULPRIT] = { LABEL_CULPRIT_NAME, LABEL_CULPRIT, false, name_matches },
+	[SELECT_PROCESS] = { EITHER(PROCESS_NAME, PROCESS) | BIT(LABEL_PROCESS_IN_ROLE), true,
+			     name_matches },
+	[SELECT_PID] = { BIT(LABEL_PID), true, NULL },
+	[SELECT_PATH] = { EITHER(PURPOSE, SHOWN_PATH), true, path_matches },
+	[SELECT_DISK] = { EITHER(DISK, VOLUME), false, name_matches },
+	[SELECT_TYPE] = { BIT(LABEL_IO_TYPE), false, name_matches },
+	[SELECT_CGROUP] = { BIT(LABEL_CGROUP), true, path_matches },
+	[SELECT_REASON] = { BIT(LABEL_REASON), false, name_matches },
+	[SELECT_CULPRIT] = { EITHER(CULPRIT_NAME, CULPRIT) | BIT(LABEL_CULPRIT_IN_ROLE), false,
+			     name_matches },
+	[SELECT_TID] = { BIT(LABEL_TID), true, NULL },
+	[SELECT_THREAD] = { EITHER(THREAD_NAME, THREAD), true, name_matches },
+	[SELECT_CONTAINER] = { EITHER(CONTAINER_NAME, CONTAINER), true, container_matches },
+	[SELECT_POD] = { EITHER(POD, NAMESPACE_AND_POD), true, name_matches },
+	[SELECT_CONTAINER_PATH] = { BIT(LABEL_CONTAINER_PATH), true, path_matches },
 };
 
 enum outcome {
@@ -173,16 +183,32 @@ static bool value_matches(const struct matcher *matcher, int64_t value)
 	return found;
 }
 
+/* Whether any of the labels of one context or file does. */
+static bool name_passes(const struct matcher *matcher, const struct labels *labels, bit_set wanted,
+			size_t name)
+{
+	for (int label = 0; wanted >> label; label++) {
+		if (wanted & BIT(label) && value_matches(matcher, labels->values[label][name]))
+			return true;
+	}
+	return false;
+}
+
 static struct error *judge_files(struct filter *filter, const struct matcher *matcher,
-				 const int64_t *paths)
+				 const struct labels *labels)
 {
 	size_t count = filter->source->facts->file_count;
-	if (!(filter->file_passes = malloc(count)))
+	if (!filter->file_passes && (filter->file_passes = malloc(count)))
+		memset(filter->file_passes, PASS_BY_PATH | PASS_BY_PURPOSE, count);
+	if (!filter->file_passes)
 		return error_no_memory();
+	bool has_purposes = matcher->criterion == SELECT_PATH;
+	const int64_t *paths =
+		labels->values[has_purposes ? LABEL_SHOWN_PATH : LABEL_CONTAINER_PATH];
 	for (size_t file = 0; file < count; file++)
-		filter->file_passes[file] = !known(paths[file])			? PASS_BY_PURPOSE :
-					    value_matches(matcher, paths[file]) ? PASS_BY_PATH :
-										  0;
+		filter->file_passes[file] &= !known(paths[file]) && has_purposes ? PASS_BY_PURPOSE :
+					     value_matches(matcher, paths[file]) ? PASS_BY_PATH :
+										   0;
 	return NULL;
 }
 
@@ -192,9 +218,8 @@ static struct error *apply_criterion(struct dataset *dataset, struct filter *fil
 {
 	struct source *source = filter->source;
 	struct labels *labels = dataset->is_renamed ? &source->recorded_labels : &source->labels;
-	enum label label = criteria[criterion].label, other_label = criteria[criterion].other_label;
-	TRY(trace_load_labels(source->trace, BIT(label) | BIT(other_label), NULL, &dataset->texts,
-			      labels));
+	bit_set wanted = criteria[criterion].labels;
+	TRY(trace_load_labels(source->trace, wanted, NULL, &dataset->texts, labels));
 	size_t count = source->facts->context_count;
 	if (!filter->context_passes && (filter->context_passes = malloc(count)))
 		memset(filter->context_passes, PASS_BY_PATH | PASS_BY_PURPOSE, count);
@@ -202,16 +227,14 @@ static struct error *apply_criterion(struct dataset *dataset, struct filter *fil
 	if (!filter->context_passes || !outcomes)
 		return error_no_memory();
 	const struct matcher matcher = { criterion, patterns, &dataset->texts, outcomes };
-	const int64_t *values = labels->values[label], *others = labels->values[other_label];
-	for (size_t context = 0; context < count; context++) {
-		if (!filter->context_passes[context] || value_matches(&matcher, values[context]))
-			continue;
-		if (criterion == SELECT_PATH)
-			filter->context_passes[context] &= PASS_BY_PATH;
-		else if (!value_matches(&matcher, others[context]))
-			filter->context_passes[context] = 0;
+	bit_set of_contexts = wanted & ~file_labels;
+	for (size_t context = 0; of_contexts && context < count; context++) {
+		if (filter->context_passes[context] &&
+		    !name_passes(&matcher, labels, of_contexts, context))
+			filter->context_passes[context] &=
+				criterion == SELECT_PATH ? PASS_BY_PATH : 0;
 	}
-	return criterion == SELECT_PATH ? judge_files(filter, &matcher, others) : NULL;
+	return wanted & file_labels ? judge_files(filter, &matcher, labels) : NULL;
 }
 
 /* A mark's text may repeat: the first that is later than after_ns is meant. */

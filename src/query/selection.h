@@ -12,6 +12,11 @@ enum criterion {
 	SELECT_CGROUP,
 	SELECT_REASON,
 	SELECT_CULPRIT,
+	SELECT_TID,
+	SELECT_THREAD,
+	SELECT_CONTAINER,
+	SELECT_POD,
+	SELECT_CONTAINER_PATH,
 	CRITERION_COUNT,
 };
 
@@ -35,7 +40,7 @@ struct selection {
 };
 
 MUST_CHECK struct error *table_find(const char *name, enum table_id *table);
-/* Checks and adds a pattern, or for pids, disks, types and reasons a list of them. */
+/* Checks and adds a pattern, or for pids, tids, disks, types and reasons a list of them. */
 MUST_CHECK struct error *selection_add(struct selection *selection, enum criterion criterion,
 				       const char *text);
 MUST_CHECK struct error *selection_add_condition(struct selection *selection, const char *sql);

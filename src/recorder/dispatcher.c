@@ -2,18 +2,15 @@
 
 #include "base/text.h"
 
-#include <pwd.h>
-
 #define MAX_QUEUED_BYTES (32 * MIB)
 
 static struct error *name_user(struct dispatcher *dispatcher, int64_t uid, const char **result)
 {
 	char **name = map_put(&dispatcher->users, &uid, NULL);
 	if (name && !*name) {
-		struct passwd entry, *found = NULL;
-		char buffer[4096];
-		getpwuid_r(uid, &entry, buffer, sizeof(buffer), &found);
-		*name = found ? strdup(found->pw_name) : text_format("%u", (unsigned)uid);
+		struct host_user user = host_find_user(&dispatcher->containers.host, uid);
+		free(user.home);
+		*name = user.name ? user.name : text_format("%u", (unsigned)uid);
 	}
 	if (!name || !*name)
 		return error_no_memory();
@@ -29,6 +26,7 @@ static struct error *take_in_memory(struct dispatcher *dispatcher, struct batch 
 		if (known(process->uid))
 			TRY(name_user(dispatcher, process->uid, &process->name.user));
 	}
+	TRY(container_names_add(&dispatcher->containers, batch, is_last));
 	if (!dispatcher->cache.pairs)
 		return NULL;
 	struct name_table *names = &dispatcher->names;
@@ -152,6 +150,7 @@ static struct error *start_queue(struct dispatcher *dispatcher, struct batch_que
 struct error *dispatcher_start(struct dispatcher *dispatcher, const struct capture *capture)
 {
 	dispatcher->users = MAP_OF(int64_t, char *);
+	dispatcher->containers.host = find_host();
 	pthread_mutex_init(&dispatcher->lock, NULL);
 	if (dispatcher->flight || dispatcher->observer.take) {
 		struct name_source source = { &dispatcher->cache, name_cache_evict,
@@ -218,6 +217,7 @@ struct error *dispatcher_finish(struct dispatcher *dispatcher, struct batch *bat
 void dispatcher_close(struct dispatcher *dispatcher)
 {
 	error_free(dispatcher_stop(dispatcher));
+	container_names_free(&dispatcher->containers);
 	name_table_free(&dispatcher->names);
 	name_cache_unmap(&dispatcher->cache);
 	for (size_t i = 0; i < dispatcher->users.count; i++)

@@ -9,6 +9,7 @@
 #include <pthread.h>
 
 #include "capture/capture.h"
+#include "capture/container_names.h"
 #include "flight/flight.h"
 #include "recorder/live_trace.h"
 
@@ -50,6 +51,7 @@ struct dispatcher {
 	struct observer observer;
 
 	struct map users; /* uid to name */
+	struct container_names containers;
 	struct name_cache cache;
 	struct name_table names; /* in use while the cache is mapped */
 	struct batch_queue main_queue, trace_queue;

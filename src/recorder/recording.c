@@ -218,6 +218,8 @@ struct error *recording_start(const struct recording_options *options, struct re
 	TRY(flight_check_options(&options->flight));
 	TRY(wait_options_check(&options->waits));
 	TRY(probes_check_privilege());
+	if (find_host().place == IN_CLOSED_CONTAINER)
+		options->print("Recording " CLOSED_CONTAINER_LIMITS ".");
 	struct recording_options possible = *options;
 	if (!options->waits.is_off && !kernel_can_record_waits()) {
 		if (options->waits.has_threshold)

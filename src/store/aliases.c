@@ -6,13 +6,22 @@
 
 /* Libraries keep an ending, by which the views of stacks tell them from the program. */
 static const char *const alias_formats[ALIAS_KIND_COUNT] = {
-	[ALIAS_TEXT] = "text%zu",	    [ALIAS_PROCESS] = "process%zu",
-	[ALIAS_COMMAND] = "command%zu",	    [ALIAS_USER] = "user%zu",
-	[ALIAS_CONTAINER] = "container%zu", [ALIAS_NAME] = "name%zu",
-	[ALIAS_EXTENSION] = "ext%zu",	    [ALIAS_MODULE] = "module%zu",
-	[ALIAS_LIBRARY] = "library%zu.so",  [ALIAS_FUNCTION] = "function%zu",
-	[ALIAS_DEVICE] = "device%zu",	    [ALIAS_MARK] = "mark%zu",
+	[ALIAS_TEXT] = "text%zu",
+	[ALIAS_PROCESS] = "process%zu",
+	[ALIAS_COMMAND] = "command%zu",
+	[ALIAS_USER] = "user%zu",
+	[ALIAS_CONTAINER] = "container%zu",
+	[ALIAS_NAME] = "name%zu",
+	[ALIAS_EXTENSION] = "ext%zu",
+	[ALIAS_MODULE] = "module%zu",
+	[ALIAS_LIBRARY] = "library%zu.so",
+	[ALIAS_FUNCTION] = "function%zu",
+	[ALIAS_DEVICE] = "device%zu",
+	[ALIAS_MARK] = "mark%zu",
 	[ALIAS_NOTE] = "note%zu",
+	[ALIAS_POD] = "pod%zu",
+	[ALIAS_POD_NAMESPACE] = "namespace%zu",
+	[ALIAS_ROLE] = "role%zu",
 };
 
 void aliases_free(struct aliases *aliases)

@@ -128,6 +128,8 @@ static struct error *store_name(void *store, enum name_kind kind, const union na
 struct error *pipeline_add_name(struct pipeline *pipeline, enum name_kind kind,
 				const union name *name, bool is_deleted)
 {
+	if (kind == NAME_FILE && pipeline->waits)
+		wait_ledger_note_name(pipeline->waits, name->id, name->file.identity);
 	TRY(store_name(pipeline->store, kind, name));
 	return is_deleted ? store_put_deletion(pipeline->store, name->file.identity) : NULL;
 }
@@ -174,6 +176,8 @@ static struct error *copy_requests(struct ledger *ledger, const struct batch *ba
 
 static struct error *add_waits(struct pipeline *pipeline, const struct batch *batch)
 {
+	vector_for_each(file, &batch->files)
+		wait_ledger_note_name(pipeline->waits, file->id, file->identity);
 	vector_for_each(wait, &batch->waits) {
 		if (pipeline->store || !batch->has_unfinished || known(wait->end_ns))
 			TRY(wait_ledger_add(pipeline->waits, wait));

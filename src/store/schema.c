@@ -13,7 +13,7 @@ static const char process_table[] =
 	"CREATE TABLE process (id INTEGER PRIMARY KEY, pid INTEGER"
 #define PROCESS_TEXT(name) ", " #name " TEXT"
 #include "schema/labels.def"
-	");\n";
+	", container_pid INTEGER);\n";
 /* clang-format on */
 
 static void put_table(sqlite3_str *sql, const struct trace_table *table)

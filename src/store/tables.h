@@ -11,6 +11,9 @@
 typedef unsigned __int128 bit_set __attribute__((aligned(8)));
 #define BIT(number) ((bit_set)1 << (number))
 
+/* A table shows this before the container_path of a file that has no path. */
+#define CONTAINER_MARK "[container]"
+
 enum table_id {
 #define TABLE(id, ...) id,
 #define END_TABLE()

@@ -42,13 +42,14 @@ enum statement {
 
 /* clang-format off */
 static const char put_process_sql[] =
-	"INSERT INTO process VALUES (?,?"
+	"INSERT INTO process VALUES (?,?,?"
 #define PROCESS_TEXT(name) ",?"
 #include "schema/labels.def"
-	")" OR_FILL FILL(pid)
+	")" OR_FILL FILL(pid) "," FILL(container_pid)
 #define PROCESS_TEXT(name) "," FILL(name)
 #include "schema/labels.def"
-	;
+	/* The last assignment counts. A new process has its parent's title at first. */
+	", role = coalesce(excluded.role, role)";
 /* clang-format on */
 
 static const char *const statement_sql[STATEMENT_COUNT] = {
@@ -59,9 +60,10 @@ static const char *const statement_sql[STATEMENT_COUNT] = {
 		"AND id < (SELECT max(id) FROM device WHERE name = ?1 AND is_disk = ?2)",
 	[BEGIN_AGAIN] = "BEGIN",
 	[PUT_PROCESS] = put_process_sql,
-	[PUT_THREAD] = "INSERT INTO thread VALUES (?,?,?)" OR_FILL FILL(tid) "," FILL(name),
-	[PUT_FILE] = "INSERT INTO file VALUES (?,?,?,?,?)" OR_FILL FILL(path) "," FILL(
-		extension) "," FILL(mount) "," FILL(identity),
+	[PUT_THREAD] = "INSERT INTO thread VALUES (?,?,?,?)" OR_FILL FILL(tid) "," FILL(
+		name) "," FILL(command_line),
+	[PUT_FILE] = "INSERT INTO file VALUES (?,?,?,?,?,?)" OR_FILL FILL(path) "," FILL(
+		extension) "," FILL(mount) "," FILL(identity) "," FILL(container_path),
 	[PUT_DELETION] = "INSERT OR IGNORE INTO deletion VALUES (?)",
 	[PUT_STACK] = "INSERT OR IGNORE INTO stack VALUES (?,?)",
 	[PUT_MARK] = "INSERT INTO mark (time_ns, text) VALUES (?,?)",
@@ -274,6 +276,7 @@ struct error *store_put_process(struct store_writer *writer, const struct proces
 		SQL_NUMBER(process->pid),
 #define PROCESS_TEXT(name) SQL_TEXT(process->name),
 #include "schema/labels.def"
+		SQL_ID(process->container_pid),
 	};
 	return statement_run(writer->statements[PUT_PROCESS], values, ARRAY_SIZE(values));
 }
@@ -281,7 +284,8 @@ struct error *store_put_process(struct store_writer *writer, const struct proces
 struct error *store_put_thread(struct store_writer *writer, const struct thread_name *thread)
 {
 	return STATEMENT_RUN(writer->statements[PUT_THREAD], SQL_ID(thread->id),
-			     SQL_NUMBER(thread->tid), SQL_TEXT(thread->name));
+			     SQL_NUMBER(thread->tid), SQL_TEXT(thread->name),
+			     SQL_TEXT(thread->command_line));
 }
 
 /* What follows the last dot of the name. A dot that only hides the file begins none. */
@@ -300,8 +304,9 @@ struct error *store_put_file(struct store_writer *writer, const struct file_name
 	if (writer->rows.correlator)
 		correlator_note_name(writer->rows.correlator, file->id, file->identity);
 	return STATEMENT_RUN(writer->statements[PUT_FILE], SQL_ID(file->id), SQL_TEXT(file->path),
-			     SQL_TEXT(extension_of(file->path)), SQL_TEXT(file->mount),
-			     SQL_ID(file->identity));
+			     SQL_TEXT(extension_of(file->path ? file->path : file->container_path)),
+			     SQL_TEXT(file->mount), SQL_ID(file->identity),
+			     SQL_TEXT(file->container_path));
 }
 
 struct error *store_put_deletion(struct store_writer *writer, uint32_t identity)

@@ -15,9 +15,14 @@ struct grouping {
 };
 
 static const struct grouping io_groupings[] = {
-	{ 'p', "process,path" },	 { 'f', "path_tree,process" },
-	{ 'c', "cgroup,process,path" },	 { 'd', "disk,process,path" },
-	{ 't', "io_type,process,path" }, { 0 },
+	{ 'p', "process,path" },
+	{ 'f', "path_tree,process" },
+	{ 'c', "cgroup,process,path" },
+	{ 'd', "disk,process,path" },
+	{ 't', "io_type,process,path" },
+	{ 'n', "container_name,process,container_path" },
+	{ 'o', "pod_namespace,pod,container_name" },
+	{ 0 },
 };
 
 static const struct grouping wait_groupings[] = {
@@ -27,6 +32,8 @@ static const struct grouping wait_groupings[] = {
 	{ 'c', "cgroup,process,reason" },
 	{ 'd', "disk,process,reason" },
 	{ 't', "reason,process,culprit" },
+	{ 'n', "container_name,process,reason" },
+	{ 'o', "pod_namespace,pod,reason" },
 	{ 0 },
 };
 

@@ -26,7 +26,7 @@ CREATE TEMP TABLE base AS SELECT max((SELECT max(id) FROM context), (SELECT max(
 CREATE TEMP VIEW r AS SELECT b + 3 * n AS id, * FROM v, base;
 INSERT INTO process (id, name, pid, cgroup) SELECT id, name, pid, '/' || name FROM r UNION ALL
 	SELECT id + 1, by, by_pid, NULL FROM r WHERE by NOT NULL UNION ALL SELECT id + 2, via, 99, NULL FROM r WHERE via NOT NULL;
-INSERT INTO thread SELECT id, tid, thread FROM r UNION ALL SELECT id + 1, by_tid, by_thread FROM r WHERE by NOT NULL;
+INSERT INTO thread (id, tid, name) SELECT id, tid, thread FROM r UNION ALL SELECT id + 1, by_tid, by_thread FROM r WHERE by NOT NULL;
 INSERT INTO file (id, path) SELECT id, '/d/' || name FROM r UNION ALL SELECT id + 1, path FROM r WHERE path NOT NULL;
 INSERT INTO trait (id, disk, state, completed, reason, culprit_work, relation)
 	SELECT id, (SELECT id FROM device WHERE name = 'sda'), state, state != 'unfinished', reason, work,
@@ -167,7 +167,7 @@ test_a_sibling_and_its_victim_are_named_by_thread() {
 test_threads_of_one_pool_are_equals() {
 	series 100 crowd 30 read /d/bulk data direct $MIB "i * $MIB" 'i * 20' 20 | trace_of
 	slept 8 'crowd:30:crowd:31 + i' queue i 900 crowd:30:crowd:39 read /d/bulk | add_waits
-	sqlite3 t.db "UPDATE context SET culprit_thread = NULL; INSERT INTO thread VALUES (9999, 31, 'crowd');
+	sqlite3 t.db "UPDATE context SET culprit_thread = NULL; INSERT INTO thread (id, tid, name) VALUES (9999, 31, 'crowd');
 		UPDATE context SET thread = 9999 WHERE culprit IS NULL"
 	expect_equal "behind no one thread" "$(headlines)" \
 		"8 threads of crowd (30) waited 7.20 s in all for room in the disk's queue, in contention among equals."
@@ -320,4 +320,21 @@ test_findings_on_a_random_trace_agree_with_sql_and_the_report() {
 	((count >= 5)) || fail "only $count commands"
 	ioledger report t.db -o t.html
 	expect_contains report "$(cat t.html)" "--table io_wait"
+}
+
+test_roles_and_pods_tell_namesakes_apart() {
+	db_beside_dd
+	{
+		slept 3 'pg:30 + i' journal_commit 1000 4500 pg:20 write /d/bulk 98 $((120 * MIB))
+		slept 1 pg:40 journal_commit 1000 4000 pg:20 write /d/bulk 98 $((120 * MIB))
+	} | add_waits
+	sqlite3 t.db "UPDATE process SET name = 'pg', pod = 'orders-0', pod_namespace = 'shop' WHERE pid = 20;
+		UPDATE process SET role = CASE pid WHEN 20 THEN 'checkpointer' WHEN 40 THEN 'walwriter' ELSE 'backend' END WHERE name = 'pg';
+		UPDATE file SET path = NULL, container_path = '/data/1' WHERE path = '/d/bulk'"
+	local behind="that pg: checkpointer (20) in pod shop/orders-0 wrote to [container]/data/1."
+	expect_output headlines <<END
+3 processes named pg: backend waited 13.5 s in all for journal commits, behind at least 120 MiB $behind
+pg: walwriter (40) waited 4.00 s for a journal commit, behind 120 MiB $behind
+END
+	expect_contains summary "$(first .command)" "--process pg --culprit 'pg (20)' --where \"(role IS 'backend') AND"
 }

@@ -20,7 +20,7 @@ INSERT OR REPLACE INTO info VALUES ('host', 'secret'), ('kernel', '6.1-secret'),
 	('recorder_cpu_ns', 'secret'), ('loss.names', 2), ('lost_ios', 7);
 INSERT INTO reconciliation VALUES (1, 0, 'secret', NULL, 0, 0), (1, 2, 'writes', 2, 2, 0);
 INSERT INTO trait (id, io_type, priority, flags, error, state, completed, kind) VALUES (99, 'secret', 'be/secret', 'sync,secret', 'ESECRET', 'secret', 1, x'736563726574');
-INSERT INTO thread VALUES (99, 'secret', 'a' || char(0) || 'secret');
+INSERT INTO thread VALUES (99, 'secret', 'a' || char(0) || 'secret', 'secret: title');
 CREATE TABLE secret_table AS SELECT 'secret row';
 CREATE INDEX secret_index ON file (path);
 CREATE VIEW secret_view AS SELECT 'secret';

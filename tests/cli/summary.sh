@@ -220,7 +220,7 @@ test_every_stock_preset_covers_the_whole_trace() {
 	export XDG_CONFIG_HOME=$PWD/config
 	make_sample
 	mapfile -t names < <(ioledger presets --format tsv | tail -n +2 | grep -ve '--table io_wait' | cut -f 1)
-	expect_equal "presets" "${#names[@]}" 12
+	expect_equal "presets" "${#names[@]}" 14
 	for name in "${names[@]}"; do
 		expect_contains "$name" "$(ioledger summary t.db --preset "$name")" $'\nTotal '
 		expect_equal "$name" "$(csv --preset "$name" --columns size | awk -F, '{ n += $NF } END { print n }')" 1085440

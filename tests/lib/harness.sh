@@ -56,11 +56,14 @@ expect_sql() {
 # as_format_1 TRACE COPY: the same rows as format 1 stored them, with the file in each context.
 as_format_1() {
 	local table names=
-	for table in info mark device reconciliation process thread file deletion stack link note annotation; do
+	for table in info mark device reconciliation deletion stack link note annotation; do
 		names+="INSERT OR IGNORE INTO $table SELECT * FROM new.$table;"
 	done
 	sqlite3 "$2" ".read $ROOT/schema/001-create.sql" "PRAGMA application_id = $((0x696f6c67)); PRAGMA user_version = 1;
 		ATTACH '$1' AS new; BEGIN; $names
+		INSERT INTO process SELECT id, pid, name, command_line, parent, user, cgroup, container FROM new.process;
+		INSERT INTO thread SELECT id, tid, name FROM new.thread;
+		INSERT INTO file SELECT id, path, extension, mount, identity FROM new.file;
 		INSERT INTO trait SELECT id, disk, volume, io_type, priority, flags, error, state, completed,
 			attribution, kind, io_mode FROM new.trait;
 		CREATE TEMP TABLE pair (id INTEGER PRIMARY KEY, context, file, UNIQUE (context, file));

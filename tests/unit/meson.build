@@ -27,6 +27,9 @@ unit_sources += files('test_flight.c', 'test_name_table.c', 'test_trigger.c')
 # Stacks
 unit_sources += files('test_jit_table.c')
 
+# Containers
+unit_sources += files('test_containers.c')
+
 # Privacy
 unit_sources += files('test_arguments.c')
 

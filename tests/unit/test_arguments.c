@@ -151,3 +151,27 @@ TEST(any_bytes_give_a_result_that_fits)
 		EXPECT_EQUAL(!*kept, !line[strspn(line, "|")]);
 	}
 }
+
+static const char *const roles[][2] = {
+	{ "postgres: checkpointer ", "checkpointer" },
+	{ "postgres: 15/main: background writer ", "background writer" },
+	{ "postgres: autovacuum worker shop", "autovacuum worker" },
+	{ "postgres: ann shop [local] idle", "backend" },
+	{ "postgres: 15/main: Ann shop ::1(51234) COMMIT", "backend" },
+	{ "postgres: walsender ann 10.0.0.2(4000) streaming 0/3000060", "walsender" },
+	{ "nginx: worker process", "worker process" },
+	{ "nginx: master process /usr/sbin/nginx", "master process" },
+	{ "app: password: hunter", "" },
+	{ "app: token worker", "token" },
+	{ "app: hunter2", "" },
+	{ "app: a-very-long-word-that-would-not-fit-a-role", "" },
+	{ "app:", "" },
+	{ "redis-server *:6379", "" },
+};
+
+LOOP_TEST(a_title_gives_a_role, ARRAY_SIZE(roles))
+{
+	struct arguments title = { roles[_i][0], strlen(roles[_i][0]) + 1, false, "name" };
+	struct short_text role = role_in_title(&title);
+	ck_assert_str_eq(role.text, roles[_i][1]);
+}

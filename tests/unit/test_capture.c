@@ -6,6 +6,7 @@
 #include "capture/decoder.h"
 #include "capture/part_builder.h"
 #include "capture/ring.h"
+#include "capture/runtime_files.h"
 #include "capture/stacks/address_space.h"
 #include "capture/stacks/frames.h"
 #include "capture/symbols/function_name.h"

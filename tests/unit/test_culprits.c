@@ -1,4 +1,5 @@
 /* Waits on simulated disks, whose culprits are worked out by hand or tick by tick. */
+#include "ledger/thread_ids.h"
 #include "store/pipeline.h"
 #include "support.h"
 
@@ -431,3 +432,20 @@ TEST(a_crowd_of_short_waits_leaves_enough_to_follow_a_long_one)
 	EXPECT_CULPRIT(MAX_ROWS, DD, 200 * MS);
 }
 END_TEST
+
+/* It wrote the file under one title, in a container, and waits for it under another. */
+TEST(a_thread_and_a_file_are_the_same_under_another_name)
+{
+	begin(10 * MS);
+	OK(vector_push(&made.batch.files, (struct file_name){ 70, DB }));
+	struct request *request = add_io(10 * DB, IO_WRITE, 0, 10 * MS);
+	request->origin.thread = FIRST_TITLE_ID + 1;
+	request->origin.attribution = BY_DIRTIER;
+	request->origin.submitter = JBD2;
+	struct io_wait *wait = add_wait(10 * DB, REASON_WRITEBACK, 0, 10 * MS);
+	wait->thread = FIRST_TITLE_ID + 2;
+	wait->file = 70;
+	end(NS_PER_S);
+	EXPECT_CULPRIT(1, DB, 10 * MS);
+	EXPECT_EQUAL(made.culprits[1].relation, RELATION_SELF);
+}

@@ -216,3 +216,27 @@ LOOP_TEST(the_stack_of_a_wait_comes_and_goes_by_itself, 2)
 	EXPECT_EQUAL(probes.names.missed, 0);
 	end();
 }
+
+TEST(a_late_name_of_a_container_leaves_the_rest_of_its_process)
+{
+	const struct process_name repeats[] = {
+		{ 5, 812, "postgres", .role = "initializing", .container_pid = 7 },
+		{ 5, 812, "postgres", .role = "backend", .container_pid = 7 },
+		{ 5, UNKNOWN, .pod = "orders-0" },
+	};
+	begin();
+	for (size_t i = 0; i < ARRAY_SIZE(repeats); i++) {
+		AUTO_BATCH struct batch batch = { 0 };
+		OK(vector_push(&batch.processes, (struct captured_process){ repeats[i] }));
+		if (!i)
+			OK(vector_push(&batch.cached, (struct cached_name){ NAME_PROCESS, 5, 99 }));
+		OK(name_table_take(&probes.names, &batch));
+	}
+	const struct name_entry *entry = name_table_find(&probes.names, NAME_PROCESS, 5);
+	EXPECT_EQUAL(entry->cached.hash, 99);
+	EXPECT_EQUAL(entry->name.process.pid, 812);
+	EXPECT_EQUAL(entry->name.process.container_pid, 7);
+	ck_assert_str_eq(entry->name.process.role, "backend");
+	ck_assert_str_eq(entry->name.process.pod, "orders-0");
+	end();
+}

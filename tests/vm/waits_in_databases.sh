@@ -104,4 +104,6 @@ test_postgresql_commits_wait_behind_the_checkpointer() {
 	wait "$session"
 	end_scene
 	expect_stall postgres 'writeback|journal_commit|journal_access' "$table"
+	expect "SELECT DISTINCT role, command_line FROM disk_io_part WHERE path = '$table'" "checkpointer|postgres: checkpointer"
+	expect "SELECT DISTINCT role FROM io_wait WHERE pid = $VICTIM" backend
 }

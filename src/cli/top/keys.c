@@ -10,6 +10,7 @@
 static const char *const help[][2] = {
 	{ "w", "Switch between disk I/O and the waits of threads" },
 	{ "p f c d t", "Group by process, file tree, cgroup, disk, or type or reason" },
+	{ "n o", "Group by container name, or by pod" },
 	{ "b", "Group waits by the culprit behind them" },
 	{ "g Tab", "Go to the next grouping" },
 	{ "Up Down", "Move; also j, k, PgUp, PgDn, Home and End" },

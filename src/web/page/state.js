@@ -1,10 +1,10 @@
 // The view's state is the query of the address, and nothing else.
 
 export const ARRANGING = ["by", "columns", "sort", "depth", "interval"];
-export const FILTERS = ["process", "pid", "path", "disk", "type", "cgroup", "where"];
+export const FILTERS = ["process", "pid", "path", "disk", "type", "cgroup", "thread", "tid", "container", "pod", "container-path", "where"];
 const TIMES = ["from", "to"];
 // These mean the same for calls as for disk I/O.
-const SHARED_FILTERS = ["process", "pid", "path", "disk", "cgroup"];
+const SHARED_FILTERS = ["process", "pid", "path", "disk", "cgroup", "thread", "tid", "container", "pod", "container-path"];
 const ZOOMED = [...ARRANGING, ...FILTERS, "search", ...TIMES];
 const PICKED = [...ZOOMED, "table", "pick_from", "pick_to"];
 const ANALYSING = ["tab", "metric", "compare", "per-base", "per-test", "match", "rename", "order", "focus"];

@@ -19,6 +19,7 @@ foreach name : ['alpha', 'omega']
 endforeach
 executable('jit', 'jit.c', c_args: frames + ['-fno-omit-frame-pointer'])
 executable('make-calls', 'make_calls.c', dependencies: threads)
+executable('retitle', 'retitle.c')
 executable('hold-socket', 'hold_socket.c')
 executable('timed-calls', ['timed_calls.c', 'call_clock.c'], dependencies: threads)
 shared_module('timed-libc', ['timed_libc.c', 'call_clock.c'])
