@@ -155,6 +155,8 @@ test_waits_on_other_disks_leave_no_trace() {
 }
 
 test_a_wait_has_user_frames_with_stacks() {
+	local entry=entry_
+	[[ $(uname -m) != aarch64 ]] || entry=el0t_64_sync
 	new_fs ext4
 	touch "$MNT/log"
 	start_recording --stacks
@@ -164,7 +166,7 @@ test_a_wait_has_user_frames_with_stacks() {
 	fsfreeze --unfreeze "$MNT"
 	wait $!
 	stop_recording
-	expect "SELECT stack GLOB '*libc.so.6!*;kernel!entry_*;kernel!percpu_rwsem_wait*', command_line GLOB '*writer*'
+	expect "SELECT stack GLOB '*libc.so.6!*;kernel!$entry*;kernel!percpu_rwsem_wait*', command_line GLOB '*writer*'
 		FROM io_wait WHERE process_name = 'writer' AND reason = 'frozen'" "1|1"
 }
 
