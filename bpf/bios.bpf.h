@@ -12,32 +12,31 @@ INLINE void attribute_to_current(struct probe_origin *origin)
 	attribute(origin, current_actor(), BY_SUBMITTER);
 	origin->submitter = origin->process;
 	origin->by_kernel_thread = in_kernel_thread();
-	origin->by_worker = !!(bpf_get_current_task_btf()->flags & PF_WQ_WORKER);
+	origin->by_worker = !!(LOAD(current_task(), flags) & PF_WQ_WORKER);
 }
 
 /* While the bio is still attributed to the current task. */
-VERIFIED_ONCE int note_submitter(struct bio_state *bio, __u64 device, __u64 inode)
+TAKES_POINTER int note_submitter(struct bio_state *bio, __u64 disk, __u64 inode)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	struct sleeper_state *state = sleeper_of(address_of(task));
 	if (!bio || !state)
 		return 0;
 	set_actor(state, ACTOR(bio->origin.process, bio->origin.thread));
 	state->has_queued = true;
 	state->work = work_id(task);
-	note_queued_bio(state, bio, device);
-	inode = used_inode(&bio->origin, device, inode);
-	if (inode && bio->origin.io_mode != MODE_WRITEBACK && !(task->flags & PF_KTHREAD))
+	note_queued_bio(state, bio, disk);
+	if (inode && bio->origin.io_mode != MODE_WRITEBACK && !(LOAD(task, flags) & PF_KTHREAD))
 		renew_file_user(state, inode, bio->init_ns);
 	return 0;
 }
 
 /* For a bio that stands for a volume's, and tells only which disk that went to. */
-VERIFIED_ONCE int note_passing_down(struct bio_state *bio, __u64 device)
+TAKES_POINTER int note_passing_down(struct bio_state *bio, __u64 disk)
 {
 	struct sleeper_state *state = sleeper_at(find_sleeper(bpf_get_current_task()));
 	if (bio && state)
-		note_queued_bio(state, bio, device);
+		note_queued_bio(state, bio, disk);
 	return 0;
 }
 
@@ -45,7 +44,7 @@ VERIFIED_ONCE int note_passing_down(struct bio_state *bio, __u64 device)
  * A worker submits the I/O that io.max throttled. Where the user of its file is not known, its
  * cgroup still is.
  */
-VERIFIED_ONCE int attribute_if_throttled(struct probe_origin *origin, __u64 address, __u64 inode)
+TAKES_POINTER int attribute_if_throttled(struct probe_origin *origin, __u64 address, __u64 inode)
 {
 	struct bio *bio = AS(bio, address);
 	if (!origin || !bpf_core_field_exists(bio->bi_blkg))
@@ -60,7 +59,8 @@ VERIFIED_ONCE int attribute_if_throttled(struct probe_origin *origin, __u64 addr
 	bool has_cgroup = cgroup && READ(cgroup, level);
 	if (!origin->was_throttled && !(is_data && has_cgroup))
 		return 0;
-	inode = used_inode(origin, (__u64)READ(bio, bi_bdev), inode);
+	if (origin->kind == KIND_RAW)
+		inode = RAW_FILE_OF(bio, READ);
 	attribute(origin, origin->was_throttled ? file_user_of(inode, (__u64)cgroup) : 0,
 		  BY_SUBMITTER);
 	if (!origin->process && has_cgroup)
@@ -69,7 +69,7 @@ VERIFIED_ONCE int attribute_if_throttled(struct probe_origin *origin, __u64 addr
 }
 
 /* For a bio that a kernel thread submits, and that is still attributed to that thread. */
-VERIFIED_ONCE int attribute_past_worker(struct probe_origin *origin, __u64 address,
+TAKES_POINTER int attribute_past_worker(struct probe_origin *origin, __u64 address,
 					enum end_io end_io)
 {
 	struct syncers writer = { 0 };
@@ -77,8 +77,7 @@ VERIFIED_ONCE int attribute_past_worker(struct probe_origin *origin, __u64 addre
 		return 0;
 	if (find_sync_writer(&writer)) {
 		attribute_to_syncers(origin, &writer);
-	} else if (end_io != END_IO_VOLUME_OWN &&
-		   device_is_under_volume(READ(AS(bio, address), bi_bdev))) {
+	} else if (end_io != END_IO_VOLUME_OWN && goes_beneath_volume(AS(bio, address))) {
 		/* RAID5, bcache and some dm targets make bios of their own for others' data. */
 		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
 		/* One with a known route came before the recording, and a flush holds no data. */
@@ -123,7 +122,8 @@ INLINE __u64 describe_bio(struct bio_state *state, struct bio *bio, enum end_io 
 	origin->kind = content.kind;
 	origin->io_mode = content.io_mode;
 	if (records_waits)
-		note_submitter(state, address_of(bio->bi_bdev), content.inode);
+		note_submitter(state, address_of(bio_disk(bio)),
+			       content.kind == KIND_RAW ? RAW_FILE_OF(bio, LOAD) : content.inode);
 	if (origin->by_worker)
 		attribute_if_throttled(origin, address_of(bio), content.inode);
 	if (content.scattered)
@@ -164,9 +164,9 @@ VERIFIED_ONCE int send_empty_write(__u32 disk)
 
 INLINE void bio_queued(const __u64 *arguments, bool twin)
 {
-	struct bio *bio = AS(bio, arguments[0]);
-	struct gendisk *disk = bio->bi_bdev->bd_disk;
-	__u32 device = disk->part0->bd_dev;
+	struct bio *bio = AS(bio, BIO_ARGUMENT(0));
+	struct gendisk *disk = bio_disk(bio);
+	__u32 device = disk_number(disk);
 	enum device_role role = role_of(disk);
 	if (!is_watched(device))
 		return;
@@ -181,9 +181,10 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 	state = take_bio_slot(address, slot);
 	if (!state)
 		return;
-	note_device(disk->part0);
-	if (bio->bi_bdev->bd_dev != device)
-		note_device(bio->bi_bdev);
+	note_disk(disk);
+	struct partition entered = bio_partition(bio);
+	if (entered.number != device)
+		note_device(disk, entered);
 	__builtin_memset(state, 0, sizeof(*state));
 	state->origin.file_offset = NO_FILE_OFFSET;
 	state->init_ns = bpf_ktime_get_ns();
@@ -194,13 +195,18 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 	state->ioprio = bio->bi_ioprio;
 	state->role = role;
 	enum end_io end_io = end_io_of(address_of(bio->bi_end_io));
-	if (end_io >= END_IO_DM && inherit_from_volume(state, address, end_io)) {
+	bool has_inherited = end_io >= END_IO_DM &&
+			     (inherit_from_volume(state, address, end_io) ||
+			      (settings.volumes_lack_types && inherit_by_vectors(address)));
+	if (role == ROLE_VOLUME && settings.volumes_lack_types)
+		note_vector_owner(address, true);
+	if (has_inherited) {
 		if (records_waits)
-			note_passing_down(state, address_of(bio->bi_bdev));
+			note_passing_down(state, address_of(disk));
 		return;
 	}
-	if (role == ROLE_VOLUME || bio->bi_bdev->bd_dev != device)
-		state->origin.volume = bio->bi_bdev->bd_dev;
+	if (role == ROLE_VOLUME || entered.number != device)
+		state->origin.volume = entered.number;
 	if (end_io == END_IO_WAIT && is_from_simple_direct_pool(arguments, bio))
 		end_io = END_IO_SIMPLE_DIRECT;
 	__u64 direct_write = describe_bio(state, bio, end_io);
@@ -217,7 +223,7 @@ TASK_PROBES("tp_btf/block_bio_queue", bio_queue, bio_queued)
 /* Neither half is queued again. The front is a new bio, chained to the rest. */
 INLINE void bio_was_split(const __u64 *arguments, bool twin)
 {
-	struct bio *front = AS(bio, arguments[0]);
+	struct bio *front = AS(bio, BIO_ARGUMENT(0));
 	(void)twin;
 	/* dm reports the trimmed original instead, whose private data is its owner's. */
 	if (end_io_of((__u64)READ(front, bi_end_io)) != END_IO_CHAIN)
@@ -227,10 +233,20 @@ INLINE void bio_was_split(const __u64 *arguments, bool twin)
 	if (!rest || rest->sector != front->bi_iter.bi_sector || size >= rest->size)
 		return;
 	__u64 address = address_of(front);
-	struct bio_state *piece = take_bio_slot(address, find_bio(address));
+	bool is_untyped = settings.volumes_lack_types && rest->role == ROLE_VOLUME;
+	/* dm splits off what it has sent on already. See also inherit_by_vectors(). */
+	struct bio_state *piece =
+		is_untyped && is_mapped_device(*(__u32 *)bio_disk(front)->disk_name) ?
+			NULL :
+			take_bio_slot(address, find_bio(address));
 	if (piece) {
 		*piece = *rest;
 		piece->size = size;
+		piece->passed_down |= is_untyped;
+	}
+	if (is_untyped) {
+		note_vector_owner(address, false);
+		note_vector_owner((__u64)READ(front, bi_private), false);
 	}
 	advance_origin(&rest->origin, rest, rest->sector + (size >> SECTOR_SHIFT));
 	rest->sector += size >> SECTOR_SHIFT;
@@ -242,13 +258,14 @@ TASK_PROBES("tp_btf/block_split", bio_split, bio_was_split)
 /* Some volumes send the very same bio on, and it is then not queued again. */
 TASK_PROBE("tp_btf/block_bio_remap", bio_remap)
 {
-	struct bio *bio = AS(bio, arguments[0]);
+	struct bio *bio = AS(bio, BIO_ARGUMENT(0));
+	note_partition(bio);
 	int slot = find_bio(address_of(bio));
 	struct bio_state *state = bio_at(slot);
-	if (!state || state->sector != arguments[2])
+	if (!state || state->sector != BIO_ARGUMENT(2))
 		return;
-	struct gendisk *disk = bio->bi_bdev->bd_disk;
-	__u32 device = disk->part0->bd_dev;
+	struct gendisk *disk = bio_disk(bio);
+	__u32 device = disk_number(disk);
 	if (!is_watched(device)) {
 		release_bio(slot);
 		return;
@@ -256,7 +273,7 @@ TASK_PROBE("tp_btf/block_bio_remap", bio_remap)
 	/* After a failover it may be sent down the same path again. */
 	if (device != state->device ||
 	    (state->role == ROLE_DISK ? state->passed_down : role_of(disk) == ROLE_DISK)) {
-		note_device(disk->part0);
+		note_disk(disk);
 		state->passed_down = false;
 		state->entered_ns = state->entered_ns ? state->entered_ns : state->init_ns;
 		state->init_ns = bpf_ktime_get_ns();
@@ -275,7 +292,7 @@ INLINE void record_from_bio(struct io_record *record, const struct bio_state *st
 }
 
 /* For a bio that no request stands for: one that a volume failed, or one to a disk like zram. */
-VERIFIED_ONCE int send_bio(struct bio_state *state, bool failed_in_volume, __s32 status)
+TAKES_POINTER int send_bio(struct bio_state *state, bool failed_in_volume, __s32 status)
 {
 	if (!state)
 		return 0;
@@ -301,10 +318,9 @@ INLINE void bio_completed(const __u64 *arguments, bool twin)
 	if (!state)
 		return;
 	/* A failover hands a disk's bio back to its volume, which may then have no path left. */
-	bool is_on_volume =
-		state->role == ROLE_VOLUME ?
-			!state->passed_down :
-			state->passed_down && role_of(bio->bi_bdev->bd_disk) == ROLE_VOLUME;
+	bool is_on_volume = state->role == ROLE_VOLUME ?
+				    !state->passed_down :
+				    state->passed_down && role_of(bio_disk(bio)) == ROLE_VOLUME;
 	if (is_zone_append(state->opf))
 		state->sector = bio->bi_iter.bi_sector;
 	if (state->role == ROLE_BIO_DISK || (is_on_volume && bio->bi_status))

@@ -68,7 +68,7 @@ INLINE bool was_cloned(const struct call_state *destination)
 }
 
 /* Sends the source's record, which must come before the destination's. */
-VERIFIED_ONCE int finish_source(struct call_state *destination)
+TAKES_POINTER int finish_source(struct call_state *destination)
 {
 	int slot = find_call(thread_key(SLOT_FOR_SOURCE));
 	struct call_state *source = call_at(slot);

@@ -23,7 +23,7 @@ VERIFIED_ONCE __u64 underlying_dentry(__u64 file, __u64 inode)
 }
 
 /* Returns whether the disk is recorded. A btrfs on several devices gets none, and is recorded. */
-VERIFIED_ONCE int find_devices(struct opened *opened, __u64 inode)
+TAKES_POINTER int find_devices(struct opened *opened, __u64 inode)
 {
 	struct super_block *file_system = READ(AS(inode, inode), i_sb);
 	struct block_device *device = READ(file_system, s_bdev);
@@ -34,10 +34,10 @@ VERIFIED_ONCE int find_devices(struct opened *opened, __u64 inode)
 	else if (is_btrfs(file_system) && !(device = sole_btrfs_device(file_system)))
 		return true;
 	struct gendisk *disk = READ(device, bd_disk);
-	__u32 whole = READ(disk, part0, bd_dev), entered = READ(device, bd_dev);
+	__u32 whole = read_disk_number(disk), entered = READ(device, bd_dev);
 	if (!is_watched(whole))
 		return false;
-	announce_device((__u64)device);
+	announce_device((__u64)disk, entered, start_sector_of(device));
 	__u32 name = 0;
 	BPF_CORE_READ_INTO(&name, disk, disk_name);
 	bool is_volume = role_by(name, READ(disk, queue, mq_ops)) == ROLE_VOLUME;
@@ -47,7 +47,7 @@ VERIFIED_ONCE int find_devices(struct opened *opened, __u64 inode)
 }
 
 /* Returns whether the file lies on a recorded disk. */
-VERIFIED_ONCE int resolve_file(struct opened *opened)
+TAKES_POINTER int resolve_file(struct opened *opened)
 {
 	if (!opened)
 		return false;

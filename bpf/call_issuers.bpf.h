@@ -21,7 +21,7 @@ INLINE struct call_state *issued_by(const struct call_state *issuer)
 		       NULL;
 }
 
-VERIFIED_ONCE int stop_issuing(struct call_state *issuer, __u64 now_ns)
+TAKES_POINTER int stop_issuing(struct call_state *issuer, __u64 now_ns)
 {
 	if (!issuer || issuer->record.call)
 		return 0;
@@ -51,11 +51,11 @@ VERIFIED_ONCE int start_issuing(__u64 key, __u32 thread, __u64 now_ns)
 /* Where the operation would lie, if the current task is a worker that is carrying one out. */
 VERIFIED_ONCE __u64 operation_of_worker(void)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	__u64 work = current_work().address;
 	if (work)
 		return ENCLOSING(work, aio_sync_work);
-	if (!(task->flags & PF_IO_WORKER) || !bpf_core_field_exists(task->worker_private))
+	if (!(LOAD(task, flags) & PF_IO_WORKER) || !bpf_core_field_exists(task->worker_private))
 		return 0;
 	work = READ_LAYOUT(__u64, READ(task, worker_private), uring_worker_work);
 	return work ? ENCLOSING(work, uring_work) : 0;
@@ -93,7 +93,7 @@ VERIFIED_ONCE int count_bio_of_call(__u32 opf, __u32 size)
 
 INLINE void note_bio_of_call(const struct bio_state *bio)
 {
-	if (bpf_get_current_task_btf()->flags & (PF_IO_WORKER | PF_WQ_WORKER))
+	if (LOAD(current_task(), flags) & (PF_IO_WORKER | PF_WQ_WORKER))
 		note_worker(bio->init_ns);
 	count_bio_of_call(bio->opf, bio->size);
 }

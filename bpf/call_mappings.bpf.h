@@ -8,8 +8,6 @@
 
 #define MSYNC_WAITS 0x4
 
-const volatile bool finds_mappings;
-
 struct mapped {
 	__u64 address; /* given */
 	__u64 file;
@@ -30,14 +28,16 @@ static long note_mapping(struct task_struct *task, struct vm_area_struct *area,
 
 INLINE long find_mapping(struct mapped *mapped)
 {
-	return bpf_find_vma(bpf_get_current_task_btf(), mapped->address, note_mapping, mapped, 0);
+	if (BASIC_PROBES)
+		return -ENOENT;
+	return bpf_find_vma(current_task(), mapped->address, note_mapping, mapped, 0);
 }
 
 /* Only MS_SYNC does anything, and only to a shared mapping. Returns the slot. */
 INLINE int begin_msync(void)
 {
 	struct mapped mapped = { saved_register(SAVED_ARGUMENT_0) };
-	if (!finds_mappings || !(saved_register(SAVED_ARGUMENT_2) & MSYNC_WAITS))
+	if (!(saved_register(SAVED_ARGUMENT_2) & MSYNC_WAITS))
 		return -1;
 	if (find_mapping(&mapped) == -EBUSY)
 		count_loss(LOSS_FAULTS_UNPLACED);

@@ -123,7 +123,7 @@ INLINE enum call_type type_of_aio(__u16 opcode)
 }
 
 /* Returns the iocb's address, or 0. The kernel has just copied it, so it is in memory. */
-VERIFIED_ONCE __u64 read_iocb(struct operation *operation, __u32 index)
+TAKES_POINTER __u64 read_iocb(struct operation *operation, __u32 index)
 {
 	__u64 address;
 	struct user_iocb iocb;
@@ -228,7 +228,7 @@ VERIFIED_ONCE __u64 file_of_uring_request(__u64 request, __u32 flags)
 }
 
 /* Returns whether it is of a sort that is recorded. */
-VERIFIED_ONCE int read_uring_request(struct operation *operation, __u32 flags)
+TAKES_POINTER int read_uring_request(struct operation *operation, __u32 flags)
 {
 	if (!operation)
 		return false;

@@ -27,7 +27,7 @@ INLINE enum io_kind kind_if_subject(enum call_type type, __u64 inode)
 }
 
 /* It is named at once, since it may be gone when the call ends. A file outranks its directory. */
-VERIFIED_ONCE int note_change(struct call_state *state, __u64 inode)
+TAKES_POINTER int note_change(struct call_state *state, __u64 inode)
 {
 	if (!state || inode == state->inode)
 		return 0;
@@ -56,8 +56,9 @@ TASK_PROBE("raw_tp/ext4_mark_inode_dirty,writeback_mark_inode_dirty", call_chang
 INLINE void note_xfs_change(__u64 xfs_inode)
 {
 	struct call_state *state = current_call_on_path();
-	if (state && settings.layout.xfs_vfs_inode >= 0)
-		note_change(state, xfs_inode + settings.layout.xfs_vfs_inode);
+	__u64 inode = state ? inode_within_xfs(xfs_inode) : 0;
+	if (inode)
+		note_change(state, inode);
 }
 
 TASK_PROBE("raw_tp/xfs_create,xfs_link,xfs_symlink,xfs_remove,xfs_iunlink,xfs_setattr",

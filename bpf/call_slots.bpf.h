@@ -63,12 +63,12 @@ int BPF_PROG(call_switch, bool preempted, struct task_struct *leaving, struct ta
 	int slot = find_call(address_of(leaving));
 	struct call_state *state = call_at(slot);
 	/* Only a system call's end frees a slot, and a worker or a killed thread makes none. */
-	if (state && leaving->__state & TASK_DEAD) {
+	if (state && state_of(leaving) & TASK_DEAD) {
 		if (state->has_source)
 			release_call(find_call(thread_key(SLOT_FOR_SOURCE)));
 		release_call(slot);
 	} else if (state && state->record.start_ns) {
-		state->slept |= !preempted && leaving->__state;
+		state->slept |= !preempted && state_of(leaving);
 		state->left_cpu_ns = bpf_ktime_get_ns();
 		state->record.left_cpu = true;
 		if (!preempted && BPF_CORE_READ_BITFIELD_PROBED(leaving, in_iowait))

@@ -114,14 +114,13 @@ INLINE __u32 form_of(__u64 number)
 	}
 }
 
-VERIFIED_ONCE int describe_transfer(struct call_state *state, __u32 form)
+TAKES_POINTER int describe_transfer(struct call_state *state, __u32 form)
 {
 	if (!state)
 		return 0;
 	struct call_record *record = &state->record;
 	__u64 words[SAVED_ARGUMENT_WORDS];
-	bpf_probe_read_kernel(words, sizeof(words),
-			      (void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	bpf_probe_read_kernel(words, sizeof(words), (void *)registers_of(current_task()));
 	__u64 count = words[SAVED_ARGUMENT_2];
 	record->requested_bytes =
 		form & TAKES_VECTORS ? sum_vectors(words[SAVED_ARGUMENT_1], count) : (__s64)count;
@@ -136,7 +135,7 @@ VERIFIED_ONCE int describe_transfer(struct call_state *state, __u32 form)
 	return 0;
 }
 
-VERIFIED_ONCE int describe_arguments(struct call_state *state, __u32 form)
+TAKES_POINTER int describe_arguments(struct call_state *state, __u32 form)
 {
 	if (!state)
 		return 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "end_io.bpf.h"
+#include "partitions.bpf.h"
 #include "rings.bpf.h"
 
 struct content {
@@ -56,7 +57,7 @@ INLINE __s64 set_direct_call(struct content *content, __u64 kiocb)
 /* Newer kernels add a bio to its call's size only after submitting it. No type shows which do. */
 bool direct_size_lags;
 
-VERIFIED_ONCE int read_iomap_direct(struct content *content, __u64 address, __u64 dio, __u32 size)
+TAKES_POINTER int read_iomap_direct(struct content *content, __u64 address, __u64 dio, __u32 size)
 {
 	struct bio *bio = AS(bio, address);
 	__u64 call = READ_LAYOUT(__u64, dio, iomap_dio_iocb);
@@ -73,7 +74,10 @@ VERIFIED_ONCE int read_iomap_direct(struct content *content, __u64 address, __u6
 	bool begins_at_mark = direct_size_lags || settings.layout.simple_dio_bio >= 0;
 	/* Zeroes that pad a write out to whole blocks are never counted, and lie on either side. */
 	if (size <= block_mask) {
-		__u64 on_device = (READ(bio, bi_iter.bi_sector) - READ(bio, bi_bdev, bd_start_sect))
+		struct block_device *device = bios_name_partitions() ?
+						      READ(bio, bi_bdev) :
+						      READ(AS(inode, content->inode), i_sb, s_bdev);
+		__u64 on_device = (READ(bio, bi_iter.bi_sector) - start_sector_of(device))
 				  << SECTOR_SHIFT;
 		if ((on_device ^ (begins_at_mark ? mark : mark - size)) & block_mask)
 			begins_at_mark = !begins_at_mark;
@@ -123,7 +127,7 @@ struct page_place {
 };
 
 /* Where byte `offset` of a bio_vec lies. A bio_vec can span pages, and folios. */
-VERIFIED_ONCE int locate_byte(struct page_place *place, __u64 vector, __u32 offset,
+TAKES_POINTER int locate_byte(struct page_place *place, __u64 vector, __u32 offset,
 			      enum end_io end_io)
 {
 	if (!place)
@@ -166,7 +170,7 @@ INLINE __u64 inode_of_folio(const struct page_place *place, __u64 flags, __u32 o
 }
 
 /* Blocks that are neighbours on the disk need not be in the file, nor be of one file. */
-VERIFIED_ONCE int check_last_page(struct content *content, __u64 address, __u64 mapping,
+TAKES_POINTER int check_last_page(struct content *content, __u64 address, __u64 mapping,
 				  enum end_io end_io)
 {
 	struct bio *bio = AS(bio, address);
@@ -193,7 +197,7 @@ INLINE enum io_kind device_cache_kind(struct block_device *device, enum end_io e
 									  KIND_METADATA;
 }
 
-VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum end_io end_io)
+TAKES_POINTER int read_pages(struct content *content, __u64 address, enum end_io end_io)
 {
 	struct bio *bio = AS(bio, address);
 	__u64 vectors = (__u64)READ(bio, bi_io_vec);
@@ -213,7 +217,7 @@ VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum end_io
 	struct inode *inode = AS(inode, inode_of_folio(&first, flags, opf));
 	__u32 type = inode ? READ(inode, i_mode) & S_IFMT : 0;
 	if (type == S_IFBLK && end_io != END_IO_WAIT) {
-		content->kind = device_cache_kind(READ(bio, bi_bdev), end_io);
+		content->kind = device_cache_kind(device_of_inode((__u64)inode), end_io);
 		if (content->kind != KIND_RAW)
 			return 0;
 	} else if (type && (under_io(flags, opf) || end_io == END_IO_BUFFER_HEAD)) {
@@ -237,7 +241,7 @@ VERIFIED_ONCE int read_pages(struct content *content, __u64 address, enum end_io
 
 /* Newer kernels queue only an encrypted copy of a write, and have by then stepped past its bytes.
  */
-VERIFIED_ONCE int read_encrypted_copy(struct content *content, __u64 source, __u32 size)
+TAKES_POINTER int read_encrypted_copy(struct content *content, __u64 source, __u32 size)
 {
 	struct bio *bio = AS(bio, source);
 	const __u64 vector_bytes = bpf_core_type_size(struct bio_vec);
@@ -275,7 +279,7 @@ VERIFIED_ONCE int read_encrypted_copy(struct content *content, __u64 source, __u
 }
 
 /* btrfs wraps each bio, and keeps the real completion function in the wrapper. */
-VERIFIED_ONCE int read_btrfs(struct content *content, __u64 address)
+TAKES_POINTER int read_btrfs(struct content *content, __u64 address)
 {
 	__u64 wrapper = ENCLOSING(address, btrfs_bio_bio), whole = wrapper;
 	if (!content || !wrapper)

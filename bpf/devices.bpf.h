@@ -1,6 +1,7 @@
 /* Which devices are recorded, and whether each is a disk or a volume. */
 #pragma once
 
+#include "partitions.bpf.h"
 #include "rings.bpf.h"
 
 VERIFIED_ONCE int is_listed(__u32 device)
@@ -21,8 +22,6 @@ INLINE bool is_watched(__u32 whole_device)
 	return whole_device &&
 	       (settings.watch_all || first == whole_device || (first && is_listed(whole_device)));
 }
-
-#define LETTERS(a, b, c, d) ((a) | (b) << 8 | (c) << 16 | (d) << 24)
 
 INLINE bool is_mapped_device(__u32 name)
 {
@@ -47,16 +46,24 @@ INLINE enum device_role role_of(struct gendisk *disk)
 	return role_by(*(__u32 *)disk->disk_name, disk->queue->mq_ops);
 }
 
-#define DEVICE_HASH(number, sequence, start_sector) mix(mix(mix(2, number), sequence), start_sector)
+/* Before 5.15 disks have no sequence numbers, and only their names can tell them apart. */
+#define DEVICE_HASH(disk, load, number, start_sector)                               \
+	mix(mix(mix(2, number),                                                     \
+		HAS((disk)->diskseq) ? load(disk, diskseq) : hash_disk_name(disk)), \
+	    start_sector)
+
+INLINE __u64 hash_disk_name(struct gendisk *disk)
+{
+	struct word_pair name;
+	bpf_core_read(&name, sizeof(name), &disk->disk_name);
+	return mix(name.first, name.second);
+}
 
 /* Numbers and names are reused at once, so only the probes can tell where a new device begins. */
-VERIFIED_ONCE int announce_device(__u64 address)
+VERIFIED_ONCE int announce_device(__u64 address, __u32 number, __u64 start_sector)
 {
-	struct block_device *device = AS(block_device, address);
-	struct gendisk *disk = READ(device, bd_disk);
-	__u64 sequence = READ(disk, diskseq), start_sector = READ(device, bd_start_sect);
-	__u32 number = READ(device, bd_dev);
-	__u64 hash = DEVICE_HASH(number, sequence, start_sector);
+	struct gendisk *disk = AS(gendisk, address);
+	__u64 hash = DEVICE_HASH(disk, READ, number, start_sector);
 	if (sent_id(hash))
 		return 0;
 	struct device_record *record = bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0);
@@ -65,9 +72,9 @@ VERIFIED_ONCE int announce_device(__u64 address)
 		return 0;
 	}
 	record->type = RECORD_DEVICE;
-	record->is_partition = device != READ(disk, part0);
+	record->is_partition = number != read_disk_number(disk);
 	record->number = number;
-	record->sequence = sequence;
+	record->sequence = HAS(disk->diskseq) ? READ(disk, diskseq) : 0;
 	record->start_sector = start_sector;
 	record->time_ns = bpf_ktime_get_ns();
 	BPF_CORE_READ_STR_INTO(&record->disk_name, disk, disk_name);
@@ -80,10 +87,15 @@ VERIFIED_ONCE int announce_device(__u64 address)
 }
 
 /* The same for a typed pointer, which settles the usual case with no call. */
-INLINE void note_device(struct block_device *device)
+INLINE void note_device(struct gendisk *disk, struct partition device)
 {
-	if (!sent_id(DEVICE_HASH(device->bd_dev, device->bd_disk->diskseq, device->bd_start_sect)))
-		announce_device(address_of(device));
+	if (!sent_id(DEVICE_HASH(disk, LOAD, device.number, device.start_sector)))
+		announce_device(address_of(disk), device.number, device.start_sector);
+}
+
+INLINE void note_disk(struct gendisk *disk)
+{
+	note_device(disk, (struct partition){ disk_number(disk) });
 }
 
 INLINE bool is_btrfs(struct super_block *file_system)
@@ -116,7 +128,7 @@ VERIFIED_ONCE int lies_on_watched_disk(__u64 inode)
 		if (device_is_mounted(device))
 			return false;
 	}
-	return settings.watch_all || is_listed(READ(device, bd_disk, part0, bd_dev));
+	return settings.watch_all || is_listed(disk_beneath(device));
 }
 
 /* Where an inode lies: enough to tell whether it is recorded. */

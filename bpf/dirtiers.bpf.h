@@ -61,8 +61,9 @@ VERIFIED_ONCE __u64 next_dirtier(__u64 before, __u64 actor, enum dirtying how)
 	return actor | ACTOR_WROTE | (several ? ACTOR_SEVERAL : 0);
 }
 
-VERIFIED_ONCE int mark_stacks(struct dirty_range *range)
+VERIFIED_ONCE int mark_stacks(REFERENCE(dirty_range) reference)
 {
+	struct dirty_range *range = DEREFERENCE(reference);
 	if (!stack_mode || !range)
 		return 0;
 	struct chunk_key key = { range->file, range->page / CHUNK_PAGES };
@@ -83,13 +84,14 @@ VERIFIED_ONCE int mark_stacks(struct dirty_range *range)
 }
 
 /* These return whether there is further to go. */
-VERIFIED_ONCE int mark_chunk(struct dirty_range *range)
+VERIFIED_ONCE int mark_chunk(REFERENCE(dirty_range) reference)
 {
+	struct dirty_range *range = DEREFERENCE(reference);
 	if (!range)
 		return false;
 	struct chunk_key key = { range->file, range->page / CHUNK_PAGES };
 	if (stack_mode)
-		mark_stacks(range);
+		mark_stacks(reference);
 	struct chunk *chunk = find_or_add_chunk(&dirtiers, &key);
 	if (!chunk) {
 		count_loss(LOSS_OWNERS);
@@ -114,7 +116,7 @@ VERIFIED_ONCE int mark_chunk(struct dirty_range *range)
 	return page < range->end_page;
 }
 
-VERIFIED_ONCE int mark_stride(struct dirty_range *range)
+VERIFIED_ONCE int mark_stride(REFERENCE(dirty_range) range)
 {
 	BOUNDED_LOOP(step, CHUNK_STRIDE)
 	{
@@ -124,7 +126,7 @@ VERIFIED_ONCE int mark_stride(struct dirty_range *range)
 	return true;
 }
 
-VERIFIED_ONCE int mark_rest(struct dirty_range *range)
+VERIFIED_ONCE int mark_rest(REFERENCE(dirty_range) range)
 {
 	BOUNDED_LOOP(stride, CHUNK_STRIDE)
 	{
@@ -279,10 +281,12 @@ VERIFIED_ONCE int mark_range(__u64 inode, __u64 from_bytes, __u64 length, enum d
 		file->name = name_file(inode, 0, range.file, viewer, 0);
 		file->view = viewer ? view_of(viewer) : 0;
 	}
+	REFERENCE(dirty_range) reference = BEGIN_REFERENCE(&range);
 	/* Beyond the limit, clean pages still fire writeback_dirty_folio, but dirty ones do not. */
-	if (mark_chunk(&range) && mark_rest(&range) &&
+	if (mark_chunk(reference) && mark_rest(reference) &&
 	    cache_marks((__u64)READ(AS(inode, inode), i_mapping)))
 		count_loss(LOSS_OWNERS);
+	END_REFERENCE(reference, &range);
 	return 0;
 }
 
@@ -315,15 +319,20 @@ TASK_PROBE("raw_tp/ext4_da_write_begin,ext4_write_begin,f2fs_write_begin", write
 	note_dirtier(arguments, arguments[0], arguments[1], (__u32)arguments[2], BYTES_WRITTEN);
 }
 
+/* Returns whether pages are about to be dirtied. */
+INLINE bool note_iomap(__u64 inode, __u32 flags)
+{
+	if (records_waits && has_seen_throttling && flags & IOMAP_DIRECT)
+		note_direct_user(inode);
+	return (flags & (IOMAP_WRITE | IOMAP_DIRECT | IOMAP_DAX)) == IOMAP_WRITE;
+}
+
 /* XFS and others, for writes and for stores through a mapping. */
 TASK_PROBE("tp_btf/iomap_iter_dstmap", map_for_write)
 {
 	__u64 address = address_of((void *)arguments[1]) - FIELD_OFFSET(AS(iomap_iter, 0)->iomap);
 	struct iomap_iter *iter = AS(iomap_iter, address);
-	__u32 flags = READ(iter, flags);
-	if (records_waits && has_seen_throttling && flags & IOMAP_DIRECT)
-		note_direct_user(address_of((void *)arguments[0]));
-	if ((flags & (IOMAP_WRITE | IOMAP_DIRECT | IOMAP_DAX)) != IOMAP_WRITE)
+	if (!note_iomap(address_of((void *)arguments[0]), READ(iter, flags)))
 		return;
 	const struct iomap *extent = (void *)arguments[1];
 	__u64 from_bytes = READ(iter, pos), length = READ(iter, len);
@@ -332,9 +341,17 @@ TASK_PROBE("tp_btf/iomap_iter_dstmap", map_for_write)
 		     length < room ? length : room, BYTES_WRITTEN);
 }
 
+/* The same before 5.15. */
+TASK_PROBE("tp_btf/iomap_apply", apply_for_write)
+{
+	__u64 inode = address_of((void *)arguments[0]);
+	if (BASIC_PROBES && note_iomap(inode, arguments[3]))
+		note_dirtier(arguments, inode, arguments[1], arguments[2], BYTES_WRITTEN);
+}
+
 INLINE bool in_user_fault(void)
 {
-	return !(bpf_get_current_task_btf()->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
+	return !(LOAD(current_task(), flags) & (PF_KTHREAD | PF_IO_WORKER)) &&
 	       (__u32)saved_register(SAVED_CALL) == NO_CALL;
 }
 

@@ -9,9 +9,8 @@ __u64 end_io_cache[END_IO_CACHE_SLOTS] __attribute__((aligned(64)));
 /* The kernel names the address itself, so kallsyms is never read and modules may come later. */
 VERIFIED_ONCE __u64 hash_function_name(__u64 function)
 {
-	static const char format[] = "%ps";
 	char name[40] = { 0 };
-	bpf_snprintf(name, sizeof(name), format, &function, sizeof(function));
+	name_address(name, sizeof(name), function);
 	__u64 hash = 0;
 	BOUNDED_LOOP(i, (int)sizeof(name))
 	{
@@ -28,15 +27,22 @@ INLINE __u64 *end_io_slot(__u64 function)
 	return &end_io_cache[mix(0, function) >> 40 & (END_IO_CACHE_SLOTS - 1)];
 }
 
+INLINE bool lies_in(__u64 address, __u64 range)
+{
+	return (address << RANGE_START_SHIFT) - (range >> RANGE_START_SHIFT << RANGE_START_SHIFT) <
+	       (range >> 8 & MAX_RANGE_BYTES) << RANGE_START_SHIFT;
+}
+
 VERIFIED_ONCE int learn_end_io(__u64 function)
 {
 	__u64 *slot = end_io_slot(function);
-	__u64 hash = hash_function_name(function);
-	BOUNDED_LOOP(i, MAX_END_IO_NAMES)
+	__u64 hash = BASIC_PROBES ? 0 : hash_function_name(function);
+	BOUNDED_LOOP(i, MAX_KNOWN_FUNCTIONS)
 	{
-		if (settings.end_io_hashes[i] == hash) {
-			*slot = function << 8 | settings.end_io_kinds[i];
-			return settings.end_io_kinds[i];
+		__u64 known = settings.known_functions[i];
+		if (BASIC_PROBES ? lies_in(function, known) : known >> 8 == hash << 8 >> 8) {
+			*slot = function << 8 | (known & 0xff);
+			return known & 0xff;
 		}
 	}
 	*slot = function << 8 | END_IO_OTHER;

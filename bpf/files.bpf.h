@@ -48,7 +48,7 @@ INLINE bool may_have_evicted(__u32 added, __u32 capacity)
 INLINE void count_addition(__u32 *added, __u32 capacity)
 {
 	if (!may_have_evicted(*added, capacity))
-		__sync_fetch_and_add(added, 1);
+		ATOMIC_ADD(added, 1);
 }
 
 __u32 files_added;
@@ -68,8 +68,9 @@ struct path_walk {
 };
 
 /* Returns whether there is further to go. */
-VERIFIED_ONCE int walk_stride(struct path_walk *walk)
+VERIFIED_ONCE int walk_stride(REFERENCE(path_walk) reference)
 {
+	struct path_walk *walk = DEREFERENCE(reference);
 	if (!walk)
 		return false;
 	BOUNDED_LOOP(step, PATH_STRIDE)
@@ -93,11 +94,13 @@ VERIFIED_ONCE int walk_stride(struct path_walk *walk)
 
 INLINE void walk_to_root(struct path_walk *walk)
 {
+	REFERENCE(path_walk) reference = BEGIN_REFERENCE(walk);
 	BOUNDED_LOOP(stride, PATH_STRIDES)
 	{
-		if (!walk_stride(walk))
+		if (!walk_stride(reference))
 			break;
 	}
+	END_REFERENCE(reference, walk);
 }
 
 /* Of a file's links, one that has not been removed, if there is such. */
@@ -271,16 +274,39 @@ TASK_PROBE("raw_tp/ext4_mark_inode_dirty,writeback_dirty_inode_start", dirty_ino
 	note_if_deleted(arguments[0], false);
 }
 
-OPTIONAL_PROBE(xfs_destroy_inode)
+#define MAX_INODE_OFFSET 1024
+
+__u32 found_xfs_inode_offset;
+
+/* Without XFS's types, the inode is told by its pointer to its own cache. 0 if none has one. */
+VERIFIED_ONCE __u64 inode_within_xfs(__u64 xfs_inode)
 {
 	if (settings.layout.xfs_vfs_inode >= 0)
-		note_if_deleted(arguments[0] + settings.layout.xfs_vfs_inode, true);
+		return xfs_inode + settings.layout.xfs_vfs_inode;
+	BOUNDED_LOOP(word, MAX_INODE_OFFSET / (int)sizeof(__u64))
+	{
+		if (*(volatile __u32 *)&found_xfs_inode_offset)
+			return xfs_inode + found_xfs_inode_offset;
+		struct inode *inode = AS(inode, xfs_inode + word * sizeof(__u64));
+		struct address_space *cache = (void *)inode + FIELD_OFFSET(inode->i_data);
+		if (READ(inode, i_mapping) == cache && READ(cache, host) == inode)
+			found_xfs_inode_offset = word * sizeof(__u64);
+	}
+	return 0;
+}
+
+OPTIONAL_PROBE(xfs_destroy_inode)
+{
+	__u64 inode = inode_within_xfs(arguments[0]);
+	if (inode)
+		note_if_deleted(inode, true);
 }
 
 OPTIONAL_PROBE(xfs_iunlink)
 {
-	if (settings.layout.xfs_vfs_inode >= 0)
-		note_if_deleted(arguments[0] + settings.layout.xfs_vfs_inode, false);
+	__u64 inode = inode_within_xfs(arguments[0]);
+	if (inode)
+		note_if_deleted(inode, false);
 }
 
 /* btrfs reports no deletion until the last close, so the daemon runs this on all open files. */

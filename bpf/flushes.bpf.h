@@ -27,8 +27,9 @@ INLINE void join_flush(struct io_record *flush, const struct probe_origin *waite
  * A waiter has either data still to write, or none, or has written it and wants it made durable.
  * When the flush is done, the next step of each begins 1 ns later.
  */
-VERIFIED_ONCE int visit_flush_waiter(struct io_record *flush, __u64 waiter, bool first)
+VERIFIED_ONCE int visit_flush_waiter(REFERENCE(io_record) reference, __u64 waiter, bool first)
 {
+	struct io_record *flush = DEREFERENCE(reference);
 	if (!flush)
 		return 0;
 	struct request_state *written = request_at(find_request(waiter));
@@ -56,8 +57,9 @@ VERIFIED_ONCE int visit_flush_waiter(struct io_record *flush, __u64 waiter, bool
 	return 0;
 }
 
-VERIFIED_ONCE int visit_flush_waiters(struct io_record *flush, __u64 address)
+VERIFIED_ONCE int walk_flush_waiters(REFERENCE(io_record) reference, __u64 address)
 {
+	struct io_record *flush = DEREFERENCE(reference);
 	if (!flush)
 		return 0;
 	if (flush->is_clone)
@@ -71,7 +73,7 @@ VERIFIED_ONCE int visit_flush_waiters(struct io_record *flush, __u64 address)
 			return 0;
 		if (i && (flush->complete_ns || !flush->issue_ns) && !may_visit_in_interrupt())
 			break;
-		visit_flush_waiter(flush, flush_waiter_at(link), i == 0);
+		visit_flush_waiter(reference, flush_waiter_at(link), i == 0);
 	}
 	/* Those that were not reached may be another process's. */
 	if (!flush->complete_ns && flush->origin.attribution != BY_SEVERAL &&
@@ -80,4 +82,11 @@ VERIFIED_ONCE int visit_flush_waiters(struct io_record *flush, __u64 address)
 		count_loss(LOSS_OWNERS);
 	}
 	return 0;
+}
+
+INLINE void visit_flush_waiters(struct io_record *flush, __u64 address)
+{
+	REFERENCE(io_record) reference = BEGIN_REFERENCE(flush);
+	walk_flush_waiters(reference, address);
+	END_REFERENCE(reference, flush);
 }

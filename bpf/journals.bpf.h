@@ -50,14 +50,14 @@ OPTIONAL_PROBE(ext4_sync_file_enter)
 {
 	struct inode *inode = READ(AS(file, arguments[0]), f_inode);
 	struct inode_place place = place_of((__u64)inode);
-	if (!inode_is_watched(&place))
+	if (settings.layout.ext4_sync_tid < 0 || !inode_is_watched(&place))
 		return;
 	struct ext4_waiters *all = waiters_on(place.file_system);
 	__u64 task = bpf_get_current_pid_tgid();
 	struct syncers syncer = current_syncer(arguments);
 	for (int i = 0; all && i < MAX_WAITERS; i++) {
 		struct waiter *waiter = &all->waiters[i];
-		if (waiter->task == task || !__sync_val_compare_and_swap(&waiter->task, 0, task)) {
+		if (waiter->task == task || take_word(&waiter->task, task)) {
 			waiter->actor = syncer.actors;
 			waiter->stack = syncer.stack;
 			waiter->data_only = (__u32)arguments[1];
@@ -77,7 +77,7 @@ OPTIONAL_PROBE(ext4_sync_file_exit)
 		struct waiter *waiter = &all->waiters[i];
 		if (waiter->task == task) {
 			waiter->inode = 0;
-			__sync_lock_test_and_set(&waiter->task, 0);
+			release_word(&waiter->task);
 		}
 	}
 }
@@ -88,7 +88,7 @@ OPTIONAL_PROBE(ext4_sync_fs)
 	struct super_block *file_system = AS(super_block, arguments[0]);
 	__u64 journal = READ_LAYOUT(__u64, READ(file_system, s_fs_info), ext4_journal);
 	__u64 running = READ_LAYOUT(__u64, journal, journal_running);
-	if (!running || !is_watched(READ(file_system, s_bdev, bd_disk, part0, bd_dev)))
+	if (!running || !is_watched(disk_beneath(READ(file_system, s_bdev))))
 		return;
 	struct ext4_waiters *all = waiters_on(arguments[0]);
 	if (!all)
@@ -101,7 +101,7 @@ OPTIONAL_PROBE(ext4_sync_fs)
 }
 
 /* Not every fsync needs a commit: only that of a directory, or of a file changed in this one. */
-VERIFIED_ONCE int join_if_forcing(struct syncers *syncers, struct waiter *waiter, __u32 transaction)
+TAKES_POINTER int join_if_forcing(struct syncers *syncers, struct waiter *waiter, __u32 transaction)
 {
 	__u64 inode = waiter ? waiter->inode : 0;
 	if (!inode || !syncers)
@@ -170,7 +170,8 @@ INLINE void attribute_to_syncers(struct probe_origin *origin, const struct synce
 INLINE bool attribute_to_commit(struct probe_origin *origin)
 {
 	const struct syncers *syncers = current_commit();
-	if (syncers && syncers->actors)
+	/* Without ext4's types, nothing tells whether somebody forced the commit. */
+	if (syncers && (syncers->actors || settings.layout.ext4_sync_tid < 0))
 		attribute_to_syncers(origin, syncers);
 	return syncers;
 }
@@ -215,7 +216,7 @@ OPTIONAL_PROBE(xfs_log_force)
 	__u64 mount = arguments[0], sequence = arguments[1];
 	struct super_block *file_system = (void *)READ_LAYOUT(__u64, mount, xfs_mount_super);
 	/* One with no sequence is announced again with it. */
-	if (!sequence || !is_watched(READ(file_system, s_bdev, bd_disk, part0, bd_dev)) ||
+	if (!sequence || !is_watched(disk_beneath(READ(file_system, s_bdev))) ||
 	    may_be_empty(mount, sequence))
 		return;
 	/* XFS's own threads force the log too, for nobody. */
@@ -239,7 +240,7 @@ OPTIONAL_PROBE(xfs_log_umount_write)
 	bpf_map_delete_elem(&log_forces, &mount);
 }
 
-VERIFIED_ONCE int attribute_to_log_force(struct probe_origin *origin, __u64 iclog)
+TAKES_POINTER int attribute_to_log_force(struct probe_origin *origin, __u64 iclog)
 {
 	struct work_item work = current_work();
 	if (!origin || !work.function || end_io_of(work.function) != WORK_XFS_CHECKPOINT)

@@ -2,41 +2,12 @@
 #pragma once
 
 #include <asm/unistd.h>
-#include <linux/bpf.h>
-#include <stdbool.h>
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-#include <bpf/bpf_tracing.h>
-
-#include "kernel_types.bpf.h"
-#include "records.h"
-
-struct probe_settings settings;
-
-/*
- * A global function is verified once, not once for each call and loop turn, which keeps loading
- * fast without bpf_loop. It takes kernel objects as addresses, and must test pointers for NULL.
- * But with return thunks a call costs 20 ns, and a READ is three calls. So what every I/O needs is
- * INLINE, and uses plain loads through the tracepoint's typed pointers. On 6.1 each frame takes
- * a multiple of 32 bytes, and a chain of calls may have 512.
- */
-#define VERIFIED_ONCE __attribute__((noinline))
-#define INLINE static __always_inline
-#define BOUNDED_LOOP(i, turns)                                                                    \
-	_Pragma("clang loop unroll(disable)") for (int i = 0; i < (turns); i++) /* NOLINT: a name \
-										 */
+#include "features.bpf.h"
 
 #define NS_PER_MILLISECOND 1000000ULL
 #define NS_PER_SECOND 1000000000ULL
 
-#define AS(type, address) ((struct type *)(address))
-/* The source is evaluated first, or CO-RE would look for our own structs in the kernel. */
-#define READ(source, ...)                            \
-	({                                           \
-		__auto_type source_ = (source);      \
-		BPF_CORE_READ(source_, __VA_ARGS__); \
-	})
 #define REQ_FLAG(name) (1U << bpf_core_enum_value(enum req_flag_bits, __REQ_##name))
 #define PAGE_FLAG(name) (1UL << bpf_core_enum_value(enum pageflags, PG_##name))
 #define FIELD_OFFSET(field) __builtin_preserve_field_info(field, BPF_FIELD_BYTE_OFFSET)
@@ -75,6 +46,15 @@ INLINE __u64 mix(__u64 hash, __u64 value)
 	return hash ^ hash >> 29;
 }
 
+const char symbol_format[] = "%ps";
+
+/* Negative in the basic build, for which the daemon reads /proc/kallsyms. */
+INLINE long name_address(char *name, const __u32 size, __u64 address)
+{
+	return BASIC_PROBES ? -1 :
+			      bpf_snprintf(name, size, symbol_format, &address, sizeof(address));
+}
+
 struct word_pair {
 	__u64 first, second;
 };
@@ -102,30 +82,33 @@ INLINE struct word_pair read_pair(__u64 address, __u64 first, __u64 second)
 	read_pair((__u64)(address), FIELD_OFFSET(AS(type, 0)->first), \
 		  FIELD_OFFSET(AS(type, 0)->second))
 
-/* A typed pointer allows no arithmetic. A byte swap that swaps nothing makes it a number. */
-INLINE __u64 address_of(const void *pointer)
+/* Until 5.11 these tracepoints had the queue first. Late releases of 5.10 differ for requests. */
+const volatile bool bio_events_have_queue, request_events_have_queue;
+
+INLINE __u64 argument_after_queue(const __u64 *arguments, bool has_queue, const int index)
 {
-	__u64 address = (__u64)pointer;
-	asm volatile("%0 = le64 %0" : "+r"(address));
-	return address;
+	if (!BASIC_PROBES || !has_queue)
+		return arguments[index];
+	__u64 argument = arguments[index + 1];
+	barrier_var(argument); /* or the index may be added to the pointer, which is not allowed */
+	return argument;
 }
 
-/* rq_disk became q->disk after 5.15. */
+#define BIO_ARGUMENT(index) argument_after_queue(arguments, bio_events_have_queue, index)
+#define REQUEST_ARGUMENT() \
+	AS(request, argument_after_queue(arguments, request_events_have_queue, 0))
+
+/* For a typed pointer. It was a long, of another name, until 5.14. */
+INLINE __u32 state_of(struct task_struct *task)
+{
+	return HAS(task->__state) ? LOAD(task, __state) : AS(task_struct___old, task)->state;
+}
+
+/* NULL for a controller's own commands. rq_disk became q->disk after 5.15. */
 INLINE struct gendisk *request_disk(struct request *request)
 {
 	struct request___old *old = (void *)request;
 	return bpf_core_field_exists(old->rq_disk) ? old->rq_disk : request->q->disk;
-}
-
-/*
- * 0 for a controller's own queue, which has no disk. A plain load needs a test for NULL, as here.
- * On arm64 it would be a real page fault, which takes mmap_lock and may sleep unless the kernel
- * counts preemption. A READ is safe without one.
- */
-INLINE __u32 request_device(struct request *request)
-{
-	struct gendisk *disk = request_disk(request);
-	return disk ? disk->part0->bd_dev : 0;
 }
 
 /* Requests that wait for a flush had a link of their own until 6.5. */
@@ -211,8 +194,8 @@ struct work_item {
 
 INLINE struct work_item current_work(void)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	if (!(task->flags & PF_WQ_WORKER))
+	struct task_struct *task = current_task();
+	if (!(LOAD(task, flags) & PF_WQ_WORKER))
 		return (struct work_item){ 0 };
 	/* It borrowed set_child_tid until 5.17. */
 	void *kthread = bpf_core_field_exists(task->worker_private) ? READ(task, worker_private) :
@@ -259,22 +242,10 @@ INLINE bool device_is_mounted(struct block_device *device)
 	       is_held_by_file_system_type((__u64)device);
 }
 
-/* dm, md, bcache and DRBD each put a link in the holders directory of the devices they use. */
-INLINE bool device_is_under_volume(struct block_device *device)
-{
-	return READ(device, bd_holder_dir, sd, dir.children.rb_node);
-}
-
 INLINE struct block_device *device_of_inode(__u64 inode)
 {
 	return AS(block_device, inode - FIELD_OFFSET(AS(bdev_inode, 0)->vfs_inode) +
 					FIELD_OFFSET(AS(bdev_inode, 0)->bdev));
-}
-
-INLINE __u64 inode_of_device(__u64 device)
-{
-	return device - FIELD_OFFSET(AS(bdev_inode, 0)->bdev) +
-	       FIELD_OFFSET(AS(bdev_inode, 0)->vfs_inode);
 }
 
 /* An int, and later an atomic_t. */
@@ -287,7 +258,7 @@ INLINE __u32 device_openers(struct block_device *device)
 
 INLINE bool in_kernel_thread(void)
 {
-	return bpf_get_current_task_btf()->flags & PF_KTHREAD;
+	return LOAD(current_task(), flags) & PF_KTHREAD;
 }
 
 /* An int, and later a byte. */
@@ -299,30 +270,41 @@ INLINE bool is_on_cpu(struct task_struct *task)
 /* How long the current task has waited for a CPU in all; -1 without CONFIG_SCHED_INFO. */
 INLINE __s64 ready_so_far_ns(void)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	return bpf_core_field_exists(task->sched_info.run_delay) ?
-		       (__s64)task->sched_info.run_delay :
+		       (__s64)LOAD(task, sched_info.run_delay) :
 		       -1;
 }
 
 /* What the current task has dirtied or written directly; -1 without CONFIG_TASK_IO_ACCOUNTING. */
 INLINE __s64 written_so_far_bytes(void)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	return bpf_core_field_exists(task->ioac.write_bytes) ? (__s64)task->ioac.write_bytes : -1;
+	struct task_struct *task = current_task();
+	return bpf_core_field_exists(task->ioac.write_bytes) ? (__s64)LOAD(task, ioac.write_bytes) :
+							       -1;
+}
+
+/* Any task's, as two words. */
+INLINE struct word_pair name_of(struct task_struct *task)
+{
+	const __u64 *name = (const __u64 *)LOAD(task, comm);
+	struct word_pair words;
+	if (!BASIC_PROBES)
+		return (struct word_pair){ name[0], name[1] };
+	bpf_probe_read_kernel(&words, sizeof(words), name);
+	return words;
 }
 
 INLINE __u64 thread_pointer(struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->thread.fsbase))
-		return task->thread.fsbase;
-	return bpf_core_field_exists(task->thread.uw.tp_value) ? task->thread.uw.tp_value : 0;
+		return LOAD(task, thread.fsbase);
+	return bpf_core_field_exists(task->thread.uw.tp_value) ? LOAD(task, thread.uw.tp_value) : 0;
 }
 
 INLINE __u64 saved_register(int word)
 {
-	return read_word(address_of((void *)bpf_task_pt_regs(bpf_get_current_task_btf())) +
-			 word * sizeof(__u64));
+	return read_word(registers_of(current_task()) + word * sizeof(__u64));
 }
 
 /* The saved number of a task that entered the kernel by a fault or an interrupt. */
@@ -331,11 +313,11 @@ INLINE __u64 saved_register(int word)
 /* Its numbers and registers are another architecture's. */
 INLINE bool in_32_bit_call(void)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 #ifdef __TARGET_ARCH_arm64
-	return task->thread_info.flags & ARM64_TIF_32BIT;
+	return LOAD(task, thread_info.flags) & ARM64_TIF_32BIT;
 #else
-	return task->thread_info.status & X86_TS_COMPAT;
+	return LOAD(task, thread_info.status) & X86_TS_COMPAT;
 #endif
 }
 
@@ -364,8 +346,8 @@ INLINE bool is_zone_append(__u32 opf)
 
 INLINE __u64 file_of_descriptor(__u64 descriptor)
 {
-	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
-	if ((__u32)descriptor >= table->max_fds)
+	struct fdtable *table = LOAD(current_task(), files, fdt);
+	if ((__u32)descriptor >= LOAD(table, max_fds))
 		return 0;
 	return read_word((__u64)READ(table, fd) + (__u32)descriptor * sizeof(__u64));
 }

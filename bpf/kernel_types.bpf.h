@@ -164,6 +164,13 @@ struct task_struct {
 	void *stack;
 	struct io_uring_task *io_uring;
 	struct nameidata *nameidata;
+	unsigned int kasan_depth;
+};
+struct task_struct___old {
+	long state;
+};
+struct pt_regs___kernel {
+	unsigned long sp;
 };
 
 struct blk_holder_ops;
@@ -186,6 +193,21 @@ struct gendisk {
 	__u64 diskseq;
 	void *private_data;
 };
+struct device {
+	__u32 devt;
+};
+struct hd_struct {
+	__u64 start_sect;
+	struct device __dev;
+	struct kobject *holder_dir;
+};
+struct disk_part_tbl {
+	void *part[0];
+};
+struct gendisk___old {
+	struct disk_part_tbl *part_tbl;
+	struct hd_struct part0;
+};
 
 struct block_device {
 	__u64 bd_start_sect;
@@ -199,6 +221,7 @@ struct block_device {
 struct block_device___old {
 	struct super_block *bd_super;
 	int bd_openers;
+	struct hd_struct *bd_part;
 };
 
 struct bvec_iter {
@@ -228,6 +251,10 @@ struct bio {
 	unsigned short bi_vcnt;
 	struct bio_vec *bi_io_vec;
 	struct bio_set *bi_pool;
+};
+struct bio___old {
+	struct gendisk *bi_disk;
+	__u8 bi_partno;
 };
 
 struct blk_flush_queue {
@@ -313,7 +340,7 @@ struct inode {
 	struct rw_semaphore i_rwsem;
 	unsigned short i_mode;
 	struct super_block *i_sb;
-	struct address_space *i_mapping;
+	struct address_space *i_mapping, i_data;
 	unsigned long i_ino;
 	__s64 i_size;
 	unsigned int i_nlink;

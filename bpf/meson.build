@@ -18,24 +18,28 @@ if get_option('werror')
   bpf_flags += '-Werror'
 endif
 
-probes_compiled = custom_target(
-  'probes-compiled',
-  input: 'probes.bpf.c',
-  output: 'probes.full.o',
-  depfile: 'probes.d',
-  command: [clang, bpf_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
-)
-# Linking drops the DWARF.
-probes_object = custom_target(
-  'probes-object',
-  input: probes_compiled,
-  output: 'probes.bpf.o',
-  command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
-)
-probes_skeleton = custom_target(
-  'probes-skeleton',
-  input: probes_object,
-  output: 'probes.skel.h',
-  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'probes_bpf'],
-  capture: true,
-)
+# See features.bpf.h.
+probes_skeletons = []
+foreach name, flags : {'probes': [], 'basic_probes': ['-DBASIC_PROBES=1']}
+  compiled = custom_target(
+    name + '-compiled',
+    input: 'probes.bpf.c',
+    output: name + '.dwarf.o',
+    depfile: name + '.d',
+    command: [clang, bpf_flags, flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+  # Linking drops the DWARF.
+  object = custom_target(
+    name + '-object',
+    input: compiled,
+    output: name + '.bpf.o',
+    command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
+  )
+  probes_skeletons += custom_target(
+    name + '-skeleton',
+    input: object,
+    output: name + '.skel.h',
+    command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', name + '_bpf'],
+    capture: true,
+  )
+endforeach

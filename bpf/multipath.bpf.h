@@ -45,8 +45,9 @@ struct kept_bios {
 };
 
 /* These return whether there is further to go. */
-VERIFIED_ONCE int visit_kept_bio(struct kept_bios *kept)
+VERIFIED_ONCE int visit_kept_bio(REFERENCE(kept_bios) reference)
 {
+	struct kept_bios *kept = DEREFERENCE(reference);
 	if (!kept)
 		return false;
 	__u32 size = READ(AS(bio, kept->bio), bi_iter.bi_size);
@@ -69,7 +70,7 @@ VERIFIED_ONCE int visit_kept_bio(struct kept_bios *kept)
 	return kept->bio != 0;
 }
 
-VERIFIED_ONCE int visit_kept_stride(struct kept_bios *kept)
+VERIFIED_ONCE int visit_kept_stride(REFERENCE(kept_bios) kept)
 {
 	BOUNDED_LOOP(step, BIO_STRIDE)
 	{
@@ -83,11 +84,13 @@ VERIFIED_ONCE int visit_kept_stride(struct kept_bios *kept)
 VERIFIED_ONCE int visit_kept_bios(__u64 first_bio, __u32 bytes, __s32 status, bool are_done)
 {
 	struct kept_bios kept = { first_bio, bytes, status, are_done };
+	REFERENCE(kept_bios) reference = BEGIN_REFERENCE(&kept);
 	BOUNDED_LOOP(stride, BIO_STRIDE)
 	{
-		if (!visit_kept_stride(&kept))
+		if (!visit_kept_stride(reference))
 			break;
 	}
+	END_REFERENCE(reference, &kept);
 	return 0;
 }
 

@@ -21,8 +21,11 @@
 #define REQ_OP_DISCARD 3
 #define REQ_OP_SECURE_ERASE 5
 #define REQ_OP_WRITE_ZEROES 9
+#define REQ_OP_SCSI_IN 32 /* these two until 5.14 */
+#define REQ_OP_SCSI_OUT 33
 #define REQ_OP_DRV_IN 34
 #define REQ_OP_DRV_OUT 35
+#define FIRST_PASSTHROUGH REQ_OP_SCSI_IN
 
 /* The probes assign the ids, and send each name in a record of its own. Devices are dev_t. */
 struct probe_origin {
@@ -163,6 +166,10 @@ struct file_record {
 	__u64 view; /* the mounts of the process that it is named for; 0 for the host's */
 };
 
+/* Stands for the number of a disk that has none, from the first two words of its name. */
+#define NUMBER_FOR_NAME(words) \
+	(0xfff00000U | (__u32)(((words)[0] * 31 + (words)[1]) * 0x9e3779b97f4a7c15 >> 45))
+
 /* Sent before a device's first I/O, and again when another device has taken its number. */
 struct device_record {
 	__u8 type, is_partition;
@@ -279,7 +286,13 @@ enum end_io {
 	END_IO_MD_FLUSH,
 };
 
-#define MAX_END_IO_NAMES 80
+/*
+ * A known function is one word, whose lowest byte is its enum end_io. The rest is the hash of its
+ * name or, for the basic probes, the low bits of its address and then its size.
+ */
+#define MAX_KNOWN_FUNCTIONS 128
+#define RANGE_START_SHIFT 24
+#define MAX_RANGE_BYTES 0xffff
 #define NAME_HASH_STEP(hash, letter) (((hash) ^ (__u8)(letter)) * 0x100000001b3ULL)
 
 /*
@@ -413,14 +426,14 @@ struct probe_settings {
 	__u32 ring_mask;
 	__u32 page_shift;
 	__u32 follows_titles;
+	__u32 volumes_lack_types;
 	__u64 wake_bytes;     /* a ring this full wakes the daemon early */
 	__u64 max_call_bytes; /* a ring this full takes no more calls or waits */
 	__u64 mount_renames;  /* raised when a directory above a mount point has been renamed */
 	/* Whole devices, by open addressing from WATCHED_SLOT(); at most half full. */
 	__u32 watched[2 * MAX_WATCHED];
 	struct kernel_layout layout;
-	__u64 end_io_hashes[MAX_END_IO_NAMES];
-	__u8 end_io_kinds[MAX_END_IO_NAMES];
+	__u64 known_functions[MAX_KNOWN_FUNCTIONS];
 };
 
 #define WATCHED_SLOT(device) ((__u32)((device)*0x9e3779b1U) >> 23)

@@ -51,9 +51,11 @@ INLINE __u32 flush_flags(const struct bio_state *bio)
 }
 
 /* These return whether there is further to go. */
-VERIFIED_ONCE int gather_bio(struct bio_walk *walk, struct request_state *request)
+VERIFIED_ONCE int gather_bio(REFERENCE(bio_walk) walking, REFERENCE(request_state) gathering)
 {
 	static const struct bio_state unseen = { .origin.file_offset = NO_FILE_OFFSET };
+	struct bio_walk *walk = DEREFERENCE(walking);
+	struct request_state *request = DEREFERENCE(gathering);
 	if (!walk || !request)
 		return false;
 	struct bio *bio = AS(bio, walk->bio);
@@ -90,7 +92,7 @@ VERIFIED_ONCE int gather_bio(struct bio_walk *walk, struct request_state *reques
 	return walk->bio != 0;
 }
 
-VERIFIED_ONCE int gather_stride(struct bio_walk *walk, struct request_state *request)
+VERIFIED_ONCE int gather_stride(REFERENCE(bio_walk) walk, REFERENCE(request_state) request)
 {
 	BOUNDED_LOOP(step, BIO_STRIDE)
 	{
@@ -100,7 +102,7 @@ VERIFIED_ONCE int gather_stride(struct bio_walk *walk, struct request_state *req
 	return true;
 }
 
-VERIFIED_ONCE int gather_bios(struct request_state *request, __u64 address, __u64 first_bio)
+TAKES_POINTER int gather_bios(struct request_state *request, __u64 address, __u64 first_bio)
 {
 	if (!request)
 		return 0;
@@ -108,11 +110,15 @@ VERIFIED_ONCE int gather_bios(struct request_state *request, __u64 address, __u6
 	__builtin_memset(&walk, 0, sizeof(walk));
 	walk.bio = first_bio;
 	walk.request = address;
+	REFERENCE(bio_walk) walking = BEGIN_REFERENCE(&walk);
+	REFERENCE(request_state) gathering = BEGIN_REFERENCE(request);
 	BOUNDED_LOOP(stride, BIO_STRIDE)
 	{
-		if (!gather_stride(&walk, request))
+		if (!gather_stride(walking, gathering))
 			break;
 	}
+	END_REFERENCE(gathering, request);
+	END_REFERENCE(walking, &walk);
 	if (walk.bio)
 		count_loss(LOSS_PARTS);
 	if (request->record.pieces_key || walk.bio)
@@ -127,7 +133,7 @@ INLINE bool adopt_sole_bio(struct io_record *record, struct bio *bio)
 {
 	int slot = bio && !bio->bi_next && !is_multipath(record) ? find_bio(address_of(bio)) : -1;
 	const struct bio_state *state = bio_at(slot);
-	if (!is_state_of(state, bio->bi_iter.bi_sector))
+	if (!bio || !is_state_of(state, bio->bi_iter.bi_sector))
 		return false;
 	record_from_bio(record, state);
 	record->opf |= flush_flags(state);
@@ -140,7 +146,7 @@ INLINE __u32 watched_disk(struct request *request)
 	struct gendisk *disk = request_disk(request);
 	if (!disk)
 		return 0;
-	__u32 device = disk->part0->bd_dev;
+	__u32 device = disk_number(disk);
 	return is_watched(device) && role_of(disk) == ROLE_DISK ? device : 0;
 }
 
@@ -164,7 +170,8 @@ INLINE void describe_request(struct request_state *state, struct request *reques
 	__u32 operation = record->opf & REQ_OP_MASK;
 	if (operation == REQ_OP_FLUSH)
 		visit_flush_waiters(record, address);
-	else if (operation < REQ_OP_DRV_IN && !(issuing && adopt_sole_bio(record, request->bio)))
+	else if (operation < FIRST_PASSTHROUGH &&
+		 !(issuing && adopt_sole_bio(record, request->bio)))
 		gather_bios(state, address, address_of(request->bio));
 	if (record->is_clone)
 		begin_at_issue(record);
@@ -190,8 +197,8 @@ INLINE struct bio_state *begin_passthrough(const __u64 *arguments, __u64 address
 
 TASK_PROBE("tp_btf/block_rq_insert", request_insert)
 {
-	struct request *request = AS(request, arguments[0]);
-	if ((request->cmd_flags & REQ_OP_MASK) < REQ_OP_DRV_IN)
+	struct request *request = REQUEST_ARGUMENT();
+	if ((request->cmd_flags & REQ_OP_MASK) < FIRST_PASSTHROUGH)
 		return;
 	__u32 disk = watched_disk(request);
 	__u64 address = address_of(request);
@@ -203,7 +210,8 @@ TASK_PROBE("tp_btf/block_rq_insert", request_insert)
 TASK_PROBE("tp_btf/block_io_start", request_start)
 {
 	struct request *request = AS(request, arguments[0]);
-	__u32 disk = (request->cmd_flags & REQ_OP_MASK) < REQ_OP_DRV_IN ? 0 : watched_disk(request);
+	__u32 disk =
+		(request->cmd_flags & REQ_OP_MASK) < FIRST_PASSTHROUGH ? 0 : watched_disk(request);
 	if (disk)
 		begin_passthrough(arguments, address_of(request), disk);
 }
@@ -219,7 +227,7 @@ INLINE void describe_passthrough(const __u64 *arguments, struct io_record *recor
 	} else if (issuing) {
 		record->init_ns = record->issue_ns;
 		/* A worker that runs the queue is not the sender. */
-		if (!(bpf_get_current_task_btf()->flags & PF_WQ_WORKER)) {
+		if (!(LOAD(current_task(), flags) & PF_WQ_WORKER)) {
 			attribute_to_current(&record->origin);
 			record->origin.stack = current_stack(arguments);
 		}
@@ -240,7 +248,7 @@ INLINE bool is_same_request(const struct io_record *record, struct request *requ
 
 INLINE void request_issued(const __u64 *arguments, bool twin)
 {
-	struct request *request = AS(request, arguments[0]);
+	struct request *request = REQUEST_ARGUMENT();
 	__u32 disk = watched_disk(request);
 	if (!disk)
 		return;
@@ -273,10 +281,10 @@ INLINE void request_issued(const __u64 *arguments, bool twin)
 		count_loss(LOSS_REQUEST_TABLE_FULL);
 		return;
 	}
-	if ((request->cmd_flags & REQ_OP_MASK) >= REQ_OP_DRV_IN)
-		note_device(request_disk(request)->part0);
+	if ((request->cmd_flags & REQ_OP_MASK) >= FIRST_PASSTHROUGH)
+		note_disk(request_disk(request));
 	describe_request(state, request, address, disk, true);
-	if ((request->cmd_flags & REQ_OP_MASK) >= REQ_OP_DRV_IN)
+	if ((request->cmd_flags & REQ_OP_MASK) >= FIRST_PASSTHROUGH)
 		describe_passthrough(arguments, &state->record, address, true);
 	barrier();
 	state->stage = STAGE_ISSUED;
@@ -286,12 +294,12 @@ TASK_PROBES("tp_btf/block_rq_issue", request_issue, request_issued)
 
 INLINE void request_requeued(const __u64 *arguments, bool twin)
 {
-	struct request *request = AS(request, arguments[0]);
+	struct request *request = REQUEST_ARGUMENT();
 	int slot = find_request(address_of(request));
 	struct request_state *state = request_at(slot);
+	struct gendisk *disk = request_disk(request);
 	/* dm-multipath queues them again, until it has a path. */
-	if (!twin && !state && request->bio && request_device(request) &&
-	    role_of(request_disk(request)) == ROLE_VOLUME)
+	if (!twin && !state && request->bio && disk && role_of(disk) == ROLE_VOLUME)
 		visit_kept_bios(address_of(request->bio), request->__data_len, 0, false);
 	/* dm may drop a clone that a driver hands back, and its bios have kept their slots. */
 	if (state && state->record.is_clone)
@@ -352,7 +360,7 @@ INLINE void request_completed(const __u64 *arguments, bool twin)
 		if (!state)
 			state = &spare;
 		describe_request(state, request, address, disk, false);
-		if (operation >= REQ_OP_DRV_IN)
+		if (operation >= FIRST_PASSTHROUGH)
 			describe_passthrough(arguments, &state->record, address, false);
 		state->stage = STAGE_ISSUED;
 	}

@@ -31,7 +31,7 @@ INLINE void count_loss(__u32 loss)
 {
 	__u64 *counter = bpf_map_lookup_elem(&losses, &loss);
 	if (counter)
-		__sync_fetch_and_add(counter, 1);
+		ATOMIC_ADD(counter, 1);
 }
 
 INLINE __u32 this_cpus_ring(void)
@@ -104,7 +104,7 @@ VERIFIED_ONCE int claim_user_copy_slot(void)
 	{
 		__u32 slot = (bpf_get_smp_processor_id() + step) % USER_COPY_SLOTS;
 		struct user_copy *copy = bpf_map_lookup_elem(&user_copies, &slot);
-		if (copy && !copy->is_taken && !__sync_val_compare_and_swap(&copy->is_taken, 0, 1))
+		if (copy && take_word(&copy->is_taken, 1))
 			return slot;
 	}
 	return USER_COPY_SLOTS;
@@ -119,7 +119,7 @@ INLINE struct user_copy *claim_user_copy(void)
 INLINE void release_user_copy(struct user_copy *copy)
 {
 	if (copy)
-		__sync_lock_test_and_set(&copy->is_taken, 0);
+		release_word(&copy->is_taken);
 }
 
 /* As bpf_probe_read_user(), for at most USER_COPY_BYTES. */
@@ -227,4 +227,4 @@ struct {
 	__u32 process, thread, file, owner_list;
 } __attribute__((aligned(64))) last_id;
 
-#define NEW_ID(kind) (__sync_fetch_and_add(&last_id.kind, 1) + 1)
+#define NEW_ID(kind) next_number(&last_id.kind)

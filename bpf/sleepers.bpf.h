@@ -43,8 +43,19 @@ INLINE void *reserve_wait(void *ring, const __u64 size)
 	return record;
 }
 
+/* The daemon and the thread may both try at once. */
+INLINE __u64 take_short_sum(struct sleeper_state *state)
+{
+	if (BASIC_PROBES && !take_word(&state->is_clearing, 1))
+		return 0;
+	__u64 sum = clear_word(&state->short_sum);
+	if (BASIC_PROBES)
+		release_word(&state->is_clearing);
+	return sum;
+}
+
 /* With no room in the ring the sum stays, and grows. */
-VERIFIED_ONCE int send_short_waits(struct sleeper_state *state)
+TAKES_POINTER int send_short_waits(struct sleeper_state *state)
 {
 	__u32 index = this_cpus_ring();
 	void *ring = state && state->short_sum ? bpf_map_lookup_elem(&io_rings, &index) : NULL;
@@ -56,17 +67,17 @@ VERIFIED_ONCE int send_short_waits(struct sleeper_state *state)
 	record->disk = state->short_disk;
 	record->actor = state->actor;
 	record->start_ns = state->short_from_ns;
-	record->sum = __sync_lock_test_and_set(&state->short_sum, 0);
+	record->sum = take_short_sum(state);
 	record->end_ns = bpf_ktime_get_ns();
 	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 	return 0;
 }
 
 /* For a thread that is ending, or that has another name from now on. */
-VERIFIED_ONCE int close_short_waits(struct sleeper_state *state)
+TAKES_POINTER int close_short_waits(struct sleeper_state *state)
 {
 	send_short_waits(state);
-	if (state && __sync_lock_test_and_set(&state->short_sum, 0))
+	if (state && take_short_sum(state))
 		count_loss(LOSS_WAITS);
 	return 0;
 }
@@ -97,23 +108,23 @@ VERIFIED_ONCE __u32 current_work_id(void)
 
 INLINE __u32 work_id(struct task_struct *current)
 {
-	return current->flags & PF_WQ_WORKER ? current_work_id() : 0;
+	return LOAD(current, flags) & PF_WQ_WORKER ? current_work_id() : 0;
 }
 
-VERIFIED_ONCE int is_suspended(__u64 device)
+VERIFIED_ONCE int is_suspended(__u64 address)
 {
-	struct gendisk *disk = READ(AS(block_device, device), bd_disk);
+	struct gendisk *disk = AS(gendisk, address);
 	__u32 name = 0;
 	BPF_CORE_READ_INTO(&name, disk, disk_name);
 	return is_mapped_device(name) &&
 	       READ_LAYOUT(__u64, READ(disk, private_data), dm_flags) & DMF_BLOCK_IO_FOR_SUSPEND;
 }
 
-INLINE void note_queued_bio(struct sleeper_state *state, const struct bio_state *bio, __u64 device)
+INLINE void note_queued_bio(struct sleeper_state *state, const struct bio_state *bio, __u64 disk)
 {
 	state->active_ns = bio->init_ns;
 	state->disk = bio->role == ROLE_VOLUME ? 0 : bio->device;
-	if (bio->role == ROLE_VOLUME && is_suspended(device))
+	if (bio->role == ROLE_VOLUME && is_suspended(disk))
 		state->met_suspended = true;
 }
 

@@ -79,7 +79,7 @@ __u32 cpu_changes;
 SEC("raw_tp/cpuhp_enter")
 int note_cpu_change(void)
 {
-	__sync_fetch_and_add(&cpu_changes, 1);
+	ATOMIC_ADD(&cpu_changes, 1);
 	return 0;
 }
 
@@ -102,13 +102,13 @@ VERIFIED_ONCE int pid_for_recorder(void)
 {
 	if (stack_mode < STACKS_FP)
 		return 0;
-	struct pid *pid = bpf_get_current_task_btf()->group_leader->thread_pid;
+	struct pid *pid = LOAD(current_task(), group_leader, thread_pid);
 	__u64 number = address_of(pid) + FIELD_OFFSET(pid->numbers);
 	BOUNDED_LOOP(level, MAX_PID_NAMESPACE_DEPTH)
 	{
 		if (READ(AS(upid, number), ns, ns.inum) == recorder_pid_namespace)
 			return READ(AS(upid, number), nr);
-		if (level >= (int)pid->level)
+		if (level >= (int)LOAD(pid, level))
 			break;
 		number += bpf_core_type_size(struct upid);
 	}
@@ -120,10 +120,11 @@ VERIFIED_ONCE int should_wake_for_process(__u64 time_ns)
 {
 	if (stack_mode < STACKS_FP)
 		return false;
-	struct task_struct *task = bpf_get_current_task_btf();
-	volatile struct stack_memo *memo = memo_of(task->tgid);
-	__u64 state = mix(mix(mix(task->tgid, task->self_exec_id), task->mm->exec_vm),
-			  time_ns >> WAKE_PERIOD_SHIFT);
+	struct task_struct *task = current_task();
+	volatile struct stack_memo *memo = memo_of(LOAD(task, tgid));
+	__u64 state =
+		mix(mix(mix(LOAD(task, tgid), LOAD(task, self_exec_id)), LOAD(task, mm, exec_vm)),
+		    time_ns >> WAKE_PERIOD_SHIFT);
 	if (!memo || memo->woken_for == state)
 		return false;
 	memo->woken_for = state;
@@ -135,7 +136,7 @@ VERIFIED_ONCE int send_first_page(__u32 pid, __u64 time_ns)
 {
 	if (stack_mode < STACKS_FP)
 		return 0;
-	struct mm_struct___stacks *mm = (void *)address_of(bpf_get_current_task_btf()->mm);
+	struct mm_struct___stacks *mm = (void *)address_of(LOAD(current_task(), mm));
 	struct word_pair entry = { 0 };
 	BOUNDED_LOOP(i, MAX_AUXILIARY_ENTRIES)
 	{
@@ -199,9 +200,10 @@ VERIFIED_ONCE int blocks_to_copy(void)
 {
 	if (stack_mode != STACKS_DWARF)
 		return 0;
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	__u64 from = saved_register(SAVED_SP) & -COPY_BLOCK_BYTES;
-	__u64 bytes = task->mm->start_stack - from, below_storage = thread_pointer(task) - from;
+	__u64 bytes = LOAD(task, mm, start_stack) - from,
+	      below_storage = thread_pointer(task) - from;
 	if (below_storage < bytes)
 		bytes = below_storage;
 	if (bytes > MAX_STACK_BYTES)
@@ -275,8 +277,7 @@ INLINE __u32 send_stack_within(const struct stack_request *wanted, const enum us
 		count_loss(LOSS_STACK_RING_FULL);
 		return 0;
 	}
-	__u32 ticket =
-		TICKET(wanted->series, __sync_fetch_and_add(&last_serials[wanted->series & 1], 1));
+	__u32 ticket = TICKET(wanted->series, next_number(&last_serials[wanted->series & 1]));
 	record->ticket = ticket;
 	record->user_part = user_part;
 	record->time_ns = wanted->time_ns;
@@ -286,15 +287,15 @@ INLINE __u32 send_stack_within(const struct stack_request *wanted, const enum us
 		bpf_ringbuf_query(&stack_ring, BPF_RB_AVAIL_DATA) - settings.wake_bytes < 2 * size;
 	if (user_part >= USER_LINKED) {
 		struct user_stack_record *user = (void *)record;
-		struct task_struct *task = bpf_get_current_task_btf();
+		struct task_struct *task = current_task();
 		user->pid = wanted->pid;
 		user->count = wanted->blocks;
 		user->root_mount = root_mount_id();
 		user->cpu_changes = cpu_changes;
 		describe_process(user);
-		user->first_sp = task->mm->start_stack;
+		user->first_sp = LOAD(task, mm, start_stack);
 		bpf_probe_read_kernel(user->registers, sizeof(user->registers),
-				      (void *)bpf_task_pt_regs(task));
+				      (void *)registers_of(task));
 		if (user_part == USER_LINKED)
 			follow_links(copy, (void *)record);
 		else
@@ -309,19 +310,19 @@ INLINE __u32 send_stack_within(const struct stack_request *wanted, const enum us
 /* Not global: 6.1 cannot pass a tracepoint's context to such a function. */
 static __attribute__((noinline)) __u32 send_stack(void *context, enum ticket_series series)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	/* Before reserving: no record is then later in time than the reserving of the next. */
 	struct stack_request wanted = { context, bpf_ktime_get_ns(), series };
-	if (stack_mode == STACKS_KERNEL || task->flags & (PF_KTHREAD | PF_IO_WORKER) ||
+	if (stack_mode == STACKS_KERNEL || LOAD(task, flags) & (PF_KTHREAD | PF_IO_WORKER) ||
 	    !saved_register(SAVED_SP))
 		return send_stack_within(&wanted, USER_NONE, 0);
-	if (task->flags & PF_EXITING)
+	if (LOAD(task, flags) & PF_EXITING)
 		return send_stack_within(&wanted, USER_GONE, 0);
 	wanted.pid = pid_for_recorder();
 	if (!wanted.pid)
 		return send_stack_within(&wanted, USER_OUTSIDE, 0);
 	/* In mid exec the registers are the old program's, and the memory the new one's. */
-	if (!task->mm->end_code)
+	if (!LOAD(task, mm, end_code))
 		return send_stack_within(&wanted, USER_NONE, 0);
 	wanted.wake = should_wake_for_process(wanted.time_ns);
 	if (wanted.wake)
@@ -349,11 +350,13 @@ INLINE __u32 current_stack(const __u64 *arguments)
 /* What tells this write call from the task's others; 0 if it is in none. */
 VERIFIED_ONCE __u64 hash_write_call(__u64 inode)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	if (!stack_mode || !bpf_core_field_exists(task->ioac.syscw) || task->flags & PF_IO_WORKER ||
-	    !is_counted_write(saved_register(SAVED_CALL)))
+	struct task_struct *task = current_task();
+	if (!stack_mode || !bpf_core_field_exists(task->ioac.syscw) ||
+	    LOAD(task, flags) & PF_IO_WORKER || !is_counted_write(saved_register(SAVED_CALL)))
 		return 0;
-	return mix(mix(mix(task->pid, task->start_time), task->ioac.syscw), inode) | 1;
+	return mix(mix(mix(LOAD(task, pid), LOAD(task, start_time)), LOAD(task, ioac.syscw)),
+		   inode) |
+	       1;
 }
 
 /* One write dirties many pages, and takes one stack for them all. */
@@ -382,10 +385,8 @@ struct {
 SEC("raw_tp")
 int name_kernel_address(__u64 *arguments)
 {
-	static const char format[] = "%ps";
 	__u64 address = arguments[0];
 	__u32 zero = 0;
 	char *name = bpf_map_lookup_elem(&kernel_name, &zero);
-	return !name ||
-	       bpf_snprintf(name, KERNEL_NAME_BYTES, format, &address, sizeof(address)) < 0;
+	return !name || name_address(name, KERNEL_NAME_BYTES, address) < 0;
 }

@@ -33,7 +33,7 @@ INLINE bool is_asynchronous_dsync(__u64 call)
 	return READ(AS(kiocb, call), ki_flags) & IOCB_DSYNC && READ(AS(kiocb, call), ki_complete);
 }
 
-VERIFIED_ONCE int note_direct_write(__u64 call, struct probe_origin *origin)
+TAKES_POINTER int note_direct_write(__u64 call, struct probe_origin *origin)
 {
 	if (!origin || !is_asynchronous_dsync(call))
 		return 0;
@@ -44,7 +44,7 @@ VERIFIED_ONCE int note_direct_write(__u64 call, struct probe_origin *origin)
 }
 
 /* Returns whether the current task is such a worker. */
-VERIFIED_ONCE int find_sync_writer(struct syncers *writer)
+TAKES_POINTER int find_sync_writer(struct syncers *writer)
 {
 	struct work_item work = current_work();
 	if (!writer || !work.function)

@@ -38,11 +38,6 @@ INLINE __u64 *bucket_keys(void *table, __u32 slot)
 	return bpf_map_lookup_elem(table, &bucket);
 }
 
-INLINE bool take_key(__u64 *key, __u64 address)
-{
-	return !*key && !__sync_val_compare_and_swap(key, 0, address);
-}
-
 INLINE int search_table(void *table, __u32 bucket_count, __u64 address, bool claim)
 {
 #pragma unroll
@@ -55,7 +50,7 @@ INLINE int search_table(void *table, __u32 bucket_count, __u64 address, bool cla
 			second_bucket_used = true;
 #pragma unroll
 		for (int place = 0; place < BUCKET_SLOTS; place++) {
-			if (claim ? take_key(&keys[place], address) : keys[place] == address)
+			if (claim ? take_word(&keys[place], address) : keys[place] == address)
 				return first_slot + place;
 		}
 	}
@@ -84,7 +79,7 @@ INLINE int search_home(void *table, __u32 bucket_count, __u64 address, bool clai
 	barrier_var(keys); /* or the sum may be moved above the test */
 	__u64 *key = &keys[home % BUCKET_SLOTS];
 	if (claim)
-		return take_key(key, address) ? (int)home : AWAY_FROM_HOME;
+		return take_word(key, address) ? (int)home : AWAY_FROM_HOME;
 	if (*key == address)
 		return home;
 	if (bucket_has(keys, address) ||
@@ -128,19 +123,8 @@ INLINE int search_home(void *table, __u32 bucket_count, __u64 address, bool clai
 	{                                                                                      \
 		struct name##_bucket *bucket = name##_bucket_at(slot);                         \
 		if (bucket)                                                                    \
-			RELEASE_KEY(&bucket->keys[slot & (BUCKET_SLOTS - 1)]);                 \
+			release_word(&bucket->keys[slot & (BUCKET_SLOTS - 1)]);                \
 	}
-
-/* The slot's next user must not overtake our reads of it. On x86 no store can. */
-#ifdef __TARGET_ARCH_x86
-#define RELEASE_KEY(key)                      \
-	({                                    \
-		barrier();                    \
-		*(volatile __u64 *)(key) = 0; \
-	})
-#else
-#define RELEASE_KEY(key) __sync_lock_test_and_set(key, 0)
-#endif
 
 DEFINE_TABLE(bio, bios, BIO_BUCKETS)
 DEFINE_TABLE(request, requests, REQUEST_BUCKETS)

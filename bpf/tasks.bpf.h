@@ -156,8 +156,8 @@ VERIFIED_ONCE __u64 announce_task(__u64 address, __u64 process_hash, __u64 threa
 
 INLINE __u64 mix_name(__u64 hash, struct task_struct *task)
 {
-	const __u64 *name = (const __u64 *)task->comm;
-	return mix(mix(hash, name[0]), name[1]);
+	struct word_pair name = name_of(task);
+	return mix(mix(hash, name.first), name.second);
 }
 
 struct task_hashes {
@@ -167,17 +167,17 @@ struct task_hashes {
 /* All that a row shows of a task but its title is in its hash, so a change is announced anew. */
 INLINE struct task_hashes hash_task(struct task_struct *task)
 {
-	struct task_struct *leader = task->group_leader;
-	__u64 hash = mix(mix(task->tgid, leader->start_time), task->self_exec_id);
-	struct css_set *groups = task->cgroups;
+	struct task_struct *leader = LOAD(task, group_leader);
+	__u64 hash = mix(mix(LOAD(task, tgid), LOAD(leader, start_time)), LOAD(task, self_exec_id));
+	struct css_set *groups = LOAD(task, cgroups);
 	/* overlayfs and nfsd act under borrowed credentials, which leave real_cred alone. */
-	const struct cred *credentials = task->real_cred;
-	hash = mix(mix_name(hash, leader), credentials ? credentials->uid.val : 0);
-	hash = mix(mix(hash, groups->dfl_cgrp->kn->id), address_of(groups));
+	const struct cred *credentials = LOAD(task, real_cred);
+	hash = mix(mix_name(hash, leader), credentials ? LOAD(credentials, uid.val) : 0);
+	hash = mix(mix(hash, LOAD(groups, dfl_cgrp, kn, id)), address_of(groups));
+	struct mm_struct *memory = LOAD(task, mm);
 	/* An exec reads its program before it has a command line. */
-	struct mm_struct *memory = task->mm;
-	return (struct task_hashes){ hash, mix(mix_name(mix(hash, task->pid), task),
-					       memory ? memory->arg_end : 0) };
+	return (struct task_hashes){ hash, mix(mix_name(mix(hash, LOAD(task, pid)), task),
+					       memory ? LOAD(memory, arg_end) : 0) };
 }
 
 /* 0 unless both names have been sent. */
@@ -194,7 +194,7 @@ INLINE __u64 known_actor(struct task_struct *task)
 
 INLINE __u64 current_actor(void)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	struct task_hashes hashes = hash_task(task);
 	__u64 actor = sent_actor(hashes);
 	if (actor && settings.follows_titles && !(task->flags & PF_KTHREAD))
@@ -209,7 +209,7 @@ INLINE __u64 actor_of(struct task_struct *task)
 	__u64 actor = sent_actor(hashes);
 	if (actor)
 		return actor;
-	if (!(task->flags & PF_KTHREAD))
+	if (!(LOAD(task, flags) & PF_KTHREAD))
 		hashes.thread = mix(hashes.thread, 1);
 	actor = sent_actor(hashes);
 	return actor ? actor : announce_task(address_of(task), hashes.process, hashes.thread);

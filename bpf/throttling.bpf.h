@@ -26,11 +26,16 @@ struct {
 
 bool has_seen_throttling;
 
-/* Direct I/O to a device node has no file of its own. */
-INLINE __u64 used_inode(const struct probe_origin *origin, __u64 device, __u64 inode)
+/* Direct I/O to a device node has no file of its own, so this stands for its inode. */
+INLINE __u64 raw_file(struct block_device *device)
 {
-	return origin->kind == KIND_RAW ? inode_of_device(device) : inode;
+	return bios_name_partitions() ? (__u64)device : (__u64)READ(device, bd_disk);
 }
+
+/* The same, from a bio. */
+#define RAW_FILE_OF(bio, load)                                     \
+	(bios_name_partitions() ? address_of(load(bio, bi_bdev)) : \
+				  address_of(load(AS(bio___old, bio), bi_disk)))
 
 VERIFIED_ONCE int note_file_user(__u64 inode, __u64 actor, __u64 now_ns)
 {

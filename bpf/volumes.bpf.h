@@ -11,8 +11,50 @@ struct volume_walk {
 	__u64 sector; /* on the upper device, of the lowest bio's first byte */
 };
 
+#define VECTOR_OWNER_SLOTS 4096
+
+/*
+ * Without a volume's types, a clone still shows its original by sharing its list of pages. These
+ * are the latest bios of volumes: by that list's address, and by their place in it too.
+ */
+__u64 vector_owners[VECTOR_OWNER_SLOTS];
+
+INLINE __u64 vector_place(struct bio *bio)
+{
+	return (__u64)READ(bio, bi_iter.bi_idx) << 32 | bytes_done_in_bvec(bio);
+}
+
+#define ANY_PLACE (~0ULL)
+
+INLINE __u64 *vector_owner_slot(struct bio *bio, __u64 place)
+{
+	return &vector_owners[mix(mix(0, (__u64)READ(bio, bi_io_vec)), place) >> 40 &
+			      (VECTOR_OWNER_SLOTS - 1)];
+}
+
+VERIFIED_ONCE int note_vector_owner(__u64 address, bool is_whole)
+{
+	struct bio *bio = AS(bio, address);
+	*vector_owner_slot(bio, vector_place(bio)) = address;
+	if (is_whole)
+		*vector_owner_slot(bio, ANY_PLACE) = address;
+	return 0;
+}
+
+VERIFIED_ONCE __u64 find_vector_owner(__u64 clone, bool at_same_place)
+{
+	struct bio *bio = AS(bio, clone);
+	struct bio_vec *vectors = READ(bio, bi_io_vec);
+	__u64 owner = *vector_owner_slot(bio, at_same_place ? vector_place(bio) : ANY_PLACE);
+	return vectors && owner != clone && READ(AS(bio, owner), bi_io_vec) == vectors &&
+			       (!at_same_place ||
+				vector_place(AS(bio, owner)) == vector_place(bio)) ?
+		       owner :
+		       0;
+}
+
 /* Moves to the bio that this one was made for, or to 0. */
-VERIFIED_ONCE int step_to_upper_bio(struct volume_walk *walk, enum end_io end_io)
+TAKES_POINTER int step_to_upper_bio(struct volume_walk *walk, enum end_io end_io)
 {
 	if (!walk)
 		return 0;
@@ -68,9 +110,16 @@ INLINE void advance_origin(struct probe_origin *origin, const struct bio_state *
 	}
 }
 
+INLINE void inherit(struct bio_state *state, struct bio_state *upper)
+{
+	upper->passed_down = true;
+	state->origin = upper->origin;
+	state->entered_ns = upper->entered_ns ? upper->entered_ns : upper->init_ns;
+}
+
 /* Gives `state` the origin of the volume's bio that `address` stands for. False if there is none.
  */
-VERIFIED_ONCE int inherit_from_volume(struct bio_state *state, __u64 address, enum end_io end_io)
+TAKES_POINTER int inherit_from_volume(struct bio_state *state, __u64 address, enum end_io end_io)
 {
 	struct volume_walk walk = { address, NO_SECTOR };
 	if (!state)
@@ -82,9 +131,7 @@ VERIFIED_ONCE int inherit_from_volume(struct bio_state *state, __u64 address, en
 			return false;
 		struct bio_state *upper = bio_at(find_bio(walk.bio));
 		if (upper && upper->role == ROLE_VOLUME) {
-			upper->passed_down = true;
-			state->origin = upper->origin;
-			state->entered_ns = upper->entered_ns ? upper->entered_ns : upper->init_ns;
+			inherit(state, upper);
 			if (state->size != upper->size)
 				advance_origin(&state->origin, upper, walk.sector);
 			return true;
@@ -92,4 +139,24 @@ VERIFIED_ONCE int inherit_from_volume(struct bio_state *state, __u64 address, en
 		end_io = end_io_of((__u64)READ(AS(bio, walk.bio), bi_end_io));
 	}
 	return false;
+}
+
+/* The same without the volume's types. */
+VERIFIED_ONCE int inherit_by_vectors(__u64 address)
+{
+	struct bio_state *state = bio_at(find_bio(address));
+	__u64 owner = find_vector_owner(address, true);
+	int slot = find_bio(owner);
+	bool has_place = slot >= 0;
+	struct bio_state *upper =
+		bio_at(has_place ? slot : find_bio(find_vector_owner(address, false)));
+	if (!state || !upper || upper->role != ROLE_VOLUME)
+		return false;
+	inherit(state, upper);
+	if (!has_place)
+		advance_origin(&state->origin, upper, NO_SECTOR);
+	/* Such kernels report no end of a piece that was split off. */
+	else if (end_io_of((__u64)READ(AS(bio, owner), bi_end_io)) == END_IO_CHAIN)
+		release_bio(slot);
+	return true;
 }

@@ -71,7 +71,8 @@ struct sleeper_state {
 	__u64 used_inode, used_ns;	 /* see throttling.bpf.h */
 	__u64 written_inode, written_ns; /* of the folio whose writeback it is about to await */
 	__u32 ticket, sleep_work;
-	__u64 unused[3];
+	__u64 is_clearing; /* short_sum */
+	__u64 unused[2];
 };
 
 #define SLEEPER_BUCKETS 4096

@@ -26,21 +26,17 @@
 /* These loads spare most switches and wakeups any call. */
 INLINE bool may_sleep_for_events(struct task_struct *task)
 {
-	struct mm_struct *memory = task->mm;
-	return (bpf_core_field_exists(task->io_uring) && task->io_uring) ||
-	       (bpf_core_field_exists(memory->ioctx_table) && memory && memory->ioctx_table);
-}
-
-INLINE __u64 registers_of(struct task_struct *task)
-{
-	return address_of((void *)bpf_task_pt_regs(task));
+	struct mm_struct *memory = LOAD(task, mm);
+	return memory && ((bpf_core_field_exists(task->io_uring) && LOAD(task, io_uring)) ||
+			  (bpf_core_field_exists(memory->ioctx_table) && memory->ioctx_table));
 }
 
 INLINE __u32 call_of(struct task_struct *task)
 {
-	if (task->flags & (PF_KTHREAD | PF_IO_WORKER))
+	if (LOAD(task, flags) & (PF_KTHREAD | PF_IO_WORKER))
 		return NO_CALL;
-	return ((const __u32 *)bpf_task_pt_regs(task))[2 * SAVED_CALL];
+	return BASIC_PROBES ? read_word(registers_of(task) + SAVED_CALL * sizeof(__u64)) :
+			      ((const __u32 *)bpf_task_pt_regs(task))[2 * SAVED_CALL];
 }
 
 INLINE bool is_uninterruptible(__u32 state)
@@ -66,7 +62,8 @@ INLINE int kind_of_sleep(struct task_struct *task, __u32 state)
 			       SLEEP_FOR_EVENTS :
 			       NO_SLEEP;
 	if (BPF_CORE_READ_BITFIELD(task, in_iowait))
-		return SLEEP_IN_IOWAIT | (task->flags & PF_KTHREAD ? SLEEP_OF_KERNEL_THREAD : 0);
+		return SLEEP_IN_IOWAIT |
+		       (LOAD(task, flags) & PF_KTHREAD ? SLEEP_OF_KERNEL_THREAD : 0);
 	__u32 call = call_of(task);
 #ifdef __NR_vfork
 	if (call == __NR_vfork)
@@ -78,12 +75,12 @@ INLINE int kind_of_sleep(struct task_struct *task, __u32 state)
 		__u32 command = read_word(registers_of(task) + SAVED_ARGUMENT_1 * sizeof(__u64));
 		return command == FIFREEZE || command == DM_DEV_SUSPEND ? SLEEP_MAY_FREEZE : 0;
 	}
-	return task->flags & PF_KTHREAD ? SLEEP_OF_KERNEL_THREAD : 0;
+	return LOAD(task, flags) & PF_KTHREAD ? SLEEP_OF_KERNEL_THREAD : 0;
 }
 
 INLINE __u64 switches_of(struct task_struct *task)
 {
-	return task->nvcsw + task->nivcsw;
+	return LOAD(task, nvcsw) + LOAD(task, nivcsw);
 }
 
 /* A wakeup can come before the switch that it undoes, which then leaves a start with no end. */
@@ -118,15 +115,17 @@ INLINE void find_used_file(struct used_file *used, const struct sleeper_state *s
 }
 
 /* For a sleep that follows no bio of its own. Returns the inode if its disk is recorded. */
-VERIFIED_ONCE __u64 examine_sleep(struct sleeper_state *state)
+TAKES_POINTER __u64 examine_sleep(struct sleeper_state *state)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	struct used_file used = { 0 };
 	if (!state)
 		return 0;
 	find_used_file(&used, state, address_of(task), registers_of(task));
 	state->disk = used.disk;
-	return used.is_recorded ? used.opened.inode : 0;
+	if (!used.is_recorded)
+		return 0;
+	return used.is_raw ? raw_file(device_of_inode(used.opened.inode)) : used.opened.inode;
 }
 
 /* Only the thread itself can read its command line, and one that concerns no disk gets no name. */
@@ -159,7 +158,7 @@ VERIFIED_ONCE int forget_sleeper(__u64 task)
 SEC("tp_btf/sched_switch")
 int BPF_PROG(wait_switch, bool preempted, struct task_struct *task)
 {
-	__u32 task_state = task->__state;
+	__u32 task_state = state_of(task);
 	if (preempted || !settings.recording)
 		return 0;
 	if (task_state & TASK_DEAD)
@@ -182,7 +181,7 @@ int BPF_PROG(wait_switch, bool preempted, struct task_struct *task)
 		state->flags |= SLEEP_IS_NAMED | (flags & SLEEP_IN_IOWAIT ? SLEEP_ON_RECORDED : 0);
 	else
 		name_sleeper(state, task);
-	if (task->flags & PF_WQ_WORKER)
+	if (LOAD(task, flags) & PF_WQ_WORKER)
 		state->sleep_work = current_work_id();
 	if (stack_mode >= STACKS_FP)
 		state->ticket = state->flags & SLEEP_IS_NAMED && !(flags & SLEEP_OF_KERNEL_THREAD) ?
@@ -198,7 +197,7 @@ struct wait_draft {
 };
 
 /* Returns whether it may concern a recorded disk, as far as the thread itself shows. */
-VERIFIED_ONCE int describe_sleep(struct wait_draft *draft, struct sleeper_state *state, __u64 task,
+TAKES_POINTER int describe_sleep(struct wait_draft *draft, struct sleeper_state *state, __u64 task,
 				 __u64 registers)
 {
 	if (!draft || !state)
@@ -250,9 +249,9 @@ INLINE void send_wait(const struct wait_facts *facts, struct task_struct *task, 
 }
 
 /* Where the sleeper's call names no file, the waker's work tells which disk it was. */
-VERIFIED_ONCE int describe_waker(struct wait_draft *draft, bool is_wanted)
+TAKES_POINTER int describe_waker(struct wait_draft *draft, bool is_wanted)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	if (!draft)
 		return false;
 	struct wait_facts *facts = &draft->facts;
@@ -290,7 +289,7 @@ INLINE const struct last_completion *waking_completion(const struct sleeper_stat
 /* An interrupt runs on a stack of its own, unless it came from user mode. */
 INLINE bool is_on_own_stack(struct task_struct *task, __u64 stack_address)
 {
-	return stack_address > address_of(task->stack) && stack_address < registers_of(task);
+	return stack_address > address_of(LOAD(task, stack)) && stack_address < registers_of(task);
 }
 
 struct waking_cpu {
@@ -310,7 +309,7 @@ INLINE struct wait_draft *take_draft(const struct last_completion *completion)
 {
 	__u32 zero = 0;
 	struct waking_cpu *cpu = bpf_map_lookup_elem(&waking_cpus, &zero);
-	struct task_struct *waker = bpf_get_current_task_btf();
+	struct task_struct *waker = current_task();
 	__u64 burst = mix(mix(mix(bpf_jiffies64(), address_of(waker)), switches_of(waker)),
 			  completion ? completion->time_ns : 0);
 	if (cpu && cpu->burst != burst) {
@@ -323,7 +322,7 @@ INLINE struct wait_draft *take_draft(const struct last_completion *completion)
 INLINE void end_long_sleep(__u64 *arguments, struct wait_draft *draft, struct sleeper_state *state,
 			   const struct last_completion *completion)
 {
-	struct task_struct *task = (void *)arguments[0], *current = bpf_get_current_task_btf();
+	struct task_struct *task = (void *)arguments[0], *current = current_task();
 	struct wait_facts *facts = &draft->facts;
 	begin_draft(draft, state);
 	if (!describe_sleep(draft, state, address_of(task), registers_of(task)))
@@ -336,9 +335,9 @@ INLINE void end_long_sleep(__u64 *arguments, struct wait_draft *draft, struct sl
 		facts->completion_disk = completion->disk;
 		is_wanted = true;
 	} else if (is_on_own_stack(current, address_of(arguments))) {
-		if (current->flags & PF_KTHREAD)
+		if (LOAD(current, flags) & PF_KTHREAD)
 			facts->flags |= WAKER_IS_KERNEL_THREAD;
-		else if (!(current->flags & PF_IO_WORKER) && call_of(current) == NO_CALL)
+		else if (!(LOAD(current, flags) & PF_IO_WORKER) && call_of(current) == NO_CALL)
 			facts->flags |= WAKER_IS_IN_NO_CALL;
 		facts->waker_work = work_id(current);
 		is_wanted = describe_waker(draft, is_wanted);
@@ -352,14 +351,14 @@ INLINE void end_long_sleep(__u64 *arguments, struct wait_draft *draft, struct sl
 	if (!(state->flags & SLEEP_IS_NAMED))
 		set_actor(state, actor_of(task));
 	facts->actor = state->actor;
-	facts->tid = task->pid;
-	facts->waker_tid = facts->waker ? current->pid : 0;
+	facts->tid = LOAD(task, pid);
+	facts->waker_tid = facts->waker ? LOAD(current, pid) : 0;
 	send_wait(facts, task, arguments);
 }
 
 INLINE bool is_woken_by_worker(void)
 {
-	return bpf_get_current_task_btf()->flags & (PF_WQ_WORKER | PF_IO_WORKER);
+	return LOAD(current_task(), flags) & (PF_WQ_WORKER | PF_IO_WORKER);
 }
 
 /* A sleep for events counts if a disk ended it, directly or through a worker. */
@@ -381,7 +380,7 @@ INLINE void add_short_sleep(struct sleeper_state *state, __u32 disk, __u64 slept
 	} else if (state->short_disk != disk) {
 		state->short_disk = 0;
 	}
-	__sync_fetch_and_add(&state->short_sum, 1ULL << SHORT_COUNT_SHIFT | slept_ns);
+	ATOMIC_ADD(&state->short_sum, 1ULL << SHORT_COUNT_SHIFT | slept_ns);
 	if (state->short_sum >> SHORT_COUNT_SHIFT > MAX_SHORT_COUNT)
 		close_short_waits(state);
 }
@@ -389,7 +388,7 @@ INLINE void add_short_sleep(struct sleeper_state *state, __u32 disk, __u64 slept
 SEC("tp_btf/sched_waking")
 int BPF_PROG(wait_waking, struct task_struct *task)
 {
-	if ((!is_uninterruptible(task->__state) && !may_sleep_for_events(task)) ||
+	if ((!is_uninterruptible(state_of(task)) && !may_sleep_for_events(task)) ||
 	    !settings.recording)
 		return 0;
 	int slot = find_sleeper(address_of(task));
@@ -448,7 +447,7 @@ static struct wait_record unfinished_wait;
 
 INLINE void note_early_sleeper(struct task_struct *task)
 {
-	int flags = kind_of_sleep(task, task->__state);
+	int flags = kind_of_sleep(task, state_of(task));
 	if (flags == NO_SLEEP || flags & SLEEP_FOR_EVENTS || find_sleeper(address_of(task)) >= 0)
 		return;
 	struct sleeper_state *state = sleeper_at(add_sleeper(address_of(task)));
@@ -464,7 +463,7 @@ SEC("iter/task")
 int wait_visit_thread(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
-	if (!task || !task->__state)
+	if (!task || !state_of(task))
 		return 0;
 	if (sleeper_search.start_ns) {
 		note_early_sleeper(task);
@@ -485,7 +484,7 @@ int wait_visit_thread(struct bpf_iter__task *context)
 	if (!(facts->flags & (SLEEP_IN_IOWAIT | SLEEP_FOR_EVENTS)))
 		find_inode_owner(facts, AS(inode, draft->used.opened.inode), address_of(task));
 	facts->actor = facts->flags & SLEEP_IS_NAMED ? state->actor : actor_of(task);
-	facts->tid = task->pid;
+	facts->tid = LOAD(task, pid);
 	record->facts = *facts;
 	record->sleeper_bytes =
 		bpf_get_task_stack(task, record->sleeper_frames, sizeof(record->sleeper_frames), 0);

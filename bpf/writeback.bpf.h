@@ -16,8 +16,9 @@ struct owner_scan {
 	bool lacks_owner;  /* of some page */
 };
 
-VERIFIED_ONCE int send_run(struct owner_scan *scan)
+VERIFIED_ONCE int send_run(REFERENCE(owner_scan) reference)
 {
+	struct owner_scan *scan = DEREFERENCE(reference);
 	if (!scan)
 		return 0;
 	if (!scan->owner_list)
@@ -42,8 +43,9 @@ VERIFIED_ONCE int send_run(struct owner_scan *scan)
 	return 0;
 }
 
-VERIFIED_ONCE int scan_page(struct owner_scan *scan, __u64 actor, __u32 ticket)
+VERIFIED_ONCE int scan_page(REFERENCE(owner_scan) reference, __u64 actor, __u32 ticket)
 {
+	struct owner_scan *scan = DEREFERENCE(reference);
 	if (!scan)
 		return false;
 	actor = actor & ACTOR_SEVERAL ? ACTOR_SEVERAL :
@@ -58,7 +60,7 @@ VERIFIED_ONCE int scan_page(struct owner_scan *scan, __u64 actor, __u32 ticket)
 		(ACTOR_PROCESS(actor) && ACTOR_PROCESS(actor) == ACTOR_PROCESS(scan->run_actor));
 	__u32 stack = stack_mode ? answer_or_ticket(ticket) : 0;
 	if ((!continues || stack != scan->run_stack) && scan->divisible && scan->has_begun) {
-		send_run(scan);
+		send_run(reference);
 		scan->several_processes |= !continues;
 		scan->run_page = scan->page;
 		scan->run_actor = 0;
@@ -77,8 +79,9 @@ VERIFIED_ONCE int scan_page(struct owner_scan *scan, __u64 actor, __u32 ticket)
 	return ++scan->page < scan->end_page;
 }
 
-VERIFIED_ONCE int scan_chunk(struct owner_scan *scan)
+VERIFIED_ONCE int scan_chunk(REFERENCE(owner_scan) reference)
 {
+	struct owner_scan *scan = DEREFERENCE(reference);
 	if (!scan)
 		return false;
 	struct chunk_key key = { scan->file, scan->page / CHUNK_PAGES };
@@ -90,9 +93,8 @@ VERIFIED_ONCE int scan_chunk(struct owner_scan *scan)
 		__u64 actor = chunk ? chunk->actors[place] : 0;
 		/* The next to write it shares nothing with this actor. */
 		if (chunk && actor & ACTOR_WROTE)
-			__sync_val_compare_and_swap(&chunk->actors[place], actor,
-						    actor & ~ACTOR_WROTE);
-		if (!scan_page(scan, actor, stacks ? stacks[place] : 0))
+			replace_word(&chunk->actors[place], actor, actor & ~ACTOR_WROTE);
+		if (!scan_page(reference, actor, stacks ? stacks[place] : 0))
 			return false;
 		if (scan->page % CHUNK_PAGES == 0)
 			break;
@@ -100,7 +102,7 @@ VERIFIED_ONCE int scan_chunk(struct owner_scan *scan)
 	return true;
 }
 
-VERIFIED_ONCE int scan_stride(struct owner_scan *scan)
+VERIFIED_ONCE int scan_stride(REFERENCE(owner_scan) scan)
 {
 	BOUNDED_LOOP(step, CHUNK_STRIDE)
 	{
@@ -110,8 +112,19 @@ VERIFIED_ONCE int scan_stride(struct owner_scan *scan)
 	return true;
 }
 
-VERIFIED_ONCE int begin_file(struct owner_scan *scan, __u64 key)
+INLINE bool scan_strides(REFERENCE(owner_scan) scan)
 {
+	BOUNDED_LOOP(stride, CHUNK_STRIDE)
+	{
+		if (!scan_stride(scan))
+			return false;
+	}
+	return true;
+}
+
+VERIFIED_ONCE int begin_file(REFERENCE(owner_scan) reference, __u64 key)
+{
+	struct owner_scan *scan = DEREFERENCE(reference);
 	if (!scan)
 		return 0;
 	const struct file_state *file = bpf_map_lookup_elem(&files, &key);
@@ -126,7 +139,7 @@ VERIFIED_ONCE int begin_file(struct owner_scan *scan, __u64 key)
 }
 
 /* Data dirtied before the recording has no process, and nothing was lost of it. */
-VERIFIED_ONCE int finish_scan(struct owner_scan *scan, struct probe_origin *origin)
+TAKES_POINTER int finish_scan(struct owner_scan *scan, struct probe_origin *origin)
 {
 	if (!scan || !origin)
 		return 0;
@@ -135,7 +148,9 @@ VERIFIED_ONCE int finish_scan(struct owner_scan *scan, struct probe_origin *orig
 	if (scan->is_uncertain) {
 		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
 	} else if (scan->owner_list) {
-		send_run(scan);
+		REFERENCE(owner_scan) reference = BEGIN_REFERENCE(scan);
+		send_run(reference);
+		END_REFERENCE(reference, scan);
 		origin->owner_list = scan->owner_list;
 		/* Its runs name their own threads. */
 		attribute(origin,
@@ -151,7 +166,7 @@ VERIFIED_ONCE int finish_scan(struct owner_scan *scan, struct probe_origin *orig
 }
 
 /* For a bio that holds all of a range of one file. */
-VERIFIED_ONCE int attribute_to_dirtiers(struct probe_origin *origin, __u64 key, __u64 from_bytes,
+TAKES_POINTER int attribute_to_dirtiers(struct probe_origin *origin, __u64 key, __u64 from_bytes,
 					__u64 to_bytes)
 {
 	if (!origin)
@@ -162,12 +177,12 @@ VERIFIED_ONCE int attribute_to_dirtiers(struct probe_origin *origin, __u64 key, 
 		.run_page = from_bytes >> settings.page_shift,
 		.divisible = origin->contiguous,
 	};
-	begin_file(&scan, key);
-	BOUNDED_LOOP(stride, CHUNK_STRIDE)
-	{
-		if (!scan_stride(&scan))
-			return finish_scan(&scan, origin);
-	}
+	REFERENCE(owner_scan) reference = BEGIN_REFERENCE(&scan);
+	begin_file(reference, key);
+	bool is_too_long = scan_strides(reference);
+	END_REFERENCE(reference, &scan);
+	if (!is_too_long)
+		return finish_scan(&scan, origin);
 	count_loss(LOSS_OWNERS);
 	attribute(origin, 0, ATTRIBUTION_UNKNOWN);
 	return 0;
@@ -186,9 +201,13 @@ struct page_walk {
 	bool has_gap, has_several_files;
 };
 
+/* Its first member. */
+#define SCAN_OF(walk) ((REFERENCE(owner_scan))(walk))
+
 /* Steps over one page, and points the scan at it. */
-VERIFIED_ONCE int walk_page(struct page_walk *walk)
+VERIFIED_ONCE int walk_page(REFERENCE(page_walk) reference)
 {
+	struct page_walk *walk = DEREFERENCE(reference);
 	if (!walk)
 		return 0;
 	struct page_place place = { 0 };
@@ -197,7 +216,7 @@ VERIFIED_ONCE int walk_page(struct page_walk *walk)
 		__u64 inode = inode_of_folio(&place, page_flags(place.folio), walk->opf);
 		walk->has_several_files |= walk->mapping || !inode;
 		walk->mapping = place.mapping;
-		begin_file(&walk->scan, inode ? key_of_inode(inode) : 0);
+		begin_file(SCAN_OF(reference), inode ? key_of_inode(inode) : 0);
 	}
 	walk->has_gap |= place.file_offset != walk->next_offset;
 	__u32 page_bytes = 1U << settings.page_shift;
@@ -217,15 +236,16 @@ VERIFIED_ONCE int walk_page(struct page_walk *walk)
 }
 
 /* Returns whether there may be further to go. */
-VERIFIED_ONCE int walk_page_stride(struct page_walk *walk)
+VERIFIED_ONCE int walk_page_stride(REFERENCE(page_walk) reference)
 {
+	struct page_walk *walk = DEREFERENCE(reference);
 	BOUNDED_LOOP(step, PAGE_STRIDE)
 	{
 		if (!walk || !walk->left_bytes)
 			return false;
-		walk_page(walk);
+		walk_page(reference);
 		if (is_write(walk->opf))
-			scan_chunk(&walk->scan);
+			scan_chunk(SCAN_OF(reference));
 	}
 	return true;
 }
@@ -234,7 +254,7 @@ VERIFIED_ONCE int walk_page_stride(struct page_walk *walk)
  * Looks at every page of a scattered bio. If they are one range of one file after all, it is no
  * longer scattered. Otherwise a write is given to its dirtiers as a whole.
  */
-VERIFIED_ONCE int walk_scattered(struct content *content, struct probe_origin *origin,
+TAKES_POINTER int walk_scattered(struct content *content, struct probe_origin *origin,
 				 __u64 address, enum end_io end_io)
 {
 	struct bio *bio = AS(bio, address);
@@ -249,11 +269,13 @@ VERIFIED_ONCE int walk_scattered(struct content *content, struct probe_origin *o
 	walk.left_bytes = READ(bio, bi_iter.bi_size);
 	walk.opf = READ(bio, bi_opf);
 	walk.end_io = end_io;
+	REFERENCE(page_walk) reference = BEGIN_REFERENCE(&walk);
 	BOUNDED_LOOP(stride, PAGE_STRIDE)
 	{
-		if (!walk_page_stride(&walk))
+		if (!walk_page_stride(reference))
 			break;
 	}
+	END_REFERENCE(reference, &walk);
 	if (walk.left_bytes || walk.has_several_files) {
 		count_loss(LOSS_PARTS);
 		content->inode = 0;

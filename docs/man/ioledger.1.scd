@@ -97,6 +97,10 @@ When *ioledger record* runs a command, it passes on that command's status.
 	If it is set, libbpf's messages are shown. They tell why a kernel refuses the
 	probes.
 
+*IOLEDGER_BASIC_PROBES*
+	If it is set, the probes for kernels before Linux 5.17 are loaded, for a test
+	of them. It has no effect where probes can be preempted, as from Linux 7.0.
+
 # FILES
 
 _ioledger-YYYYMMDD-HHMMSS.db_

@@ -9,6 +9,7 @@
 #include "base/cleanup.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "records.h"
 
 static bool parse_line(char *line, struct block_device *device)
 {
@@ -22,7 +23,9 @@ static bool parse_line(char *line, struct block_device *device)
 	const char *name = strtok_r(NULL, " ", &line);
 	if (!name)
 		return false;
-	device->number = KERNEL_DEVICE(major, minor);
+	uint64_t words[2] = { 0 };
+	memcpy(words, name, strnlen(name, sizeof(words)));
+	device->number = major ? KERNEL_DEVICE(major, minor) : NUMBER_FOR_NAME(words);
 	snprintf(device->name, sizeof(device->name), "%s", name);
 	int64_t columns[17];
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)

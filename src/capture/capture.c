@@ -136,8 +136,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 						 options->file_io, options->wait_threshold_ns }));
 	capture->probes.settings->follows_titles = options->command_lines != COMMAND_LINES_NONE;
 	decoder->wait_threshold_ns = options->wait_threshold_ns;
-	wait_sites_init(&decoder->wait_sites, capture->probes.stacks.name_program_fd,
-			capture->probes.stacks.name_map_fd);
+	wait_sites_init(&decoder->wait_sites, capture->probes.namer);
 	if (options->stacks) {
 		TRY(stacks_open(&capture->probes, options->stacks, capture->clock_offset_ns,
 				stacks));
@@ -234,6 +233,7 @@ static struct error *copy_counters(struct capture *capture, struct batch *batch)
 {
 	batch->drained_clock_ns = monotonic_ns();
 	batch->counters = capture->decoder.counters;
+	batch->counters.kernel_limits = probes_limits(&capture->probes);
 	TRY(probes_add_losses(&capture->probes, batch->counters.losses));
 	batch->counters.losses[LOSS_PARTS] += capture->decoder.parts.dropped_pieces;
 	return NULL;

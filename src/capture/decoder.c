@@ -35,6 +35,8 @@ static enum io_type io_type_of(const struct decoder *decoder, const struct io_re
 		return IO_DISCARD;
 	case REQ_OP_WRITE_ZEROES:
 		return IO_ZEROES;
+	case REQ_OP_SCSI_IN:
+	case REQ_OP_SCSI_OUT:
 	case REQ_OP_DRV_IN:
 	case REQ_OP_DRV_OUT:
 		return IO_PASSTHROUGH;
@@ -176,9 +178,14 @@ static struct file_call call_of(const struct decoder *decoder, const struct call
 static void tally(struct decoder *decoder, struct seen_device *disk, const struct io_record *record,
 		  const struct request *request)
 {
-	if (request->io_type == IO_PASSTHROUGH)
-		return;
 	enum disk_figure figure = figure_counting(record->opf);
+	if (request->io_type == IO_PASSTHROUGH) {
+		if (decoder->types->counts_passthrough) {
+			disk->passthrough[figure]++;
+			disk->passthrough[figure + 1] += record->size;
+		}
+		return;
+	}
 	/* So the kernel counts a flush that dm-multipath passes down. */
 	if (figure == FIGURE_FLUSHES && record->is_clone)
 		figure = FIGURE_READS;

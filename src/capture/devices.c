@@ -140,7 +140,9 @@ struct error *devices_take_record(struct devices *devices, const struct device_r
 	struct seen_device *device = map_put(&devices->seen, &record->number, &added);
 	if (!device)
 		return error_no_memory();
-	if (!added && device->sequence == record->sequence &&
+	bool is_renamed = *device->disk_name && strncmp(record->disk_name, device->disk_name,
+							sizeof(device->disk_name)) != 0;
+	if (!added && !is_renamed && device->sequence == record->sequence &&
 	    device->start_sector == record->start_sector) {
 		/* Two CPUs may announce it at once. */
 		device->since_ns = MIN(device->since_ns, (int64_t)record->time_ns);
@@ -227,7 +229,7 @@ bool devices_missed_one(const struct devices *devices, uint32_t number, enum dis
 	return last && !last->in_flight && (!seen || has_kernel_figures(devices, seen)) &&
 	       last->figures[figure] -
 			       stats_of(&devices->start.after, last->name)->figures[figure] >
-		       (seen ? seen->traced[figure] : 0);
+		       (seen ? seen->traced[figure] + seen->passthrough[figure] : 0);
 }
 
 static struct error *reconcile_disk(const struct devices *devices, const struct seen_device *disk,
@@ -251,7 +253,7 @@ static struct error *reconcile_disk(const struct devices *devices, const struct 
 		int64_t kernel = last->figures[i] - first->figures[i];
 		bool known_figure = kernel >= 0 && (counted || (is_same && kernel));
 		int64_t slack = second->figures[i] - first->figures[i] + last->figures[i] -
-				third->figures[i];
+				third->figures[i] + disk->passthrough[i];
 		TRY(vector_push(&batch->figures,
 				(struct reconciled_figure){ disk->id, i, figure_names[i],
 							    known_figure ? kernel : UNKNOWN,

@@ -15,6 +15,7 @@ struct seen_device {
 	uint64_t sequence, start_sector;
 	int64_t since_ns; /* by the kernel's clock: when it took the number from another */
 	int64_t traced[FIGURE_COUNT];
+	int64_t passthrough[FIGURE_COUNT]; /* that the kernel may have counted too */
 };
 
 /* /proc/diskstats on both sides of the instant when the probes were switched. */

@@ -75,15 +75,49 @@ static const struct {
 	{ "aio_get_req", CALLER_AIO_SUBMIT },
 };
 
-_Static_assert(ARRAY_SIZE(end_io_kinds) <= MAX_END_IO_NAMES, "the probes' table is too small");
+_Static_assert(ARRAY_SIZE(end_io_kinds) <= MAX_KNOWN_FUNCTIONS, "the probes' table is too small");
 
-void list_end_io_names(volatile struct probe_settings *settings)
+static size_t list_hashes(volatile __u64 *known)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(end_io_kinds); i++) {
 		__u64 hash = 0;
 		for (const char *letter = end_io_kinds[i].function; *letter; letter++)
 			hash = NAME_HASH_STEP(hash, *letter);
-		settings->end_io_hashes[i] = hash;
-		settings->end_io_kinds[i] = end_io_kinds[i].kind;
+		known[i] = hash << 8 | end_io_kinds[i].kind;
 	}
+	return ARRAY_SIZE(end_io_kinds);
+}
+
+static enum end_io kind_of(const char *symbol)
+{
+	/* A module's name follows a space, and a compiler's suffix a dot. */
+	size_t length = strcspn(symbol, " .");
+	for (size_t i = 0; length && i < ARRAY_SIZE(end_io_kinds); i++) {
+		const char *function = end_io_kinds[i].function;
+		if (*function == *symbol && !strncmp(function, symbol, length) && !function[length])
+			return end_io_kinds[i].kind;
+	}
+	return END_IO_OTHER;
+}
+
+static size_t list_ranges(volatile __u64 *known, const struct kernel_symbols *symbols)
+{
+	size_t count = 0;
+	for (size_t i = 0; i + 1 < symbols->all.count && count < MAX_KNOWN_FUNCTIONS; i++) {
+		const struct kernel_symbol *symbol = &symbols->all.items[i];
+		enum end_io kind = kind_of(symbols->text.items + symbol->name);
+		uint64_t size = MIN(symbol[1].address - symbol->address, MAX_RANGE_BYTES);
+		if (kind != END_IO_OTHER)
+			known[count++] = symbol->address << RANGE_START_SHIFT | size << 8 | kind;
+	}
+	return count;
+}
+
+void list_end_io_names(volatile struct probe_settings *settings,
+		       const struct kernel_symbols *symbols)
+{
+	volatile __u64 *known = settings->known_functions;
+	size_t count = symbols ? list_ranges(known, symbols) : list_hashes(known);
+	while (count < MAX_KNOWN_FUNCTIONS)
+		known[count++] = 0;
 }

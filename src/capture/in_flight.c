@@ -88,7 +88,7 @@ struct error *find_ended_requests(const struct probes *probes, struct decoder *d
 /* Whether something left in the tables is in fact over, and its completion was missed. */
 static bool was_over(const struct decoder *decoder, uint32_t disk, __u32 opf, bool counts_are_whole)
 {
-	return counts_are_whole && (opf & REQ_OP_MASK) < REQ_OP_DRV_IN &&
+	return counts_are_whole && (opf & REQ_OP_MASK) < FIRST_PASSTHROUGH &&
 	       devices_missed_one(&decoder->devices, disk, figure_counting(opf));
 }
 

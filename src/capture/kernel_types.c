@@ -8,9 +8,16 @@
 
 #include "base/numbers.h"
 
-static const char *const modules[] = {
-	"ext4",	    "jbd2",   "xfs",   "btrfs",	 "dm_mod",
-	"dm_crypt", "md_mod", "raid1", "raid10", "overlay",
+#define MINIMUM "recording needs Linux 5.10 or later"
+
+static const struct {
+	const char *name;
+	enum kernel_limit without_types;
+} modules[] = {
+	{ "ext4", LIMIT_EXT4 },	      { "jbd2", LIMIT_EXT4 },	   { "xfs", LIMIT_XFS },
+	{ "btrfs", LIMIT_BTRFS },     { "dm_mod", LIMIT_VOLUMES }, { "dm_crypt", LIMIT_VOLUMES },
+	{ "md_mod", LIMIT_VOLUMES },  { "raid1", LIMIT_VOLUMES },  { "raid10", LIMIT_VOLUMES },
+	{ "overlay", LIMIT_OVERLAY },
 };
 
 static const struct layout_field {
@@ -49,6 +56,14 @@ static void read_struct(struct kernel_types *types, const struct btf *btf,
 		types->has_sleeping_ring_lock |=
 			strcmp(btf__name_by_offset(btf, member->name_off), "spinlock_t") == 0;
 	}
+	if (strcmp(name, "bio") == 0)
+		types->bios_name_partitions = member_offset(btf, type, "bi_bdev") >= 0;
+	else if (strcmp(name, "gendisk") == 0)
+		types->numbers_disks = member_offset(btf, type, "diskseq") >= 0;
+	else if (strcmp(name, "request") == 0)
+		types->counts_passthrough = member_offset(btf, type, "rq_disk") >= 0;
+	else if (strcmp(name, "vm_fault") == 0)
+		types->keeps_fault_addresses = member_offset(btf, type, "real_address") >= 0;
 	for (size_t i = 0; i < ARRAY_SIZE(layout_fields); i++) {
 		__s32 *offset = (__s32 *)((char *)&types->layout + layout_fields[i].place);
 		if (*offset < 0 && *name == *layout_fields[i].type &&
@@ -87,6 +102,8 @@ static void read_enumerator(struct kernel_types *types, const char *name, int va
 		types->layout.btrfs_file_tree = value;
 	} else if (strcmp(name, "BTRFS_ORDERED_DIRECT") == 0) {
 		types->layout.btrfs_ordered_direct_bit = value;
+	} else if (strcmp(name, "BPF_FUNC_this_cpu_ptr") == 0) {
+		types->is_supported = true;
 	} else if (strcmp(name, "BPF_FUNC_find_vma") == 0) {
 		types->finds_mappings = true;
 	}
@@ -108,9 +125,9 @@ static void read_types(struct kernel_types *types, const struct btf *btf, __u32 
 struct error *kernel_types_load(struct kernel_types *types)
 {
 	if (access(KERNEL_BTF_PATH, R_OK) != 0)
-		return error_new(
-			"this kernel offers no BTF (%s: %s); recording needs Linux 5.15 or later built with CONFIG_DEBUG_INFO_BTF, and /sys mounted",
-			KERNEL_BTF_PATH, strerror(errno));
+		return error_new("this kernel offers no BTF (%s: %s); " MINIMUM
+				 " built with CONFIG_DEBUG_INFO_BTF, and /sys mounted",
+				 KERNEL_BTF_PATH, strerror(errno));
 	types->vmlinux = btf__parse_raw(KERNEL_BTF_PATH);
 	if (!types->vmlinux)
 		return error_system(errno, "cannot read the kernel's BTF, %s", KERNEL_BTF_PATH);
@@ -119,26 +136,57 @@ struct error *kernel_types_load(struct kernel_types *types)
 	types->layout.flush_sequence_bit = 4;
 	types->layout.btrfs_delalloc_bit = 4;
 	read_types(types, types->vmlinux, 1);
+	if (!types->is_supported)
+		return error_new("this kernel's eBPF is too old; " MINIMUM);
 	kernel_types_refresh(types);
 	return NULL;
 }
 
-bool kernel_types_refresh(struct kernel_types *types)
+void kernel_types_refresh(struct kernel_types *types)
 {
-	unsigned before = types->modules_read;
 	for (size_t i = 0; i < ARRAY_SIZE(modules); i++) {
 		char path[64];
-		snprintf(path, sizeof(path), "/sys/kernel/btf/%s", modules[i]);
-		if (types->modules_read & 1U << i || access(path, R_OK) != 0)
+		/* Only a loadable module has this, and it comes after the module's BTF. */
+		snprintf(path, sizeof(path), "/sys/module/%s/initstate", modules[i].name);
+		if (types->modules_read & 1U << i || access(path, F_OK) != 0)
 			continue;
+		snprintf(path, sizeof(path), "/sys/kernel/btf/%s", modules[i].name);
 		struct btf *btf = btf__parse_raw_split(path, types->vmlinux);
-		if (!btf)
+		if (!btf) {
+			types->modules_without_types |= 1U << i;
 			continue;
+		}
 		read_types(types, btf, btf__type_cnt(types->vmlinux));
 		btf__free(btf);
 		types->modules_read |= 1U << i;
 	}
-	return types->modules_read != before;
+}
+
+unsigned kernel_types_limits(const struct kernel_types *types)
+{
+	unsigned limits = !types->bios_name_partitions << LIMIT_PARTITIONS |
+			  !types->numbers_disks << LIMIT_DISK_REUSE |
+			  !types->keeps_fault_addresses << LIMIT_FAULT_WAITS |
+			  (types->layout.uring_opcode >= 0 && types->layout.uring_command < 0)
+				  << LIMIT_IO_URING;
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++) {
+		if (types->modules_without_types & 1U << i)
+			limits |= 1U << modules[i].without_types;
+	}
+	return limits;
+}
+
+int tracepoint_arguments(const struct kernel_types *types, const char *tracepoint)
+{
+	char name[80];
+	snprintf(name, sizeof(name), "btf_trace_%s", tracepoint);
+	int id = btf__find_by_name_kind(types->vmlinux, name, BTF_KIND_TYPEDEF);
+	if (id < 0)
+		return -1;
+	/* It points to a function, whose first parameter is the tracer's own. */
+	const struct btf_type *pointer =
+		btf__type_by_id(types->vmlinux, btf__resolve_type(types->vmlinux, id));
+	return btf_vlen(btf__type_by_id(types->vmlinux, pointer->type)) - 1;
 }
 
 void kernel_types_free(struct kernel_types *types)

@@ -8,6 +8,7 @@
 #include "capture/runtime_files.h"
 #include "capture/stacks/stacks.h"
 #include "capture/symbols/procfs.h"
+#include "store/losses.h"
 
 struct reporter {
 	finding_receiver receive;
@@ -22,6 +23,16 @@ static bool report(const struct reporter *reporter, const char *subject, struct 
 			  fine ? if_fine : error->message);
 	error_free(error);
 	return fine;
+}
+
+static void report_limits(const struct reporter *reporter, unsigned limits)
+{
+	for (int limit = 0; limit < LIMIT_COUNT; limit++) {
+		if (limits & 1U << limit)
+			reporter->receive(reporter->context, VERDICT_LIMITED,
+					  kernel_limit_texts[limit].subject,
+					  kernel_limit_texts[limit].sentence);
+	}
 }
 
 static struct error *check_disks(const struct reporter *reporter)
@@ -51,7 +62,8 @@ static void check_stacks(const struct reporter *reporter)
 	struct probes probes = { 0 };
 	struct stacks *stacks = NULL;
 	struct error *error =
-		probes_load(&probes, &(struct probe_options){ .stacks = STACKS_DWARF });
+		probes_load(&probes, &(struct probe_options){ .stacks = STACKS_DWARF,
+							      .wait_threshold_ns = UNKNOWN });
 	if (!error)
 		error = stacks_open(&probes, STACKS_DWARF, 0, &stacks);
 	stacks_close(stacks);
@@ -71,13 +83,16 @@ static void check_stacks(const struct reporter *reporter)
 static void check_calls(const struct reporter *reporter)
 {
 	struct probes probes = { 0 };
-	struct error *error = probes_load(&probes, &(struct probe_options){ .file_io = true });
-	bool whole = !error && probes.types.finds_mappings && !kernel_is_real_time();
-	probes_unload(&probes);
+	struct error *error = probes_load(
+		&probes, &(struct probe_options){ .file_io = true, .wait_threshold_ns = UNKNOWN });
+	bool whole = !error && !kernel_is_real_time();
 	reporter->receive(reporter->context, whole ? VERDICT_FINE : VERDICT_LIMITED, "file I/O",
 			  error ? error->message :
 			  whole ? "can be recorded" :
-				  "major faults need Linux 5.17, without PREEMPT_RT");
+				  "major faults need a kernel without PREEMPT_RT");
+	if (!error)
+		report_limits(reporter, probes_limits(&probes) & CALL_LIMITS);
+	probes_unload(&probes);
 	error_free(error);
 }
 
@@ -111,22 +126,25 @@ struct error *check_machine(finding_receiver receive, void *context)
 	struct reporter reporter = { receive, context };
 	struct utsname system;
 	uname(&system);
-	receive(context, VERDICT_FINE, "kernel", system.release);
-
 	struct kernel_types types = { 0 };
-	bool has_types = report(&reporter, "BTF", kernel_types_load(&types), KERNEL_BTF_PATH);
+	struct error *error = kernel_types_load(&types);
+	bool is_too_old = types.vmlinux && !types.is_supported;
 	kernel_types_free(&types);
+	receive(context, is_too_old ? VERDICT_BLOCKED : VERDICT_FINE, "kernel", system.release);
+	bool has_types = report(&reporter, "BTF", error, KERNEL_BTF_PATH);
 	if (report(&reporter, "privilege", probes_check_privilege(), "enough to record") &&
 	    has_types) {
 		struct probes probes = { 0 };
-		bool loaded = report(&reporter, "probes",
-				     probes_load(&probes, &(struct probe_options){ 0 }),
+		bool has_waits = kernel_can_record_waits();
+		struct probe_options options = { .wait_threshold_ns = has_waits ? 0 : UNKNOWN };
+		bool loaded = report(&reporter, "probes", probes_load(&probes, &options),
 				     "load and attach");
+		unsigned limits = probes_limits(&probes);
 		probes_unload(&probes);
 		if (loaded) {
-			bool has_waits = kernel_can_record_waits();
-			receive(context, has_waits ? VERDICT_FINE : VERDICT_LIMITED, "waits",
-				has_waits ? "can be recorded" : WAITS_NEED);
+			if (has_waits)
+				receive(context, VERDICT_FINE, "waits", "can be recorded");
+			report_limits(&reporter, limits);
 			check_stacks(&reporter);
 			check_calls(&reporter);
 		}

@@ -1,4 +1,4 @@
-recorder_sources += probes_skeleton
+recorder_sources += probes_skeletons
 recorder_sources += files(
   'argument_filter.c',
   'attachments.c',
@@ -11,6 +11,7 @@ recorder_sources += files(
   'end_io_names.c',
   'host.c',
   'in_flight.c',
+  'kernel_symbols.c',
   'kernel_types.c',
   'machine_check.c',
   'mount_watch.c',

@@ -11,6 +11,7 @@
 #include "base/cleanup.h"
 #include "base/privilege.h"
 #include "base/text.h"
+#include "basic_probes.skel.h"
 #include "capture/end_io_names.h"
 #include "capture/symbols/procfs.h"
 #include "probes.skel.h"
@@ -21,6 +22,12 @@
 #define BUFFER_FACTOR_FOR_CALLS 4
 #define MIN_NAME_RING_BYTES (256 * KIB)
 #define MIN_STACK_RING_BYTES (512 * KIB)
+
+/* The compiler orders the variables of each build in its own way. */
+#define VARIABLE(probes, section, name)                                                         \
+	(*((probes)->is_basic ?                                                                 \
+		   &((struct basic_probes_bpf__##section *)(probes)->skeleton->section)->name : \
+		   &(probes)->skeleton->section->name))
 
 struct error *probes_check_privilege(void)
 {
@@ -86,11 +93,18 @@ static const void *map_table(const struct bpf_map *map)
 	return table == MAP_FAILED ? NULL : table;
 }
 
-static bool kernel_has_tracepoint(const struct probes *probes, const char *tracepoint)
+/* The verifier may know them, and an architecture's compiler not. */
+static bool kernel_has_atomic_exchange(void)
 {
-	char type[80];
-	snprintf(type, sizeof(type), "btf_trace_%s", tracepoint);
-	return btf__find_by_name_kind(probes->types.vmlinux, type, BTF_KIND_TYPEDEF) > 0;
+	const struct bpf_insn code[] = {
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0 },
+		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_10, BPF_REG_0, -8 },
+		{ BPF_STX | BPF_ATOMIC | BPF_DW, BPF_REG_10, BPF_REG_0, -8, BPF_XCHG },
+		{ BPF_JMP | BPF_EXIT },
+	};
+	AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", code,
+					  ARRAY_SIZE(code), NULL);
+	return fd >= 0;
 }
 
 bool kernel_is_real_time(void)
@@ -118,19 +132,44 @@ static bool kernel_preempts_probes(void)
 	return strtol(system.release, NULL, 10) >= 7 || kernel_is_real_time();
 }
 
+/* Both builds have the same programs and maps, so one skeleton serves. */
+static struct error *open_skeleton(struct probes *probes)
+{
+	probes->is_basic = !probes->types.finds_mappings || !kernel_has_atomic_exchange() ||
+			   (secure_getenv("IOLEDGER_BASIC_PROBES") && !kernel_preempts_probes());
+	if (!(probes->skeleton = calloc(1, sizeof(*probes->skeleton))) ||
+	    probes_bpf__create_skeleton(probes->skeleton) != 0)
+		return error_no_memory();
+	struct bpf_object_skeleton *parts = probes->skeleton->skeleton;
+	if (probes->is_basic) {
+		parts->data = (void *)basic_probes_bpf__elf_bytes(&parts->data_sz);
+		probes->namer.symbols = &probes->symbols;
+		TRY(kernel_symbols_refresh(&probes->symbols));
+	}
+	if (bpf_object__open_skeleton(parts, NULL) != 0)
+		return error_system(errno, "cannot open the probes");
+	return NULL;
+}
+
 static void leave_out_needless(struct probes *probes)
 {
 	struct probes_bpf *skeleton = probes->skeleton;
 	/* These depend on the kernel's version, or on how it was built. */
 	struct bpf_program *optional[] = { skeleton->progs.request_start,
 					   skeleton->progs.dirty_buffer,
-					   skeleton->progs.map_for_write };
+					   skeleton->progs.map_for_write,
+					   skeleton->progs.apply_for_write };
 	for (size_t i = 0; i < ARRAY_SIZE(optional); i++) {
 		const char *tracepoint = strchr(bpf_program__section_name(optional[i]), '/') + 1;
-		bpf_program__set_autoload(optional[i], kernel_has_tracepoint(probes, tracepoint));
+		bpf_program__set_autoload(optional[i],
+					  tracepoint_arguments(&probes->types, tracepoint) >= 0);
 	}
-	skeleton->rodata->has_task_twins = kernel_preempts_probes();
-	attachments_choose_twins(skeleton->obj, skeleton->rodata->has_task_twins);
+	VARIABLE(probes, rodata, bio_events_have_queue) =
+		tracepoint_arguments(&probes->types, "block_bio_queue") > 1;
+	VARIABLE(probes, rodata, request_events_have_queue) =
+		tracepoint_arguments(&probes->types, "block_rq_issue") > 1;
+	VARIABLE(probes, rodata, has_task_twins) = kernel_preempts_probes();
+	attachments_choose_twins(skeleton->obj, VARIABLE(probes, rodata, has_task_twins));
 }
 
 static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,
@@ -142,7 +181,7 @@ static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		bpf_map__set_autocreate(maps[i], mode);
 	bpf_program__set_autoload(skeleton->progs.note_cpu_change, mode >= STACKS_FP);
-	skeleton->rodata->stack_mode = mode;
+	VARIABLE(probes, rodata, stack_mode) = mode;
 	probes->stacks.ring.size = ring_size_within(
 		MAX(mode == STACKS_KERNEL ? buffer_bytes : 2 * buffer_bytes, MIN_STACK_RING_BYTES));
 	probes->stacks.ring.max_record_bytes =
@@ -153,8 +192,8 @@ static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,
 #if !defined(__x86_64__) && !defined(__aarch64__)
 	return error_new("user frames are known only on x86-64 and arm64; use --stacks=kernel");
 #endif
-	skeleton->rodata->recorder_pid_namespace = procfs_get()->pid_namespace;
-	if (!skeleton->rodata->recorder_pid_namespace)
+	VARIABLE(probes, rodata, recorder_pid_namespace) = procfs_get()->pid_namespace;
+	if (!VARIABLE(probes, rodata, recorder_pid_namespace))
 		return error_new("cannot read " PID_NAMESPACE_PATH
 				 "; mount /proc, or use --stacks=kernel");
 	return NULL;
@@ -170,20 +209,21 @@ static void choose_programs(struct probes_bpf *skeleton, const char *prefix, boo
 	}
 }
 
-static void prepare_waits(struct probes_bpf *skeleton, int64_t threshold_ns)
+static void prepare_waits(struct probes *probes, int64_t threshold_ns)
 {
+	struct probes_bpf *skeleton = probes->skeleton;
 	choose_programs(skeleton, "wait_", known(threshold_ns));
 	if (!known(threshold_ns))
 		bpf_map__set_max_entries(skeleton->maps.sleepers, 1);
-	skeleton->rodata->records_waits = known(threshold_ns);
-	skeleton->rodata->wait_threshold_ns = threshold_ns;
+	VARIABLE(probes, rodata, records_waits) = known(threshold_ns);
+	VARIABLE(probes, rodata, wait_threshold_ns) = threshold_ns;
 }
 
 static struct error *map_waits(struct probes *probes)
 {
 	struct probes_bpf *skeleton = probes->skeleton;
 	probes->waits = (struct wait_probes){ map_table(skeleton->maps.sleepers),
-					      &skeleton->bss->sleeper_search,
+					      &VARIABLE(probes, bss, sleeper_search),
 					      skeleton->progs.wait_visit_thread,
 					      bpf_program__fd(skeleton->progs.wait_send_sum) };
 	return probes->waits.table ? NULL : error_system(errno, "cannot map the table of sleepers");
@@ -193,24 +233,22 @@ static void prepare_calls(struct probes *probes, bool wanted)
 {
 	struct probes_bpf *skeleton = probes->skeleton;
 	choose_programs(skeleton, "call_", wanted);
-	skeleton->rodata->finds_mappings = wanted && probes->types.finds_mappings;
-	choose_programs(skeleton, "call_fault", skeleton->rodata->finds_mappings);
+	choose_programs(skeleton, "call_fault", wanted && !probes->is_basic);
 	/* 6.1 verifies even functions that are never reached, so the map must exist. */
 	if (!wanted)
 		bpf_map__set_max_entries(skeleton->maps.calls, 1);
-	skeleton->rodata->records_calls = wanted;
+	VARIABLE(probes, rodata, records_calls) = wanted;
 }
 
 static struct error *load_programs(struct probes *probes, const struct probe_options *options,
 				   size_t name_ring_bytes)
 {
-	struct probes_bpf *skeleton = probes->skeleton = probes_bpf__open();
-	if (!skeleton)
-		return error_system(errno, "cannot open the probes");
+	TRY(open_skeleton(probes));
+	struct probes_bpf *skeleton = probes->skeleton;
 	bpf_map__set_max_entries(skeleton->maps.name_ring, name_ring_bytes);
 	TRY(prepare_stacks(probes, options->stacks, options->buffer_bytes));
 	prepare_calls(probes, options->file_io);
-	prepare_waits(skeleton, options->wait_threshold_ns);
+	prepare_waits(probes, options->wait_threshold_ns);
 	leave_out_needless(probes);
 	if (probes_bpf__load(skeleton) != 0)
 		return load_failure(errno);
@@ -218,11 +256,11 @@ static struct error *load_programs(struct probes *probes, const struct probe_opt
 	malloc_trim(0);
 	probes->stacks.ring.fd = bpf_map__fd(skeleton->maps.stack_ring);
 	probes->stacks.answers_fd = bpf_map__fd(skeleton->maps.stack_answers);
-	probes->stacks.name_map_fd = bpf_map__fd(skeleton->maps.kernel_name);
-	probes->stacks.name_program_fd = bpf_program__fd(skeleton->progs.name_kernel_address);
+	probes->namer.map_fd = bpf_map__fd(skeleton->maps.kernel_name);
+	probes->namer.program_fd = bpf_program__fd(skeleton->progs.name_kernel_address);
 	probes->request_has_ended_fd = bpf_program__fd(skeleton->progs.request_has_ended);
 	probes->read_mount_generation_fd = bpf_program__fd(skeleton->progs.read_mount_generation);
-	probes->mount_generation = &skeleton->bss->last_mount_generation;
+	probes->mount_generation = &VARIABLE(probes, bss, last_mount_generation);
 	probes->sent_names_fd = bpf_map__fd(skeleton->maps.sent_names);
 	probes->files_fd = bpf_map__fd(skeleton->maps.files);
 	probes->dirtiers_fd = bpf_map__fd(skeleton->maps.dirtiers);
@@ -235,9 +273,17 @@ static struct error *load_programs(struct probes *probes, const struct probe_opt
 		return error_system(errno, "cannot map the probes' tables");
 	if (known(options->wait_threshold_ns))
 		TRY(map_waits(probes));
-	if (options->file_io && probes->types.finds_mappings)
+	if (options->file_io && !probes->is_basic)
 		TRY(attachments_add_faults(&probes->attachments, skeleton->progs.call_fault));
 	return NULL;
+}
+
+static void describe_kernel(const struct probes *probes)
+{
+	probes->settings->layout = probes->types.layout;
+	probes->settings->volumes_lack_types =
+		kernel_types_limits(&probes->types) >> LIMIT_VOLUMES & 1;
+	list_end_io_names(probes->settings, probes->namer.symbols);
 }
 
 struct error *probes_load(struct probes *probes, const struct probe_options *options)
@@ -260,26 +306,40 @@ struct error *probes_load(struct probes *probes, const struct probe_options *opt
 
 	TRY(make_io_rings(probes, ring_count, ring_bytes));
 
-	probes->settings = &probes->skeleton->bss->settings;
+	probes->settings = &VARIABLE(probes, bss, settings);
 	probes->settings->ring_mask = ring_count - 1;
 	probes->settings->wake_bytes = MIN(MIN(ring_bytes, name_ring_bytes) / 4, MIB);
 	probes->settings->max_call_bytes = ring_bytes / 4 * 3;
 	probes->settings->page_shift = __builtin_ctz(getpagesize());
-	probes->settings->layout = probes->types.layout;
-	list_end_io_names(probes->settings);
+	describe_kernel(probes);
 	return attachments_open(&probes->attachments, probes->skeleton->obj);
 }
 
 void probes_follow_modules(struct probes *probes)
 {
-	if (kernel_types_refresh(&probes->types))
-		probes->settings->layout = probes->types.layout;
+	kernel_types_refresh(&probes->types);
+	if (probes->is_basic)
+		error_free(kernel_symbols_refresh(&probes->symbols));
+	describe_kernel(probes);
 	/* A new module's functions may lie where an old one's did. */
-	volatile __u64 *cache = probes->skeleton->bss->end_io_cache;
+	volatile __u64 *cache = VARIABLE(probes, bss, end_io_cache);
 	for (size_t i = 0; i < END_IO_CACHE_SLOTS; i++)
 		cache[i] = 0;
 	/* Only optional probes are left, and without them a column is less often known. */
 	error_free(attachments_renew(&probes->attachments));
+}
+
+unsigned probes_limits(const struct probes *probes)
+{
+	unsigned limits = kernel_types_limits(&probes->types);
+	if (probes->is_basic)
+		limits |= 1U << LIMIT_FAULTS;
+	if (!probes->calls)
+		limits &= ~CALL_LIMITS;
+	if (!probes->waits.table)
+		limits &= ~WAIT_LIMITS;
+	return limits | (kernel_is_real_time() && probes->types.has_sleeping_ring_lock)
+				<< LIMIT_WAITS;
 }
 
 struct error *probes_run(int program_fd, const uint64_t arguments[2], uint32_t *result)
@@ -350,4 +410,5 @@ void probes_unload(struct probes *probes)
 		munmap((void *)probes->requests, REQUEST_BUCKETS * sizeof(*probes->requests));
 	probes_bpf__destroy(probes->skeleton);
 	kernel_types_free(&probes->types);
+	kernel_symbols_free(&probes->symbols);
 }

@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "call_records.h"
 #include "capture/attachments.h"
+#include "capture/kernel_symbols.h"
 #include "capture/kernel_types.h"
 #include "capture/ring.h"
 #include "capture/stack_mode.h"
@@ -14,7 +15,7 @@
 
 struct stack_probes {
 	struct ring ring; /* not mapped */
-	int answers_fd, name_program_fd, name_map_fd;
+	int answers_fd;
 };
 
 struct wait_probes {
@@ -26,7 +27,10 @@ struct wait_probes {
 
 struct probes {
 	struct probes_bpf *skeleton;
+	bool is_basic; /* see bpf/features.bpf.h */
 	struct kernel_types types;
+	struct kernel_symbols symbols; /* only for the basic build */
+	struct address_namer namer;
 	struct attachments attachments;
 	volatile struct probe_settings *settings;
 	struct ring io_rings[MAX_RINGS], name_ring;
@@ -58,6 +62,8 @@ MUST_CHECK struct error *probes_check_privilege(void);
 MUST_CHECK struct error *probes_load(struct probes *probes, const struct probe_options *options);
 /* Attaches to the file systems, and learns the types, of modules that have been loaded since. */
 void probes_follow_modules(struct probes *probes);
+/* A bit for each enum kernel_limit that bears on what is being recorded. */
+unsigned probes_limits(const struct probes *probes);
 /* Runs a program that is attached to nothing, in the calling thread. */
 MUST_CHECK struct error *probes_run(int program_fd, const uint64_t arguments[2], uint32_t *result);
 typedef VECTOR(char) probe_output;

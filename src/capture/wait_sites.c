@@ -6,10 +6,9 @@
 /* Past this many, all are forgotten. That costs only some repeated texts. */
 #define MAX_SITES 4096
 
-void wait_sites_init(struct wait_sites *sites, int name_program_fd, int name_map_fd)
+void wait_sites_init(struct wait_sites *sites, struct address_namer namer)
 {
-	sites->kernel = (struct kernel_names){ name_program_fd, name_map_fd,
-					       MAP_OF(uint64_t, struct kernel_site) };
+	sites->kernel = (struct kernel_names){ namer, MAP_OF(uint64_t, struct kernel_site) };
 	sites->sleeps = MAP_OF(uint64_t, struct wait_site);
 	sites->wakings = MAP_OF(uint64_t, enum waking);
 	sites->last_id = FIRST_WAIT_STACK_ID - 1;

@@ -19,7 +19,7 @@ struct wait_sites {
 	struct frames frames;
 };
 
-void wait_sites_init(struct wait_sites *sites, int name_program_fd, int name_map_fd);
+void wait_sites_init(struct wait_sites *sites, struct address_namer namer);
 /* For when a module may lie where another did. */
 void wait_sites_forget(struct wait_sites *sites);
 void wait_sites_free(struct wait_sites *sites);

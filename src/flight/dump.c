@@ -15,19 +15,15 @@
 static struct error *pack_facts(byte_list *bytes, const struct dump_facts *facts)
 {
 	TRY(pack_text(bytes, SIGNATURE));
-	const int64_t numbers[] = { LOSS_COUNT,
-				    facts->end_ns,
-				    facts->from_ns,
-				    facts->wanted_from_ns,
-				    facts->whole_from_ns,
-				    facts->slow_from_ns,
-				    facts->slow_seen_ns,
-				    facts->end_unix_ns,
-				    facts->stacks,
-				    facts->file_io,
-				    facts->naming_died,
-				    facts->is_slow_wait,
-				    facts->has_waits ? facts->wait_threshold_ns : UNKNOWN };
+	const int64_t numbers[] = {
+		LOSS_COUNT,	      facts->end_ns,
+		facts->from_ns,	      facts->wanted_from_ns,
+		facts->whole_from_ns, facts->slow_from_ns,
+		facts->slow_seen_ns,  facts->end_unix_ns,
+		facts->stacks,	      facts->file_io,
+		facts->naming_died,   facts->kernel_limits,
+		facts->is_slow_wait,  facts->has_waits ? facts->wait_threshold_ns : UNKNOWN
+	};
 	TRY(pack_numbers(bytes, numbers, ARRAY_SIZE(numbers)));
 	TRY(pack_text(bytes, facts->options));
 	return pack_text(bytes, facts->reason);
@@ -48,6 +44,7 @@ static void unpack_facts(struct unpacker *from, struct dump_facts *facts)
 	facts->stacks = unpack_between(from, 0, STACK_MODE_COUNT - 1);
 	facts->file_io = unpack_number(from);
 	facts->naming_died = unpack_number(from);
+	facts->kernel_limits = unpack_number(from);
 	facts->is_slow_wait = unpack_number(from);
 	facts->wait_threshold_ns = unpack_number(from);
 	facts->has_waits = known(facts->wait_threshold_ns);
@@ -153,6 +150,7 @@ struct error *dump_create(struct window *window, const struct name_table *names,
 			"the window is empty: the last tenth of a second alone was too much for its memory; raise --keep-memory");
 	facts.end_unix_ns = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - batch->drained_clock_ns);
 	facts.naming_died = batch->counters.naming_died;
+	facts.kernel_limits = batch->counters.kernel_limits;
 	AUTO_FREE struct segment *unfinished = NULL;
 	TRY(window_pack_unfinished(window, batch, &unfinished));
 

@@ -23,6 +23,7 @@ struct dump_facts {
 	int64_t whole_from_ns;	 /* earlier rows serve only to derive the others' columns */
 	int64_t end_unix_ns;
 	bool naming_died;
+	unsigned kernel_limits;
 };
 
 /* The window's latest batch must hold the unfinished rows. */

@@ -184,7 +184,8 @@ static struct capture_counters span_counters(const struct attempt *attempt)
 	while (last > first + 1 && last[-2].facts.horizon_ns > attempt->end_ns)
 		last--;
 	const struct window_counters *before = &first->facts.before, *after = &last->facts.before;
-	struct capture_counters counters = { .naming_died = dump->facts.naming_died };
+	struct capture_counters counters = { .naming_died = dump->facts.naming_died,
+					     .kernel_limits = dump->facts.kernel_limits };
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
 		counters.losses[loss] = (uint64_t)after->losses[loss] - before->losses[loss];
 	counters.empty_writes = (uint64_t)after->empty_writes - before->empty_writes;

@@ -38,6 +38,7 @@ struct capture_counters {
 	int64_t calls, waits;
 	int64_t naming_cpu_ns, naming_peak_bytes; /* of the process that names stacks */
 	bool naming_died;
+	unsigned kernel_limits; /* a bit for each enum kernel_limit */
 };
 
 typedef VECTOR(struct request) request_list;

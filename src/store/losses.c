@@ -78,6 +78,31 @@ const struct loss_counter loss_counters[LOSS_COUNT] = {
 			     DETAIL_STACK },
 };
 
+const struct kernel_limit_text kernel_limit_texts[LIMIT_COUNT] = {
+	[LIMIT_EXT4] = { "ext4",
+			 "The kernel has no BTF for ext4, so journal commits have no process." },
+	[LIMIT_XFS] = { "xfs",
+			"The kernel has no BTF for XFS, so log writes may be charged to a kernel worker." },
+	[LIMIT_BTRFS] = { "btrfs",
+			  "The kernel has no BTF for btrfs, so direct and compressed I/O has no file, calls have no disk, and a page that several processes wrote is charged to the first." },
+	[LIMIT_VOLUMES] = { "volumes",
+			    "The kernel has no BTF for dm or md, so data that a volume copies, as dm-crypt does, has no process or file, and a suspended volume is not recognized." },
+	[LIMIT_PARTITIONS] = { "partitions",
+			       "The kernel does not tell which partition a flush was for." },
+	[LIMIT_DISK_REUSE] = { "disks",
+			       "The kernel cannot tell a disk from an earlier one of the same name and number." },
+	[LIMIT_WAITS] = { "waits",
+			  "No waits are recorded. They need a newer real-time kernel, such as Linux 6.12." },
+	[LIMIT_FAULT_WAITS] = { "page_waits",
+				"The kernel does not tell which file a thread is waiting for in a page fault." },
+	[LIMIT_FAULTS] = { "faults",
+			   "On this kernel, file I/O leaves out major faults and msync." },
+	[LIMIT_IO_URING] = { "io_uring",
+			     "On this kernel, file I/O leaves out the operations of io_uring." },
+	[LIMIT_OVERLAY] = { "overlayfs",
+			    "The kernel has no BTF for overlayfs, so file I/O leaves out calls on an overlay's directories." },
+};
+
 int64_t count_losses(const int64_t losses[LOSS_COUNT], enum loss_effect effect)
 {
 	int64_t count = 0;

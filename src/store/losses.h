@@ -39,6 +39,13 @@ struct loss_counter {
 
 extern const struct loss_counter loss_counters[LOSS_COUNT];
 
+struct kernel_limit_text {
+	const char *subject;
+	const char *sentence;
+};
+
+extern const struct kernel_limit_text kernel_limit_texts[LIMIT_COUNT];
+
 int64_t count_losses(const int64_t losses[LOSS_COUNT], enum loss_effect effect);
 /* Whether so many, among these requests, could show in a sum or an average. */
 bool loss_is_notable(enum loss loss, int64_t count, int64_t requests);

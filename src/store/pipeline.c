@@ -1,5 +1,6 @@
 #include "store/pipeline.h"
 
+#include <stdio.h>
 #include <sys/utsname.h>
 
 #include "store/info_keys.h"
@@ -280,6 +281,14 @@ struct error *pipeline_put_counters(struct pipeline *pipeline,
 						  loss == LOSS_CULPRITS ?
 							  wait_ledger_unfollowed(pipeline->waits) :
 							  counters->losses[loss]));
+	}
+	for (int limit = 0; limit < LIMIT_COUNT; limit++) {
+		if (!(counters->kernel_limits & 1U << limit))
+			continue;
+		char key[64];
+		snprintf(key, sizeof(key), INFO_NOTE_PREFIX "kernel.%s",
+			 kernel_limit_texts[limit].subject);
+		TRY(store_put_info_text(store, key, kernel_limit_texts[limit].sentence));
 	}
 	if (counters->naming_died)
 		TRY(store_put_info_text(

@@ -13,6 +13,21 @@ is_real_time() {
 	[[ $(uname -v) == *PREEMPT_RT* ]]
 }
 
+# is_older_than VERSION: the kernel. The recorder goes by features, so this is a second opinion.
+is_older_than() {
+	! printf '%s\n' "$1" "$(uname -r)" | sort --check=quiet --version-sort
+}
+
+# kernel_lacks SUBJECT: whether it is too old for something. Just then t.db must have a note on that.
+kernel_lacks() {
+	local -A since=([ext4]=5.11 [xfs]=5.11 [btrfs]=5.11 [volumes]=5.11 [overlayfs]=5.11 [partitions]=5.12 [disks]=5.15
+		[faults]=5.17 [page_waits]=5.18 [io_uring]=6.0)
+	local lacks=0
+	! is_older_than "${since[$1]}" || lacks=1
+	expect "SELECT count(*) FROM trace_info WHERE key = 'note.kernel.$1'" "$lacks"
+	((lacks))
+}
+
 # await WHAT COMMAND...: until it succeeds.
 await() {
 	local what=$1 deadline=$((SECONDS + 90))

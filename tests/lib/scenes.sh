@@ -22,7 +22,7 @@ virtio_disk() {
 # new_quiet_fs TYPE: on DISK. Left to itself, ext4 reads its bitmaps at some moment after mounting.
 new_quiet_fs() {
 	local options=
-	[[ $1 != ext4 ]] || options=no_prefetch_block_bitmaps
+	[[ $1 != ext4 ]] || is_older_than 5.13 || options=no_prefetch_block_bitmaps
 	DEVICE=$DISK new_fs "$1" "$options"
 }
 

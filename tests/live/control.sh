@@ -239,6 +239,15 @@ test_two_capabilities_are_enough() {
 	expect_data file,process_name "f|dd|1024"
 }
 
+# An older kernel's BTF lacks the helpers that came with 5.10.
+test_a_kernel_that_is_too_old_is_refused() {
+	new_loop
+	LC_ALL=C sed s/BPF_FUNC_this_cpu_ptr/BPF_FUNC_not_yet_here/ /sys/kernel/btf/vmlinux >old.btf
+	with_old_types() { unshare --mount sh -c 'mount --bind old.btf /sys/kernel/btf/vmlinux && exec "$@"' - "$@"; }
+	expect_failure 1 "needs Linux 5.10" with_old_types ioledger record --disk "$DISK" -o t.db -- true
+	expect_contains doctor "$(with_old_types ioledger doctor 2>&1 || true)" "PROBLEM  kernel"
+}
+
 test_doctor() {
 	share_program
 	expect_contains doctor "$(ioledger doctor)" "load and attach"

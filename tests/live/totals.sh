@@ -107,8 +107,10 @@ test_a_disk_that_takes_anothers_number_is_kept_apart() {
 	}
 	while_stopped write_to_each
 	ioledger stop --name "$RECORDING"
+	local first="$name#1|NULL"
+	! kernel_lacks disks || first="$name|33554432"
 	expect "SELECT process_name, disk, (SELECT size_bytes FROM device WHERE name = disk) FROM disk_io WHERE io_type = 'write'" \
-		"first|$name#1|NULL second|$name|33554432"
+		"first|$first second|$name|33554432"
 	expect "SELECT count(*) FROM reconciliation WHERE kernel != traced" 0
 }
 
@@ -132,7 +134,7 @@ test_a_stalled_disk_whose_settings_are_being_changed_is_recorded() {
 }
 
 test_a_disk_with_iostats_off_has_no_kernel_figures() {
-	new_loop
+	new_disk
 	set_queue scheduler mq-deadline
 	set_queue iostats 0
 	start_recording
@@ -142,7 +144,7 @@ test_a_disk_with_iostats_off_has_no_kernel_figures() {
 }
 
 test_a_disk_with_no_io_has_its_scheduler() {
-	new_loop
+	new_disk
 	set_queue scheduler mq-deadline
 	start_recording
 	stop_recording

@@ -14,6 +14,11 @@ test_dm_crypt_keeps_process_and_file() {
 	as reader dd if="$MNT/b" of=/dev/null bs=1M count=1 iflag=direct status=none
 	stop_recording
 	local where="${DISK##*/}|${DEVICE##*/}"
+	if kernel_lacks volumes; then
+		expect_data process_name,file,disk,volume "reader|b|$where|1024"
+		expect "SELECT count(process_name), sum(size_bytes) >= 12 << 20 FROM disk_io WHERE io_type = 'write'" "0|1"
+		return
+	fi
 	expect_data process_name,file,disk,volume "eight|a|$where|8192 four|b|$where|4096 reader|b|$where|1024"
 	expect "SELECT min(volume_time_ns) > 0, count(*) = count(volume_time_ns), max(file_offset_bytes + size_bytes) FROM disk_io WHERE kind = 'data'" "1|1|8388608"
 	expect "SELECT count(*) > 0 FROM disk_io_part WHERE kind = 'journal' AND process_name = 'four'" 1
@@ -76,7 +81,9 @@ test_scsi_passthrough_and_errors() {
 	if dd if="$DISK" of=/dev/null bs=512 skip=$((0x1234)) count=1 iflag=direct status=none 2>/dev/null; then
 		fail "the read did not fail"
 	fi
-	stop_recording
+	# Old kernels count passthrough commands among the reads.
+	if is_older_than 5.17; then ioledger stop --name "$RECORDING"; else stop_recording; fi
+	expect_equal warnings "$(ioledger summary t.db 2>&1 >/dev/null)" ""
 	expect "SELECT DISTINCT io_type, state, min_offset_bytes FROM disk_io WHERE process_name = 'sg_inq'" "passthrough|complete|NULL"
 	expect "SELECT io_type, min_offset_bytes, error IN ('EIO', 'ENODATA') FROM disk_io WHERE process_name = 'dd'" "read|$((0x1234 * 512))|1"
 }

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,6 +58,21 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 }
 
 /* The kernel says "function", "function [module]", or the address. */
+static struct error *name_address(const struct address_namer *namer, uint64_t address,
+				  char text[KERNEL_NAME_BYTES])
+{
+	if (namer->symbols) {
+		const char *name = kernel_symbols_name(namer->symbols, address);
+		snprintf(text, KERNEL_NAME_BYTES, "%s", name ? name : "0x");
+		return NULL;
+	}
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
+	if (bpf_prog_test_run_opts(namer->program_fd, &run) != 0 || run.retval ||
+	    bpf_map_lookup_elem(namer->map_fd, &(__u32){ 0 }, text) != 0)
+		return error_system(errno, "cannot name the kernel's functions");
+	return NULL;
+}
+
 static struct error *describe_address(const struct kernel_names *names, uint64_t address,
 				      struct kernel_site *site)
 {
@@ -69,10 +85,7 @@ static struct error *describe_address(const struct kernel_names *names, uint64_t
 		NULL
 	};
 	char text[KERNEL_NAME_BYTES];
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
-	if (bpf_prog_test_run_opts(names->program_fd, &run) != 0 || run.retval ||
-	    bpf_map_lookup_elem(names->name_map_fd, &(__u32){ 0 }, text) != 0)
-		return error_system(errno, "cannot name the kernel's functions");
+	TRY(name_address(&names->namer, address, text));
 	site->is_tracer = starts_with_any(text, tracers);
 	site->is_entry = starts_with_any(text, entries);
 	if (text_starts_with(text, "0x"))

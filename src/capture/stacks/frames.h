@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "capture/kernel_symbols.h"
 #include "stack_records.h"
 
 #define MAX_FRAMES 600
@@ -33,7 +34,7 @@ struct kernel_site {
 };
 
 struct kernel_names {
-	int program_fd, name_map_fd;
+	struct address_namer namer;
 	struct map by_address; /* to struct kernel_site */
 };
 

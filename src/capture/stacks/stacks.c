@@ -104,8 +104,8 @@ static pid_t fork_symbolizer(const struct channel *channel)
 	pid_t pid = fork();
 	if (pid)
 		return pid;
-	const int kept_fds[] = { channel->socket_fd, channel->ring.fd, channel->program_fd,
-				 channel->name_map_fd, channel->parser.socket_fd };
+	const int kept_fds[] = { channel->socket_fd, channel->ring.fd, channel->namer.program_fd,
+				 channel->namer.map_fd, channel->parser.socket_fd };
 	become_child("ioledger-stacks", kept_fds, ARRAY_SIZE(kept_fds));
 	struct error *error =
 		chdir("/") == 0 ? run_symbolizer(channel) : error_new("cannot enter /");
@@ -188,8 +188,7 @@ struct error *stacks_open(const struct probes *probes, enum stack_mode mode,
 	if (!stacks->answers || !stacks->shared)
 		return error_system(errno, "cannot map the table of stacks");
 	TRY(start_symbolizer(stacks, &(struct channel){ mode, clock_offset_ns, -1, kernel->ring,
-							kernel->name_program_fd,
-							kernel->name_map_fd, stacks->answers,
+							probes->namer, stacks->answers,
 							stacks->shared, .parser.socket_fd = -1 }));
 	await_message(stacks, START_TIMEOUT_MS);
 	if (!receive_message(stacks))

@@ -285,8 +285,11 @@ static int run_round(struct symbolizer *symbolizer)
 	ring_mark_end(ring);
 	bool busy = ring->end - *ring->consumer >= BUSY_BYTES, reached = true;
 	processes_read(&symbolizer->processes);
-	if (atomic_exchange(&symbolizer->channel.shared->modules_changed, false))
+	if (atomic_exchange(&symbolizer->channel.shared->modules_changed, false)) {
 		kernel_names_forget(&symbolizer->kernel);
+		if (symbolizer->kernel.namer.symbols)
+			error_free(kernel_symbols_refresh(symbolizer->kernel.namer.symbols));
+	}
 	error_free(ring_read(ring, take_stack, symbolizer, &reached));
 	if (reached)
 		processes_play_until(&symbolizer->processes, now_ns);
@@ -303,8 +306,8 @@ static int run_round(struct symbolizer *symbolizer)
 static struct error *begin(struct symbolizer *symbolizer)
 {
 	const struct channel *channel = &symbolizer->channel;
-	symbolizer->kernel = (struct kernel_names){ channel->program_fd, channel->name_map_fd,
-						    MAP_OF(uint64_t, struct kernel_site) };
+	symbolizer->kernel =
+		(struct kernel_names){ channel->namer, MAP_OF(uint64_t, struct kernel_site) };
 	symbolizer->binaries =
 		(struct binaries){ MAP_OF(struct file_identity, struct binary *),
 				   &symbolizer->channel.parser, &symbolizer->processes,

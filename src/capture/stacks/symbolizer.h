@@ -34,7 +34,7 @@ struct channel {
 	int64_t clock_offset_ns;
 	int socket_fd; /* messages one way; a byte the other way asks for answers now */
 	struct ring ring;
-	int program_fd, name_map_fd;
+	struct address_namer namer;
 	_Atomic uint64_t *answers;
 	struct shared_state *shared;
 	struct parser parser; /* only for user frames */

@@ -26,7 +26,7 @@ shared_module('timed-libc', ['timed_libc.c', 'call_clock.c'])
 if has_recorder
   executable(
     'pause-probes',
-    ['pause_probes.c', probes_skeleton],
+    ['pause_probes.c', probes_skeletons],
     include_directories: ['../../../bpf', '../../../src'],
     dependencies: libbpf,
   )

@@ -14,9 +14,14 @@
 #include "capture/stack_mode.h"
 #include "wait_records.h"
 
+#include "basic_probes.skel.h"
 #include "probes.skel.h"
 
 #define MAX_DESCRIPTORS 1024
+
+_Static_assert(offsetof(struct probes_bpf__bss, settings) ==
+		       offsetof(struct basic_probes_bpf__bss, settings),
+	       "the builds of the probes differ");
 
 static struct probes_bpf__bss *map_variables(int pidfd)
 {
