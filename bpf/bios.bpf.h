@@ -7,7 +7,7 @@
 #include "volumes.bpf.h"
 #include "writeback.bpf.h"
 
-INLINE void attribute_to_current(struct probe_origin *origin)
+INLINE_UNLESS_BASIC void attribute_to_current(struct probe_origin *origin)
 {
 	attribute(origin, current_actor(), BY_SUBMITTER);
 	origin->submitter = origin->process;
@@ -162,6 +162,16 @@ VERIFIED_ONCE int send_empty_write(__u32 disk)
 	return 0;
 }
 
+/* Returns the number of its partition, or else of its disk. */
+INLINE_UNLESS_BASIC __u32 note_devices(struct bio *bio, struct gendisk *disk)
+{
+	note_disk(disk);
+	struct partition entered = bio_partition(bio);
+	if (entered.number != disk_number(disk))
+		note_device(disk, entered);
+	return entered.number;
+}
+
 INLINE void bio_queued(const __u64 *arguments, bool twin)
 {
 	struct bio *bio = AS(bio, BIO_ARGUMENT(0));
@@ -181,10 +191,7 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 	state = take_bio_slot(address, slot);
 	if (!state)
 		return;
-	note_disk(disk);
-	struct partition entered = bio_partition(bio);
-	if (entered.number != device)
-		note_device(disk, entered);
+	__u32 entered = note_devices(bio, disk);
 	__builtin_memset(state, 0, sizeof(*state));
 	state->origin.file_offset = NO_FILE_OFFSET;
 	state->init_ns = bpf_ktime_get_ns();
@@ -205,8 +212,8 @@ INLINE void bio_queued(const __u64 *arguments, bool twin)
 			note_passing_down(state, address_of(disk));
 		return;
 	}
-	if (role == ROLE_VOLUME || entered.number != device)
-		state->origin.volume = entered.number;
+	if (role == ROLE_VOLUME || entered != device)
+		state->origin.volume = entered;
 	if (end_io == END_IO_WAIT && is_from_simple_direct_pool(arguments, bio))
 		end_io = END_IO_SIMPLE_DIRECT;
 	__u64 direct_write = describe_bio(state, bio, end_io);

@@ -72,6 +72,8 @@ struct {
 
 /* For a function that would be VERIFIED_ONCE, but takes a pointer. It is not for long loops. */
 #define TAKES_POINTER VERIFIED_ONCE
+/* For one whose substitutes would take too much of its caller's stack. */
+#define INLINE_UNLESS_BASIC INLINE
 
 /* How a function in a long loop takes a struct. The original is out of date until END_REFERENCE. */
 #define REFERENCE(type) struct type *
@@ -115,6 +117,7 @@ INLINE __u32 next_number(__u32 *counter)
 
 /* Before 5.12 a global function takes only numbers. A static one is verified at each call. */
 #define TAKES_POINTER static __attribute__((noinline))
+#define INLINE_UNLESS_BASIC TAKES_POINTER
 
 /* A reference is the key of a copy. */
 #define REFERENCE(type) __u32

@@ -151,7 +151,7 @@ INLINE __u64 first_hash(const struct naming *naming, __u64 key)
 }
 
 /* The walk is at the file's dentry, and has its new id. */
-VERIFIED_ONCE int announce_file(struct naming *naming, __u64 inode, __u64 key, int levels,
+TAKES_POINTER int announce_file(struct naming *naming, __u64 inode, __u64 key, int levels,
 				bool may_add)
 {
 	if (!naming)

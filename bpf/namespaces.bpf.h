@@ -22,28 +22,29 @@
 /* NO_VIEWER for a task that sees the host's paths. */
 INLINE __u64 viewer_of(struct task_struct *task)
 {
-	struct nsproxy *namespaces = task->nsproxy;
-	if (!namespaces || task->flags & PF_KTHREAD)
+	struct nsproxy *namespaces = LOAD(task, nsproxy);
+	if (!namespaces || LOAD(task, flags) & PF_KTHREAD)
 		return NO_VIEWER;
-	__u64 mounts = address_of(namespaces->mnt_ns);
+	__u64 mounts = address_of(LOAD(namespaces, mnt_ns));
 	return mounts == recorder_mounts || mounts == first_mounts ? NO_VIEWER : address_of(task);
 }
 
 INLINE __u64 current_viewer(void)
 {
-	return viewer_of(bpf_get_current_task_btf());
+	return viewer_of(current_task());
 }
 
 /* Stands for the current task's namespace and root, whatever is mounted there; 0 for the host's. */
 INLINE __u32 current_root_id(void)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct fs_struct *directories = task->fs;
+	struct task_struct *task = current_task();
+	struct fs_struct *directories = LOAD(task, fs);
 	if (!directories || !viewer_of(task))
 		return 0;
-	struct mnt_namespace *mounts = task->nsproxy->mnt_ns;
-	__u64 serial = bpf_core_field_exists(mounts->seq) ? mounts->seq : mounts->ns.ns_id;
-	return mix(mix(0, serial), address_of(directories->root.dentry)) | 1;
+	struct mnt_namespace *mounts = LOAD(task, nsproxy, mnt_ns);
+	__u64 serial =
+		bpf_core_field_exists(mounts->seq) ? LOAD(mounts, seq) : LOAD(mounts, ns.ns_id);
+	return mix(mix(0, serial), address_of(LOAD(directories, root.dentry))) | 1;
 }
 
 /* Stands for a task's namespace, its root and what is mounted there now. Never 0. */
@@ -188,8 +189,9 @@ INLINE bool search_next_mount(struct mount_search *search)
 	return true;
 }
 
-VERIFIED_ONCE int search_mount_stride(struct mount_search *search)
+VERIFIED_ONCE int search_mount_stride(REFERENCE(mount_search) reference)
 {
+	struct mount_search *search = DEREFERENCE(reference);
 	BOUNDED_LOOP(step, MOUNT_STRIDE)
 	{
 		if (!search_next_mount(search))
@@ -282,11 +284,13 @@ VERIFIED_ONCE int send_mount_point(__u32 id, __u64 dentry, __u64 task, __u64 ope
 		search.best = 0;
 		search.best_levels = MAX_LEVELS_IN_MOUNT;
 		search.next = search.root_mount;
+		REFERENCE(mount_search) reference = BEGIN_REFERENCE(&search);
 		BOUNDED_LOOP(stride, MOUNT_STRIDE)
 		{
-			if (!search_mount_stride(&search))
+			if (!search_mount_stride(reference))
 				break;
 		}
+		END_REFERENCE(reference, &search);
 		if (is_covered(search.best, search.dentry, 0))
 			return NOT_IN_VIEW;
 	}

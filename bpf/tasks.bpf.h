@@ -197,7 +197,7 @@ INLINE __u64 current_actor(void)
 	struct task_struct *task = current_task();
 	struct task_hashes hashes = hash_task(task);
 	__u64 actor = sent_actor(hashes);
-	if (actor && settings.follows_titles && !(task->flags & PF_KTHREAD))
+	if (actor && settings.follows_titles && !(LOAD(task, flags) & PF_KTHREAD))
 		actor = actor_by_title(actor, hashes.thread);
 	return actor ? actor : announce_task(address_of(task), hashes.process, hashes.thread);
 }

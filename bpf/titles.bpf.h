@@ -13,21 +13,22 @@
 /* A title may run on into the environment. */
 INLINE __u64 end_of_title_space(struct mm_struct *memory)
 {
-	return memory->env_start == memory->arg_end ? memory->env_end : memory->arg_end;
+	return LOAD(memory, env_start) == LOAD(memory, arg_end) ? LOAD(memory, env_end) :
+								  LOAD(memory, arg_end);
 }
 
 /* Of the current task; 0 if it cannot be read. It is read into `words`. */
 INLINE __u64 hash_title(__u64 words[TITLE_WORDS])
 {
-	struct mm_struct *memory = bpf_get_current_task_btf()->mm;
+	struct mm_struct *memory = LOAD(current_task(), mm);
 	if (!memory)
 		return 0;
-	__u64 bytes = end_of_title_space(memory) - memory->arg_start, hash = 0;
+	__u64 bytes = end_of_title_space(memory) - LOAD(memory, arg_start), hash = 0;
 	__builtin_memset(words, 0, TITLE_WORDS * sizeof(*words));
 	barrier_var(bytes); /* or the verifier may not see its bound */
 	if (bytes > TITLE_WORDS * sizeof(*words))
 		bytes = TITLE_WORDS * sizeof(*words);
-	if (!bytes || bpf_probe_read_user(words, bytes, (void *)memory->arg_start))
+	if (!bytes || bpf_probe_read_user(words, bytes, (void *)LOAD(memory, arg_start)))
 		return 0;
 #pragma unroll
 	for (int i = 0; i < TITLE_WORDS; i += 2) {
@@ -80,9 +81,11 @@ VERIFIED_ONCE int new_title_id(__u32 last)
 {
 	__u32 id = *last_title_id(last) + 1;
 	if (last < FIRST_TITLE_ID || thread_identity(id) != thread_identity(last)) {
-		if (title_blocks_used >= MAX_TITLE_BLOCKS)
+		__u32 used =
+			title_blocks_used < MAX_TITLE_BLOCKS ? next_number(&title_blocks_used) : 0;
+		if (!used)
 			return NEW_ID(thread);
-		id = FIRST_TITLE_ID + __sync_fetch_and_add(&title_blocks_used, 1) * TITLE_BLOCK_IDS;
+		id = FIRST_TITLE_ID + (used - 1) * TITLE_BLOCK_IDS;
 	}
 	*last_title_id(id) = id;
 	return id;
@@ -91,14 +94,16 @@ VERIFIED_ONCE int new_title_id(__u32 last)
 /* Where the current task's command line ends: as for /proc, a long title ends at its NUL. */
 VERIFIED_ONCE __u64 end_of_command_line(void)
 {
-	struct mm_struct *memory = bpf_get_current_task_btf()->mm;
+	struct mm_struct *memory = LOAD(current_task(), mm);
 	if (!memory)
 		return 0;
 	struct user_copy *copy = claim_user_copy();
 	long bytes = copy ? bpf_probe_read_user_str(copy->bytes, sizeof(copy->bytes),
-						    (void *)memory->arg_start) :
+						    (void *)LOAD(memory, arg_start)) :
 			    0;
 	release_user_copy(copy);
-	__u64 end = memory->arg_start + (bytes > 0 ? bytes : 0);
-	return end > memory->arg_end && end <= end_of_title_space(memory) ? end : memory->arg_end;
+	__u64 end = LOAD(memory, arg_start) + (bytes > 0 ? bytes : 0);
+	return end > LOAD(memory, arg_end) && end <= end_of_title_space(memory) ?
+		       end :
+		       LOAD(memory, arg_end);
 }

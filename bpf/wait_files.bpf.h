@@ -125,7 +125,7 @@ INLINE void place_used_file(struct used_file *used)
 	used->volume = opened->volume;
 }
 
-VERIFIED_ONCE int name_used_file(struct used_file *used, __u64 viewer)
+TAKES_POINTER int name_used_file(struct used_file *used, __u64 viewer)
 {
 	if (!used || !used->is_recorded || used->is_raw)
 		return 0;
