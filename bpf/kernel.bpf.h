@@ -101,7 +101,7 @@ INLINE __u64 argument_after_queue(const __u64 *arguments, bool has_queue, const 
 /* For a typed pointer. It was a long, of another name, until 5.14. */
 INLINE __u32 state_of(struct task_struct *task)
 {
-	return HAS(task->__state) ? LOAD(task, __state) : AS(task_struct___old, task)->state;
+	return HAS(task->__state) ? task->__state : AS(task_struct___old, task)->state;
 }
 
 /* NULL for a controller's own commands. rq_disk became q->disk after 5.15. */
@@ -287,7 +287,7 @@ INLINE __s64 written_so_far_bytes(void)
 /* Any task's, as two words. */
 INLINE struct word_pair name_of(struct task_struct *task)
 {
-	const __u64 *name = (const __u64 *)LOAD(task, comm);
+	const __u64 *name = (const __u64 *)task->comm;
 	struct word_pair words;
 	if (!BASIC_PROBES)
 		return (struct word_pair){ name[0], name[1] };

@@ -26,8 +26,8 @@
 /* These loads spare most switches and wakeups any call. */
 INLINE bool may_sleep_for_events(struct task_struct *task)
 {
-	struct mm_struct *memory = LOAD(task, mm);
-	return memory && ((bpf_core_field_exists(task->io_uring) && LOAD(task, io_uring)) ||
+	struct mm_struct *memory = task->mm;
+	return memory && ((bpf_core_field_exists(task->io_uring) && task->io_uring) ||
 			  (bpf_core_field_exists(memory->ioctx_table) && memory->ioctx_table));
 }
 
@@ -62,8 +62,7 @@ INLINE int kind_of_sleep(struct task_struct *task, __u32 state)
 			       SLEEP_FOR_EVENTS :
 			       NO_SLEEP;
 	if (BPF_CORE_READ_BITFIELD(task, in_iowait))
-		return SLEEP_IN_IOWAIT |
-		       (LOAD(task, flags) & PF_KTHREAD ? SLEEP_OF_KERNEL_THREAD : 0);
+		return SLEEP_IN_IOWAIT | (task->flags & PF_KTHREAD ? SLEEP_OF_KERNEL_THREAD : 0);
 	__u32 call = call_of(task);
 #ifdef __NR_vfork
 	if (call == __NR_vfork)
@@ -75,7 +74,7 @@ INLINE int kind_of_sleep(struct task_struct *task, __u32 state)
 		__u32 command = read_word(registers_of(task) + SAVED_ARGUMENT_1 * sizeof(__u64));
 		return command == FIFREEZE || command == DM_DEV_SUSPEND ? SLEEP_MAY_FREEZE : 0;
 	}
-	return LOAD(task, flags) & PF_KTHREAD ? SLEEP_OF_KERNEL_THREAD : 0;
+	return task->flags & PF_KTHREAD ? SLEEP_OF_KERNEL_THREAD : 0;
 }
 
 INLINE __u64 switches_of(struct task_struct *task)
@@ -181,7 +180,7 @@ int BPF_PROG(wait_switch, bool preempted, struct task_struct *task)
 		state->flags |= SLEEP_IS_NAMED | (flags & SLEEP_IN_IOWAIT ? SLEEP_ON_RECORDED : 0);
 	else
 		name_sleeper(state, task);
-	if (LOAD(task, flags) & PF_WQ_WORKER)
+	if (task->flags & PF_WQ_WORKER)
 		state->sleep_work = current_work_id();
 	if (stack_mode >= STACKS_FP)
 		state->ticket = state->flags & SLEEP_IS_NAMED && !(flags & SLEEP_OF_KERNEL_THREAD) ?
@@ -351,7 +350,7 @@ INLINE void end_long_sleep(__u64 *arguments, struct wait_draft *draft, struct sl
 	if (!(state->flags & SLEEP_IS_NAMED))
 		set_actor(state, actor_of(task));
 	facts->actor = state->actor;
-	facts->tid = LOAD(task, pid);
+	facts->tid = task->pid;
 	facts->waker_tid = facts->waker ? LOAD(current, pid) : 0;
 	send_wait(facts, task, arguments);
 }
@@ -484,7 +483,7 @@ int wait_visit_thread(struct bpf_iter__task *context)
 	if (!(facts->flags & (SLEEP_IN_IOWAIT | SLEEP_FOR_EVENTS)))
 		find_inode_owner(facts, AS(inode, draft->used.opened.inode), address_of(task));
 	facts->actor = facts->flags & SLEEP_IS_NAMED ? state->actor : actor_of(task);
-	facts->tid = LOAD(task, pid);
+	facts->tid = task->pid;
 	record->facts = *facts;
 	record->sleeper_bytes =
 		bpf_get_task_stack(task, record->sleeper_frames, sizeof(record->sleeper_frames), 0);
