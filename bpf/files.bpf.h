@@ -217,6 +217,8 @@ VERIFIED_ONCE int name_file(__u64 inode, __u64 dentry, __u64 key, __u64 viewer, 
 		if (!id) {
 			naming.walk.dentry = dentry;
 			naming.walk.send_as = NEW_ID(file);
+			if (lacks_id(naming.walk.send_as))
+				return 0;
 			int levels = viewer > VIEWER_IS_DIRTIER ?
 					     send_mount_point(naming.walk.send_as, dentry, viewer,
 							      opened) :

@@ -17,6 +17,10 @@ struct partition {
 /* A path of an NVMe disk is hidden, and once had no number. */
 VERIFIED_ONCE __u32 read_old_disk_number(__u64 address)
 {
+	/* libbpf needs CAP_SYS_ADMIN to look for a type that the kernel lacks, even in dead code.
+	 */
+	if (!BASIC_PROBES)
+		return 0;
 	struct gendisk *disk = AS(gendisk, address);
 	__u32 number = bpf_core_type_exists(struct hd_struct) ?
 			       READ(AS(gendisk___old, disk), part0.__dev.devt) :

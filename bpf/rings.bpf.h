@@ -228,3 +228,11 @@ struct {
 } __attribute__((aligned(64))) last_id;
 
 #define NEW_ID(kind) next_number(&last_id.kind)
+
+/* See next_number(). The name is tried again at its next use. */
+INLINE bool lacks_id(__u32 id)
+{
+	if (BASIC_PROBES && !id)
+		count_loss(LOSS_NAMES);
+	return BASIC_PROBES && !id;
+}

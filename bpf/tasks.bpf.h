@@ -118,6 +118,8 @@ VERIFIED_ONCE __u64 announce_task(__u64 address, __u64 process_hash, __u64 threa
 	bool is_new_process = !process;
 	if (is_new_process)
 		process = NEW_ID(process);
+	if (lacks_id(process) || lacks_id(thread))
+		return 0;
 	send_cgroup(thread, task_cgroup(task));
 	bool has_title = address == bpf_get_current_task() && !in_kernel_thread();
 	__u64 title_hash = has_title ? current_title_key(thread) : 0;
@@ -224,6 +226,8 @@ VERIFIED_ONCE int process_in_cgroup(__u64 cgroup)
 		return process;
 	__u32 thread = NEW_ID(thread);
 	process = NEW_ID(process);
+	if (lacks_id(process) || lacks_id(thread))
+		return 0;
 	send_cgroup(thread, cgroup);
 	struct task_record *record = reserve_task(process, thread);
 	if (!record)

@@ -23,6 +23,10 @@ VERIFIED_ONCE int send_run(REFERENCE(owner_scan) reference)
 		return 0;
 	if (!scan->owner_list)
 		scan->owner_list = NEW_ID(owner_list);
+	if (lacks_id(scan->owner_list)) {
+		scan->is_uncertain = true;
+		return 0;
+	}
 	struct owner_record *record = bpf_ringbuf_reserve(&name_ring, sizeof(*record), 0);
 	if (!record) {
 		count_loss(LOSS_OWNERS);
