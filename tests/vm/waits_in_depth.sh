@@ -123,6 +123,8 @@ test_an_fsync_waits_behind_discards() {
 test_a_process_waits_for_swap() {
 	new_scsi_disk ndelay=20000000
 	set_vm page-cluster 5
+	# 7.3 kills a process when all of its cgroup's pages are being written. Spared, it tries again.
+	write_file /proc/self/oom_score_adj -1000
 	mkswap --quiet "$DISK"
 	swapon "$DISK"
 	defer swapoff "$DISK"
