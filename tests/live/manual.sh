@@ -2,9 +2,9 @@
 # shellcheck shell=bash source=tests/lib/stacks.sh
 source "$ROOT/tests/lib/stacks.sh"
 
-# Blocks that build or install are the business of the suite install.
+# Blocks that build or install are the business of the suite install. kubectl would reach a real cluster.
 commands_of() {
-	awk '/^```/ { if (block !~ /scripts\/|meson |systemctl/) printf "%s", block; block = ""; inside = $0 == "```sh"; next }
+	awk '/^```/ { if (block !~ /scripts\/|meson |systemctl|kubectl/) printf "%s", block; block = ""; inside = $0 == "```sh"; next }
 		inside { block = block $0 "\n" }' "$@"
 }
 
