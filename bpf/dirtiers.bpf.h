@@ -345,7 +345,7 @@ TASK_PROBE("tp_btf/iomap_iter_dstmap", map_for_write)
 TASK_PROBE("tp_btf/iomap_apply", apply_for_write)
 {
 	__u64 inode = address_of((void *)arguments[0]);
-	if (BASIC_PROBES && note_iomap(inode, arguments[3]))
+	if (note_iomap(inode, arguments[3]))
 		note_dirtier(arguments, inode, arguments[1], arguments[2], BYTES_WRITTEN);
 }
 

@@ -18,7 +18,7 @@ struct process_name {
 	int64_t pid;
 #define PROCESS_TEXT(name) const char *name;
 #include "schema/labels.def"
-	uint32_t container_pid; /* 0 for none */
+	int64_t container_pid; /* 0 for none */
 };
 
 struct thread_name {
