@@ -1,13 +1,14 @@
 # The oldest supported kernel, whose probes are another build. Its slow start allows CI one recording.
-# shellcheck shell=bash source=tests/lib/guest_disks.sh
-source "$ROOT/tests/lib/guest_disks.sh"
+# shellcheck shell=bash source=tests/lib/scenes.sh
+source "$ROOT/tests/lib/scenes.sh"
 
 test_totals_paths_owners_waits_and_stacks_on_a_volume_over_a_partition() {
 	is_older_than 5.11 || fail "this test is for Linux 5.10"
-	new_disk
+	# A quick disk may finish before the writer sleeps.
+	virtio_disk slow
 	addpart "$DISK" 1 2048 500000
 	defer delpart "$DISK" 1
-	new_mapping linear "0 400000 linear ${DISK}p1 0"
+	new_mapping linear "0 400000 linear ${DISK}1 0"
 	new_fs ext4
 	start_recording --stacks=fp --file-io --wait-threshold 0
 	two_writers
