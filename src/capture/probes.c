@@ -93,7 +93,7 @@ static const void *map_table(const struct bpf_map *map)
 	return table == MAP_FAILED ? NULL : table;
 }
 
-/* The verifier may know them, and an architecture's compiler not. */
+/* By loading one, since on arm64 the verifier accepted it before the JIT compiler did. */
 static bool kernel_has_atomic_exchange(void)
 {
 	const struct bpf_insn code[] = {

@@ -38,6 +38,15 @@ await() {
 	done
 }
 
+# await_long COMMAND...: containerd takes minutes in a guest of a busy host.
+await_long() {
+	local deadline=$((SECONDS + 900))
+	until "$@" >/dev/null 2>&1; do
+		((SECONDS < deadline)) || fail "gave up waiting for $*: $(tail ./*.log)"
+		sleep 2
+	done
+}
+
 # new_loop [SIZE]: sets DISK.
 new_loop() {
 	local image

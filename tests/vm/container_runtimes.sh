@@ -36,19 +36,10 @@ daemon() {
 	defer kill $!
 }
 
-# patiently COMMAND...: a daemon takes minutes to start on a busy host.
-patiently() {
-	local deadline=$((SECONDS + 900))
-	until "$@" >/dev/null 2>&1; do
-		((SECONDS < deadline)) || fail "gave up waiting for $*: $(tail ./*.log)"
-		sleep 2
-	done
-}
-
 start_containerd() {
 	printf 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]\n' >containerd.toml
 	daemon containerd --config containerd.toml
-	patiently test -S /run/containerd/containerd.sock
+	await_long test -S /run/containerd/containerd.sock
 }
 
 test_containerd_names_pods_for_a_daemon_set() {
@@ -101,7 +92,7 @@ test_docker_names_its_containers() {
 	prepare /var/lib/docker
 	start_containerd
 	daemon dockerd --containerd /run/containerd/containerd.sock --bridge none --iptables=false --ip-forward=false
-	patiently test -S /var/run/docker.sock
+	await_long test -S /var/run/docker.sock
 	docker load --quiet --input image.tar
 	start_recording
 	docker run --rm --network none --volume "$MNT/volume:/data" --name web --cidfile id $IMAGE sh -ec "$SCRIPT"

@@ -6,15 +6,6 @@ PATH=$PATH:$BUILD/container-runtimes/usr/bin:$BUILD/container-runtimes/usr/sbin
 export CONTAINERD_NAMESPACE=k8s.io
 RECORDING=default ID=$(sha256sum <<<ioledger | cut -c -64) CGROUP=/kubepods/burstable/pod1/$ID
 
-# await_long COMMAND...: containerd takes minutes in a guest of a busy host.
-await_long() {
-	local deadline=$((SECONDS + 900))
-	until "$@" >/dev/null 2>&1; do
-		((SECONDS < deadline)) || fail "gave up waiting for $*: $(tail ./*.log)"
-		sleep 2
-	done
-}
-
 start_containerd() {
 	printf 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]\n' >containerd.toml
 	containerd --config containerd.toml --root "$WORK/containerd" 2>containerd.log &
