@@ -3,6 +3,7 @@
 #pragma once
 
 #include "call_issuers.bpf.h"
+#include "directories.bpf.h"
 #include "throttling.bpf.h"
 #include "volumes.bpf.h"
 #include "writeback.bpf.h"
@@ -110,6 +111,15 @@ INLINE void describe_file_io(struct bio_state *state, const struct content *cont
 	note_writeback(content->inode, key);
 }
 
+TAKES_POINTER int read_directory(struct content *content, __u64 disk)
+{
+	if (!content)
+		return 0;
+	content->dentry = directory_behind_read(disk);
+	content->inode = content->dentry ? (__u64)READ(AS(dentry, content->dentry), d_inode) : 0;
+	return 0;
+}
+
 /* Returns the kiocb of a direct write, or 0. */
 INLINE __u64 describe_bio(struct bio_state *state, struct bio *bio, enum end_io end_io)
 {
@@ -128,6 +138,8 @@ INLINE __u64 describe_bio(struct bio_state *state, struct bio *bio, enum end_io 
 		attribute_if_throttled(origin, address_of(bio), content.inode);
 	if (content.scattered)
 		walk_scattered(&content, origin, address_of(bio), end_io);
+	else if (content.kind == KIND_METADATA && !content.inode && !is_write(state->opf))
+		read_directory(&content, address_of(bio_disk(bio)));
 	if (content.inode)
 		describe_file_io(state, &content);
 	else if (content.io_mode == MODE_WRITEBACK && !content.scattered)

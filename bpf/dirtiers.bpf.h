@@ -374,16 +374,27 @@ TASK_PROBE("tp_btf/block_dirty_buffer", dirty_buffer)
 		     (page_index(folio) << settings.page_shift) + offset, length, BYTES_WRITTEN);
 }
 
+/* 0 unless it is the tree of a file's cached ranges. */
+VERIFIED_ONCE __u64 inode_of_btrfs_tree(__u64 tree)
+{
+	if (settings.layout.btrfs_inode_tree >= 0)
+		return READ_LAYOUT(__u8, tree, btrfs_tree_owner) ==
+				       settings.layout.btrfs_file_tree ?
+			       ENCLOSING(tree, btrfs_inode_tree) + settings.layout.btrfs_vfs_inode :
+			       0;
+	/* There are no types. Until 6.2 its third word led to the inode that it lies beside. */
+	__u64 inode = read_word(tree + 2 * sizeof(__u64));
+	return inode - tree < MAX_INODE_OFFSET && is_inode(inode) ? inode : 0;
+}
+
 /* btrfs, for writes and for stores through a mapping. */
 OPTIONAL_PROBE(btrfs_set_extent_bit)
 {
-	__u64 tree = arguments[0];
-	if (settings.layout.btrfs_inode_tree < 0 ||
-	    !(arguments[3] >> settings.layout.btrfs_delalloc_bit & 1) ||
-	    READ_LAYOUT(__u8, tree, btrfs_tree_owner) != settings.layout.btrfs_file_tree)
+	if (!(arguments[3] >> settings.layout.btrfs_delalloc_bit & 1))
 		return;
-	note_dirtier(arguments, ENCLOSING(tree, btrfs_inode_tree) + settings.layout.btrfs_vfs_inode,
-		     arguments[1], arguments[2], BYTES_WRITTEN);
+	__u64 inode = inode_of_btrfs_tree(arguments[0]);
+	if (inode)
+		note_dirtier(arguments, inode, arguments[1], arguments[2], BYTES_WRITTEN);
 }
 
 /* btrfs may hand a direct write to a worker, for its checksums. */

@@ -280,7 +280,15 @@ TASK_PROBE("raw_tp/ext4_mark_inode_dirty,writeback_dirty_inode_start", dirty_ino
 
 __u32 found_xfs_inode_offset;
 
-/* Without XFS's types, the inode is told by its pointer to its own cache. 0 if none has one. */
+/* Without a file system's types, an inode is told by its pointer to its own cache. */
+INLINE bool is_inode(__u64 address)
+{
+	struct inode *inode = AS(inode, address);
+	struct address_space *cache = (void *)inode + FIELD_OFFSET(inode->i_data);
+	return READ(inode, i_mapping) == cache && READ(cache, host) == inode;
+}
+
+/* 0 if none is found. */
 VERIFIED_ONCE __u64 inode_within_xfs(__u64 xfs_inode)
 {
 	if (settings.layout.xfs_vfs_inode >= 0)
@@ -289,9 +297,7 @@ VERIFIED_ONCE __u64 inode_within_xfs(__u64 xfs_inode)
 	{
 		if (*(volatile __u32 *)&found_xfs_inode_offset)
 			return xfs_inode + found_xfs_inode_offset;
-		struct inode *inode = AS(inode, xfs_inode + word * sizeof(__u64));
-		struct address_space *cache = (void *)inode + FIELD_OFFSET(inode->i_data);
-		if (READ(inode, i_mapping) == cache && READ(cache, host) == inode)
+		if (is_inode(xfs_inode + word * sizeof(__u64)))
 			found_xfs_inode_offset = word * sizeof(__u64);
 	}
 	return 0;

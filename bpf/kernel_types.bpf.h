@@ -467,6 +467,7 @@ enum cgroup_subsys_id {
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
 #define PF_WQ_WORKER 0x20
+#define PF_MEMALLOC 0x800
 #define PF_KTHREAD 0x200000
 #define MINOR_BITS 20
 #define S_IFMT 0170000

@@ -62,6 +62,8 @@ static void read_struct(struct kernel_types *types, const struct btf *btf,
 		types->numbers_disks = member_offset(btf, type, "diskseq") >= 0;
 	else if (strcmp(name, "request") == 0)
 		types->counts_passthrough = member_offset(btf, type, "rq_disk") >= 0;
+	else if (strcmp(name, "task_struct") == 0)
+		types->migration_disabled_offset = member_offset(btf, type, "migration_disabled");
 	else if (strcmp(name, "vm_fault") == 0)
 		types->keeps_fault_addresses = member_offset(btf, type, "real_address") >= 0;
 	for (size_t i = 0; i < ARRAY_SIZE(layout_fields); i++) {

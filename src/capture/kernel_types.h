@@ -11,6 +11,7 @@ struct kernel_types {
 	unsigned modules_read, modules_without_types; /* a bit for each module of interest */
 	struct kernel_layout layout;
 	unsigned opf_masks[FLAG_COUNT]; /* the kernel's bit for each flag; 0 if it has none */
+	int migration_disabled_offset;	/* in a task; -1 before 5.11 */
 	bool has_sleeping_ring_lock;	/* if the kernel is a real-time one */
 	bool plugs_zone_writes;
 	bool is_supported;   /* from 5.10 */

@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "capture/block_devices.h"
+#include "capture/bpf_features.h"
 #include "capture/probes.h"
 #include "capture/runtime_files.h"
 #include "capture/stacks/stacks.h"

@@ -3,6 +3,7 @@ recorder_sources += files(
   'argument_filter.c',
   'attachments.c',
   'block_devices.c',
+  'bpf_features.c',
   'capture.c',
   'container_names.c',
   'container_paths.c',

@@ -6,12 +6,12 @@
 #include <linux/capability.h>
 #include <malloc.h>
 #include <sys/mman.h>
-#include <sys/utsname.h>
 
 #include "base/cleanup.h"
 #include "base/privilege.h"
 #include "base/text.h"
 #include "basic_probes.skel.h"
+#include "capture/bpf_features.h"
 #include "capture/end_io_names.h"
 #include "capture/symbols/procfs.h"
 #include "probes.skel.h"
@@ -93,27 +93,6 @@ static const void *map_table(const struct bpf_map *map)
 	return table == MAP_FAILED ? NULL : table;
 }
 
-/* By loading one, since on arm64 the verifier accepted it before the JIT compiler did. */
-static bool kernel_has_atomic_exchange(void)
-{
-	const struct bpf_insn code[] = {
-		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0 },
-		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_10, BPF_REG_0, -8 },
-		{ BPF_STX | BPF_ATOMIC | BPF_DW, BPF_REG_10, BPF_REG_0, -8, BPF_XCHG },
-		{ BPF_JMP | BPF_EXIT },
-	};
-	AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", code,
-					  ARRAY_SIZE(code), NULL);
-	return fd >= 0;
-}
-
-bool kernel_is_real_time(void)
-{
-	struct utsname system;
-	uname(&system);
-	return strstr(system.version, "PREEMPT_RT");
-}
-
 bool kernel_can_record_waits(void)
 {
 	if (!kernel_is_real_time())
@@ -124,29 +103,27 @@ bool kernel_can_record_waits(void)
 	return !types.has_sleeping_ring_lock;
 }
 
-/* No type or field shows that tracepoints leave preemption on, as they do from 7.0. */
-static bool kernel_preempts_probes(void)
-{
-	struct utsname system;
-	uname(&system);
-	return strtol(system.release, NULL, 10) >= 7 || kernel_is_real_time();
-}
-
 /* Both builds have the same programs and maps, so one skeleton serves. */
 static struct error *open_skeleton(struct probes *probes)
 {
-	probes->is_basic = !probes->types.finds_mappings || !kernel_has_atomic_exchange() ||
-			   (secure_getenv("IOLEDGER_BASIC_PROBES") && !kernel_preempts_probes());
+	bool needs_basic = !probes->types.finds_mappings || !kernel_has_atomic_exchange();
+	probes->has_task_twins =
+		needs_basic ? kernel_is_real_time() : kernel_preempts_probes(&probes->types);
+	probes->is_basic =
+		needs_basic || (secure_getenv("IOLEDGER_BASIC_PROBES") && !probes->has_task_twins);
 	if (!(probes->skeleton = calloc(1, sizeof(*probes->skeleton))) ||
 	    probes_bpf__create_skeleton(probes->skeleton) != 0)
 		return error_no_memory();
 	struct bpf_object_skeleton *parts = probes->skeleton->skeleton;
+	LIBBPF_OPTS(bpf_object_open_opts, options);
 	if (probes->is_basic) {
+		/* Or libbpf would seek the types of 5.10 in modules, which takes CAP_SYS_ADMIN. */
+		options.btf_custom_path = KERNEL_BTF_PATH;
 		parts->data = (void *)basic_probes_bpf__elf_bytes(&parts->data_sz);
 		probes->namer.symbols = &probes->symbols;
 		TRY(kernel_symbols_refresh(&probes->symbols));
 	}
-	if (bpf_object__open_skeleton(parts, NULL) != 0)
+	if (bpf_object__open_skeleton(parts, &options) != 0)
 		return error_system(errno, "cannot open the probes");
 	return NULL;
 }
@@ -168,8 +145,8 @@ static void leave_out_needless(struct probes *probes)
 		tracepoint_arguments(&probes->types, "block_bio_queue") > 1;
 	VARIABLE(probes, rodata, request_events_have_queue) =
 		tracepoint_arguments(&probes->types, "block_rq_issue") > 1;
-	VARIABLE(probes, rodata, has_task_twins) = kernel_preempts_probes();
-	attachments_choose_twins(skeleton->obj, VARIABLE(probes, rodata, has_task_twins));
+	VARIABLE(probes, rodata, has_task_twins) = probes->has_task_twins;
+	attachments_choose_twins(skeleton->obj, probes->has_task_twins);
 }
 
 static struct error *prepare_stacks(struct probes *probes, enum stack_mode mode,

@@ -27,6 +27,7 @@ struct wait_probes {
 
 struct probes {
 	struct probes_bpf *skeleton;
+	bool has_task_twins;
 	bool is_basic; /* see bpf/features.bpf.h */
 	struct kernel_types types;
 	struct kernel_symbols symbols; /* only for the basic build */
@@ -53,7 +54,6 @@ struct probe_options {
 	int64_t wait_threshold_ns; /* UNKNOWN for no waits */
 };
 
-bool kernel_is_real_time(void);
 /* False where a ring's lock may sleep, which the scheduler's tracepoints must not. */
 bool kernel_can_record_waits(void);
 #define WAITS_NEED "need a newer real-time kernel, such as Linux 6.12"

@@ -82,6 +82,13 @@ static inline uint32_t place_of(const struct label_names *names, const struct io
 	return known(path) ? path : names->contexts[row->field[IO_CONTEXT]].pathless_place;
 }
 
+/* A walk over a thousand directories is one load on the disk, and so metadata is one place. */
+static inline uint32_t place_of_io(const struct label_names *names, const struct io_row *row)
+{
+	const struct io_context *context = &names->contexts[row->field[IO_CONTEXT]];
+	return context->kind == KIND_METADATA ? context->pathless_place : place_of(names, row);
+}
+
 static inline const char *place_path(const struct label_names *names, uint32_t place)
 {
 	return place < names->text_count ? pool_text(names->texts, place) : NULL;

@@ -45,7 +45,7 @@ static struct error *take_row(void *target, const struct io_row *row)
 			.file_offset_bytes = plausible(field[IO_FILE_OFFSET], 0, FARTHEST, UNKNOWN),
 			.seek_bytes = plausible(field[IO_SEEK], -FARTHEST, FARTHEST, UNKNOWN),
 			.context = player->replay->names->contexts[field[IO_CONTEXT]],
-			.place = place_of(player->replay->names, row),
+			.place = place_of_io(player->replay->names, row),
 			.weight = (float)row->weight,
 			.is_earliest = !row->merged,
 			.is_in_range = is_in_range,

@@ -59,8 +59,10 @@ struct error *select_place(struct explanation *explanation, struct selection *se
 	if (path && path[0] == '/' && kind == KIND_DATA && !explanation->names.has_container_files)
 		return select_name(selection, SELECT_PATH, "path", path);
 	bool is_containers = path && text_starts_with(path, CONTAINER_MARK);
-	TRY(select_equal(selection, "path", is_containers ? NULL : path));
-	if (is_containers || (!path && explanation->names.has_container_files))
+	bool has_any_path = !path && kind == KIND_METADATA;
+	if (!has_any_path)
+		TRY(select_equal(selection, "path", is_containers ? NULL : path));
+	if (is_containers || (!path && !has_any_path && explanation->names.has_container_files))
 		TRY(select_equal(selection, "container_path",
 				 path ? path + strlen(CONTAINER_MARK) : NULL));
 	if (path)

@@ -84,7 +84,7 @@ const struct kernel_limit_text kernel_limit_texts[LIMIT_COUNT] = {
 	[LIMIT_XFS] = { "xfs",
 			"The kernel has no BTF for XFS, so log writes may be charged to a kernel worker." },
 	[LIMIT_BTRFS] = { "btrfs",
-			  "The kernel has no BTF for btrfs, so direct and compressed I/O has no file, calls have no disk, and a page that several processes wrote is charged to the first." },
+			  "The kernel has no BTF for btrfs, so direct and compressed I/O has no file, and calls have no disk. From Linux 6.2, a page that several processes wrote is also charged to the first." },
 	[LIMIT_VOLUMES] = { "volumes",
 			    "The kernel has no BTF for dm or md, so data that a volume copies, as dm-crypt does, has no process or file, and a suspended volume is not recognized." },
 	[LIMIT_PARTITIONS] = { "partitions",

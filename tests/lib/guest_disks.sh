@@ -53,4 +53,5 @@ new_slow_disk() {
 	write_file "$directory/hw_queue_depth" "${2:-64}"
 	write_file "$directory/power" 1
 	DISK=/dev/${1:-slow}
+	! is_older_than 5.19 || DISK=/dev/nullb$(<"$directory/index")
 }

@@ -25,8 +25,10 @@ test_dwarf_needs_no_frame_pointers_and_no_binary_afterwards() {
 		10 app!_start;app!main;app!compact
 		100 app!_start;app!main;app!wal
 	EOF
+	local queuer=submit_bio_noacct_nocheck
+	! is_older_than 5.18 || queuer=submit_bio_checks
 	expect "SELECT count(*) FROM disk_io WHERE path = '~/direct' AND stack GLOB
-		'app!_start;libc.so.6!__libc_start_main;*;app!main;app!wal;libc.so.6!*write;kernel!entry_SYSCALL_64*;kernel!vfs_write;*;kernel!submit_bio_noacct_nocheck'" 100
+		'app!_start;libc.so.6!__libc_start_main;*;app!main;app!wal;libc.so.6!*write;kernel!entry_SYSCALL_64*;kernel!vfs_write;*;kernel!$queuer'" 100
 	local module=kernel
 	[[ ! -e /sys/module/ext4/initstate ]] || module=ext4
 	expect "SELECT count(*) FROM disk_io WHERE path = '~/direct' AND stack GLOB '*;$module!ext4_file_write_iter;*'" 110
@@ -42,7 +44,7 @@ test_dwarf_needs_no_frame_pointers_and_no_binary_afterwards() {
 		100 writer!_start;writer!main;writer!wal
 	EOF
 	expect_data process_name,attribution "writer|dirtier|480" "file = 'cached'"
-	expect_commit_stacks writer
+	kernel_lacks ext4 || expect_commit_stacks writer
 }
 
 test_fp_never_skips_a_caller() {

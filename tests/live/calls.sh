@@ -20,6 +20,10 @@ read|5015|1|0|EBADF"
 		expect "SELECT count(*), (SELECT value >= 20 FROM trace_info WHERE key = 'loss.faults_unplaced') FROM file_io WHERE io_type = 'fault'" "0|1"
 		return
 	fi
+	if kernel_lacks faults; then
+		expect "SELECT count(*) FROM file_io WHERE io_type = 'fault'" 0
+		return
+	fi
 	# On btrfs a fault also reads checksums.
 	local faults="FROM file_io c JOIN file_io_link USING (call_id) JOIN disk_io io USING (io_id)
 		WHERE c.path = '~/mapped' AND c.io_type = 'fault' AND io.kind = 'data'"
@@ -112,9 +116,11 @@ test_calls_through_an_overlay_and_on_a_device() {
 	as settler sync merged
 	as imager dd if="$DISK" of=/dev/null bs=4k skip=3 count=2 iflag=direct status=none
 	stop_recording
+	local directory="fsync|upper|0|1 "
+	! kernel_lacks overlayfs || directory=
 	expect "SELECT io_type, replace(path, '~/', ''), sum(size_bytes) / 1024, count(async_time_ns) = count(*) FROM file_io
 		WHERE process_name IN ('inside', 'settler') AND io_type != 'open' GROUP BY 1, 2" \
-		"fsync|upper|0|1 fsync|upper/copy|0|1 read|lower/base|1024|1 write|upper/copy|1024|1"
+		"${directory}fsync|upper/copy|0|1 read|lower/base|1024|1 write|upper/copy|1024|1"
 	expect "SELECT kind, file_offset_bytes, disk_read_bytes FROM file_io WHERE process_name = 'imager' AND io_type = 'read'" \
 		"raw|12288|4096 raw|16384|4096"
 }

@@ -2,6 +2,16 @@
 # shellcheck shell=bash source=tests/lib/disks.sh
 source "$ROOT/tests/lib/disks.sh"
 
+# lacks_btrfs_types FILE-SYSTEM: then direct and compressed I/O has no file.
+lacks_btrfs_types() {
+	[[ $1 == btrfs ]] && kernel_lacks btrfs
+}
+
+# expect_only_unnamed_writes KIB: of all that is not metadata.
+expect_only_unnamed_writes() {
+	expect "SELECT count(path), sum(size_bytes) / 1024 FROM disk_io_part WHERE io_type = 'write' AND kind IS NOT 'metadata'" "0|$1"
+}
+
 tree_adds_up() {
 	new_fs "$@"
 	mkdir -p "$MNT"/{a/b,c}
@@ -17,9 +27,14 @@ tree_adds_up() {
 	rm "$MNT/c/z"
 	sync -f "$MNT"
 	stop_recording
+	if lacks_btrfs_types "$1"; then
+		expect_data file,process_name,io_type "a/b/y|mapper|read|4096 a/x|cat|read|8192"
+		expect_only_unnamed_writes 2048
+		return
+	fi
 	expect_data file,process_name,io_type,deleted "a/b/y|mapper|read|0|4096 a/x|cat|read|0|8192 c/z|dd|write|1|2048"
 	expect_data "io_mode IN ('buffered', 'readahead'),io_mode = 'direct'" "0|1|2048 1|0|12288"
-	expect "SELECT max(file_offset_bytes + size_bytes) / 1024 FROM disk_io_part WHERE path NOT NULL GROUP BY path" "4096 8192 2048"
+	expect "SELECT max(file_offset_bytes + size_bytes) / 1024 FROM disk_io_part WHERE kind = 'data' GROUP BY path" "4096 8192 2048"
 	local tree
 	tree=$(ioledger summary t.db --by path_tree --columns size --format csv --subtotals)
 	expect_contains "the tree" "$tree" "$MNT/a,12582912"
@@ -51,7 +66,7 @@ small_files_keep_their_bytes() {
 	stop_recording
 	expect "SELECT count(*), count(path), min(bytes), max(bytes), group_concat(DISTINCT process_name) FROM (SELECT path, process_name,
 		sum(size_bytes) AS bytes FROM disk_io_part WHERE kind = 'data' GROUP BY 1, 2)" "2000|2000|4096|4096|split"
-	expect "SELECT count(*) FROM disk_io WHERE path NOT NULL AND size_bytes > 4096" 0
+	expect "SELECT count(*) FROM disk_io WHERE kind = 'data' AND path NOT NULL AND size_bytes > 4096" 0
 }
 
 # Not asked of btrfs, which on 6.1 hands the files to the disk one by one.
@@ -97,6 +112,41 @@ test_du_reads_only_metadata_on_xfs() {
 
 test_du_reads_only_metadata_on_btrfs() {
 	du_reads_only_metadata btrfs
+}
+
+# Only the directory's own tree is listed or searched, so each process has one right answer.
+metadata_reads_name_their_directory() {
+	new_fs "$1"
+	local name
+	for name in listed searched other; do
+		mkdir -p "$MNT/top/$name"
+		(cd "$MNT/top/$name" && seq -f 'a-name-long-enough-to-fill-many-blocks-%g' 600 | xargs touch)
+	done
+	mkdir "$MNT"/{upper,work}
+	remount
+	mount_at "$WORK/merged" -t overlay -o "lowerdir=$MNT/top/other,upperdir=$MNT/upper,workdir=$MNT/work" overlay
+	stat "$MNT"/top/{listed,searched} >/dev/null
+	start_recording
+	as lister ls -f "$MNT/top/listed" >/dev/null
+	as searcher stat "$MNT"/top/searched/a-name-long-enough-to-fill-many-blocks-{1..600..7} >/dev/null
+	as layered ls -f merged >/dev/null
+	stop_recording
+	expect "SELECT DISTINCT process_name, replace(path, '~/', ''), kind, file_offset_bytes, io_mode FROM disk_io_part
+		WHERE io_type = 'read' ORDER BY 1" "layered|NULL|metadata|NULL|NULL lister|top/listed|metadata|NULL|NULL searcher|top/searched|metadata|NULL|NULL"
+	expect_contains "the tree" "$(ioledger summary t.db --by path_tree --type read --columns size --format csv --subtotals)" \
+		"$MNT/top,$(query "SELECT sum(size_bytes) FROM disk_io_part WHERE process_name IN ('lister', 'searcher')")"
+}
+
+test_metadata_reads_name_their_directory_on_ext4() {
+	metadata_reads_name_their_directory ext4
+}
+
+test_metadata_reads_name_their_directory_on_xfs() {
+	metadata_reads_name_their_directory xfs
+}
+
+test_metadata_reads_name_their_directory_on_btrfs() {
+	metadata_reads_name_their_directory btrfs
 }
 
 put() {
@@ -213,6 +263,10 @@ deleted_is_right_while_open() {
 	xfs_io -T -d -c 'pwrite -q 0 8k' -c "flink $MNT/linked" "$MNT"
 	stop_recording
 	exec 3<&- 4<&-
+	if lacks_btrfs_types "$1"; then
+		expect_only_unnamed_writes 16
+		return
+	fi
 	expect_data "iif(file GLOB '#*', 'linked', file),deleted" "linked|0|8 open|1|4 replaced|1|4"
 }
 
@@ -242,6 +296,10 @@ test_btrfs_subvolumes_and_compression() {
 	as deflater cp --reflink=never "$MNT/text" "$MNT/two/text"
 	sync -f "$MNT"
 	stop_recording
+	if lacks_btrfs_types btrfs; then
+		expect_data file,process_name "one/f|first|1024"
+		return
+	fi
 	expect_data file,process_name "one/f|first|1024 two/f|second|1024" "file GLOB '*/f'"
 	expect "SELECT replace(path, '~/', ''), io_type, process_name, sum(size_bytes) < 1048576 FROM disk_io_part
 		WHERE kind = 'data' AND coalesce(path, '') NOT GLOB '*/f' GROUP BY 1, 2, 3" "text|read|inflater|1 two/text|write|deflater|1"
@@ -277,6 +335,12 @@ mixed_load_is_named() {
 		AND NOT (process_name IS 'khugepaged' AND io_type = 'read' AND path IS '~/mmap')")
 	echo "measured: $1 on $(uname -r): $right of $total data bytes right, ${wrong%.0} wrong"
 	expect_equal "wrongly named bytes" "$wrong" 0.0
+	if lacks_btrfs_types "$1"; then
+		expect "SELECT count(DISTINCT path || io_type) >= 6 FROM disk_io_part WHERE kind = 'data'" 1
+		expect "SELECT count(*) FROM disk_io_part WHERE path IS NULL AND kind IS NOT 'metadata' AND io_type = 'read'
+			AND process_name IN ('read', 'mmap', 'uring')" 0
+		return
+	fi
 	((right * 1000 >= total * 999)) || fail "only $right of $total bytes are named"
 	expect "SELECT count(DISTINCT path || io_type), count(*) = count(file_offset_bytes) FROM disk_io_part WHERE kind = 'data'" "12|1"
 }

@@ -24,6 +24,8 @@ preempt_fully() {
 test_a_twin_stands_in_for_a_preempted_probe() {
 	new_fs ext4
 	preempt_fully
+	# The kernel's version must not matter.
+	ioledger() { setarch --uname-2.6 ioledger "$@"; }
 	start_recording
 	preempt_writes
 	stop_recording
@@ -34,8 +36,11 @@ test_a_twin_stands_in_for_a_preempted_probe() {
 test_a_skipped_probe_with_no_twin_is_a_loss() {
 	new_fs ext4
 	preempt_fully
-	# It takes the kernel for one that preempts no probe.
-	setarch --uname-2.6 ioledger start --name "$RECORDING" --disk "$DISK" -o t.db
+	# Without this member, it takes the kernel for one that preempts no probe.
+	LC_ALL=C sed 's/migration_disabled/migration_withheld/' /sys/kernel/btf/vmlinux >types
+	mount --bind types /sys/kernel/btf/vmlinux
+	defer umount --lazy /sys/kernel/btf/vmlinux
+	ioledger start --name "$RECORDING" --disk "$DISK" -o t.db
 	defer ioledger stop --name "$RECORDING"
 	preempt_writes
 	expect_failure 0 "lack a time" ioledger stop --name "$RECORDING"

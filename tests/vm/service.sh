@@ -18,10 +18,10 @@ expect_confined() {
 	local pid
 	pid=$(property MainPID)
 	expect_equal "its program" "$(readlink "/proc/$pid/exe")" /usr/bin/ioledger
-	# Bits 38 and 39 are CAP_PERFMON and CAP_BPF.
+	# Bits 34, 38 and 39 are CAP_SYSLOG, CAP_PERFMON and CAP_BPF.
 	expect_equal "its user, capabilities and seccomp mode" \
 		"$(awk '/^(Uid|CapEff|CapBnd|Seccomp):/ { print $2 }' "/proc/$pid/status" | xargs)" \
-		"$(id -u ioledger) 000000c000000000 000000c000000000 2"
+		"$(id -u ioledger) 000000c400000000 000000c400000000 2"
 	expect_equal "its limits" "$(status_has ^Limited || true)" ""
 }
 

@@ -81,6 +81,27 @@ test_no_kind_of_recorder_is_swapped_or_paged_out() {
 	done
 }
 
+# Every kernel before 5.17 takes this build, whose types of 5.10 the others lack.
+test_the_basic_probes_need_only_the_units_capabilities() {
+	new_fs ext4
+	share_program
+	chmod 777 .
+	local granted=+bpf,+perfmon
+	start_with() {
+		IOLEDGER_BASIC_PROBES=1 prlimit --memlock=unlimited setpriv --reuid=4001 --regid=4001 --clear-groups \
+			--inh-caps="$1" --ambient-caps="$1" ./ioledger start --name "$RECORDING" --disk "$DISK" -o t.db
+	}
+	# Where probes are preempted, that build is never used.
+	if is_older_than 7.0 && ! is_real_time; then
+		expect_failure 1 CAP_SYSLOG start_with "$granted"
+	fi
+	start_with "$granted,+syslog"
+	defer ioledger stop --name "$RECORDING"
+	fill "$MNT/f" 1 conv=fsync
+	ioledger stop --name "$RECORDING"
+	expect_data file,process_name "f|dd|1024"
+}
+
 # These kernels refuse a write through a mapping on a full btrfs, whatever is allocated.
 test_the_reserve_is_held_on_btrfs() {
 	expect_reserve_is_held_on btrfs

@@ -11,6 +11,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "pause.h"
+
 #define PAGE_BYTES 4096
 #define CODE_ADDRESS ((void *)0x10000000)
 
@@ -37,14 +39,6 @@ static void write_map(const char *mode, const char *text)
 	FILE *map = fopen(path, mode);
 	if (!map || fprintf(map, "%s\n", text) < 0 || fclose(map) != 0)
 		err(1, "%s", path);
-}
-
-static void pause_at(const char *fifo)
-{
-	int waited = open(fifo, O_RDONLY);
-	if (read(waited, page, sizeof(page)) <= 0)
-		err(1, "%s", fifo);
-	close(waited);
 }
 
 int main(int count, char **words)

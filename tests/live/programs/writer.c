@@ -13,6 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "pause.h"
+
 #define PAGE_BYTES 4096
 #define FRAME __attribute__((noinline)) static
 
@@ -90,14 +92,6 @@ FRAME void *plug_in(const char *path)
 }
 
 /* Until the test has written a line to the FIFO. */
-static void pause_at(const char *fifo)
-{
-	int waited = open(fifo, O_RDONLY);
-	if (read(waited, page, sizeof(page)) <= 0)
-		err(1, "%s", fifo);
-	close(waited);
-}
-
 int main(int count, char **words)
 {
 	if (count < 3)
