@@ -245,6 +245,9 @@ TAKES_POINTER int attribute_to_log_force(struct probe_origin *origin, __u64 iclo
 	struct work_item work = current_work();
 	if (!origin || !work.function || end_io_of(work.function) != WORK_XFS_CHECKPOINT)
 		return 0;
+	/* Without XFS's types, nothing tells whether somebody forced the checkpoint. */
+	if (settings.layout.xfs_checkpoint_sequence < 0)
+		attribute(origin, 0, ATTRIBUTION_UNKNOWN);
 	__u64 sequence = READ_LAYOUT(__u64, ENCLOSING(work.address, xfs_checkpoint_work),
 				     xfs_checkpoint_sequence);
 	const struct log_force *force = log_force_slot(

@@ -80,9 +80,9 @@ const struct loss_counter loss_counters[LOSS_COUNT] = {
 
 const struct kernel_limit_text kernel_limit_texts[LIMIT_COUNT] = {
 	[LIMIT_EXT4] = { "ext4",
-			 "The kernel has no BTF for ext4, so journal commits have no process." },
+			 "The kernel has no BTF for ext4, so journal commits have no process, nor have the pages of a dirty file that a second process maps for writing." },
 	[LIMIT_XFS] = { "xfs",
-			"The kernel has no BTF for XFS, so log writes may be charged to a kernel worker." },
+			"The kernel has no BTF for XFS, so the log writes that a kernel worker makes have no process." },
 	[LIMIT_BTRFS] = { "btrfs",
 			  "The kernel has no BTF for btrfs, so direct and compressed I/O has no file, and calls have no disk. From Linux 6.2, a page that several processes wrote is also charged to the first." },
 	[LIMIT_VOLUMES] = { "volumes",

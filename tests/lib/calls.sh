@@ -14,3 +14,8 @@ expect_links_add_up() {
 	expect "SELECT count(*) FROM (SELECT io_id, sum(caused_bytes) AS bytes FROM file_io_link GROUP BY 1)
 		LEFT JOIN disk_io USING (io_id) WHERE bytes > size_bytes OR size_bytes IS NULL" 0
 }
+
+expect_calls_without_a_disk() {
+	expect "SELECT count(*) > 20, count(disk), sum(path || '/' NOT LIKE '~/%') FROM file_io" "1|0|0"
+	expect_links_add_up
+}

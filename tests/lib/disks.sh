@@ -28,6 +28,11 @@ kernel_lacks() {
 	((lacks))
 }
 
+# lacks_btrfs_types FILE-SYSTEM: then direct and compressed I/O has no file, and calls have no disk.
+lacks_btrfs_types() {
+	[[ $1 == btrfs ]] && kernel_lacks btrfs
+}
+
 # await WHAT COMMAND...: until it succeeds.
 await() {
 	local what=$1 deadline=$((SECONDS + 90))

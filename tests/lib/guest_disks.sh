@@ -28,6 +28,20 @@ new_null_disk() {
 	DISK=/dev/nullb0
 }
 
+# As new_null_disk, but it keeps what is written. Before 6.0 only configfs can ask for that.
+new_memory_disk() {
+	local directory=/sys/kernel/config/nullb/nullb0 setting
+	modprobe null_blk nr_devices=0
+	defer rmmod null_blk
+	mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
+	mkdir $directory
+	defer rmdir $directory
+	for setting in size=1024 memory_backed=1 "$@" power=1; do
+		write_file "$directory/${setting%=*}" "${setting#*=}"
+	done
+	DISK=/dev/nullb0
+}
+
 two_writers() {
 	as eight dd if=/dev/zero of="$MNT/a" bs=1M count=8 status=none
 	as four dd if=/dev/zero of="$MNT/b" bs=1M count=4 oflag=direct conv=fsync status=none

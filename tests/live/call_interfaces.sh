@@ -2,6 +2,14 @@
 # shellcheck shell=bash source=tests/lib/calls.sh
 source "$ROOT/tests/lib/calls.sh"
 
+# Sets ENGINES to the interfaces whose operations t.db must have. It has none of any other.
+find_engines() {
+	ENGINES=(libaio io_uring)
+	kernel_lacks io_uring || return 0
+	ENGINES=(libaio)
+	expect "SELECT count(*) FROM file_io WHERE interface = 'io_uring'" 0
+}
+
 copies_and_ranges() {
 	as copier make-calls copy "$MNT/source" >"$MNT/copy"
 	as cloner xfs_io -f -c syncfs -c "copy_range -s 512k -l 256k $MNT/source" -c fsync "$MNT/twin"
@@ -21,6 +29,11 @@ copy_file_range|read|source|10000|7000|0|0 copy_file_range|write|copy|10000|7000
 	local cloned="clone|0|262144"
 	[[ $1 != ext4 ]] || cloned="read|262144|262144 write|262144|262144"
 	expect "SELECT io_type, size_bytes, result $copies = 'cloner' ORDER BY call_id" "$cloned"
+	if kernel_lacks faults; then
+		expect "SELECT io_type, file_offset_bytes, requested_bytes FROM file_io WHERE path = '~/ranges'
+			AND io_type IN ('msync', 'sync_file_range') AND waited_count" "sync_file_range|0|4096"
+		return
+	fi
 	# btrfs writes all of the file for an msync.
 	if [[ $1 == btrfs ]]; then
 		expect "SELECT file_offset_bytes, waited_count FROM file_io WHERE io_type = 'msync'" "4202496|NULL"
@@ -46,7 +59,8 @@ operations() {
 
 expect_operations() {
 	local engine
-	for engine in libaio io_uring; do
+	find_engines
+	for engine in "${ENGINES[@]}"; do
 		expect "SELECT io_type, count(*), sum(size_bytes) FROM file_io WHERE interface = '$engine' AND process_name = '$engine'
 			AND io_type IN ('read', 'write') GROUP BY 1" \
 			"$(jq -r '.jobs[0] | "read|\(.read.total_ios)|\(.read.io_bytes) write|\(.write.total_ios)|\(.write.io_bytes)"' $engine.json)"
@@ -114,6 +128,10 @@ interfaces_on() {
 	operations
 	changes
 	stop_recording
+	if lacks_btrfs_types "$1"; then
+		expect_calls_without_a_disk
+		return
+	fi
 	expect_copies_and_ranges "$1"
 	expect_operations
 	expect_changes "$1"
@@ -156,7 +174,10 @@ test_deep_queues_agree_with_fio() {
 	deep durable libaio "$MNT/direct" --direct=1 --rw=randwrite --sync=dsync --bs=64k
 	deep raw libaio "$DISK" --direct=1 --rw=read --offset=1m --readonly
 	stop_recording
-	for name in native fixed vectored cold scattered forced buffered durable raw; do
+	local names=(native durable raw)
+	find_engines
+	((${#ENGINES[@]} == 1)) || names+=(fixed vectored cold scattered forced buffered)
+	for name in "${names[@]}"; do
 		local mine="FROM file_io WHERE process_name = '$name' AND interface NOT NULL AND io_type != 'fsync'"
 		# fio's clock starts earlier and stops later.
 		expect "SELECT count(*), sum(size_bytes), sum(requested_bytes), sum(elapsed_time_ns) < $(jq '.jobs[0] |
@@ -167,7 +188,7 @@ test_deep_queues_agree_with_fio() {
 	done
 	expect "SELECT DISTINCT disk_read_bytes + disk_written_bytes, waited_count FROM file_io
 		WHERE process_name IN ('native', 'fixed', 'vectored', 'raw') AND interface NOT NULL" "4096|1"
-	expect "SELECT process_name, 100 * sum(hit_size_bytes) / sum(size_bytes), count(*) - count(hit_size_bytes) FROM file_io
+	((${#ENGINES[@]} == 1)) || expect "SELECT process_name, 100 * sum(hit_size_bytes) / sum(size_bytes), count(*) - count(hit_size_bytes) FROM file_io
 		WHERE process_name IN ('cold', 'scattered', 'forced', 'fixed') AND io_type = 'read' GROUP BY 1" "cold|50|0 fixed|0|0 forced|0|0 scattered|0|0"
 	expect "SELECT count(*) FROM file_io c JOIN file_io_link USING (call_id) JOIN disk_io io USING (io_id) WHERE c.process_name = 'raw'
 		AND c.io_type = 'read' AND c.file_offset_bytes - min_offset_bytes NOT BETWEEN 0 AND io.size_bytes - 1" 0
@@ -181,6 +202,11 @@ test_a_chain_keeps_its_links_apart_and_counts_what_reports_no_end() {
 	remount
 	start_recording --file-io
 	make-calls chain "$MNT/f"
+	if is_older_than 6.0; then
+		stop_recording
+		find_engines
+		return
+	fi
 	stop_recording calls
 	expect "SELECT io_type, file_offset_bytes, result, disk_read_bytes FROM file_io WHERE interface = 'io_uring' ORDER BY start_time_ns" \
 		"read|0|4096|4096 read|65536|8192|8192 write|0|-9|0 fdatasync|NULL|-125|0"
@@ -193,10 +219,12 @@ test_a_snapshot_links_operations_on_a_partition() {
 	await "the partition" test -b "${DISK}p1"
 	ioledger start --name "$RECORDING" --keep 1m --disk "$DISK" --file-io
 	defer ioledger stop --name "$RECORDING"
-	deep raw io_uring "${DISK}p1" --direct=1 --rw=write
+	local engine=io_uring
+	! is_older_than 6.0 || engine=libaio
+	deep raw $engine "${DISK}p1" --direct=1 --rw=write
 	ioledger snapshot --name "$RECORDING" -o t.db
 	expect "SELECT count(*), sum(caused_bytes), sum(c.file_offset_bytes + 2048 * 512 BETWEEN min_offset_bytes AND max_offset_bytes)
-		FROM file_io c JOIN file_io_link USING (call_id) JOIN disk_io USING (io_id) WHERE interface = 'io_uring'" "1024|4194304|1024"
+		FROM file_io c JOIN file_io_link USING (call_id) JOIN disk_io USING (io_id) WHERE interface = '$engine'" "1024|4194304|1024"
 }
 
 test_operations_held_by_the_disk_take_fios_time() {
@@ -214,7 +242,8 @@ test_operations_held_by_the_disk_take_fios_time() {
 	fsfreeze --unfreeze "$MNT"
 	wait "${pids[@]}"
 	stop_recording
-	for engine in libaio io_uring; do
+	find_engines
+	for engine in "${ENGINES[@]}"; do
 		expect "SELECT count(*), avg(elapsed_time_ns) / $(jq .jobs[0].write.lat_ns.mean $engine.json) BETWEEN 0.9 AND 1.01
 			FROM file_io WHERE interface = '$engine'" "8|1"
 	done

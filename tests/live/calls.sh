@@ -53,6 +53,7 @@ calls_of_each_speed() {
 	rm "$MNT/brief"
 }
 
+# expect_calls_of_each_speed FILE-SYSTEM
 expect_calls_of_each_speed() {
 	local reads="FROM file_io WHERE io_type = 'read' AND size_bytes > 0 AND process_name"
 	local writes="FROM file_io WHERE io_type = 'write' AND process_name"
@@ -71,7 +72,10 @@ expect_calls_of_each_speed() {
 		"$(query "SELECT max(complete_time_ns) FROM disk_io_part WHERE path = '~/final' AND io_type = 'write'")"
 	expect "SELECT sum(caused_bytes) FROM file_io_link WHERE call_id IN (SELECT call_id $writes = 'lazy')
 		AND io_id IN (SELECT io_id FROM disk_io_part WHERE path = '~/final')" 200704
-	expect "SELECT count(*), sum(async_time_ns = thread_time_ns), min(disk_written_bytes) >= 4096, min(waited_count) >= 2
+	# A commit that has no process is linked to no call.
+	local least_waited=2
+	[[ $1 != ext4 ]] || ! kernel_lacks ext4 || least_waited=1
+	expect "SELECT count(*), sum(async_time_ns = thread_time_ns), min(disk_written_bytes) >= 4096, min(waited_count) >= $least_waited
 		$writes = 'durable'" "10|10|1|1"
 	expect "SELECT disk_written_bytes, start_time_ns + async_time_ns <= (SELECT end_time_ns FROM file_io
 		WHERE process_name = 'scattered' AND io_type = 'fsync') $writes = 'scattered' ORDER BY call_id" "4096|1 4096|1 8192|1"
@@ -89,8 +93,12 @@ calls_on() {
 	calls_of_each_form
 	calls_of_each_speed
 	stop_recording
+	if lacks_btrfs_types "$1"; then
+		expect_calls_without_a_disk
+		return
+	fi
 	expect_calls_of_each_form
-	expect_calls_of_each_speed
+	expect_calls_of_each_speed "$1"
 	expect_links_add_up
 }
 

@@ -23,6 +23,13 @@ overwritten_pages_are_shared() {
 	sync "$MNT/rewritten"
 	store two "$MNT/rewritten"
 	sync -f "$MNT"
+	if [[ $1 == ext4 ]] && is_older_than 5.11; then
+		stop_recording owners
+		kernel_lacks ext4
+		expect_data file,process_name,attribution \
+			"mixed|NULL|NULL|1024 rewritten|one|dirtier|1024 rewritten|two|dirtier|1024 stored|NULL|NULL|1024 written|NULL|shared|1024"
+		return
+	fi
 	stop_recording
 	expect_data file,process_name,attribution \
 		"mixed|NULL|shared|1024 rewritten|one|dirtier|1024 rewritten|two|dirtier|1024 stored|NULL|shared|1024 written|NULL|shared|1024"
@@ -77,7 +84,10 @@ test_a_kernel_thread_that_writes_is_the_dirtier() {
 	fill "$DISK" 4 oflag=direct
 	sync -f "$MNT"
 	stop_recording
-	expect_data "file,substr(process_name, 1, 7)" "image|kworker|4096 image|maker|4096" "io_type = 'write'"
+	# Until 5.14 each loop device had a thread of its own.
+	local thread=kworker
+	! is_older_than 5.14 || thread=${DISK##*/}
+	expect_data "file,substr(process_name, 1, 7)" "image|$thread|4096 image|maker|4096" "io_type = 'write'"
 }
 
 # ext4 hands back the pages whose blocks it may not allocate yet, and jbd2 dirties what it has committed.
@@ -148,10 +158,12 @@ asynchronous_dsync_owns_its_flushes() {
 	start_recording
 	quiet_fio writer --filename="$MNT/f" --rw=write --bs=4k --size=40k --fallocate=native --direct=1 --sync=dsync --ioengine=libaio --thread
 	stop_recording
+	local owner=writer
+	[[ $1 != ext4 ]] || ! kernel_lacks ext4 || owner=NULL
 	# A commit that the timer began is the kernel's own, so only those between the writes count.
 	expect "SELECT process_name, count(*) >= 9 FROM disk_io_part WHERE (io_type = 'flush' OR kind = 'journal')
 		AND io_id BETWEEN (SELECT min(io_id) FROM disk_io WHERE file_offset_bytes = 4096)
-		AND (SELECT max(io_id) FROM disk_io WHERE kind = 'data') GROUP BY 1" "writer|1"
+		AND (SELECT max(io_id) FROM disk_io WHERE kind = 'data') GROUP BY 1" "$owner|1"
 }
 
 test_asynchronous_dsync_owns_its_flushes_on_ext4() {
@@ -167,6 +179,10 @@ grow_checkpoint() {
 	touch "$MNT"/"$1"{1..1000}
 }
 
+expect_workers_log_writes_have_no_process() {
+	expect "SELECT count(*) > 0, count(process) FROM disk_io_part WHERE kind = 'journal' AND submitter GLOB 'kworker*'" "1|0"
+}
+
 test_a_kernel_thread_that_syncs_owns_its_xfs_log_writes() {
 	new_fs xfs
 	RECORDED=("$DISK")
@@ -177,6 +193,10 @@ test_a_kernel_thread_that_syncs_owns_its_xfs_log_writes() {
 	grow_checkpoint f
 	fill "$DISK" 1 oflag=direct conv=fsync
 	stop_recording
+	if kernel_lacks xfs; then
+		expect_workers_log_writes_have_no_process
+		return
+	fi
 	expect "SELECT count(*) > 0 FROM disk_io_part WHERE kind = 'journal' AND attribution = 'fsync' AND process_name GLOB 'kworker*'" 1
 }
 
@@ -193,6 +213,10 @@ test_an_xfs_log_write_goes_to_the_force_that_needed_it() {
 	grow_checkpoint g
 	as caller xfs_io -f -c 'pwrite -q 0 4k' -c fsync "$MNT/f"
 	stop_recording
+	if kernel_lacks xfs; then
+		expect_workers_log_writes_have_no_process
+		return
+	fi
 	expect "SELECT process_name, max(attribution = 'fsync') FROM disk_io_part WHERE kind = 'journal'
 		AND io_id > (SELECT io_id FROM disk_io WHERE kind = 'data') GROUP BY 1" "caller|1"
 }

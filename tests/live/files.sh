@@ -2,11 +2,6 @@
 # shellcheck shell=bash source=tests/lib/disks.sh
 source "$ROOT/tests/lib/disks.sh"
 
-# lacks_btrfs_types FILE-SYSTEM: then direct and compressed I/O has no file.
-lacks_btrfs_types() {
-	[[ $1 == btrfs ]] && kernel_lacks btrfs
-}
-
 # expect_only_unnamed_writes KIB: of all that is not metadata.
 expect_only_unnamed_writes() {
 	expect "SELECT count(path), sum(size_bytes) / 1024 FROM disk_io_part WHERE io_type = 'write' AND kind IS NOT 'metadata'" "0|$1"

@@ -50,7 +50,7 @@ serve_nfs() {
 	write_file $caches/auth.unix.gid/channel "0 $never 0"
 	write_file $caches/nfsd.export/channel "guest $MNT $never $root_export 0 0 0"
 	write_file $caches/nfsd.fh/channel "guest 1 \\x00000000 $never $MNT"
-	write_file nfsd/versions "-3 +4"
+	write_file nfsd/versions "-2 -3 +4"
 	write_file nfsd/nfsv4gracetime 10
 	write_file nfsd/portlist "tcp 2049"
 	write_file nfsd/threads 1
@@ -85,7 +85,7 @@ test_fscrypt_keeps_process_and_file() {
 }
 
 test_zone_appends_have_their_file_and_place() {
-	new_null_disk zoned=1 zone_size=16 gb=1 memory_backed=1 blocksize=4096
+	new_memory_disk zoned=1 zone_size=16 blocksize=4096
 	MNT=$WORK/mnt
 	mkfs.btrfs -q -d single -m single "$DISK" >/dev/null
 	mount_at "$MNT" "$DISK"
@@ -107,7 +107,7 @@ test_zone_appends_have_their_file_and_place() {
 
 # dd reports the errno that the kernel makes of each status.
 test_late_statuses_have_the_kernels_errno() {
-	new_null_disk zoned=1 zone_size=1 gb=1 zone_max_active=1 memory_backed=1
+	new_memory_disk zoned=1 zone_size=1 zone_max_active=1
 	start_recording
 	dd if=/dev/zero of="$DISK" bs=4k count=1 oflag=direct status=none
 	expect_failure 1 "Value too large" as refused dd if=/dev/zero of="$DISK" bs=4k seek=256 count=1 oflag=direct status=none

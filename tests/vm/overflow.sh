@@ -27,9 +27,9 @@ test_requests_that_find_no_room_lack_an_issue_time() {
 	local i jobs=()
 	for i in 0 1 2 3; do
 		new_slow_disk "slow$i" 10000 40
-		write_file "/sys/block/slow$i/queue/io_timeout" 600000
+		write_file "/sys/block/${DISK##*/}/queue/io_timeout" 600000
 		# A scheduler would pass on only 256 at a time.
-		write_file "/sys/block/slow$i/queue/scheduler" none
+		write_file "/sys/block/${DISK##*/}/queue/scheduler" none
 		RECORDED[i]=$DISK
 		jobs+=(--name=deep --filename="$DISK")
 	done

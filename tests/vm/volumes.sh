@@ -188,7 +188,7 @@ test_a_disk_and_a_module_that_come_mid_recording() {
 	rmmod xfs 2>/dev/null || true
 	RECORDED=(nullb0)
 	TARGET=all start_recording
-	new_null_disk memory_backed=1 gb=1
+	new_memory_disk
 	DEVICE=$DISK new_fs xfs
 	fill "$MNT/f" 1 conv=fsync
 	fill "$MNT/gone" 1 oflag=direct
