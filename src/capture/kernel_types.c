@@ -144,6 +144,13 @@ struct error *kernel_types_load(struct kernel_types *types)
 	return NULL;
 }
 
+/* These have never moved, and the probes believe only a bio that they have seen queued. */
+static void assume_multipath_layout(struct kernel_layout *layout)
+{
+	layout->dm_request_bio = 0;
+	layout->dm_request_clone = layout->dm_original_request = 2 * sizeof(void *);
+}
+
 void kernel_types_refresh(struct kernel_types *types)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(modules); i++) {
@@ -156,6 +163,8 @@ void kernel_types_refresh(struct kernel_types *types)
 		struct btf *btf = btf__parse_raw_split(path, types->vmlinux);
 		if (!btf) {
 			types->modules_without_types |= 1U << i;
+			if (strcmp(modules[i].name, "dm_mod") == 0)
+				assume_multipath_layout(&types->layout);
 			continue;
 		}
 		read_types(types, btf, btf__type_cnt(types->vmlinux));

@@ -164,6 +164,10 @@ test_volumes_and_disks_that_are_replaced_are_kept_apart() {
 		[[ $name == second ]] || { rmmod null_blk && new_null_disk gb=2; }
 	done
 	ioledger stop --name "$RECORDING"
+	if kernel_lacks disks; then
+		expect "SELECT process_name, volume, disk FROM disk_io WHERE io_type = 'write'" "first|dm-0|nullb0 second|dm-0|nullb0"
+		return
+	fi
 	expect "SELECT process_name, volume.model, volume.size_bytes >> 20, disk.size_bytes >> 30, disk = 'nullb0', volume = 'dm-0'
 		FROM disk_io JOIN device volume ON volume.name = volume JOIN device disk ON disk.name = disk WHERE io_type = 'write'" \
 		"first|first|5|1|0|0 second|second|6|2|1|1"
@@ -189,7 +193,7 @@ test_dm_multipath_keeps_process_and_file() {
 	local volume=${DEVICE##*/}
 	expect_data process_name,file,disk,volume "eight|a|sda|$volume|8192 four|b|sda|$volume|4096 retried|c|sdb|$volume|1024"
 	expect "SELECT DISTINCT state, volume_time_ns NOT NULL FROM disk_io" "complete|1"
-	expect "SELECT count(*) > 0 FROM disk_io WHERE io_type = 'flush' AND process_name = 'four'" 1
+	kernel_lacks ext4 || expect "SELECT count(*) > 0 FROM disk_io WHERE io_type = 'flush' AND process_name = 'four'" 1
 	expect "SELECT count(*), sum(abs(kernel - traced) > slack) FROM reconciliation WHERE disk = (SELECT id FROM device WHERE name = 'sdb')" "7|0"
 	check-derived t.db
 }
@@ -234,7 +238,8 @@ new_nvme_paths() {
 	mkdir -p $top/subsystems/far/namespaces/1
 	defer rmdir $top/subsystems/far/namespaces/1 $top/subsystems/far
 	write_file $top/subsystems/far/attr_allow_any_host 1
-	write_file $top/subsystems/far/attr_serial far
+	# Old kernels take it as a hexadecimal number.
+	write_file $top/subsystems/far/attr_serial fafa
 	write_file $top/subsystems/far/namespaces/1/device_path "$DEVICE"
 	write_file $top/subsystems/far/namespaces/1/enable 1
 	for port in 1 2; do
@@ -250,13 +255,13 @@ new_nvme_paths() {
 	delete_controllers() {
 		local serial
 		for serial in /sys/class/nvme/*/serial; do
-			[[ $(<"$serial") != far* ]] || write_file "${serial%/*}/delete_controller" 1
+			[[ $(<"$serial") != fafa* ]] || write_file "${serial%/*}/delete_controller" 1
 		done
 	}
 	defer delete_controllers
-	has_both_paths() { nvme_disk far && (($(grep -c " $(basename "${DISK%n*}")c" /proc/diskstats) == 2)); }
+	has_both_paths() { nvme_disk fafa && (($(grep -c " $(basename "${DISK%n*}")c" /proc/diskstats) == 2)); }
 	await "the paths" eval '(has_both_paths)'
-	nvme_disk far
+	nvme_disk fafa
 	await "the disk" blockdev --rereadpt "$DISK"
 	mapfile -t RECORDED < <(grep -o "$(basename "${DISK%n*}")c[0-9n]*" /proc/diskstats)
 }

@@ -69,7 +69,9 @@ test_a_profile_is_the_same_beside_a_recording() {
 	start_recording --stacks --file-io
 	expect_output profile_of_faults <alone
 	# This one asks for build ids, and many kernels then flag our records too.
-	perf record --output=perf.data --quiet --all-cpus --buildid-mmap --synth=no --no-bpf-event --event dummy -- \
+	local build_ids=--buildid-mmap
+	! is_older_than 5.12 || build_ids=--no-buildid
+	perf record --output=perf.data --quiet --all-cpus $build_ids --synth=no --no-bpf-event --event dummy -- \
 		"$PROGRAMS/writer" "$MNT/f" direct compact
 	ioledger stop --name "$RECORDING"
 	expect_stacks f <<<"10 writer!_start;writer!main;writer!compact"
