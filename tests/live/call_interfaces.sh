@@ -57,15 +57,17 @@ operations() {
 	as submitter make-calls submit "$MNT/libaio"
 }
 
+# expect_operations FILE-SYSTEM
 expect_operations() {
-	local engine
+	local engine syncs_cause_io=1
+	[[ $1 != ext4 ]] || ! kernel_lacks ext4 || syncs_cause_io=0
 	find_engines
 	for engine in "${ENGINES[@]}"; do
 		expect "SELECT io_type, count(*), sum(size_bytes) FROM file_io WHERE interface = '$engine' AND process_name = '$engine'
 			AND io_type IN ('read', 'write') GROUP BY 1" \
 			"$(jq -r '.jobs[0] | "read|\(.read.total_ios)|\(.read.io_bytes) write|\(.write.total_ios)|\(.write.io_bytes)"' $engine.json)"
 		expect "SELECT max(result), sum(disk_count) > 0, max(waited_count) > 0 FROM file_io
-			WHERE interface = '$engine' AND io_type = 'fsync'" "0|1|1"
+			WHERE interface = '$engine' AND io_type = 'fsync'" "0|$syncs_cause_io|1"
 	done
 	expect "SELECT count(*) FROM file_io c WHERE interface IN ('libaio', 'io_uring') AND (
 		coalesce(thread_time_ns, cpu_time_ns, ready_time_ns, disk_time_ns) NOT NULL OR elapsed_time_ns IS NULL
@@ -133,7 +135,7 @@ interfaces_on() {
 		return
 	fi
 	expect_copies_and_ranges "$1"
-	expect_operations
+	expect_operations "$1"
 	expect_changes "$1"
 	expect_links_add_up
 }

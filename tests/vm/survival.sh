@@ -63,7 +63,7 @@ test_no_kind_of_recorder_is_swapped_or_paged_out() {
 	local names=("top-$!" unit started)
 	in_cgroup prlimit --memlock="$(sed -n 's/^LimitMEMLOCK=infinity/unlimited/p' "$unit")" \
 		choom --adjust "$(sed -n 's/^OOMScoreAdjust=//p' "$unit")" -- \
-		setpriv --reuid=4001 --regid=4001 --clear-groups --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon \
+		setpriv --reuid=4001 --regid=4001 --clear-groups --inh-caps=+bpf,+perfmon,+syslog --ambient-caps=+bpf,+perfmon,+syslog \
 		./ioledger record --name unit --disk "$DISK" --keep 60s
 	(echo $BASHPID >"$CGROUP/cgroup.procs" && ioledger start --name started --disk "$DISK" -o t.db)
 	defer ioledger stop --name started
