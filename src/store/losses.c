@@ -100,7 +100,7 @@ const struct kernel_limit_text kernel_limit_texts[LIMIT_COUNT] = {
 	[LIMIT_IO_URING] = { "io_uring",
 			     "On this kernel, file I/O leaves out the operations of io_uring." },
 	[LIMIT_OVERLAY] = { "overlayfs",
-			    "The kernel has no BTF for overlayfs, so file I/O leaves out calls on an overlay's directories." },
+			    "The kernel has no BTF for overlayfs, so its files have no container path, and file I/O leaves out calls on its directories." },
 };
 
 int64_t count_losses(const int64_t losses[LOSS_COUNT], enum loss_effect effect)

@@ -14,12 +14,14 @@ test_a_container_has_its_own_paths_and_pids() {
 	as outsider dd if=/dev/zero of="$MNT/volume/host" bs=4k count=1 status=none
 	sync -f "$MNT"
 	stop_recording
-	expect_data file,container_path "image/etc/base|/etc/base|256 upper/app.log|/app.log|256 volume/direct|/data/direct|64 \
+	local base=/etc/base log=/app.log
+	! kernel_lacks overlayfs || base=NULL log=NULL
+	expect_data file,container_path "image/etc/base|$base|256 upper/app.log|$log|256 volume/direct|/data/direct|64 \
 volume/host|NULL|4 volume/renamed|/data/renamed|4" "file NOT GLOB '*busybox'"
 	expect "SELECT DISTINCT path, container_pid, pid != container_pid FROM disk_io_part WHERE path GLOB '~/volume/*' ORDER BY 1" \
 		"$MNT/volume/direct|$(<"$MNT/volume/renamed")|1 $MNT/volume/host|NULL|NULL $MNT/volume/renamed|1|1"
 	expect "SELECT DISTINCT path, container_path FROM file_io WHERE io_type = 'write' AND process_name = 'dd' ORDER BY 1" \
-		"$MNT/upper/app.log|/app.log $MNT/volume/direct|/data/direct"
+		"$MNT/upper/app.log|$log $MNT/volume/direct|/data/direct"
 }
 
 test_writeback_has_the_path_after_the_container_has_gone() {

@@ -31,7 +31,7 @@ tree_adds_up() {
 	expect_data "io_mode IN ('buffered', 'readahead'),io_mode = 'direct'" "0|1|2048 1|0|12288"
 	expect "SELECT max(file_offset_bytes + size_bytes) / 1024 FROM disk_io_part WHERE kind = 'data' GROUP BY path" "4096 8192 2048"
 	local tree
-	tree=$(ioledger summary t.db --by path_tree --columns size --format csv --subtotals)
+	tree=$(ioledger summary t.db --where "kind = 'data'" --by path_tree --columns size --format csv --subtotals)
 	expect_contains "the tree" "$tree" "$MNT/a,12582912"
 	expect_contains "the tree" "$tree" "$MNT/a/b,4194304"
 	expect_contains "the tree" "$tree" "$MNT/c/z,2097152"
