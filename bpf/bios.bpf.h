@@ -252,7 +252,9 @@ INLINE void bio_was_split(const __u64 *arguments, bool twin)
 	if (!rest || rest->sector != front->bi_iter.bi_sector || size >= rest->size)
 		return;
 	__u64 address = address_of(front);
-	bool is_untyped = settings.volumes_lack_types && rest->role == ROLE_VOLUME;
+	/* dm-multipath takes requests, so its bios are split as a disk's are. */
+	bool is_untyped = settings.volumes_lack_types && rest->role == ROLE_VOLUME &&
+			  !bio_disk(front)->queue->mq_ops;
 	/* dm splits off what it has sent on already. See also inherit_by_vectors(). */
 	struct bio_state *piece =
 		is_untyped && is_mapped_device(*(__u32 *)bio_disk(front)->disk_name) ?

@@ -25,10 +25,11 @@ test_dwarf_needs_no_frame_pointers_and_no_binary_afterwards() {
 		10 app!_start;app!main;app!compact
 		100 app!_start;app!main;app!wal
 	EOF
-	local queuer=submit_bio_noacct_nocheck
+	local entry=entry_SYSCALL_64 queuer=submit_bio_noacct_nocheck
+	[[ $(uname -m) == x86_64 ]] || entry=el0t_64_sync
 	! is_older_than 5.18 || queuer=submit_bio_checks
 	expect "SELECT count(*) FROM disk_io WHERE path = '~/direct' AND stack GLOB
-		'app!_start;libc.so.6!__libc_start_main;*;app!main;app!wal;libc.so.6!*write;kernel!entry_SYSCALL_64*;kernel!vfs_write;*;kernel!$queuer'" 100
+		'app!_start;libc.so.6!__libc_start_main;*;app!main;app!wal;libc.so.6!*write;kernel!$entry*;kernel!vfs_write;*;kernel!$queuer'" 100
 	local module=kernel
 	[[ ! -e /sys/module/ext4/initstate ]] || module=ext4
 	expect "SELECT count(*) FROM disk_io WHERE path = '~/direct' AND stack GLOB '*;$module!ext4_file_write_iter;*'" 110
@@ -67,5 +68,8 @@ test_fp_never_skips_a_caller() {
 	EOF
 	expect "SELECT count(*) > 0, min(stack GLOB '*!main;writer-fp!commit;*') FROM disk_io_part
 		WHERE kind = 'journal' AND process_name = 'writer-fp'" "1|1"
-	expect_stacks without <<<"3 BROKEN;writer!roomy"
+	# arm64 keeps a return address in a register.
+	local caller=
+	[[ $(uname -m) == x86_64 ]] || caller='writer!main;'
+	expect_stacks without <<<"3 BROKEN;${caller}writer!roomy"
 }

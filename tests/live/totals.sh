@@ -20,7 +20,9 @@ fio_reconciles() {
 		--direct=1 --bsrange=4k-128k --fsync=16 --group_reporting "${jobs[@]}"
 	umount "$MNT"
 	stop_recording
-	expect "SELECT count(*) FROM disk_io WHERE state = 'unfinished' OR init_time_ns + issue_time_ns IS NULL OR process IS NULL AND attribution IS NOT 'shared'" 0
+	local has_no_owner="process IS NULL AND attribution IS NOT 'shared'"
+	! kernel_lacks ext4 || has_no_owner+=" AND coalesce(submitter, '') NOT GLOB 'jbd2/*'"
+	expect "SELECT count(*) FROM disk_io WHERE state = 'unfinished' OR init_time_ns + issue_time_ns IS NULL OR $has_no_owner" 0
 	expect "SELECT count(*) > 0 FROM disk_io WHERE io_type = 'flush'" 1
 	expect "SELECT max(qd_init) > 4 FROM disk_io" 1
 	expect_data process_name,file,io_type "$(awk -F';' '{ r += $6; w += $47 } END { print "fio|f|read|" r, "fio|f|write|" w }' fio.out)"

@@ -16,7 +16,7 @@ test_blktrace_and_perf_see_the_same_requests() {
 	fill "$MNT/f" 4
 	umount "$MNT"
 	mount_at /sys/kernel/debug -t debugfs none
-	mount_at /sys/kernel/tracing -t tracefs none
+	mountpoint -q /sys/kernel/tracing || mount_at /sys/kernel/tracing -t tracefs none
 	cat >workload <<-EOF
 		mount ${MOUNT_ARGUMENTS[*]} $MNT
 		fio --output=/dev/null --filename=$MNT/f --size=4M --ioengine=libaio --direct=1 --fsync=8 --iodepth=16 \

@@ -190,6 +190,8 @@ test_a_disk_and_a_module_that_come_mid_recording() {
 	TARGET=all start_recording
 	new_memory_disk
 	DEVICE=$DISK new_fs xfs
+	# There each new module has it read /proc/kallsyms again, which takes a guest seconds.
+	! is_older_than 5.17 || let_recorder_catch_up
 	fill "$MNT/f" 1 conv=fsync
 	fill "$MNT/gone" 1 oflag=direct
 	rm "$MNT/gone"
