@@ -52,7 +52,7 @@ operations() {
 	local engine
 	for engine in libaio io_uring; do
 		quiet_fio $engine --ioengine=$engine --filename="$MNT/$engine" --size=256k --bs=8k --rw=rw --direct=1 \
-			--iodepth=8 --iodepth_batch=4 --iodepth_batch_complete=4 --fsync=4 --output=$engine.json --output-format=json
+			--iodepth=8 --iodepth_batch=4 --iodepth_batch_complete=4 --fsync=4 --output="$engine.json" --output-format=json
 	done
 	as submitter make-calls submit "$MNT/libaio"
 }
@@ -65,7 +65,7 @@ expect_operations() {
 	for engine in "${ENGINES[@]}"; do
 		expect "SELECT io_type, count(*), sum(size_bytes) FROM file_io WHERE interface = '$engine' AND process_name = '$engine'
 			AND io_type IN ('read', 'write') GROUP BY 1" \
-			"$(jq -r '.jobs[0] | "read|\(.read.total_ios)|\(.read.io_bytes) write|\(.write.total_ios)|\(.write.io_bytes)"' $engine.json)"
+			"$(jq -r '.jobs[0] | "read|\(.read.total_ios)|\(.read.io_bytes) write|\(.write.total_ios)|\(.write.io_bytes)"' "$engine.json")"
 		expect "SELECT max(result), sum(disk_count) > 0, max(waited_count) > 0 FROM file_io
 			WHERE interface = '$engine' AND io_type = 'fsync'" "0|$syncs_cause_io|1"
 	done
@@ -183,8 +183,8 @@ test_deep_queues_agree_with_fio() {
 		local mine="FROM file_io WHERE process_name = '$name' AND interface NOT NULL AND io_type != 'fsync'"
 		# fio's clock starts earlier and stops later.
 		expect "SELECT count(*), sum(size_bytes), sum(requested_bytes), sum(elapsed_time_ns) < $(jq '.jobs[0] |
-			[.read, .write | .lat_ns.mean * .total_ios] | add * 1.01' $name.json) $mine" \
-			"$(jq -r '.jobs[0] | (.read.io_bytes + .write.io_bytes) as $bytes | "\(.read.total_ios + .write.total_ios)|\($bytes)|\($bytes)|1"' $name.json)"
+			[.read, .write | .lat_ns.mean * .total_ios] | add * 1.01' "$name.json") $mine" \
+			"$(jq -r '.jobs[0] | (.read.io_bytes + .write.io_bytes) as $bytes | "\(.read.total_ios + .write.total_ios)|\($bytes)|\($bytes)|1"' "$name.json")"
 		expect "SELECT sum(caused_bytes) FROM file_io_link link WHERE call_id IN (SELECT call_id $mine)
 			AND (SELECT kind FROM disk_io WHERE io_id = link.io_id) IN ('data', 'raw')" 4194304
 	done
@@ -246,7 +246,7 @@ test_operations_held_by_the_disk_take_fios_time() {
 	stop_recording
 	find_engines
 	for engine in "${ENGINES[@]}"; do
-		expect "SELECT count(*), avg(elapsed_time_ns) / $(jq .jobs[0].write.lat_ns.mean $engine.json) BETWEEN 0.9 AND 1.01
+		expect "SELECT count(*), avg(elapsed_time_ns) / $(jq .jobs[0].write.lat_ns.mean "$engine.json") BETWEEN 0.9 AND 1.01
 			FROM file_io WHERE interface = '$engine'" "8|1"
 	done
 	expect_equal "slow calls" "$(ioledger explain t.db --format json | jq 'map(select(.name | startswith("slow-call"))) | length')" 0
