@@ -47,7 +47,7 @@ bool kernel_preempts_probes(const struct kernel_types *types)
 	const struct bpf_insn code[] = {
 		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_get_current_task },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_3, BPF_REG_0 },
-		{ BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_3, .imm = types->migration_disabled_offset },
+		{ BPF_ALU64 | BPF_ADD, BPF_REG_3, .imm = types->migration_disabled_offset },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_2, .imm = sizeof(migration_disabled) },
 		{ BPF_LD | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_VALUE, .imm = map },
 		{ 0 },
