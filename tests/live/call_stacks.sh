@@ -33,9 +33,12 @@ test_dwarf_needs_no_frame_pointers_and_no_binary_afterwards() {
 	local module=kernel
 	[[ ! -e /sys/module/ext4/initstate ]] || module=ext4
 	expect "SELECT count(*) FROM disk_io WHERE path = '~/direct' AND stack GLOB '*;$module!ext4_file_write_iter;*'" 110
+	local ordinary='10 writer!_start;writer!main;writer!compact' first_two
+	first_two=$ordinary$'\n1 writer!_start;writer!main;writer!on_signal'
+	# arm64's kernel gives no call frame information for the return from a signal handler.
+	[[ $(uname -m) == x86_64 ]] || first_two=$'1 BROKEN;?!?;writer!on_signal\n'$ordinary
 	expect_stacks ways <<-EOF
-		10 writer!_start;writer!main;writer!compact
-		1 writer!_start;writer!main;writer!on_signal
+		$first_two
 		3 writer!_start;writer!main;writer!roomy
 		2 writer!in_thread
 	EOF

@@ -73,6 +73,8 @@ test_containerd_names_pods_for_a_daemon_set() {
 test_podman_names_its_containers_and_keeps_the_annotations_of_cri_o() {
 	local podman=(podman --conmon "$RUNTIMES/usr/bin/conmon" --runtime "$RUNTIMES/usr/bin/crun" --storage-driver overlay
 		--cgroup-manager cgroupfs --events-backend none)
+	# With --rm its overlay ignores fsync, and a cached file is gone before it is written.
+	local SCRIPT=${SCRIPT/conv=fsync/oflag=direct}
 	prepare /var/lib/containers
 	local run=(run --rm --network none --pids-limit 0 --ulimit host --volume "$MNT/volume:/data")
 	mount_at /etc/containers --bind "$RUNTIMES/etc/containers"

@@ -71,7 +71,11 @@ test_no_kind_of_recorder_is_swapped_or_paged_out() {
 		RECORDING=$name await "the recorder $name" let_recorder_catch_up
 	done
 	# It fails once it has taken all that it can.
-	echo 1G >"$CGROUP/memory.reclaim" || true
+	if is_older_than 5.19; then
+		echo 0 >"$CGROUP/memory.high" && echo max >"$CGROUP/memory.high"
+	else
+		echo 1G >"$CGROUP/memory.reclaim" || true
+	fi
 	(($(figure "/proc/$bystander/status" VmSwap:) > 0)) || fail "nothing was swapped"
 	for name in "${names[@]}"; do
 		pid=$(RECORDING=$name recorder_pid)
