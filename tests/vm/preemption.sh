@@ -42,7 +42,9 @@ test_a_skipped_probe_with_no_twin_is_a_loss() {
 	defer umount --lazy /sys/kernel/btf/vmlinux
 	ioledger start --name "$RECORDING" --disk "$DISK" -o t.db
 	defer ioledger stop --name "$RECORDING"
-	preempt_writes
+	# A run may happen to preempt none. The kernel's own count tells.
+	has_skipped() { preempt_writes && bpftool prog show | grep recursion_misses; }
+	await "a skipped probe" has_skipped
 	expect_failure 0 "lack a time" ioledger stop --name "$RECORDING"
 	expect "SELECT value > 0 FROM trace_info WHERE key = 'loss.probe_skipped'" 1
 }
