@@ -1,5 +1,5 @@
-// Usage: java Writer FILE READY GO
-// Warms up, writes to the FIFO READY, waits for the FIFO GO, appends 5 pages to FILE, and waits again.
+// Usage: java Writer FILE READY GO END
+// Warms up, writes to the FIFO READY, waits for the FIFO GO, appends 5 pages to FILE, and waits for END.
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -29,7 +29,7 @@ public class Writer {
 			new FileInputStream(arguments[2]).read();
 			serve(out, 5);
 			out.getFD().sync();
-			new FileInputStream(arguments[2]).read();
+			new FileInputStream(arguments[3]).read();
 		}
 	}
 }

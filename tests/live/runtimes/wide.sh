@@ -54,19 +54,19 @@ test_python_3_14() {
 
 # run_java FILE OPTION...: its map is dumped once it has warmed up.
 run_java() {
-	in_background java -cp . -Xbatch -XX:-Inline "${@:2}" Writer "$MNT/$1" ready go
+	in_background java -cp . -Xbatch -XX:-Inline "${@:2}" Writer "$MNT/$1" ready go end
 	defer rm -f "/tmp/perf-$!.map"
 	timeout 90 cat ready
 	jcmd $! Compiler.perfmap >/dev/null
 	resume go
 	await_stored "$1"
-	resume go
+	resume end
 	wait $!
 }
 
 test_the_jvm() {
 	javac -d . "$SOURCES/Writer.java"
-	mkfifo ready go
+	mkfifo ready go end
 	new_fs ext4
 	local mode wanted='BROKEN|!JavaMain|Writer[.]|^[?]'
 	local methods='jit!void Writer.serve(java.io.FileOutputStream, int);jit!void Writer.commit(java.io.FileOutputStream, int);jit!void Writer.appendPages(java.io.FileOutputStream, int)'
