@@ -28,18 +28,24 @@ new_null_disk() {
 	DISK=/dev/nullb0
 }
 
-# As new_null_disk, but it keeps what is written. Before 6.0 only configfs can ask for that.
-new_memory_disk() {
-	local directory=/sys/kernel/config/nullb/nullb0 setting
-	modprobe null_blk nr_devices=0
-	defer rmmod null_blk
+# configure_null_disk NAME SETTING=VALUE...: one of 1 GiB, through configfs. Sets DISK.
+configure_null_disk() {
+	local directory=/sys/kernel/config/nullb/$1 setting
 	mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
-	mkdir $directory
-	defer rmdir $directory
-	for setting in size=1024 memory_backed=1 "$@" power=1; do
+	mkdir "$directory"
+	defer rmdir "$directory"
+	for setting in size=1024 "${@:2}" power=1; do
 		write_file "$directory/${setting%=*}" "${setting#*=}"
 	done
-	DISK=/dev/nullb0
+	DISK=/dev/$1
+	! is_older_than 5.19 || DISK=/dev/nullb$(<"$directory/index")
+}
+
+# As new_null_disk, but it keeps what is written. Before 6.0 only configfs can ask for that.
+new_memory_disk() {
+	modprobe null_blk nr_devices=0
+	defer rmmod null_blk
+	configure_null_disk nullb0 memory_backed=1 "$@"
 }
 
 two_writers() {
@@ -55,17 +61,5 @@ await_child() {
 
 # new_slow_disk [NAME [DEPTH [SECONDS]]]: each of its I/Os takes 12 s, or that long. It is zoned, which spares it the search for partitions.
 new_slow_disk() {
-	local directory=/sys/kernel/config/nullb/${1:-slow}
-	mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
-	mkdir "$directory"
-	defer rmdir "$directory"
-	write_file "$directory/zoned" 1
-	write_file "$directory/zone_nr_conv" 1
-	write_file "$directory/size" 1024
-	write_file "$directory/irqmode" 2
-	write_file "$directory/completion_nsec" "${3:-12}000000000"
-	write_file "$directory/hw_queue_depth" "${2:-64}"
-	write_file "$directory/power" 1
-	DISK=/dev/${1:-slow}
-	! is_older_than 5.19 || DISK=/dev/nullb$(<"$directory/index")
+	configure_null_disk "${1:-slow}" zoned=1 zone_nr_conv=1 irqmode=2 "completion_nsec=${3:-12}000000000" "hw_queue_depth=${2:-64}"
 }

@@ -18,11 +18,11 @@ freeze() {
 }
 
 test_every_sleep_is_counted_whatever_the_threshold() {
-	local threshold switches at_start
+	local threshold switches at_start=0
 	new_fs ext4
 	fill "$MNT/f" 8 oflag=direct
 	# In a guest, a program also sleeps for each of its libraries, which lie on no disk.
-	at_start=$(as reader time -f %w dd if="$MNT/f" of=/dev/null count=0 status=none 2>&1)
+	! in_guest || at_start=$(as reader time -f %w dd if="$MNT/f" of=/dev/null count=0 status=none 2>&1)
 	for threshold in 0 1s; do
 		start_recording --wait-threshold $threshold
 		switches=$(as reader time -f %w dd if="$MNT/f" of=/dev/null bs=16k iflag=direct status=none 2>&1)

@@ -70,10 +70,10 @@ test_no_kind_of_recorder_is_swapped_or_paged_out() {
 	for name in "${names[@]}"; do
 		RECORDING=$name await "the recorder $name" let_recorder_catch_up
 	done
-	# It fails once it has taken all that it can.
 	if is_older_than 5.19; then
 		echo 0 >"$CGROUP/memory.high" && echo max >"$CGROUP/memory.high"
 	else
+		# It fails once it has taken all that it can.
 		echo 1G >"$CGROUP/memory.reclaim" || true
 	fi
 	(($(figure "/proc/$bystander/status" VmSwap:) > 0)) || fail "nothing was swapped"

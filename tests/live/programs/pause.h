@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+/* Until the test has written a line to the FIFO. */
 static void pause_at(const char *fifo)
 {
 	char line[64];

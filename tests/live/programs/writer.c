@@ -91,7 +91,6 @@ FRAME void *plug_in(const char *path)
 	return library;
 }
 
-/* Until the test has written a line to the FIFO. */
 int main(int count, char **words)
 {
 	if (count < 3)
