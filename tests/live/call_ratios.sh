@@ -3,7 +3,9 @@
 source "$ROOT/tests/lib/disks.sh"
 PATH=$PATH:$BUILD/tests/live/programs
 
+# fincore leaves out pages that readahead has not filled yet.
 resident_bytes() {
+	await "readahead to end" awk '{ exit $9 }' "/sys/block/${DISK##*/}/stat"
 	fincore --bytes --noheadings --raw --output RES "$MNT/$1"
 }
 
