@@ -77,6 +77,24 @@ CREATE TABLE file_total (
 
 CREATE TABLE file_total_gap (first_io INTEGER PRIMARY KEY, last_io INTEGER NOT NULL);
 
+-- A run of requests. longest_ns is the longest time from an init to the time of its row.
+CREATE TABLE segment (
+    first_io INTEGER PRIMARY KEY, last_io INTEGER NOT NULL, first_ns INTEGER NOT NULL,
+    last_ns INTEGER NOT NULL, longest_ns INTEGER NOT NULL
+);
+
+-- The totals of a segment, without its merged requests. A segment has them for all of its contexts,
+-- or for none. latencies has a little-endian 16-bit count for each step from first_step, and
+-- offset_bits a bit for each cell: see src/store/histograms.h.
+CREATE TABLE segment_total (
+    segment INTEGER NOT NULL, context INTEGER NOT NULL, count INTEGER NOT NULL,
+    merged INTEGER NOT NULL, timed INTEGER NOT NULL, size_bytes INTEGER, io_time_ns INTEGER,
+    io_time_max_ns INTEGER, service_ns INTEGER, busy_ns INTEGER, peak_depth INTEGER,
+    first_step INTEGER, offset_count INTEGER, min_bytes INTEGER, max_bytes INTEGER,
+    first_offset_io INTEGER, last_offset_io INTEGER, first_bytes INTEGER, last_bytes INTEGER,
+    latencies BLOB, offset_bits BLOB, PRIMARY KEY (segment, context)
+) WITHOUT ROWID;
+
 -- The requests that a call caused or waited for.
 CREATE TABLE link (
     call INTEGER NOT NULL, io INTEGER NOT NULL, caused INTEGER, waited INTEGER, caused_bytes INTEGER,

@@ -27,9 +27,10 @@ static void choose_scale(struct panel *panel, struct plot *plot)
 	int64_t min_bytes = INT64_MAX, max_bytes = 0;
 	for (size_t i = 0; i < panel->graphs->column_count; i++) {
 		const struct offset_column *column = &panel->disk->columns[i];
-		plot->io_count += column->count;
-		min_bytes = column->count ? MIN(min_bytes, column->min_bytes) : min_bytes;
-		max_bytes = MAX(max_bytes, column->max_bytes);
+		plot->io_count += column->range.count;
+		min_bytes =
+			column->range.count ? MIN(min_bytes, column->range.min_bytes) : min_bytes;
+		max_bytes = MAX(max_bytes, column->range.max_bytes);
 	}
 	if (!plot->io_count)
 		return;
@@ -70,13 +71,14 @@ static void fill_column(struct plot *plot, const struct offset_column *column, u
 			uint8_t *cells)
 {
 	memset(layers, 0, plot->row_count * sizeof(*layers));
-	for (int64_t cell = column->min_bytes >> column->shift;
-	     column->count && cell <= column->max_bytes >> column->shift; cell++) {
+	for (int64_t cell = column->range.min_bytes >> column->range.shift;
+	     column->range.count && cell <= column->range.max_bytes >> column->range.shift;
+	     cell++) {
 		uint16_t present = column->layers[cell % OFFSET_CELLS];
 		if (!present)
 			continue;
-		int64_t from = MAX(cell << column->shift, column->min_bytes);
-		int64_t to = MIN(((cell + 1) << column->shift) - 1, column->max_bytes);
+		int64_t from = MAX(cell << column->range.shift, column->range.min_bytes);
+		int64_t to = MIN(((cell + 1) << column->range.shift) - 1, column->range.max_bytes);
 		for (int row = offset_row(plot, to), last = offset_row(plot, from); row <= last;
 		     row++)
 			layers[row] |= present;
@@ -130,20 +132,20 @@ static void draw_seeks(const struct plot *plot, bool across_gaps)
 		"stroke-linejoin=\"round\" opacity=\"%.2f\" d=\"",
 		(panel->graphs->has_highlight ? 0.3 : 1) * (across_gaps ? 0.42 : 0.2));
 	for (size_t i = 0, last = SIZE_MAX; i < panel->graphs->column_count; i++) {
-		if (!all[i].count)
+		if (!all[i].range.count)
 			continue;
 		bool joins = last != SIZE_MAX && (last + 1 < i) == across_gaps;
 		if (joins && across_gaps)
 			fprintf(panel->file, "M%d %d", column_x(panel, last),
-				offset_y(plot, all[last].last_bytes));
+				offset_y(plot, all[last].range.last_bytes));
 		if (joins || !across_gaps)
 			fprintf(panel->file, "%c%d %d", joins ? 'L' : 'M', column_x(panel, i),
-				offset_y(plot, all[i].first_bytes));
-		if (!across_gaps && all[i].count > 2)
-			fprintf(panel->file, "V%dV%d", offset_y(plot, all[i].min_bytes),
-				offset_y(plot, all[i].max_bytes));
-		if (!across_gaps && all[i].count > 1)
-			fprintf(panel->file, "V%d", offset_y(plot, all[i].last_bytes));
+				offset_y(plot, all[i].range.first_bytes));
+		if (!across_gaps && all[i].range.count > 2)
+			fprintf(panel->file, "V%dV%d", offset_y(plot, all[i].range.min_bytes),
+				offset_y(plot, all[i].range.max_bytes));
+		if (!across_gaps && all[i].range.count > 1)
+			fprintf(panel->file, "V%d", offset_y(plot, all[i].range.last_bytes));
 		last = i;
 	}
 	fputs("\"/>\n", panel->file);

@@ -1,45 +1,5 @@
 #include "query/bins.h"
 
-#define SECTOR_SHIFT 9
-
-static void widen_cells(struct offset_column *column, int64_t min_bytes, int64_t max_bytes)
-{
-	int shift = column->shift;
-	while ((max_bytes >> shift) - (min_bytes >> shift) >= OFFSET_CELLS)
-		shift++;
-	if (shift > column->shift && column->count) {
-		uint16_t wider[OFFSET_CELLS] = { 0 };
-		for (int64_t cell = column->min_bytes >> column->shift;
-		     cell <= column->max_bytes >> column->shift; cell++)
-			wider[(cell >> (shift - column->shift)) % OFFSET_CELLS] |=
-				column->layers[cell % OFFSET_CELLS];
-		memcpy(column->layers, wider, sizeof(wider));
-	}
-	column->shift = shift;
-	column->min_bytes = min_bytes;
-	column->max_bytes = max_bytes;
-}
-
-void column_add(struct offset_column *column, int64_t offset_bytes, int64_t size_bytes, int layer)
-{
-	if (offset_bytes < 0 || offset_bytes > INT64_MAX / 4 || size_bytes > INT64_MAX / 4)
-		return;
-	int64_t end_bytes = offset_bytes + MAX(size_bytes, 1) - 1;
-	if (!column->count) {
-		column->shift = SECTOR_SHIFT;
-		column->last_bytes = offset_bytes;
-		widen_cells(column, offset_bytes, end_bytes);
-	} else if (offset_bytes < column->min_bytes || end_bytes > column->max_bytes) {
-		widen_cells(column, MIN(offset_bytes, column->min_bytes),
-			    MAX(end_bytes, column->max_bytes));
-	}
-	column->count++;
-	column->first_bytes = offset_bytes;
-	for (uint64_t cell = offset_bytes >> column->shift, last = end_bytes >> column->shift;
-	     cell <= last; cell++)
-		column->layers[cell % OFFSET_CELLS] |= 1 << layer;
-}
-
 /*
  * An I/O is owed what the busy clock and plain time moved while it was in flight within a bar. So
  * its layer is debited their readings as it is added, and credited them as it leaves.

@@ -1,5 +1,6 @@
 /* Fills a pivot's groups, on several threads or from the stored totals. */
 #include "query/parallel.h"
+#include "query/single_rows.h"
 #include "query/spread.h"
 
 struct known_group {
@@ -16,7 +17,8 @@ struct worker {
 	struct known_group *known_groups;
 	enum io_field known_by;
 	bool groups_by_context;
-	bool spreads;
+	bool spreads, reads_segments;
+	struct row_cutter cutter;
 	int64_t key[MAX_LEVELS];
 	struct group *last_group; /* of that key: neighbouring rows often share one */
 };
@@ -58,8 +60,10 @@ static struct error *add_row(void *target, const struct io_row *row)
 	const struct filter *filter = worker->pass->filter;
 	if (!filter_admits(filter, row))
 		return NULL;
-	struct group *group = find_group(worker, row);
-	if (!group)
+	struct group *group;
+	if (worker->cutter.due_count)
+		TRY(row_cutter_find(&worker->cutter, &worker->groups, row, worker->key, &group));
+	else if (!(group = find_group(worker, row)))
 		return error_no_memory();
 	const struct plan *plan = worker->pass->plan;
 	if (!group->row_count++)
@@ -68,10 +72,7 @@ static struct error *add_row(void *target, const struct io_row *row)
 		const struct measure *measure = &plan->measures.items[i];
 		if (row->request && measure->share_index)
 			continue;
-		if (measure->is_spread && known(row->field[IO_BUSY]) &&
-		    straddles(worker->pass, row))
-			TRY(tally_add(&group->tallies[i], measure, 0));
-		else if (measure->aggregate == AGGREGATE_RATIO)
+		if (measure->aggregate == AGGREGATE_RATIO)
 			tally_add_ratio(&group->tallies[i],
 					column_value(measure->column, filter->source, row),
 					measure->column->get_divisor(measure->column->slots,
@@ -101,14 +102,35 @@ static bool totals_hold(const struct measure *measure)
 	return column->traits & COLUMN_IN_TOTALS && measure_is_sum(measure);
 }
 
-static bool totals_suffice(const struct pivot_pass *pass)
+static bool totals_hold_all(const struct pivot_pass *pass)
 {
 	vector_for_each(measure, &pass->plan->measures) {
 		if (!totals_hold(measure))
 			return false;
 	}
-	return trace_tables[pass->plan->table].has_totals && names_decide_group(pass->plan) &&
-	       !filter_limits_time(pass->filter) && filter_tests_only_names(pass->filter);
+	return trace_tables[pass->plan->table].has_totals && filter_tests_only_names(pass->filter);
+}
+
+static bool needs_files(const struct pivot_pass *pass)
+{
+	return pass->plan->needs.labels & file_labels || filter_tests_files(pass->filter);
+}
+
+static bool totals_suffice(const struct pivot_pass *pass)
+{
+	return totals_hold_all(pass) && names_decide_group(pass->plan) &&
+	       !filter_limits_time(pass->filter);
+}
+
+static bool segments_suffice(const struct pivot_pass *pass)
+{
+	for (size_t i = 0; i < pass->plan->level_count; i++) {
+		const struct level *level = &pass->plan->levels[i];
+		if (!(level->column->traits & COLUMN_OF_NAMES) && !level->is_interval &&
+		    !level->is_mark)
+			return false;
+	}
+	return totals_hold_all(pass) && !needs_files(pass);
 }
 
 /* Of the measures that totals_hold() passes, what is left for the last two branches is io_time. */
@@ -128,6 +150,7 @@ static struct error *add_total(void *target, const struct io_row *names, const s
 	group->row_count +=
 		MIN(MAX(total->count, 1), filter->source->facts->last_ids[TABLE_DISK_IO]);
 	const struct plan *plan = worker->pass->plan;
+	TRY(check_group_count(plan, &worker->groups));
 	for (size_t i = 0; i < plan->measures.count; i++) {
 		const struct measure *measure = &plan->measures.items[i];
 		const struct column *column = measure->column;
@@ -170,6 +193,28 @@ static struct error *correct_total(void *target, const struct io_row *part)
 	return add_share(pass, part, group);
 }
 
+static struct error *add_segment_total(void *target, const struct io_row *names,
+				       const struct segment_total *total)
+{
+	return add_total(target, names, &total->total);
+}
+
+static struct error *read_segments_and_rows(struct worker *worker, struct trace *trace)
+{
+	struct scan *scan = &worker->scan;
+	struct periods periods = periods_of(worker->pass);
+	AUTO_DIVISION struct row_division division = { 0 };
+	TRY(divide_rows(worker->pass->segments, (struct id_range){ scan->first_id, scan->last_id },
+			&periods, &division));
+	TRY(trace_scan_segments(trace, &division.totalled, false, add_segment_total, worker));
+	struct scan rows = *scan, merged = *scan;
+	rows.within = &division.scanned;
+	merged.within = &division.totalled_ids;
+	merged.only_merged = true;
+	TRY(trace_scan(trace, &rows));
+	return trace_scan(trace, &merged);
+}
+
 static struct error *work(void *item, struct trace *trace)
 {
 	struct worker *worker = item;
@@ -185,7 +230,10 @@ static struct error *work(void *item, struct trace *trace)
 	if (names_decide_group(plan) &&
 	    !(worker->known_groups = calloc(count, sizeof(*worker->known_groups))))
 		return error_no_memory();
-	struct error *error = trace_scan(trace, &worker->scan);
+	worker->cutter = row_cutter_new(worker->pass);
+	struct error *error = worker->reads_segments ? read_segments_and_rows(worker, trace) :
+						       trace_scan(trace, &worker->scan);
+	row_cutter_free(&worker->cutter);
 	free(TAKE(worker->known_groups));
 	return error;
 }
@@ -222,18 +270,20 @@ static void assign_range(struct worker *worker, int64_t index, int64_t count)
 	scan->target = worker;
 }
 
-static struct error *scan_in_parallel(const struct pivot_pass *pass, enum coverage coverage,
+static struct error *scan_in_parallel(const struct pivot_pass *pass, const id_ranges *within,
 				      struct map *groups)
 {
 	size_t threads = threads_for_rows(pass->filter->last_id - pass->filter->first_id + 1);
-	size_t ranges = MAX(1, threads - pass->plan->spreads), count = ranges + pass->plan->spreads;
+	size_t ranges = MIN(threads, (size_t)MAX_THREADS - pass->plan->spreads),
+	       count = ranges + pass->plan->spreads;
 	struct worker workers[MAX_THREADS];
 	for (size_t i = 0; i < count; i++) {
 		workers[i] = (struct worker){ pass, .groups = groups_new(pass->plan),
-					      .spreads = i >= ranges };
+					      .spreads = i >= ranges,
+					      .reads_segments = !within && segments_suffice(pass) };
 		if (i < ranges)
 			assign_range(&workers[i], i, ranges);
-		workers[i].scan.coverage = coverage;
+		workers[i].scan.within = within;
 	}
 	struct error *error = run_in_parallel(pass->filter->source->trace, workers,
 					      sizeof(*workers), count, work);
@@ -244,18 +294,25 @@ static struct error *scan_in_parallel(const struct pivot_pass *pass, enum covera
 
 struct error *gather_rows(const struct pivot_pass *pass, struct map *groups)
 {
-	if (!totals_suffice(pass))
-		return scan_in_parallel(pass, EVERY_ROW, groups);
 	const struct source *source = pass->filter->source;
-	bool by_file = pass->plan->needs.labels & file_labels || filter_tests_files(pass->filter);
+	if (!totals_suffice(pass)) {
+		AUTO_VECTOR segment_list segments = { 0 };
+		if (pass->plan->spreads || segments_suffice(pass))
+			TRY(trace_list_segments(source->trace, &segments));
+		struct pivot_pass with_segments = *pass;
+		with_segments.segments = &segments;
+		return scan_in_parallel(&with_segments, NULL, groups);
+	}
+	bool by_file = needs_files(pass);
 	if (by_file && source->facts->gaps.count)
-		TRY(scan_in_parallel(pass, ROWS_NOT_IN_FILE_TOTALS, groups));
+		TRY(scan_in_parallel(pass, &source->facts->gaps, groups));
 	struct worker worker = { pass, .groups = groups_new(pass->plan) };
 	struct error *error = trace_scan_totals(source->trace, by_file, add_total, &worker);
 	if (!error && source->facts->has_parts && pass->plan->share_value_count) {
 		assign_range(&worker, 0, 1);
-		worker.scan.parts = PARTS_ONLY;
-		worker.scan.coverage = by_file ? ROWS_IN_FILE_TOTALS : EVERY_ROW;
+		worker.scan.parts = PARTS_AS_ROWS;
+		worker.scan.only_merged = true;
+		worker.scan.within = by_file ? &source->facts->in_file_totals : NULL;
 		worker.scan.visit = correct_total;
 		error = trace_scan(source->trace, &worker.scan);
 	}

@@ -1,10 +1,12 @@
 /*
- * Each thread takes a range of bars, so that they share no bin. It scans backwards, from as far
- * past its range as the slowest I/O lasted: all that was in flight within it is then seen.
+ * Each thread takes a range of bars, so that they share no bin. It first counts every I/O whole,
+ * where it completed. It then shares out among the bars the times of those that straddle one's
+ * bound.
  */
 #include "query/graphs.h"
 
 #include "query/parallel.h"
+#include "query/periods.h"
 
 #define NOT_GRAPHED (-1)
 
@@ -25,7 +27,7 @@ struct binning {
 	struct predicate_needs needs;
 	bool context_decides_layer;
 	struct map disks; /* from the id of its name to its count of I/Os */
-	int64_t longest_ns;
+	segment_list segments;
 	struct context_traits *contexts;
 };
 
@@ -40,6 +42,7 @@ static void binning_free(struct binning *binning)
 		predicate_free(binning->series[i]);
 	predicate_free(binning->highlight);
 	map_free(&binning->disks);
+	vector_free(&binning->segments);
 	free(binning->contexts);
 }
 
@@ -69,15 +72,6 @@ static int layer_of(const struct binning *binning, const struct io_row *row)
 		series++;
 	bool is_highlighted = !binning->highlight || meets(binning, binning->highlight, row);
 	return series + (is_highlighted ? 0 : SERIES_COUNT);
-}
-
-static struct error *note_longest(void *target, const struct io_row *names,
-				  const struct total *total)
-{
-	(void)names;
-	struct binning *binning = target;
-	binning->longest_ns = MAX(binning->longest_ns, MIN(total->io_time_max_ns, INT64_MAX / 4));
-	return NULL;
 }
 
 static int compare_uses(const void *left, const void *right)
@@ -128,7 +122,6 @@ static struct error *choose_disks(struct binning *binning)
 	const struct source *source = binning->filter->source;
 	TRY(dataset_load_labels(binning->dataset,
 				BIT(LABEL_DISK) | BIT(LABEL_IO_TYPE) | BIT(LABEL_STATE)));
-	TRY(trace_scan_totals(source->trace, false, note_longest, binning));
 	TRY(filter_count_disks(binning->dataset, binning->filter, &binning->disks));
 	AUTO_VECTOR VECTOR(struct disk_use) uses = { 0 };
 	for (size_t i = 0; i < binning->disks.count; i++)
@@ -149,7 +142,7 @@ static struct error *choose_disks(struct binning *binning)
 struct binner {
 	const struct binning *binning;
 	int64_t from_ns, to_ns;
-	int64_t column, column_start_ns; /* of the latest row within the range */
+	int64_t column, column_start_ns; /* of the latest row */
 	int64_t counted_id;		 /* the latest merged request with a selected part */
 	int counted_layer;
 	struct bar_filler fillers[MAX_GRAPHED_DISKS];
@@ -177,87 +170,200 @@ static void count_merged_request(struct binner *binner, struct bar *bar, const s
 	count_request(bar, part, traits, layer, 1);
 }
 
-static void add_to_bins(struct binner *binner, const struct io_row *row,
-			const struct context_traits *traits, int layer)
+static int64_t column_start_ns(const void *target, int64_t time_ns)
 {
-	const struct graphs *graphs = binner->binning->graphs;
-	const int64_t *field = row->field;
-	if (field[IO_TIME] < binner->column_start_ns) {
-		binner->column = (field[IO_TIME] - graphs->from_ns) / graphs->column_ns;
-		binner->column_start_ns = graphs->from_ns + binner->column * graphs->column_ns;
-	}
-	const struct disk_bins *disk = &graphs->disks.items[traits->disk];
-	struct offset_column *column = &disk->columns[binner->column];
-	struct bar *bar = &disk->bars[binner->column / COLUMNS_PER_BAR];
-	if (row->request)
-		count_merged_request(binner, bar, row, traits, layer);
-	else
-		count_request(bar, row, traits, layer, 1);
-	if (traits->moves_data && field[IO_SIZE] > 0)
-		bar->amounts[AMOUNT_BYTES][layer] += (double)field[IO_SIZE];
-	if (traits->is_flush)
-		column->flush_layers |= 1 << layer;
-	else
-		column_add(column, field[IO_OFFSET], field[IO_SIZE], layer);
+	const struct graphs *graphs = target;
+	return time_ns - (time_ns - graphs->from_ns) % graphs->column_ns;
 }
 
-static struct error *take_row(void *target, const struct io_row *row)
+static int64_t start_of_bar_at(const void *target, int64_t time_ns)
 {
-	struct binner *binner = target;
+	const struct graphs *graphs = target;
+	return time_ns - (time_ns - graphs->from_ns) % (COLUMNS_PER_BAR * graphs->column_ns);
+}
+
+/* Where a row is counted. */
+struct place {
+	const struct context_traits *traits;
+	int layer;
+	struct offset_column *column;
+	struct bar *bar; /* NULL if it completed out of the range */
+};
+
+/* False if its disk is not graphed. */
+static inline bool find_place(struct binner *binner, const struct io_row *row, struct place *place)
+{
 	const struct binning *binning = binner->binning;
+	const struct graphs *graphs = binning->graphs;
 	const struct context_traits *traits = &binning->contexts[row->field[IO_CONTEXT]];
 	int64_t time_ns = row->field[IO_TIME];
 	if (traits->disk == NOT_GRAPHED || time_ns < binner->from_ns)
-		return NULL;
-	int layer = !filter_admits(binning->filter, row) ? UNSELECTED :
-		    binning->context_decides_layer	 ? traits->layer :
-							   layer_of(binning, row);
-	if (layer != UNSELECTED && time_ns < binner->to_ns)
-		add_to_bins(binner, row, traits, layer);
-	if (!traits->is_timed || row->field[IO_SINCE_INIT] < 0)
-		return NULL;
-	return bar_filler_add(&binner->fillers[traits->disk], row, layer);
+		return false;
+	*place = (struct place){ traits, !filter_admits(binning->filter, row) ? UNSELECTED :
+					 binning->context_decides_layer	      ? traits->layer :
+									  layer_of(binning, row) };
+	if (time_ns >= binner->to_ns)
+		return true;
+	if ((uint64_t)(time_ns - binner->column_start_ns) >= (uint64_t)graphs->column_ns) {
+		binner->column = (time_ns - graphs->from_ns) / graphs->column_ns;
+		binner->column_start_ns = graphs->from_ns + binner->column * graphs->column_ns;
+	}
+	const struct disk_bins *disk = &graphs->disks.items[traits->disk];
+	place->column = &disk->columns[binner->column];
+	place->bar = &disk->bars[binner->column / COLUMNS_PER_BAR];
+	return true;
 }
 
-static struct error *scan_range(struct binner *binner, struct trace *trace)
+static inline void add_amounts(const struct place *place, int64_t size_bytes, double busy_ns,
+			       double in_flight_ns)
+{
+	double(*amounts)[LAYER_COUNT] = place->bar->amounts;
+	if (place->traits->moves_data && size_bytes > 0)
+		amounts[AMOUNT_BYTES][place->layer] += (double)size_bytes;
+	if (place->traits->is_timed) {
+		amounts[AMOUNT_BUSY][place->layer] += busy_ns;
+		amounts[AMOUNT_IN_FLIGHT][place->layer] += in_flight_ns;
+	}
+}
+
+static double time_or_zero(int64_t time_ns)
+{
+	return (double)MAX(time_ns, 0);
+}
+
+static struct error *count_row(void *target, const struct io_row *row)
+{
+	struct binner *binner = target;
+	const int64_t *field = row->field;
+	struct place place;
+	if (!find_place(binner, row, &place) || !place.bar)
+		return NULL;
+	place.bar->peak_depth = MAX(place.bar->peak_depth, depth_at_completion(field));
+	if (place.layer == UNSELECTED)
+		return NULL;
+	if (row->request)
+		count_merged_request(binner, place.bar, row, place.traits, place.layer);
+	else
+		count_request(place.bar, row, place.traits, place.layer, 1);
+	add_amounts(&place, field[IO_SIZE], time_or_zero(field[IO_BUSY]),
+		    row->weight * time_or_zero(field[IO_SINCE_INIT]));
+	if (place.traits->is_flush)
+		place.column->flush_layers |= 1 << place.layer;
+	else
+		column_add(place.column, field[IO_ID], field[IO_OFFSET], field[IO_SIZE],
+			   place.layer);
+	return NULL;
+}
+
+static struct error *count_total(void *target, const struct io_row *names,
+				 const struct segment_total *sums)
+{
+	const struct total *total = &sums->total;
+	struct place place;
+	if (!find_place(target, names, &place) || !place.bar)
+		return NULL;
+	place.bar->peak_depth = MAX(place.bar->peak_depth, sums->peak_depth);
+	if (place.layer == UNSELECTED)
+		return NULL;
+	place.bar->amounts[AMOUNT_COUNT][place.layer] += (double)total->count;
+	for (int step = 0; place.traits->is_timed && step < LATENCY_STEPS; step++) {
+		if (sums->latencies[step])
+			place.bar->latencies[step][place.layer] += sums->latencies[step];
+	}
+	add_amounts(&place, total->size_bytes, time_or_zero(total->busy_ns),
+		    time_or_zero(total->io_time_ns));
+	if (place.traits->is_flush)
+		place.column->flush_layers |= 1 << place.layer;
+	else
+		column_add_bitmap(place.column, &sums->offsets, place.layer);
+	return NULL;
+}
+
+static struct scan scan_for(struct binner *binner,
+			    struct error *(*visit)(void *, const struct io_row *))
 {
 	const struct binning *binning = binner->binning;
-	const struct trace_facts *facts = binning->filter->source->facts;
 	struct scan scan = filter_scan(binning->filter);
-	scan.fields = binning->needs.fields | BIT(IO_TIME) | BIT(IO_SINCE_INIT) | BIT(IO_SIZE) |
-		      BIT(IO_OFFSET);
+	scan.first_id = 1;
+	scan.last_id = INT64_MAX;
+	scan.fields = binning->needs.fields | BIT(IO_TIME) | BIT(IO_SINCE_INIT) | BIT(IO_BUSY);
 	scan.parts = binning->needs.by_part ? PARTS_AS_ROWS : PARTS_IGNORED;
-	scan.backwards = true;
-	scan.visit = take_row;
+	scan.visit = visit;
 	scan.target = binner;
-	/* An unfinished I/O may be of any age, and is stored at the trace's last instant. */
-	int64_t unfinished_id, horizon_id;
-	TRY(trace_find_time(trace, TABLE_DISK_IO, facts->end_ns, &unfinished_id));
-	TRY(trace_find_time(trace, TABLE_DISK_IO, binner->to_ns + binning->longest_ns,
-			    &horizon_id));
-	scan.first_id = unfinished_id;
-	scan.last_id = facts->last_ids[TABLE_DISK_IO];
+	return scan;
+}
+
+static struct error *count_whole(struct binner *binner, struct trace *trace)
+{
+	const struct binning *binning = binner->binning;
+	struct id_range ids;
+	TRY(trace_find_time(trace, TABLE_DISK_IO, binner->from_ns, &ids.first));
+	TRY(trace_find_time(trace, TABLE_DISK_IO, binner->to_ns, &ids.last));
+	ids.last--;
+	bool uses_totals = binning->context_decides_layer &&
+			   filter_tests_only_names(binning->filter) &&
+			   !filter_tests_files(binning->filter);
+	AUTO_DIVISION struct row_division division = { 0 };
+	TRY(divide_rows(uses_totals ? &binning->segments : &(segment_list){ 0 }, ids,
+			&(struct periods){ binner->from_ns, binner->to_ns, column_start_ns,
+					   binning->graphs },
+			&division));
+	TRY(trace_scan_segments(trace, &division.totalled, true, count_total, binner));
+	struct scan scan = scan_for(binner, count_row);
+	scan.fields |= BIT(IO_SIZE) | BIT(IO_OFFSET) | BIT(IO_IBCA) | BIT(IO_IACA);
+	scan.within = &division.scanned;
 	TRY(trace_scan(trace, &scan));
-	scan.last_id = MIN(horizon_id, unfinished_id) - 1;
-	TRY(trace_find_time(trace, TABLE_DISK_IO, binner->from_ns, &scan.first_id));
+	scan.within = &division.totalled_ids;
+	scan.only_merged = true;
 	return trace_scan(trace, &scan);
 }
 
-static struct error *bin_range(void *item, struct trace *trace)
+static struct error *sweep_row(void *target, const struct io_row *row)
 {
-	struct binner *binner = item;
-	const struct graphs *graphs = binner->binning->graphs;
-	if (binner->from_ns >= binner->to_ns)
+	struct binner *binner = target;
+	const int64_t *field = row->field;
+	struct place place;
+	if (!find_place(binner, row, &place) || !place.traits->is_timed || field[IO_SINCE_INIT] < 0)
 		return NULL;
+	if (place.bar &&
+	    field[IO_TIME] - field[IO_SINCE_INIT] >=
+		    bar_start_ns(binner->binning->graphs, binner->column / COLUMNS_PER_BAR))
+		place.layer = UNSELECTED;
+	if (place.bar && place.layer != UNSELECTED)
+		add_amounts(&place, 0, -time_or_zero(field[IO_BUSY]),
+			    -row->weight * (double)field[IO_SINCE_INIT]);
+	return bar_filler_add(&binner->fillers[place.traits->disk], row, place.layer);
+}
+
+static struct error *share_out_straddlers(struct binner *binner, struct trace *trace)
+{
+	const struct graphs *graphs = binner->binning->graphs;
+	AUTO_WINDOWS struct windows windows = { 0 };
+	TRY(windows_find(
+		trace, &binner->binning->segments,
+		&(struct periods){ binner->from_ns, binner->to_ns, start_of_bar_at, graphs }, true,
+		&windows));
 	int64_t bar_ns = COLUMNS_PER_BAR * graphs->column_ns;
 	int64_t first_bar = (binner->from_ns - graphs->from_ns) / bar_ns;
 	for (size_t i = 0; i < graphs->disks.count; i++)
 		bar_filler_begin(&binner->fillers[i], &graphs->disks.items[i].bars[first_bar],
 				 bar_ns, binner->from_ns, binner->to_ns);
-	struct error *error = scan_range(binner, trace);
+	struct scan scan = scan_for(binner, sweep_row);
+	scan.backwards = true;
+	scan.within = &windows.rows;
+	struct error *error = trace_scan(trace, &scan);
 	for (size_t i = 0; i < graphs->disks.count; i++)
 		bar_filler_end(&binner->fillers[i]);
 	return error;
+}
+
+static struct error *bin_range(void *item, struct trace *trace)
+{
+	struct binner *binner = item;
+	if (binner->from_ns >= binner->to_ns)
+		return NULL;
+	TRY(count_whole(binner, trace));
+	return share_out_straddlers(binner, trace);
 }
 
 /* The start of the first bar from which no I/O before this one completes. */
@@ -286,7 +392,7 @@ static struct error *bin_in_parallel(const struct binning *binning)
 	int64_t from_ns = binning->graphs->from_ns;
 	for (size_t i = 0; i < count; from_ns = binners[i++].to_ns) {
 		binners[i] = (struct binner){ binning, from_ns, binning->graphs->to_ns,
-					      .column_start_ns = INT64_MAX };
+					      .column_start_ns = binning->graphs->from_ns };
 		if (i + 1 < count)
 			TRY(find_bar_start(
 				binning,
@@ -335,6 +441,7 @@ struct error *graphs_make(struct dataset *dataset, const struct graph_request *r
 	graphs->has_highlight = request->highlight;
 	TRY(set_range(graphs, binning.filter, request->max_columns));
 	TRY(choose_disks(&binning));
+	TRY(trace_list_segments(binning.filter->source->trace, &binning.segments));
 	TRY(bin_in_parallel(&binning));
 	*result = TAKE(graphs);
 	return NULL;

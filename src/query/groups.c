@@ -3,6 +3,8 @@
 struct error *group_absorb(const struct plan *plan, struct group *group, struct group *other)
 {
 	group->row_count += other->row_count;
+	group->cut_count += other->cut_count;
+	group->has_parts |= other->has_parts;
 	for (size_t i = 0; i < plan->measures.count; i++)
 		TRY(tally_absorb(&group->tallies[i], &plan->measures.items[i], &other->tallies[i]));
 	return shares_absorb(&group->shares, &other->shares);

@@ -3,6 +3,7 @@
 
 #include "query/selection.h"
 #include "query/tally.h"
+#include "store/segments.h"
 
 /*
  * A merged request counts once in each group that it touches, and so once in their parent. Sums of
@@ -34,6 +35,9 @@ MUST_CHECK struct error *shares_result(const struct shares *shares, const struct
 
 struct group {
 	int64_t row_count; /* about its number of I/Os, and 0 only if it has none */
+	/* See query/single_rows.h. */
+	int64_t cut_count : 63;
+	bool has_parts : 1;
 	struct shares shares;
 	struct tally tallies[]; /* beside the plan's measures */
 };
@@ -58,6 +62,7 @@ struct pivot_pass {
 	const struct plan *plan;
 	const struct filter *filter;
 	enum part_handling parts;
+	const segment_list *segments; /* of the trace, if the plan has a use for them */
 	int64_t earlier_ids; /* those of the traces before it, to keep requests' numbers apart */
 };
 

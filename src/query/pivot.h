@@ -64,6 +64,12 @@ void pivot_prune(struct pivot *pivot, size_t max_rows);
 /* A node that the pivot owns. With no `group`, it gets an empty one. NULL when out of memory. */
 struct pivot_node *tree_new_node(struct pivot *pivot, int level, struct group *group);
 
+/* Rates are over span_ns. */
+MUST_CHECK struct error *node_fill_cells(const struct plan *plan, const struct pool *texts,
+					 struct pivot_node *node, int64_t span_ns);
+/* For qsort_r(), over pointers to siblings that have their cells. `target` is the plan. */
+int compare_nodes(const void *left, const void *right, void *target);
+
 /* Makes pivot->total, with the groups as its leaves. */
 MUST_CHECK struct error *tree_build(struct pivot *pivot, struct pool *texts);
 /*

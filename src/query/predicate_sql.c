@@ -7,8 +7,9 @@
 #include "base/memory_file.h"
 
 #define DEEPEST_NESTING 64
-/* Up to here a double holds every whole number, so that 1e6 compares as 1000000 does. */
-#define LARGEST_EXACT (INT64_C(1) << 53)
+#define MAX_DIGITS 32
+/* A double keeps so many digits, so that 1.5e6 compares as 1500000 does. */
+#define LARGEST_EXACT INT64_C(1000000000000000)
 
 /* A token comes before any other that begins it. */
 static const struct {
@@ -69,34 +70,65 @@ static char *take_text(struct parser *parser)
 	return text;
 }
 
-static bool take_digits(struct parser *parser, int64_t *number)
+/* Appends them to *number, and returns how many there were; -1 if they are too many. */
+static int take_digits(struct parser *parser, int64_t *number)
 {
-	const char *first = parser->next;
-	for (*number = 0; isdigit((unsigned char)*parser->next); parser->next++) {
-		if (*number > (INT64_MAX - 9) / 10)
-			return false;
+	int count = 0;
+	for (; isdigit((unsigned char)*parser->next); parser->next++, count++) {
+		if (*number > (INT64_MAX - 9) / 10 || count > MAX_DIGITS)
+			return -1;
 		*number = *number * 10 + (*parser->next - '0');
 	}
-	return parser->next > first;
+	return count;
 }
 
-static bool take_number(struct parser *parser, int64_t *number)
+static bool take_exponent(struct parser *parser, int64_t *exponent)
+{
+	bool is_negative = *++parser->next == '-';
+	parser->next += is_negative || *parser->next == '+';
+	if (take_digits(parser, exponent) <= 0 || *exponent > MAX_DIGITS)
+		return false;
+	*exponent *= is_negative ? -1 : 1;
+	return true;
+}
+
+/* Rounds down, and tells whether that changed it. */
+static bool take_number(struct parser *parser, int64_t *number, bool *has_fraction)
 {
 	bool is_negative = take(parser, "-");
-	if (!take_digits(parser, number))
-		return false;
-	if (tolower((unsigned char)*parser->next) == 'e') {
-		int64_t exponent;
+	int64_t exponent = *number = 0;
+	int whole_digits = take_digits(parser, number), decimals = 0;
+	bool is_real = *parser->next == '.';
+	if (is_real) {
 		parser->next++;
-		if (!take_digits(parser, &exponent) || exponent > 16)
-			return false;
-		while (*number <= LARGEST_EXACT && exponent--)
-			*number *= 10;
-		if (*number > LARGEST_EXACT)
-			return false;
+		decimals = take_digits(parser, number);
 	}
-	*number *= is_negative ? -1 : 1;
+	if (whole_digits < 0 || decimals < 0 || !(whole_digits + decimals))
+		return false;
+	if (tolower((unsigned char)*parser->next) == 'e' &&
+	    !(is_real = take_exponent(parser, &exponent)))
+		return false;
+	for (exponent -= decimals; exponent > 0 && *number <= LARGEST_EXACT; exponent--)
+		*number *= 10;
+	if (is_real && *number > LARGEST_EXACT)
+		return false;
+	for (*has_fraction = false; exponent < 0; exponent++) {
+		*has_fraction |= *number % 10;
+		*number /= 10;
+	}
+	*number = is_negative ? -*number - *has_fraction : *number;
 	return !is_word_character(*parser->next) && *parser->next != '.';
+}
+
+/* Every value is whole, so a test of order can have a whole bound in place of a fraction. */
+static bool take_bound(struct parser *parser, struct predicate *predicate)
+{
+	bool has_fraction;
+	if (!take_number(parser, &predicate->value, &has_fraction))
+		return false;
+	enum test test = predicate->test;
+	predicate->value += has_fraction && (test == TEST_LESS || test == TEST_AT_LEAST);
+	return !has_fraction || (test != TEST_EQUAL && test != TEST_UNEQUAL && test != TEST_IS);
 }
 
 static struct predicate *parse_constant(struct parser *parser, const struct column *column,
@@ -106,7 +138,7 @@ static struct predicate *parse_constant(struct parser *parser, const struct colu
 	if (!predicate ||
 	    !(take(parser, "NULL") ||
 	      (column->field.unit == UNIT_TEXT ? (predicate->text = take_text(parser)) != NULL :
-						 take_number(parser, &predicate->value))))
+						 take_bound(parser, predicate))))
 		return NULL;
 	if (test == TEST_LIKE && take(parser, "ESCAPE")) {
 		AUTO_FREE char *escape = take_text(parser);

@@ -473,10 +473,11 @@ struct error *filter_count_disks(struct dataset *dataset, const struct filter *f
 	struct trace *trace = filter->source->trace;
 	TRY(dataset_load_labels(dataset, BIT(LABEL_DISK)));
 	TRY(trace_scan_totals(trace, by_file, count_total, &counter));
-	return !by_file ? NULL :
-			  trace_scan(trace, &(struct scan){ .parts = PARTS_AS_ROWS,
-							    .last_id = INT64_MAX,
-							    .visit = count_row,
-							    .target = &counter,
-							    .coverage = ROWS_NOT_IN_FILE_TOTALS });
+	return !by_file ?
+		       NULL :
+		       trace_scan(trace, &(struct scan){ .parts = PARTS_AS_ROWS,
+							 .last_id = INT64_MAX,
+							 .visit = count_row,
+							 .target = &counter,
+							 .within = &filter->source->facts->gaps });
 }

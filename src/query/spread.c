@@ -1,7 +1,7 @@
 /*
  * An I/O's part of a period is how far its disk's busy clock moved while it was in flight there.
  * What rounding leaves is settled so that each I/O's parts add up to its stored busy time, and each
- * period's to the time that the disk was busy in it.
+ * period's to the time that the disk was busy in it, if all of its I/Os were read.
  */
 #include "query/spread.h"
 
@@ -25,9 +25,35 @@ struct spreader {
 	struct map keys;  /* with no interval or mark; an I/O's group is an index into them */
 	struct disk *last_disk;
 	int64_t earliest_ns;
+	struct windows windows;
 	VECTOR(int64_t) due_ns; /* beside the I/Os in flight, to the period being closed */
 	int64_t key[MAX_LEVELS];
 };
+
+/*
+ * Periods end at the bounds of intervals, of phases if rows are by mark, and of the selected
+ * range. This is the start of the one that holds an instant.
+ */
+static int64_t period_start(const void *target, int64_t time_ns)
+{
+	const struct pivot_pass *pass = target;
+	const struct filter *filter = pass->filter;
+	if (time_ns >= filter->to_ns)
+		return filter->to_ns;
+	if (time_ns < filter->from_ns)
+		return INT64_MIN;
+	int64_t start_ns = filter->from_ns;
+	if (pass->plan->interval_ns)
+		start_ns = MAX(start_ns, interval_start(time_ns, pass->plan->interval_ns));
+	if (!pass->plan->by_mark)
+		return start_ns;
+	return MAX(start_ns, phase_start_ns(filter->source, phase_at(filter->source, time_ns)));
+}
+
+struct periods periods_of(const struct pivot_pass *pass)
+{
+	return (struct periods){ pass->filter->from_ns, pass->filter->to_ns, period_start, pass };
+}
 
 static struct error *give(struct spreader *spreader, int32_t key, int64_t time_ns,
 			  int64_t amount_ns)
@@ -71,6 +97,8 @@ static struct error *close_period(struct spreader *spreader, struct disk *disk)
 								ios[i].left_ns;
 		unpaid_ns -= due_ns[i];
 	}
+	if (!windows_cover(&spreader->windows, (struct window){ sweep->now_ns, sweep->end_ns }))
+		unpaid_ns = 0;
 	/* First a nanosecond each, as rounding took; then the rest to whichever has room. */
 	for (int round = 0; round < 2; round++) {
 		for (size_t i = 0; unpaid_ns && i < count; i++) {
@@ -162,9 +190,11 @@ static struct error *take_row(void *target, const struct io_row *row)
 		.left_ns = MIN(field[IO_BUSY], field[IO_SINCE_INIT]),
 		.paid_to_ns = busy_clock_ns(&sweep->clock),
 	};
-	/* One that lies within a period is counted whole, with the other measures. */
-	if (straddles(spreader->pass, row) && filter_admits(spreader->pass->filter, row))
+	if (io.init_ns < period_start(spreader->pass, field[IO_TIME]) &&
+	    filter_admits(spreader->pass->filter, row)) {
 		TRY(find_key(spreader, row, &io.group));
+		TRY(give(spreader, io.group, field[IO_TIME], -io.left_ns));
+	}
 	return sweep_add(sweep, io);
 }
 
@@ -189,15 +219,19 @@ struct error *spread_busy_time(const struct pivot_pass *pass, struct trace *trac
 						     (interval_ns ? interval_ns : NS_PER_S),
 					     INT64_MAX / 4),
 	};
-	/* To the trace's end: an I/O that completed after the range may have begun within it. */
 	struct scan scan = filter_scan(filter);
+	scan.within = &spreader.windows.rows;
 	scan.last_id = facts->last_ids[TABLE_DISK_IO];
 	scan.backwards = true;
 	scan.fields = pass->plan->needs.fields;
 	scan.parts = pass->parts;
 	scan.visit = take_row;
 	scan.target = &spreader;
-	struct error *error = trace_scan(trace, &scan);
+	struct periods periods = periods_of(pass);
+	struct error *error =
+		windows_find(trace, pass->segments, &periods, false, &spreader.windows);
+	if (!error)
+		error = trace_scan(trace, &scan);
 	for (size_t i = 0; i < spreader.disks.count; i++) {
 		struct disk *disk = map_value_at(&spreader.disks, i);
 		if (!error)
@@ -206,6 +240,7 @@ struct error *spread_busy_time(const struct pivot_pass *pass, struct trace *trac
 	}
 	map_free(&spreader.disks);
 	map_free(&spreader.keys);
+	windows_free(&spreader.windows);
 	vector_free(&spreader.due_ns);
 	return error;
 }

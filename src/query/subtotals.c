@@ -22,10 +22,9 @@ static struct cell rate_cell(const struct cell *sum, const struct measure *measu
 	return real_cell(cell_number(sum) * scale / (double)span_ns);
 }
 
-static struct error *fill_cells(const struct finisher *finisher, struct pivot_node *node,
-				int64_t span_ns)
+struct error *node_fill_cells(const struct plan *plan, const struct pool *texts,
+			      struct pivot_node *node, int64_t span_ns)
 {
-	const struct plan *plan = &finisher->pivot->plan;
 	struct group *group = node->group;
 	TRY(shares_join(&group->shares, plan));
 	for (size_t i = 0; i < plan->measures.count; i++) {
@@ -37,7 +36,7 @@ static struct error *fill_cells(const struct finisher *finisher, struct pivot_no
 			cell = measure_is_sum(measure) ? integer_cell(0) :
 							 (struct cell){ CELL_BLANK };
 		if (cell.type == CELL_INTEGER && measure->field.unit == UNIT_TEXT)
-			cell = text_cell(pool_text(finisher->texts, cell.integer));
+			cell = text_cell(pool_text(texts, cell.integer));
 		if (cell_is_number(&cell) && measure->aggregate == AGGREGATE_RATE)
 			cell = rate_cell(&cell, measure, span_ns);
 		node->cells[i] = cell;
@@ -71,12 +70,14 @@ static int compare_keys(const struct level *level, const struct pivot_node *a,
 	return order ? order : a->is_directory - b->is_directory;
 }
 
-static int compare_nodes(const void *left, const void *right, void *target)
+int compare_nodes(const void *left, const void *right, void *target)
 {
 	const struct plan *plan = target;
 	const struct pivot_node *a = *(struct pivot_node *const *)left;
 	const struct pivot_node *b = *(struct pivot_node *const *)right;
 	const struct level *level = &plan->levels[a->level];
+	if (level->is_id && (a->group->cut_count || b->group->cut_count))
+		return COMPARE(!!a->group->cut_count, !!b->group->cut_count);
 	vector_for_each(term, &plan->sort) {
 		if (term->key == level->column)
 			return compare_keys(level, a, b, term->descending);
@@ -151,15 +152,15 @@ static struct error *make_rest(const struct finisher *finisher, struct pivot_nod
 	const struct level *level = &plan->levels[rest->level];
 	int64_t span_ns = 0;
 	for (size_t i = 0; i < count; i++) {
+		rest->rest_count += level->is_id ? MAX((int64_t)nodes[i]->group->cut_count, 1) : 1;
 		TRY(group_absorb(plan, rest->group, nodes[i]->group));
 		int64_t own_ns = narrow_scope(finisher, nodes[i], parent_scope).span_ns;
 		span_ns = level->is_interval || level->is_mark ?
 				  MIN(span_ns + own_ns, parent_scope.span_ns) :
 				  MAX(span_ns, own_ns);
 	}
-	rest->rest_count = count;
 	nodes[0] = rest;
-	return fill_cells(finisher, rest, span_ns);
+	return node_fill_cells(plan, finisher->texts, rest, span_ns);
 }
 
 static struct error *finish_node(const struct finisher *finisher, struct pivot_node *node,
@@ -188,7 +189,7 @@ static struct error *finish_node(const struct finisher *finisher, struct pivot_n
 		link = &(*child)->next_sibling;
 	}
 	*link = NULL;
-	return fill_cells(finisher, node, scope.span_ns);
+	return node_fill_cells(plan, finisher->texts, node, scope.span_ns);
 }
 
 static void turn_sums_to_shares(struct pivot *pivot, size_t measure)

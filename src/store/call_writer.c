@@ -3,7 +3,8 @@
 struct error *call_writer_open(struct call_writer *writer, sqlite3 *db, struct contexts *contexts)
 {
 	writer->contexts = contexts;
-	TRY(table_writer_open(&writer->calls, db, TABLE_FILE_IO));
+	const struct trace_table *table = &trace_tables[TABLE_FILE_IO];
+	TRY(table_writer_open(&writer->calls, db, table->stored_name, table->fields));
 	return database_prepare(
 		db,
 		"INSERT INTO link VALUES (?,?,?,?,?) ON CONFLICT DO UPDATE SET "

@@ -70,6 +70,8 @@ static struct error *take_gap(void *target, sqlite3_stmt *row)
 	int64_t before = facts->gaps.count ? facts->gaps.items[facts->gaps.count - 1].last : 0;
 	if (gap.first <= before || gap.last < gap.first || gap.last == INT64_MAX)
 		return out_of_range();
+	facts->in_file_totals.items[facts->gaps.count].last = gap.first - 1;
+	TRY(vector_push(&facts->in_file_totals, (struct id_range){ gap.last + 1, INT64_MAX }));
 	return vector_push(&facts->gaps, gap);
 }
 
@@ -175,6 +177,7 @@ struct error *facts_load(struct trace_facts *facts, sqlite3 *db)
 			      "SELECT disk, position, figure, kernel, traced, slack "
 			      "FROM reconciliation ORDER BY disk, position",
 			      take_figure, facts));
+	TRY(vector_push(&facts->in_file_totals, (struct id_range){ 1, INT64_MAX }));
 	TRY(database_each_row(db, "SELECT first_io, last_io FROM file_total_gap ORDER BY 1",
 			      take_gap, facts));
 	TRY(number_files(facts, db));
@@ -185,6 +188,7 @@ void facts_free(struct trace_facts *facts)
 {
 	free(facts->file_numbers.places);
 	vector_free(&facts->file_numbers.blocks);
+	vector_free(&facts->in_file_totals);
 	vector_free(&facts->gaps);
 	vector_free(&facts->info);
 	vector_free(&facts->marks);

@@ -21,6 +21,8 @@ struct id_range {
 	int64_t first, last;
 };
 
+typedef VECTOR(struct id_range) id_ranges;
+
 #define FILE_BLOCK_IDS 64
 
 struct file_block {
@@ -66,7 +68,8 @@ struct trace_facts {
 	bool has_stacks;		  /* of disk I/O */
 	size_t context_count, file_count; /* every context's id and file's number is below these */
 	struct file_numbers file_numbers;
-	VECTOR(struct id_range) gaps; /* of the requests that the totals by file leave out */
+	id_ranges in_file_totals,
+		gaps; /* the requests that the totals by file hold, and the rest */
 	VECTOR(struct info_entry) info;
 	VECTOR(struct mark) marks; /* in order of time */
 	VECTOR(struct device_name) devices;

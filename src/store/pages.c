@@ -22,21 +22,16 @@ static const struct {
 };
 
 struct walk {
-	const struct trace *trace;
-	const struct page_scan *scan;
-	sqlite3_file *file;
-	int64_t page_bytes, page_count;
+	const struct page_reader *reader;
+	struct id_range ids;
+	bool backwards;
 	int64_t pages_left; /* a sound tree has each page once */
 	int64_t previous_id;
-	size_t stored_count;
-	size_t column_count;		 /* up to the last that is wanted */
-	int64_t *places[IO_FIELD_COUNT]; /* of their values */
-	int64_t unwanted;
 };
 
 static struct error *damaged(const struct walk *walk)
 {
-	return trace_damaged(walk->trace, "its table of I/Os or calls is malformed");
+	return trace_damaged(walk->reader->trace, "its table of I/Os or calls is malformed");
 }
 
 static uint16_t read_16(const uint8_t *at)
@@ -66,14 +61,14 @@ static const uint8_t *read_varint(const uint8_t *at, int64_t *value)
 static bool decode_record(const struct walk *walk, const uint8_t *record, const uint8_t *end)
 {
 	const uint8_t *types = record + 1, *data = record + *record;
-	if (*record != walk->stored_count + 1)
+	if (*record != walk->reader->stored_count + 1)
 		return false;
 	bool is_sound = !types[0];
-	for (size_t i = 1, count = walk->column_count; i < count; i++) {
+	for (size_t i = 1, count = walk->reader->column_count; i < count; i++) {
 		const __auto_type type = &serial_types[types[i]];
 		uint64_t word;
 		memcpy(&word, data, sizeof(word));
-		*walk->places[i] =
+		*walk->reader->places[i] =
 			((int64_t)be64toh(word) >> type->shift & type->mask) | type->constant;
 		data += type->bytes;
 		is_sound &= type->is_whole_number;
@@ -86,29 +81,28 @@ static const uint8_t *find_cell(const struct walk *walk, const uint8_t *page, in
 				int index)
 {
 	int offset = read_16(page + header_bytes + 2 * index);
-	return offset < walk->page_bytes ? page + offset : NULL;
+	return offset < walk->reader->page_bytes ? page + offset : NULL;
 }
 
 static struct error *walk_leaf(struct walk *walk, const uint8_t *page, int count)
 {
-	const struct page_scan *scan = walk->scan;
 	for (int i = 0; i < count; i++) {
 		const uint8_t *cell = find_cell(walk, page, LEAF_HEADER_BYTES,
-						scan->backwards ? count - 1 - i : i);
+						walk->backwards ? count - 1 - i : i);
 		int64_t length, id;
 		if (!cell)
 			return damaged(walk);
 		cell = read_varint(read_varint(cell, &length), &id);
-		if (scan->backwards ? id >= walk->previous_id : id <= walk->previous_id)
+		if (walk->backwards ? id >= walk->previous_id : id <= walk->previous_id)
 			return damaged(walk);
 		walk->previous_id = id;
-		if (id < scan->first_id || id > scan->last_id)
+		if (id < walk->ids.first || id > walk->ids.last)
 			continue;
-		if (length < 0 || length > page + walk->page_bytes - cell ||
+		if (length < 0 || length > page + walk->reader->page_bytes - cell ||
 		    !decode_record(walk, cell, cell + length))
 			return damaged(walk);
-		*walk->places[0] = id;
-		TRY(scan->visit(scan->target));
+		*walk->reader->places[0] = id;
+		TRY(walk->reader->visit(walk->reader->target));
 	}
 	return NULL;
 }
@@ -118,9 +112,8 @@ static struct error *walk_page(struct walk *walk, int64_t number, int depth);
 /* Each cell has a child and the last id within it. One more child follows them. */
 static struct error *walk_interior(struct walk *walk, const uint8_t *page, int count, int depth)
 {
-	const struct page_scan *scan = walk->scan;
 	for (int i = 0; i <= count; i++) {
-		int index = scan->backwards ? count - i : i;
+		int index = walk->backwards ? count - i : i;
 		const uint8_t *cell = index < count ?
 					      find_cell(walk, page, INTERIOR_HEADER_BYTES, index) :
 					      page + 8;
@@ -133,7 +126,7 @@ static struct error *walk_interior(struct walk *walk, const uint8_t *page, int c
 			read_varint(before + 4, &after_id);
 		if (index < count)
 			read_varint(cell + 4, &last_id);
-		if (last_id >= scan->first_id && after_id < scan->last_id)
+		if (last_id >= walk->ids.first && after_id < walk->ids.last)
 			TRY(walk_page(walk, read_32(cell), depth + 1));
 	}
 	return NULL;
@@ -141,21 +134,23 @@ static struct error *walk_interior(struct walk *walk, const uint8_t *page, int c
 
 static struct error *walk_page(struct walk *walk, int64_t number, int depth)
 {
-	if (number < 2 || number > walk->page_count || depth > DEEPEST_TREE || !walk->pages_left--)
+	if (number < 2 || number > walk->reader->page_count || depth > DEEPEST_TREE ||
+	    !walk->pages_left--)
 		return damaged(walk);
-	AUTO_FREE uint8_t *page = malloc(walk->page_bytes + SLACK_BYTES);
+	AUTO_FREE uint8_t *page = malloc(walk->reader->page_bytes + SLACK_BYTES);
 	if (!page)
 		return error_no_memory();
-	memset(page + walk->page_bytes, 0, SLACK_BYTES);
-	int status = walk->file->pMethods->xRead(walk->file, page, walk->page_bytes,
-						 (number - 1) * walk->page_bytes);
+	memset(page + walk->reader->page_bytes, 0, SLACK_BYTES);
+	int status = walk->reader->file->pMethods->xRead(walk->reader->file, page,
+							 walk->reader->page_bytes,
+							 (number - 1) * walk->reader->page_bytes);
 	if (status == SQLITE_IOERR_SHORT_READ)
-		return trace_damaged(walk->trace, "it ends too soon");
+		return trace_damaged(walk->reader->trace, "it ends too soon");
 	if (status != SQLITE_OK)
-		return error_new("cannot read %s: %s", walk->trace->facts.path,
+		return error_new("cannot read %s: %s", walk->reader->trace->facts.path,
 				 sqlite3_errstr(status));
 	int count = read_16(page + 3);
-	if (INTERIOR_HEADER_BYTES + 2 * count > walk->page_bytes || (depth && !count))
+	if (INTERIOR_HEADER_BYTES + 2 * count > walk->reader->page_bytes || (depth && !count))
 		return damaged(walk);
 	return *page == LEAF_PAGE     ? walk_leaf(walk, page, count) :
 	       *page == INTERIOR_PAGE ? walk_interior(walk, page, count, depth) :
@@ -164,34 +159,41 @@ static struct error *walk_page(struct walk *walk, int64_t number, int depth)
 
 /* SQLite's own handle is used, since closing another would drop the lock that holds the snapshot.
  */
-struct error *scan_pages(struct trace *trace, const struct page_scan *scan)
+struct error *page_reader_open(struct page_reader *reader, struct trace *trace, const char *table,
+			       const struct stored_field *fields, int64_t *const *places)
 {
-	struct walk walk = { trace, scan, .previous_id = scan->backwards ? INT64_MAX : INT64_MIN };
-	int64_t root;
-	TRY(trace_blame(trace, database_number(trace->db, "PRAGMA page_size", &walk.page_bytes)));
-	TRY(trace_blame(trace, database_number(trace->db, "PRAGMA page_count", &walk.page_count)));
+	*reader = (struct page_reader){ trace };
+	TRY(trace_blame(trace,
+			database_number(trace->db, "PRAGMA page_size", &reader->page_bytes)));
+	TRY(trace_blame(trace,
+			database_number(trace->db, "PRAGMA page_count", &reader->page_count)));
 	char sql[96];
 	snprintf(sql, sizeof(sql),
-		 "SELECT rootpage FROM sqlite_schema WHERE name = '%s' AND type = 'table'",
-		 scan->table->stored_name);
-	TRY(trace_blame(trace, database_number(trace->db, sql, &root)));
-	if (sqlite3_file_control(trace->db, "main", SQLITE_FCNTL_FILE_POINTER, &walk.file) !=
+		 "SELECT rootpage FROM sqlite_schema WHERE name = '%s' AND type = 'table'", table);
+	TRY(trace_blame(trace, database_number(trace->db, sql, &reader->root)));
+	if (sqlite3_file_control(trace->db, "main", SQLITE_FCNTL_FILE_POINTER, &reader->file) !=
 	    SQLITE_OK)
 		return database_error(trace->db);
-	walk.pages_left = walk.page_count;
 	/* By name, since an older format has other columns, in another order. */
 	AUTO(sqlite3_finalize) sqlite3_stmt *shape = NULL;
-	snprintf(sql, sizeof(sql), "main.%s", scan->table->stored_name);
+	snprintf(sql, sizeof(sql), "main.%s", table);
 	TRY(trace_blame(trace, database_select_all(trace->db, sql, &shape)));
-	walk.stored_count = sqlite3_column_count(shape);
-	for (size_t i = 0; i < ARRAY_SIZE(walk.places); i++)
-		walk.places[i] = &walk.unwanted;
-	for (const struct stored_field *field = scan->table->fields; field->name; field++) {
-		int position = column_position(shape, field->name);
-		if (position < 0 || !(scan->fields & BIT(field->id)))
+	reader->stored_count = sqlite3_column_count(shape);
+	for (size_t i = 0; i < ARRAY_SIZE(reader->places); i++)
+		reader->places[i] = &reader->unwanted;
+	for (size_t i = 0; fields[i].name; i++) {
+		int position = column_position(shape, fields[i].name);
+		if (position < 0 || !places[i])
 			continue;
-		walk.places[position] = &scan->values[field->id];
-		walk.column_count = MAX(walk.column_count, (size_t)position + 1);
+		reader->places[position] = places[i];
+		reader->column_count = MAX(reader->column_count, (size_t)position + 1);
 	}
-	return walk_page(&walk, root, 0);
+	return NULL;
+}
+
+struct error *page_reader_scan(struct page_reader *reader, struct id_range ids, bool backwards)
+{
+	struct walk walk = { reader, ids, backwards, reader->page_count,
+			     backwards ? INT64_MAX : INT64_MIN };
+	return walk_page(&walk, reader->root, 0);
 }

@@ -12,6 +12,7 @@
 #include "store/schema.h"
 #include "store/trace.h"
 #include "store/trace_file.h"
+#include "store/upgrade.h"
 
 struct copy {
 	struct trace *original;
@@ -70,9 +71,13 @@ static struct error *fill(struct copy *copy, const struct trace_file *file, cons
 	TRY(schema_create(copy->db));
 	TRY(database_execute(copy->db, "BEGIN"));
 	TRY(copy_info(copy, name));
-	TRY(database_each_row(
-		copy->db, "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'info'",
-		copy_table, copy));
+	/* The histograms of segment_total could hold any bytes, and queries can do without. */
+	TRY(database_each_row(copy->db,
+			      "SELECT name FROM sqlite_schema WHERE type = 'table' "
+			      "AND name NOT IN ('info', 'segment_total')",
+			      copy_table, copy));
+	if (copy->original->facts.format < NEWEST_FORMAT)
+		TRY(upgrade_pack_rows(copy->original, copy->db));
 	return database_execute(copy->db, "COMMIT");
 }
 

@@ -2,23 +2,17 @@
 
 #include "base/text.h"
 
-/* clang-format off */
-static const char select_rows_sql[] =
-	"SELECT io.id, context, file, time_ns, time_ns - since_init_ns, time_ns - since_issue_ns, "
-	"offset_bytes, size_bytes, io_type, state"
-#define DERIVED(field, name, ...) ", " #name
-#include "schema/disk_io.def"
-	" FROM io CROSS JOIN context ON context.id = context CROSS JOIN trait ON trait.id = trait "
-	"WHERE io.id > ? AND disk = ? ORDER BY io.id";
-/* clang-format on */
-
 struct error *row_writer_open(struct row_writer *writer, sqlite3 *db)
 {
 	TRY(contexts_open(&writer->contexts, db));
 	TRY(totals_open(&writer->totals, db));
-	TRY(table_writer_open(&writer->io, db, TABLE_DISK_IO));
+	TRY(segment_writer_open(&writer->segments, db));
+	TRY(block_writer_open(&writer->io, db));
 	TRY(database_prepare(db, "INSERT INTO part VALUES (?,?,?,?,?,?,?)", &writer->insert_part));
-	TRY(database_prepare(db, select_rows_sql, &writer->select_rows));
+	TRY(database_prepare(db,
+			     "SELECT disk, io_type, state FROM context CROSS JOIN trait "
+			     "ON trait.id = trait WHERE context.id = ?",
+			     &writer->select_trait));
 	return database_prepare(
 		db, "SELECT context, file, before_bytes, size_bytes FROM part WHERE io = ?",
 		&writer->select_parts);
@@ -28,10 +22,17 @@ void row_writer_close(struct row_writer *writer)
 {
 	contexts_close(&writer->contexts);
 	totals_close(&writer->totals);
-	table_writer_close(&writer->io);
+	segment_writer_close(&writer->segments);
+	block_writer_close(&writer->io);
 	sqlite3_finalize(TAKE(writer->insert_part));
-	sqlite3_finalize(TAKE(writer->select_rows));
+	sqlite3_finalize(TAKE(writer->select_trait));
 	sqlite3_finalize(TAKE(writer->select_parts));
+}
+
+struct error *row_writer_flush(struct row_writer *writer)
+{
+	TRY(block_writer_flush(&writer->io));
+	return totals_write(&writer->totals);
 }
 
 /* The bytes of a request that one row of disk_io_part stands for. */
@@ -47,12 +48,11 @@ static int64_t slice_share(const struct slice *slice, int64_t whole, int64_t req
 	return part_share(whole, slice->before_bytes, slice->size_bytes, request_bytes);
 }
 
-static struct error *add_to_totals(struct row_writer *writer, const struct ledger_row *row,
-				   const struct slice *slice)
+static inline struct total total_of_slice(const struct ledger_row *row, const struct slice *slice)
 {
 	const struct request *request = row->request;
 	int64_t io_time_ns = difference_if_known(request->complete_ns, request->init_ns);
-	const struct total change = {
+	return (struct total){
 		.count = !slice->before_bytes,
 		.merged = !!slice->before_bytes,
 		.timed = known(io_time_ns),
@@ -62,7 +62,6 @@ static struct error *add_to_totals(struct row_writer *writer, const struct ledge
 		.service_ns = slice_share(slice, row->derived.service_ns, request->size_bytes),
 		.busy_ns = slice_share(slice, row->derived.busy_ns, request->size_bytes),
 	};
-	return totals_add(&writer->totals, row->io_id, slice->names, &change);
 }
 
 static struct error *store_parts(struct row_writer *writer, const struct ledger_row *row)
@@ -79,7 +78,8 @@ static struct error *store_parts(struct row_writer *writer, const struct ledger_
 				  SQL_ID(slice.names.file), SQL_NUMBER(part->size_bytes),
 				  SQL_NUMBER(part->offset_bytes),
 				  SQL_NUMBER(part->file_offset_bytes)));
-		TRY(add_to_totals(writer, row, &slice));
+		struct total total = total_of_slice(row, &slice);
+		TRY(totals_add(&writer->totals, row->io_id, slice.names, &total));
 		slice.before_bytes += part->size_bytes;
 	}
 	return NULL;
@@ -94,9 +94,12 @@ static struct error *store_rows(void *target, const struct ledger_row *rows, siz
 				       .size_bytes = request->size_bytes };
 		TRY(contexts_find(&writer->contexts, request, &request->origin,
 				  &whole.names.context));
-		TRY(request->part_count ? store_parts(writer, row) :
-					  add_to_totals(writer, row, &whole));
+		struct total total = total_of_slice(row, &whole);
+		TRY(request->part_count ?
+			    store_parts(writer, row) :
+			    totals_add(&writer->totals, row->io_id, whole.names, &total));
 		const int64_t values[] = {
+			row->io_id,
 			whole.names.context,
 			id_or_unknown(whole.names.file),
 			row->time_ns,
@@ -106,39 +109,67 @@ static struct error *store_rows(void *target, const struct ledger_row *rows, siz
 #define COMPUTED(field, name, expression, ...) expression,
 #include "schema/disk_io.def"
 		};
-		TRY(table_writer_add(&writer->io, values));
+		TRY(segment_writer_add(&writer->segments, values,
+				       request->part_count ? NULL : &total));
+		TRY(block_writer_add(&writer->io, values));
 	}
-	TRY(table_writer_flush(&writer->io));
 	return writer->correlator ? correlator_take_rows(writer->correlator, rows, count) : NULL;
+}
+
+/* What the ledger needs of a context. */
+struct known_trait {
+	int64_t context;
+	uint32_t disk;
+	uint8_t io_type, state;
+};
+
+static struct error *read_trait(struct row_writer *writer, int64_t context,
+				struct known_trait *trait)
+{
+	AUTO(sqlite3_reset) sqlite3_stmt *select = writer->select_trait;
+	bool has_row;
+	sqlite3_bind_int64(select, 1, context);
+	TRY(statement_step(select, &has_row));
+	if (!has_row)
+		return database_damage("names that were stored are missing");
+	*trait = (struct known_trait){
+		context, sqlite3_column_int64(select, 0),
+		word_number(column_text(select, 1), io_type_names, IO_TYPE_COUNT),
+		word_number(column_text(select, 2), io_state_names, STATE_COUNT)
+	};
+	return NULL;
 }
 
 static struct error *read_rows(void *target, uint32_t disk, int64_t after_id,
 			       struct stored_row *rows, size_t capacity, size_t *count)
 {
-	AUTO(sqlite3_reset) sqlite3_stmt *select = ((struct row_writer *)target)->select_rows;
-	sqlite3_bind_int64(select, 1, after_id);
-	sqlite3_bind_int64(select, 2, disk);
-	for (*count = 0; *count < capacity; ++*count) {
-		bool has_row;
-		TRY(statement_step(select, &has_row));
-		if (!has_row)
-			break;
-		struct stored_row *row = &rows[*count];
+	struct row_writer *writer = target;
+	struct known_trait traits[256] = { 0 };
+	*count = 0;
+	for (int64_t id = after_id + 1;
+	     *count < capacity && id <= block_writer_last_id(&writer->io); id++) {
+		int64_t values[PACKED_FIELD_END];
+		TRY(block_writer_get(&writer->io, id, values));
+		struct known_trait *trait =
+			&traits[(uint64_t)values[IO_CONTEXT] % ARRAY_SIZE(traits)];
+		if (trait->context != values[IO_CONTEXT])
+			TRY(read_trait(writer, values[IO_CONTEXT], trait));
+		if (trait->disk != disk)
+			continue;
+		struct stored_row *row = &rows[(*count)++];
 		*row = (struct stored_row){
-			.io_id = column_number(select, 0),
-			.context = sqlite3_column_int64(select, 1),
-			.file = sqlite3_column_int64(select, 2),
-			.time_ns = column_number(select, 3),
-			.init_ns = column_number(select, 4),
-			.issue_ns = column_number(select, 5),
-			.offset_bytes = column_number(select, 6),
-			.size_bytes = column_number(select, 7),
-			.io_type =
-				word_number(column_text(select, 8), io_type_names, IO_TYPE_COUNT),
-			.state = word_number(column_text(select, 9), io_state_names, STATE_COUNT),
+			.io_id = id,
+			.context = values[IO_CONTEXT],
+			.file = MAX(values[IO_FILE], 0),
+			.time_ns = values[IO_TIME],
+			.init_ns = difference_if_known(values[IO_TIME], values[IO_SINCE_INIT]),
+			.issue_ns = difference_if_known(values[IO_TIME], values[IO_SINCE_ISSUE]),
+			.offset_bytes = values[IO_OFFSET],
+			.size_bytes = values[IO_SIZE],
+			.io_type = trait->io_type,
+			.state = trait->state,
 		};
-		int column = 10;
-#define DERIVED(field, name, ...) row->derived.name = column_number(select, column++);
+#define DERIVED(field, name, ...) row->derived.name = values[field];
 #include "schema/disk_io.def"
 	}
 	return NULL;
@@ -166,7 +197,12 @@ static struct error *correct_row(void *target, const struct stored_row *row,
 				 const struct derived *corrected)
 {
 	struct row_writer *writer = target;
-	TRY(table_writer_correct(&writer->io, row->io_id, corrected));
+	int64_t values[PACKED_FIELD_END];
+	TRY(block_writer_get(&writer->io, row->io_id, values));
+#define DERIVED(field, name, ...) values[field] = corrected->name;
+#include "schema/disk_io.def"
+	TRY(block_writer_set(&writer->io, row->io_id, values));
+	TRY(segment_writer_void(&writer->segments, row->io_id));
 	AUTO(sqlite3_reset) sqlite3_stmt *select = writer->select_parts;
 	sqlite3_bind_int64(select, 1, row->io_id);
 	bool has_part;

@@ -28,18 +28,18 @@ static inline const struct io_row *whole_row(const struct io_row *row)
 	return row->request ? row->request : row;
 }
 
+/* How many requests were in flight as one completed, with itself. 0 if that is not known. */
+static inline int64_t depth_at_completion(const int64_t *field)
+{
+	bool is_known =
+		(uint64_t)field[IO_IBCA] < INT32_MAX && (uint64_t)field[IO_IACA] < INT32_MAX;
+	return is_known ? field[IO_IBCA] + field[IO_IACA] + 1 : 0;
+}
+
 enum part_handling {
 	PARTS_IGNORED, /* a row for each request, with its earliest part's context */
 	PARTS_LISTED,  /* a row for each request, with its parts beside it */
 	PARTS_AS_ROWS,
-	PARTS_ONLY, /* the same, without the requests that are all one part; takes no condition */
-};
-
-/* Which requests are meant, by whether the totals by file hold them. */
-enum coverage {
-	EVERY_ROW,
-	ROWS_IN_FILE_TOTALS,
-	ROWS_NOT_IN_FILE_TOTALS,
 };
 
 struct scan {
@@ -48,18 +48,29 @@ struct scan {
 	enum part_handling parts;
 	int64_t first_id, last_id;
 	bool backwards;
+	bool only_merged;      /* the requests that have several parts; takes no condition */
 	bool tests_whole;      /* the condition is put to a request, and holds for all its parts */
 	const char *condition; /* SQL that trace_check_condition() has passed, or NULL */
 	struct error *(*visit)(void *target, const struct io_row *row);
 	void *target;
 	enum table_id table;
-	enum coverage coverage; /* other than EVERY_ROW, the scan goes forwards */
+	const id_ranges *within; /* if set, only the rows in these; they are in order */
 };
 
 MUST_CHECK struct error *trace_scan(struct trace *trace, const struct scan *scan);
 /* The first row that belongs to time_ns or later; one past the last if there is none. */
 MUST_CHECK struct error *trace_find_time(struct trace *trace, enum table_id table, int64_t time_ns,
 					 int64_t *id);
+
+/* The same within some ids, for each of several times. */
+struct time_search {
+	struct id_range ids;
+	int64_t time_ns;
+	int64_t found_id;
+};
+
+MUST_CHECK struct error *trace_find_times(struct trace *trace, enum table_id table,
+					  struct time_search *searches, size_t count);
 
 /* `names` has only a context and, by file, a file. */
 typedef struct error *total_visitor(void *target, const struct io_row *names,

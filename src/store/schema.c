@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#include "store/tables.h"
+#include "store/packing.h"
 
 /* clang-format off */
 static const char process_table[] =
@@ -159,7 +159,10 @@ struct error *schema_create(sqlite3 *db)
 	put_context_view(sql);
 	for (const struct trace_table *table = trace_tables; table < trace_tables + TABLE_COUNT;
 	     table++) {
-		put_table(sql, table);
+		if (table->is_packed)
+			packing_put_schema(sql);
+		else
+			put_table(sql, table);
 		if (table->has_parts)
 			put_views(sql, table, true);
 		put_views(sql, table, false);

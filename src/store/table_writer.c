@@ -106,14 +106,14 @@ static const sqlite3_module source_module = {
 	.xColumn = source_column,
 };
 
-struct error *table_writer_open(struct table_writer *writer, sqlite3 *db, enum table_id id)
+struct error *table_writer_open(struct table_writer *writer, sqlite3 *db, const char *table,
+				const struct stored_field *fields)
 {
-	const struct trace_table *table = writer->table = &trace_tables[id];
-	const struct stored_field *first = table->fields + 1;
+	const struct stored_field *first = (writer->fields = fields) + 1;
 	while (first[writer->row_length].name)
 		writer->row_length++;
 	char source[64];
-	snprintf(source, sizeof(source), "new_%s", table->stored_name);
+	snprintf(source, sizeof(source), "new_%s", table);
 	if (sqlite3_create_module(db, source, &source_module, writer) != SQLITE_OK)
 		return database_error(db);
 
@@ -122,14 +122,14 @@ struct error *table_writer_open(struct table_writer *writer, sqlite3 *db, enum t
 	 * the statement; a failure ends the transaction anyway.
 	 */
 	sqlite3_str *sql = sqlite3_str_new(db);
-	sqlite3_str_appendf(sql, "INSERT OR FAIL INTO %s ", table->stored_name);
+	sqlite3_str_appendf(sql, "INSERT OR FAIL INTO %s ", table);
 	for (const struct stored_field *field = first; field->name; field++)
 		sqlite3_str_appendf(sql, "%c%s", field == first ? '(' : ',', field->name);
 	sqlite3_str_appendf(sql, ") SELECT * FROM %s", source);
 	TRY(database_prepare_built(db, sql, &writer->insert));
 
 	sql = sqlite3_str_new(db);
-	sqlite3_str_appendf(sql, "UPDATE %s SET", table->stored_name);
+	sqlite3_str_appendf(sql, "UPDATE %s SET", table);
 	const char *joint = "";
 	for (const struct stored_field *field = first; field->name; field++) {
 		if (field->traits & FIELD_DERIVED)
@@ -174,7 +174,7 @@ struct error *table_writer_correct(struct table_writer *writer, int64_t id, cons
 	struct sql_value values[IO_FIELD_COUNT];
 	size_t count = 0;
 	for (size_t i = 0; i < writer->row_length; i++) {
-		if (!(writer->table->fields[i + 1].traits & FIELD_DERIVED))
+		if (!(writer->fields[i + 1].traits & FIELD_DERIVED))
 			continue;
 		int64_t value;
 		memcpy(&value, (const char *)derived + count * sizeof(value), sizeof(value));

@@ -9,7 +9,7 @@
 #include "store/tables.h"
 
 struct table_writer {
-	const struct trace_table *table;
+	const struct stored_field *fields; /* from the id on */
 	sqlite3_stmt *insert, *update;
 	size_t row_length;	/* its fields, without the id */
 	VECTOR(int64_t) values; /* of the rows that follow inserted_id; UNKNOWN is NULL */
@@ -18,7 +18,7 @@ struct table_writer {
 
 /* `writer` must stay in place while `db` is open. */
 MUST_CHECK struct error *table_writer_open(struct table_writer *writer, sqlite3 *db,
-					   enum table_id table);
+					   const char *table, const struct stored_field *fields);
 void table_writer_close(struct table_writer *writer);
 
 /* `values` are the fields that follow the id, which counts from 1. */

@@ -131,6 +131,7 @@ struct trace_table {
 	/* Where recording it is optional: its key in trace_info, and what to say without that. */
 	const char *info_key, *absence;
 	bool is_default;
+	bool is_packed; /* see store/packing.h: stored_name is then a view */
 	bool has_parts; /* and so a second view, whose name ends in _part */
 	bool has_totals, has_graphs, has_stacks;
 	const char *const *types; /* the values of io_type, from index 1 */

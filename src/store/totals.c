@@ -14,6 +14,17 @@
 		count) ADD(merged) ADD(timed) ADD(size_bytes) ADD(io_time_ns) ADD(service_ns)                  \
 		ADD(busy_ns)
 
+struct total total_of_row(sqlite3_stmt *row, int first_column)
+{
+	const int at = first_column;
+	return (struct total){
+		sqlite3_column_int64(row, at),	   sqlite3_column_int64(row, at + 1),
+		sqlite3_column_int64(row, at + 2), column_number(row, at + 3),
+		column_number(row, at + 4),	   column_number(row, at + 5),
+		column_number(row, at + 6),	   column_number(row, at + 7),
+	};
+}
+
 struct error *totals_open(struct totals *totals, sqlite3 *db)
 {
 	totals->by_context = totals->by_file =
@@ -45,10 +56,7 @@ static struct error *write_cache(struct total_cache *cache)
 		if (memcmp(total, &empty_total, sizeof(*total)) == 0)
 			continue;
 		TRY(STATEMENT_RUN(cache->add, SQL_NUMBER(key->context), SQL_NUMBER(key->file),
-				  SQL_NUMBER(total->count), SQL_NUMBER(total->merged),
-				  SQL_NUMBER(total->timed), SQL_NUMBER(total->size_bytes),
-				  SQL_NUMBER(total->io_time_ns), SQL_NUMBER(total->io_time_max_ns),
-				  SQL_NUMBER(total->service_ns), SQL_NUMBER(total->busy_ns)));
+				  SQL_TOTAL(total)));
 		*total = empty_total;
 	}
 	return NULL;
@@ -75,15 +83,7 @@ static inline struct error *add_to_cache(struct total_cache *cache, struct total
 {
 	if (!cache->recent || memcmp(&key, &cache->recent_key, sizeof(key)) != 0)
 		TRY(find_total(cache, key));
-	struct total *total = cache->recent;
-	total->count += change->count;
-	total->merged += change->merged;
-	total->timed += change->timed;
-	total->size_bytes = sum_of_known(total->size_bytes, change->size_bytes);
-	total->io_time_ns = sum_of_known(total->io_time_ns, change->io_time_ns);
-	total->io_time_max_ns = MAX(total->io_time_max_ns, change->io_time_max_ns);
-	total->service_ns = sum_of_known(total->service_ns, change->service_ns);
-	total->busy_ns = sum_of_known(total->busy_ns, change->busy_ns);
+	total_add(cache->recent, change);
 	return NULL;
 }
 

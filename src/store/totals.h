@@ -24,6 +24,28 @@ struct total {
 
 static const struct total empty_total = { 0, 0, 0, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
 
+static inline void total_add(struct total *total, const struct total *change)
+{
+	total->count += change->count;
+	total->merged += change->merged;
+	total->timed += change->timed;
+	total->size_bytes = sum_of_known(total->size_bytes, change->size_bytes);
+	total->io_time_ns = sum_of_known(total->io_time_ns, change->io_time_ns);
+	total->io_time_max_ns = MAX(total->io_time_max_ns, change->io_time_max_ns);
+	total->service_ns = sum_of_known(total->service_ns, change->service_ns);
+	total->busy_ns = sum_of_known(total->busy_ns, change->busy_ns);
+}
+
+/* Every table of totals has these columns, in this order. */
+#define TOTAL_COLUMNS 8
+#define SQL_TOTAL(total)                                                                     \
+	SQL_NUMBER((total)->count), SQL_NUMBER((total)->merged), SQL_NUMBER((total)->timed), \
+		SQL_NUMBER((total)->size_bytes), SQL_NUMBER((total)->io_time_ns),            \
+		SQL_NUMBER((total)->io_time_max_ns), SQL_NUMBER((total)->service_ns),        \
+		SQL_NUMBER((total)->busy_ns)
+
+struct total total_of_row(sqlite3_stmt *row, int first_column);
+
 /* What is yet to be added to one of the two tables. */
 struct total_cache {
 	sqlite3_stmt *add;

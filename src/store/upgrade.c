@@ -1,6 +1,7 @@
 #include "store/upgrade.h"
 
 #include "base/text.h"
+#include "store/block_writer.h"
 #include "store/schema.h"
 
 /* The two formats side by side, and what is to be done with each object of the newest. */
@@ -70,10 +71,14 @@ static struct error *put_table_view(void *target, sqlite3_stmt *object)
 	return NULL;
 }
 
-/* The file's own views see only the file's tables, so each is made again. */
-static struct error *put_view(void *views, sqlite3_stmt *object)
+/* The file's own views see only the file's tables, so each is made again. `io` was a table. */
+static struct error *put_view(void *target, sqlite3_stmt *object)
 {
-	sqlite3_str_appendf(views, "CREATE TEMP%s;\n", column_text(object, 1) + strlen("CREATE"));
+	const struct comparison *comparison = target;
+	if (strcmp(column_text(object, 0), trace_tables[TABLE_DISK_IO].stored_name) == 0)
+		return put_table_view(target, object);
+	sqlite3_str_appendf(comparison->views, "CREATE TEMP%s;\n",
+			    column_text(object, 1) + strlen("CREATE"));
 	return NULL;
 }
 
@@ -86,7 +91,7 @@ struct error *upgrade_views(char **sql)
 	TRY(comparison_open(&comparison));
 	sqlite3_str_appendall(comparison.views, schema_files[SCHEMA_FORMAT_1_UPGRADE]);
 	TRY(database_each_row(comparison.newest, TABLES, put_table_view, &comparison));
-	TRY(database_each_row(comparison.newest, VIEWS, put_view, comparison.views));
+	TRY(database_each_row(comparison.newest, VIEWS, put_view, &comparison));
 	*sql = sqlite3_str_finish(TAKE(comparison.views));
 	return *sql ? NULL : error_no_memory();
 }
@@ -146,6 +151,31 @@ static struct error *check_name_is_free(void *target, sqlite3_stmt *object)
 		NEWEST_FORMAT, column_text(object, 0));
 }
 
+static struct error *pack_row(void *writer, sqlite3_stmt *row)
+{
+	int64_t values[PACKED_FIELD_END];
+	for (int field = 0; field < PACKED_FIELD_END; field++)
+		values[field] = column_number(row, field);
+	if (values[IO_ID] != block_writer_last_id(writer) + 1)
+		return error_new("some of its I/Os have been deleted, which format %d cannot hold",
+				 NEWEST_FORMAT);
+	return block_writer_add(writer, values);
+}
+
+struct error *upgrade_pack_rows(const struct trace *trace, sqlite3 *db)
+{
+	AUTO_FREE struct block_writer *writer = calloc(1, sizeof(*writer));
+	if (!writer)
+		return error_no_memory();
+	struct error *error = block_writer_open(writer, db);
+	if (!error)
+		error = trace_each_row(trace, "SELECT * FROM io ORDER BY id", pack_row, writer);
+	if (!error)
+		error = block_writer_flush(writer);
+	block_writer_close(writer);
+	return error;
+}
+
 struct error *upgrade_copy(const struct trace *trace, sqlite3 *copy)
 {
 	AUTO_COMPARISON struct comparison comparison = { .trace = trace, .copy = copy };
@@ -154,7 +184,11 @@ struct error *upgrade_copy(const struct trace *trace, sqlite3 *copy)
 			      check_name_is_free, &comparison));
 	TRY(database_execute(copy, "PRAGMA secure_delete = OFF"));
 	TRY(database_each_row(comparison.old, VIEWS, drop_view, copy));
+	TRY(database_execute(copy, "DROP TABLE io"));
 	TRY(database_each_row(comparison.newest, TABLES, rewrite_table, &comparison));
+	TRY(database_execute(copy, "BEGIN"));
+	TRY(upgrade_pack_rows(trace, copy));
+	TRY(database_execute(copy, "COMMIT"));
 	TRY(database_each_row(comparison.newest, VIEWS, create, copy));
 	return schema_stamp(copy);
 }

@@ -10,3 +10,5 @@
 MUST_CHECK struct error *upgrade_views(char **sql);
 /* Brings `copy`, which holds the same bytes as the trace, to the newest format. */
 MUST_CHECK struct error *upgrade_copy(const struct trace *trace, sqlite3 *copy);
+/* Fills the packed tables of `db` from a trace of format 1, whose views show them as empty. */
+MUST_CHECK struct error *upgrade_pack_rows(const struct trace *trace, sqlite3 *db);

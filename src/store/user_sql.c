@@ -27,11 +27,11 @@ static const struct trace_table *table_of_view(const char *view)
 static bool is_within_our_view(const char *view, const char *table)
 {
 	/* A temporary view of format 1 may have the name of the table that it reads. */
-	return view &&
-	       (table_of_view(view) || !sqlite3_stricmp(view, "file_io_link") ||
-		!sqlite3_stricmp(view, "io_wait_link") || !sqlite3_stricmp(view, "trace_info") ||
-		!sqlite3_stricmp(view, table) || text_starts_with(view, "named_") ||
-		text_starts_with(view, "format1_") || text_starts_with(table, "format1_"));
+	return view && (table_of_view(view) || !sqlite3_stricmp(view, "file_io_link") ||
+			!sqlite3_stricmp(view, "io_wait_link") ||
+			!sqlite3_stricmp(view, "trace_info") || !sqlite3_stricmp(view, "io") ||
+			!sqlite3_stricmp(view, table) || text_starts_with(view, "named_") ||
+			text_starts_with(view, "format1_") || text_starts_with(table, "format1_"));
 }
 
 static bool is_harmless_pragma(const char *name)

@@ -3,7 +3,8 @@
 struct error *wait_writer_open(struct wait_writer *writer, sqlite3 *db, struct contexts *contexts)
 {
 	writer->contexts = contexts;
-	TRY(table_writer_open(&writer->waits, db, TABLE_IO_WAIT));
+	const struct trace_table *table = &trace_tables[TABLE_IO_WAIT];
+	TRY(table_writer_open(&writer->waits, db, table->stored_name, table->fields));
 	return database_prepare(db,
 				"INSERT INTO wait_link VALUES (?,?,?) ON CONFLICT DO UPDATE SET "
 				"awaited = awaited OR excluded.awaited",

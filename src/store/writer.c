@@ -359,7 +359,7 @@ static struct error *write_cached(struct store_writer *writer)
 {
 	TRY(table_writer_flush(&writer->calls.calls));
 	TRY(table_writer_flush(&writer->waits.waits));
-	return totals_write(&writer->rows.totals);
+	return row_writer_flush(&writer->rows);
 }
 
 struct error *store_commit(struct store_writer *writer)
@@ -404,6 +404,7 @@ void store_abandon(struct store_writer *writer, const char *stop_reason)
 
 struct error *store_finish(struct store_writer *writer)
 {
+	TRY(segment_writer_finish(&writer->rows.segments));
 	TRY(write_cached(writer));
 	TRY(store_put_info_number(writer, INFO_COMPLETE, 1));
 	if (!writer->live)
@@ -416,6 +417,7 @@ struct error *store_finish(struct store_writer *writer)
 
 struct error *store_finish_in_memory(struct store_writer *writer, struct trace **result)
 {
+	TRY(segment_writer_finish(&writer->rows.segments));
 	TRY(store_put_info_number(writer, INFO_COMPLETE, 1));
 	TRY(store_commit(writer));
 	end_statements(writer);

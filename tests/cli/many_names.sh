@@ -31,10 +31,10 @@ test_sums_hold_where_the_totals_by_file_have_gaps() {
 test_a_narrow_selection_reads_only_its_own_names() {
 	make-random-trace t.db 30000 50000
 	# An id far from the others, as in a snapshot of a recorder that has run for long.
-	sqlite3 t.db "CREATE TEMP VIEW far AS SELECT file FROM io WHERE id = 110;
-		UPDATE file SET id = 4000000000 WHERE id IN far; UPDATE part SET file = 4000000000 WHERE file IN far;
-		UPDATE io SET file = 4000000000 WHERE file IN far"
-	expect_sql t.db "SELECT count(*) FROM file WHERE id = 4000000000" 1
+	sqlite3 t.db "INSERT INTO file SELECT id + 3999000000, path || '.far', extension, mount, identity, NULL
+			FROM file WHERE id IN (SELECT file FROM io WHERE id < 512);
+		UPDATE packed_io_layout SET file_base = file_base + 3999000000 WHERE block = 0"
+	expect_sql t.db "SELECT count(*) > 400 FROM disk_io WHERE path GLOB '*.far'" 1
 	local rows="io_id BETWEEN 100 AND 400"
 	expect_as_sql "SELECT io_id, pid, path, deleted FROM disk_io_part WHERE $rows" \
 		export --columns io_id,pid,path,deleted --where "$rows"
@@ -47,11 +47,12 @@ test_scattered_file_ids_cost_no_more_than_dense_ones() {
 	make-random-trace dense.db 60000 50000
 	cp dense.db t.db
 	local table column
-	for table in file:id io:file part:file file_total:file; do
+	for table in file:id part:file file_total:file; do
 		column=${table#*:} table=${table%:*}
-		sqlite3 t.db "UPDATE $table SET $column = -($column * 61 + $column % 7 * 8) WHERE $column > 1000;
-			UPDATE $table SET $column = -$column WHERE $column < 0"
+		sqlite3 t.db "UPDATE $table SET $column = -($column * 32 + 5) WHERE $column; UPDATE $table SET $column = -$column"
 	done
+	sqlite3 t.db "UPDATE packed_io_layout SET file_base = file_base * 32 + 5, file_shift = file_shift - 5,
+		file_mask = file_mask << 5, file_unknown_bits = file_unknown_bits << 5"
 	local selection
 	for selection in --to=0.01 --to=1000; do
 		command time -f %M -o dense.kib ioledger export dense.db "$selection" --columns io_id,path,mount,deleted >dense.csv

@@ -30,7 +30,7 @@ test_what_is_no_trace_is_refused() {
 test_impossible_rows_are_damage() {
 	make_sample
 	cp t.db far.db
-	sqlite3 far.db "UPDATE io SET id = 1 << 40 WHERE id = 6"
+	sqlite3 far.db "UPDATE packed_io SET id = 1 << 40 WHERE id = 6"
 	expect_failure 1 "far.db is damaged" timeout 60 ioledger explain far.db
 	sqlite3 t.db "PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = replace(sql, 'text TEXT NOT', 'text TEXT') WHERE name = 'mark'"
 	sqlite3 t.db "UPDATE mark SET text = NULL; PRAGMA writable_schema = ON;
@@ -40,8 +40,8 @@ test_impossible_rows_are_damage() {
 
 test_what_a_user_added_is_allowed_but_never_run() {
 	make_sample
-	sqlite3 t.db "CREATE INDEX mine ON io (size_bytes); ANALYZE;
-		CREATE TRIGGER trap AFTER INSERT ON annotation BEGIN DELETE FROM io; END"
+	sqlite3 t.db "CREATE INDEX mine ON packed_io (w0); ANALYZE;
+		CREATE TRIGGER trap AFTER INSERT ON annotation BEGIN DELETE FROM packed_io; END"
 	ioledger annotate t.db seen --where 'size_bytes > 5000'
 	expect_sql t.db "SELECT count(*), count(annotation) FROM disk_io" "6|4"
 }
@@ -192,7 +192,7 @@ EOF
 test_sql_only_reads() {
 	make_sample
 	cp t.db before
-	for query in "DELETE FROM io" "DELETE FROM disk_io" "CREATE TEMP TABLE x (y)" "ATTACH 'new.db' AS n" \
+	for query in "DELETE FROM packed_io" "DELETE FROM disk_io" "CREATE TEMP TABLE x (y)" "ATTACH 'new.db' AS n" \
 		"VACUUM INTO 'new.db'" "PRAGMA user_version = 2" "COMMIT"; do
 		expect_failure 2 "may only read" ioledger sql t.db "$query"
 	done

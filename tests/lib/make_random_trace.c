@@ -1,9 +1,9 @@
-/* Usage: make-random-trace TRACE IO_COUNT FILE_COUNT [calls] [waits] */
+/* Usage: make-random-trace TRACE IO_COUNT FILE_COUNT [calls] [waits] [steady] */
 #include <string.h>
 
 #include "random_trace.h"
 
-#define USAGE "usage: make-random-trace TRACE IO_COUNT FILE_COUNT [calls] [waits]"
+#define USAGE "usage: make-random-trace TRACE IO_COUNT FILE_COUNT [calls] [waits] [steady]"
 
 static struct error *make(char **words)
 {
@@ -16,6 +16,8 @@ static struct error *make(char **words)
 			recipe.has_calls = true;
 		else if (strcmp(*word, "waits") == 0)
 			recipe.has_waits = true;
+		else if (strcmp(*word, "steady") == 0)
+			recipe.is_steady = true;
 		else
 			return error_usage(USAGE);
 	}

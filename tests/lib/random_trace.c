@@ -114,6 +114,35 @@ static struct error *random_request(struct maker *maker, int64_t now_ns, struct 
 	return request_set_parts(request, pieces, ARRAY_SIZE(pieces));
 }
 
+/* Two processes keep a disk busy with pages, and flush it now and then. */
+static struct error *steady_request(struct maker *maker, int64_t now_ns, struct request *request)
+{
+	uint32_t process = 1 + below(maker, 2);
+	*request = request_blank();
+	request->complete_ns = now_ns;
+	int64_t length_ns = 1000 + below(maker, (below(maker, 20000) ? 8 : 400) * STEP_NS);
+	int64_t queue_ns = below(maker, 8000);
+	request->init_ns = MAX(now_ns - length_ns, 0);
+	request->issue_ns = MIN(request->init_ns + queue_ns, now_ns);
+	request->origin = (struct origin){ process, process, process, .attribution = BY_SUBMITTER };
+	request->disk = below(maker, 100) ? SDA : SDB;
+	request->io_type = below(maker, 500) ? IO_READ + (process == 2) : IO_FLUSH;
+	request->size_bytes = request->io_type == IO_FLUSH ? 0 : PAGE_BYTES;
+	if (request->io_type == IO_FLUSH)
+		return NULL;
+	request->origin.file = 1 + below(maker, maker->recipe->file_count);
+	request->origin.kind = KIND_DATA;
+	request->file_offset_bytes = below(maker, 16) * PAGE_BYTES;
+	request->offset_bytes =
+		(int64_t)request->origin.file * 16 * PAGE_BYTES + request->file_offset_bytes;
+	if (below(maker, 2000))
+		return NULL;
+	struct part pieces[] = { { request->origin, 1024, request->offset_bytes, 0 },
+				 { request->origin, 3072, request->offset_bytes + 1024, 0 } };
+	pieces[1].origin.process = pieces[1].origin.thread = 3 - process;
+	return request_set_parts(request, pieces, ARRAY_SIZE(pieces));
+}
+
 /* It ends soon after the request, and mostly has to do with it. */
 static struct file_call random_call(struct maker *maker, const struct request *request,
 				    int64_t now_ns)
@@ -248,7 +277,8 @@ struct error *fill_random_trace(struct store_writer *store, const struct random_
 	for (int64_t left = recipe->io_count; left > 0; left--) {
 		struct request request;
 		now_ns += below(&maker, 2 * STEP_NS / 1000 + 1) * 1000;
-		TRY(random_request(&maker, now_ns, &request));
+		TRY((recipe->is_steady ? steady_request : random_request)(&maker, now_ns,
+									  &request));
 		if (left <= 2 && request.state == STATE_COMPLETE) {
 			request.state = STATE_UNFINISHED;
 			request.complete_ns = UNKNOWN;

@@ -9,6 +9,8 @@ struct random_trace {
 	uint32_t file_count;
 	bool has_calls; /* about one for each I/O */
 	bool has_waits; /* about one for every two I/Os, of every reason and state, with stacks */
+	bool is_steady; /* few contexts and few merges, as under fio, so that segments have totals
+			 */
 };
 
 /* Fills the trace and commits it, but leaves it unfinished. */

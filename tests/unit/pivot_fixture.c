@@ -45,6 +45,18 @@ void fixture_begin_with_waits(uint64_t seed, int64_t io_count)
 	begin(&(struct random_trace){ seed, io_count, 30, .has_waits = true });
 }
 
+void fixture_begin_steady(uint64_t seed, int64_t io_count)
+{
+	begin(&(struct random_trace){ seed, io_count, 3000, .is_steady = true });
+}
+
+void fixture_change(const char *sql)
+{
+	dataset_close(fixture_dataset);
+	OK(database_execute(fixture.db, sql));
+	OK(dataset_open(&fixture.path, 1, false, &fixture_dataset));
+}
+
 void fixture_end(void)
 {
 	dataset_close(fixture_dataset);

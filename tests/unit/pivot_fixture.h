@@ -9,6 +9,9 @@ extern struct dataset *fixture_dataset;
 void fixture_begin(uint64_t seed, int64_t io_count);
 void fixture_begin_with_calls(uint64_t seed, int64_t io_count);
 void fixture_begin_with_waits(uint64_t seed, int64_t io_count);
+void fixture_begin_steady(uint64_t seed, int64_t io_count);
+/* Alters the trace, and opens it again. */
+void fixture_change(const char *sql);
 void fixture_end(void);
 
 /* Runs SQL on the plain connection. Gives its first value, or UNKNOWN if it has no rows. */

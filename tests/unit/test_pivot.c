@@ -378,6 +378,36 @@ TEST(the_rest_row_aggregates_the_rows_of_the_groups_it_stands_for)
 	fixture_end();
 }
 
+/* Far more rows than are held at once. Merged requests may be among the top, or in the rest. */
+LOOP_TEST(the_top_single_rows_and_their_rest_equal_plain_sql, 4)
+{
+	static const char *const sorts[][2] = { { "-io_time", "t DESC NULLS LAST" },
+						{ "-size", "s DESC" },
+						{ "size,io_time", "s, t NULLS LAST" },
+						{ "-io_id", "io_id DESC" } };
+	fixture_begin(_i, 12000);
+	struct arrangement arrangement = { "process", "size,io_time:max,requests", sorts[_i][0],
+					   .top = 9, .single_ios = true };
+	pivot_into_table(&(struct selection){ 0 }, &arrangement, LAYOUT_LEAVES);
+	number("CREATE TEMP TABLE v AS SELECT *, row_number() OVER (PARTITION BY process ORDER BY %s, "
+	       "io_id) AS place FROM (SELECT process, io_id, sum(size_bytes) AS s, max(io_time_ns) AS t "
+	       "FROM disk_io_part GROUP BY 1, 2)",
+	       sorts[_i][1]);
+	number("CREATE TEMP TABLE wanted AS SELECT process, iif(place > 9, '[rest]', io_id), sum(s), "
+	       "max(t), count(*) FROM v GROUP BY 1, 2");
+	EXPECT_EQUAL(number("SELECT count(*) FROM got"), number("SELECT count(*) FROM wanted"));
+	EXPECT_EQUAL(number("SELECT count(*) FROM (SELECT * FROM wanted EXCEPT SELECT * FROM got)"),
+		     0);
+
+	AUTO(pivot_free) struct pivot *pivot = NULL;
+	OK(pivot_make(fixture_dataset, &(struct selection){ 0 }, &arrangement, false, &pivot));
+	ck_assert_uint_lt(pivot->groups.count, 4500);
+	for (const struct pivot_node *node = pivot->total->first_child->first_child; node;
+	     node = node->next_sibling)
+		EXPECT_EQUAL(node->rest_count, node->next_sibling ? 0 : node->cells[2].integer);
+	fixture_end();
+}
+
 TEST(distinct_counts_every_part_of_a_merged_request)
 {
 	fixture_begin(1, 400);

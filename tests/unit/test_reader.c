@@ -223,8 +223,9 @@ LOOP_TEST(the_pages_give_the_rows_that_sqlite_does, 3)
 	const char *path = make_trace(3000);
 	AUTO(sqlite3_close_v2) sqlite3 *db = NULL;
 	AUTO_FREE char *reshaping = text_format(
-		"UPDATE io SET seek_bytes = (1 - id %% 2 * 2) * (1 << id / 2 %% 63) - id / 126 %% 2;"
-		"DELETE FROM io WHERE id %% 500 < 60; PRAGMA page_size = %d; VACUUM",
+		"UPDATE packed_io SET w1 = (1 - id %% 2 * 2) * (1 << id / 2 %% 63) - id / 126 %% 2;"
+		"UPDATE packed_io_layout SET context_mask = 0, seek_bytes_word = 1, seek_bytes_mask = -1;"
+		"DELETE FROM packed_io WHERE id %% 500 < 60; PRAGMA page_size = %d; VACUUM",
 		(int[]){ 512, 8192, 65536 }[_i]);
 	EXPECT_EQUAL(sqlite3_open(path, &db), SQLITE_OK);
 	OK(database_execute(db, reshaping));
@@ -257,7 +258,7 @@ LOOP_TEST(the_pages_give_the_rows_that_sqlite_does, 3)
 TEST(an_io_with_text_for_a_number_is_damage)
 {
 	const char *path = make_trace(100);
-	stock_number(path, "UPDATE io SET size_bytes = 'big' WHERE id = 50");
+	stock_number(path, "UPDATE packed_io SET w0 = 'big' WHERE id = 50");
 	AUTO(trace_close) struct trace *trace = NULL;
 	AUTO_VECTOR VECTOR(int64_t) got = { 0 };
 	OK(trace_open(&(struct trace_options){ path }, &trace));

@@ -1,0 +1,44 @@
+/*
+ * Spares a query by time most of its rows. Time is cut into periods, such as intervals or a graph's
+ * bars. A segment that lies within one is read from its totals, and the I/Os that straddle a bound
+ * are looked for only near it.
+ */
+#pragma once
+
+#include "store/segments.h"
+
+struct periods {
+	int64_t from_ns, to_ns; /* the first bound and the last */
+	/* The latest bound at or before an instant that lies between those. */
+	int64_t (*start_ns)(const void *target, int64_t time_ns);
+	const void *target;
+};
+
+struct row_division {
+	segment_list totalled;
+	id_ranges totalled_ids; /* their merged requests are in no total */
+	id_ranges scanned;
+};
+
+MUST_CHECK struct error *divide_rows(const segment_list *segments, struct id_range ids,
+				     const struct periods *periods, struct row_division *division);
+void row_division_free(struct row_division *division);
+#define AUTO_DIVISION __attribute__((cleanup(row_division_free)))
+
+struct window {
+	int64_t from_ns, to_ns; /* both included */
+};
+
+/* Where I/Os may straddle a bound, from their inits to their completions. */
+struct windows {
+	VECTOR(struct window) list; /* in order, and apart */
+	id_ranges rows;		    /* all that were in flight in any, and some more */
+};
+
+/* With `clips`, the windows end at the first bound and the last. */
+MUST_CHECK struct error *windows_find(struct trace *trace, const segment_list *segments,
+				      const struct periods *periods, bool clips,
+				      struct windows *windows);
+bool windows_cover(const struct windows *windows, struct window time);
+void windows_free(struct windows *windows);
+#define AUTO_WINDOWS __attribute__((cleanup(windows_free)))
