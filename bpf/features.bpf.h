@@ -1,6 +1,7 @@
 /*
- * The probes are built twice. The full build needs the eBPF of Linux 5.17, or of 5.18 on arm64. The
- * basic build runs from 5.10, with the slower substitutes that are defined here.
+ * The probes are built three times. The full build needs the eBPF of Linux 5.17, or of 5.18 on
+ * arm64. The basic build runs from 5.10, with the slower substitutes that are defined here. The
+ * fast build is the full one with cheaper reads, for x86-64 from 6.2.
  */
 #pragma once
 
@@ -17,13 +18,17 @@
 #ifndef BASIC_PROBES
 #define BASIC_PROBES 0
 #endif
+#ifndef FAST_PROBES
+#define FAST_PROBES 0
+#endif
 
 struct probe_settings settings;
 
 /*
  * A global function is verified once, not once for each call and loop turn, which keeps loading
  * fast without bpf_loop. It takes kernel objects as addresses, and must test pointers for NULL.
- * But with return thunks a call costs 20 ns, and a READ is three calls. So what every I/O needs is
+ * But with return thunks a call costs 20 ns, and a READ is three calls
+ * except in the fast build. So what every I/O needs is
  * INLINE, and uses plain loads through the tracepoint's typed pointers. Up to 6.1 each frame takes
  * a multiple of 32 bytes, and a chain of calls may have 512.
  *
@@ -35,6 +40,38 @@ struct probe_settings settings;
 #define BOUNDED_LOOP(i, turns)                                                                    \
 	_Pragma("clang loop unroll(disable)") for (int i = 0; i < (turns); i++) /* NOLINT: a name \
 										 */
+
+#if FAST_PROBES
+/* The verifier puts a move in place of the call. */
+extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
+
+/*
+ * Any address is cast to a type that begins with a word. The x86 JIT guards such a load against
+ * NULL and user addresses, and it gives 0 if it fails, as the helper does.
+ */
+INLINE long read_kernel(void *to, const __u32 size, const void *from)
+{
+	if (size != 1 && size != 2 && size != 4 && size != 8)
+		return bpf_probe_read_kernel(to, size, from);
+	const void *word =
+		bpf_rdonly_cast(from, bpf_core_type_id_kernel(struct timespec64___kernel));
+	if (size == 1)
+		*(__u8 *)to = *(const volatile __u8 *)word;
+	else if (size == 2)
+		*(__u16 *)to = *(const volatile __u16 *)word;
+	else if (size == 4)
+		*(__u32 *)to = *(const volatile __u32 *)word;
+	else
+		*(__u64 *)to = *(const volatile __u64 *)word;
+	return 0;
+}
+
+#undef bpf_core_read
+#define bpf_core_read(to, size, from) \
+	read_kernel(to, size, (const void *)__builtin_preserve_access_index(from))
+#else
+#define read_kernel bpf_probe_read_kernel
+#endif
 
 #define AS(type, address) ((struct type *)(address))
 /* The source is evaluated first, or CO-RE would look for our own structs in the kernel. */

@@ -13,13 +13,13 @@
 #define FIELD_OFFSET(field) __builtin_preserve_field_info(field, BPF_FIELD_BYTE_OFFSET)
 
 /* A member named in LAYOUT_FIELDS; 0 if the kernel has none. */
-#define READ_LAYOUT(type, address, name)                                                          \
-	({                                                                                        \
-		type value_ = 0; /* NOLINT: a type */                                             \
-		if (settings.layout.name >= 0)                                                    \
-			bpf_probe_read_kernel(&value_, sizeof(value_),                            \
-					      (void *)((__u64)(address) + settings.layout.name)); \
-		value_;                                                                           \
+#define READ_LAYOUT(type, address, name)                                                \
+	({                                                                              \
+		type value_ = 0; /* NOLINT: a type */                                   \
+		if (settings.layout.name >= 0)                                          \
+			read_kernel(&value_, sizeof(value_),                            \
+				    (void *)((__u64)(address) + settings.layout.name)); \
+		value_;                                                                 \
 	})
 /* The same for a member that is a struct, whose start `type` describes. */
 #define READ_LAYOUT_STRUCT(type, address, name)                                           \
@@ -36,7 +36,7 @@
 INLINE __u64 read_word(__u64 address)
 {
 	__u64 word = 0;
-	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
+	read_kernel(&word, sizeof(word), (void *)address);
 	return word;
 }
 
@@ -65,7 +65,7 @@ INLINE struct word_pair read_pair(__u64 address, __u64 first, __u64 second)
 	__u64 words[7];
 	__u64 low = first < second ? first : second;
 	__u64 bytes = (first < second ? second : first) - low + sizeof(__u64);
-	if (bytes > sizeof(words))
+	if (FAST_PROBES || bytes > sizeof(words))
 		return (struct word_pair){ read_word(address + first),
 					   read_word(address + second) };
 	bpf_probe_read_kernel(words, bytes, (void *)(address + low));

@@ -169,6 +169,10 @@ struct task_struct {
 struct task_struct___old {
 	long state;
 };
+struct timespec64___kernel {
+	long long tv_sec;
+};
+
 struct pt_regs___kernel {
 	unsigned long sp;
 };

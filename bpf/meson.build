@@ -20,7 +20,11 @@ endif
 
 # See features.bpf.h.
 probes_skeletons = []
-foreach name, flags : {'probes': [], 'basic_probes': ['-DBASIC_PROBES=1']}
+builds = {'probes': [], 'basic_probes': ['-DBASIC_PROBES=1']}
+if bpf_arch == 'x86'
+  builds += {'fast_probes': ['-DFAST_PROBES=1']}
+endif
+foreach name, flags : builds
   compiled = custom_target(
     name + '-compiled',
     input: 'probes.bpf.c',

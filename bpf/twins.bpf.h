@@ -31,8 +31,18 @@ __u64 last_runs[LAST_RUN_SLOTS] __attribute__((aligned(64)));
 
 INLINE volatile __u64 *last_run(__u64 probe)
 {
-	return &last_runs[mix(probe << 40, bpf_get_current_pid_tgid()) >> 40 &
-			  (LAST_RUN_SLOTS - 1)];
+	return &last_runs[mix(probe, bpf_get_current_task()) >> 40 & (LAST_RUN_SLOTS - 1)];
+}
+
+/* A discarded record wakes the daemon as well as any. */
+INLINE void ask_for_all_twins(void)
+{
+	if (settings.needs_all_twins)
+		return;
+	settings.needs_all_twins = true;
+	void *record = bpf_ringbuf_reserve(&name_ring, sizeof(__u64), 0);
+	if (record)
+		bpf_ringbuf_discard(record, BPF_RB_FORCE_WAKEUP);
 }
 
 /*
@@ -42,12 +52,13 @@ INLINE volatile __u64 *last_run(__u64 probe)
 INLINE bool is_first_to_run(__u64 probe, const __u64 *arguments, __u64 level)
 {
 	volatile __u64 *last = last_run(probe);
-	__u64 event =
-		mix(bpf_get_current_pid_tgid(), address_of((void *)arguments[0])) & ~LEVEL_MASK;
+	__u64 event = mix(bpf_get_current_task(), address_of((void *)arguments[0])) & ~LEVEL_MASK;
 	bool is_first = *last - event >= level;
 	*last = event | level;
-	if (is_first && level)
+	if (is_first && level) {
 		count_loss(LOSS_PROBE_REENTRIES);
+		ask_for_all_twins();
+	}
 	return is_first;
 }
 
@@ -62,7 +73,8 @@ INLINE bool is_first_to_run(__u64 probe, const __u64 *arguments, __u64 level)
 /*
  * For tracepoints that only tasks reach. Where probes can be preempted, any number of tasks may be
  * in one at once. There the probe is not attached itself: small twins are, and the first of them
- * that runs jumps to it. So it is verified once, and no twin is held up by another.
+ * that runs jumps to it. So it is verified once, and no twin is held up by another. Each costs
+ * every event a call, so only two are attached until the second has had to stand in.
  *
  * The probe's own tail call is never made. A program that has one does not get a stack for each
  * CPU, which two tasks would share.

@@ -95,9 +95,11 @@ static struct error *list_tracepoints(struct attachments *attachments,
 	return NULL;
 }
 
-struct error *attachments_open(struct attachments *attachments, const struct bpf_object *object)
+struct error *attachments_open(struct attachments *attachments, const struct bpf_object *object,
+			       size_t twin_count)
 {
 	attachments->object = object;
+	attachments->twin_count = twin_count;
 	struct bpf_program *program;
 	bpf_object__for_each_program(program, object)
 	{
@@ -120,9 +122,9 @@ static struct error *attach(const struct bpf_program *program, const char *trace
 }
 
 /* A tracepoint runs its programs in the order attached, so none may overtake an earlier one. */
-static struct error *attach_in_order(struct attachment *attachment)
+static struct error *attach_in_order(struct attachment *attachment, size_t count)
 {
-	for (size_t i = 0; i < MAX_TWINS && (!i || attachment->links[i - 1]); i++)
+	for (size_t i = 0; i < count && (!i || attachment->links[i - 1]); i++)
 		TRY(attach(attachment->programs[i], attachment->tracepoint, &attachment->links[i]));
 	return NULL;
 }
@@ -130,7 +132,21 @@ static struct error *attach_in_order(struct attachment *attachment)
 struct error *attachments_renew(struct attachments *attachments)
 {
 	vector_for_each(attachment, &attachments->all)
-		TRY(attach_in_order(attachment));
+		TRY(attach_in_order(attachment, attachments->twin_count));
+	return NULL;
+}
+
+struct error *attachments_set_twins(struct attachments *attachments, size_t count)
+{
+	if (TAKE_VALUE(attachments->twin_count, count) == count)
+		return NULL;
+	vector_for_each(attachment, &attachments->all) {
+		for (size_t i = MAX_TWINS; i-- > count;)
+			bpf_link__destroy(TAKE(attachment->links[i]));
+		/* Where the first is not attached, there is no such tracepoint. */
+		if (attachment->links[0])
+			TRY(attach_in_order(attachment, count));
+	}
 	return NULL;
 }
 

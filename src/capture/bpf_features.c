@@ -1,6 +1,7 @@
 #include "capture/bpf_features.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/utsname.h>
@@ -23,6 +24,21 @@ bool kernel_has_atomic_exchange(void)
 		{ BPF_JMP | BPF_EXIT },
 	};
 	AUTO_CLOSE int fd = load_probe(code, ARRAY_SIZE(code));
+	return fd >= 0;
+}
+
+bool kernel_has_casts(const struct kernel_types *types)
+{
+	int function = btf__find_by_name_kind(types->vmlinux, "bpf_rdonly_cast", BTF_KIND_FUNC);
+	int type = btf__find_by_name_kind(types->vmlinux, "timespec64", BTF_KIND_STRUCT);
+	const struct bpf_insn code[] = {
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_1 },
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_2, .imm = type },
+		{ BPF_JMP | BPF_CALL, .src_reg = BPF_PSEUDO_KFUNC_CALL, .imm = function },
+		{ BPF_LDX | BPF_MEM | BPF_W, BPF_REG_0, BPF_REG_0 },
+		{ BPF_JMP | BPF_EXIT },
+	};
+	AUTO_CLOSE int fd = function > 0 && type > 0 ? load_probe(code, ARRAY_SIZE(code)) : -1;
 	return fd >= 0;
 }
 

@@ -243,6 +243,7 @@ struct error *capture_drain(struct capture *capture, struct batch *batch, bool w
 {
 	struct probes *probes = &capture->probes;
 	struct decoder *decoder = &capture->decoder;
+	TRY(probes_follow_preemption(probes));
 	if (with_unfinished)
 		probes_note_open_deleted_files(probes);
 	int64_t now_ns = kernel_now_ns(capture);

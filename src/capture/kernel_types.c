@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/numbers.h"
 
 #define MINIMUM "recording needs Linux 5.10 or later"
@@ -153,6 +154,7 @@ static void assume_multipath_layout(struct kernel_layout *layout)
 
 void kernel_types_refresh(struct kernel_types *types)
 {
+	bool keeps_vmlinux = types->vmlinux;
 	for (size_t i = 0; i < ARRAY_SIZE(modules); i++) {
 		char path[64];
 		/* Only a loadable module has this, and it comes after the module's BTF. */
@@ -160,7 +162,10 @@ void kernel_types_refresh(struct kernel_types *types)
 		if (types->modules_read & 1U << i || access(path, F_OK) != 0)
 			continue;
 		snprintf(path, sizeof(path), "/sys/kernel/btf/%s", modules[i].name);
-		struct btf *btf = btf__parse_raw_split(path, types->vmlinux);
+		if (!types->vmlinux && access(path, R_OK) == 0)
+			types->vmlinux = btf__parse_raw(KERNEL_BTF_PATH);
+		struct btf *btf =
+			types->vmlinux ? btf__parse_raw_split(path, types->vmlinux) : NULL;
 		if (!btf) {
 			types->modules_without_types |= 1U << i;
 			if (strcmp(modules[i].name, "dm_mod") == 0)
@@ -171,6 +176,8 @@ void kernel_types_refresh(struct kernel_types *types)
 		btf__free(btf);
 		types->modules_read |= 1U << i;
 	}
+	if (!keeps_vmlinux)
+		kernel_types_free(types);
 }
 
 unsigned kernel_types_limits(const struct kernel_types *types)
@@ -202,5 +209,5 @@ int tracepoint_arguments(const struct kernel_types *types, const char *tracepoin
 
 void kernel_types_free(struct kernel_types *types)
 {
-	btf__free(types->vmlinux);
+	btf__free(TAKE(types->vmlinux));
 }

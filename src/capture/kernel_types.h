@@ -7,7 +7,7 @@
 #define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
 
 struct kernel_types {
-	struct btf *vmlinux;
+	struct btf *vmlinux;			      /* NULL once freed */
 	unsigned modules_read, modules_without_types; /* a bit for each module of interest */
 	struct kernel_layout layout;
 	unsigned opf_masks[FLAG_COUNT]; /* the kernel's bit for each flag; 0 if it has none */
@@ -27,4 +27,5 @@ void kernel_types_refresh(struct kernel_types *types);
 unsigned kernel_types_limits(const struct kernel_types *types);
 /* How many it has; -1 if the kernel itself has no such tracepoint. */
 int tracepoint_arguments(const struct kernel_types *types, const char *tracepoint);
+/* Frees only the BTF, which takes 6 MB. A refresh reads it again if it must. */
 void kernel_types_free(struct kernel_types *types);

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/privilege.h"
 #include "base/text.h"
 #include "basic_probes.skel.h"
@@ -17,17 +18,32 @@
 #include "probes.skel.h"
 #include "stack_records.h"
 
+#ifdef __x86_64__
+#include "fast_probes.skel.h"
+#define HAS_FAST_BUILD true
+#else
+#define HAS_FAST_BUILD false
+#define fast_probes_bpf__bss probes_bpf__bss
+#define fast_probes_bpf__rodata probes_bpf__rodata
+#define fast_probes_bpf__elf_bytes probes_bpf__elf_bytes
+#endif
+
 #define DEFAULT_BUFFER_BYTES (16 * MIB)
 /* Calls that the cache serves come far faster than any disk's I/O. */
 #define BUFFER_FACTOR_FOR_CALLS 4
 #define MIN_NAME_RING_BYTES (256 * KIB)
 #define MIN_STACK_RING_BYTES (512 * KIB)
 
+/* All the twins stay attached until none has stood in for so long. */
+#define ALL_TWINS_NS (10 * NS_PER_S)
+
 /* The compiler orders the variables of each build in its own way. */
-#define VARIABLE(probes, section, name)                                                         \
-	(*((probes)->is_basic ?                                                                 \
-		   &((struct basic_probes_bpf__##section *)(probes)->skeleton->section)->name : \
-		   &(probes)->skeleton->section->name))
+#define VARIABLE_OF(build, probes, section, name) \
+	(&((struct build##_bpf__##section *)(probes)->skeleton->section)->name)
+#define VARIABLE(probes, section, name)                                            \
+	(*((probes)->is_basic ? VARIABLE_OF(basic_probes, probes, section, name) : \
+	   (probes)->is_fast  ? VARIABLE_OF(fast_probes, probes, section, name) :  \
+				&(probes)->skeleton->section->name))
 
 struct error *probes_check_privilege(void)
 {
@@ -103,7 +119,7 @@ bool kernel_can_record_waits(void)
 	return !types.has_sleeping_ring_lock;
 }
 
-/* Both builds have the same programs and maps, so one skeleton serves. */
+/* All builds have the same programs and maps, so one skeleton serves. */
 static struct error *open_skeleton(struct probes *probes)
 {
 	bool needs_basic = !probes->types.finds_mappings || !kernel_has_atomic_exchange();
@@ -111,6 +127,7 @@ static struct error *open_skeleton(struct probes *probes)
 		needs_basic ? kernel_is_real_time() : kernel_preempts_probes(&probes->types);
 	probes->is_basic =
 		needs_basic || (secure_getenv("IOLEDGER_BASIC_PROBES") && !probes->has_task_twins);
+	probes->is_fast = HAS_FAST_BUILD && !probes->is_basic && kernel_has_casts(&probes->types);
 	if (!(probes->skeleton = calloc(1, sizeof(*probes->skeleton))) ||
 	    probes_bpf__create_skeleton(probes->skeleton) != 0)
 		return error_no_memory();
@@ -122,6 +139,8 @@ static struct error *open_skeleton(struct probes *probes)
 		parts->data = (void *)basic_probes_bpf__elf_bytes(&parts->data_sz);
 		probes->namer.symbols = &probes->symbols;
 		TRY(kernel_symbols_refresh(&probes->symbols));
+	} else if (probes->is_fast) {
+		parts->data = (void *)fast_probes_bpf__elf_bytes(&parts->data_sz);
 	}
 	if (bpf_object__open_skeleton(parts, &options) != 0)
 		return error_system(errno, "cannot open the probes");
@@ -227,6 +246,7 @@ static struct error *load_programs(struct probes *probes, const struct probe_opt
 	prepare_calls(probes, options->file_io);
 	prepare_waits(probes, options->wait_threshold_ns);
 	leave_out_needless(probes);
+	kernel_types_free(&probes->types);
 	if (probes_bpf__load(skeleton) != 0)
 		return load_failure(errno);
 	/* libbpf has just freed 11 MB of BTF, which any later allocation above it would keep. */
@@ -289,7 +309,23 @@ struct error *probes_load(struct probes *probes, const struct probe_options *opt
 	probes->settings->max_call_bytes = ring_bytes / 4 * 3;
 	probes->settings->page_shift = __builtin_ctz(getpagesize());
 	describe_kernel(probes);
-	return attachments_open(&probes->attachments, probes->skeleton->obj);
+	/* On a real-time kernel a probe sleeps for any lock, so two twins would not last a moment.
+	 */
+	probes->all_twins_until_ns = kernel_is_real_time() ? INT64_MAX : 0;
+	return attachments_open(&probes->attachments, probes->skeleton->obj,
+				probes->all_twins_until_ns ? MAX_TWINS : USUAL_TWINS);
+}
+
+struct error *probes_follow_preemption(struct probes *probes)
+{
+	int64_t now_ns = monotonic_ns();
+	/* It stays set for the whole while, so that a twin that stands in again wakes nobody. */
+	if (now_ns >= probes->all_twins_until_ns && probes->settings->needs_all_twins) {
+		probes->settings->needs_all_twins = probes->attachments.twin_count < MAX_TWINS;
+		probes->all_twins_until_ns = now_ns + ALL_TWINS_NS;
+	}
+	return attachments_set_twins(&probes->attachments,
+				     now_ns < probes->all_twins_until_ns ? MAX_TWINS : USUAL_TWINS);
 }
 
 void probes_follow_modules(struct probes *probes)
