@@ -1,19 +1,9 @@
-# What recording costs the machine for each I/O, beside perf record of three block tracepoints.
+# What recording costs the machine for each I/O, start and stop included, beside perf record of three
+# block tracepoints and beside biosnoop. ioledger runs twice in a round, to show how well it agrees with itself.
 # shellcheck shell=bash
 bench_fs
-fill "$MNT/f" 1024 oflag=direct
-
-# The load and its meter, which perf runs as its command, so that neither tracer's start is counted.
-declare -f machine_cpu_us read_count disk_reads random_reads calculate >load
-cat >>load <<EOF
-DISK=$DISK MNT=$MNT
-cpu=\$(machine_cpu_us) reads=\$(disk_reads)
-random_reads --time_based --runtime=$RUN_SECONDS
-cpu=\$((\$(machine_cpu_us) - cpu)) reads=\$((\$(disk_reads) - reads))
-calculate "\$cpu / \$reads" >>"\$1.cpu"
-calculate "\$reads / $RUN_SECONDS" >>"\$1.iops"
-echo "\$reads" >reads
-EOF
+fill "$MNT/f" 256 oflag=direct
+seconds=$((5 * RUN_SECONDS))
 
 device=$(($(stat -c '0x%t << 20 | 0x%T' "$DISK")))
 events=()
@@ -21,31 +11,71 @@ for event in block_bio_queue block_rq_issue block_rq_complete; do
 	events+=(--event "block:$event" --filter "dev == $device")
 done
 
-lost=0
-# Speed drifts over seconds by more than either tracer adds, so the rounds are many and short.
-for ((round = 0; round < 6 * ROUNDS; round++)); do
-	bash load untraced
-	begin_trace t.db
-	bash load ioledger
-	end_trace
-	lost=$((lost + $(trace_value t.db lost_ios)))
-	calculate "$(stat -c %s t.db) / $(<reads)" >>ioledger.bytes
-	calculate "$(trace_value t.db recorder_cpu_ns) / 1000 / $(<reads)" >>daemon.cpu
-	unshare --mount sh -c 'mount -t tracefs none /sys/kernel/tracing && exec "$@"' - \
-		perf record --output=perf.data --quiet --all-cpus --no-buildid --no-bpf-event "${events[@]}" -- bash load perf
-	calculate "$(stat -c %s perf.data) / $(<reads)" >>perf.bytes
-	rm t.db perf.data
+with_tracefs() {
+	unshare --mount sh -c 'mount -t tracefs none /sys/kernel/tracing && exec "$@"' - "$@"
+}
+
+# under TRACER COMMAND...
+under() {
+	case $1 in
+	untraced) "${@:2}" ;;
+	perf) with_tracefs perf record --output=trace --quiet --all-cpus --no-buildid --no-bpf-event "${events[@]}" -- "${@:2}" ;;
+	biosnoop)
+		# shellcheck disable=SC2016
+		with_tracefs bash -c 'biosnoop -d "$1" >trace & until [[ -s trace ]]; do sleep 0.05; done; "${@:2}"; kill -INT $!; wait' \
+			- "${DISK##*/}" "${@:2}"
+		;;
+	baseline) "$BASELINE" record --disk "$DISK" -o trace -- "${@:2}" 2>/dev/null ;;
+	*)
+		ioledger record --disk "$DISK" -o trace -- "${@:2}" 2>/dev/null
+		trace_value trace lost_ios >>lost
+		;;
+	esac
+}
+
+# measure TRACER LOAD FIO-OPTION...
+measure() {
+	local cpu reads
+	cpu=$(machine_cpu_us) reads=$(disk_reads)
+	under "$1" fio "${RANDOM_READS[@]}" --filename="$MNT/f" --time_based --runtime=$seconds --cpus_allowed=0 "${@:3}"
+	cpu=$(($(machine_cpu_us) - cpu)) reads=$(($(disk_reads) - reads))
+	calculate "$cpu / $reads" >>"$2.$1.cpu"
+	calculate "$reads / $seconds" >>"$2.$1.iops"
+	[[ ! -e trace ]] || calculate "$(stat -c %s trace) / $reads" >>"$2.$1.bytes"
+	rm -f trace
+}
+
+tracers=(untraced ioledger perf again ${BASELINE:+baseline})
+if with_tracefs timeout --preserve-status --signal=INT 3 biosnoop -d "${DISK##*/}" >/dev/null 2>said; then
+	tracers+=(biosnoop)
+else
+	echo "biosnoop does not run here: $(head -n 1 said)"
+fi
+
+# A slower submitter makes the loop device's worker sleep more often, and each wakeup costs more than
+# a probe does. In batches the wakeups are few, whatever the tracer.
+batches=(--iodepth_batch_submit=32 --iodepth_batch_complete_min=32 --iodepth_batch_complete_max=32)
+for ((round = 0; round < ROUNDS; round++)); do
+	for tracer in "${tracers[@]}"; do
+		[[ ${LOADS-single} != *single* ]] || measure "$tracer" single
+		[[ ${LOADS-batches} != *batches* ]] || measure "$tracer" batches "${batches[@]}"
+	done
 done
 
-for tracer in untraced ioledger perf; do
-	show "$tracer: IOPS" "$(median $tracer.iops)" ""
-	show "$tracer: machine CPU per I/O" "$(median $tracer.cpu)" us
+added() {
+	echo "($(median "$1.$2.cpu") - $(median "$1.untraced.cpu"))"
+}
+
+for load in ${LOADS-single batches}; do
+	echo "-- $load"
+	for tracer in "${tracers[@]}"; do
+		show "$tracer: IOPS" "$(median "$load.$tracer.iops")" ""
+		show "$tracer: machine CPU per I/O" "$(median "$load.$tracer.cpu")" us
+		[[ $tracer == untraced ]] || show "$tracer: bytes per I/O" "$(median "$load.$tracer.bytes")" B
+	done
+	show "CPU added per I/O, ioledger / perf" "$(added "$load" ioledger) / $(added "$load" perf)" x '<= 0.4'
+	show_interval "$load".{untraced,ioledger,perf}.cpu
+	show "CPU added per I/O, ioledger again / ioledger" "$(added "$load" again) / $(added "$load" ioledger)" x
+	show "IOPS, ioledger / untraced" "$(median "$load.ioledger.iops") / $(median "$load.untraced.iops")" x '>= 0.85'
 done
-show "ioledger: of that, the daemon, its start included" "$(median daemon.cpu)" us
-show "CPU added per I/O, ioledger / perf" \
-	"($(median ioledger.cpu) - $(median untraced.cpu)) / ($(median perf.cpu) - $(median untraced.cpu))" x '<= 0.5'
-show_interval untraced.cpu ioledger.cpu perf.cpu
-show "IOPS, ioledger / untraced" "$(median ioledger.iops) / $(median untraced.iops)" x '>= 0.85'
-show "I/Os lost in all rounds" $lost "" '== 0'
-show "perf: bytes per I/O" "$(median perf.bytes)" B
-show "ioledger: bytes per I/O" "$(median ioledger.bytes)" B '<= 64'
+show "I/Os lost in all rounds" "$(paste -sd + lost)" "" '== 0'

@@ -3,10 +3,6 @@
 bench_fs
 fill "$MNT/f" 256 oflag=direct
 
-process_cpu_us() {
-	awk '{ sum += $1 } END { printf "%.0f\n", sum / 1000 }' "/proc/$1"/task/*/schedstat
-}
-
 # meter NAME PID: under a steady load.
 meter() {
 	local cpu reads

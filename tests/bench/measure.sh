@@ -9,9 +9,15 @@ bench_fs() {
 	mount_at "$MNT" -o noatime "$DISK"
 }
 
+RANDOM_READS=(--name=load --rw=randread --bs=4k --direct=1 --ioengine=libaio --iodepth=32 --norandommap --eta=never
+	--output=/dev/null)
+
 random_reads() {
-	fio --name=load --filename="$MNT/f" --rw=randread --bs=4k --direct=1 --ioengine=libaio --iodepth=32 \
-		--norandommap --eta=never --output=/dev/null "$@"
+	fio "${RANDOM_READS[@]}" --filename="$MNT/f" "$@"
+}
+
+process_cpu_us() {
+	awk '{ sum += $1 } END { printf "%.0f\n", sum / 1000 }' "/proc/$1"/task/*/schedstat
 }
 
 # Microseconds that all CPUs have spent on anything, from the time they have not been idle or stolen.
@@ -78,6 +84,11 @@ show_interval() {
 	show "  to" "$max" "${4:-x}"
 }
 
+# show_ratio_interval A B
+show_ratio_interval() {
+	show_interval <(sed 's/.*/0/' "$1") "$1" "$2"
+}
+
 trace_value() {
 	sqlite3 -readonly "$1" "SELECT value FROM trace_info WHERE key = '$2'"
 }
@@ -90,4 +101,21 @@ begin_trace() {
 
 end_trace() {
 	ioledger stop --name "$RECORDING" 2>/dev/null
+}
+
+# interleave COUNT MEASURE: runs MEASURE untraced, and MEASURE ioledger during a recording.
+interleave() {
+	local round
+	for ((round = 0; round < $1; round++)); do
+		"$2" untraced
+		begin_trace t.db
+		"$2" ioledger
+		end_trace
+	done
+}
+
+# show_beside_untraced WHAT NAME [TARGET]
+show_beside_untraced() {
+	show "$1: recorded / untraced" "$(median "$2.ioledger") / $(median "$2.untraced")" x "${3-}"
+	show_ratio_interval "$2.ioledger" "$2.untraced"
 }

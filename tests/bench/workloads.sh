@@ -29,26 +29,10 @@ measure_execs() {
 	timed "exec.$1" fork_and_exec
 }
 
-# interleave COUNT MEASURE
-interleave() {
-	local round
-	for ((round = 0; round < $1; round++)); do
-		"$2" untraced
-		begin_trace t.db
-		"$2" ioledger
-		end_trace
-	done
-}
-
-# show_slowdown WHAT NAME
-show_slowdown() {
-	show "$1: time / untraced" "$(median "$2.ioledger") / $(median "$2.untraced")" x '<= 1.05'
-	show_interval <(sed 's/.*/0/' "$2.untraced") "$2.ioledger" "$2.untraced"
-}
-
 interleave $((2 * ROUNDS)) measure_writes
 # Speed drifts over seconds, so these rounds are many and short.
 interleave $((6 * ROUNDS)) measure_execs
-show_slowdown "1 GiB buffered, in 1 MiB writes" large
-show_slowdown "1 GiB buffered, in 4 KiB writes" small
-show_slowdown "fork and exec" exec
+show_beside_untraced "1 GiB buffered, in 1 MiB writes" large '<= 1.05'
+show "1 GiB buffered, in 4 KiB writes: untraced" "$(median small.untraced)" s
+show_beside_untraced "1 GiB buffered, in 4 KiB writes" small '<= 1.05'
+show_beside_untraced "fork and exec" exec '<= 1.05'
