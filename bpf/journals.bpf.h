@@ -156,8 +156,10 @@ OPTIONAL_PROBE(jbd2_end_commit)
 /* NULL unless the current task is a jbd2 thread in mid commit. */
 INLINE const struct syncers *current_commit(void)
 {
+	if (!in_kernel_thread())
+		return NULL;
 	__u64 task = bpf_get_current_pid_tgid();
-	return in_kernel_thread() ? bpf_map_lookup_elem(&commits, &task) : NULL;
+	return bpf_map_lookup_elem(&commits, &task);
 }
 
 INLINE void attribute_to_syncers(struct probe_origin *origin, const struct syncers *syncers)

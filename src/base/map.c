@@ -3,6 +3,9 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/numbers.h"
+
+#define CACHE_LINE_BYTES 64
 
 static size_t aligned(size_t size)
 {
@@ -63,6 +66,26 @@ void *map_get(const struct map *map, const void *key)
 	return found ? map_value_at(map, found - 1) : NULL;
 }
 
+void map_prefetch_slot(const struct map *map, const void *key)
+{
+	if (map->count)
+		__builtin_prefetch(&map->slots[hash_bytes(key, map->key_size) & slot_mask(map)]);
+}
+
+/* The entry of the next slot is the next likeliest. */
+void map_prefetch_entry(const struct map *map, const void *key)
+{
+	if (!map->count)
+		return;
+	size_t slot = hash_bytes(key, map->key_size) & slot_mask(map);
+	uint32_t found = map->slots[slot], next = map->slots[(slot + 1) & slot_mask(map)];
+	for (size_t at = 0; found && at < entry_size(map) + CACHE_LINE_BYTES - 1;
+	     at += CACHE_LINE_BYTES)
+		__builtin_prefetch(entry_at(map, found - 1) + MIN(at, entry_size(map) - 1));
+	if (found && next)
+		__builtin_prefetch(entry_at(map, next - 1));
+}
+
 static bool grow(struct map *map)
 {
 	size_t capacity = map->capacity ? 2 * map->capacity : 16;
@@ -78,8 +101,13 @@ static bool grow(struct map *map)
 	free(map->slots);
 	map->slots = slots;
 	map->capacity = capacity;
-	for (size_t i = 0; i < map->count; i++)
-		slots[find_slot(map, entry_at(map, i))] = i + 1;
+	/* The keys all differ, so none need be compared. */
+	for (size_t i = 0; i < map->count; i++) {
+		size_t slot = hash_bytes(entry_at(map, i), map->key_size) & slot_mask(map);
+		while (slots[slot])
+			slot = (slot + 1) & slot_mask(map);
+		slots[slot] = i + 1;
+	}
 	return true;
 }
 

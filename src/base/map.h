@@ -22,6 +22,15 @@ void *map_put(struct map *map, const void *key, bool *added);
 /* The last entry takes the removed one's index. */
 void map_remove(struct map *map, const void *key);
 
+/*
+ * For a map too large for the cache, ahead of a lookup: first ask for the key's slot, and a little
+ * later for its entry.
+ */
+void map_prefetch_slot(const struct map *map, const void *key);
+void map_prefetch_entry(const struct map *map, const void *key);
+/* A smaller map gains nothing from that. */
+#define MAP_PREFETCH_COUNT 8192
+
 /* Entries have the indexes 0 to count - 1, in the order they were added until one is removed. */
 const void *map_key_at(const struct map *map, size_t index);
 void *map_value_at(const struct map *map, size_t index);

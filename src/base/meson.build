@@ -9,6 +9,7 @@ core_sources += files(
   'percentile.c',
   'pool.c',
   'privilege.c',
+  'progress.c',
   'rows.c',
   'suggest.c',
   'text.c',

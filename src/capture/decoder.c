@@ -70,7 +70,8 @@ static int64_t submitted_ns(const struct io_record *record)
 }
 
 /* Each field that a request takes from its record is set here, except the disk and the origin. */
-static struct request request_of(const struct decoder *decoder, const struct io_record *record)
+static inline __attribute__((always_inline)) struct request
+request_of(const struct decoder *decoder, const struct io_record *record)
 {
 	struct request request = {
 		.init_ns = decoder_time(decoder, record->init_ns),
@@ -214,18 +215,21 @@ static bool is_caused_by_recorder(const struct decoder *decoder, const struct io
 static struct error *take_request(struct decoder *decoder, const struct io_record *record)
 {
 	struct batch *batch = decoder->batch;
-	struct request request = request_of(decoder, record);
+	/* Built in place: to copy it just after its small fields were written stalls the CPU. */
+	TRY(vector_reserve(&batch->requests, batch->requests.count + 1));
+	struct request *request = &batch->requests.items[batch->requests.count];
+	*request = request_of(decoder, record);
 	if (record->disk) {
 		struct seen_device *disk;
 		TRY(devices_find(&decoder->devices, record->disk, submitted_ns(record), true, batch,
 				 &disk));
-		request.disk = disk->id;
-		if (request.state != STATE_UNFINISHED)
-			tally(decoder, disk, record, &request);
+		request->disk = disk->id;
+		if (request->state != STATE_UNFINISHED)
+			tally(decoder, disk, record, request);
 		decoder->counters.losses[LOSS_COMPLETION_MISSED] += record->completion_missed;
 	}
 	struct probe_origin origin = record->origin;
-	if (request.io_type == IO_FLUSH) {
+	if (request->io_type == IO_FLUSH) {
 		origin = (struct probe_origin){ .process = origin.process,
 						.thread = origin.thread,
 						.submitter = origin.submitter,
@@ -239,12 +243,11 @@ static struct error *take_request(struct decoder *decoder, const struct io_recor
 		origin.owner_list = 0;
 	}
 	TRY(identify_device(decoder, submitted_ns(record), false, &origin.volume));
-	TRY(vector_reserve(&batch->requests, batch->requests.count + 1));
-	TRY(part_builder_build(&decoder->parts, &request, &origin, record->pieces_key));
-	batch->requests.items[batch->requests.count++] = request;
-	batch->extra_bytes += (request.part_count + request.extent_count) * sizeof(struct part);
+	TRY(part_builder_build(&decoder->parts, request, &origin, record->pieces_key));
+	batch->requests.count++;
+	batch->extra_bytes += (request->part_count + request->extent_count) * sizeof(struct part);
 	batch->eventful =
-		batch->eventful || !is_caused_by_recorder(decoder, record, request.io_type);
+		batch->eventful || !is_caused_by_recorder(decoder, record, request->io_type);
 	decoder->counters.requests++;
 	return NULL;
 }

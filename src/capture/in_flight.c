@@ -62,8 +62,14 @@ static struct error *copy_if_live(const struct probes *probes, struct decoder *d
 static struct error *copy_live_requests(const struct probes *probes, struct decoder *decoder,
 					int64_t before_ns, io_records *copies)
 {
-	for (int slot = 0; slot < REQUEST_BUCKETS * BUCKET_SLOTS; slot++)
-		TRY(copy_if_live(probes, decoder, slot, before_ns, copies));
+	for (int bucket = 0; bucket < REQUEST_BUCKETS; bucket++) {
+		const volatile __u64 *keys = probes->requests[bucket].keys;
+		for (int place = 0; place < BUCKET_SLOTS; place++) {
+			if (keys[place])
+				TRY(copy_if_live(probes, decoder, bucket * BUCKET_SLOTS + place,
+						 before_ns, copies));
+		}
+	}
 	return NULL;
 }
 

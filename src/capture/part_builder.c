@@ -57,23 +57,6 @@ struct error *part_builder_take_piece(struct part_builder *builder,
 	return pieces ? vector_push(pieces, *record) : error_no_memory();
 }
 
-struct origin origin_of(const struct probe_origin *origin)
-{
-	return (struct origin){
-		.process = origin->process,
-		.thread = origin->thread,
-		.submitter = origin->submitter,
-		.file = origin->file,
-		.stack = origin->process ? origin->stack : 0,
-		.volume = origin->volume,
-		.attribution = origin->attribution,
-		.kind = origin->kind,
-		.io_mode = origin->io_mode,
-		.is_workers = origin->by_worker && origin->attribution == BY_SUBMITTER &&
-			      !origin->was_throttled,
-	};
-}
-
 static struct part part_of(const struct probe_origin *origin, int64_t offset_bytes,
 			   int64_t size_bytes)
 {
@@ -172,13 +155,14 @@ static struct error *add_pieces(struct part_builder *builder, uint64_t key, int6
 struct error *part_builder_build(struct part_builder *builder, struct request *request,
 				 const struct probe_origin *origin, uint64_t pieces_key)
 {
-	struct part whole = part_of(origin, request->offset_bytes, request->size_bytes);
 	bool is_broken = builder->keeps_extents && origin->file && !origin->contiguous;
 	if (!pieces_key && !origin->owner_list && !is_broken) {
-		request->origin = whole.origin;
-		request->file_offset_bytes = whole.file_offset_bytes;
+		request->origin = origin_of(origin);
+		request->file_offset_bytes =
+			origin->file_offset < 0 ? UNKNOWN : origin->file_offset;
 		return NULL;
 	}
+	struct part whole = part_of(origin, request->offset_bytes, request->size_bytes);
 	builder->parts.count = builder->extents.count = 0;
 	TRY(pieces_key ? add_pieces(builder, pieces_key, request->size_bytes) :
 			 add_by_owner(builder, origin, whole));

@@ -23,7 +23,22 @@ struct part_builder {
 	bool keeps_pieces; /* the current request will come again */
 };
 
-struct origin origin_of(const struct probe_origin *origin);
+static inline struct origin origin_of(const struct probe_origin *origin)
+{
+	return (struct origin){
+		.process = origin->process,
+		.thread = origin->thread,
+		.submitter = origin->submitter,
+		.file = origin->file,
+		.stack = origin->process ? origin->stack : 0,
+		.volume = origin->volume,
+		.attribution = origin->attribution,
+		.kind = origin->kind,
+		.io_mode = origin->io_mode,
+		.is_workers = origin->by_worker && origin->attribution == BY_SUBMITTER &&
+			      !origin->was_throttled,
+	};
+}
 
 void part_builder_init(struct part_builder *builder);
 void part_builder_free(struct part_builder *builder);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/destination.h"
 #include "cli/messages.h"
+#include "cli/progress_line.h"
 
 #define DEFINE_ADDER(name, criterion)                                 \
 	static struct error *name(void *selection, const char *value) \
@@ -151,6 +152,7 @@ struct error *open_traces(char *const *paths, size_t count, bool for_annotating,
 		paths = &newest;
 		count = 1;
 	}
+	progress_line_start();
 	TRY(dataset_open((const char *const *)paths, count, for_annotating, dataset));
 	for (size_t i = 0; i < count; i++)
 		restrict_outputs_to_readers_of(paths[i]);

@@ -6,6 +6,7 @@
 #include "cli/analysis.h"
 #include "cli/comparing.h"
 #include "cli/messages.h"
+#include "cli/progress_line.h"
 #include "cli/results.h"
 #include "cli/stack_options.h"
 
@@ -123,6 +124,7 @@ static struct error *report(const struct settings *settings, const struct gate_v
 	say_warnings(&verdict->warnings);
 	vector_for_each(doubt, &verdict->doubts.list)
 		say("ioledger: %s", *doubt);
+	progress_line_stop();
 	print_verdict(rows_take_stdout ? stderr : stdout, settings, verdict);
 	struct change_layout layout = { for_people, settings->top };
 	if (for_people)

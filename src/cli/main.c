@@ -7,6 +7,7 @@
 #include "base/suggest.h"
 #include "cli/command.h"
 #include "cli/messages.h"
+#include "cli/progress_line.h"
 #include "cli/signals.h"
 
 static struct error *unknown_command(const char *name)
@@ -102,6 +103,7 @@ int main(int argc, char **argv)
 	draft_watcher = remove_on_signal;
 	int exit_status = 0;
 	struct error *error = dispatch(argv + (argc > 0), &exit_status);
+	progress_line_stop();
 	error = error_first(error, flush_results());
 	if (error) {
 		say_error(error);

@@ -2,6 +2,7 @@ cli_sources += files(
   'command.c',
   'main.c',
   'messages.c',
+  'progress_line.c',
   'options.c',
   'signals.c',
 )

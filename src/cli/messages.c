@@ -4,11 +4,14 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "cli/progress_line.h"
 
 static void print_line(const char *prefix, const char *text)
 {
 	AUTO_FREE char *safe = text ? text_for_terminal(text) : NULL;
+	progress_line_pause();
 	fprintf(stderr, "%s%s\n", prefix, safe ? safe : "out of memory");
+	progress_line_resume();
 }
 
 static void print_formatted(const char *prefix, const char *format, va_list arguments)

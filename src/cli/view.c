@@ -6,6 +6,7 @@
 #include "base/privilege.h"
 #include "cli/messages.h"
 #include "cli/pictures.h"
+#include "cli/progress_line.h"
 #include "web/server.h"
 #include "web/state.h"
 
@@ -118,6 +119,7 @@ static struct error *run(struct invocation *invocation)
 	sigaction(SIGINT, &stopping, NULL);
 	sigaction(SIGTERM, &stopping, NULL);
 	printf("%s\n", server->address);
+	progress_line_stop();
 	fflush(stdout);
 	bool opened = !settings->no_browser && !was_root && open_browser(server->ticket_address);
 	int port = server->port;

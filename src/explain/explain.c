@@ -1,6 +1,7 @@
 /* Runs the topics over one replay of the trace, and ranks what they find. */
 #include "explain/explain.h"
 
+#include "base/progress.h"
 #include "base/suggest.h"
 #include "explain/topic.h"
 #include "explain/waits.h"
@@ -59,11 +60,14 @@ static struct error *run_topics(struct explanation *explanation)
 		explanation->states[topic] = state;
 		if (topics[topic]->begin)
 			topics[topic]->begin(state);
-		listeners[count++] = (struct listener){ topics[topic]->take, state };
+		listeners[count++] =
+			(struct listener){ topics[topic]->take, state, topics[topic]->look_ahead };
 	}
 	TRY(TAKE(explanation->error));
+	progress_begin(filter->last_id - filter->first_id + 1);
 	TRY(replay_run(&(struct replay){ filter, &explanation->names, filter->first_id,
 					 filter->last_id, listeners, count, TOPIC_FIELDS }));
+	progress_begin(0);
 	for (enum topic topic = 0; topic < TOPIC_COUNT; topic++) {
 		if (explanation->states[topic])
 			TRY(topics[topic]->conclude(explanation->states[topic]));

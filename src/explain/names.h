@@ -83,10 +83,11 @@ static inline uint32_t place_of(const struct label_names *names, const struct io
 }
 
 /* A walk over a thousand directories is one load on the disk, and so metadata is one place. */
-static inline uint32_t place_of_io(const struct label_names *names, const struct io_row *row)
+static inline uint32_t place_of_io(const struct label_names *names,
+				   const struct io_context *context, size_t file)
 {
-	const struct io_context *context = &names->contexts[row->field[IO_CONTEXT]];
-	return context->kind == KIND_METADATA ? context->pathless_place : place_of(names, row);
+	int64_t path = names->source->labels.values[LABEL_SHOWN_PATH][file];
+	return known(path) && context->kind != KIND_METADATA ? path : context->pathless_place;
 }
 
 static inline const char *place_path(const struct label_names *names, uint32_t place)

@@ -103,13 +103,29 @@ static void note_order(struct pattern *pattern, uint32_t number, const struct io
 	stream->later_start = start;
 }
 
+static uint32_t *stream_number(const struct pattern *pattern, const struct io *io)
+{
+	return &pattern->stream_numbers[2 * io->place + (io->context.io_type == IO_WRITE)];
+}
+
+static void look_ahead(const void *state, const struct io *near, const struct io *far)
+{
+	const struct pattern *pattern = state;
+	__builtin_prefetch(stream_number(pattern, far));
+	uint32_t number = *stream_number(pattern, near);
+	for (size_t at = 0; number && at < sizeof(struct stream) + 63; at += 64)
+		__builtin_prefetch((char *)&pattern->streams.items[number - 1] +
+				   MIN(at, sizeof(struct stream) - 1));
+	repeats_look_ahead(&pattern->rereads, near, far);
+}
+
 static struct error *take(void *state, const struct io *io)
 {
 	struct pattern *pattern = state;
 	const struct io_context *context = &io->context;
 	if (!io->is_selected || (context->io_type != IO_READ && context->io_type != IO_WRITE))
 		return NULL;
-	uint32_t *number = &pattern->stream_numbers[2 * io->place + (context->io_type == IO_WRITE)];
+	uint32_t *number = stream_number(pattern, io);
 	if (!*number) {
 		TRY(vector_push(&pattern->streams, (struct stream){ .later_offset_bytes = UNKNOWN,
 								    .later_start = UNKNOWN,
@@ -135,7 +151,7 @@ static struct error *take(void *state, const struct io *io)
 	note_order(pattern, *number, io);
 	if (context->io_type != IO_READ)
 		return NULL;
-	if (place_path(&pattern->explanation->names, io->place)) {
+	if (io->place < pattern->explanation->names.text_count) {
 		struct reader *reader = &pattern->readers[context->process];
 		reader->count += is_new_request(&reader->last_id, io);
 		reader->bytes += io->size_bytes;
@@ -438,4 +454,5 @@ const struct topic_steps pattern_topic = {
 		  "read,write" },
 		{ NULL },
 	},
+	look_ahead,
 };

@@ -77,6 +77,21 @@ struct error *repeats_add(struct repeats *repeats, const struct io *io, int64_t 
 	return NULL;
 }
 
+static struct stretch_key first_key(const struct io *io)
+{
+	return (struct stretch_key){ MAX(io->offset_bytes, 0) / SECTOR_BYTES / STRETCH_SECTORS,
+				     io->place, io->context.disk };
+}
+
+void repeats_look_ahead(const struct repeats *repeats, const struct io *near, const struct io *far)
+{
+	struct stretch_key near_key = first_key(near), far_key = first_key(far);
+	if (is_followed(repeats, &far_key))
+		map_prefetch_slot(&repeats->stretches, &far_key);
+	if (is_followed(repeats, &near_key))
+		map_prefetch_entry(&repeats->stretches, &near_key);
+}
+
 void repeats_free(struct repeats *repeats)
 {
 	map_free(&repeats->stretches);

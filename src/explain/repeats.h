@@ -15,6 +15,7 @@ struct repeats repeats_empty(void);
 /* Each place has sectors of its own: a block that passes to another file is no repeat. */
 MUST_CHECK struct error *repeats_add(struct repeats *repeats, const struct io *io,
 				     int64_t *repeated_bytes);
+void repeats_look_ahead(const struct repeats *repeats, const struct io *near, const struct io *far);
 void repeats_free(struct repeats *repeats);
 
 /* Goes before a figure in a sentence. */

@@ -7,6 +7,7 @@
 #include "query/parallel.h"
 
 #define BATCH_IOS 8192
+#define LOOK_AHEAD_IOS 8
 
 struct turns {
 	pthread_mutex_t lock;
@@ -45,13 +46,35 @@ static struct error *take_row(void *target, const struct io_row *row)
 			.file_offset_bytes = plausible(field[IO_FILE_OFFSET], 0, FARTHEST, UNKNOWN),
 			.seek_bytes = plausible(field[IO_SEEK], -FARTHEST, FARTHEST, UNKNOWN),
 			.context = player->replay->names->contexts[field[IO_CONTEXT]],
-			.place = place_of_io(player->replay->names, row),
+			.place = field[IO_FILE], /* until find_places() */
 			.weight = (float)row->weight,
 			.is_earliest = !row->merged,
 			.is_in_range = is_in_range,
 			.is_selected = is_in_range && filter_admits(filter, row),
 			.found_disk_busy = field[IO_QD_INIT] > 0,
 		});
+}
+
+/* Apart from the scan, so that the lookups of many files wait for memory side by side. */
+static void find_places(struct player *player)
+{
+	vector_for_each(io, &player->batch)
+		io->place = place_of_io(player->replay->names, &io->context, io->place);
+}
+
+static struct error *play_to(const struct player *player, const struct listener *listener)
+{
+	const struct io *ios = player->batch.items;
+	size_t count = player->batch.count;
+	bool looks_ahead =
+		listener->look_ahead && player->replay->names->place_count >= MAP_PREFETCH_COUNT;
+	for (size_t i = 0; i < count; i++) {
+		if (looks_ahead && i + 2 * LOOK_AHEAD_IOS < count)
+			listener->look_ahead(listener->target, &ios[i + LOOK_AHEAD_IOS],
+					     &ios[i + 2 * LOOK_AHEAD_IOS]);
+		TRY(listener->take(listener->target, &ios[i]));
+	}
+	return NULL;
 }
 
 /* False if another thread has failed, so that the turn will never come. */
@@ -93,12 +116,11 @@ static struct error *play_batches(struct player *player, struct trace *trace)
 			return NULL;
 		player->batch.count = 0;
 		TRY(trace_scan(trace, &scan));
+		find_places(player);
 		for (size_t i = 0; i < replay->listener_count; i++) {
-			const struct listener *listener = &replay->listeners[i];
 			if (!await_turn(player->turns, i, batch))
 				return NULL;
-			vector_for_each(io, &player->batch)
-				TRY(listener->take(listener->target, io));
+			TRY(play_to(player, &replay->listeners[i]));
 			end_turn(player->turns, i, false);
 		}
 	}

@@ -65,10 +65,17 @@ static inline int64_t io_moved_bytes(const struct io *io)
 		       io->size_bytes;
 }
 
+/*
+ * Prefetches what taking two later I/Os will need: for `far` where to look, and for `near` what is
+ * there.
+ */
+typedef void look_ahead_step(const void *target, const struct io *near, const struct io *far);
+
 /* Gets every I/O in order, and from one thread at a time. */
 struct listener {
 	struct error *(*take)(void *target, const struct io *io);
 	void *target;
+	look_ahead_step *look_ahead; /* may be NULL */
 };
 
 #define MAX_LISTENERS 8

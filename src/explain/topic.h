@@ -28,6 +28,7 @@ struct topic_steps {
 	struct error *(*conclude)(void *state); /* adds the findings and notes */
 	void (*release)(void *state);
 	const struct table_maker *tables; /* ends with one that has no name */
+	look_ahead_step *look_ahead;
 };
 
 extern const struct topic_steps waits_topic, stalls_topic, flushes_topic, pattern_topic,

@@ -46,6 +46,16 @@ static void add_write(struct writer *writer, const struct io *io, int64_t rewrit
 		writer->overhead_busy_ns += io->busy_ns;
 }
 
+static void look_ahead(const void *state, const struct io *near, const struct io *far)
+{
+	const struct writes *writes = state;
+	if (near->context.io_type == IO_WRITE) {
+		__builtin_prefetch(&writes->places[near->place]);
+		__builtin_prefetch((char *)&writes->places[near->place + 1] - 1);
+	}
+	repeats_look_ahead(&writes->rewrites, near, far);
+}
+
 static struct error *take(void *state, const struct io *io)
 {
 	struct writes *writes = state;
@@ -304,4 +314,5 @@ const struct topic_steps writes_topic = {
 		{ "rewrites", "Blocks that were written more than once", emit_rewrites },
 		{ NULL },
 	},
+	look_ahead,
 };

@@ -35,7 +35,8 @@ static struct disk_service *find_disk(struct io_history *history, uint32_t disk)
 	return history->recent;
 }
 
-static void add_part(struct io_history *history, struct served_io io, const struct origin *origin)
+static inline __attribute__((always_inline)) void
+add_part(struct io_history *history, struct served_io io, const struct origin *origin)
 {
 	/* Of all that a worker does, only a file system's discards are its own doing. */
 	io.is_workers = origin->is_workers && io.io_type != IO_DISCARD;

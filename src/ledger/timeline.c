@@ -2,17 +2,6 @@
 
 #include "base/sort.h"
 
-struct disk_events disk_events_of(enum io_type io_type, enum io_state state,
-				  struct disk_events events)
-{
-	if (state == STATE_PARTIAL)
-		events.init_ns = UNKNOWN;
-	if ((io_type != IO_READ && io_type != IO_WRITE) || !known(events.offset_bytes) ||
-	    !known(events.size_bytes))
-		events.issue_ns = UNKNOWN;
-	return events;
-}
-
 struct error *timeline_expect(struct timeline *timeline, const struct disk_events *events,
 			      int64_t after_ns, int64_t *seek_bytes)
 {

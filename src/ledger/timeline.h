@@ -11,8 +11,16 @@ struct disk_events {
 };
 
 /* Leaves out the events that a request of this type and state does not have. */
-struct disk_events disk_events_of(enum io_type io_type, enum io_state state,
-				  struct disk_events events);
+static inline struct disk_events disk_events_of(enum io_type io_type, enum io_state state,
+						struct disk_events events)
+{
+	if (state == STATE_PARTIAL)
+		events.init_ns = UNKNOWN;
+	if ((io_type != IO_READ && io_type != IO_WRITE) || !known(events.offset_bytes) ||
+	    !known(events.size_bytes))
+		events.issue_ns = UNKNOWN;
+	return events;
+}
 
 struct issue {
 	struct disk_events events;

@@ -1,5 +1,6 @@
 #include "query/export.h"
 
+#include "base/progress.h"
 #include "query/columns.h"
 #include "query/list.h"
 
@@ -91,6 +92,7 @@ struct error *export_rows(struct dataset *dataset, const struct selection *selec
 		scan.visit = export_row;
 		scan.target = &exporter;
 		exporter.filter = filter;
+		progress_begin(filter->last_id - filter->first_id + 1);
 		TRY(trace_scan(filter->source->trace, &scan));
 	}
 	return NULL;

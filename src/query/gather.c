@@ -8,6 +8,13 @@ struct known_group {
 	size_t offset; /* in the map of groups, plus 1 */
 };
 
+#define BATCH_ROWS 32
+
+struct batched_row {
+	struct io_row row;
+	int64_t key[MAX_LEVELS];
+};
+
 /* Gathers one range of ids, or spreads busy time, into groups of its own. */
 struct worker {
 	const struct pivot_pass *pass;
@@ -19,6 +26,8 @@ struct worker {
 	bool groups_by_context;
 	bool spreads, reads_segments;
 	struct row_cutter cutter;
+	VECTOR(struct batched_row) batch; /* once there are many groups */
+	const int64_t *file_labels;	  /* one of those that the key is made of; or NULL */
 	int64_t key[MAX_LEVELS];
 	struct group *last_group; /* of that key: neighbouring rows often share one */
 };
@@ -54,17 +63,12 @@ static struct error *add_share(const struct pivot_pass *pass, const struct io_ro
 			  pass->filter->source, part);
 }
 
-static struct error *add_row(void *target, const struct io_row *row)
+static inline struct error *add_to_group(struct worker *worker, const struct io_row *row,
+					 struct group *group)
 {
-	struct worker *worker = target;
-	const struct filter *filter = worker->pass->filter;
-	if (!filter_admits(filter, row))
-		return NULL;
-	struct group *group;
-	if (worker->cutter.due_count)
-		TRY(row_cutter_find(&worker->cutter, &worker->groups, row, worker->key, &group));
-	else if (!(group = find_group(worker, row)))
+	if (!group)
 		return error_no_memory();
+	const struct filter *filter = worker->pass->filter;
 	const struct plan *plan = worker->pass->plan;
 	if (!group->row_count++)
 		TRY(check_group_count(plan, &worker->groups));
@@ -88,6 +92,51 @@ static struct error *add_row(void *target, const struct io_row *row)
 				      measure_value(measure, filter->source, row)));
 	}
 	return row->request && plan->share_value_count ? add_share(worker->pass, row, group) : NULL;
+}
+
+/* Each row would wait for memory several times. Those of a batch wait side by side. */
+static struct error *add_batch(struct worker *worker)
+{
+	size_t count = TAKE_VALUE(worker->batch.count, 0);
+	struct batched_row *rows = worker->batch.items;
+	for (size_t i = 0; i < count; i++)
+		make_key(worker->pass, &rows[i].row, rows[i].key);
+	for (size_t i = 0; i < count; i++)
+		map_prefetch_slot(&worker->groups, rows[i].key);
+	for (size_t i = 0; i < count; i++)
+		map_prefetch_entry(&worker->groups, rows[i].key);
+	worker->last_group = NULL;
+	for (size_t i = 0; i < count; i++)
+		TRY(add_to_group(worker, &rows[i].row,
+				 map_put(&worker->groups, rows[i].key, NULL)));
+	return NULL;
+}
+
+static struct error *add_to_batch(struct worker *worker, const struct io_row *row)
+{
+	if (!worker->batch.items &&
+	    !(worker->batch.items = calloc(BATCH_ROWS, sizeof(*worker->batch.items))))
+		return error_no_memory();
+	worker->batch.items[worker->batch.count++].row = *row;
+	const int64_t *labels = worker->file_labels;
+	if (labels)
+		__builtin_prefetch(&labels[row->field[IO_FILE]]);
+	return worker->batch.count == BATCH_ROWS ? add_batch(worker) : NULL;
+}
+
+static struct error *add_row(void *target, const struct io_row *row)
+{
+	struct worker *worker = target;
+	if (!filter_admits(worker->pass->filter, row))
+		return NULL;
+	struct group *group;
+	if (worker->cutter.due_count)
+		TRY(row_cutter_find(&worker->cutter, &worker->groups, row, worker->key, &group));
+	else if (worker->groups.count >= MAP_PREFETCH_COUNT && !row->request)
+		return add_to_batch(worker, row);
+	else
+		group = find_group(worker, row);
+	return add_to_group(worker, row, group);
 }
 
 static bool totals_hold(const struct measure *measure)
@@ -230,9 +279,16 @@ static struct error *work(void *item, struct trace *trace)
 	if (names_decide_group(plan) &&
 	    !(worker->known_groups = calloc(count, sizeof(*worker->known_groups))))
 		return error_no_memory();
+	for (int label = 0; label < LABEL_COUNT; label++) {
+		if (needs.labels & file_labels & BIT(label))
+			worker->file_labels = worker->pass->filter->source->labels.values[label];
+	}
 	worker->cutter = row_cutter_new(worker->pass);
 	struct error *error = worker->reads_segments ? read_segments_and_rows(worker, trace) :
 						       trace_scan(trace, &worker->scan);
+	if (!error)
+		error = add_batch(worker);
+	vector_free(&worker->batch);
 	row_cutter_free(&worker->cutter);
 	free(TAKE(worker->known_groups));
 	return error;
@@ -248,6 +304,9 @@ static struct error *merge_groups(const struct plan *plan, struct map *groups, s
 	}
 	struct error *error = NULL;
 	for (size_t i = 0; !error && i < other->count; i++) {
+		map_prefetch_slot(groups, map_key_at(other, MIN(i + BATCH_ROWS, other->count - 1)));
+		map_prefetch_entry(groups,
+				   map_key_at(other, MIN(i + BATCH_ROWS / 2, other->count - 1)));
 		struct group *group = map_put(groups, map_key_at(other, i), NULL);
 		error = group ? group_absorb(plan, group, map_value_at(other, i)) :
 				error_no_memory();

@@ -5,6 +5,7 @@
  */
 #include "query/graphs.h"
 
+#include "base/progress.h"
 #include "query/parallel.h"
 #include "query/periods.h"
 
@@ -442,7 +443,9 @@ struct error *graphs_make(struct dataset *dataset, const struct graph_request *r
 	TRY(set_range(graphs, binning.filter, request->max_columns));
 	TRY(choose_disks(&binning));
 	TRY(trace_list_segments(binning.filter->source->trace, &binning.segments));
+	progress_begin(binning.filter->last_id - binning.filter->first_id + 1);
 	TRY(bin_in_parallel(&binning));
+	progress_begin(0);
 	*result = TAKE(graphs);
 	return NULL;
 }

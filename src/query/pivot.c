@@ -1,5 +1,7 @@
 #include "query/pivot.h"
 
+#include "base/progress.h"
+
 static enum part_handling choose_part_handling(const struct plan *plan,
 					       const struct filters *filters)
 {
@@ -35,7 +37,9 @@ struct error *pivot_gather(struct dataset *dataset, const struct selection *sele
 	struct pivot_pass pass = { plan, .parts = choose_part_handling(plan, filters) };
 	vector_for_each(filter, &filters->list) {
 		pass.filter = filter;
+		progress_begin(filter->last_id - filter->first_id + 1);
 		TRY(gather_rows(&pass, &pivot->groups));
+		progress_begin(0);
 		pass.earlier_ids += filter->source->facts->last_ids[TABLE_DISK_IO];
 	}
 	*result = TAKE(pivot);

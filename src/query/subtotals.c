@@ -1,6 +1,8 @@
 /* Finishes a tree from the leaves up: each node's cells, the order of its children, the rest. */
 #include "query/pivot.h"
 
+#define MAX_INSERTION_SORT 32
+
 struct finisher {
 	struct pivot *pivot;
 	const struct pool *texts;
@@ -163,6 +165,21 @@ static struct error *make_rest(const struct finisher *finisher, struct pivot_nod
 	return node_fill_cells(plan, finisher->texts, rest, span_ns);
 }
 
+/* Puts the first `wanted` in order, and the rest after them. */
+static void sort_first(struct plan *plan, struct pivot_node **nodes, size_t count, size_t wanted)
+{
+	size_t sorted = wanted > MAX_INSERTION_SORT ? count : MIN(wanted, count);
+	qsort_r(nodes, sorted, sizeof(*nodes), compare_nodes, plan);
+	for (size_t i = sorted; i < count; i++) {
+		struct pivot_node *node = nodes[i];
+		size_t at = i;
+		for (size_t before = sorted;
+		     before && compare_nodes(&node, &nodes[before - 1], plan) < 0; at = --before)
+			nodes[at] = nodes[before - 1];
+		nodes[at] = node;
+	}
+}
+
 static struct error *finish_node(const struct finisher *finisher, struct pivot_node *node,
 				 struct scope scope)
 {
@@ -173,10 +190,9 @@ static struct error *finish_node(const struct finisher *finisher, struct pivot_n
 		TRY(vector_push(&children, child));
 	}
 	if (children.count) {
-		qsort_r(children.items, children.count, sizeof(*children.items), compare_nodes,
-			plan);
 		const struct level *level = &plan->levels[children.items[0]->level];
 		size_t top = level->top;
+		sort_first(plan, children.items, children.count, top ? top + 1 : children.count);
 		if (top && children.count > top + level->spares_last) {
 			TRY(make_rest(finisher, children.items + top, children.count - top, scope));
 			children.count = top + 1;

@@ -137,9 +137,26 @@ static inline struct error *find_context(struct contexts *contexts, struct conte
 	return NULL;
 }
 
+static bool is_same_but_for_file(const struct origin *a, const struct origin *b)
+{
+	const size_t file = offsetof(struct origin, file), rest = file + sizeof(a->file);
+	return !memcmp(a, b, file) &&
+	       !memcmp((const char *)a + rest, (const char *)b + rest, sizeof(*a) - rest);
+}
+
 struct error *contexts_find(struct contexts *contexts, const struct request *request,
 			    const struct origin *origin, uint32_t *id)
 {
+	const struct context_key *recent = &contexts->recent_key;
+	/* Comparing in place takes a fraction of the time that building a key does. */
+	if (contexts->recent_id && !recent->call_type && !recent->is_wait &&
+	    is_same_but_for_file(origin, &recent->origin) && request->disk == recent->disk &&
+	    request->flags == recent->flags && request->priority == recent->priority &&
+	    request->error == recent->error && request->io_type == recent->io_type &&
+	    request->state == recent->state && known(request->complete_ns) == recent->completed) {
+		*id = contexts->recent_id;
+		return NULL;
+	}
 	return find_context(contexts,
 			    (struct context_key){ *origin, request->disk, request->flags,
 						  request->priority, request->error,

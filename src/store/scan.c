@@ -4,11 +4,13 @@
  */
 #include "store/scan.h"
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "store/stored_rows.h"
 
 /* Far more than any request has; it only bounds what a damaged trace may claim. */
 #define MAX_PARTS 16384
+#define ROWS_PER_STEP 4096 /* of progress */
 
 #define SELECT_PARTS(note)                                                             \
 	"SELECT io, context, file, size_bytes, offset_bytes, file_offset_bytes, " note \
@@ -28,6 +30,7 @@ struct scanner {
 	const struct trace_table *table;
 	struct stored_rows stored;
 	struct io_row row;
+	uint64_t row_count;
 	bool has_cursors;
 	struct cursor parts, notes, condition;
 	VECTOR(struct io_part) part_list;
@@ -147,6 +150,8 @@ static struct error *take_row(void *target)
 {
 	struct scanner *scanner = target;
 	struct io_row *row = &scanner->row;
+	if (++scanner->row_count % ROWS_PER_STEP == 0)
+		row_progress.done += ROWS_PER_STEP;
 	TRY(check_context(scanner->trace, row->field[IO_CONTEXT]));
 	if (!scanner->has_cursors)
 		return scanner->scan->visit(scanner->scan->target, row);

@@ -1,0 +1,3 @@
+#include "base/progress.h"
+
+struct progress row_progress;
