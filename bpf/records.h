@@ -427,10 +427,10 @@ struct probe_settings {
 	__u32 page_shift;
 	__u32 follows_titles;
 	__u32 volumes_lack_types;
-	__u32 needs_all_twins; /* set by a twin that stands in, and cleared by the daemon */
-	__u64 wake_bytes;      /* a ring this full wakes the daemon early */
-	__u64 max_call_bytes;  /* a ring this full takes no more calls or waits */
-	__u64 mount_renames;   /* raised when a directory above a mount point has been renamed */
+	__u32 twin_stood_in;  /* set by that twin, and cleared by the daemon */
+	__u64 wake_bytes;     /* a ring this full wakes the daemon early */
+	__u64 max_call_bytes; /* a ring this full takes no more calls or waits */
+	__u64 mount_renames;  /* raised when a directory above a mount point has been renamed */
 	/* Whole devices, by open addressing from WATCHED_SLOT(); at most half full. */
 	__u32 watched[2 * MAX_WATCHED];
 	struct kernel_layout layout;

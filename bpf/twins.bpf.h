@@ -34,12 +34,17 @@ INLINE volatile __u64 *last_run(__u64 probe)
 	return &last_runs[mix(probe, bpf_get_current_task()) >> 40 & (LAST_RUN_SLOTS - 1)];
 }
 
+/* The daemon keeps a probe's spare twins for longer than this, so it need not hear sooner again. */
+#define ASK_EVERY_NS NS_PER_SECOND
+
 /* A discarded record wakes the daemon as well as any. */
-INLINE void ask_for_all_twins(void)
+INLINE void ask_for_spare_twins(__u64 *asked_ns)
 {
-	if (settings.needs_all_twins)
+	__u64 now_ns = bpf_ktime_get_ns();
+	if (now_ns - *asked_ns < ASK_EVERY_NS)
 		return;
-	settings.needs_all_twins = true;
+	*asked_ns = now_ns;
+	settings.twin_stood_in = true;
 	void *record = bpf_ringbuf_reserve(&name_ring, sizeof(__u64), 0);
 	if (record)
 		bpf_ringbuf_discard(record, BPF_RB_FORCE_WAKEUP);
@@ -49,7 +54,7 @@ INLINE void ask_for_all_twins(void)
  * Whether every earlier twin was skipped. Each such run is counted, so that the daemon can tell
  * how many events no twin saw. When two tasks share a slot, an event may be handled twice.
  */
-INLINE bool is_first_to_run(__u64 probe, const __u64 *arguments, __u64 level)
+INLINE bool is_first_to_run(__u64 probe, const __u64 *arguments, __u64 level, __u64 *asked_ns)
 {
 	volatile __u64 *last = last_run(probe);
 	__u64 event = mix(bpf_get_current_task(), address_of((void *)arguments[0])) & ~LEVEL_MASK;
@@ -57,24 +62,24 @@ INLINE bool is_first_to_run(__u64 probe, const __u64 *arguments, __u64 level)
 	*last = event | level;
 	if (is_first && level) {
 		count_loss(LOSS_PROBE_REENTRIES);
-		ask_for_all_twins();
+		ask_for_spare_twins(asked_ns);
 	}
 	return is_first;
 }
 
-#define TASK_TWIN(section, name, level)                              \
-	SEC(section) int name##_task_twin##level(__u64 *arguments)   \
-	{                                                            \
-		if (is_first_to_run(__LINE__, arguments, level))     \
-			bpf_tail_call(arguments, &name##_target, 0); \
-		return 0;                                            \
+#define TASK_TWIN(section, name, level)                                            \
+	SEC(section) int name##_task_twin##level(__u64 *arguments)                 \
+	{                                                                          \
+		if (is_first_to_run(__LINE__, arguments, level, &name##_asked_ns)) \
+			bpf_tail_call(arguments, &name##_target, 0);               \
+		return 0;                                                          \
 	}
 
 /*
  * For tracepoints that only tasks reach. Where probes can be preempted, any number of tasks may be
  * in one at once. There the probe is not attached itself: small twins are, and the first of them
  * that runs jumps to it. So it is verified once, and no twin is held up by another. Each costs
- * every event a call, so only two are attached until the second has had to stand in.
+ * every event a call, so only two stay attached while the second does not have to stand in.
  *
  * The probe's own tail call is never made. A program that has one does not get a stack for each
  * CPU, which two tasks would share.
@@ -86,6 +91,7 @@ INLINE bool is_first_to_run(__u64 probe, const __u64 *arguments, __u64 level)
 		__type(key, __u32);                                                            \
 		__type(value, __u32);                                                          \
 	} name##_target SEC(".maps");                                                          \
+	__u64 name##_asked_ns;                                                                 \
 	SEC(section) int name(__u64 *arguments)                                                \
 	{                                                                                      \
 		if (never)                                                                     \

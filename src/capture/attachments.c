@@ -6,11 +6,16 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
 #define TWIN_SUFFIX "_twin"
 #define UNTYPED_PREFIX "raw_tp/"
+#define USUAL_TWINS 2
+/* How long a probe keeps its spare twins after the start, and after a skip. */
+#define FIRST_SPARES_NS (500 * NS_PER_MS)
+#define SPARES_NS (10 * NS_PER_S)
 
 static bool is_twin(const struct bpf_program *program)
 {
@@ -78,7 +83,7 @@ static struct error *list_programs(const struct bpf_object *object, const struct
 static struct error *list_tracepoints(struct attachments *attachments,
 				      const struct bpf_program *probe)
 {
-	struct attachment attachment = { 0 };
+	struct attachment attachment = { .has_spares = true };
 	TRY(list_programs(attachments->object, probe, &attachment));
 	const char *section = bpf_program__section_name(probe);
 	if (text_starts_with(section, "tp_btf/"))
@@ -95,11 +100,9 @@ static struct error *list_tracepoints(struct attachments *attachments,
 	return NULL;
 }
 
-struct error *attachments_open(struct attachments *attachments, const struct bpf_object *object,
-			       size_t twin_count)
+struct error *attachments_open(struct attachments *attachments, const struct bpf_object *object)
 {
 	attachments->object = object;
-	attachments->twin_count = twin_count;
 	struct bpf_program *program;
 	bpf_object__for_each_program(program, object)
 	{
@@ -122,8 +125,9 @@ static struct error *attach(const struct bpf_program *program, const char *trace
 }
 
 /* A tracepoint runs its programs in the order attached, so none may overtake an earlier one. */
-static struct error *attach_in_order(struct attachment *attachment, size_t count)
+static struct error *attach_in_order(struct attachment *attachment)
 {
+	size_t count = attachment->has_spares ? MAX_TWINS : USUAL_TWINS;
 	for (size_t i = 0; i < count && (!i || attachment->links[i - 1]); i++)
 		TRY(attach(attachment->programs[i], attachment->tracepoint, &attachment->links[i]));
 	return NULL;
@@ -132,21 +136,7 @@ static struct error *attach_in_order(struct attachment *attachment, size_t count
 struct error *attachments_renew(struct attachments *attachments)
 {
 	vector_for_each(attachment, &attachments->all)
-		TRY(attach_in_order(attachment, attachments->twin_count));
-	return NULL;
-}
-
-struct error *attachments_set_twins(struct attachments *attachments, size_t count)
-{
-	if (TAKE_VALUE(attachments->twin_count, count) == count)
-		return NULL;
-	vector_for_each(attachment, &attachments->all) {
-		for (size_t i = MAX_TWINS; i-- > count;)
-			bpf_link__destroy(TAKE(attachment->links[i]));
-		/* Where the first is not attached, there is no such tracepoint. */
-		if (attachment->links[0])
-			TRY(attach_in_order(attachment, count));
-	}
+		TRY(attach_in_order(attachment));
 	return NULL;
 }
 
@@ -184,6 +174,29 @@ static int64_t skipped_runs(const struct bpf_program *program)
 	return program && bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0 ?
 		       (int64_t)info.recursion_misses :
 		       0;
+}
+
+struct error *attachments_follow_skips(struct attachments *attachments, bool twin_stood_in)
+{
+	int64_t now_ns = monotonic_ns();
+	vector_for_each(attachment, &attachments->all) {
+		if (!attachment->programs[USUAL_TWINS])
+			continue;
+		if (!attachment->spares_until_ns)
+			attachment->spares_until_ns = now_ns + FIRST_SPARES_NS;
+		int64_t skips = twin_stood_in ? skipped_runs(attachment->programs[0]) : 0;
+		if (skips > attachment->seen_skips) {
+			attachment->seen_skips = skips;
+			attachment->spares_until_ns = now_ns + SPARES_NS;
+		}
+		bool needs_spares = now_ns < attachment->spares_until_ns;
+		if (TAKE_VALUE(attachment->has_spares, needs_spares) == needs_spares)
+			continue;
+		for (size_t i = MAX_TWINS; !needs_spares && i-- > USUAL_TWINS;)
+			bpf_link__destroy(TAKE(attachment->links[i]));
+		TRY(attach_in_order(attachment));
+	}
+	return NULL;
 }
 
 /*

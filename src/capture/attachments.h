@@ -7,7 +7,6 @@
 #include "ledger/loss.h"
 
 #define MAX_TWINS 5
-#define USUAL_TWINS 2
 
 struct attachment {
 	char tracepoint[48]; /* "" for a typed probe, which was loaded for its own */
@@ -15,13 +14,14 @@ struct attachment {
 	const struct bpf_program *programs[MAX_TWINS];
 	struct bpf_link *links[MAX_TWINS];
 	bool is_for_interrupts;
+	bool has_spares; /* all its twins are attached, and not just the first two */
+	int64_t seen_skips, spares_until_ns;
 };
 
 struct attachments {
 	const struct bpf_object *object;
 	VECTOR(struct attachment) all;
 	VECTOR(struct bpf_link *) fault_links;
-	size_t twin_count;	/* that are attached of each probe */
 	int64_t skipped_before; /* runs with no twin or a task's, at the last count */
 	int64_t lost_runs;
 };
@@ -29,9 +29,13 @@ struct attachments {
 /* Before loading, once it is settled which probes are wanted. */
 void attachments_choose_twins(struct bpf_object *object, bool has_task_twins);
 MUST_CHECK struct error *attachments_open(struct attachments *attachments,
-					  const struct bpf_object *object, size_t twin_count);
-/* Attaches or detaches twins, so that each probe has so many. */
-MUST_CHECK struct error *attachments_set_twins(struct attachments *attachments, size_t count);
+					  const struct bpf_object *object);
+/*
+ * Every probe starts with its spare twins. Each call takes them from the probes that have not been
+ * skipped lately, and, if `twin_stood_in`, gives them back to those that have.
+ */
+MUST_CHECK struct error *attachments_follow_skips(struct attachments *attachments,
+						  bool twin_stood_in);
 /* Runs the program at each major page fault, on every CPU that is online. */
 MUST_CHECK struct error *attachments_add_faults(struct attachments *attachments,
 						const struct bpf_program *program);

@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/privilege.h"
 #include "base/text.h"
 #include "basic_probes.skel.h"
@@ -33,9 +32,6 @@
 #define BUFFER_FACTOR_FOR_CALLS 4
 #define MIN_NAME_RING_BYTES (256 * KIB)
 #define MIN_STACK_RING_BYTES (512 * KIB)
-
-/* All the twins stay attached until none has stood in for so long. */
-#define ALL_TWINS_NS (10 * NS_PER_S)
 
 /* The compiler orders the variables of each build in its own way. */
 #define VARIABLE_OF(build, probes, section, name) \
@@ -125,6 +121,8 @@ static struct error *open_skeleton(struct probes *probes)
 	bool needs_basic = !probes->types.finds_mappings || !kernel_has_atomic_exchange();
 	probes->has_task_twins =
 		needs_basic ? kernel_is_real_time() : kernel_preempts_probes(&probes->types);
+	/* On a real-time kernel a probe sleeps for any lock, so two would not last a moment. */
+	probes->may_drop_twins = probes->has_task_twins && !kernel_is_real_time();
 	probes->is_basic =
 		needs_basic || (secure_getenv("IOLEDGER_BASIC_PROBES") && !probes->has_task_twins);
 	probes->is_fast = HAS_FAST_BUILD && !probes->is_basic && kernel_has_casts(&probes->types);
@@ -309,23 +307,16 @@ struct error *probes_load(struct probes *probes, const struct probe_options *opt
 	probes->settings->max_call_bytes = ring_bytes / 4 * 3;
 	probes->settings->page_shift = __builtin_ctz(getpagesize());
 	describe_kernel(probes);
-	/* On a real-time kernel a probe sleeps for any lock, so two twins would not last a moment.
-	 */
-	probes->all_twins_until_ns = kernel_is_real_time() ? INT64_MAX : 0;
-	return attachments_open(&probes->attachments, probes->skeleton->obj,
-				probes->all_twins_until_ns ? MAX_TWINS : USUAL_TWINS);
+	return attachments_open(&probes->attachments, probes->skeleton->obj);
 }
 
 struct error *probes_follow_preemption(struct probes *probes)
 {
-	int64_t now_ns = monotonic_ns();
-	/* It stays set for the whole while, so that a twin that stands in again wakes nobody. */
-	if (now_ns >= probes->all_twins_until_ns && probes->settings->needs_all_twins) {
-		probes->settings->needs_all_twins = probes->attachments.twin_count < MAX_TWINS;
-		probes->all_twins_until_ns = now_ns + ALL_TWINS_NS;
-	}
-	return attachments_set_twins(&probes->attachments,
-				     now_ns < probes->all_twins_until_ns ? MAX_TWINS : USUAL_TWINS);
+	if (!probes->may_drop_twins)
+		return NULL;
+	return attachments_follow_skips(
+		&probes->attachments,
+		__atomic_exchange_n(&probes->settings->twin_stood_in, false, __ATOMIC_SEQ_CST));
 }
 
 void probes_follow_modules(struct probes *probes)

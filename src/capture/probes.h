@@ -27,8 +27,7 @@ struct wait_probes {
 
 struct probes {
 	struct probes_bpf *skeleton;
-	bool has_task_twins;
-	int64_t all_twins_until_ns;
+	bool has_task_twins, may_drop_twins;
 	bool is_basic, is_fast; /* see bpf/features.bpf.h */
 	struct kernel_types types;
 	struct kernel_symbols symbols; /* only for the basic build */
@@ -63,7 +62,8 @@ MUST_CHECK struct error *probes_check_privilege(void);
 MUST_CHECK struct error *probes_load(struct probes *probes, const struct probe_options *options);
 /* Attaches to the file systems, and learns the types, of modules that have been loaded since. */
 void probes_follow_modules(struct probes *probes);
-/* Attaches all the twins for a while, if one has stood in. The probes wake the caller for that. */
+/* Gives spare twins to the probes that need them. A twin that stands in wakes the caller for that.
+ */
 MUST_CHECK struct error *probes_follow_preemption(struct probes *probes);
 /* A bit for each enum kernel_limit that bears on what is being recorded. */
 unsigned probes_limits(const struct probes *probes);

@@ -213,6 +213,11 @@ recorder_pid() {
 	ioledger status --name "$RECORDING" | sed -n 's/^Pid *//p'
 }
 
+# has_block_programs COUNT: attached by the recorder to block_bio_queue and block_rq_issue.
+has_block_programs() {
+	(($(cat "/proc/$(recorder_pid)/fdinfo/"* 2>/dev/null | grep -c '^tp_name:\s*block_\(bio_queue\|rq_issue\)$') == $1))
+}
+
 # while_stopped COMMAND...: nothing drains the rings meanwhile.
 while_stopped() {
 	local pid

@@ -208,10 +208,10 @@ test_direct_offsets_match_the_extents_on_xfs() {
 test_twin_probes_count_nothing_twice() {
 	new_fs ext4
 	start_recording
-	local programs=10
-	[[ $(uname -r) != [56].* ]] || is_real_time || programs=2
-	expect_equal "probes or twins on queue and issue" \
-		"$(cat "/proc/$(recorder_pid)/fdinfo/"* 2>/dev/null | grep -c '^tp_name:\s*block_\(bio_queue\|rq_issue\)$')" $programs
+	local programs=4
+	[[ $(uname -r) != [56].* ]] || programs=2
+	! is_real_time || programs=10
+	await "$programs probes or twins on queue and issue" has_block_programs $programs
 	fill "$MNT/buffered" 3 conv=fsync
 	fill "$MNT/direct" 2 oflag=direct
 	ioledger stop --name "$RECORDING"

@@ -16,6 +16,13 @@
 
 #include "basic_probes.skel.h"
 #include "probes.skel.h"
+#ifdef __x86_64__
+#include "fast_probes.skel.h"
+
+_Static_assert(offsetof(struct probes_bpf__bss, settings) ==
+		       offsetof(struct fast_probes_bpf__bss, settings),
+	       "the builds of the probes differ");
+#endif
 
 #define MAX_DESCRIPTORS 1024
 
