@@ -3,14 +3,14 @@
 bench_fs
 fill "$MNT/f" 1024 oflag=direct
 
-# The daemon's peak, less the shared maps that it has touched, plus all of its kernel maps.
+# recorder_bytes VmRSS|VmHWM: the daemon's size or its peak, less the shared maps that it has touched, plus all of its kernel maps.
 recorder_bytes() {
 	local pid map kernel=0
 	pid=$(recorder_pid)
 	while read -r map; do
 		kernel=$((kernel + map))
 	done < <(grep -l '^map_type' "/proc/$pid/fdinfo/"* | xargs sed -n 's/^memlock:\s*//p')
-	awk -v kernel=$kernel '/^VmHWM/ { peak = $2 } /^Rss(File|Shmem)/ { shared += $2 } END { print (peak - shared) * 1024 + kernel }' "/proc/$pid/status"
+	awk -v kernel=$kernel -v size="$1:" '$1 == size { peak = $2 } /^Rss(File|Shmem)/ { shared += $2 } END { print (peak - shared) * 1024 + kernel }' "/proc/$pid/status"
 }
 
 # record_reads NAME COUNT [FIO-OPTION...]
@@ -18,12 +18,16 @@ record_reads() {
 	timed "$1.start" ioledger start --name "$RECORDING" --disk "$DISK" -o "$1.db" 2>/dev/null
 	defer ioledger stop --name "$RECORDING"
 	timed "$1.load" random_reads --io_size=$(($2 * 4096)) "${@:3}"
-	show "$1: recorder's memory, kernel maps included" "$(recorder_bytes) / 1e6" MB '<= 128'
+	show "$1: recorder's memory, kernel maps included" "$(recorder_bytes VmHWM) / 1e6" MB '<= 128'
 	timed "$1.stop" end_trace
 	show "$1: daemon CPU per I/O, its start included" "$(trace_value "$1.db" recorder_cpu_ns) / 1000 / $2" us
 	show "$1: I/Os lost in $(printf %.0f "$(<"$1.load")") s" "$(trace_value "$1.db" lost_ios)" "" '== 0'
 }
 
+begin_trace idle.db
+sleep 2
+show "idle: recorder's memory, kernel maps included" "$(recorder_bytes VmRSS) / 1e6" MB '<= 48'
+end_trace
 record_reads tenth $((ROWS / 10))
 record_reads whole "$ROWS"
 show "start" "$(<whole.start)" s '< 1'

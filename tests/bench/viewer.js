@@ -1,4 +1,4 @@
-// Usage: node viewer.js TRACE
+// Usage: node viewer.js TRACE [first]
 // Prints the seconds until each step of a visit is on the screen, from the viewer's start.
 import { launchBrowser, settle, spot, startViewer } from "../web/support.js";
 
@@ -47,10 +47,12 @@ async function zoom(name, from, to) {
 	await time(name, "pointerup", () => page.mouse.up());
 }
 
-await zoom("wide", 0.05, 0.95);
-await zoom("narrow", 0.5, 0.51);
-await time("type", "popstate", () => go("by=io_type"));
-await time("size", "popstate", () => go("by=size"));
-await time("depth", "popstate", () => go("by=qd_init,io_type"));
+if (process.argv[3] !== "first") {
+	await zoom("wide", 0.05, 0.95);
+	await zoom("narrow", 0.5, 0.51);
+	await time("type", "popstate", () => go("by=io_type"));
+	await time("size", "popstate", () => go("by=size"));
+	await time("depth", "popstate", () => go("by=qd_init,io_type"));
+}
 await viewer.stop();
 await browser.close();
