@@ -181,8 +181,10 @@ struct error *unpacker_load_layout(struct unpacker *unpacker, int64_t block)
 			column_number(select, column + 2), column_number(select, column + 3),
 			column_number(select, column + 4),
 		};
-		if (layout->word < 0 || !known(layout->shift) || !known(layout->mask) ||
-		    !known(layout->base))
+		/* As in the view. A field has no layout in a trace that is older than the field. */
+		if (!known(layout->base))
+			*layout = (struct field_layout){ 0 };
+		if (layout->word < 0 || !known(layout->shift) || !known(layout->mask))
 			return database_damage("some I/Os cannot be unpacked");
 	}
 	unpacker->block = block;

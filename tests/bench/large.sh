@@ -1,6 +1,6 @@
 # Analysis of generated traces of ROWS I/Os and of ten times as many, with 1,000 files and with a million.
 # The traces are steady ones, as fio makes. Stock sqlite3 is timed on the smaller ones only.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153
 sums='sum(count), sum(size_bytes), sum(io_time_ns), sum(service_time_ns)'
 columns=count,size,io_time,service_time
 
@@ -46,7 +46,7 @@ show_usage() {
 for files in 1000 1000000; do
 	for rows in "$ROWS" $((10 * ROWS)); do
 		echo "-- $rows I/Os, $files files"
-		mkdir -p "$WORK/$rows.$files" && cd "$_"
+		mkdir -p "$WORK/$rows.$files" && cd "$_" || exit
 		make-random-trace t.db "$rows" "$files" steady
 		show "trace per I/O" "$(stat -c %s t.db) / $rows" B '<= 40'
 		measure_trace "$rows"

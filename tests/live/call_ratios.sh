@@ -5,7 +5,7 @@ PATH=$PATH:$BUILD/tests/live/programs
 
 # fincore leaves out pages that readahead has not filled yet.
 resident_bytes() {
-	await "readahead to end" awk '{ exit $9 }' "/sys/block/${DISK##*/}/stat"
+	await "readahead to end" grep -q '^ *0 ' "/sys/block/${DISK##*/}/inflight"
 	fincore --bytes --noheadings --raw --output RES "$MNT/$1"
 }
 

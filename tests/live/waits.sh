@@ -68,6 +68,8 @@ test_a_sleep_for_events_is_one_wait_however_often_it_is_interrupted() {
 			sleep 0.2
 			kill -STOP $reader && kill -CONT $reader
 		done
+		# Only a sleep that a completion ends is known to be for storage.
+		await "the reader to sleep again" grep -q '^State:.S' /proc/$reader/status
 		fsfreeze --unfreeze "$MNT"
 		wait
 		stop_recording
