@@ -14,9 +14,9 @@ static struct error *append_ids(id_ranges *ranges, struct id_range ids)
 {
 	if (ids.first > ids.last)
 		return NULL;
-	struct id_range *last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
-	if (!last || ids.first > last->last + 1)
+	if (!ranges->count || ids.first > ranges->items[ranges->count - 1].last + 1)
 		return vector_push(ranges, ids);
+	struct id_range *last = &ranges->items[ranges->count - 1];
 	last->last = MAX(last->last, ids.last);
 	return NULL;
 }

@@ -112,8 +112,8 @@ static struct error *keep_top(struct row_cutter *cutter, const struct map *all, 
 	/* One more than the top, since a lone row past it may be shown. */
 	for (size_t i = 0, rank = 0, last_rank = plan->levels[level].top; i < count; i++) {
 		const struct candidate *candidate = &candidates[i];
-		bool is_first =
-			!i || memcmp(candidate->key, candidate[-1].key, cutter->cutoffs.key_size);
+		bool is_first = !i || memcmp(candidate->key, candidate[-1].key,
+					     cutter->cutoffs.key_size) != 0;
 		rank = is_first ? 0 : rank + 1;
 		if (rank == last_rank && cutter->measure)
 			TRY(note_cutoff(cutter, candidate));

@@ -115,7 +115,7 @@ struct error *stored_rows_open(struct stored_rows *rows)
 	rows->is_packed = rows->table->is_packed && !is_old;
 	const char *table = rows->is_packed ? PACKED_TABLE : rows->table->stored_name;
 	const struct stored_field *fields = rows->is_packed ? word_fields : rows->table->fields;
-	int64_t *places[IO_FIELD_COUNT];
+	int64_t *places[IO_FIELD_COUNT] = { 0 };
 	for (size_t i = 0; fields[i].name; i++)
 		places[i] = rows->is_packed		     ? &rows->words[i] :
 			    rows->fields & BIT(fields[i].id) ? &rows->values[fields[i].id] :
