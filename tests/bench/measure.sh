@@ -97,6 +97,8 @@ trace_value() {
 begin_trace() {
 	ioledger start --name "$RECORDING" --disk "$DISK" --force -o "$@" 2>said || fail "$(<said)"
 	defer ioledger stop --name "$RECORDING"
+	# Until the probes' spare twins have gone. The part cost counts that time too.
+	sleep 0.7
 }
 
 end_trace() {
@@ -107,10 +109,11 @@ end_trace() {
 interleave() {
 	local round
 	for ((round = 0; round < $1; round++)); do
-		"$2" untraced
+		((round % 2)) || "$2" untraced
 		begin_trace t.db
 		"$2" ioledger
 		end_trace
+		((!(round % 2))) || "$2" untraced
 	done
 }
 
