@@ -217,6 +217,22 @@ static bool needs_shares(const struct measure *measure)
 	return column->field.unit == UNIT_OFFSET && aggregate != column->aggregate;
 }
 
+/* Only where the totals by context can then serve. The first level's figures stay the same. */
+static void defer_levels(struct plan *plan)
+{
+	struct needs needs = { 0 };
+	column_add_needs(plan->levels[0].column, &needs);
+	vector_for_each(measure, &plan->measures)
+		column_add_needs(measure->column, &needs);
+	if (!(plan->levels[0].column->traits & COLUMN_OF_NAMES) || needs.labels & file_labels ||
+	    !(plan->needs.labels & file_labels) || plan->interval_ns || plan->by_mark ||
+	    plan->spreads)
+		return;
+	plan->deferred_count = TAKE_VALUE(plan->level_count, 1) - 1;
+	plan->whole_level_count = MIN(plan->whole_level_count, 1);
+	plan->needs = needs;
+}
+
 static struct error *blame(struct error *error, const char *option)
 {
 	return error ? error_wrap(error, "%s", option) : NULL;
@@ -250,6 +266,8 @@ struct error *plan_make(const struct arrangement *arrangement, const struct plan
 		plan->needs.fields |= BIT(IO_TIME) | BIT(IO_SINCE_INIT);
 		plan->needs.labels |= BIT(LABEL_DISK);
 	}
+	if (arrangement->may_defer && plan->level_count > 1)
+		defer_levels(plan);
 	return NULL;
 }
 

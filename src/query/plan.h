@@ -12,6 +12,7 @@ struct arrangement {
 	int64_t interval_ns;
 	bool single_ios;   /* open each group to its I/Os */
 	size_t max_groups; /* a pivot that would have many more is refused */
+	bool may_defer;	   /* only the first level is wanted: see deferred_count */
 };
 
 /* Fills in what `arrangement` leaves unset. */
@@ -56,6 +57,7 @@ struct plan {
 	enum table_id table;
 	struct level levels[MAX_LEVELS];
 	size_t level_count;
+	size_t deferred_count; /* further levels, which would need every file and are left out */
 	VECTOR(struct measure) measures;
 	size_t shown_count; /* the measures after these are only for sorting */
 	VECTOR(struct sort_term) sort;

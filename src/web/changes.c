@@ -11,7 +11,7 @@ struct error *answer_annotate(const struct call *call)
 	const struct pivot *pivot;
 	AUTO(predicate_free) struct predicate *condition = NULL;
 	struct selection selection = call->state->picked;
-	TRY(table_pivot(call, &pivot));
+	TRY(table_pivot(call, ALL_LEVELS, &pivot));
 	TRY(rows_condition(session->dataset, pivot, paths, &condition));
 	if (!condition)
 		return error_usage("select the rows to annotate first");

@@ -60,9 +60,10 @@ struct error *answer_graphs(const struct call *call)
 	const struct pivot *pivot;
 	const struct palette *palette;
 	AUTO(predicate_free) struct predicate *highlight = NULL;
-	TRY(session_pivot(session, &state->zoomed, &state->arrangement, &pivot));
-	TRY(rows_condition(session->dataset, pivot, exchange_text(call->exchange, "select"),
-			   &highlight));
+	const char *selected = exchange_text(call->exchange, "select");
+	TRY(session_pivot(session, &state->zoomed, &state->arrangement,
+			  selected && strchr(selected, '.') ? ALL_LEVELS : FIRST_LEVEL, &pivot));
+	TRY(rows_condition(session->dataset, pivot, selected, &highlight));
 	TRY(session_draw(session, state, highlight, width, false));
 	TRY(session_palette(session, state, &palette));
 

@@ -32,8 +32,9 @@ route answer_outline, answer_outline_rows, answer_outline_sheet, answer_flame; /
 	 WRITE_SHEET(&(struct sheet_style){ format }, (call)->body, sink, __VA_ARGS__))
 
 /* What the table shows. */
-static inline MUST_CHECK struct error *table_pivot(const struct call *call,
+static inline MUST_CHECK struct error *table_pivot(const struct call *call, enum rows_wanted wanted,
 						   const struct pivot **pivot)
 {
-	return session_pivot(call->session, &call->state->picked, &call->state->arrangement, pivot);
+	return session_pivot(call->session, &call->state->picked, &call->state->arrangement, wanted,
+			     pivot);
 }

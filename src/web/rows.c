@@ -23,7 +23,7 @@ static void put_header(FILE *body, const struct plan *plan)
 	const struct sort_term *sort = plan->sort.count ? plan->sort.items : NULL;
 	const char *direction = sort && sort->descending ? "descending" : "ascending";
 	fputs(",\"levels\":[", body);
-	for (size_t i = 0; i < plan->level_count; i++) {
+	for (size_t i = 0; i < plan->level_count + plan->deferred_count; i++) {
 		const struct column *column = plan->levels[i].column;
 		put_exact(body, i ? ",{" : "{", "spec", column->field.name);
 		put_exact(body, ",", "title", column->field.title);
@@ -49,7 +49,7 @@ struct error *answer_table(const struct call *call)
 	const struct pivot *pivot;
 	AUTO_FREE char *command = NULL;
 	AUTO_REMARKS struct remarks notes = { 0 };
-	TRY(table_pivot(call, &pivot));
+	TRY(table_pivot(call, FIRST_LEVEL, &pivot));
 	TRY(command_line("summary", call->session->path, &state->picked, &state->arrangement,
 			 &command));
 	TRY(loop_device_notes(call->session->dataset, &state->picked, &notes));
@@ -89,7 +89,8 @@ static struct error *put_group(const struct page *page, const struct palette *pa
 			put_exact(body, ",", "colour",
 				  series_colours[is_other ? OTHER_SERIES : series]);
 	}
-	fprintf(body, ",\"contains\":\"%s\"}", node->first_child ? "groups" : "ios");
+	fprintf(body, ",\"contains\":\"%s\"}",
+		node->first_child || plan->deferred_count ? "groups" : "ios");
 	return NULL;
 }
 
@@ -145,7 +146,7 @@ struct error *answer_rows(const struct call *call)
 {
 	struct page page = { call };
 	TRY(read_page_range(call->exchange, &page.range));
-	TRY(table_pivot(call, &page.pivot));
+	TRY(table_pivot(call, *page.range.parent ? ALL_LEVELS : FIRST_LEVEL, &page.pivot));
 	page.parent = find_row(page.pivot, (const char *[]){ page.range.parent });
 	int64_t total = 0;
 	fputs("{\"rows\":[", call->body);
@@ -160,7 +161,7 @@ struct error *answer_condition(const struct call *call)
 {
 	const struct pivot *pivot;
 	AUTO(predicate_free) struct predicate *condition = NULL;
-	TRY(table_pivot(call, &pivot));
+	TRY(table_pivot(call, ALL_LEVELS, &pivot));
 	TRY(rows_condition(call->session->dataset, pivot, exchange_text(call->exchange, "select"),
 			   &condition));
 	if (!condition)

@@ -74,16 +74,20 @@ void session_pause(struct session *session)
 }
 
 struct error *session_pivot(struct session *session, const struct selection *selection,
-			    const struct arrangement *arrangement, const struct pivot **pivot)
+			    const struct arrangement *arrangement, enum rows_wanted wanted,
+			    const struct pivot **pivot)
 {
 	AUTO_FREE char *command = NULL;
 	TRY(command_line("summary", session->path, selection, arrangement, &command));
 	struct kept_pivot *kept = session->pivots, *last = kept + ARRAY_SIZE(session->pivots) - 1;
 	while (kept < last && !(kept->command && strcmp(kept->command, command) == 0))
 		kept++;
-	if (!kept->command || strcmp(kept->command, command) != 0) {
+	if (!kept->command || strcmp(kept->command, command) != 0 ||
+	    (wanted == ALL_LEVELS && kept->pivot->plan.deferred_count)) {
 		forget_pivot(session, kept);
-		TRY(pivot_make(session->dataset, selection, arrangement, true, &kept->pivot));
+		struct arrangement asked = *arrangement;
+		asked.may_defer = wanted == FIRST_LEVEL;
+		TRY(pivot_make(session->dataset, selection, &asked, true, &kept->pivot));
 		kept->command = TAKE(command);
 	}
 	struct kept_pivot found = *kept;
@@ -97,7 +101,7 @@ struct error *session_palette(struct session *session, const struct view_state *
 			      const struct palette **palette)
 {
 	const struct pivot *pivot;
-	TRY(session_pivot(session, &state->zoomed, &state->arrangement, &pivot));
+	TRY(session_pivot(session, &state->zoomed, &state->arrangement, FIRST_LEVEL, &pivot));
 	struct kept_pivot *kept = &session->pivots[0];
 	*palette = &kept->palette;
 	if (kept->has_palette)

@@ -46,10 +46,16 @@ void session_close_trace(struct session *session);
 void session_forget_tab(struct session *session);
 void session_free(struct session *session);
 
+/* The files beneath the first level can take far longer than it does, and may never be opened. */
+enum rows_wanted {
+	FIRST_LEVEL,
+	ALL_LEVELS,
+};
+
 /* These results last until the request ends, if it asks for no more than two pivots. */
 MUST_CHECK struct error *session_pivot(struct session *session, const struct selection *selection,
 				       const struct arrangement *arrangement,
-				       const struct pivot **pivot);
+				       enum rows_wanted wanted, const struct pivot **pivot);
 /* The palette and the graphs are those of the zoomed range. */
 MUST_CHECK struct error *session_palette(struct session *session, const struct view_state *state,
 					 const struct palette **palette);

@@ -20,7 +20,7 @@ struct error *answer_export(const struct call *call)
 	struct dataset *dataset = call->session->dataset;
 	const struct selection *selection = &call->state->picked;
 	const struct pivot *pivot;
-	TRY(table_pivot(call, &pivot));
+	TRY(table_pivot(call, ALL_LEVELS, &pivot));
 	if (pivot->total->group->row_count > MAX_EXPORTED_IOS) {
 		AUTO_FREE char *command = NULL;
 		TRY(command_line("export", call->session->path, selection, NULL, &command));
@@ -89,7 +89,7 @@ struct error *answer_copy(const struct call *call)
 {
 	const char *paths = exchange_text(call->exchange, "select");
 	const struct pivot *pivot;
-	TRY(table_pivot(call, &pivot));
+	TRY(table_pivot(call, ALL_LEVELS, &pivot));
 	return ANSWER_WITH_SHEET(call, FORMAT_TSV, sink,
 				 paths ? emit_chosen(call, pivot, paths, sink) :
 					 pivot_emit(pivot, LAYOUT_LEAVES, sink));

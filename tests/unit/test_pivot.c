@@ -408,6 +408,23 @@ LOOP_TEST(the_top_single_rows_and_their_rest_equal_plain_sql, 4)
 	fixture_end();
 }
 
+LOOP_TEST(the_first_level_is_the_same_when_the_files_beneath_it_are_deferred, 2)
+{
+	fixture_begin(_i, 1000);
+	struct arrangement arrangement = { _i ? "io_type,path_tree" : "process,path",
+					   "requests,size,io_time:avg,io_time:p50,busy_time" };
+	pivot_into_table(&(struct selection){ 0 }, &arrangement, LAYOUT_SUBTOTALS);
+	number("CREATE TEMP TABLE wanted AS SELECT c0, c1, c3, c4, c5, c6, c7 FROM got "
+	       "WHERE c0 = 0 OR c0 = 1");
+	arrangement.may_defer = true;
+	pivot_into_table(&(struct selection){ 0 }, &arrangement, LAYOUT_SUBTOTALS);
+	ck_assert_int_gt(number("SELECT count(*) FROM got"), 3);
+	EXPECT_EQUAL(number("SELECT count(*) FROM got"), number("SELECT count(*) FROM wanted"));
+	EXPECT_EQUAL(number("SELECT count(*) FROM (SELECT * FROM wanted EXCEPT SELECT * FROM got)"),
+		     0);
+	fixture_end();
+}
+
 TEST(distinct_counts_every_part_of_a_merged_request)
 {
 	fixture_begin(1, 400);
