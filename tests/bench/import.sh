@@ -1,7 +1,7 @@
 # Importing a blktrace, beside blkparse and btt. blktrace itself runs in a guest.
 # shellcheck shell=bash
 kernel=${KERNELS:-$ROOT/build/kernels}/6.12
-"$ROOT/tests/vm/fetch-kernel" linux-image-6.12-amd64 "$kernel"
+"$ROOT/tests/vm/fetch-kernel" 6.12 "$kernel"
 # The guest cannot write to our files, so it leaves them on its disk, as an archive.
 cat >job <<'EOF'
 set -e
