@@ -256,12 +256,7 @@ static struct error *read_segments_and_rows(struct worker *worker, struct trace 
 	TRY(divide_rows(worker->pass->segments, (struct id_range){ scan->first_id, scan->last_id },
 			&periods, &division));
 	TRY(trace_scan_segments(trace, &division.totalled, false, add_segment_total, worker));
-	struct scan rows = *scan, merged = *scan;
-	rows.within = &division.scanned;
-	merged.within = &division.totalled_ids;
-	merged.only_merged = true;
-	TRY(trace_scan(trace, &rows));
-	return trace_scan(trace, &merged);
+	return scan_untotalled_rows(trace, &division, *scan);
 }
 
 static struct error *work(void *item, struct trace *trace)

@@ -312,11 +312,7 @@ static struct error *count_whole(struct binner *binner, struct trace *trace)
 	TRY(trace_scan_segments(trace, &division.totalled, true, count_total, binner));
 	struct scan scan = scan_for(binner, count_row);
 	scan.fields |= BIT(IO_SIZE) | BIT(IO_OFFSET) | BIT(IO_IBCA) | BIT(IO_IACA);
-	scan.within = &division.scanned;
-	TRY(trace_scan(trace, &scan));
-	scan.within = &division.totalled_ids;
-	scan.only_merged = true;
-	return trace_scan(trace, &scan);
+	return scan_untotalled_rows(trace, &division, scan);
 }
 
 static struct error *sweep_row(void *target, const struct io_row *row)

@@ -40,6 +40,16 @@ struct error *divide_rows(const segment_list *segments, struct id_range ids,
 	return append_ids(&division->scanned, (struct id_range){ next_id, ids.last });
 }
 
+struct error *scan_untotalled_rows(struct trace *trace, const struct row_division *division,
+				   struct scan scan)
+{
+	scan.within = &division->scanned;
+	TRY(trace_scan(trace, &scan));
+	scan.within = &division->totalled_ids;
+	scan.only_merged = true;
+	return trace_scan(trace, &scan);
+}
+
 void row_division_free(struct row_division *division)
 {
 	vector_free(&division->totalled);

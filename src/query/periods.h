@@ -22,6 +22,9 @@ struct row_division {
 
 MUST_CHECK struct error *divide_rows(const segment_list *segments, struct id_range ids,
 				     const struct periods *periods, struct row_division *division);
+/* Visits the rows that the totals of the division's segments leave out. */
+MUST_CHECK struct error *
+scan_untotalled_rows(struct trace *trace, const struct row_division *division, struct scan scan);
 void row_division_free(struct row_division *division);
 #define AUTO_DIVISION __attribute__((cleanup(row_division_free)))
 
