@@ -10,8 +10,8 @@ struct arrangement {
 	int64_t inner_top;		 /* the same below the first level, if it differs */
 	int64_t depth;
 	int64_t interval_ns;
-	bool single_ios;   /* open each group to its I/Os */
 	size_t max_groups; /* a pivot that would have many more is refused */
+	bool single_ios;   /* open each group to its I/Os */
 	bool may_defer;	   /* only the first level is wanted: see deferred_count */
 };
 
