@@ -80,7 +80,7 @@ CREATE TABLE file_total_gap (first_io INTEGER PRIMARY KEY, last_io INTEGER NOT N
 -- A run of requests. longest_ns is the longest time from an init to the time of its row.
 CREATE TABLE segment (
     first_io INTEGER PRIMARY KEY, last_io INTEGER NOT NULL, first_ns INTEGER NOT NULL,
-    last_ns INTEGER NOT NULL, longest_ns INTEGER NOT NULL
+    last_ns INTEGER NOT NULL, longest_ns INTEGER NOT NULL, merged_count INTEGER
 );
 
 -- The totals of a segment, without its merged requests. A segment has them for all of its contexts,
@@ -93,6 +93,21 @@ CREATE TABLE segment_total (
     first_step INTEGER, offset_count INTEGER, min_bytes INTEGER, max_bytes INTEGER,
     first_offset_io INTEGER, last_offset_io INTEGER, first_bytes INTEGER, last_bytes INTEGER,
     latencies BLOB, offset_bits BLOB, PRIMARY KEY (segment, context)
+) WITHOUT ROWID;
+
+-- A run of segments.
+CREATE TABLE rollup (
+    first_io INTEGER PRIMARY KEY, last_io INTEGER NOT NULL, first_ns INTEGER NOT NULL,
+    last_ns INTEGER NOT NULL, longest_ns INTEGER NOT NULL, merged_count INTEGER
+);
+
+-- All the totals of a rollup, or none. Merged requests are summed apart, each as a whole under the
+-- context of its earliest part.
+CREATE TABLE rollup_total (
+    rollup INTEGER NOT NULL, context INTEGER NOT NULL, count INTEGER NOT NULL,
+    merged INTEGER NOT NULL, timed INTEGER NOT NULL, size_bytes INTEGER, io_time_ns INTEGER,
+    io_time_max_ns INTEGER, service_ns INTEGER, busy_ns INTEGER, of_merged INTEGER NOT NULL,
+    PRIMARY KEY (rollup, context, of_merged)
 ) WITHOUT ROWID;
 
 -- The requests that a call caused or waited for.

@@ -310,14 +310,27 @@ static struct error *merge_groups(const struct plan *plan, struct map *groups, s
 	return error;
 }
 
+/* A rollup that two workers shared would have to be scanned. */
+static int64_t range_start(const struct worker *worker, int64_t index, int64_t count)
+{
+	const struct filter *filter = worker->pass->filter;
+	int64_t id = share_start(filter->first_id, filter->last_id, index, count);
+	if (!worker->reads_segments || index == count)
+		return id;
+	vector_for_each(segment, worker->pass->segments) {
+		if (segment->has_totals && segment->ids.first <= id && id <= segment->ids.last)
+			return MAX(segment->ids.first, filter->first_id);
+	}
+	return id;
+}
+
 static void assign_range(struct worker *worker, int64_t index, int64_t count)
 {
 	const struct pivot_pass *pass = worker->pass;
 	struct scan *scan = &worker->scan;
 	*scan = filter_scan(pass->filter);
-	scan->first_id = share_start(pass->filter->first_id, pass->filter->last_id, index, count);
-	scan->last_id =
-		share_start(pass->filter->first_id, pass->filter->last_id, index + 1, count) - 1;
+	scan->first_id = range_start(worker, index, count);
+	scan->last_id = range_start(worker, index + 1, count) - 1;
 	scan->fields = pass->plan->needs.fields;
 	scan->parts = pass->parts;
 	scan->visit = add_row;
@@ -351,8 +364,9 @@ struct error *gather_rows(const struct pivot_pass *pass, struct map *groups)
 	const struct source *source = pass->filter->source;
 	if (!totals_suffice(pass)) {
 		AUTO_VECTOR segment_list segments = { 0 };
+		struct periods periods = periods_of(pass);
 		if (pass->plan->spreads || segments_suffice(pass))
-			TRY(trace_list_segments(source->trace, &segments));
+			TRY(list_segments_for(source->trace, &periods, pass->parts, &segments));
 		struct pivot_pass with_segments = *pass;
 		with_segments.segments = &segments;
 		return scan_in_parallel(&with_segments, NULL, groups);

@@ -408,6 +408,9 @@ static struct error *set_range(struct graphs *graphs, const struct filter *filte
 	graphs->to_ns = MAX(MIN(filter->to_ns, facts->end_ns + 1), graphs->from_ns + 1);
 	int64_t span_ns = graphs->to_ns - graphs->from_ns;
 	graphs->column_ns = (span_ns - 1) / (int64_t)max_columns + 1;
+	/* Then the bounds of columns divide no segment, for at most a third fewer columns. */
+	if (graphs->column_ns > 2 * NS_PER_S && graphs->from_ns % NS_PER_S == 0)
+		graphs->column_ns += NS_PER_S - 1 - (graphs->column_ns - 1) % NS_PER_S;
 	graphs->column_count = (span_ns - 1) / graphs->column_ns + 1;
 	graphs->bar_count = (graphs->column_count - 1) / COLUMNS_PER_BAR + 1;
 	vector_for_each(mark, &facts->marks) {
@@ -438,7 +441,8 @@ struct error *graphs_make(struct dataset *dataset, const struct graph_request *r
 	graphs->has_highlight = request->highlight;
 	TRY(set_range(graphs, binning.filter, request->max_columns));
 	TRY(choose_disks(&binning));
-	TRY(trace_list_segments(binning.filter->source->trace, &binning.segments));
+	TRY(trace_list_segments(binning.filter->source->trace, &(segment_list){ 0 },
+				&binning.segments));
 	progress_begin(binning.filter->last_id - binning.filter->first_id + 1);
 	TRY(bin_in_parallel(&binning));
 	progress_begin(0);

@@ -3,13 +3,6 @@
 /* Searching for the rows near a bound takes about as long as scanning so many. */
 #define ROWS_PER_BOUND 2048
 
-static int64_t bound_at_or_before(const struct periods *periods, int64_t time_ns)
-{
-	if (time_ns >= periods->to_ns)
-		return periods->to_ns;
-	return time_ns < periods->from_ns ? INT64_MIN : periods->start_ns(periods->target, time_ns);
-}
-
 static struct error *append_ids(id_ranges *ranges, struct id_range ids)
 {
 	if (ids.first > ids.last)
@@ -21,19 +14,44 @@ static struct error *append_ids(id_ranges *ranges, struct id_range ids)
 	return NULL;
 }
 
+static bool is_undivided(const struct segment *segment, const struct periods *periods)
+{
+	return bound_at_or_before(periods, segment->last_ns) <= segment->first_ns;
+}
+
+static bool lies_within(const struct segment *segment, const struct periods *periods)
+{
+	return segment->first_ns >= periods->from_ns && segment->last_ns < periods->to_ns;
+}
+
+struct error *list_segments_for(struct trace *trace, const struct periods *periods,
+				enum part_handling parts, segment_list *segments)
+{
+	AUTO_VECTOR segment_list rollups = { 0 };
+	TRY(trace_list_rollups(trace, parts, &rollups));
+	size_t kept = 0;
+	vector_for_each(rollup, &rollups) {
+		if (is_undivided(rollup, periods) &&
+		    (rollup->has_totals || !lies_within(rollup, periods)))
+			rollups.items[kept++] = *rollup;
+	}
+	rollups.count = kept;
+	return trace_list_segments(trace, &rollups, segments);
+}
+
 struct error *divide_rows(const segment_list *segments, struct id_range ids,
 			  const struct periods *periods, struct row_division *division)
 {
 	int64_t next_id = ids.first;
 	vector_for_each(segment, segments) {
 		if (!segment->has_totals || segment->ids.first < ids.first ||
-		    segment->ids.last > ids.last || segment->first_ns < periods->from_ns ||
-		    segment->last_ns >= periods->to_ns ||
-		    bound_at_or_before(periods, segment->last_ns) > segment->first_ns)
+		    segment->ids.last > ids.last || !lies_within(segment, periods) ||
+		    !is_undivided(segment, periods))
 			continue;
 		TRY(append_ids(&division->scanned,
 			       (struct id_range){ next_id, segment->ids.first - 1 }));
-		TRY(append_ids(&division->totalled_ids, segment->ids));
+		if (!segment->totals_hold_merged)
+			TRY(append_ids(&division->merged_scanned, segment->ids));
 		TRY(vector_push(&division->totalled, *segment));
 		next_id = segment->ids.last + 1;
 	}
@@ -45,7 +63,7 @@ struct error *scan_untotalled_rows(struct trace *trace, const struct row_divisio
 {
 	scan.within = &division->scanned;
 	TRY(trace_scan(trace, &scan));
-	scan.within = &division->totalled_ids;
+	scan.within = &division->merged_scanned;
 	scan.only_merged = true;
 	return trace_scan(trace, &scan);
 }
@@ -53,7 +71,7 @@ struct error *scan_untotalled_rows(struct trace *trace, const struct row_divisio
 void row_division_free(struct row_division *division)
 {
 	vector_free(&division->totalled);
-	vector_free(&division->totalled_ids);
+	vector_free(&division->merged_scanned);
 	vector_free(&division->scanned);
 }
 

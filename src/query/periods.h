@@ -14,9 +14,20 @@ struct periods {
 	const void *target;
 };
 
+static inline int64_t bound_at_or_before(const struct periods *periods, int64_t time_ns)
+{
+	if (time_ns >= periods->to_ns)
+		return periods->to_ns;
+	return time_ns < periods->from_ns ? INT64_MIN : periods->start_ns(periods->target, time_ns);
+}
+
+/* As trace_list_segments(), with the rollups that no bound divides. */
+MUST_CHECK struct error *list_segments_for(struct trace *trace, const struct periods *periods,
+					   enum part_handling parts, segment_list *segments);
+
 struct row_division {
 	segment_list totalled;
-	id_ranges totalled_ids; /* their merged requests are in no total */
+	id_ranges merged_scanned; /* where the totals leave out the merged requests */
 	id_ranges scanned;
 };
 

@@ -25,6 +25,7 @@ struct spreader {
 	struct map keys;  /* with no interval or mark; an I/O's group is an index into them */
 	struct disk *last_disk;
 	int64_t earliest_ns;
+	struct periods periods;
 	struct windows windows;
 	VECTOR(int64_t) due_ns; /* beside the I/Os in flight, to the period being closed */
 	int64_t key[MAX_LEVELS];
@@ -32,16 +33,12 @@ struct spreader {
 
 /*
  * Periods end at the bounds of intervals, of phases if rows are by mark, and of the selected
- * range. This is the start of the one that holds an instant.
+ * range. This is the start of the one that holds an instant of the range.
  */
 static int64_t period_start(const void *target, int64_t time_ns)
 {
 	const struct pivot_pass *pass = target;
 	const struct filter *filter = pass->filter;
-	if (time_ns >= filter->to_ns)
-		return filter->to_ns;
-	if (time_ns < filter->from_ns)
-		return INT64_MIN;
 	int64_t start_ns = filter->from_ns;
 	if (pass->plan->interval_ns)
 		start_ns = MAX(start_ns, interval_start(time_ns, pass->plan->interval_ns));
@@ -113,7 +110,8 @@ static struct error *close_period(struct spreader *spreader, struct disk *disk)
 		ios[i].left_ns -= due_ns[i];
 		ios[i].paid_to_ns += (double)due_ns[i] / ios[i].weight - clock_ns;
 	}
-	sweep_enter(sweep, period_start(spreader->pass, sweep->now_ns - 1), sweep->now_ns);
+	sweep_enter(sweep, bound_at_or_before(&spreader->periods, sweep->now_ns - 1),
+		    sweep->now_ns);
 	return NULL;
 }
 
@@ -177,7 +175,7 @@ static struct error *take_row(void *target, const struct io_row *row)
 		bool is_same_period = !added && time_ns > sweep->start_ns;
 		sweep_enter(sweep,
 			    is_same_period ? sweep->start_ns :
-					     period_start(spreader->pass, time_ns - 1),
+					     bound_at_or_before(&spreader->periods, time_ns - 1),
 			    time_ns);
 		disk->paid_ns = 0;
 	}
@@ -190,7 +188,7 @@ static struct error *take_row(void *target, const struct io_row *row)
 		.left_ns = MIN(field[IO_BUSY], field[IO_SINCE_INIT]),
 		.paid_to_ns = busy_clock_ns(&sweep->clock),
 	};
-	if (io.init_ns < period_start(spreader->pass, field[IO_TIME]) &&
+	if (io.init_ns < bound_at_or_before(&spreader->periods, field[IO_TIME]) &&
 	    filter_admits(spreader->pass->filter, row)) {
 		TRY(find_key(spreader, row, &io.group));
 		TRY(give(spreader, io.group, field[IO_TIME], -io.left_ns));
@@ -215,6 +213,7 @@ struct error *spread_busy_time(const struct pivot_pass *pass, struct trace *trac
 		groups,
 		MAP_OF(int64_t, struct disk),
 		{ groups->key_size, sizeof(int32_t) },
+		.periods = periods_of(pass),
 		.earliest_ns = -(int64_t)MIN((__int128)MAX_INTERVALS *
 						     (interval_ns ? interval_ns : NS_PER_S),
 					     INT64_MAX / 4),
@@ -227,9 +226,8 @@ struct error *spread_busy_time(const struct pivot_pass *pass, struct trace *trac
 	scan.parts = pass->parts;
 	scan.visit = take_row;
 	scan.target = &spreader;
-	struct periods periods = periods_of(pass);
 	struct error *error =
-		windows_find(trace, pass->segments, &periods, false, &spreader.windows);
+		windows_find(trace, pass->segments, &spreader.periods, false, &spreader.windows);
 	if (!error)
 		error = trace_scan(trace, &scan);
 	for (size_t i = 0; i < spreader.disks.count; i++) {

@@ -24,6 +24,7 @@ core_sources += files(
   'row_writer.c',
   'scan.c',
   'schema.c',
+  'segment_writer.c',
   'segments.c',
   'sql_functions.c',
   'stop_reasons.c',

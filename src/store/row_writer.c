@@ -109,8 +109,7 @@ static struct error *store_rows(void *target, const struct ledger_row *rows, siz
 #define COMPUTED(field, name, expression, ...) expression,
 #include "schema/disk_io.def"
 		};
-		TRY(segment_writer_add(&writer->segments, values,
-				       request->part_count ? NULL : &total));
+		TRY(segment_writer_add(&writer->segments, values, &total, request->part_count));
 		TRY(block_writer_add(&writer->io, values));
 	}
 	return writer->correlator ? correlator_take_rows(writer->correlator, rows, count) : NULL;

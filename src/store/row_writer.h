@@ -4,7 +4,7 @@
 #include "ledger/correlator.h"
 #include "store/block_writer.h"
 #include "store/contexts.h"
-#include "store/segments.h"
+#include "store/segment_writer.h"
 
 struct row_writer {
 	struct contexts contexts;

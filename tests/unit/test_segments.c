@@ -1,5 +1,7 @@
 /* Summaries by time that read the totals of segments, against plain SQL. */
 #include "pivot_fixture.h"
+#include "store/schema.h"
+#include "store/segment_writer.h"
 
 /* The disk is busy from each init that finds it idle until it is idle again. */
 static void find_busy_periods(void)
@@ -70,10 +72,86 @@ TEST(the_rows_of_a_segment_that_lies_within_an_interval_are_not_read)
 	fixture_end();
 }
 
-TEST(impossible_segments_are_damage)
+/* A steady trace has 20,000 I/Os a second, so this one has two whole rollups and a third. */
+#define ROLLED_UP_IOS 420000
+
+static void expect_intervals_of(const char *by, const char *key, const char *view, const char *from)
+{
+	pivot_into_table(&(struct selection){ from },
+			 &(struct arrangement){ by, "requests,size,io_time:max,service_time",
+						.interval_ns = 20 * NS_PER_S },
+			 LAYOUT_LEAVES);
+	number("DROP TABLE IF EXISTS wanted");
+	number("CREATE TEMP TABLE wanted AS SELECT " INSTANT " / 20000000000 * 20000000000, %s, "
+	       "count(DISTINCT io_id), sum(size_bytes), max(io_time_ns), sum(service_time_ns) FROM %s "
+	       "WHERE " INSTANT " >= %s * 1e9 GROUP BY 1, 2",
+	       key, view, from ? from : "0");
+	EXPECT_EQUAL(number("SELECT count(*) FROM (SELECT * FROM wanted EXCEPT SELECT * FROM got)"),
+		     0);
+	EXPECT_EQUAL(number("SELECT count(*) FROM got"), number("SELECT count(*) FROM wanted"));
+}
+
+TEST(a_summary_from_rollups_equals_plain_sql)
+{
+	fixture_begin_steady(4, ROLLED_UP_IOS);
+	EXPECT_EQUAL(number("SELECT count(DISTINCT rollup) FROM rollup_total WHERE of_merged"), 3);
+	expect_intervals_of("disk", "disk", "disk_io", NULL);
+	expect_intervals_of("process", "process", "disk_io_part", "3.5");
+	fixture_end();
+}
+
+TEST(neither_rows_nor_segments_of_a_rollup_within_an_interval_are_read)
+{
+	fixture_begin_steady(5, ROLLED_UP_IOS);
+	int64_t size_bytes = number("SELECT sum(size_bytes) FROM total");
+	fixture_change("DELETE FROM packed_io WHERE id BETWEEN 10000 AND 30000;"
+		       "DELETE FROM segment WHERE first_io BETWEEN 10000 AND 30000");
+	pivot_into_table(
+		&(struct selection){ 0 },
+		&(struct arrangement){ "none", "size,busy_time", .interval_ns = 10 * NS_PER_S },
+		LAYOUT_LEAVES);
+	EXPECT_EQUAL(number("SELECT sum(c1) FROM got"), size_bytes);
+	fixture_end();
+}
+
+TEST(a_corrected_row_is_in_no_total)
+{
+	sqlite3 *db;
+	ck_assert_int_eq(sqlite3_open(":memory:", &db), SQLITE_OK);
+	OK(schema_create(db));
+	struct segment_writer writer = { 0 };
+	OK(segment_writer_open(&writer, db));
+	/* Three rollups of 20,000 rows, in segments of 2,000. */
+	for (int64_t id = 1; id <= 60000; id++) {
+		int64_t values[IO_FIELD_COUNT] = {
+			[IO_ID] = id, [IO_TIME] = (id - 1) * NS_PER_S / 2000
+		};
+		struct error *error =
+			segment_writer_add(&writer, values, &(struct total){ 1, 0, 1 }, false);
+		if (error)
+			OK(error);
+	}
+	OK(segment_writer_void(&writer, 20000));
+	OK(segment_writer_void(&writer, 59000));
+	OK(segment_writer_finish(&writer));
+	segment_writer_close(&writer);
+	sqlite3_stmt *select;
+	OK(database_prepare(
+		db,
+		"SELECT (SELECT group_concat(rollup || ':' || count) FROM rollup_total) || ' ' || "
+		"group_concat(first_io) FROM segment WHERE first_io NOT IN (SELECT segment FROM segment_total)",
+		&select));
+	ck_assert_int_eq(sqlite3_step(select), SQLITE_ROW);
+	ck_assert_str_eq(column_text(select, 0), "20001:20000 18001,58001");
+	sqlite3_finalize(select);
+	sqlite3_close(db);
+}
+
+LOOP_TEST(impossible_segments_are_damage, 2)
 {
 	fixture_begin_steady(3, 20000);
-	fixture_change("UPDATE segment SET last_io = last_io + 1 WHERE first_io = 1");
+	fixture_change(_i ? "UPDATE rollup SET last_io = last_io + 1" :
+			    "UPDATE segment SET last_io = last_io + 1 WHERE first_io = 1");
 	AUTO(pivot_free) struct pivot *pivot = NULL;
 	FAILS(pivot_make(fixture_dataset, &(struct selection){ 0 },
 			 &(struct arrangement){ "none", "size", .interval_ns = NS_PER_S }, false,
