@@ -57,6 +57,11 @@ struct error *part_builder_take_piece(struct part_builder *builder,
 	return pieces ? vector_push(pieces, *record) : error_no_memory();
 }
 
+static int64_t file_offset_of(const struct probe_origin *origin)
+{
+	return origin->file_offset < 0 ? UNKNOWN : origin->file_offset;
+}
+
 static struct part part_of(const struct probe_origin *origin, int64_t offset_bytes,
 			   int64_t size_bytes)
 {
@@ -64,7 +69,7 @@ static struct part part_of(const struct probe_origin *origin, int64_t offset_byt
 		.origin = origin_of(origin),
 		.size_bytes = size_bytes,
 		.offset_bytes = offset_bytes,
-		.file_offset_bytes = origin->file_offset < 0 ? UNKNOWN : origin->file_offset,
+		.file_offset_bytes = file_offset_of(origin),
 	};
 }
 
@@ -158,8 +163,7 @@ struct error *part_builder_build(struct part_builder *builder, struct request *r
 	bool is_broken = builder->keeps_extents && origin->file && !origin->contiguous;
 	if (!pieces_key && !origin->owner_list && !is_broken) {
 		request->origin = origin_of(origin);
-		request->file_offset_bytes =
-			origin->file_offset < 0 ? UNKNOWN : origin->file_offset;
+		request->file_offset_bytes = file_offset_of(origin);
 		return NULL;
 	}
 	struct part whole = part_of(origin, request->offset_bytes, request->size_bytes);
