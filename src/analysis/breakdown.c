@@ -27,6 +27,21 @@ static struct error *find_metric(enum table_id table, const char *name,
 			   trace_tables[table].latency_column);
 }
 
+struct error *choose_visible_metric(struct dataset *dataset, const struct selection *selection,
+				    const char **metric)
+{
+	if (*metric)
+		return NULL;
+	char measures[48];
+	int64_t sums[2] = { 0 };
+	snprintf(measures, sizeof(measures), "%s,%s:count",
+		 trace_tables[selection->table].sort_column,
+		 id_column(selection->table)->field.name);
+	TRY(pivot_count(dataset, selection, measures, sums));
+	*metric = !sums[0] && sums[1] ? "count" : NULL;
+	return NULL;
+}
+
 bool is_of_culprit(const struct column *metric)
 {
 	return column_is(metric, "culprit_time") || column_is(metric, "culprit_size");

@@ -25,6 +25,13 @@ struct breakdown {
  */
 MUST_CHECK struct error *breakdown_parse(struct breakdown *breakdown, const char *metric,
 					 const char *by);
+/*
+ * For a picture: if *metric is NULL and the usual one is 0 throughout the selection, as the size of
+ * flushes is, it becomes "count".
+ */
+MUST_CHECK struct error *choose_visible_metric(struct dataset *dataset,
+					       const struct selection *selection,
+					       const char **metric);
 /* Whether a wait has it only if it has a culprit. */
 bool is_of_culprit(const struct column *metric);
 bool breakdown_has(const struct breakdown *breakdown, const char *column);

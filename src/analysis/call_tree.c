@@ -69,13 +69,31 @@ static struct error *search_names(struct search *search, enum likeness likeness)
 	return NULL;
 }
 
-struct error *profile_find_name(const struct profile *profile, const char *text, uint32_t *name)
+static struct error *search_all(struct search *search)
 {
 	AUTO_FREE struct name_total *totals = NULL;
-	TRY(profile_total_names(profile, &totals));
-	struct search search = { profile, totals, { .typed = text } };
-	for (int likeness = 0; likeness < LIKENESS_COUNT && !search.found_count; likeness++)
-		TRY(search_names(&search, likeness));
+	TRY(profile_total_names(search->profile, &totals));
+	search->totals = totals;
+	struct error *error = NULL;
+	for (int likeness = 0; !error && likeness < LIKENESS_COUNT && !search->found_count;
+	     likeness++)
+		error = search_names(search, likeness);
+	search->totals = NULL;
+	return error;
+}
+
+struct error *profile_has_name(const struct profile *profile, const char *text, bool *has)
+{
+	struct search search = { profile, .suggestion.typed = text };
+	TRY(search_all(&search));
+	*has = search.found_count;
+	return NULL;
+}
+
+struct error *profile_find_name(const struct profile *profile, const char *text, uint32_t *name)
+{
+	struct search search = { profile, .suggestion.typed = text };
+	TRY(search_all(&search));
 	if (!search.found_count)
 		return suggestion_error(&search.suggestion, "frame",
 					"'ioledger stacks' with the same rules lists the names");

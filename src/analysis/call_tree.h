@@ -29,3 +29,6 @@ MUST_CHECK struct error *profile_find_name(const struct profile *profile, const 
  * if `inverts` with its callers. NULL keeps whole stacks. Shares remain those of the whole.
  */
 MUST_CHECK struct error *profile_focus(struct profile *profile, const char *frame, bool inverts);
+/* Whether any frame fits the text, as profile_find_name() takes it. */
+MUST_CHECK struct error *profile_has_name(const struct profile *profile, const char *text,
+					  bool *has);

@@ -1,4 +1,4 @@
-/* What changed from a base to a test, matched by name, and its rows. See compare.h. */
+/* What changed from a base to a test, matched by name. See compare.h. */
 #pragma once
 
 #include "analysis/profile.h"
@@ -57,17 +57,3 @@ MUST_CHECK struct error *comparison_row(struct comparison *comparison,
 					const struct breakdown_leaf *leaf, struct weights **row);
 struct cell change_key(const struct comparison *comparison, const struct change *change,
 		       size_t index);
-
-#define CHANGES_FOR_PEOPLE 20
-
-struct change_layout {
-	bool for_people;
-	int64_t top;	    /* 0 for all; one row stands for the rest */
-	bool spares_counts; /* past the top, keep rows whose count moved much, as flushes' can */
-	bool only_growth;   /* rows that did not grow go with the rest */
-};
-
-/* By stack, this is By Name. */
-MUST_CHECK struct error *comparison_emit(const struct comparison *comparison,
-					 const struct change_layout *layout,
-					 const struct row_sink *sink);

@@ -261,8 +261,10 @@ static struct error *draw(struct graph *graph, const char *title)
 	if (graph->boxes.count)
 		put_legend(graph);
 	else
-		fprintf(graph->file, "<text x=\"%d\" y=\"%d\">There is nothing to draw.</text>\n",
-			MARGIN, HEADER);
+		fprintf(graph->file, "<text x=\"%d\" y=\"%d\">There is nothing to draw.%s</text>\n",
+			MARGIN, HEADER,
+			graph->profile->stacks.count ? " All of it weighs 0; weigh it by count." :
+						       "");
 	vector_for_each(box, &graph->boxes)
 		put_box(graph, box);
 	fputs("</svg>\n", graph->file);

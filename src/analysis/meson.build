@@ -1,6 +1,7 @@
 core_sources += files(
   'breakdown.c',
   'call_tree.c',
+  'change_rows.c',
   'common_selection.c',
   'compare.c',
   'comparison.c',

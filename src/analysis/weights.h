@@ -72,6 +72,8 @@ struct short_text format_amount(const struct scale *scale, double amount);
 struct short_text rest_label(int64_t count, bool for_people);
 
 #define MAX_WEIGHT_CELLS 10
+/* In a comparison, it follows the base, the test and the change. */
+#define GROWTH_CELL 3
 
 struct weight_style {
 	bool for_people;

@@ -1,6 +1,8 @@
 /* Typed rows: what a query yields, and what every output format takes. */
 #pragma once
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/numbers.h"
 
@@ -70,6 +72,23 @@ static inline bool cell_is_number(const struct cell *cell)
 static inline double cell_number(const struct cell *cell)
 {
 	return cell->type == CELL_REAL ? cell->real : (double)cell->integer;
+}
+
+static inline bool cell_has_value(const struct cell *cell)
+{
+	return cell->type != CELL_NULL && cell->type != CELL_BLANK;
+}
+
+/* What is unknown comes last, whichever the direction. */
+static inline int compare_cells(const struct cell *a, const struct cell *b, bool descending)
+{
+	if (!cell_has_value(a) || !cell_has_value(b))
+		return cell_has_value(b) - cell_has_value(a);
+	int order = a->type == CELL_TEXT ? strcmp(a->text, b->text) :
+		    a->type == CELL_REAL || b->type == CELL_REAL ?
+					   COMPARE(cell_number(a), cell_number(b)) :
+					   COMPARE(a->integer, b->integer);
+	return descending ? -order : order;
 }
 
 struct row {

@@ -51,6 +51,8 @@ const struct option_spec selecting_options[] = {
 	  option_set_text, offsetof(struct selection, from) },
 	{ "to", 0, "TIME|MARK", "only I/O that completed before this second or mark",
 	  option_set_text, offsetof(struct selection, to) },
+	{ "in-flight", 0, NULL, "with --to, also what had begun by then and completed later",
+	  option_set_true, offsetof(struct selection, in_flight) },
 	{ "disk", 0, "NAME,...", "only these disks or volumes", add_disk },
 	{ "process", 0, "NAME",
 	  "only this process; names and paths take globs, and their options may be "

@@ -8,7 +8,7 @@
 
 extern const struct option_spec selecting_options[]; /* fill a struct selection */
 /* The first few of those name times and disks, which only a stored trace can be searched for. */
-#define TRACE_ONLY_SELECTING_OPTIONS 3
+#define TRACE_ONLY_SELECTING_OPTIONS 4
 extern const struct option_spec table_options[];     /* fill an enum table_id */
 extern const struct option_spec arranging_options[]; /* fill a struct arrangement */
 

@@ -1,6 +1,7 @@
 /* What diff and gate share: their options, and opening the traces of each side. */
 #pragma once
 
+#include "analysis/change_rows.h"
 #include "analysis/compare.h"
 #include "cli/options.h"
 

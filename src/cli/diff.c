@@ -7,6 +7,7 @@
 struct settings {
 	struct comparing comparing;
 	struct stack_results results;
+	const char *sort; /* of rows */
 };
 
 /* Settles whether rows or stacks are compared, since --depth means something else for each. */
@@ -15,15 +16,19 @@ static struct error *settle(struct settings *settings)
 	struct comparison_options *options = &settings->comparing.options;
 	struct stack_results *results = &settings->results;
 	int64_t depth = TAKE_VALUE(results->layout.depth, 0);
+	const char *order = results->order;
+	if (order && !is_order_of_frames(order))
+		settings->sort = TAKE(results->order);
 	TRY(stack_results_settle(results));
 	options->by_stack =
-		results->view || results->layout.focus || results->format || results->has_order;
+		results->view || results->layout.focus || results->format || results->order;
 	if (!comparison_is_by_stack(options)) {
 		options->depth = depth;
 		return NULL;
 	}
 	results->layout.depth = depth;
-	results->layout.by_inclusive |= !results->has_order;
+	results->order = order;
+	results->layout.by_inclusive = !order;
 	return stack_results_settle(results);
 }
 
@@ -35,6 +40,9 @@ static struct error *run(struct invocation *invocation)
 	TRY(settle(settings));
 	TRY(comparing_open(comparing, paths[0], SIDE_BASE));
 	TRY(comparing_open(comparing, paths[1], SIDE_TEST));
+	if (settings->results.format == STACKS_SVG)
+		TRY(choose_visible_metric(comparing->runs.items[1].dataset, &comparing->selection,
+					  &comparing->options.profile.metric));
 	TRY(comparing_run(comparing));
 	if (comparing->comparison->profile) {
 		AUTO_FREE char *title =
@@ -46,7 +54,8 @@ static struct error *run(struct invocation *invocation)
 	const struct stack_layout *asked = &settings->results.layout;
 	struct change_layout layout = { asked->for_people, asked->top };
 	if (asked->for_people && !asked->top)
-		layout = (struct change_layout){ true, CHANGES_FOR_PEOPLE, .spares_counts = true };
+		layout = changes_for_people;
+	layout.sort = settings->sort;
 	return WRITE_RESULTS(&settings->results.rows, sink,
 			     comparison_emit(comparing->comparison, &layout, sink));
 }
@@ -58,10 +67,12 @@ const struct command diff_command = {
 	.min_operands = 2,
 	.max_operands = 2,
 	.offer = offer_traces,
-	.details = "BASE is the baseline, and TEST the run to compare with it. Rows are "
-		   "matched by name, and the largest change comes first. --group-pats "
-		   "renames paths and processes, or with --by stack, frames. 'ioledger "
-		   "stacks --help' describes the patterns.\n",
+	.details =
+		"BASE is the baseline, and TEST the run to compare with it. Rows are "
+		"matched by name, and the largest change comes first. --sort takes name, or a column "
+		"such as -growth or -request_change. --group-pats "
+		"renames paths and processes, or with --by stack, frames. 'ioledger "
+		"stacks --help' describes the patterns.\n",
 	.examples = "ioledger diff old.db new.db --by io_type --metric count\n"
 		    "ioledger diff old.db new.db --group-pats '{*}/%.sst->$1/*.sst'\n"
 		    "ioledger diff old.db new.db --per-base 1000 --per-test 5000\n"

@@ -126,11 +126,11 @@ static struct error *report(const struct settings *settings, const struct gate_v
 		say("ioledger: %s", *doubt);
 	progress_line_stop();
 	print_verdict(rows_take_stdout ? stderr : stdout, settings, verdict);
-	struct change_layout layout = { for_people, settings->top };
-	if (for_people)
-		layout = (struct change_layout){ true,
-						 settings->top ? settings->top : ROWS_FOR_PEOPLE,
-						 !settings->top, true };
+	struct change_layout layout = { for_people, settings->top, .only_growth = for_people };
+	if (for_people && !settings->top) {
+		layout.top = ROWS_FOR_PEOPLE;
+		layout.spares_counts = true;
+	}
 	if (for_people && !settings->results.path) {
 		if (verdict->outcome != GATE_EXCEEDED)
 			return NULL;

@@ -28,7 +28,7 @@ static struct error *set_pixels(void *field, const char *value)
 static const struct option_spec drawing_options[] = {
 	{ "graph", 0, "NAME,...",
 	  "draw these: offset (the default), utilization, iops, throughput, depth, "
-	  "latency or all",
+	  "latency, waits or all",
 	  add_graphs, SETTING(kinds), .offer = offer_graphs },
 	{ "width", 0, "PIXELS", "make it this wide; by default 1100", set_pixels, SETTING(width) },
 	{ "height", 0, "PIXELS", "stretch the graphs towards this height; by default 440",
@@ -53,18 +53,22 @@ static struct error *run(struct invocation *invocation)
 				   .has_time_axis = true };
 
 	AUTO(dataset_close) struct dataset *dataset = NULL;
-	AUTO(pivot_free) struct pivot *pivot = NULL;
+	AUTO_PLAN struct plan plan = { 0 };
 	AUTO_PALETTE struct palette palette = { 0 };
 	AUTO(graphs_free) struct graphs *graphs = NULL;
 	TRY(open_operands(invocation, &dataset));
-	TRY(pivot_make(dataset, selection, arrangement, true, &pivot));
-	struct detail_use use = plan_detail_use(&pivot->plan, selection);
+	TRY(graphs_of_selection(dataset, selection, *arrangement, picture.width, &palette,
+				&graphs));
+	TRY(plan_make(arrangement, &(struct plan_options){ .for_people = true }, &plan));
+	struct detail_use use = plan_detail_use(&plan, selection);
 	use.summed |= TIME_DETAILS;
+	use.reads[TABLE_IO_WAIT] = picture.kinds & BIT(GRAPH_WAITS);
 	TRY(warn_of_losses(dataset, use));
-	if (pivot_is_empty(pivot))
+	if (picture.kinds == BIT(GRAPH_WAITS) && !graphs->lanes.is_wanted)
+		return error_new("%s %s", dataset->sources.items[0].facts->path,
+				 trace_tables[TABLE_IO_WAIT].absence);
+	if (palette.is_empty && !(picture.kinds & BIT(GRAPH_WAITS) && graphs->lanes.list.count))
 		return error_new("no I/O matches the selection, so there is nothing to draw");
-	TRY(palette_make(dataset, pivot, &palette));
-	TRY(palette_graphs(&palette, dataset, selection, NULL, picture.width, &graphs));
 	AUTO_FREE char *heading =
 		text_format("%s%s%s", basename(dataset->sources.items[0].facts->path),
 			    palette.title ? ", by " : "", palette.title ? palette.title : "");
@@ -72,7 +76,7 @@ static struct error *run(struct invocation *invocation)
 		return error_no_memory();
 	picture.graphs = graphs;
 	picture.disk_count = graphs->disks.count;
-	picture.legend = &palette;
+	picture.legend = picture.kinds & DISK_GRAPHS ? &palette : NULL;
 	picture.heading = heading;
 	if (graphs->left_out_disks)
 		say_warning(

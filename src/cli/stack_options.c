@@ -107,17 +107,15 @@ static struct error *set_view(void *field, const char *value)
 	return NULL;
 }
 
-static struct error *set_order(void *field, const char *value)
+static const char *without_sign(const char *order)
 {
-	struct stack_results *results = field;
-	const char *word = value + (*value == '-');
-	results->has_order = true;
-	results->layout.by_inclusive = strcmp(word, "inclusive") == 0;
-	if (!results->layout.by_inclusive && strcmp(word, "exclusive") != 0)
-		return error_usage(
-			"'%s' is no order of frames; use exclusive or inclusive, and choose the weight with --metric",
-			value);
-	return NULL;
+	return order + (*order == '-');
+}
+
+bool is_order_of_frames(const char *order)
+{
+	return strcmp(without_sign(order), "inclusive") == 0 ||
+	       strcmp(without_sign(order), "exclusive") == 0;
 }
 
 static struct error *set_format(void *field, const char *value)
@@ -158,7 +156,8 @@ const struct option_spec stack_view_options[] = {
 	{ "view", 0, "VIEW", "show this view of the stacks", set_view, .choices = view_choices },
 	{ "focus", 0, "FRAME", "the frame that the view is about; alone, it gives caller-callee",
 	  option_set_text, LAYOUT(focus) },
-	{ "sort", 0, "WEIGHT", "order names by this weight", set_order, .choices = order_choices },
+	{ "sort", 0, "WEIGHT", "order names by this weight", option_set_text,
+	  offsetof(struct stack_results, order), .choices = order_choices },
 	{ "top", 0, "N", "keep N rows beneath each parent, and one row for the rest",
 	  option_set_count, LAYOUT(top) },
 	{ "depth", 0, "N", "keep N levels of a tree", option_set_count, LAYOUT(depth) },
@@ -182,7 +181,7 @@ static struct error *check_whole_stacks(const struct stack_results *results)
 	if (results->view && results->view->view != VIEW_CALL_TREE)
 		return error_usage("%s holds whole stacks, not the view %s; leave out --view",
 				   format, view_choices[results->view - views].name);
-	if (results->layout.top || results->layout.depth || results->has_order)
+	if (results->layout.top || results->layout.depth || results->order)
 		return error_usage(
 			"--top, --depth and --sort are for rows; thin out %s with --fold-pct",
 			format);
@@ -195,6 +194,12 @@ static struct error *check_whole_stacks(const struct stack_results *results)
 struct error *stack_results_settle(struct stack_results *results)
 {
 	struct stack_layout *layout = &results->layout;
+	if (results->order && !is_order_of_frames(results->order))
+		return error_usage(
+			"--sort: '%s' is no order of frames; use exclusive or inclusive, and choose the weight with --metric",
+			results->order);
+	if (results->order)
+		layout->by_inclusive = strcmp(without_sign(results->order), "inclusive") == 0;
 	const char *path = results->rows.style.format ? NULL : results->rows.path;
 	for (size_t i = STACKS_FOLDED; path && !results->format && i < ARRAY_SIZE(formats); i++) {
 		if (path_has_ending(path, formats[i].ending))
@@ -212,7 +217,7 @@ struct error *stack_results_settle(struct stack_results *results)
 		return check_whole_stacks(results);
 	if (layout->depth && layout->view != VIEW_CALL_TREE)
 		return error_usage("--depth is for a tree; use --view tree");
-	if (results->has_order && layout->view != VIEW_BY_NAME)
+	if (results->order && layout->view != VIEW_BY_NAME)
 		return error_usage(
 			"--sort is for --view by-name; the others go by inclusive weight");
 	TRY(results_choose_format(&results->rows, FORMAT_TABLE));

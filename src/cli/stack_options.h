@@ -24,7 +24,7 @@ struct stack_results {
 	enum stack_format format;
 	const struct named_view *view; /* NULL unless it was given */
 	struct stack_layout layout;
-	bool has_order;
+	const char *order;
 	int64_t width;
 };
 
@@ -45,6 +45,7 @@ extern const struct option_spec stack_view_options[], stack_format_options[];
 	GROUP("Output", result_options + 1, results.rows) /* NOLINT: a member's name */
 /* clang-format on */
 
+bool is_order_of_frames(const char *order);
 /* Settles the format, and checks that the options go together. */
 MUST_CHECK struct error *stack_results_settle(struct stack_results *results);
 /* The view may change the profile. */

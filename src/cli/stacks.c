@@ -40,6 +40,9 @@ static struct error *run(struct invocation *invocation)
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	AUTO(profile_free) struct profile *profile = NULL;
 	TRY(open_operands(invocation, &dataset));
+	if (settings->results.format == STACKS_SVG)
+		TRY(choose_visible_metric(dataset, &settings->selection,
+					  &settings->profile.metric));
 	TRY(profile_make(dataset, &settings->selection, &settings->profile, &profile));
 	TRY(warn_of_losses(dataset,
 			   breakdown_detail_use(&profile->breakdown, &settings->selection)));

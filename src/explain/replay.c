@@ -30,7 +30,8 @@ static struct error *take_row(void *target, const struct io_row *row)
 	int64_t end_ns = plausible(field[IO_TIME], -FARTHEST, FARTHEST, 0);
 	int64_t since_init_ns = plausible(field[IO_SINCE_INIT], 0, LONGEST_NS, UNKNOWN);
 	int64_t since_issue_ns = plausible(field[IO_SINCE_ISSUE], 0, since_init_ns, UNKNOWN);
-	bool is_in_range = field[IO_ID] >= filter->first_id && field[IO_ID] <= filter->last_id;
+	bool is_in_range = field[IO_ID] >= filter->first_id && field[IO_ID] <= filter->last_id &&
+			   filter_reaches(filter, row);
 	return vector_push(
 		&player->batch,
 		(struct io){

@@ -108,6 +108,7 @@ struct error *select_period(struct explanation *explanation, struct selection *s
 			    uint16_t disk, int64_t from_ns, int64_t to_ns)
 {
 	selection_free(selection);
+	selection->in_flight = false;
 	selection->from = from_ns > 0 ? seconds_text(explanation, from_ns) : NULL;
 	selection->to = seconds_text(explanation, MAX(to_ns + 1, 0));
 	return select_name(selection, SELECT_DISK, "disk", explanation->names.disks.items[disk]);

@@ -17,7 +17,12 @@ static void put_cell(FILE *file, const struct field *field, size_t index, const 
 static struct error *begin(void *target, const struct field *fields, size_t count)
 {
 	struct html_outline *outline = target;
-	fputs("<div class=\"outline\"><div class=\"row head\">", outline->file);
+	size_t text_count = 0;
+	for (size_t i = 1; i < count; i++)
+		text_count += fields[i].unit == UNIT_TEXT;
+	fprintf(outline->file,
+		"<div class=\"outline\" style=\"--figures:%zu;--texts:%zu\"><div class=\"row head\">",
+		count - 1 - text_count, text_count);
 	for (size_t i = 0; i < count; i++) {
 		put_cell(outline->file, &fields[i], i, fields[i].title);
 		TRY(vector_push(&outline->fields, fields[i]));

@@ -6,6 +6,7 @@ core_sources += files(
   'panel.c',
   'picture.c',
   'report.c',
+  'waits.c',
 )
 theme_style = files('theme.css')
 core_sources += custom_target(

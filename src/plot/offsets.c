@@ -186,7 +186,8 @@ struct error *draw_offsets(struct panel *panel)
 	choose_scale(panel, &plot);
 	if (!plot.io_count) {
 		if (draw_flushes(panel))
-			snprintf(panel->remark, sizeof(panel->remark), FLUSH_REMARK);
+			snprintf(panel->remark, sizeof(panel->remark),
+				 "no I/O here has an offset; " FLUSH_REMARK);
 		return NULL;
 	}
 	plot.row_pixels = plot.io_count < 5000 ? 1 : CELL_PIXELS;

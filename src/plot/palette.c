@@ -12,6 +12,17 @@ const char *const series_colours[SERIES_COUNT] = {
 	"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "currentColor", "#a9aeb5",
 };
 
+const char *const reason_colours[REASON_COUNT] = {
+	[REASON_UNKNOWN] = "#a9aeb5",	     [REASON_READ] = "#4f7fd9",
+	[REASON_DIRECT_IO] = "#23a8a0",	     [REASON_WRITEBACK] = "#c4581b",
+	[REASON_FLUSH] = "#e0301e",	     [REASON_JOURNAL_COMMIT] = "#9457d1",
+	[REASON_JOURNAL_ACCESS] = "#c79bee", [REASON_DIRTY_THROTTLE] = "#c9a400",
+	[REASON_IO_MAX] = "#9a6b3c",	     [REASON_QUEUE] = "#62a832",
+	[REASON_LOCK] = "#d6408f",	     [REASON_FROZEN] = "#5cc4f2",
+	[REASON_RECLAIM] = "#8a9150",	     [REASON_SWAP] = "#f59aa5",
+	[REASON_OTHER] = "#858c96",
+};
+
 struct leaders {
 	const struct pivot_node *parent;
 	const struct pivot_node *nodes[OTHER_SERIES];
@@ -101,6 +112,7 @@ struct error *palette_make(struct dataset *dataset, const struct pivot *pivot,
 			   struct palette *palette)
 {
 	const struct plan *plan = &pivot->plan;
+	palette->is_empty = pivot_is_empty(pivot);
 	if (!plan->level_count) {
 		palette->conditions[0] = every_row(plan->table);
 		palette->labels[0] = strdup("All I/O");
@@ -132,15 +144,30 @@ int palette_series(const struct palette *palette, const struct predicate *condit
 }
 
 struct error *palette_graphs(const struct palette *palette, struct dataset *dataset,
-			     const struct selection *selection, const struct predicate *highlight,
-			     int width, struct graphs **graphs)
+			     struct graph_request request, int width, struct graphs **graphs)
 {
-	struct graph_request request = {
-		selection,
-		.highlight = highlight,
-		.max_columns = (width - MARGIN_LEFT - MARGIN_RIGHT) / CELL_PIXELS,
-	};
+	request.max_columns = (width - MARGIN_LEFT - MARGIN_RIGHT) / CELL_PIXELS;
 	for (int series = 0; series < OTHER_SERIES; series++)
 		request.series[series] = palette->conditions[series];
 	return graphs_make(dataset, &request, graphs);
+}
+
+struct error *graphs_of_selection(struct dataset *dataset, const struct selection *selection,
+				  struct arrangement arrangement, int width,
+				  struct palette *palette, struct graphs **graphs)
+{
+	AUTO(pivot_free) struct pivot *pivot = NULL;
+	struct selection ios = *selection, waits = *selection;
+	/* An I/O that ends after the range keeps the disk busy within it, and so needs a colour. */
+	ios.in_flight = true;
+	arrangement.single_ios = false;
+	arrangement.may_defer = true;
+	TRY(pivot_make(dataset, &ios, &arrangement, true, &pivot));
+	TRY(palette_make(dataset, pivot, palette));
+	waits.table = TABLE_IO_WAIT;
+	waits.where = NULL;
+	waits.predicate = NULL;
+	waits.patterns[SELECT_TYPE] = (struct patterns){ 0 };
+	struct graph_request request = { selection, .lanes = { &waits, .max_lanes = USUAL_LANES } };
+	return palette_graphs(palette, dataset, request, width, graphs);
 }

@@ -1,6 +1,7 @@
 /* Which groups of a pivot's first level get a colour of their own. */
 #pragma once
 
+#include "ledger/io_wait.h"
 #include "query/graphs.h"
 #include "query/pivot.h"
 
@@ -10,12 +11,14 @@ struct palette {
 	char *labels[OTHER_SERIES];
 	struct predicate *conditions[OTHER_SERIES];
 	bool has_other;
+	bool is_empty; /* the pivot has no row */
 };
 
 #define OTHERS_LABEL "[others]"
 
 /* The last is for the other series. */
 extern const char *const series_colours[SERIES_COUNT];
+extern const char *const reason_colours[REASON_COUNT];
 
 MUST_CHECK struct error *palette_make(struct dataset *dataset, const struct pivot *pivot,
 				      struct palette *palette);
@@ -25,8 +28,15 @@ void palette_free(struct palette *palette);
 /* The series of a row with this condition, or -1. */
 int palette_series(const struct palette *palette, const struct predicate *condition);
 
-/* Bins the selection for a picture of this width, in the palette's colours. */
+/* Bins a request for a picture of this width, with the palette's series. */
 MUST_CHECK struct error *palette_graphs(const struct palette *palette, struct dataset *dataset,
-					const struct selection *selection,
-					const struct predicate *highlight, int width,
+					struct graph_request request, int width,
 					struct graphs **graphs);
+/*
+ * The same from scratch, for a plot or a report: the palette is that of the arrangement's first
+ * level. Waits follow the selection, except where that is by type or by SQL.
+ */
+MUST_CHECK struct error *graphs_of_selection(struct dataset *dataset,
+					     const struct selection *selection,
+					     struct arrangement arrangement, int width,
+					     struct palette *palette, struct graphs **graphs);

@@ -45,13 +45,10 @@ static int decimals_of(double step)
 static void draw_value_tick(const struct panel *panel, double value, const char *label)
 {
 	double y = floor(value_y(panel, value)) + 0.5;
-	/* An offset on a large disk may need many digits. */
 	fprintf(panel->file,
 		"<path d=\"M%d %.1fh%d\" stroke=\"currentColor\" opacity=\".1\"/>"
-		"<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\" opacity=\".72\"%s>%s</text>\n",
-		MARGIN_LEFT, y, panel->width, MARGIN_LEFT - 7, y + 3.5,
-		strlen(label) > 10 ? " textLength=\"70\" lengthAdjust=\"spacingAndGlyphs\"" : "",
-		label);
+		"<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\" opacity=\".72\">%s</text>\n",
+		MARGIN_LEFT, y, panel->width, MARGIN_LEFT - 7, y + 3.5, label);
 }
 
 void draw_value_axis(const struct panel *panel, const struct scale_unit *units, double min_step)
@@ -123,7 +120,7 @@ void draw_time_lines(const struct panel *panel)
 
 int time_axis_height(const struct graphs *graphs)
 {
-	return graphs->marks.count ? 42 : 24;
+	return graphs->marks.count ? 36 : 21;
 }
 
 /* A mark whose text has no room keeps its line. */
@@ -166,5 +163,5 @@ void draw_time_axis(FILE *file, const struct graphs *graphs, int width, int top)
 			"<text x=\"%.0f\" y=\"%d\" text-anchor=\"middle\" opacity=\".72\">%s s</text>\n",
 			x, top, MIN(x, MARGIN_LEFT + width + MARGIN_RIGHT - half), top + 16, label);
 	}
-	draw_mark_labels(file, graphs, width, top + 26);
+	draw_mark_labels(file, graphs, width, top + 23);
 }

@@ -10,11 +10,13 @@
 #define FLUSH_COLOUR "#e0301e"
 /* Of what is not highlighted. */
 #define DIMMED 0.16
+/* From the top of a panel up to the baseline of its title. */
+#define TITLE_RISE 5
 
 struct panel {
 	FILE *file;
 	const struct graphs *graphs;
-	const struct disk_bins *disk;
+	const struct disk_bins *disk; /* NULL for the waits */
 	enum graph_kind kind;
 	int top, width, height; /* of the area within the axes */
 	/* The vertical scale, and a few words beside the title. A drawing sets these. */
@@ -66,6 +68,7 @@ void draw_time_axis(FILE *file, const struct graphs *graphs, int width, int top)
 MUST_CHECK struct error *draw_offsets(struct panel *panel);
 MUST_CHECK struct error *draw_bars(struct panel *panel);
 MUST_CHECK struct error *draw_latencies(struct panel *panel);
+MUST_CHECK struct error *draw_waits(struct panel *panel);
 
 /* In percent, I/Os or bytes a second, or requests. `unit` may be NULL. */
 double bar_value(const struct graphs *graphs, const struct disk_bins *disk, enum graph_kind kind,

@@ -7,26 +7,31 @@
 #include "plot/panel.h"
 #include "query/list.h"
 
-#define TITLE_HEIGHT 24
+#define TITLE_HEIGHT 19
 #define PANEL_GAP 4
 #define HEADING_HEIGHT 30
 #define LEGEND_LINE 20
 #define MAX_LEGEND_LENGTH 44
 #define LEGEND_CHARACTER_PIXELS 6.9
-#define MIN_HEIGHT_SCALE 0.85
+#define MIN_HEIGHT_SCALE 0.4
 #define MAX_HEIGHT_SCALE 4.0
+#define NO_TIMES "The trace does not tell how long these I/Os took"
 
 static const struct {
 	const char *name, *title;
 	int height;
 	struct error *(*draw)(struct panel *panel);
+	const char *lack; /* why it is empty though I/Os completed */
 } kinds[GRAPH_KINDS] = {
-	[GRAPH_OFFSET] = { "offset", "Disk Offset", 160, draw_offsets },
-	[GRAPH_UTILIZATION] = { "utilization", "Utilization", 56, draw_bars },
+	[GRAPH_OFFSET] = { "offset", "Disk Offset", 130, draw_offsets,
+			   "The trace has no disk offset for these I/Os" },
+	[GRAPH_UTILIZATION] = { "utilization", "Utilization", 56, draw_bars, NO_TIMES },
 	[GRAPH_IOPS] = { "iops", "IOPS", 56, draw_bars },
-	[GRAPH_THROUGHPUT] = { "throughput", "Throughput", 56, draw_bars },
-	[GRAPH_DEPTH] = { "depth", "Queue Depth", 56, draw_bars },
-	[GRAPH_LATENCY] = { "latency", "Latency", 84, draw_latencies },
+	[GRAPH_THROUGHPUT] = { "throughput", "Throughput", 56, draw_bars,
+			       "These I/Os read and wrote nothing" },
+	[GRAPH_DEPTH] = { "depth", "Queue Depth", 56, draw_bars, NO_TIMES },
+	[GRAPH_LATENCY] = { "latency", "Latency", 84, draw_latencies, NO_TIMES },
+	[GRAPH_WAITS] = { "waits", "Waits", 0, draw_waits },
 };
 
 const char *graph_name(enum graph_kind kind)
@@ -51,7 +56,7 @@ static struct error *take_name(void *chosen, char *name)
 	return named ? NULL :
 		       suggestion_error(
 			       &suggestion, "graph",
-			       "use offset, utilization, iops, throughput, depth, latency or all");
+			       "use offset, utilization, iops, throughput, depth, latency, waits or all");
 }
 
 struct error *graphs_by_names(const char *list, uint32_t *chosen)
@@ -59,35 +64,54 @@ struct error *graphs_by_names(const char *list, uint32_t *chosen)
 	return list_each(list, take_name, chosen);
 }
 
+/* NULL if there is something to see. */
+static const char *reason_for_blank(const struct panel *panel)
+{
+	if (!panel->disk)
+		return panel->graphs->lanes.list.count ?
+			       NULL :
+			       "No thread slept for long on storage in this range";
+	if (*panel->remark)
+		return NULL;
+	for (size_t bar = 0; kinds[panel->kind].lack && bar < panel->graphs->bar_count; bar++) {
+		for (int layer = 0; layer < LAYER_COUNT; layer++) {
+			if (panel->disk->bars[bar].amounts[AMOUNT_COUNT][layer] > 0)
+				return kinds[panel->kind].lack;
+		}
+	}
+	return "No I/O completed in this range";
+}
+
 /* The page finds a pointer's time and value from the area and its data attributes. */
 static struct error *draw_panel(struct panel *panel)
 {
 	FILE *file = panel->file;
-	const char *disk = panel->disk->name ? panel->disk->name : "[unknown]";
 	fprintf(file, "<g class=\"panel %s\">\n", kinds[panel->kind].name);
 	draw_time_lines(panel);
 	TRY(kinds[panel->kind].draw(panel));
 	fprintf(file,
 		"<text x=\"%d\" y=\"%d\" font-size=\"12\"><tspan font-weight=\"600\">%s</tspan>"
 		"<tspan dx=\"8\">",
-		MARGIN_LEFT, panel->top - 7, kinds[panel->kind].title);
-	put_markup_cut(file, disk, 40);
+		MARGIN_LEFT, panel->top - TITLE_RISE, kinds[panel->kind].title);
+	if (panel->disk)
+		put_markup_cut(file, panel->disk->name ? panel->disk->name : "[unknown]", 40);
 	fprintf(file, "</tspan></text>\n");
-	if (!*panel->remark)
+	const char *reason = reason_for_blank(panel);
+	if (reason)
 		fprintf(file,
-			"<text x=\"%d\" y=\"%d\" text-anchor=\"middle\" opacity=\".72\">"
-			"Nothing to show in this range</text>\n",
-			MARGIN_LEFT + panel->width / 2, panel->top + panel->height / 2 + 4);
-	else if (panel->width > 640)
+			"<text x=\"%d\" y=\"%d\" text-anchor=\"middle\" opacity=\".72\">%s</text>\n",
+			MARGIN_LEFT + panel->width / 2, panel->top + panel->height / 2 + 4, reason);
+	else if (panel->width > 640 && panel->disk)
 		fprintf(file,
 			"<text x=\"%d\" y=\"%d\" text-anchor=\"end\" opacity=\".62\">%s</text>\n",
-			MARGIN_LEFT + panel->width, panel->top - 7, panel->remark);
+			MARGIN_LEFT + panel->width, panel->top - TITLE_RISE, panel->remark);
 	fprintf(file,
 		"<rect class=\"area\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"none\" "
 		"stroke=\"currentColor\" stroke-opacity=\".25\" shape-rendering=\"crispEdges\" "
 		"data-graph=\"%s\" data-disk-index=\"%td\" data-low=\"%.1f\" data-high=\"%.1f\"/>\n</g>\n",
 		MARGIN_LEFT, panel->top, panel->width, panel->height, kinds[panel->kind].name,
-		panel->disk - panel->graphs->disks.items, panel->low, panel->high);
+		panel->disk ? panel->disk - panel->graphs->disks.items : 0, panel->low,
+		panel->high);
 	return NULL;
 }
 
@@ -131,10 +155,21 @@ static int own_heights(const struct picture *picture)
 	return sum * (int)picture->disk_count;
 }
 
+/* 0 if it has no graph of waits. */
+static int lanes_height(const struct picture *picture)
+{
+	const struct lanes *lanes = &picture->graphs->lanes;
+	return picture->kinds & BIT(GRAPH_WAITS) && lanes->is_wanted ?
+		       (int)MAX(lanes->list.count, 1) * LANE_PIXELS :
+		       0;
+}
+
 static int fixed_height(const struct picture *picture)
 {
-	int panel_count = __builtin_popcount(picture->kinds) * (int)picture->disk_count;
-	return (picture->heading ? HEADING_HEIGHT : 0) +
+	int panel_count =
+		__builtin_popcount(picture->kinds & DISK_GRAPHS) * (int)picture->disk_count +
+		!!lanes_height(picture);
+	return lanes_height(picture) + (picture->heading ? HEADING_HEIGHT : 0) +
 	       (picture->legend ? draw_legend(NULL, picture, 0) : 0) +
 	       panel_count * (TITLE_HEIGHT + PANEL_GAP) +
 	       (picture->has_time_axis ? time_axis_height(picture->graphs) : 0);
@@ -175,8 +210,19 @@ struct error *picture_write(FILE *file, const struct picture *picture)
 		top += draw_legend(file, picture, top);
 	double scale = height_scale(picture);
 	int width = picture->width - MARGIN_LEFT - MARGIN_RIGHT;
+	if (lanes_height(picture)) {
+		struct panel panel = { file,
+				       graphs,
+				       NULL,
+				       GRAPH_WAITS,
+				       top + TITLE_HEIGHT,
+				       width,
+				       lanes_height(picture) };
+		TRY(draw_panel(&panel));
+		top = panel.top + panel.height + PANEL_GAP;
+	}
 	for (size_t disk = 0; disk < picture->disk_count; disk++) {
-		for (int kind = 0; kind < GRAPH_KINDS; kind++) {
+		for (int kind = 0; kind < GRAPH_WAITS; kind++) {
 			if (!(picture->kinds & BIT(kind)))
 				continue;
 			struct panel panel = { file,

@@ -1,5 +1,6 @@
 #include "plot/report.h"
 
+#include "analysis/change_rows.h"
 #include "analysis/compare.h"
 #include "analysis/flame_graph.h"
 #include "analysis/stack_views.h"
@@ -64,6 +65,24 @@ static void put_warnings(FILE *file, const struct remarks *warnings)
 			warnings->list.count - MAX_WARNINGS);
 }
 
+static struct error *put_selection(const struct reporter *reporter)
+{
+	AUTO_MEMORY_FILE struct memory_file memory = { 0 };
+	AUTO_FREE char *options = NULL;
+	TRY(memory_file_open(&memory));
+	each_selecting_option(reporter->selection, put_shell_option, memory.file);
+	TRY(memory_file_take(&memory, &options));
+	if (!*options)
+		return NULL;
+	int64_t count;
+	TRY(pivot_count(reporter->dataset, reporter->selection, "requests", &count));
+	fprintf(reporter->file, "%s I/O%s, selected by <code>", format_count(count).text,
+		count == 1 ? "" : "s");
+	put_markup_cut(reporter->file, options + 1, MAX_TEXT_LENGTH);
+	fputs("</code>. The whole trace has ", reporter->file);
+	return NULL;
+}
+
 static struct error *put_head(const struct reporter *reporter)
 {
 	FILE *file = reporter->file;
@@ -80,12 +99,12 @@ static struct error *put_head(const struct reporter *reporter)
 		fputs(*style, file);
 	fputs("</style></head><body>\n", file);
 	put_element(file, "h1", "", basename(facts->path));
-	fprintf(file, "<p class=\"note\">%s I/Os in %s%s",
-		format_count(facts->last_ids[TABLE_DISK_IO]).text,
+	fputs("<p class=\"note\">", file);
+	TRY(put_selection(reporter));
+	fprintf(file, "%s I/Os in %s%s", format_count(facts->last_ids[TABLE_DISK_IO]).text,
 		format_duration(facts->end_ns).text, host ? " on " : "");
 	put_markup_cut(file, host ? host : "", MAX_TEXT_LENGTH);
-	fputs(". The commands beneath each table give the same figures, and the selection.</p>\n",
-	      file);
+	fputs(". The commands beneath each table give the same figures.</p>\n", file);
 	AUTO_REMARKS struct remarks warnings = { 0 };
 	TRY(health_warnings(reporter->source->trace, &warnings));
 	TRY(loop_device_notes(reporter->dataset, reporter->selection, &warnings));
@@ -93,18 +112,28 @@ static struct error *put_head(const struct reporter *reporter)
 	return NULL;
 }
 
-static struct error *put_graphs(const struct reporter *reporter, const struct pivot *pivot)
+static struct error *put_graphs(const struct reporter *reporter,
+				const struct arrangement *arrangement)
 {
 	AUTO_PALETTE struct palette palette = { 0 };
 	AUTO(graphs_free) struct graphs *graphs = NULL;
-	TRY(palette_make(reporter->dataset, pivot, &palette));
-	TRY(palette_graphs(&palette, reporter->dataset, reporter->selection, NULL, PICTURE_WIDTH,
-			   &graphs));
+	TRY(graphs_of_selection(reporter->dataset, reporter->selection, *arrangement, PICTURE_WIDTH,
+				&palette, &graphs));
+	if (graphs->lanes.list.count) {
+		put_element(reporter->file, "h2", "", "Threads that stalled");
+		TRY(picture_write(reporter->file,
+				  &(struct picture){ graphs, BIT(GRAPH_WAITS), PICTURE_WIDTH,
+						     .has_time_axis = true }));
+	}
+	if (palette.is_empty) {
+		put_element(reporter->file, "p", "warning", "No I/O matches the selection.");
+		return NULL;
+	}
 	size_t disk = 0, bytes = 0;
 	for (; disk < graphs->disks.count; disk++) {
 		AUTO_FREE char *text = NULL;
-		TRY(picture_as_text(&(struct picture){ graphs, ALL_GRAPHS, PICTURE_WIDTH, 820, disk,
-						       1, true, &palette },
+		TRY(picture_as_text(&(struct picture){ graphs, DISK_GRAPHS, PICTURE_WIDTH, 820,
+						       disk, 1, true, &palette },
 				    &text));
 		if ((bytes += strlen(text)) > GRAPH_BYTES)
 			break;
@@ -158,19 +187,19 @@ static struct error *put_findings(const struct reporter *reporter)
 }
 
 static struct error *put_table(const struct reporter *reporter, const char *title,
-			       struct arrangement arrangement, bool has_graphs)
+			       struct arrangement arrangement)
 {
 	AUTO(pivot_free) struct pivot *pivot = NULL;
 	arrangement.top = arrangement.top ? MIN(arrangement.top, ROWS_PER_TABLE) : TOP_GROUPS;
 	TRY(pivot_make(reporter->dataset, reporter->selection, &arrangement, true, &pivot));
-	if (has_graphs && pivot_is_empty(pivot))
-		put_element(reporter->file, "p", "warning", "No I/O matches the selection.");
-	else if (has_graphs)
-		TRY(put_graphs(reporter, pivot));
-	pivot_prune(pivot, ROWS_PER_TABLE);
+	bool is_pruned = pivot_prune(pivot, ROWS_PER_TABLE);
 	struct html_outline outline = begin_table(reporter, title, pivot->nodes.count < 200);
 	TRY(html_outline_finish(&outline,
 				pivot_emit(pivot, LAYOUT_OUTLINE, html_outline_sink(&outline))));
+	if (is_pruned)
+		put_element(
+			reporter->file, "p", "note",
+			"The rows beneath the smaller groups are left out, to keep this file small. The command lists them.");
 	return put_command(reporter, reporter->selection, &arrangement);
 }
 
@@ -183,7 +212,7 @@ static struct error *put_other_table(struct reporter reporter, enum table_id tab
 		return NULL;
 	selection.table = table;
 	reporter.selection = &selection;
-	return put_table(&reporter, title, (struct arrangement){ by }, false);
+	return put_table(&reporter, title, (struct arrangement){ by });
 }
 
 static struct error *emit_slowest(const struct listing *listing, const struct row_sink *sink)
@@ -237,12 +266,12 @@ static struct error *put_analysis_command(const struct reporter *reporter,
 	return NULL;
 }
 
-static struct error *compare(const struct reporter *reporter, struct dataset *base, bool by_stack,
+static struct error *compare(const struct reporter *reporter, struct dataset *base,
+			     const struct comparison_options *options,
 			     struct comparison **comparison)
 {
 	const struct run runs[] = { { base, SIDE_BASE }, { reporter->dataset, SIDE_TEST } };
-	return comparison_make(runs, ARRAY_SIZE(runs), reporter->selection,
-			       &(struct comparison_options){ .by_stack = by_stack }, comparison);
+	return comparison_make(runs, ARRAY_SIZE(runs), reporter->selection, options, comparison);
 }
 
 static struct error *put_changes(const struct reporter *reporter, struct dataset *base)
@@ -252,14 +281,12 @@ static struct error *put_changes(const struct reporter *reporter, struct dataset
 		text_format("Change in size from %s", basename(base->sources.items[0].facts->path));
 	if (!title)
 		return error_no_memory();
-	TRY(compare(reporter, base, false, &comparison));
+	TRY(compare(reporter, base, &(struct comparison_options){ 0 }, &comparison));
 	TRY(health_warnings(base->sources.items[0].trace, &comparison->warnings));
-	struct html_outline outline = begin_table(reporter, title, 0);
+	struct html_outline outline = begin_table(reporter, title, MAX_KEYS);
 	put_warnings(reporter->file, &comparison->warnings);
-	TRY(html_outline_finish(
-		&outline, comparison_emit(comparison,
-					  &(struct change_layout){ true, CHANGES_FOR_PEOPLE, true },
-					  html_outline_sink(&outline))));
+	TRY(html_outline_finish(&outline, comparison_emit(comparison, &changes_for_people,
+							  html_outline_sink(&outline))));
 	return put_analysis_command(reporter, base, "");
 }
 
@@ -267,9 +294,11 @@ static struct error *put_stacks(const struct reporter *reporter, struct dataset 
 {
 	AUTO(comparison_free) struct comparison *comparison = NULL;
 	AUTO(profile_free) struct profile *own = NULL;
-	TRY(base ? compare(reporter, base, true, &comparison) :
-		   profile_make(reporter->dataset, reporter->selection,
-				&(struct profile_options){ 0 }, &own));
+	struct comparison_options weighing = { .by_stack = true };
+	TRY(choose_visible_metric(reporter->dataset, reporter->selection,
+				  &weighing.profile.metric));
+	TRY(base ? compare(reporter, base, &weighing, &comparison) :
+		   profile_make(reporter->dataset, reporter->selection, &weighing.profile, &own));
 	const struct profile *profile = comparison ? comparison->profile : own;
 	AUTO_FREE char *flames = NULL;
 	TRY(profile_draw_flames(profile, PICTURE_WIDTH, NULL, &flames));
@@ -283,8 +312,9 @@ static struct error *put_stacks(const struct reporter *reporter, struct dataset 
 				       .top = TOP_NAMES };
 	TRY(html_outline_finish(&outline,
 				profile_emit(profile, &layout, html_outline_sink(&outline))));
-	char options[48];
-	snprintf(options, sizeof(options), " --sort inclusive --top %d", TOP_NAMES);
+	char options[64];
+	snprintf(options, sizeof(options), "%s --sort inclusive --top %d",
+		 weighing.profile.metric ? " --metric count" : "", TOP_NAMES);
 	return put_analysis_command(reporter, base, options);
 }
 
@@ -309,9 +339,10 @@ struct error *report_write(FILE *file, const struct report_options *options)
 	TRY(put_findings(&reporter));
 	if (options->base)
 		TRY(put_changes(&reporter, options->base));
-	TRY(put_table(&reporter, "Summary", *options->arrangement, true));
+	TRY(put_graphs(&reporter, options->arrangement));
+	TRY(put_table(&reporter, "Summary", *options->arrangement));
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		TRY(put_table(&reporter, tables[i].title, tables[i].arrangement, false));
+		TRY(put_table(&reporter, tables[i].title, tables[i].arrangement));
 	TRY(put_slowest(&reporter));
 	const struct trace_facts *facts = reporter.source->facts;
 	if (facts->last_ids[TABLE_IO_WAIT] && facts->has_tables[TABLE_IO_WAIT])

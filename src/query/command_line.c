@@ -59,6 +59,8 @@ void each_selecting_option(const struct selection *selection, option_visitor *vi
 		visit(target, "table", trace_tables[selection->table].name);
 	visit_text(visit, target, "from", selection->from);
 	visit_text(visit, target, "to", selection->to);
+	if (selection->in_flight)
+		visit(target, "in-flight", NULL);
 	for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
 		vector_for_each(pattern, &selection->patterns[criterion].list)
 			visit(target, criterion_options[criterion], *pattern);

@@ -74,7 +74,8 @@ static inline struct error *add_to_group(struct worker *worker, const struct io_
 		TRY(check_group_count(plan, &worker->groups));
 	for (size_t i = 0; i < plan->measures.count; i++) {
 		const struct measure *measure = &plan->measures.items[i];
-		if (row->request && measure->share_index)
+		if ((row->request && measure->share_index) ||
+		    (measure->is_spread && row->field[IO_TIME] >= filter->to_ns))
 			continue;
 		if (measure->aggregate == AGGREGATE_RATIO)
 			tally_add_ratio(&group->tallies[i],

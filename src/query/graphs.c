@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "query/parallel.h"
 #include "query/periods.h"
+#include "query/pivot.h"
 
 #define NOT_GRAPHED (-1)
 
@@ -34,6 +35,7 @@ struct binning {
 
 struct disk_use {
 	int64_t name, count;
+	int rank; /* 1 with I/O in the range, and 2 with some that is highlighted */
 };
 
 static void binning_free(struct binning *binning)
@@ -78,6 +80,8 @@ static int layer_of(const struct binning *binning, const struct io_row *row)
 static int compare_uses(const void *left, const void *right)
 {
 	const struct disk_use *a = left, *b = right;
+	if (a->rank != b->rank)
+		return COMPARE(b->rank, a->rank);
 	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->name, b->name);
 }
 
@@ -117,7 +121,22 @@ static struct context_traits traits_of(const struct binning *binning, const stru
 	return traits;
 }
 
-static struct error *choose_disks(struct binning *binning)
+static struct error *raise_ranks(struct dataset *dataset, struct selection selection,
+				 const struct predicate *subset, struct disk_use *uses,
+				 size_t count)
+{
+	AUTO(pivot_free) struct pivot *pivot = NULL;
+	AUTO_FILTERS struct filters filters = { 0 };
+	selection.subset = subset;
+	selection.in_flight = true;
+	TRY(pivot_gather(dataset, &selection, &(struct arrangement){ "disk", "count" }, false,
+			 &filters, &pivot));
+	for (size_t i = 0; i < count; i++)
+		uses[i].rank += !!map_get(&pivot->groups, &uses[i].name);
+	return NULL;
+}
+
+static struct error *choose_disks(struct binning *binning, const struct graph_request *request)
 {
 	struct graphs *graphs = binning->graphs;
 	const struct source *source = binning->filter->source;
@@ -129,6 +148,12 @@ static struct error *choose_disks(struct binning *binning)
 		TRY(vector_push(&uses,
 				(struct disk_use){ *(const int64_t *)map_key_at(&binning->disks, i),
 						   *(int64_t *)map_value_at(&binning->disks, i) }));
+	if (uses.count > MAX_GRAPHED_DISKS)
+		TRY(raise_ranks(binning->dataset, *request->selection, NULL, uses.items,
+				uses.count));
+	if (uses.count > MAX_GRAPHED_DISKS && request->highlight)
+		TRY(raise_ranks(binning->dataset, *request->selection, request->highlight,
+				uses.items, uses.count));
 	vector_sort(&uses, compare_uses);
 	for (size_t i = 0; i < MIN(uses.count, MAX_GRAPHED_DISKS); i++)
 		TRY(add_disk(graphs, pool_text(&binning->dataset->texts, uses.items[i].name)));
@@ -440,7 +465,11 @@ struct error *graphs_make(struct dataset *dataset, const struct graph_request *r
 	TRY(prepare_condition(&binning, request->highlight, &binning.highlight));
 	graphs->has_highlight = request->highlight;
 	TRY(set_range(graphs, binning.filter, request->max_columns));
-	TRY(choose_disks(&binning));
+	TRY(choose_disks(&binning, request));
+	TRY(lanes_make(dataset, &request->lanes,
+		       (struct time_columns){ graphs->from_ns, graphs->to_ns, graphs->column_ns,
+					      graphs->column_count },
+		       &graphs->lanes));
 	TRY(trace_list_segments(binning.filter->source->trace, &(segment_list){ 0 },
 				&binning.segments));
 	progress_begin(binning.filter->last_id - binning.filter->first_id + 1);
@@ -460,6 +489,7 @@ void graphs_free(struct graphs *graphs)
 	}
 	vector_free(&graphs->disks);
 	vector_free(&graphs->marks);
+	lanes_free(&graphs->lanes);
 	pool_free(&graphs->texts);
 	free(graphs);
 }

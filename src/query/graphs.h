@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/bins.h"
-#include "query/selection.h"
+#include "query/lanes.h"
 
 #define MAX_GRAPHED_DISKS 8
 
@@ -12,6 +12,7 @@ struct graph_request {
 	const struct predicate *series[OTHER_SERIES];
 	const struct predicate *highlight;
 	size_t max_columns;
+	struct lane_request lanes;
 };
 
 struct graphs {
@@ -21,6 +22,7 @@ struct graphs {
 	bool has_highlight;		/* otherwise every I/O is in a highlighted layer */
 	VECTOR(struct disk_bins) disks; /* those with the most I/Os, in that order */
 	size_t left_out_disks;
+	struct lanes lanes;
 	VECTOR(struct mark) marks; /* within the range */
 	struct pool texts;
 };

@@ -20,6 +20,11 @@ struct lister {
 	struct top_n first;
 };
 
+static enum label type_label(const struct plan *plan)
+{
+	return plan->table == TABLE_IO_WAIT ? LABEL_REASON : LABEL_IO_TYPE;
+}
+
 static size_t run_length(const struct listing *listing)
 {
 	return AT_MEASURES + listing->plan->measures.count;
@@ -60,7 +65,7 @@ static struct error *take_row(void *target, const struct io_row *row)
 	int64_t *values = top_n_item(&lister->first, lister->first.count);
 	values[AT_ID] = row->field[IO_ID];
 	values[AT_TIME] = row->field[IO_TIME];
-	values[AT_TYPE] = row_label(source, LABEL_IO_TYPE, row);
+	values[AT_TYPE] = row_label(source, type_label(lister->listing->plan), row);
 	values[AT_OFFSET] = row->field[IO_OFFSET];
 	for (size_t i = AT_MEASURES; i < length; i++)
 		values[i] = measure_value(&lister->listing->plan->measures.items[i - AT_MEASURES],
@@ -87,7 +92,8 @@ struct error *listing_make(struct dataset *dataset, const struct selection *sele
 {
 	AUTO_FILTERS struct filters filters = { 0 };
 	TRY(filters_make(dataset, selection, &filters));
-	TRY(filters_load_labels(dataset, &filters, plan->needs.labels | BIT(LABEL_IO_TYPE)));
+	filters_narrow(&filters);
+	TRY(filters_load_labels(dataset, &filters, plan->needs.labels | BIT(type_label(plan))));
 	const struct filter *filter = &filters.list.items[0];
 	*listing = (struct listing){ plan, &dataset->texts };
 
@@ -152,7 +158,7 @@ static struct cell single_cell(const struct listing *listing, const struct measu
 struct listed_io listing_row(const struct listing *listing, size_t index, struct cell *cells)
 {
 	const int64_t *values = listing->values + index * run_length(listing);
-	for (size_t i = 0; i < listing->plan->shown_count; i++)
+	for (size_t i = 0; cells && i < listing->plan->shown_count; i++)
 		cells[i] = single_cell(listing, &listing->plan->measures.items[i],
 				       values[AT_MEASURES + i]);
 	return (struct listed_io){ values[AT_ID], values[AT_TIME],

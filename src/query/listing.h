@@ -8,7 +8,7 @@
 /* What names an I/O, whatever columns are shown. */
 struct listed_io {
 	int64_t io_id, time_ns;
-	const char *io_type;
+	const char *type; /* of a wait, its reason */
 };
 
 struct listing {
@@ -32,5 +32,5 @@ MUST_CHECK struct error *listing_make(struct dataset *dataset, const struct sele
 void listing_free(struct listing *listing);
 #define AUTO_LISTING __attribute__((cleanup(listing_free)))
 
-/* Fills a cell for each measure that the plan shows. */
+/* Fills a cell for each measure that the plan shows, unless `cells` is NULL. */
 struct listed_io listing_row(const struct listing *listing, size_t index, struct cell *cells);

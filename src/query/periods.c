@@ -1,5 +1,7 @@
 #include "query/periods.h"
 
+#include "store/reader.h"
+
 /* Searching for the rows near a bound takes about as long as scanning so many. */
 #define ROWS_PER_BOUND 2048
 
@@ -168,6 +170,43 @@ struct error *windows_find(struct trace *trace, const segment_list *segments,
 		TRY(append_ids(&windows->rows,
 			       (struct id_range){ searches.items[i].found_id,
 						  searches.items[i + 1].found_id - 1 }));
+	return NULL;
+}
+
+struct flight_search {
+	int64_t time_ns, last_id;
+};
+
+static struct error *note_in_flight(void *target, const struct io_row *row)
+{
+	struct flight_search *search = target;
+	if (row_begins_before(row, search->time_ns))
+		search->last_id = MAX(search->last_id, row->field[IO_ID]);
+	return NULL;
+}
+
+struct error *find_last_in_flight(struct trace *trace, enum table_id table, int64_t time_ns,
+				  int64_t *last_id)
+{
+	struct flight_search search = { time_ns, *last_id };
+	struct scan scan = { BIT(IO_TIME) | BIT(IO_SINCE_INIT),
+			     .first_id = *last_id + 1,
+			     .last_id = trace_facts(trace)->last_ids[table],
+			     .visit = note_in_flight,
+			     .target = &search,
+			     .table = table };
+	AUTO_WINDOWS struct windows windows = { 0 };
+	if (scan.first_id > scan.last_id)
+		return NULL;
+	if (trace_tables[table].has_totals) {
+		const struct periods instant = { time_ns, time_ns };
+		AUTO_VECTOR segment_list segments = { 0 };
+		TRY(list_segments_for(trace, &instant, PARTS_IGNORED, &segments));
+		TRY(windows_find(trace, &segments, &instant, false, &windows));
+		scan.within = &windows.rows;
+	}
+	TRY(trace_scan(trace, &scan));
+	*last_id = search.last_id;
 	return NULL;
 }
 

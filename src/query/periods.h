@@ -53,6 +53,9 @@ struct windows {
 MUST_CHECK struct error *windows_find(struct trace *trace, const segment_list *segments,
 				      const struct periods *periods, bool clips,
 				      struct windows *windows);
+/* Raises *last_id, the last row before an instant, to the last that was in flight then. */
+MUST_CHECK struct error *find_last_in_flight(struct trace *trace, enum table_id table,
+					     int64_t time_ns, int64_t *last_id);
 bool windows_cover(const struct windows *windows, struct window time);
 void windows_free(struct windows *windows);
 #define AUTO_WINDOWS __attribute__((cleanup(windows_free)))

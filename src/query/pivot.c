@@ -27,6 +27,8 @@ struct error *pivot_gather(struct dataset *dataset, const struct selection *sele
 					      selection->from || selection->to, selection->table },
 		      plan));
 	TRY(filters_make(dataset, selection, filters));
+	if (!plan->spreads)
+		filters_narrow(filters);
 	/* Busy time is spread from I/Os that complete after the selected range, too. */
 	TRY(plan->spreads ? dataset_load_labels(dataset, plan->needs.labels) :
 			    filters_load_labels(dataset, filters, plan->needs.labels));
@@ -87,9 +89,20 @@ static void prune(struct pivot_node *node, double row_budget)
 		prune(child, each * (double)child->group->row_count);
 }
 
-void pivot_prune(struct pivot *pivot, size_t max_rows)
+static size_t count_rows(const struct pivot_node *node)
 {
-	prune(pivot->total, (double)max_rows);
+	size_t count = 0;
+	for (const struct pivot_node *child = node->first_child; child; child = child->next_sibling)
+		count += 1 + count_rows(outline_node(child));
+	return count;
+}
+
+bool pivot_prune(struct pivot *pivot, size_t max_rows)
+{
+	size_t count = count_rows(pivot->total);
+	if (count > max_rows)
+		prune(pivot->total, (double)max_rows);
+	return count_rows(pivot->total) < count;
 }
 
 void pivot_free(struct pivot *pivot)

@@ -58,8 +58,9 @@ const struct pivot_node *outline_node(const struct pivot_node *node);
 /* A new string, such as a name within its directory. It stays NULL where the node's key will do. */
 MUST_CHECK struct error *outline_label(const struct plan *plan, const struct pivot_node *node,
 				       const struct pivot_node *parent, char **label);
-/* Closes groups, the smaller ones first, until an outline has at most about so many rows. */
-void pivot_prune(struct pivot *pivot, size_t max_rows);
+/* Closes groups, the smaller ones first, until an outline has at most about so many rows. True if
+ * any was. */
+bool pivot_prune(struct pivot *pivot, size_t max_rows);
 
 /* A node that the pivot owns. With no `group`, it gets an empty one. NULL when out of memory. */
 struct pivot_node *tree_new_node(struct pivot *pivot, int level, struct group *group);

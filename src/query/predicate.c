@@ -29,6 +29,33 @@ struct predicate *predicate_between(const struct column *column, int64_t low, in
 			      predicate_number(column, TEST_AT_MOST, high));
 }
 
+static int compare_numbers(const void *left, const void *right)
+{
+	return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+static struct error *set_values(struct predicate *predicate, const int64_t *numbers, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		TRY(vector_push(&predicate->values, numbers[i]));
+	return NULL;
+}
+
+struct predicate *predicate_among(const struct column *column, const int64_t *numbers, size_t count)
+{
+	AUTO(predicate_free)
+	struct predicate *among = predicate_number(column, TEST_AMONG, UNKNOWN);
+	struct error *error = among ? set_values(among, numbers, count) : NULL;
+	if (!among || error) {
+		error_free(error);
+		return NULL;
+	}
+	vector_sort(&among->values, compare_numbers);
+	int64_t last = UNKNOWN;
+	vector_keep_if(value, &among->values, TAKE_VALUE(last, *value) != *value);
+	return TAKE(among);
+}
+
 struct predicate *predicate_wrap(enum test test, struct predicate *operand)
 {
 	return operand ? new_predicate((struct predicate){ test, operand }) : NULL;
@@ -63,6 +90,7 @@ struct error *predicate_copy(const struct predicate *predicate, struct predicate
 			     copy));
 	(*copy)->value = predicate->value;
 	(*copy)->escape = predicate->escape;
+	TRY(set_values(*copy, predicate->values.items, predicate->values.count));
 	struct predicate **link = &(*copy)->first_operand;
 	for (const struct predicate *next = predicate->first_operand; next; next = next->next) {
 		TRY(predicate_copy(next, link));
@@ -78,6 +106,7 @@ void predicate_free(struct predicate *predicate)
 		predicate_free(predicate->first_operand);
 		free(predicate->text);
 		free(predicate->truths);
+		vector_free(&predicate->values);
 		free(predicate);
 		predicate = next;
 	}
@@ -87,7 +116,9 @@ bool predicates_equal(const struct predicate *a, const struct predicate *b)
 {
 	for (; a && b; a = a->next, b = b->next) {
 		if (a->test != b->test || a->column != b->column || a->value != b->value ||
-		    a->escape != b->escape ||
+		    a->escape != b->escape || a->values.count != b->values.count ||
+		    (a->values.count && memcmp(a->values.items, b->values.items,
+					       a->values.count * sizeof(int64_t)) != 0) ||
 		    (a->text && b->text ? strcmp(a->text, b->text) != 0 : a->text != b->text) ||
 		    !predicates_equal(a->first_operand, b->first_operand))
 			return false;
@@ -105,6 +136,42 @@ bool predicate_has_column(const struct predicate *predicate, bool (*is_it)(const
 	return false;
 }
 
+bool predicate_is_list(const struct predicate *predicate)
+{
+	const struct predicate *first = predicate->first_operand, *next = first;
+	while (next && next->test == TEST_EQUAL && next->column == first->column)
+		next = next->next;
+	return predicate->test == TEST_OR && !next;
+}
+
+struct id_range predicate_bounds(const struct predicate *predicate, const struct column *column)
+{
+	const struct id_range any = { INT64_MIN, INT64_MAX }, none = { INT64_MAX, INT64_MIN };
+	if (!predicate || predicate->test == TEST_NOT ||
+	    (predicate->column && predicate->column != column))
+		return any;
+	enum test test = predicate->test;
+	size_t count = predicate->values.count;
+	if (test == TEST_AMONG)
+		return count ? (struct id_range){ predicate->values.items[0],
+						  predicate->values.items[count - 1] } :
+			       none;
+	if (predicate->column) {
+		test = test == TEST_IS ? TEST_EQUAL : test;
+		return (struct id_range){ test & TEST_LESS ? any.first : predicate->value,
+					  test & TEST_MORE ? any.last : predicate->value };
+	}
+	struct id_range bounds = test == TEST_OR ? none : any;
+	for (const struct predicate *next = predicate->first_operand; next; next = next->next) {
+		struct id_range own = predicate_bounds(next, column);
+		bounds = test == TEST_OR ? (struct id_range){ MIN(bounds.first, own.first),
+							      MAX(bounds.last, own.last) } :
+					   (struct id_range){ MAX(bounds.first, own.first),
+							      MIN(bounds.last, own.last) };
+	}
+	return bounds;
+}
+
 static enum truth truth_of(bool is_true)
 {
 	return is_true ? IS_TRUE : IS_FALSE;
@@ -115,6 +182,10 @@ static enum truth test_value(const struct predicate *predicate, const struct poo
 {
 	if (predicate->test == TEST_IS)
 		return truth_of(value == predicate->value);
+	if (predicate->test == TEST_AMONG && known(value))
+		return truth_of(predicate->values.count &&
+				bsearch(&value, predicate->values.items, predicate->values.count,
+					sizeof(value), compare_numbers));
 	if (!known(value) || !known(predicate->value))
 		return IS_NEITHER;
 	int order = COMPARE(value, predicate->value);
@@ -197,6 +268,26 @@ static struct error *number_texts(struct predicate *predicate, struct pool *text
 	return predicate->text ? pool_add(texts, predicate->text, &predicate->value) : NULL;
 }
 
+/* A search takes the place of a test for each item. Text is equal where its ids are. */
+static struct error *sort_lists(struct predicate *predicate)
+{
+	bool is_list = predicate_is_list(predicate);
+	for (struct predicate *next = predicate->first_operand; next; next = next->next) {
+		TRY(sort_lists(next));
+		is_list &= known(next->value);
+	}
+	if (!is_list)
+		return NULL;
+	for (const struct predicate *next = predicate->first_operand; next; next = next->next)
+		TRY(vector_push(&predicate->values, next->value));
+	vector_sort(&predicate->values, compare_numbers);
+	predicate->test = TEST_AMONG;
+	predicate->column = predicate->first_operand->column;
+	predicate->value = UNKNOWN;
+	predicate_free(TAKE(predicate->first_operand));
+	return NULL;
+}
+
 struct error *predicate_prepare(const struct predicate *predicate, struct dataset *dataset,
 				const struct source *source, struct predicate_needs *needs,
 				struct predicate **prepared)
@@ -205,6 +296,7 @@ struct error *predicate_prepare(const struct predicate *predicate, struct datase
 		return NULL;
 	TRY(predicate_copy(predicate, prepared));
 	TRY(number_texts(*prepared, &dataset->texts));
+	TRY(sort_lists(*prepared));
 	note_columns(predicate, needs);
 	TRY(dataset_load_labels(dataset, needs->labels));
 	return decide_names(*prepared, &dataset->texts, source);

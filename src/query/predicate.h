@@ -17,6 +17,7 @@ enum test {
 	TEST_IS,
 	TEST_GLOB,
 	TEST_LIKE,
+	TEST_AMONG,
 	/* Of other predicates */
 	TEST_AND,
 	TEST_OR,
@@ -42,6 +43,7 @@ struct predicate {
 	char escape;	 /* of TEST_LIKE */
 	uint8_t *truths; /* by context or by file, where one of those decides */
 	enum io_field truths_by;
+	VECTOR(int64_t) values; /* of TEST_AMONG, in order */
 };
 
 /*
@@ -52,6 +54,9 @@ struct predicate *predicate_number(const struct column *column, enum test test, 
 /* NULL is SQL's NULL. */
 struct predicate *predicate_text(const struct column *column, enum test test, const char *text);
 struct predicate *predicate_between(const struct column *column, int64_t low, int64_t high);
+/* Of a column of numbers. They may come in any order, and repeat. */
+struct predicate *predicate_among(const struct column *column, const int64_t *numbers,
+				  size_t count);
 struct predicate *predicate_wrap(enum test test, struct predicate *operand);
 struct predicate *predicate_join(enum test test, struct predicate *left, struct predicate *right);
 
@@ -73,6 +78,11 @@ DEFINE_CLEANUP(struct predicate *, predicate_free)
 /* Whether they are written alike. Either may be NULL. */
 bool predicates_equal(const struct predicate *a, const struct predicate *b);
 bool predicate_has_column(const struct predicate *predicate, bool (*is_it)(const struct column *));
+
+/* Whether it is what SQL writes as `column IN (constant, ...)`. */
+bool predicate_is_list(const struct predicate *predicate);
+/* Between which a column of numbers lies in every row that passes. NULL bounds nothing. */
+struct id_range predicate_bounds(const struct predicate *predicate, const struct column *column);
 
 struct predicate_needs {
 	bit_set fields, labels;

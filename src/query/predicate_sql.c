@@ -312,22 +312,18 @@ static void put_constant(FILE *file, const char *before, const struct predicate 
 	}
 }
 
-static void put_comparison(FILE *file, const struct predicate *test, const char *words)
+static void put_column(FILE *file, const struct column *column)
 {
-	const struct field *field = &test->column->field;
-	if (test->column->sql)
-		fputs(test->column->sql, file);
+	if (column->sql)
+		fputs(column->sql, file);
 	else
-		fprintf(file, "%s%s", field->name, unit_suffix(field->unit, false));
-	put_constant(file, words, test);
+		fprintf(file, "%s%s", column->field.name, unit_suffix(column->field.unit, false));
 }
 
-static bool is_list(const struct predicate *predicate)
+static void put_comparison(FILE *file, const struct predicate *test, const char *words)
 {
-	const struct predicate *first = predicate->first_operand, *next = first;
-	while (next && next->test == TEST_EQUAL && next->column == first->column)
-		next = next->next;
-	return predicate->test == TEST_OR && !next;
+	put_column(file, test->column);
+	put_constant(file, words, test);
 }
 
 static void put_predicate(FILE *file, enum table_id table, const struct predicate *predicate);
@@ -344,7 +340,7 @@ static void put_operands(FILE *file, enum table_id table, const struct predicate
 {
 	bool is_and = predicate->test == TEST_AND;
 	for (const struct predicate *next = predicate->first_operand; next; next = next->next) {
-		bool is_looser = is_and && next->test == TEST_OR && !is_list(next);
+		bool is_looser = is_and && next->test == TEST_OR && !predicate_is_list(next);
 		if (is_and && next->test == TEST_AT_LEAST && next->next &&
 		    next->next->test == TEST_AT_MOST && next->next->column == next->column) {
 			put_comparison(file, next, " BETWEEN ");
@@ -363,7 +359,14 @@ static void put_predicate(FILE *file, enum table_id table, const struct predicat
 	static const char *const words[] = { NULL,   " < ",  " = ",  " <= ",   " > ",
 					     " != ", " >= ", " IS ", " GLOB ", " LIKE " };
 	const struct predicate *operand = predicate->first_operand;
-	if (predicate->column) {
+	if (predicate->test == TEST_AMONG) {
+		put_column(file, predicate->column);
+		fputs(" IN (", file);
+		vector_for_each(value, &predicate->values)
+			fprintf(file, "%s%" PRId64, value > predicate->values.items ? ", " : "",
+				*value);
+		putc(')', file);
+	} else if (predicate->column) {
 		put_comparison(file, predicate, words[predicate->test]);
 	} else if (predicate->test == TEST_NOT && operand->test == TEST_IS) {
 		put_comparison(file, operand, " IS NOT ");
@@ -377,7 +380,7 @@ static void put_predicate(FILE *file, enum table_id table, const struct predicat
 		const char *id = id_column(table)->field.name;
 		fprintf(file, "%s IN (SELECT %s FROM %s", id, id, trace_tables[table].name);
 		put_enclosed(file, table, " WHERE ", operand, ")");
-	} else if (is_list(predicate)) {
+	} else if (predicate_is_list(predicate)) {
 		put_comparison(file, operand, " IN (");
 		while ((operand = operand->next))
 			put_constant(file, ", ", operand);

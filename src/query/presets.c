@@ -256,6 +256,15 @@ static struct error *make_directories(char *path)
 	return NULL;
 }
 
+struct error *preset_is_saved(const char *name, bool *is_saved)
+{
+	AUTO_FREE char *path = NULL;
+	TRY(check_own_name(name));
+	TRY(preset_path(name, &path));
+	*is_saved = path && access(path, F_OK) == 0;
+	return NULL;
+}
+
 struct error *preset_save(const struct preset *preset)
 {
 	AUTO_FREE char *path = NULL;

@@ -29,6 +29,7 @@ MUST_CHECK struct error *preset_apply(struct presets *presets, const char *name,
 void presets_free(struct presets *presets);
 #define AUTO_PRESETS __attribute__((cleanup(presets_free)))
 
+MUST_CHECK struct error *preset_is_saved(const char *name, bool *is_saved);
 /* Replaces a saved preset of the same name. */
 MUST_CHECK struct error *preset_save(const struct preset *preset);
 MUST_CHECK struct error *preset_remove(const char *name);

@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "query/patterns.h"
+#include "query/periods.h"
 #include "query/predicate_sql.h"
 
 /* So few names are read sooner than any rows are. */
@@ -109,7 +110,8 @@ struct error *selection_predicate(const struct selection *selection, struct pred
 struct error *selection_copy(struct selection *copy, const struct selection *selection)
 {
 	*copy = (struct selection){ selection->from, selection->to, .table = selection->table,
-				    .subset = selection->subset };
+				    .subset = selection->subset,
+				    .in_flight = selection->in_flight };
 	for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
 		vector_for_each(pattern, &selection->patterns[criterion].list)
 			TRY(selection_add(copy, criterion, *pattern));
@@ -276,6 +278,13 @@ static struct error *apply_times(const struct selection *selection, struct filte
 	if (filter->to_ns < filter->from_ns)
 		return error_usage("--to %s is before --from %s; swap them", selection->to,
 				   selection->from);
+	if (!selection->in_flight || !selection->to)
+		return NULL;
+	int64_t last_ended_id = filter->last_id;
+	TRY(find_last_in_flight(source->trace, filter->table, filter->to_ns, &filter->last_id));
+	filter->passes_end = filter->last_id > last_ended_id;
+	if (filter->passes_end)
+		filter->predicate_needs.fields |= BIT(IO_TIME) | BIT(IO_SINCE_INIT);
 	return NULL;
 }
 
@@ -379,6 +388,19 @@ struct error *filters_make(struct dataset *dataset, const struct selection *sele
 	for (size_t i = 0; selection->subset && i < filters->list.count; i++)
 		TRY(apply_subset(dataset, selection->subset, &filters->list.items[i], filters));
 	return NULL;
+}
+
+void filters_narrow(struct filters *filters)
+{
+	vector_for_each(filter, &filters->list) {
+		const struct column *id = id_column(filter->table);
+		struct id_range own = predicate_bounds(filter->predicate, id);
+		struct id_range subset = predicate_bounds(filter->subset, id);
+		filter->first_id = MIN(MAX(filter->first_id, MAX(own.first, subset.first)),
+				       filter->last_id + 1);
+		filter->last_id =
+			MAX(MIN(filter->last_id, MIN(own.last, subset.last)), filter->first_id - 1);
+	}
 }
 
 void filters_free(struct filters *filters)

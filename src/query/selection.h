@@ -37,6 +37,7 @@ struct selection {
 	 * parts.
 	 */
 	const struct predicate *subset;
+	bool in_flight; /* also what had begun by `to`, and ended later */
 };
 
 MUST_CHECK struct error *table_find(const char *name, enum table_id *table);
@@ -78,6 +79,8 @@ struct filter {
 	struct predicate_needs predicate_needs; /* of both */
 	const struct pool *texts;
 	enum table_id table;
+	bool passes_end;  /* last_id is that of a row in flight at to_ns, and not all before it were
+			   */
 	bool tests_whole; /* a part passes --where if its request does */
 };
 
@@ -91,6 +94,9 @@ MUST_CHECK struct error *filters_make(struct dataset *dataset, const struct sele
 				      struct filters *filters);
 void filters_free(struct filters *filters);
 #define AUTO_FILTERS __attribute__((cleanup(filters_free)))
+
+/* Leaves out the ids that the conditions rule out, for a query with no use for unselected rows. */
+void filters_narrow(struct filters *filters);
 
 /*
  * Makes labels available for the selected rows, and perhaps for no others. Where few rows are
@@ -132,10 +138,16 @@ static inline struct scan filter_scan(const struct filter *filter)
 			      .table = filter->table };
 }
 
-/* Everything but the range of time. */
+/* For a row up to last_id. */
+static inline bool filter_reaches(const struct filter *filter, const struct io_row *row)
+{
+	return !filter->passes_end || row_begins_before(row, filter->to_ns);
+}
+
+/* Everything but the range of ids. */
 static inline bool filter_admits(const struct filter *filter, const struct io_row *row)
 {
-	return row->meets_condition &&
+	return row->meets_condition && filter_reaches(filter, row) &&
 	       (!filter->context_passes ||
 		filter->context_passes[row->field[IO_CONTEXT]] &
 			(filter->file_passes ? filter->file_passes[row->field[IO_FILE]] :

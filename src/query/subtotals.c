@@ -46,23 +46,6 @@ struct error *node_fill_cells(const struct plan *plan, const struct pool *texts,
 	return NULL;
 }
 
-static bool has_value(const struct cell *cell)
-{
-	return cell->type != CELL_NULL && cell->type != CELL_BLANK;
-}
-
-/* What is unknown comes last, whichever the direction. */
-static int compare_cells(const struct cell *a, const struct cell *b, bool descending)
-{
-	if (!has_value(a) || !has_value(b))
-		return has_value(b) - has_value(a);
-	int order = a->type == CELL_TEXT ? strcmp(a->text, b->text) :
-		    a->type == CELL_REAL || b->type == CELL_REAL ?
-					   COMPARE(cell_number(a), cell_number(b)) :
-					   COMPARE(a->integer, b->integer);
-	return descending ? -order : order;
-}
-
 static int compare_keys(const struct level *level, const struct pivot_node *a,
 			const struct pivot_node *b, bool descending)
 {

@@ -11,6 +11,7 @@ core_sources += files(
   'hot_journal.c',
   'kernel_text.c',
   'labels.c',
+  'links.c',
   'log_index.c',
   'losses.c',
   'packing.c',

@@ -28,6 +28,12 @@ static inline const struct io_row *whole_row(const struct io_row *row)
 	return row->request ? row->request : row;
 }
 
+/* One whose beginning was not seen counts as an instant. */
+static inline bool row_begins_before(const struct io_row *row, int64_t time_ns)
+{
+	return (__int128)row->field[IO_TIME] - MAX(row->field[IO_SINCE_INIT], 0) < time_ns;
+}
+
 /* How many requests were in flight as one completed, with itself. 0 if that is not known. */
 static inline int64_t depth_at_completion(const int64_t *field)
 {

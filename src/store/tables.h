@@ -133,7 +133,7 @@ struct trace_table {
 	bool is_default;
 	bool is_packed; /* see store/packing.h: stored_name is then a view */
 	bool has_parts; /* and so a second view, whose name ends in _part */
-	bool has_totals, has_graphs, has_stacks;
+	bool has_totals, has_stacks;
 	const char *const *types; /* the values of io_type, from index 1 */
 	int type_count;
 	unsigned own_details; /* the losses that can touch its labels and its two times */

@@ -8,8 +8,6 @@
 #include "output/numbers.h"
 
 #define LARGEST_PAGE 100000
-/* Beneath one row. The browser could not lay out many more. */
-#define MAX_ROWS 200000
 
 const char *exchange_text(const struct exchange *exchange, const char *name)
 {

@@ -35,6 +35,9 @@ void put_shown_cell(FILE *file, const struct cell *cell, const struct field *fie
 void put_flag(FILE *file, const char *name, bool value);
 void put_remarks(FILE *file, const char *name, const struct remarks *remarks);
 
+/* Beneath one row. The browser could not lay out many more. */
+#define MAX_ROWS 200000
+
 /* Some of a row's children. */
 struct page_range {
 	const char *parent;

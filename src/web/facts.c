@@ -3,23 +3,23 @@
 
 #include "explain/explain.h"
 #include "plot/picture.h"
-#include "query/command_line.h"
 #include "query/describe.h"
 #include "query/health.h"
 #include "query/presets.h"
 #include "store/info_keys.h"
-#include "web/routes.h"
-#include "web/row_ids.h"
+#include "web/choice.h"
 
-static void put_columns(FILE *body, const char *name, enum table_id table)
+static void put_columns(FILE *body, enum table_id table)
 {
-	fprintf(body, ",\"%s\":[", name);
+	fputs(",\"columns\":[", body);
 	const struct column *column;
 	for (size_t i = 0; (column = column_at(table, i)); i++) {
 		put_exact(body, i ? ",{" : "{", "name", column->field.name);
 		put_exact(body, ",", "title", column->field.title);
 		put_exact(body, ",", "meaning", column->meaning);
 		put_exact(body, ",", "wpaTitle", column->field.wpa_title);
+		put_exact(body, ",", "unitSuffix", unit_suffix(column->field.unit, false));
+		put_flag(body, "isLatency", column_is(column, trace_tables[table].latency_column));
 		put_flag(body, "isRatio", column->get_divisor);
 		put_flag(body, "isText", column->field.unit == UNIT_TEXT);
 		put_flag(body, "onlyGroups", column->traits & COLUMN_ONLY_GROUPS);
@@ -41,13 +41,11 @@ static struct error *put_presets(FILE *body, struct remarks *warnings)
 	fputs(",\"presets\":[", body);
 	const char *before = "{";
 	vector_for_each(preset, &presets.list) {
-		/* The page has its menu of presets only beside the table of disk I/O. */
-		if (!trace_tables[preset->table].has_graphs)
-			continue;
 		AUTO_FREE char *query = NULL;
 		TRY(state_as_query(&(struct selection){ 0 }, &preset->arrangement, &query));
 		put_exact(body, TAKE_VALUE(before, ",{"), "name", preset->name);
 		put_exact(body, ",", "description", preset->description);
+		put_exact(body, ",", "table", trace_tables[preset->table].name);
 		put_exact(body, ",", "query", query);
 		fputs("}", body);
 	}
@@ -70,14 +68,21 @@ struct error *answer_trace(const struct call *call)
 		  call->session->base_path ? basename(call->session->base_path) : NULL);
 	put_flag(body, "hasStacks", facts->has_stacks);
 	fprintf(body, ",\"mostChosenRows\":%d", MAX_CHOSEN_ROWS);
-	put_flag(body, "hasCalls", facts->has_tables[TABLE_FILE_IO]);
+	put_flag(body, "isLive", facts->in_use);
 	fprintf(body, ",\"rowCount\":%" PRId64,
 		facts->last_ids[TABLE_DISK_IO] + facts->last_ids[TABLE_FILE_IO] +
 			facts->last_ids[TABLE_IO_WAIT]);
-	put_columns(body, "columns", TABLE_DISK_IO);
-	put_columns(body, "callColumns", TABLE_FILE_IO);
+	for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+		put_exact(body, table ? "},{" : ",\"tables\":[{", "name", trace_tables[table].name);
+		put_exact(body, ",", "noun", trace_tables[table].noun);
+		put_flag(body, "isPresent", facts->has_tables[table]);
+		put_flag(body, "isEmpty", !facts->last_ids[table]);
+		put_columns(body, table);
+	}
+	fputs("}]", body);
 	TRY(put_presets(body, &warnings));
-	for (int kind = 0; kind < GRAPH_KINDS; kind++) {
+	for (int kind = 0; kind < (facts->has_tables[TABLE_IO_WAIT] ? GRAPH_KINDS : GRAPH_WAITS);
+	     kind++) {
 		put_exact(body, kind ? "},{" : ",\"graphs\":[{", "name", graph_name(kind));
 		put_exact(body, ",", "title", graph_title(kind));
 	}
@@ -122,19 +127,11 @@ struct error *answer_findings(const struct call *call)
 	fputs("[", call->body);
 	vector_for_each(finding, &explanation->findings) {
 		AUTO_FREE char *query = NULL;
-		/* The page has no table of waits, so it shows the command instead. */
-		bool is_of_waits = finding->selection.table == TABLE_IO_WAIT;
-		TRY(is_of_waits ?
-			    command_line("summary", explanation->names.source->facts->path,
-					 &finding->selection, &finding->arrangement, &query) :
-			    state_as_query(&finding->selection, &finding->arrangement, &query));
+		TRY(state_as_query(&finding->selection, &finding->arrangement, &query));
 		put_shown(call->body, finding > explanation->findings.items ? ",{" : "{",
 			  "headline", finding->headline);
 		put_shown(call->body, ",", "evidence", finding->evidence);
-		if (is_of_waits)
-			put_shown(call->body, ",", "command", query);
-		else
-			put_exact(call->body, ",", "query", query);
+		put_exact(call->body, ",", "query", query);
 		fputs("}", call->body);
 	}
 	fputs("]", call->body);

@@ -1,4 +1,4 @@
-/* What lies under the pointer: a bar's figures, and the slowest I/O of the spot. */
+/* What lies under the pointer: a bar's figures, and the slowest I/O or longest wait of the spot. */
 #include <inttypes.h>
 
 #include "output/numbers.h"
@@ -13,22 +13,25 @@ struct spot {
 	enum graph_kind kind;
 	const struct disk_bins *disk;
 	int64_t from_ns, to_ns;
-	int64_t low, high; /* offsets or latencies */
+	int64_t low, high; /* offsets, latencies or a lane */
 };
 
 static struct error *read_spot(const struct call *call, struct spot *spot)
 {
 	uint32_t kinds = 0;
-	int64_t width, index;
+	int64_t index;
+	struct drawing drawing;
 	TRY(graphs_by_names(exchange_text(call->exchange, "graph"), &kinds));
-	TRY(exchange_number(call->exchange, "width", NARROWEST_PICTURE, WIDEST_PICTURE, &width));
-	TRY(session_draw(call->session, call->state, NULL, width, true));
+	TRY(read_drawing(call, &drawing));
+	TRY(session_draw(call->session, call->state, &drawing, true));
 	const struct graphs *graphs = call->session->drawn.graphs;
-	if (!graphs->disks.count || !kinds)
+	bool is_of_disk = kinds != BIT(GRAPH_WAITS);
+	if (!kinds || (is_of_disk && !graphs->disks.count))
 		return error_usage("there is no such graph");
-	TRY(exchange_number(call->exchange, "disk_index", 0, (int64_t)graphs->disks.count - 1,
-			    &index));
-	*spot = (struct spot){ __builtin_ctz(kinds), &graphs->disks.items[index] };
+	TRY(exchange_number(call->exchange, "disk_index", 0,
+			    (int64_t)MAX(graphs->disks.count, 1) - 1, &index));
+	*spot = (struct spot){ is_of_disk ? __builtin_ctz(kinds) : GRAPH_WAITS,
+			       is_of_disk ? &graphs->disks.items[index] : NULL };
 	TRY(exchange_number(call->exchange, "from_ns", -FAR_AWAY, FAR_AWAY, &spot->from_ns));
 	TRY(exchange_number(call->exchange, "to_ns", -FAR_AWAY, FAR_AWAY, &spot->to_ns));
 	spot->from_ns = MIN(MAX(spot->from_ns, graphs->from_ns), graphs->to_ns - 1);
@@ -80,6 +83,11 @@ static void put_bar(const struct call *call, struct spot *spot)
 	fputs("]}", call->body);
 }
 
+static bool shows_time_in_flight(enum graph_kind kind)
+{
+	return kind == GRAPH_UTILIZATION || kind == GRAPH_DEPTH;
+}
+
 struct slowest {
 	struct listing *listing;
 	int64_t io_count; /* of the spot; the listing counts each part of a request */
@@ -92,7 +100,7 @@ static struct error *find_slowest(const struct call *call, const struct spot *sp
 {
 	struct dataset *dataset = call->session->dataset;
 	AUTO(predicate_free) struct predicate *subset = NULL;
-	struct selection selection = call->state->zoomed;
+	struct selection selection = call->state->zoomed[TABLE_DISK_IO];
 	char from[32], to[32];
 	TRY(predicate_finish(
 		predicate_join(TEST_AND, text_is(TABLE_DISK_IO, "disk", spot->disk->name), place),
@@ -102,6 +110,7 @@ static struct error *find_slowest(const struct call *call, const struct spot *sp
 	snprintf(to, sizeof(to), "%" PRId64 "ns", spot->to_ns);
 	selection.from = from;
 	selection.to = to;
+	selection.in_flight = shows_time_in_flight(spot->kind);
 	listing_free(slowest->listing);
 	TRY(listing_make(dataset, &selection, plan, &(struct listing_options){ 1 },
 			 slowest->listing));
@@ -111,15 +120,18 @@ static struct error *find_slowest(const struct call *call, const struct spot *sp
 	return NULL;
 }
 
-static struct error *put_io(const struct call *call, const struct slowest *slowest,
-			    const char *where)
+/* The page can go to the row that a section names. */
+static struct error *put_row(const struct call *call, const struct slowest *slowest,
+			     const char *where)
 {
 	const struct listing *listing = slowest->listing;
 	const struct plan *plan = listing->plan;
 	AUTO_FREE struct cell *cells = calloc(plan->shown_count, sizeof(*cells));
 	if (!cells)
 		return error_no_memory();
-	fprintf(call->body, "{\"title\":\"I/O %" PRId64, listing_row(listing, 0, cells).io_id);
+	int64_t id = listing_row(listing, 0, cells).io_id;
+	fprintf(call->body, "{\"table\":\"%s\",\"id\":%" PRId64 ",\"title\":\"%s %" PRId64,
+		trace_tables[plan->table].name, id, id_column(plan->table)->field.title, id);
 	if (slowest->io_count > 1)
 		fprintf(call->body, ", the slowest of %s %s", format_count(slowest->io_count).text,
 			where);
@@ -153,6 +165,42 @@ static struct predicate *at_height(const struct spot *spot)
 					       TEST_AT_MOST, spot->high));
 }
 
+/* The one in the spot's middle, or else the longest within it. 0 for none. */
+static int64_t wait_at(const struct graphs *graphs, const struct spot *spot)
+{
+	if ((uint64_t)spot->low >= graphs->lanes.list.count)
+		return 0;
+	const struct lane_cell *cells = graphs->lanes.list.items[spot->low].cells;
+	size_t first = (spot->from_ns - graphs->from_ns) / graphs->column_ns;
+	size_t last = (spot->to_ns - 1 - graphs->from_ns) / graphs->column_ns;
+	const struct lane_cell *middle = &cells[(first + last) / 2], *longest = middle;
+	for (size_t i = first; i <= last; i++)
+		longest = cells[i].wait_ns > longest->wait_ns ? &cells[i] : longest;
+	return middle->wait_id ? middle->wait_id : longest->wait_id;
+}
+
+static struct error *describe_wait(const struct call *call, const struct spot *spot)
+{
+	static const struct arrangement shown = {
+		.columns =
+			"process,thread_name,reason,path,start_time,wait_time,state,culprit,culprit_path,culprit_time,via",
+	};
+	AUTO_PLAN struct plan plan = { 0 };
+	AUTO_LISTING struct listing listing = { 0 };
+	int64_t id = wait_at(call->session->drawn.graphs, spot);
+	TRY(plan_make(&shown, &(struct plan_options){ .for_people = true, .table = TABLE_IO_WAIT },
+		      &plan));
+	if (id)
+		TRY(listing_make(call->session->dataset,
+				 &(struct selection){ .table = TABLE_IO_WAIT }, &plan,
+				 &(struct listing_options){ 1, id }, &listing));
+	fputs("[", call->body);
+	if (listing.count)
+		TRY(put_row(call, &(struct slowest){ &listing, 1 }, ""));
+	fputs("]", call->body);
+	return NULL;
+}
+
 struct error *answer_hover(const struct call *call)
 {
 	static const struct arrangement shown = {
@@ -166,6 +214,8 @@ struct error *answer_hover(const struct call *call)
 	AUTO_LISTING struct listing listing = { 0 };
 	struct slowest slowest = { &listing };
 	TRY(read_spot(call, &spot));
+	if (spot.kind == GRAPH_WAITS)
+		return describe_wait(call, &spot);
 	TRY(plan_make(&shown, &(struct plan_options){ .for_people = true }, &plan));
 	plan.by_part = true;
 	bool is_offset = spot.kind == GRAPH_OFFSET,
@@ -184,7 +234,10 @@ struct error *answer_hover(const struct call *call)
 			&plan, &slowest));
 	if (slowest.io_count) {
 		fputs(is_bar ? "," : "", call->body);
-		TRY(put_io(call, &slowest, is_bar ? "that completed then" : "here"));
+		TRY(put_row(call, &slowest,
+			    !is_bar			    ? "here" :
+			    shows_time_in_flight(spot.kind) ? "in flight then" :
+							      "that completed then"));
 	}
 	fputs("]", call->body);
 	return NULL;

@@ -26,27 +26,31 @@ struct short_text node_id(const struct pivot_node *node)
 	return row_id(node_hash(node));
 }
 
-static const struct pivot_node *find_child(const struct pivot_node *parent, uint64_t hash)
+bool node_has_id(const struct pivot_node *node, const char *id)
 {
-	for (const struct pivot_node *child = parent->first_child; child;
-	     child = child->next_sibling) {
-		if (node_hash(outline_node(child)) == hash)
-			return outline_node(child);
-	}
-	return NULL;
+	return node_hash(node) == strtoull(id, NULL, ID_BASE);
 }
 
-struct found_row find_row(const struct pivot *pivot, const char **path)
+static const struct pivot_node *find_child(const struct pivot_node *parent, const char *id)
+{
+	const struct pivot_node *child = parent->first_child;
+	while (child && !node_has_id(outline_node(child), id))
+		child = child->next_sibling;
+	return child ? outline_node(child) : NULL;
+}
+
+struct found_row find_row(const struct pivot *pivot, const char *path,
+			  void (*pass)(void *target, const struct pivot_node *node), void *target)
 {
 	struct found_row row = { pivot->total };
-	const char *next = *path, *end = strchrnul(next, ',');
-	*path = end + !!*end;
-	for (; row.node && next < end; next += strcspn(next, ".,"), next += next < end) {
-		if (*next == '-') {
-			row.io_id = strtoll(next + 1, NULL, 10);
+	for (; row.node && *path; path += strcspn(path, "."), path += !!*path) {
+		if (*path == '-') {
+			row.io_id = strtoll(path + 1, NULL, 10);
 			row.node = row.io_id > 0 ? row.node : NULL;
-		} else if ((row.node = find_child(row.node, strtoull(next, NULL, ID_BASE)))) {
+		} else if ((row.node = find_child(row.node, path))) {
 			row.by_level[row.node->level] = row.node;
+			if (pass)
+				pass(target, row.node);
 		}
 	}
 	return row;
@@ -55,31 +59,10 @@ struct found_row find_row(const struct pivot *pivot, const char **path)
 struct error *row_condition(struct dataset *dataset, const struct pivot *pivot,
 			    const struct found_row *row, struct predicate **result)
 {
-	enum table_id table = pivot->plan.table;
-	if (row->io_id)
-		TRY(predicate_finish(predicate_number(id_column(table), TEST_EQUAL, row->io_id),
-				     result));
 	for (int level = 0; level <= row->node->level; level++) {
 		AUTO(predicate_free) struct predicate *key = NULL;
 		TRY(node_condition(dataset, &pivot->plan, row->by_level[level], &key));
 		TRY(predicate_add(result, TEST_AND, TAKE(key)));
-	}
-	return *result ? NULL : predicate_finish(every_row(table), result);
-}
-
-struct error *rows_condition(struct dataset *dataset, const struct pivot *pivot, const char *paths,
-			     struct predicate **result)
-{
-	for (size_t count = 1; paths && *paths; count++) {
-		if (count > MAX_CHOSEN_ROWS)
-			return error_usage("at most %d rows can be selected at once",
-					   MAX_CHOSEN_ROWS);
-		struct found_row row = find_row(pivot, &paths);
-		AUTO(predicate_free) struct predicate *one = NULL;
-		if (!row.node)
-			continue;
-		TRY(row_condition(dataset, pivot, &row, &one));
-		TRY(predicate_add(result, TEST_OR, TAKE(one)));
 	}
 	return NULL;
 }

@@ -7,8 +7,6 @@
 #include "base/units.h"
 #include "query/pivot.h"
 
-#define MAX_CHOSEN_ROWS 500
-
 /* An id is a hash in 12 digits, which hold all but its spare bits. */
 #define ID_BASE 36
 #define ID_SPARE_BITS 3
@@ -22,11 +20,12 @@ struct found_row {
 	int64_t io_id;				       /* above 0 for an I/O of the node */
 };
 
-/* Reads a path up to a comma or the end, and moves past it. */
-struct found_row find_row(const struct pivot *pivot, const char **path);
+/* Unless `pass` is NULL, it is given each group on the way to the row. */
+struct found_row find_row(const struct pivot *pivot, const char *path,
+			  void (*pass)(void *target, const struct pivot_node *node), void *target);
+/* Whether `id`, which need not end there, is the node's. */
+bool node_has_id(const struct pivot_node *node, const char *id);
 
+/* Of a group. It is NULL for the total. */
 MUST_CHECK struct error *row_condition(struct dataset *dataset, const struct pivot *pivot,
 				       const struct found_row *row, struct predicate **result);
-/* For a list of paths. *result stays NULL if none of them is there. */
-MUST_CHECK struct error *rows_condition(struct dataset *dataset, const struct pivot *pivot,
-					const char *paths, struct predicate **result);

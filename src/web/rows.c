@@ -1,13 +1,12 @@
 /* The table: its header and total, and each row's children, a page at a time. */
 #include <inttypes.h>
 
-#include "output/numbers.h"
+#include "base/text.h"
 #include "query/command_line.h"
 #include "query/conditions.h"
 #include "query/health.h"
-#include "query/predicate_sql.h"
-#include "web/routes.h"
-#include "web/row_ids.h"
+#include "web/choice.h"
+#include "web/linked_rows.h"
 
 static void put_cells(FILE *body, const struct plan *plan, const struct cell *cells)
 {
@@ -18,16 +17,47 @@ static void put_cells(FILE *body, const struct plan *plan, const struct cell *ce
 	fputs("]", body);
 }
 
+static const char *direction_of(const struct sort_term *term)
+{
+	return !term ? NULL : term->descending ? "descending" : "ascending";
+}
+
+/* The first term that a level's rows follow. For single rows, `level` is NULL. */
+static const struct sort_term *leading_term(const struct plan *plan, const struct level *level)
+{
+	static const struct sort_term ascending = { 0 };
+	vector_for_each(term, &plan->sort) {
+		if (term->key ? level && term->key == level->column : !level || !level->by_key)
+			return term;
+	}
+	return level && level->by_key ? &ascending : NULL;
+}
+
+static const char *level_direction(const struct plan *plan, const struct level *level)
+{
+	const struct sort_term *term = leading_term(plan, level);
+	return term && (term->key || level->by_key) ? direction_of(term) : NULL;
+}
+
+static const char *measure_direction(const struct plan *plan, size_t measure)
+{
+	for (size_t i = 0; i < MAX(plan->level_count, 1); i++) {
+		const struct level *level = plan->level_count ? &plan->levels[i] : NULL;
+		const struct sort_term *term = leading_term(plan, level);
+		if (term && !term->key && !(level && level->by_key) && term->measure == measure)
+			return direction_of(term);
+	}
+	return NULL;
+}
+
 static void put_header(FILE *body, const struct plan *plan)
 {
-	const struct sort_term *sort = plan->sort.count ? plan->sort.items : NULL;
-	const char *direction = sort && sort->descending ? "descending" : "ascending";
 	fputs(",\"levels\":[", body);
 	for (size_t i = 0; i < plan->level_count + plan->deferred_count; i++) {
 		const struct column *column = plan->levels[i].column;
 		put_exact(body, i ? ",{" : "{", "spec", column->field.name);
 		put_exact(body, ",", "title", column->field.title);
-		put_exact(body, ",", "sort", sort && sort->key == column ? direction : NULL);
+		put_exact(body, ",", "sort", level_direction(plan, &plan->levels[i]));
 		fputs("}", body);
 	}
 	for (size_t i = 0; i < plan->shown_count; i++) {
@@ -36,8 +66,7 @@ static void put_header(FILE *body, const struct plan *plan)
 			  measure_spec(measure).text);
 		put_exact(body, ",", "title", measure->field.title);
 		put_exact(body, ",", "aggregate", measure_aggregate_word(measure).text);
-		put_exact(body, ",", "sort",
-			  sort && !sort->key && sort->measure == i ? direction : NULL);
+		put_exact(body, ",", "sort", measure_direction(plan, i));
 		put_flag(body, "isText", measure->field.unit == UNIT_TEXT);
 	}
 	fputs("}]", body);
@@ -50,8 +79,8 @@ struct error *answer_table(const struct call *call)
 	AUTO_FREE char *command = NULL;
 	AUTO_REMARKS struct remarks notes = { 0 };
 	TRY(table_pivot(call, FIRST_LEVEL, &pivot));
-	TRY(command_line("summary", call->session->path, &state->picked, &state->arrangement,
-			 &command));
+	struct arrangement arrangement = command_arrangement(state);
+	TRY(command_line("summary", call->session->path, &state->picked, &arrangement, &command));
 	TRY(loop_device_notes(call->session->dataset, &state->picked, &notes));
 	put_exact(call->body, "{", "command", command);
 	put_remarks(call->body, "notes", &notes);
@@ -89,6 +118,10 @@ static struct error *put_group(const struct page *page, const struct palette *pa
 			put_exact(body, ",", "colour",
 				  series_colours[is_other ? OTHER_SERIES : series]);
 	}
+	if (column_is(plan->levels[node->level].column, "reason") && node->key.type == CELL_TEXT)
+		put_exact(body, ",", "colour",
+			  reason_colours[word_number(node->key.text, wait_reason_names,
+						     REASON_COUNT)]);
 	fprintf(body, ",\"contains\":\"%s\"}",
 		node->first_child || plan->deferred_count ? "groups" : "ios");
 	return NULL;
@@ -98,7 +131,7 @@ static struct error *put_groups(const struct page *page, int64_t *total)
 {
 	const struct view_state *state = page->call->state;
 	const struct palette *palette = NULL;
-	if (trace_tables[state->zoomed.table].has_graphs)
+	if (state->table == TABLE_DISK_IO)
 		TRY(session_palette(page->call->session, state, &palette));
 	for (const struct pivot_node *child = page->parent.node->first_child; child;
 	     child = child->next_sibling, ++*total) {
@@ -114,13 +147,9 @@ static struct error *put_ios(const struct page *page, int64_t *total)
 {
 	const struct call *call = page->call;
 	const struct plan *plan = &page->pivot->plan;
-	AUTO(predicate_free) struct predicate *condition = NULL;
-	struct selection selection = call->state->picked;
 	const struct listing *listing;
-	TRY(row_condition(call->session->dataset, page->pivot, &page->parent, &condition));
-	selection.subset = condition;
-	TRY(session_listing(call->session, &selection, &call->state->arrangement, plan,
-			    page->range.first + page->range.count, &listing));
+	TRY(rows_beneath(call, page->pivot, &page->parent, page->range.first + page->range.count,
+			 &listing));
 	AUTO_FREE struct cell *cells = calloc(plan->shown_count, sizeof(*cells));
 	if (!cells)
 		return error_no_memory();
@@ -128,16 +157,13 @@ static struct error *put_ios(const struct page *page, int64_t *total)
 	for (int64_t i = page->range.first;
 	     i < MIN(page->range.first + page->range.count, (int64_t)listing->count); i++) {
 		struct listed_io io = listing_row(listing, i, cells);
-		char label[128];
-		snprintf(label, sizeof(label), "%s %" PRId64 ": %.20s at %s",
-			 id_column(plan->table)->field.title, io.io_id,
-			 io.io_type ? io.io_type : "[unknown]",
-			 human_number(integer_cell(io.time_ns), UNIT_INSTANT).text);
+		bool has_links;
+		TRY(may_have_links(call, io.io_id, &has_links));
 		fprintf(call->body, "%s{\"id\":\"-%" PRId64 "\"", i > page->range.first ? "," : "",
 			io.io_id);
-		put_shown(call->body, ",", "label", label);
+		put_row_label(call->body, plan->table, io);
 		put_cells(call->body, plan, cells);
-		fputs("}", call->body);
+		fputs(has_links ? ",\"contains\":\"links\"}" : "}", call->body);
 	}
 	return NULL;
 }
@@ -147,28 +173,14 @@ struct error *answer_rows(const struct call *call)
 	struct page page = { call };
 	TRY(read_page_range(call->exchange, &page.range));
 	TRY(table_pivot(call, *page.range.parent ? ALL_LEVELS : FIRST_LEVEL, &page.pivot));
-	page.parent = find_row(page.pivot, (const char *[]){ page.range.parent });
+	page.parent = find_row(page.pivot, page.range.parent, NULL, NULL);
 	int64_t total = 0;
 	fputs("{\"rows\":[", call->body);
-	if (page.parent.node && !pivot_is_empty(page.pivot))
+	if (page.parent.node && page.parent.io_id)
+		TRY(put_linked_rows(call, page.parent.io_id, page.range, &total));
+	else if (page.parent.node && !pivot_is_empty(page.pivot))
 		TRY(page.parent.node->first_child ? put_groups(&page, &total) :
 						    put_ios(&page, &total));
 	end_page(call->body, total);
-	return NULL;
-}
-
-struct error *answer_condition(const struct call *call)
-{
-	const struct pivot *pivot;
-	AUTO(predicate_free) struct predicate *condition = NULL;
-	TRY(table_pivot(call, ALL_LEVELS, &pivot));
-	TRY(rows_condition(call->session->dataset, pivot, exchange_text(call->exchange, "select"),
-			   &condition));
-	if (!condition)
-		return error_usage("select some rows first");
-	AUTO_FREE char *sql = NULL;
-	TRY(predicate_print(pivot->plan.table, condition, &sql));
-	put_exact(call->body, "{", "condition", sql);
-	fputs("}", call->body);
 	return NULL;
 }

@@ -1,5 +1,6 @@
 #include "web/session.h"
 
+#include "base/text.h"
 #include "query/command_line.h"
 
 /* Each listing scans the trace, so it is made long enough for much scrolling. */
@@ -25,7 +26,7 @@ static void forget_pivot(struct session *session, struct kept_pivot *kept)
 static void forget_drawing(struct session *session)
 {
 	free(TAKE(session->drawn.command));
-	predicate_free(TAKE(session->drawn.highlight));
+	drawing_free(&session->drawn.asked);
 	graphs_free(TAKE(session->drawn.graphs));
 	for (int series = 0; series < OTHER_SERIES; series++)
 		free(TAKE(session->drawn.labels[series]));
@@ -101,7 +102,8 @@ struct error *session_palette(struct session *session, const struct view_state *
 			      const struct palette **palette)
 {
 	const struct pivot *pivot;
-	TRY(session_pivot(session, &state->zoomed, &state->arrangement, FIRST_LEVEL, &pivot));
+	TRY(session_pivot(session, &state->zoomed[TABLE_DISK_IO],
+			  &state->arrangements[TABLE_DISK_IO], FIRST_LEVEL, &pivot));
 	struct kept_pivot *kept = &session->pivots[0];
 	*palette = &kept->palette;
 	if (kept->has_palette)
@@ -125,22 +127,38 @@ struct error *session_listing(struct session *session, const struct selection *s
 		return NULL;
 	forget_listing(session);
 	TRY(listing_make(session->dataset, selection, plan,
-			 &(struct listing_options){ MAX(4 * count, MIN_LISTED) },
+			 &(struct listing_options){ MIN(MAX(4 * count, MIN_LISTED), MAX_ROWS) },
 			 &session->ios.listing));
 	TRY(predicate_copy(selection->subset, &session->ios.subset));
 	session->ios.command = TAKE(command);
 	return NULL;
 }
 
-struct error *session_draw(struct session *session, const struct view_state *state,
-			   const struct predicate *highlight, int width, bool takes_any)
+static bool is_drawn(const struct session *session, const char *command,
+		     const struct drawing *drawing, bool takes_any)
 {
-	AUTO_FREE char *command = NULL;
-	TRY(command_line("plot", session->path, &state->zoomed, &state->arrangement, &command));
-	if (session->drawn.command && strcmp(session->drawn.command, command) == 0 &&
-	    session->drawn.width == width &&
-	    (takes_any ||
-	     (!session->drawn.is_stale && predicates_equal(session->drawn.highlight, highlight))))
+	const struct drawing *drawn = &session->drawn.asked;
+	if (!session->drawn.command || strcmp(session->drawn.command, command) != 0 ||
+	    drawn->width != drawing->width || drawn->max_lanes != drawing->max_lanes)
+		return false;
+	return takes_any ||
+	       (!session->drawn.is_stale && predicates_equal(drawn->lit_ios, drawing->lit_ios) &&
+		predicates_equal(drawn->lit_waits, drawing->lit_waits));
+}
+
+struct error *session_draw(struct session *session, const struct view_state *state,
+			   const struct drawing *drawing, bool takes_any)
+{
+	const struct selection *ios = &state->zoomed[TABLE_DISK_IO],
+			       *waits = &state->zoomed[TABLE_IO_WAIT];
+	AUTO_FREE char *of_ios = NULL;
+	AUTO_FREE char *of_waits = NULL;
+	TRY(command_line("plot", session->path, ios, &state->arrangements[TABLE_DISK_IO], &of_ios));
+	TRY(command_line("plot", session->path, waits, NULL, &of_waits));
+	AUTO_FREE char *command = text_format("%s; %s", of_ios, of_waits);
+	if (!command)
+		return error_no_memory();
+	if (is_drawn(session, command, drawing, takes_any))
 		return NULL;
 	const struct palette *palette;
 	TRY(session_palette(session, state, &palette));
@@ -150,11 +168,15 @@ struct error *session_draw(struct session *session, const struct view_state *sta
 		    !(session->drawn.labels[series] = strdup(palette->labels[series])))
 			return error_no_memory();
 	}
-	TRY(palette_graphs(palette, session->dataset, &state->zoomed, highlight, width,
+	struct graph_request request = { ios, .highlight = drawing->lit_ios,
+					 .lanes = { drawing->max_lanes ? waits : NULL,
+						    drawing->lit_waits, drawing->max_lanes } };
+	TRY(palette_graphs(palette, session->dataset, request, drawing->width,
 			   &session->drawn.graphs));
-	TRY(predicate_copy(highlight, &session->drawn.highlight));
+	session->drawn.asked = (struct drawing){ drawing->width, drawing->max_lanes };
+	TRY(predicate_copy(drawing->lit_ios, &session->drawn.asked.lit_ios));
+	TRY(predicate_copy(drawing->lit_waits, &session->drawn.asked.lit_waits));
 	session->drawn.command = TAKE(command);
-	session->drawn.width = width;
 	session->drawn.is_stale = false;
 	return NULL;
 }

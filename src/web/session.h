@@ -14,6 +14,19 @@ struct kept_pivot {
 	bool has_palette;
 };
 
+/* How the graphs are drawn, beside what the state says. */
+struct drawing {
+	int width;
+	size_t max_lanes;
+	struct predicate *lit_ios, *lit_waits; /* NULL lights all */
+};
+
+static inline void drawing_free(struct drawing *drawing)
+{
+	predicate_free(TAKE(drawing->lit_ios));
+	predicate_free(TAKE(drawing->lit_waits));
+}
+
 struct session {
 	const char *path, *base_path; /* the latter may be NULL */
 	struct dataset *dataset;      /* between session_resume() and session_pause() */
@@ -30,9 +43,8 @@ struct session {
 	} tab;
 	struct {
 		char *command;
-		int width;
-		struct predicate *highlight;
-		bool is_stale; /* still what the page shows, but the trace has changed */
+		struct drawing asked; /* it owns the predicates */
+		bool is_stale;	      /* still what the page shows, but the trace has changed */
 		struct graphs *graphs;
 		char *labels[OTHER_SERIES];
 	} drawn;
@@ -69,4 +81,4 @@ MUST_CHECK struct error *session_listing(struct session *session, const struct s
  * another page may have drawn last.
  */
 MUST_CHECK struct error *session_draw(struct session *session, const struct view_state *state,
-				      const struct predicate *highlight, int width, bool takes_any);
+				      const struct drawing *drawing, bool takes_any);

@@ -1,5 +1,6 @@
 /* Stacks and comparisons, answered in the same form as the table. */
 #include "analysis/call_tree.h"
+#include "analysis/change_rows.h"
 #include "analysis/compare.h"
 #include "analysis/flame_graph.h"
 #include "analysis/stack_views.h"
@@ -9,11 +10,16 @@
 #include "web/routes.h"
 #include "web/row_ids.h"
 
+#define LACKS_FOCUS "{\"lacksFocus\":true}"
+/* A comparison of so few rows begins open. */
+#define FEW_ROWS 60
+
 struct analysis {
 	const char *base; /* NULL unless it compares */
 	const struct selection *selection;
 	struct comparison_options options;
 	struct stack_layout layout;
+	const char *sort; /* of a comparison's rows */
 	bool is_flame;
 	char *command; /* that gives the same */
 	/* Once it has been run: */
@@ -21,6 +27,7 @@ struct analysis {
 	struct comparison *comparison;
 	struct profile *own_profile, *profile;
 	struct remarks notes;
+	bool lacks_focus; /* as after a zoom to where that frame did no I/O */
 };
 
 static const struct tab {
@@ -86,13 +93,19 @@ static struct error *read_stack_view(const struct reader *reader, const char *na
 	return read_amount(reader, "fold-pct", true, &rules->fold_percent);
 }
 
+static bool shows_diff(const struct exchange *exchange)
+{
+	const char *tab = exchange_text(exchange, "tab");
+	return tab && strcmp(tab, "diff") == 0;
+}
+
 /* The analysis refers to the exchange's text. */
 static struct error *analysis_read(const struct call *call, struct analysis *analysis)
 {
 	const struct exchange *exchange = call->exchange;
 	const char *base = call->session->base_path;
 	const char *tab = exchange_text(exchange, "tab");
-	bool is_diff = tab && strcmp(tab, "diff") == 0,
+	bool is_diff = shows_diff(exchange),
 	     compares = is_diff || exchange_text(exchange, "compare");
 	if (compares && !base)
 		return error_usage(
@@ -107,10 +120,16 @@ static struct error *analysis_read(const struct call *call, struct analysis *ana
 	put_shell_path(command.file, call->session->path);
 
 	struct comparison_options *options = &analysis->options;
-	options->profile.metric = read_text(&reader, "metric", "metric");
+	options->profile.metric = exchange_text(exchange, "metric");
+	if (!is_diff)
+		TRY(choose_visible_metric(call->session->dataset, analysis->selection,
+					  &options->profile.metric));
+	if (options->profile.metric)
+		put_shell_option(command.file, "metric", options->profile.metric);
 	if (is_diff) {
 		options->profile.by = read_text(&reader, "match", "by");
 		options->profile.rules.group = read_text(&reader, "rename", "group-pats");
+		analysis->sort = read_text(&reader, "rank", "sort");
 	} else {
 		TRY(read_stack_view(&reader, tab ? tab : "", analysis));
 	}
@@ -145,7 +164,11 @@ static struct error *analysis_run(struct analysis *analysis, struct dataset *dat
 		analysis->profile = analysis->own_profile;
 		TRY(frames_note_unused_rules(&analysis->profile->frames, &analysis->notes));
 	}
-	if (analysis->layout.view == VIEW_CALL_TREE && analysis->layout.focus)
+	bool has_focus = false;
+	if (analysis->layout.focus)
+		TRY(profile_has_name(analysis->profile, analysis->layout.focus, &has_focus));
+	analysis->lacks_focus = analysis->layout.focus && !has_focus;
+	if (analysis->layout.view == VIEW_CALL_TREE && has_focus)
 		TRY(profile_focus(analysis->profile, analysis->layout.focus, false));
 	return NULL;
 }
@@ -157,7 +180,8 @@ static struct error *analysis_emit(const struct analysis *analysis, bool for_peo
 	layout.for_people = for_people;
 	if (analysis->options.by_stack)
 		return profile_emit(analysis->profile, &layout, sink);
-	return comparison_emit(analysis->comparison, &(struct change_layout){ for_people }, sink);
+	return comparison_emit(analysis->comparison,
+			       &(struct change_layout){ for_people, .sort = analysis->sort }, sink);
 }
 
 static void analysis_free(struct analysis *analysis)
@@ -180,7 +204,8 @@ static struct error *make_outline(const struct call *call)
 	session_forget_tab(session);
 	TRY(analysis_run(&analysis, session->dataset));
 	struct row_sink sink = outline_sink(&session->tab.outline);
-	TRY(analysis_emit(&analysis, true, &sink));
+	if (!analysis.lacks_focus)
+		TRY(analysis_emit(&analysis, true, &sink));
 	session->tab.command = TAKE(analysis.command);
 	session->tab.notes = TAKE_VALUE(analysis.notes, (struct remarks){ 0 });
 	return NULL;
@@ -201,6 +226,10 @@ struct error *answer_outline(const struct call *call)
 	TRY(make_outline(call));
 	const struct outline *outline = &call->session->tab.outline;
 	FILE *body = call->body;
+	if (!outline->fields.count) {
+		fputs(LACKS_FOCUS, body);
+		return NULL;
+	}
 	put_exact(body, "{", "command", call->session->tab.command);
 	put_remarks(body, "notes", &call->session->tab.notes);
 	vector_for_each(field, &outline->fields) {
@@ -226,6 +255,7 @@ struct error *answer_outline_rows(const struct call *call)
 	const struct outline *outline = &call->session->tab.outline;
 	size_t first, end;
 	int64_t total = 0;
+	bool opens_all = shows_diff(call->exchange) && outline->rows.count <= FEW_ROWS;
 	outline_find_children(outline, range.parent, &first, &end);
 	fputs("{\"rows\":[", call->body);
 	for (size_t at = first; at < end; at = outline->rows.items[at].end, total++) {
@@ -241,7 +271,7 @@ struct error *answer_outline_rows(const struct call *call)
 		bool is_alone = at == first && row->end == end;
 		if (row->end > at + 1)
 			fprintf(call->body, ",\"contains\":\"groups\",\"opens\":%s",
-				is_alone || !row->is_name ? "true" : "false");
+				is_alone || !row->is_name || opens_all ? "true" : "false");
 		fputs("}", call->body);
 	}
 	end_page(call->body, total);
@@ -258,6 +288,10 @@ struct error *answer_flame(const struct call *call)
 	if (!analysis.is_flame)
 		return error_usage("that tab has no flame graph");
 	TRY(analysis_run(&analysis, call->session->dataset));
+	if (analysis.lacks_focus) {
+		fputs(LACKS_FOCUS, call->body);
+		return NULL;
+	}
 	TRY(profile_draw_flames(analysis.profile, width, NULL, &picture));
 	put_exact(call->body, "{", "command", analysis.command);
 	put_remarks(call->body, "notes", &analysis.notes);

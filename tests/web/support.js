@@ -3,13 +3,21 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 export function run(program, ...words) {
 	return execFileSync(program, words, { encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 28 });
 }
 
+export const inFirefox = process.env.BROWSER === "firefox";
+
 export function launchBrowser() {
+	if (inFirefox)
+		return firefox.launch({
+			channel: "moz-firefox",
+			executablePath: process.env.FIREFOX ?? run("sh", "-c", "command -v firefox-esr").trim(),
+			firefoxUserPrefs: { "dom.events.testing.asyncClipboard": true },
+		});
 	return chromium.launch({
 		executablePath: process.env.CHROMIUM ?? run("sh", "-c", "command -v chromium").trim(),
 		args: ["--disable-gpu", "--disable-quic"],

@@ -1,87 +1,12 @@
 // The page, used as a person would. Figures are compared with the command line's, or with plain SQL.
 import assert from "node:assert/strict";
-import { copyFileSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, renameSync } from "node:fs";
 import { resolve } from "node:path";
-import { after, before, test } from "node:test";
-import { commandTable, drag, launchBrowser, run, settle, shownTable, spot, startViewer } from "./support.js";
+import { test } from "node:test";
+import { choose, click, clipboard, expectCommandAgrees, figure, header, importRows, importStacks, onPage, open, parameter, press, row, sql, type, viewing } from "./steps.js";
+import { drag, run, settle, shownTable, spot } from "./support.js";
 
 const HOSTILE = "<script>window.ran=1</script><img src=x onerror=\"window.ran=1\">'$(touch ran)`touch ran`!]]>";
-
-let browser;
-before(async () => {
-	browser = await launchBrowser();
-	run("make-random-trace", "t.db", "6000", "40");
-});
-after(() => browser.close());
-
-const sql = (query, trace = "t.db") => run("sqlite3", "-readonly", trace, query).trim();
-const figure = (text) => text.replaceAll(",", "");
-const row = (page, label) => page.locator("#rows .row", { has: page.getByText(label, { exact: true }) }).first();
-const header = (page, title) => page.locator("#head").getByRole("button", { name: new RegExp(`^[↑↓ ]*${title}$`) });
-const parameter = (page, name) => new URL(page.url()).searchParams.get(name);
-
-async function click(page, name, role = "button") {
-	await page.getByRole(role, { name, exact: true }).last().click();
-	await settle(page);
-}
-
-async function open(page, label) {
-	await row(page, label).locator(".twist").click();
-	await settle(page);
-}
-
-async function choose(page, label, modifiers = []) {
-	await row(page, label).locator(".label").click({ modifiers });
-	await settle(page);
-}
-
-async function type(page, text) {
-	await page.locator("dialog input").fill(text);
-	await page.keyboard.press("Enter");
-	await settle(page);
-}
-
-async function expectCommandAgrees(page, depth = 0) {
-	const shown = (await shownTable(page)).slice(1);
-	assert.ok(shown.length > 1);
-	assert.deepEqual(shown, await commandTable(page, depth));
-}
-
-function importRows(trace, rows) {
-	const quoted = rows.map((cells) => cells.map((cell) => `"${String(cell).replaceAll('"', '""')}"`).join());
-	const titles = "io_id,process_name,pid,io_type,path,size_bytes,disk,min_offset_bytes,init_time_s,complete_time_s";
-	writeFileSync("rows.csv", [titles, ...quoted].join("\n"));
-	run("ioledger", "import", "rows.csv", "-o", trace, "--force");
-}
-
-// Any script error, and any request to another place, fails the test.
-async function onPage(address, use) {
-	const context = await browser.newContext({ viewport: { width: 1400, height: 1400 }, permissions: ["clipboard-read", "clipboard-write"] });
-	const page = await context.newPage();
-	const problems = [];
-	page.on("pageerror", (error) => problems.push(error));
-	page.on("console", (message) => message.text().includes("Content Security") && problems.push(message.text()));
-	page.on("request", (request) => new URL(request.url()).host === new URL(address).host || problems.push(request.url()));
-	try {
-		await page.goto(address);
-		await use(page);
-	} finally {
-		await context.close();
-	}
-	assert.deepEqual(problems, []);
-}
-
-async function viewing(words, use) {
-	const viewer = await startViewer(...words);
-	try {
-		await onPage(viewer.address, async (page) => {
-			await settle(page);
-			await use(page, viewer);
-		});
-	} finally {
-		await viewer.stop();
-	}
-}
 
 test("dragging columns across the bar regroups, and back and reload keep the view", () =>
 	viewing(["t.db", "--by", "process_name", "--columns", "count,size,io_type,io_time:p99"], async (page) => {
@@ -108,7 +33,7 @@ test("dragging columns across the bar regroups, and back and reload keep the vie
 test("the table follows a zoom, a selected time and a box", () =>
 	viewing(["t.db", "--by", "disk"], async (page) => {
 		const total = async () => figure((await shownTable(page)).at(-1)[1]);
-		const between = (from, to) => `complete_time_ns >= round(${parameter(page, from)} * 1e9) AND complete_time_ns < round(${parameter(page, to)} * 1e9)`;
+		const between = (from, to) => `coalesce(complete_time_ns, 1e18) >= round(${parameter(page, from)} * 1e9) AND coalesce(init_time_ns, complete_time_ns) < round(${parameter(page, to)} * 1e9)`;
 		const endS = sql("SELECT value / 1e9 FROM trace_info WHERE key = 'duration_ns'");
 		assert.deepEqual(await page.locator("#axis .mark").allTextContents(), ["warm", "load"]);
 		await drag(page, await spot(page, "offset", 0.2), await spot(page, "offset", 0.6));
@@ -127,9 +52,11 @@ test("the table follows a zoom, a selected time and a box", () =>
 
 		await click(page, "Box");
 		await drag(page, await spot(page, "latency", 0.1, 0.02), await spot(page, "latency", 0.9, 0.3));
-		assert.match(parameter(page, "where"), /^disk IS 'sda' AND io_time_ns BETWEEN \d{6,} AND \d+$/);
-		assert.equal(await total(), sql(`SELECT count(*) FROM disk_io WHERE ${between("from", "to")} AND ${parameter(page, "where")}`));
+		assert.match(parameter(page, "box"), /^disk IS 'sda' AND io_time_ns BETWEEN \d{6,} AND \d+$/);
+		assert.equal(await total(), sql(`SELECT count(*) FROM disk_io WHERE ${between("from", "to")} AND ${parameter(page, "box")}`));
 		assert.notEqual(await total(), "0");
+		await click(page, "Whole trace");
+		assert.equal(await total(), "6000");
 	}));
 
 test("a tree opens down to single I/Os, which load as they are scrolled", () =>
@@ -154,7 +81,6 @@ test("a tree opens down to single I/Os, which load as they are scrolled", () =>
 
 test("copied rows and downloads are the command line's", () =>
 	viewing(["t.db", "--by", "process", "--type", "read"], async (page) => {
-		const clipboard = () => page.evaluate(() => navigator.clipboard.readText());
 		const command = await page.textContent("#command");
 		const [titles, ...lines] = run("bash", "-c", `${command} --format tsv`).trimEnd().split("\n");
 		await choose(page, "rsync (4100)");
@@ -162,12 +88,12 @@ test("copied rows and downloads are the command line's", () =>
 		await page.keyboard.press("Control+c");
 		await settle(page);
 		const wanted = ["rsync", "cc1"].map((name) => lines.find((line) => line.startsWith(name)));
-		assert.equal(await clipboard(), [titles, ...wanted, ""].join("\n"));
+		assert.equal(await clipboard(page), [titles, ...wanted, ""].join("\n"));
 
 		await open(page, "cc1 (6001)");
 		await page.getByText(/^I\/O \d+/).first().click();
 		await click(page, "Copy");
-		const [process, id, , size] = (await clipboard()).split("\n")[1].split("\t");
+		const [process, id, , size] = (await clipboard(page)).split("\n")[1].split("\t");
 		assert.equal(sql(`SELECT process, size_bytes FROM disk_io_part WHERE io_id = ${id} AND pid = 6001`), `${process}|${size}`);
 
 		for (const [item, line] of [
@@ -253,12 +179,6 @@ test("annotations and presets are saved for the command line, and the other way 
 
 test("the keyboard alone regroups, sorts, zooms, opens and selects", () =>
 	viewing(["t.db", "--by", "disk", "--columns", "count,io_type"], async (page) => {
-		const press = async (...keys) => {
-			for (const key of keys) {
-				await page.keyboard.press(key);
-				await settle(page);
-			}
-		};
 		const tabTo = async (selector) => {
 			for (let tabs = 0; !(await page.locator(`${selector}:focus`).count()); tabs++) {
 				assert.ok(tabs < 60, `${selector} cannot be reached`);
@@ -266,13 +186,11 @@ test("the keyboard alone regroups, sorts, zooms, opens and selects", () =>
 			}
 		};
 		await tabTo("#plots");
-		await press("+", "ArrowRight");
+		await press(page, "+", "ArrowRight");
 		assert.ok(parameter(page, "from") > 0.1);
-		await tabTo("[aria-label='Change Type']");
-		await press("Enter", "Enter", "Shift+Tab", "Enter");
+		await press(page, "t", "Tab", "End", "Enter", "Enter", "Tab", "ArrowRight", "ArrowRight", "Enter");
 		assert.deepEqual([parameter(page, "by"), parameter(page, "sort")], ["disk,io_type", "io_type"]);
-		await tabTo("#grid");
-		await press("ArrowRight", "ArrowDown", "Space");
+		await press(page, "Shift+Tab", "ArrowRight", "ArrowDown", "Space");
 		assert.equal(await page.textContent("[aria-selected=true] .label"), "flush");
 		assert.ok(await page.locator(".dim").count());
 	}));
@@ -345,15 +263,6 @@ test("a report opens offline, folds, and has the figures of its commands", async
 	});
 });
 
-function importStacks(trace, walCount) {
-	const rows = Array.from({ length: walCount + 10 }, (_, i) => {
-		const [name, path] = i < 10 ? ["compact", "/db/1.sst"] : ["wal", "/db/log"];
-		return `${i + 1},db,5,write,${path},4096,sda,${i},${i + 0.5},"db!main;db!${name};libc.so.6!write;kernel!submit_bio"`;
-	});
-	writeFileSync("rows.csv", ["io_id,process_name,pid,io_type,path,size_bytes,disk,init_time_s,complete_time_s,stack", ...rows].join("\n"));
-	run("ioledger", "import", "rows.csv", "-o", trace, "--force");
-}
-
 test("the three views of stacks and the flame graph follow the rules and the zoom", () => {
 	importStacks("stacks.db", 100);
 	return viewing(["stacks.db"], async (page) => {
@@ -392,21 +301,26 @@ test("the three views of stacks and the flame graph follow the rules and the zoo
 test("the viewer and the report show a diff", async () => {
 	importStacks("old.db", 40);
 	importStacks("new.db", 100);
-	const change = ["db", "/db/log", "160 KiB", "400 KiB", "240 KiB", "150.0%", "100.0%", "60"];
+	const change = ["/db/log", "160 KiB", "400 KiB", "240 KiB", "150.0%", "100.0%", "60"];
 	await viewing(["new.db", "--baseline", "old.db"], async (page) => {
 		await click(page, "Change from old.db");
-		await expectCommandAgrees(page);
-		assert.deepEqual((await shownTable(page))[1], change);
+		await expectCommandAgrees(page, 1);
+		assert.deepEqual((await shownTable(page)).slice(1, 3), [["db", "200 KiB", "440 KiB", "240 KiB", "120.0%", "100.0%", "60"], change]);
 		await click(page, "Copy");
 		assert.equal(await page.evaluate(() => navigator.clipboard.readText()), run("ioledger", "diff", "old.db", "new.db", "--format", "tsv"));
+		await header(page, "Change").click();
+		await settle(page);
+		await header(page, "Change").click();
+		await expectCommandAgrees(page, 1);
+		assert.deepEqual((await shownTable(page)).map(([label]) => label).slice(1), ["db", "/db/1.sst", "/db/log", "Total"]);
 		await click(page, "By Name");
 		await click(page, "Compare with the base");
 		await expectCommandAgrees(page);
-		assert.deepEqual((await shownTable(page)).find(([name]) => name === "db!wal").slice(1, 4), change.slice(2, 5));
+		assert.deepEqual((await shownTable(page)).find(([name]) => name === "db!wal").slice(1, 4), change.slice(1, 4));
 	});
 	run("ioledger", "report", "new.db", "--baseline", "old.db", "-o", "diff.html");
 	await onPage(`file://${resolve("diff.html")}`, async (page) => {
-		assert.deepEqual(await page.locator(".row").nth(1).locator("> *").allTextContents(), change);
+		assert.deepEqual(await page.locator(".row").nth(2).locator("> *").allTextContents(), change);
 		assert.match(await page.textContent('[data-frame="db!wal"] title'), /160 KiB to 400 KiB/);
 	});
 });
@@ -433,7 +347,7 @@ test("the table of calls pivots, opens and filters like that of disk I/O", async
 	});
 });
 
-test("waits and their stacks leave the table of disk I/O as it is, and add no tab", async () => {
+test("waits and their stacks leave the table of disk I/O as it is, and add no tab of stacks", async () => {
 	run("make-random-trace", "with-waits.db", "6000", "40", "waits");
 	await viewing(["with-waits.db"], async (page) => {
 		await expectCommandAgrees(page);
@@ -458,17 +372,5 @@ test("explain's findings head the page and the report, and lead to their table",
 	run("ioledger", "report", "t.db", "-o", "findings.html");
 	await onPage(`file://${resolve("findings.html")}`, async (page) => {
 		assert.deepEqual(await page.locator(".findings b").allTextContents(), headlines);
-	});
-});
-
-test("a finding about waits gives its command, since the page has no table of them", async () => {
-	run("make-random-trace", "waits.db", "20000", "20", "waits");
-	const findings = JSON.parse(run("ioledger", "explain", "waits.db", "--format", "json"));
-	const commands = findings.filter(({ victim }) => victim).map(({ command }) => `$ ${command}`);
-	assert.ok(commands.length > 0);
-	await viewing(["waits.db"], async (page) => {
-		await page.getByText(`${findings[0].headline} And`).click();
-		assert.deepEqual(await page.locator("#finding-list code").allTextContents(), commands);
-		assert.equal(await page.locator("#finding-list button").count(), findings.length - commands.length);
 	});
 });

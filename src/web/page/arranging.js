@@ -1,5 +1,5 @@
 // Changes to what the table groups by, shows and sorts by.
-import { change, get, getList, showsCalls } from "./state.js";
+import { change, get, getList, tableName } from "./state.js";
 
 /** @typedef {"levels" | "measures"} Side */
 /** @typedef {{side: Side, index: number}} Place */
@@ -7,8 +7,11 @@ import { change, get, getList, showsCalls } from "./state.js";
 /** @type {(spec: string) => string} */
 export const columnName = (spec) => spec.split(":")[0] ?? "";
 
+/** @type {(trace: Trace) => TableFacts | undefined} */
+export const factsOf = (trace) => trace.tables.find(({ name }) => name === tableName());
+
 /** @type {(trace: Trace) => Column[]} */
-export const columnsOf = (trace) => (showsCalls() ? trace.callColumns : trace.columns);
+export const columnsOf = (trace) => factsOf(trace)?.columns ?? [];
 
 /** @type {(table: Table) => Record<Side, string[]>} */
 export const specsOf = (table) => ({
@@ -62,10 +65,23 @@ export function moveColumn(trace, table, from, to) {
 }
 
 /**
+ * The sort stays with its column.
+ * @param {Table} table
+ * @param {number} index among the measures
+ * @param {string} aggregate
+ */
+export function setAggregate(table, index, aggregate) {
+	const specs = specsOf(table);
+	const { spec = "", sort = null } = table.measures[index] ?? {};
+	specs.measures[index] = `${columnName(spec)}:${aggregate}`;
+	arrange(table, specs, sort ? { sort: `${sort === "descending" ? "-" : ""}${specs.measures[index]}` } : {});
+}
+
+/**
  * @param {Heading} heading
  * @param {Side} side
  */
 export function sortBy({ spec, sort, isText }, side) {
 	const descends = sort ? sort === "ascending" : side === "measures" && !isText;
-	change({ sort: descends ? `-${spec}` : spec });
+	change({ [get("tab") ? "rank" : "sort"]: descends ? `-${spec}` : spec });
 }

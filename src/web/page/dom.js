@@ -63,8 +63,36 @@ export function definitions(lines) {
 	return list;
 }
 
+/** @type {(parent: Element) => HTMLElement[]} */
+const controlsOf = (parent) => [...parent.querySelectorAll("[data-key]:not(:disabled)")].filter((control) => control instanceof HTMLElement);
+
 /**
- * Keeps the keyboard's place when controls are made anew. They are matched by data-key.
+ * @param {HTMLElement[]} controls
+ * @param {HTMLElement | undefined} stop
+ */
+function setTabStop(controls, stop) {
+	for (const control of controls) control.tabIndex = control === stop ? 0 : -1;
+}
+
+/** @type {(this: HTMLElement, event: KeyboardEvent) => void} */
+function moveAmongControls(event) {
+	const controls = controlsOf(this);
+	const at = controls.findIndex((control) => control === event.target);
+	const to = { ArrowLeft: at - 1, ArrowRight: (at + 1) % controls.length, Home: 0, End: -1 }[event.key];
+	if (to === undefined || event.altKey) return;
+	event.preventDefault();
+	setTabStop(controls, controls.at(to));
+	controls.at(to)?.focus();
+}
+
+/** The keyboard goes here when the control that had it is gone. */
+export function focusTable() {
+	byId(byId("grid").hidden ? "flame" : "grid").focus({ preventScroll: true });
+}
+
+/**
+ * Fills a group that is one Tab stop, in which the arrow keys move. Its controls are matched by
+ * data-key, so that the keyboard keeps its place.
  * @param {HTMLElement} parent
  * @param {Node[]} children
  */
@@ -72,9 +100,12 @@ export function replaceControls(parent, children) {
 	const focused = document.activeElement;
 	const key = focused instanceof HTMLElement && parent.contains(focused) ? focused.dataset.key : null;
 	parent.replaceChildren(...children);
-	for (const control of parent.querySelectorAll("button")) {
-		if (key && control.dataset.key === key) control.focus({ preventScroll: true });
-	}
+	parent.addEventListener("keydown", moveAmongControls);
+	const controls = controlsOf(parent);
+	const same = controls.find((control) => control.dataset.key === key);
+	setTabStop(controls, same ?? controls.find((control) => control.ariaPressed === "true") ?? controls[0]);
+	if (same) same.focus({ preventScroll: true });
+	else if (key) focusTable();
 }
 
 /**

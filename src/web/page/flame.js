@@ -3,7 +3,7 @@ import { ask } from "./api.js";
 import { byId, parsePicture } from "./dom.js";
 import { afterContextClick } from "./popups.js";
 import { tableQuery } from "./state.js";
-import { focusOn, showFrameMenu } from "./tabs.js";
+import { focusAdvice, focusOn, showFrameMenu } from "./tabs.js";
 
 let drawnQuery = "";
 /** @type {Flame | null} */
@@ -18,7 +18,7 @@ export async function drawFlame() {
 	box.replaceChildren();
 	const flame = await /** @type {Promise<Flame>} */ (ask("flame", query));
 	[drawn, drawnQuery] = [flame, query];
-	box.replaceChildren(parsePicture(flame.picture));
+	box.replaceChildren(flame.lacksFocus ? focusAdvice() : parsePicture(flame.picture));
 	box.scrollTop = box.scrollHeight;
 	return flame;
 }

@@ -1,32 +1,44 @@
 // Shows the pictures that the server draws, and moves the range of time.
 import { ask, updater } from "./api.js";
-import { button, byId, clamp, make, parsePicture, replaceControls } from "./dom.js";
-import { asSeconds, change, get, getList, zoomedQuery } from "./state.js";
+import { byId, clamp, make, parsePicture, swatch } from "./dom.js";
+import { showMenu } from "./popups.js";
+import { asSeconds, change, get, getList, pickedQuery } from "./state.js";
 
 const FIRST_GRAPHS = ["offset", "utilization", "latency"];
 const SHORTEST_RANGE_NS = 1000;
 const NARROWEST = 320;
 const LARGEST = 4096;
+const ROOM_PER_LANE = 66;
 
+/** @type {Trace} */
+let trace;
 /** @type {Graphs | null} */
 let drawn = null;
 let drawnQuery = "";
+let followed = "";
 
 /** @type {() => Graphs | null} */
 export const drawnGraphs = () => drawn;
 
-/** @type {() => string | null} */
-export const drawnWidth = () => new URLSearchParams(drawnQuery).get("width");
+/** @type {(more: Changes) => string} */
+export function drawingQuery(more) {
+	const asked = new URLSearchParams(drawnQuery);
+	return pickedQuery({ width: asked.get("width"), lanes: asked.get("lanes"), ...more });
+}
 
-/** @type {() => string[]} */
-const shownKinds = () => (get("graphs") === "none" ? [] : get("graphs") ? getList("graphs") : FIRST_GRAPHS);
+/** @returns {string[]} */
+function shownKinds() {
+	const all = trace.graphs.map(({ name }) => name);
+	if (get("graphs")) return { all, none: [] }[get("graphs")] ?? getList("graphs");
+	return trace.tables.some(({ name, isEmpty }) => name === "io_wait" && !isEmpty) ? ["waits", ...FIRST_GRAPHS] : FIRST_GRAPHS;
+}
 
 /**
  * The left edge and the width of the time axis, within the sheet.
  * @returns {{left: number, width: number}}
  */
 export function timeScale() {
-	const area = byId("panels").querySelector(".area");
+	const area = byId("sheet").querySelector(".area");
 	return { left: Number(area?.getAttribute("x")), width: Number(area?.getAttribute("width")) };
 }
 
@@ -46,8 +58,22 @@ function showInstead(message) {
 	drawn = null;
 	byId("legend").replaceChildren();
 	byId("panels").replaceChildren(make("p", { class: "empty" }, message));
+	byId("lanes").replaceChildren();
 	byId("axis").replaceChildren();
 	showPicked();
+}
+
+/**
+ * When the user turns to a finding or to some rows, their disk comes into sight.
+ * @param {number} index
+ */
+function followDisk(index) {
+	const subject = ["finding", "table", "only", "select"].map(get).join();
+	if (subject === followed) return;
+	followed = subject;
+	const panel = byId("panels").querySelector(`[data-disk-index="${index}"]`)?.closest(".panel");
+	if (!panel || !["finding", "only", "select"].some(get)) return;
+	byId("plots").scrollTop = panel.getBoundingClientRect().top - byId("panels").getBoundingClientRect().top;
 }
 
 async function draw() {
@@ -55,29 +81,31 @@ async function draw() {
 	const kinds = shownKinds();
 	section.classList.toggle("bare", !kinds.length);
 	const room = section.clientHeight - (section.firstElementChild?.clientHeight ?? 0) - 2;
-	const query = zoomedQuery({
+	const query = pickedQuery({
 		graphs: kinds.join(),
 		select: get("select"),
-		pick_from: get("pick_from"),
-		pick_to: get("pick_to"),
 		width: String(clamp(byId("plots").clientWidth, NARROWEST, LARGEST)),
 		height: String(clamp(room, 0, LARGEST)),
+		lanes: kinds.includes("waits") ? String(clamp(Math.floor((room * (kinds.length > 1 ? 1 : 4)) / ROOM_PER_LANE), 2, 64)) : null,
 	});
 	if (query === drawnQuery || !kinds.length) return;
 	drawnQuery = "";
 	/** @type {Graphs} */
 	const graphs = await ask("graphs", query);
 	drawnQuery = query;
-	if (!graphs.diskConditions.length) return showInstead("There is no I/O to draw.");
+	const lanes = parsePicture(graphs.lanes);
+	if (!graphs.diskConditions.length && !lanes.querySelector(".lane")) return showInstead("There is no I/O to draw.");
 	drawn = graphs;
-	byId("legend").replaceChildren(parsePicture(graphs.legend));
+	byId("legend").replaceChildren(...graphs.legend.map(({ label, colour }) => make("span", { title: label }, ...swatch(colour), make("span", { class: "legend" }, label))));
+	byId("lanes").replaceChildren(lanes);
 	byId("panels").replaceChildren(parsePicture(graphs.panels));
 	byId("axis").replaceChildren(parsePicture(graphs.axis));
 	if (graphs.leftOutDisks) {
-		const advice = `Disks with fewer I/Os, and no graphs: ${graphs.leftOutDisks}. Filter to one to see it.`;
+		const advice = `Disks with fewer I/Os, and no graphs: ${graphs.leftOutDisks}. Select one's row, or filter to it, to see it.`;
 		byId("panels").append(make("p", { class: "empty" }, advice));
 	}
 	showPicked();
+	followDisk(graphs.leadingDisk);
 }
 
 export const updateGraphs = updater(draw, () => showInstead("The graphs could not be drawn."));
@@ -118,7 +146,7 @@ export function moveRange(factor, pivot = 0.5, shift = 0) {
 	return zoomTo(from, from + span * factor);
 }
 
-const WHOLE_TRACE = { from: null, to: null, pick_from: null, pick_to: null };
+const WHOLE_TRACE = { from: null, to: null, pick_from: null, pick_to: null, box: null };
 
 /** @type {Record<string, () => Changes>} */
 const KEYS = {
@@ -132,35 +160,27 @@ const KEYS = {
 	Enter: () => (drawn?.pickedNs ? zoomTo(...drawn.pickedNs) : {}),
 };
 
-/** @param {Trace} trace */
-export function showGraphControls(trace) {
-	const kinds = get("graphs") === "all" ? trace.graphs.map(({ name }) => name) : shownKinds();
-	const toggles = trace.graphs.map(({ name, title }) => {
+export function showGraphControls() {
+	const isWhole = !get("from") && !get("to");
+	for (const [id, isNeedless] of Object.entries({ "zoom-out": isWhole, "zoom-reset": isWhole && !get("box") })) {
+		if (isNeedless && document.activeElement === byId(id)) byId("plots").focus();
+		byId(id).toggleAttribute("disabled", isNeedless);
+	}
+}
+
+function showKindMenu() {
+	const kinds = shownKinds();
+	const items = trace.graphs.map(({ name, title }) => {
 		const next = trace.graphs.map((graph) => graph.name).filter((other) => kinds.includes(other) !== (other === name));
-		return button(title, () => change({ graphs: next.join() || "none" }), { "aria-pressed": kinds.includes(name), "data-key": name });
+		return { label: title, isChecked: kinds.includes(name), isToggle: true, act: () => change({ graphs: next.join() || "none" }) };
 	});
-	replaceControls(byId("kinds"), toggles);
-	for (const id of ["zoom-out", "zoom-reset"]) byId(id).toggleAttribute("disabled", !get("from") && !get("to"));
+	showMenu(byId("kinds").getBoundingClientRect(), [...items, null, { label: "All", act: () => change({ graphs: "all" }) }, { label: "None", act: () => change({ graphs: "none" }) }]);
 }
 
-function startDivider() {
-	const divider = byId("divider");
-	/** @param {number} percent */
-	const setHeight = (percent) => {
-		divider.ariaValueNow = String(Math.round(clamp(percent, 20, 80)));
-		byId("graphs").style.height = `${divider.ariaValueNow}%`;
-	};
-	divider.addEventListener("pointerdown", (event) => divider.setPointerCapture(event.pointerId));
-	divider.addEventListener("pointermove", (event) => {
-		if (divider.hasPointerCapture(event.pointerId))
-			setHeight((100 * (event.clientY - byId("graphs").offsetTop)) / document.body.clientHeight);
-	});
-	divider.addEventListener("keydown", ({ key }) => {
-		if (key === "ArrowUp" || key === "ArrowDown") setHeight(Number(divider.ariaValueNow) + (key === "ArrowUp" ? -5 : 5));
-	});
-}
-
-export function startGraphs() {
+/** @param {Trace} opened */
+export function startGraphs(opened) {
+	trace = opened;
+	byId("kinds").addEventListener("click", showKindMenu);
 	byId("zoom-out").addEventListener("click", () => change(moveRange(3)));
 	byId("zoom-reset").addEventListener("click", () => change(WHOLE_TRACE));
 	byId("plots").addEventListener("keydown", (event) => {
@@ -169,7 +189,6 @@ export function startGraphs() {
 		event.preventDefault();
 		change(move());
 	});
-	startDivider();
 	let timer = 0;
 	new ResizeObserver(() => {
 		clearTimeout(timer);

@@ -1,6 +1,6 @@
 // The table's header. As in WPA, the columns left of the gold bar are the ones grouped by.
-import { arrange, columnName, columnsOf, moveColumn, sortBy, specsOf } from "./arranging.js";
-import { ask } from "./api.js";
+import { arrange, columnName, columnsOf, moveColumn, setAggregate, sortBy, specsOf } from "./arranging.js";
+import { ask, whileBusy } from "./api.js";
 import { button, byId, make, replaceControls } from "./dom.js";
 import { askForText, explain, hideTip, showMenu } from "./popups.js";
 import { change, get, pickedQuery } from "./state.js";
@@ -34,6 +34,8 @@ let trace;
 let shown = null;
 /** @type {Place | null} */
 let dragged = null;
+/** @type {{heading: Heading, side: Place["side"]}[]} */
+let sortable = [];
 
 /** @type {(spec: string) => Column | undefined} */
 const columnOf = (spec) => columnsOf(trace).find(({ name }) => name === columnName(spec));
@@ -57,7 +59,7 @@ function explanation({ spec, title, aggregate }) {
 function askForInterval() {
 	const words = { title: "Interval", advice: "A length of time, such as 1s or 50ms", verb: "Group", value: get("interval") };
 	askForText(words, async (interval) => {
-		await ask("table", pickedQuery({ interval }));
+		await whileBusy(ask("table", pickedQuery({ interval })));
 		change({ interval, open: null, select: null });
 	});
 }
@@ -81,11 +83,12 @@ function columnMenu(table, { spec, aggregate }, place) {
 	if (index + 1 < table[side].length) items.push(move("Move right", { side, index: index + 2 }));
 	items.push(move("Remove", null));
 	if (side === "levels" || isRatio) return items;
-	const choices = (columnOf(spec)?.isText ? TEXT_AGGREGATES : Object.keys(AGGREGATES)).map((word) => {
-		const specs = specsOf(table);
-		specs.measures[index] = `${columnName(spec)}:${word}`;
-		return { label: word, note: AGGREGATES[word], isChecked: word === aggregate, act: () => arrange(table, specs) };
-	});
+	const choices = (columnOf(spec)?.isText ? TEXT_AGGREGATES : Object.keys(AGGREGATES)).map((word) => ({
+		label: word,
+		note: AGGREGATES[word],
+		isChecked: word === aggregate,
+		act: () => setAggregate(table, index, word),
+	}));
 	return [...items, null, ...choices];
 }
 
@@ -96,10 +99,9 @@ function columnMenu(table, { spec, aggregate }, place) {
  * @returns {HTMLElement}
  */
 function makeColumn(table, heading, place) {
-	const key = columnName(heading.spec);
-	const title = button(heading.title, () => sortBy(heading, place.side), { class: "title", "data-key": heading.spec, draggable: true });
+	const title = button(heading.title, () => sortBy(heading, place.side), { class: "title", "data-key": `${place.side} ${place.index}`, draggable: true });
 	const openMenu = () => showMenu(more.getBoundingClientRect(), columnMenu(table, heading, place));
-	const more = button("", openMenu, { class: "more", "data-key": `more ${key}`, "aria-haspopup": "menu", "aria-label": `Change ${heading.title}` });
+	const more = button("", openMenu, { class: "more", "data-key": `more ${place.side} ${place.index}`, "aria-haspopup": "menu", "aria-label": `Change ${heading.title}` });
 	explain(title, () => explanation(heading));
 	const column = make(
 		"div",
@@ -140,41 +142,71 @@ function clearDropMarks() {
 function showColumnChooser() {
 	const table = shown;
 	if (!table) return;
-	const items = columnsOf(trace).map(({ name, title, meaning, isText, isRatio, onlyGroups }) => {
+	const items = columnsOf(trace).map(({ name, title, meaning, wpaTitle, unitSuffix, isLatency, isText, isRatio, onlyGroups }) => {
 		const specs = specsOf(table);
 		const side = (isText || onlyGroups) && !specs.levels.includes(name) ? "levels" : "measures";
 		const isShown = specs.measures.includes(name);
 		// A second copy is of use only with another aggregate.
 		specs[side].push(side === "measures" && isShown && !isRatio ? `${name}:${isText ? "distinct" : "p99"}` : name);
-		return { label: title, note: meaning, act: () => (side === "measures" && onlyGroups ? null : arrange(table, specs)) };
+		const keywords = `${name}${unitSuffix} ${wpaTitle ?? ""} ${isLatency ? "latency, response time" : ""}`;
+		return { label: title, note: meaning, keywords, act: () => (side === "measures" && onlyGroups ? null : arrange(table, specs)) };
 	});
 	showMenu(byId("add-column").getBoundingClientRect(), items);
+}
+
+/** @type {(title: string) => number} */
+function widthOf(title) {
+	const ruler = make("canvas").getContext("2d");
+	const { fontWeight, fontSize, fontFamily } = getComputedStyle(byId("head"));
+	if (!ruler) return 0;
+	ruler.font = `${fontWeight} ${fontSize} ${fontFamily}`;
+	return ruler.measureText(title).width;
 }
 
 /** @param {Table} table */
 function sizeColumns(table) {
 	hideTip();
-	const widths = table.measures.map(({ spec, title, isText }) => (isText ? (columnName(spec) === "path" ? 360 : 200) : Math.max(96, 44 + 8 * title.length)));
-	const labelWidth = Math.max(get("tab") === "diff" ? 160 : 300, 40 + table.levels.reduce((sum, { title }) => sum + 40 + 8 * title.length, 60));
+	const widths = table.measures.map(({ spec, title, isText }) => (isText ? (columnName(spec) === "path" ? 360 : 200) : Math.max(90, Math.ceil(widthOf(`↓ ${title}`)) + 28)));
+	// It stays put while the figures scroll, so it must leave them room.
+	const labelWidth = `min(${Math.max(300, table.levels.reduce((sum, { title }) => sum + 34 + Math.ceil(widthOf(`↓ ${title}`)), 44))}px, 45vw)`;
 	const { style } = byId("grid");
-	style.setProperty("--columns", `minmax(${labelWidth}px, 1fr) ${widths.map((width) => `${width}px`).join(" ")}`);
-	style.setProperty("--least-width", `${widths.reduce((sum, width) => sum + width, labelWidth)}px`);
+	style.setProperty("--columns", `minmax(${labelWidth}, 1fr) ${widths.map((width) => `${width}px`).join(" ")}`);
+	style.setProperty("--least-width", `calc(${labelWidth} + ${widths.reduce((sum, width) => sum + width, 0)}px)`);
 }
 
 /**
- * For the tabs whose columns cannot be moved.
+ * A comparison is by the size of the change until a column is chosen.
+ * @type {(heading: Heading, index: number) => Heading}
+ */
+function withRank(heading, index) {
+	const spec = index ? heading.spec : "name";
+	return { ...heading, spec, sort: get("rank") === spec ? "ascending" : get("rank") === `-${spec}` ? "descending" : null };
+}
+
+/**
+ * For the tabs whose columns cannot be moved. Those of a comparison sort it.
  * @param {Trace} opened
  * @param {Table} table
  */
 export function showFixedHeader(opened, table) {
 	trace = opened;
 	sizeColumns(table);
-	const cells = [...table.levels, ...table.measures].map(({ spec, title, isText }) => {
-		const words = make("span", { class: "fixed", tabindex: 0 }, title);
-		explain(words, () => [`${FIGURE_MEANINGS[spec] ?? columnOf(spec)?.meaning ?? title}.`]);
-		return make("div", { role: "columnheader", class: isText ? "text" : null }, words);
+	const sorts = get("tab") === "diff";
+	const headings = [...table.levels, ...table.measures].map((heading, index) => (sorts ? withRank(heading, index) : heading));
+	sortable = sorts ? headings.map((heading) => ({ heading, side: "measures" })) : [];
+	const cells = headings.map((heading, index) => {
+		const { spec, title, isText, sort } = heading;
+		const words = sorts ? button(title, () => sortBy(heading, "measures"), { class: "title" }) : make("span", { class: "title" }, title);
+		words.dataset.key = spec;
+		explain(words, () => [`${(sorts && !index ? null : FIGURE_MEANINGS[spec]) ?? title}.`]);
+		return make("div", { role: "columnheader", class: isText ? "text" : null, "aria-sort": sort }, make("div", { class: "column fixed", "data-sort": sort }, words));
 	});
-	byId("head").replaceChildren(...cells);
+	replaceControls(byId("head"), cells);
+}
+
+export function showSortMenu() {
+	const items = sortable.map(({ heading, side }) => ({ label: heading.title, note: heading.sort, act: () => sortBy(heading, side) }));
+	if (items.length && !byId("grid").hidden) showMenu(new DOMRect(byId("head").getBoundingClientRect().x + 8, byId("head").getBoundingClientRect().bottom), items);
 }
 
 /**
@@ -184,9 +216,10 @@ export function showFixedHeader(opened, table) {
 export function showHeader(opened, table) {
 	trace = opened;
 	shown = table;
+	sortable = /** @type {const} */ (["measures", "levels"]).flatMap((side) => table[side].map((heading) => ({ heading, side })));
 	sizeColumns(table);
 	const levels = table.levels.map((heading, index) => makeColumn(table, heading, { side: "levels", index }));
-	const advice = make("span", { class: "note" }, levels.length ? "Group by" : "Drag a column here to group by it");
+	const advice = make("span", { class: "note" }, levels.length ? "By" : "Drag a column here to group by it");
 	const measures = table.measures.map((heading, index) =>
 		make("div", { role: "columnheader", class: heading.isText ? "text" : null, "aria-sort": heading.sort }, makeColumn(table, heading, { side: "measures", index })),
 	);

@@ -1,9 +1,9 @@
 // The pointer over the graphs: hovering, dragging and the wheel.
-import { ask, latestOnly } from "./api.js";
+import { ask, latestOnly, whileBusy } from "./api.js";
 import { button, byId, clamp, definitions, make, replaceControls } from "./dom.js";
-import { drawnGraphs, drawnWidth, moveRange, timeScale, zoomTo } from "./graphs.js";
+import { drawingQuery, drawnGraphs, moveRange, timeScale, zoomTo } from "./graphs.js";
 import { explain, hideTip, showTip } from "./popups.js";
-import { asSeconds, change, getAll, showsCalls, zoomedQuery } from "./state.js";
+import { asSeconds, change, get, getAll, goTo } from "./state.js";
 
 const REACH_PIXELS = 5;
 const SHORTEST_DRAG = 4;
@@ -48,30 +48,51 @@ function valueAt(area, clientY) {
 	const { bottom, height } = area.getBoundingClientRect();
 	const share = (bottom - clientY) / height;
 	const [low, high] = [Number(area.dataset.low), Number(area.dataset.high)];
+	if (area.dataset.graph === "waits") return Math.floor(low * (1 - share));
 	return Math.round(area.dataset.graph === "latency" && low ? low * (high / low) ** share : low + share * (high - low));
 }
 
 /** @type {(area: SVGElement) => string | undefined} */
 const boxedColumn = (area) => ({ offset: "min_offset_bytes", latency: "io_time_ns" })[area.dataset.graph ?? ""];
 
+/**
+ * @param {SVGElement} area
+ * @param {PointerEvent} event
+ * @returns {Promise<Section[]>}
+ */
+async function sectionsAt(area, { clientX, clientY }) {
+	const reach = area.dataset.graph === "waits" ? 0 : REACH_PIXELS;
+	const query = drawingQuery({
+		graph: area.dataset.graph ?? null,
+		disk_index: area.dataset.diskIndex ?? null,
+		from_ns: String(timeAt(clientX - REACH_PIXELS)),
+		to_ns: String(timeAt(clientX + REACH_PIXELS)),
+		low: String(valueAt(area, clientY + reach)),
+		high: String(valueAt(area, clientY - reach)),
+	});
+	return (await ask("hover", query).catch(() => null)) ?? [];
+}
+
+/**
+ * A click ends a selection of time, or else goes to the I/O or the wait that the tip names.
+ * @param {SVGElement} area
+ * @param {PointerEvent} event
+ */
+async function click(area, event) {
+	if (get("pick_from")) return change({ pick_from: null, pick_to: null });
+	const { table, id } = (await sectionsAt(area, event)).at(-1) ?? {};
+	if (table && id) goTo({ table, id });
+}
+
 const describeSpot = latestOnly(async () => {
 	await new Promise((resume) => setTimeout(resume, HOVER_DELAY_MS));
 	const event = hovering;
 	const area = event && areaOf(event);
 	if (!event || !area?.isConnected || document.body.ariaBusy === "true") return hideTip();
-	const query = zoomedQuery({
-		width: drawnWidth(),
-		graph: area.dataset.graph ?? null,
-		disk_index: area.dataset.diskIndex ?? null,
-		from_ns: String(timeAt(event.clientX - REACH_PIXELS)),
-		to_ns: String(timeAt(event.clientX + REACH_PIXELS)),
-		low: String(valueAt(area, event.clientY + REACH_PIXELS)),
-		high: String(valueAt(area, event.clientY - REACH_PIXELS)),
-	});
-	/** @type {{title: string, lines: Line[]}[]} */
-	const sections = (await ask("hover", query).catch(() => null)) ?? [];
+	const sections = await sectionsAt(area, event);
 	if (!hovering) return;
 	const content = sections.flatMap(({ title, lines }) => [make("b", {}, title), definitions(lines)]);
+	if (sections.at(-1)?.id) content.push(make("p", { class: "note" }, "Click to open it in the table."));
 	showTip(new DOMRect(hovering.clientX, hovering.clientY - 14, 0, 28), content);
 });
 
@@ -110,7 +131,7 @@ function finishDrag(end) {
 	if (!drag) return;
 	const { start, area, tool: used } = drag;
 	cancelDrag();
-	if (Math.abs(end.clientX - start.clientX) < SHORTEST_DRAG) return change({ pick_from: null, pick_to: null });
+	if (Math.abs(end.clientX - start.clientX) < SHORTEST_DRAG) return whileBusy(click(area, start));
 	const from = timeAt(Math.min(start.clientX, end.clientX));
 	const to = timeAt(Math.max(start.clientX, end.clientX));
 	if (used === "Select") return change({ pick_from: asSeconds(from), pick_to: asSeconds(to) });
@@ -119,7 +140,7 @@ function finishDrag(end) {
 	const high = valueAt(area, Math.min(start.clientY, end.clientY));
 	const disks = drawnGraphs()?.diskConditions ?? [];
 	const disk = disks.length > 1 ? `${disks[Number(area.dataset.diskIndex)]} AND ` : "";
-	change({ ...zoomTo(from, to), where: [...getAll("where"), `${disk}${boxedColumn(area)} BETWEEN ${low} AND ${high}`] });
+	change({ ...zoomTo(from, to), box: [...getAll("box"), `${disk}${boxedColumn(area)} BETWEEN ${low} AND ${high}`] });
 }
 
 function showTools() {
@@ -141,7 +162,7 @@ export function startPointer() {
 	sheet.addEventListener("pointerdown", (event) => {
 		const area = areaOf(event);
 		if (!area || event.button) return;
-		drag = { start: event, area, tool: event.shiftKey ? "Select" : tool === "Box" && (showsCalls() || !boxedColumn(area)) ? "Zoom" : tool };
+		drag = { start: event, area, tool: event.shiftKey ? "Select" : tool === "Box" && !boxedColumn(area) ? "Zoom" : tool };
 		sheet.setPointerCapture(event.pointerId);
 		hover(null);
 	});
@@ -149,7 +170,11 @@ export function startPointer() {
 	sheet.addEventListener("pointerup", finishDrag);
 	sheet.addEventListener("pointercancel", cancelDrag);
 	sheet.addEventListener("pointerleave", () => hover(null));
-	addEventListener("keydown", ({ key }) => key === "Escape" && cancelDrag());
+	addEventListener("keydown", ({ key }) => {
+		if (key !== "Escape") return;
+		cancelDrag();
+		hover(null);
+	});
 	let lastTurn = -Infinity;
 	sheet.addEventListener("wheel", (event) => {
 		if (!event.ctrlKey && !event.metaKey) return;

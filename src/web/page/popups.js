@@ -1,8 +1,8 @@
 // Menus, dialogs, tips and toasts.
-import { messageOf, whileBusy } from "./api.js";
+import { ask, messageOf, whileBusy } from "./api.js";
 import { button, byId, clamp, make } from "./dom.js";
 
-/** @typedef {{label: string, note?: string | null, isChecked?: boolean, act: () => unknown} | null} MenuItem */
+/** @typedef {{label: string, note?: string | null, keywords?: string, isChecked?: boolean, isToggle?: boolean, act: () => unknown} | null} MenuItem */
 
 const TOAST_MS = 2500;
 const TOAST_MS_PER_CHARACTER = 40;
@@ -15,13 +15,18 @@ export function toast(message) {
 	toastTimer = setTimeout(() => byId("toast").replaceChildren(), TOAST_MS + TOAST_MS_PER_CHARACTER * message.length);
 }
 
+/** @param {unknown} failure */
+export function reportFailure(failure) {
+	toast(`That failed: ${messageOf(failure)}`);
+}
+
 /**
  * For an action whose failure leaves the view as it was.
  * @param {() => Promise<unknown>} act
  * @returns {() => Promise<unknown>}
  */
 export function reporting(act) {
-	return () => whileBusy(act()).catch((failure) => toast(`That failed: ${messageOf(failure)}`));
+	return () => whileBusy(act()).catch(reportFailure);
 }
 
 /**
@@ -78,6 +83,9 @@ function moveInMenu(menu, event) {
 	event.preventDefault();
 }
 
+/** @type {(text: string) => string} */
+const plain = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+
 /**
  * A null item is a dividing line. A long menu can be searched.
  * @param {DOMRect} spot
@@ -87,13 +95,13 @@ export function showMenu(spot, items) {
 	const opener = document.activeElement;
 	const menu = make("div", { class: "menu", role: "menu", popover: "auto" });
 	const finder = make("input", { type: "search", placeholder: "Find", "aria-label": "Find" });
-	if (items.length > 30) menu.append(finder);
+	if (items.some((item) => item?.keywords)) menu.append(finder);
 	for (const item of items) {
 		if (!item) {
 			menu.append(make("hr"));
 			continue;
 		}
-		const role = item.isChecked === undefined ? "menuitem" : "menuitemradio";
+		const role = item.isChecked === undefined ? "menuitem" : item.isToggle ? "menuitemcheckbox" : "menuitemradio";
 		const choose = () => {
 			menu.hidePopover();
 			item.act();
@@ -101,7 +109,7 @@ export function showMenu(spot, items) {
 		const entry = button(item.label, choose, { role, "aria-checked": item.isChecked, "aria-label": item.label, title: item.note });
 		if (item.note) entry.append(make("span", { class: "note" }, item.note));
 		finder.addEventListener("input", () => {
-			entry.hidden = !item.label.toLowerCase().includes(finder.value.toLowerCase());
+			entry.hidden = !plain(`${item.label} ${item.keywords ?? ""}`).includes(plain(finder.value));
 		});
 		menu.append(entry);
 	}
@@ -153,21 +161,39 @@ export function inform(title, content) {
 }
 
 /**
- * The dialog stays open, with the text in it, if `accept` fails.
- * @param {{title: string, advice: string, verb: string, value?: string}} words
+ * Makes a change. If that would lose something, the server asks first, and Enter declines.
+ * @template Answer
+ * @param {string} route
+ * @param {string} query
+ * @param {string} verb
+ * @returns {Promise<Answer | null>} null if the user declined
+ */
+export async function postConfirmed(route, query, verb) {
+	/** @type {Answer & {question?: string}} */
+	const answer = await whileBusy(ask(route, query, "POST"));
+	if (!answer.question) return answer;
+	const buttons = make("div", { class: "bar" }, button("Cancel", () => dialog.close(), { autofocus: "" }), button(verb, () => dialog.close("yes"), { class: "main" }));
+	const dialog = openDialog(answer.question, buttons);
+	await new Promise((resume) => dialog.addEventListener("close", resume));
+	return dialog.returnValue ? whileBusy(ask(route, `${query}&confirmed=1`, "POST")) : null;
+}
+
+/**
+ * The dialog takes no empty text. It stays open, with the text in it, if what it does fails.
+ * @param {{title: string, advice: string, verb: string, value?: string, other?: {label: string, act: () => Promise<unknown>}}} words
  * @param {(text: string) => Promise<unknown>} accept
  */
-export function askForText({ title, advice, verb, value }, accept) {
-	const input = make("input", { type: "text", value, spellcheck: false, autocomplete: "off" });
+export function askForText({ title, advice, verb, value, other }, accept) {
+	const input = make("input", { type: "text", value, required: "", spellcheck: false, autocomplete: "off" });
 	const problem = make("p", { role: "alert" });
-	const buttons = make("div", { class: "bar" }, button("Cancel", () => dialog.close()), make("button", { class: "main" }, verb));
+	/** @type {(work: Promise<unknown>) => Promise<void>} */
+	const finish = (work) => work.then(() => dialog.close(), (failure) => problem.replaceChildren(messageOf(failure)));
+	const others = other ? [button(other.label, () => finish(other.act())), make("span", { class: "spacer" })] : [];
+	const buttons = make("div", { class: "bar" }, ...others, button("Cancel", () => dialog.close()), make("button", { class: "main" }, verb));
 	const form = make("form", {}, make("label", {}, advice, input), problem, buttons);
 	form.addEventListener("submit", (event) => {
 		event.preventDefault();
-		whileBusy(accept(input.value)).then(
-			() => dialog.close(),
-			(failure) => problem.replaceChildren(messageOf(failure)),
-		);
+		finish(accept(input.value));
 	});
 	const dialog = openDialog(title, form);
 	input.select();

@@ -1,8 +1,8 @@
 // What can be done with the selected rows.
 import { ask, request } from "./api.js";
 import { button, byId, replaceControls } from "./dom.js";
-import { askForText, reporting, showMenu, toast } from "./popups.js";
-import { change, get, getAll, pickedQuery, showsCalls, tableQuery } from "./state.js";
+import { askForText, postConfirmed, reporting, showMenu, toast } from "./popups.js";
+import { change, get, getAll, pickedQuery, tableName, tableQuery } from "./state.js";
 
 /** @type {(more?: Changes) => string} */
 const selectedQuery = (more = {}) => pickedQuery({ select: get("select"), ...more });
@@ -11,17 +11,21 @@ const selectedQuery = (more = {}) => pickedQuery({ select: get("select"), ...mor
 async function filter(keeps) {
 	/** @type {{condition: string}} */
 	const { condition } = await ask("condition", selectedQuery());
-	change({ where: [...getAll("where"), keeps ? condition : `(${condition}) IS NOT TRUE`], select: null });
+	change({ where: [...getAll("where"), keeps ? condition : `(${condition}) IS NOT TRUE`], select: null, only: null });
+}
+
+/** @param {string} text "" removes the annotations */
+async function saveAnnotation(text) {
+	/** @type {{count: string} | null} */
+	const answer = await postConfirmed("annotate", selectedQuery({ text }), text ? "Replace" : "Remove");
+	if (!answer) return;
+	toast(text ? `I/Os annotated: ${answer.count}. Add the column Annotation to group by it.` : `Annotations removed: ${answer.count}.`);
+	dispatchEvent(new Event("tracechange"));
 }
 
 function annotate() {
-	const advice = "The text is saved in the trace, on each I/O of the selected rows. None clears it.";
-	askForText({ title: "Annotate", advice, verb: "Annotate" }, async (text) => {
-		/** @type {{count: string}} */
-		const { count } = await ask("annotate", selectedQuery({ text }), "POST");
-		toast(text ? `I/Os annotated: ${count}. Add the column Annotation to group by it.` : `Annotations cleared: ${count}.`);
-		dispatchEvent(new Event("tracechange"));
-	});
+	const advice = "The text is saved in the trace, on each I/O of the selected rows.";
+	askForText({ title: "Annotate", advice, verb: "Annotate", other: { label: "Remove their annotations…", act: () => saveAnnotation("") } }, saveAnnotation);
 }
 
 export const copyRows = reporting(async () => {
@@ -37,7 +41,7 @@ const ACTIONS = [
 	{ label: "Copy", act: copyRows },
 ];
 
-const possibleActions = () => ACTIONS.filter(({ act }) => (get("tab") ? act === copyRows : act !== annotate || !showsCalls()));
+const possibleActions = () => ACTIONS.filter(({ act }) => (get("tab") ? act === copyRows : act !== annotate || tableName() === "disk_io"));
 
 export function showRowActions() {
 	const buttons = possibleActions().map(({ label, act }) => button(label, act, { "data-key": label, disabled: get("select") || act === copyRows ? null : "" }));

@@ -1,14 +1,12 @@
 // The view's state is the query of the address, and nothing else.
 
-export const ARRANGING = ["by", "columns", "sort", "depth", "interval"];
-export const FILTERS = ["process", "pid", "path", "disk", "type", "cgroup", "thread", "tid", "container", "pod", "container-path", "where"];
-const TIMES = ["from", "to"];
-// These mean the same for calls as for disk I/O.
-const SHARED_FILTERS = ["process", "pid", "path", "disk", "cgroup", "thread", "tid", "container", "pod", "container-path"];
-const ZOOMED = [...ARRANGING, ...FILTERS, "search", ...TIMES];
-const PICKED = [...ZOOMED, "table", "pick_from", "pick_to"];
-const ANALYSING = ["tab", "metric", "compare", "per-base", "per-test", "match", "rename", "order", "focus"];
+export const ARRANGING = ["by", "columns", "sort", "depth", "interval", "ios"];
+const FILTERS = ["process", "pid", "path", "disk", "type", "cgroup", "thread", "tid", "container", "pod", "container-path", "reason", "culprit", "where", "search"];
+// Each table has its own. Those of a table that is not shown wait under its name, as in "file_io.by".
+const OF_A_TABLE = [...ARRANGING, ...FILTERS, "open", "select"];
+const ANALYSING = ["tab", "metric", "compare", "per-base", "per-test", "match", "rename", "rank", "order", "focus"];
 const STACK_RULES = ["group-pats", "fold-pats", "fold-pct", "inc-pats", "exc-pats"];
+const NOT_OF_ROWS = ["open", "select", "graphs", "finding"];
 
 let state = new URLSearchParams(location.search);
 let changed = () => {};
@@ -51,46 +49,63 @@ function withChanges(base, changes) {
  * @param {boolean} isStep
  */
 export function change(changes, isStep = true) {
+	const before = pickedQuery();
 	state = withChanges(state, changes);
+	// A run of rows is named by its ends, and would be other rows in another table.
+	if (get("select").includes("~") && pickedQuery() !== before && !("select" in changes)) state.delete("select");
 	const address = `?${state}`.replaceAll("%2C", ",").replaceAll("%3A", ":");
 	if (isStep && address !== location.search) history.pushState(null, "", address);
 	else history.replaceState(null, "", address);
 	changed();
 }
 
-/** @param {string} query of the view to begin anew with */
-export function resetState(query = "") {
+/**
+ * @param {string} query of the view to begin anew with
+ * @param {Changes} changes
+ */
+export function resetState(query = "", changes = {}) {
 	state = new URLSearchParams(query);
-	change({});
+	change(changes);
 }
 
-/** @type {() => boolean} */
-export const showsCalls = () => get("table") === "file_io";
+/** @type {() => string} */
+export const tableName = () => get("table") || "disk_io";
 
 /**
  * @param {string} table
- * @returns {Changes} that drop what holds for only one of the two tables
+ * @returns {Changes}
  */
 export function switchTable(table) {
-	const own = table === get("table") ? [] : [...ARRANGING, "type", "where", "open", "select"];
-	return { ...Object.fromEntries(own.map((name) => [name, null])), table };
+	/** @type {Changes} */
+	const changes = { table: table === "disk_io" ? null : table, only: null };
+	for (const name of table === tableName() ? [] : OF_A_TABLE) {
+		changes[`${tableName()}.${name}`] = getAll(name);
+		changes[name] = getAll(`${table}.${name}`);
+		changes[`${table}.${name}`] = null;
+	}
+	return changes;
 }
 
-/** @type {(names: string[], more: Changes) => string} */
-const queryOf = (names, more) =>
-	String(withChanges(new URLSearchParams(), { ...Object.fromEntries(names.map((name) => [name, getAll(name)])), ...more }));
-
 /**
- * For the graphs, which show disk I/O whatever the table does.
- * @type {(more?: Changes) => string}
+ * Shows one I/O, call or wait, opened to what it is linked with.
+ * @param {Link} link
  */
-export const zoomedQuery = (more = {}) => (showsCalls() ? queryOf([...SHARED_FILTERS, ...TIMES], { ...more, select: null }) : queryOf(ZOOMED, more));
+export function goTo({ table, id }) {
+	change({ ...switchTable(table), tab: null, only: String(id), open: null, select: null });
+}
+
+/** @type {(leftOut: string[], more: Changes) => string} */
+function queryWithout(leftOut, more) {
+	const query = withChanges(new URLSearchParams([...state].filter(([name]) => !leftOut.includes(name.replace(/^.*\./, "")))), more);
+	query.sort();
+	return String(query);
+}
 
 /** @type {(more?: Changes) => string} */
-export const pickedQuery = (more = {}) => queryOf(PICKED, more);
+export const pickedQuery = (more = {}) => queryWithout([...NOT_OF_ROWS, ...ANALYSING, ...STACK_RULES], more);
 
 /** @type {(more?: Changes) => string} */
-export const tableQuery = (more = {}) => queryOf(get("tab") ? [...PICKED, ...ANALYSING, ...STACK_RULES] : PICKED, more);
+export const tableQuery = (more = {}) => (get("tab") ? queryWithout(NOT_OF_ROWS, more) : pickedQuery(more));
 
 /** @type {(nanoseconds: number) => string} */
 export const asSeconds = (nanoseconds) => (nanoseconds / 1e9).toFixed(9).replace(/\.?0+$/, "");

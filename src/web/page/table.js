@@ -1,18 +1,20 @@
 // The table's rows. Only those in sight are elements, and only those near it are loaded.
 import { ask, updater } from "./api.js";
+import { factsOf } from "./arranging.js";
 import { byId, clamp, make, swatch } from "./dom.js";
 import { drawFlame } from "./flame.js";
 import { showFixedHeader, showHeader } from "./header.js";
-import { afterContextClick, toast } from "./popups.js";
+import { afterContextClick } from "./popups.js";
 import { copyRows, showRowMenu } from "./row_actions.js";
-import { change, get, getList, showsCalls, tableQuery } from "./state.js";
-import { focusOn, showFrameMenu, showsStacks } from "./tabs.js";
+import { select, selectedIndexes, selectIndexes } from "./selection.js";
+import { change, get, getList, goTo, tableQuery } from "./state.js";
+import { focusAdvice, focusOn, showFrameMenu, showsStacks } from "./tabs.js";
 import { Tree } from "./tree.js";
 
 /** @typedef {import("./tree.js").Item} Item */
 
-const ROW_PIXELS = 26;
-const INDENT_PIXELS = 18;
+const ROW_PIXELS = 22;
+const INDENT_PIXELS = 14;
 const STACK_INDENT_PIXELS = 9;
 const SPARE_ROWS = 8;
 
@@ -27,15 +29,16 @@ let tree = null;
 let items = [];
 let currentPath = "";
 let anchorPath = "";
+let hasFollowedLink = false;
 
 /**
- * `open` lists the rows that the user has changed. A search opens every group, to show what it found.
+ * `open` lists the rows that the user has changed. Groups begin open where what they hold was asked for.
  * @returns {(path: string, row: Row) => boolean}
  */
 function openness() {
 	const listed = new Set(getList("open"));
-	const isSearch = Boolean(get("search")) && !get("tab");
-	return (path, row) => listed.has(path) !== (row.opens ?? (isSearch && row.contains === "groups"));
+	const opens = get("tab") ? {} : { groups: get("only") || get("ios") || get("search"), ios: get("only") || get("ios"), links: get("only") };
+	return (path, row) => listed.has(path) !== (row.opens ?? Boolean(row.contains && opens[row.contains]));
 }
 
 /** @returns {[number, number]} */
@@ -60,7 +63,7 @@ const figureCells = (texts) =>
 function makeRow({ path, depth, row, notice }, index) {
 	const twist = make("span", { class: "twist" });
 	twist.style.marginLeft = `${depth * (get("tab") === "tree" ? STACK_INDENT_PIXELS : INDENT_PIXELS)}px`;
-	const label = make("span", { class: row ? "label" : "label note", title: row?.label }, row?.label ?? notice ?? "Loading…");
+	const label = make("span", { class: row?.link ? "label link" : row ? "label" : "label note", title: row?.label }, row?.label ?? notice ?? "Loading…");
 	const element = make(
 		"div",
 		{
@@ -71,10 +74,11 @@ function makeRow({ path, depth, row, notice }, index) {
 			"aria-rowindex": index + 2,
 			"aria-level": depth + 1,
 			"aria-expanded": row?.contains && items[index + 1]?.parent === path,
-			"aria-selected": row && (get("tab") ? path === currentPath : getList("select").includes(path)),
+			"aria-selected": row && (get("tab") ? path === currentPath : selectedIndexes(items).has(index)),
 		},
-		make("div", { role: "gridcell" }, twist, ...swatch(row?.colour), label),
-		...figureCells(row?.cells ?? []),
+		...(row?.link
+			? [make("div", { role: "gridcell", class: "linked", title: row.cells.join(", ") }, twist, label, ...row.cells.map((text) => make("span", {}, text)))]
+			: [make("div", { role: "gridcell" }, twist, ...swatch(row?.colour), label), ...figureCells(row?.cells ?? [])]),
 	);
 	element.style.top = `${index * ROW_PIXELS}px`;
 	return element;
@@ -90,7 +94,8 @@ function paint() {
 	if (current) grid.setAttribute("aria-activedescendant", current.id);
 	else grid.removeAttribute("aria-activedescendant");
 	if (items.length) return;
-	const reason = trace.ioCount === "0" && !showsCalls() ? "The trace holds no I/O." : `No ${showsCalls() ? "call" : "I/O"} matches. Zoom out, or remove a filter.`;
+	const { noun, isEmpty } = factsOf(trace) ?? {};
+	const reason = isEmpty ? `The trace holds no ${noun}.` : `No ${noun} matches. Zoom out, or remove a filter.`;
 	rows.append(make("p", { class: "empty" }, reason));
 }
 
@@ -102,21 +107,21 @@ function repaint() {
 	if (absentInSight()) updateTable();
 }
 
-/** @param {{command: string, notes: string[]}} view */
-function showCommand({ command, notes }) {
-	byId("command").textContent = command;
+/** @param {{command?: string, notes?: string[]}} view */
+function showCommand({ command = "", notes = [] }) {
+	byId("command").textContent = byId("command").title = command;
 	byId("notes").replaceChildren(...notes.map((note) => make("p", { class: "warning" }, note)));
 }
 
-/** @param {string} advice */
+/** @param {string | Node} advice */
 function showAdvice(advice) {
 	tree = table = null;
 	items = [];
 	byId("total").replaceChildren();
 	byId("rows").style.height = "";
-	byId("rows").replaceChildren(make("p", { class: "empty" }, advice));
+	byId("rows").replaceChildren(advice instanceof Node ? advice : make("p", { class: "empty" }, advice));
 	if (get("tab")) byId("head").replaceChildren();
-	showCommand({ command: "", notes: [] });
+	showCommand({});
 }
 
 async function load() {
@@ -131,6 +136,7 @@ async function load() {
 	if (tree?.query !== query) {
 		const fresh = new Tree(tab ? "outline-rows" : "rows", query);
 		[table] = await Promise.all([/** @type {Promise<Table>} */ (ask(tab ? "outline" : "table", query)), fresh.loadMore("")]);
+		if (table.lacksFocus) return showAdvice(focusAdvice());
 		tree = fresh;
 		grid.scrollTop = 0;
 		(tab ? showFixedHeader : showHeader)(trace, table);
@@ -152,42 +158,51 @@ export function forgetTable() {
 	tree = null;
 }
 
-/** @param {Item} item */
+/**
+ * Opening a wait or a call selects it, so that the I/Os behind it light up.
+ * @param {Item} item
+ */
 function toggle({ path, row }) {
 	const listed = getList("open");
-	if (row?.contains) change({ open: (listed.includes(path) ? listed.filter((other) => other !== path) : [...listed, path]).join() }, false);
+	if (!row?.contains) return;
+	const selects = row.contains === "links" && !openness()(path, row) && getList("select").length <= 1 && !get("select").includes("~");
+	change({ open: (listed.includes(path) ? listed.filter((other) => other !== path) : [...listed, path]).join(), ...(selects ? { select: path } : {}) }, false);
 }
 
 /** @param {Item} item */
 function activate(item) {
-	if (showsStacks() && item.row?.name) focusOn(item.row.name);
+	if (item.row?.link) goTo(item.row.link);
+	else if (showsStacks() && item.row?.name) focusOn(item.row.name);
 	else toggle(item);
-}
-
-/** @param {string[]} paths */
-function select(paths) {
-	if (get("tab")) return paint();
-	const unique = [...new Set(paths)];
-	if (unique.length > trace.mostChosenRows) toast(`At most ${trace.mostChosenRows} rows can be selected. With none, Copy takes the whole table.`);
-	change({ select: unique.slice(0, trace.mostChosenRows).join() }, false);
 }
 
 /** @type {(path: string) => number} */
 const indexOf = (path) => items.findIndex((item) => item.path === path);
 
-/** @type {(a: number, b: number) => string[]} */
-const pathsBetween = (a, b) => items.slice(Math.min(a, b), Math.max(a, b) + 1).filter((item) => item.row).map((item) => item.path);
+/**
+ * @param {number} a
+ * @param {number} b
+ */
+function selectBetween(a, b) {
+	if (!get("tab")) selectIndexes(items, Array.from({ length: Math.abs(a - b) + 1 }, (_, i) => Math.min(a, b) + i), trace.mostChosenRows);
+}
 
 /**
  * @param {Item} item
  * @param {{shiftKey: boolean, adds: boolean}} how
  */
-function choose({ path }, { shiftKey, adds }) {
-	const selected = getList("select");
-	if (shiftKey && indexOf(anchorPath) >= 0) return select(pathsBetween(indexOf(anchorPath), indexOf(path)));
+function choose({ path, row }, { shiftKey, adds }) {
+	if (get("tab") || row?.link) return paint();
+	if (shiftKey && indexOf(anchorPath) >= 0) return selectBetween(indexOf(anchorPath), indexOf(path));
 	anchorPath = path;
+	const selected = getList("select");
+	if (adds && get("select").includes("~")) {
+		const indexes = new Set(selectedIndexes(items));
+		if (!indexes.delete(indexOf(path))) indexes.add(indexOf(path));
+		return selectIndexes(items, indexes, trace.mostChosenRows);
+	}
 	const others = adds ? selected.filter((other) => other !== path) : [];
-	select(selected.includes(path) && (adds || selected.length === 1) ? others : [...others, path]);
+	select(selected.includes(path) && (adds || selected.length === 1) ? others : [...others, path], trace.mostChosenRows);
 }
 
 /** @param {number} index */
@@ -212,10 +227,10 @@ function press({ key, shiftKey, ctrlKey, metaKey }) {
 	if (target !== undefined) {
 		if (!shiftKey || indexOf(anchorPath) < 0) anchorPath = shiftKey ? currentPath : "";
 		moveTo(target);
-		if (shiftKey) select(pathsBetween(Math.max(indexOf(anchorPath), 0), indexOf(currentPath)));
-	} else if ((ctrlKey || metaKey) && key === "a") select(pathsBetween(0, items.length));
+		if (shiftKey) selectBetween(Math.max(indexOf(anchorPath), 0), indexOf(currentPath));
+	} else if ((ctrlKey || metaKey) && key === "a") selectBetween(0, items.length);
 	else if ((ctrlKey || metaKey) && key === "c") copyRows();
-	else if (key === "Escape") select([]);
+	else if (key === "Escape") select([], 0);
 	else if (!item?.row) return false;
 	else if (key === "ArrowRight" && (isOpen || !item.row.contains)) moveTo(at + 1);
 	else if (key === "ArrowLeft" && !isOpen) moveTo(item.parent ? indexOf(item.parent) : at);
@@ -244,17 +259,19 @@ export function startTable(opened) {
 		grid.focus({ preventScroll: true });
 		currentPath = item.path;
 		const isOnTwist = event.target instanceof Element && event.target.matches(".twist");
-		if (event.button) return;
+		// The first press of a double click on a link has put other rows under the pointer.
+		if (event.button || (event.detail === 2 && hasFollowedLink)) return;
+		hasFollowedLink = Boolean(item.row?.link) && event.target instanceof Element && event.target.matches(".link");
 		if (item.row?.contains && isOnTwist) toggle(item);
-		else if (event.detail === 2) activate(item);
+		else if (event.detail === 2 || hasFollowedLink) activate(item);
 		else choose(item, { shiftKey: event.shiftKey, adds: event.ctrlKey || event.metaKey });
 	});
 	grid.addEventListener("contextmenu", (event) => {
 		const item = event.target === grid ? items[indexOf(currentPath)] : itemOf(event);
 		const frame = item?.row?.name;
 		if (showsStacks() && frame) afterContextClick(event, (spot) => showFrameMenu(spot, frame));
-		if (!item?.row || get("tab")) return;
-		if (!getList("select").includes(item.path)) select([item.path]);
+		if (!item?.row || item.row.link || get("tab")) return;
+		if (!selectedIndexes(items).has(indexOf(item.path))) select([item.path], 1);
 		afterContextClick(event, showRowMenu);
 	});
 	grid.addEventListener("keydown", (event) => {

@@ -1,7 +1,10 @@
 // The tabs beside the summary: stacks and comparisons, with the rules that shape them.
 import { button, byId, make, replaceControls } from "./dom.js";
 import { showMenu } from "./popups.js";
-import { change, get, showsCalls, switchTable } from "./state.js";
+import { change, get, switchTable, tableName } from "./state.js";
+
+/** @type {Record<string, string>} */
+export const TABLE_TITLES = { disk_io: "Disk I/O", io_wait: "Waits", file_io: "File I/O" };
 
 const METRICS = ["size", "count", "requests", "read_size", "write_size", "io_time", "service_time", "busy_time"];
 const GROUPINGS = ["[just my app]", "[group modules]", "[group module entries]"];
@@ -9,7 +12,7 @@ const GROUPINGS = ["[just my app]", "[group modules]", "[group module entries]"]
 /** @typedef {{name: string, label: string, choices?: string[], offers?: string[], example?: string, isShort?: boolean}} Field */
 
 /** @type {Field} */
-const METRIC = { name: "metric", label: "Weigh by", choices: METRICS };
+const METRIC = { name: "metric", label: "Weigh by", choices: ["", ...METRICS] };
 /** @type {Field[]} */
 const STACK_RULES = [
 	{ name: "group-pats", label: "Group", offers: GROUPINGS, example: "libc%!->libc" },
@@ -50,6 +53,12 @@ export const FIGURE_MEANINGS = {
 /** @type {() => boolean} */
 export const showsStacks = () => !["", "diff"].includes(get("tab"));
 
+/** @returns {HTMLElement} */
+export function focusAdvice() {
+	const showAll = () => change({ focus: null, tab: get("tab") === "caller-callee" ? "by-name" : get("tab") });
+	return make("p", { class: "empty" }, `No stack of the selected I/O has the frame ${get("focus")}. `, button("Show all frames", showAll));
+}
+
 /** @param {string} frame */
 export function focusOn(frame) {
 	change({ tab: get("tab") === "flame" ? "flame" : "caller-callee", focus: frame });
@@ -76,9 +85,10 @@ export function showFrameMenu(spot, frame) {
 /** @type {(field: Field) => HTMLElement} */
 function makeField({ name, label, choices, offers, example, isShort }) {
 	const control = choices
-		? make("select", { name }, ...choices.map((choice) => make("option", {}, choice)))
+		? make("select", { name }, ...choices.map((choice) => make("option", { value: choice }, choice || "size, or else count")))
 		: make("input", { name, class: isShort ? "short" : null, placeholder: example, list: offers && `${name}-offers`, spellcheck: false, autocomplete: "off" });
-	control.addEventListener("change", () => change({ [name]: control.value }));
+	// Another weight has other columns, so a comparison's order may not outlast it.
+	control.addEventListener("change", () => change({ [name]: control.value, ...(name === "metric" && /_change$/.test(get("rank")) ? { rank: null } : {}) }));
 	const list = offers ? [make("datalist", { id: `${name}-offers` }, ...offers.map((offer) => make("option", {}, offer)))] : [];
 	return make("label", {}, make("span", { class: "note" }, label), control, ...list);
 }
@@ -108,19 +118,17 @@ function showRules(trace) {
 /** @param {Trace} trace */
 export function showTabs(trace) {
 	const tabs = {
-		"": trace.hasCalls ? "Disk I/O" : "Summary",
-		...(trace.hasCalls ? { calls: "File I/O" } : {}),
+		...Object.fromEntries(Object.entries(TABLE_TITLES).filter(([table]) => trace.tables.some(({ name, isPresent }) => name === table && isPresent))),
 		...(trace.base ? { diff: `Change from ${trace.base}` } : {}),
 		...(trace.hasStacks ? { "by-name": "By Name", tree: "Call Tree", "caller-callee": "Caller-Callee", flame: "Flame Graph" } : {}),
 	};
 	const buttons = Object.entries(tabs).map(([tab, title]) => {
-		const choose = () => change(tab === "calls" ? { ...switchTable("file_io"), tab: null } : { ...switchTable(""), tab });
-		return button(title, choose, { "aria-pressed": tab === (showsCalls() ? "calls" : get("tab")), "data-key": title });
+		const choose = () => change(tab in TABLE_TITLES ? { ...switchTable(tab), tab: null } : { ...switchTable("disk_io"), tab });
+		return button(title, choose, { "aria-pressed": tab === (get("tab") || tableName()), "data-key": title });
 	});
 	replaceControls(byId("tabs"), buttons);
 	byId("tabs").hidden = buttons.length < 2;
 	for (const id of ["search", "presets", "add-column"]) byId(id).hidden = Boolean(get("tab"));
-	byId("presets").hidden ||= showsCalls();
 	showRules(trace);
 }
 

@@ -1,14 +1,18 @@
-// Presets, downloads, the theme, help, and the trace's health.
+// Downloads, the theme, help, the trace's health, and the keys that work anywhere.
 import { ask, request } from "./api.js";
-import { byId, definitions, make } from "./dom.js";
-import { askForText, inform, reporting, showMenu, toast } from "./popups.js";
-import { ARRANGING, change, get, pickedQuery, showsCalls, tableQuery } from "./state.js";
+import { factsOf } from "./arranging.js";
+import { byId, definitions, focusTable, make } from "./dom.js";
+import { showSortMenu } from "./header.js";
+import { hideTip, inform, reporting, showMenu, toast } from "./popups.js";
+import { prefer, preference } from "./preferences.js";
+import { get, tableQuery } from "./state.js";
 
 const THEMES = { "": "system", light: "light", dark: "dark" };
 
 const HELP = [
 	["Graphs", ""],
 	["Drag", "Zoom to that time; with Shift, select it for the table"],
+	["Click", "Open that I/O or wait in the table"],
 	["Ctrl + wheel, + and -", "Zoom in and out"],
 	["← →, 0", "Pan; show the whole trace"],
 	["Enter, Esc", "Zoom to the selected time; clear it"],
@@ -16,28 +20,24 @@ const HELP = [
 	["Drag a header", "Left of the gold bar it groups; right of it, it is a figure. Its menu does the same"],
 	["Click, Ctrl, Shift", "Select rows. Their I/Os light up in the graphs"],
 	["↑ ↓, Space", "Move; select the row"],
-	["→ ←, Enter", "Open and close a row, down to single I/Os"],
+	["→ ←, Enter", "Open and close a row, down to single I/Os and who waited for them, or from a wait or call to its I/Os"],
 	["Ctrl + C", "Copy the selected rows, or else the whole table, for a spreadsheet"],
 	["Anywhere", ""],
+	["g, t", "Go to the graphs; to the table"],
+	["s", "Sort the table"],
 	["/, ?", "Search; show this help"],
+	["← →", "Move along the header, or a group of buttons"],
 	["Back", "Undo a zoom, a filter or a regrouping. The address holds the whole view"],
 ].map(([label = "", value = ""]) => ({ label, value, isHeading: !value }));
 
-/** @param {string} query */
-function usePreset(query) {
-	const preset = new URLSearchParams(query);
-	change({ ...Object.fromEntries(ARRANGING.map((name) => [name, preset.get(name)])), open: null, select: null });
-}
-
-/** @param {Trace} trace */
-function savePreset(trace) {
-	const advice = "A name for this grouping, columns and order. 'ioledger summary --preset' takes it too.";
-	askForText({ title: "Save a preset", advice, verb: "Save" }, async (name) => {
-		await ask("preset", pickedQuery({ name }), "POST");
-		trace.presets = (await /** @type {Promise<Trace>} */ (ask("trace"))).presets;
-		toast(`Saved the preset ${name}.`);
-	});
-}
+/** @type {Record<string, () => void>} */
+const SHORTCUTS = {
+	g: () => byId("plots").focus(),
+	t: focusTable,
+	s: showSortMenu,
+	"/": () => byId("search").focus(),
+	"?": () => byId("help").click(),
+};
 
 /** @type {(route: string, name: string) => () => Promise<unknown>} */
 const download = (route, name) =>
@@ -50,7 +50,7 @@ const download = (route, name) =>
 /** @param {string} theme */
 function useTheme(theme) {
 	document.documentElement.style.colorScheme = theme;
-	localStorage.setItem("theme", theme);
+	prefer("theme", theme);
 }
 
 /**
@@ -65,21 +65,18 @@ function attachMenu(id, items) {
 /** @param {Trace} trace */
 export function startToolbar(trace) {
 	const stem = trace.name.replace(/\.db$/, "");
-	useTheme(localStorage.getItem("theme") ?? "");
+	useTheme(preference("theme"));
 	attachMenu("theme", () =>
-		Object.entries(THEMES).map(([theme, label]) => ({ label, isChecked: theme === localStorage.getItem("theme"), act: () => useTheme(theme) })),
+		Object.entries(THEMES).map(([theme, label]) => ({ label, isChecked: theme === preference("theme"), act: () => useTheme(theme) })),
 	);
-	attachMenu("presets", () => [
-		{ label: "Processes and their files", act: () => usePreset("") },
-		{ label: "Directories", act: () => usePreset("by=path_tree") },
-		...trace.presets.map(({ name, description, query }) => ({ label: description ?? name, act: () => usePreset(query) })),
-		null,
-		{ label: "Save this view as a preset…", act: () => savePreset(trace) },
-	]);
-	attachMenu("download", () => [
-		{ label: "The table, as CSV", act: download(get("tab") ? "outline-sheet" : "csv", `${stem}-${get("tab") || "summary"}.csv`) },
-		{ label: `Its single ${showsCalls() ? "calls" : "I/Os"}, as CSV`, act: download("export", `${stem}-${showsCalls() ? "calls" : "ios"}.csv`) },
-	]);
+	attachMenu("download", () => {
+		const rows = `${factsOf(trace)?.noun}s`;
+		return [
+			{ label: "The table, as CSV", act: download(get("tab") ? "outline-sheet" : "csv", `${stem}-${get("tab") || "summary"}.csv`) },
+			{ label: `Its single ${rows}, as CSV`, act: download("export", `${stem}-${rows.replace("I/O", "io")}.csv`) },
+		];
+	});
+	byId("skip").addEventListener("click", focusTable);
 	byId("health").addEventListener("click", reporting(async () => inform("Trace health", definitions(await ask("health")))));
 	byId("help").addEventListener("click", () => inform("Help", definitions(HELP)));
 	byId("copy-command").addEventListener("click", reporting(async () => {
@@ -87,10 +84,10 @@ export function startToolbar(trace) {
 		toast("Copied the command.");
 	}));
 	addEventListener("keydown", (event) => {
-		if (event.target instanceof HTMLInputElement || document.querySelector("dialog")) return;
-		if (event.key === "/") byId("search").focus();
-		else if (event.key === "?") byId("help").click();
-		else return;
+		if (event.key === "Escape") hideTip();
+		const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+		if (isTyping || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog, .menu") || !SHORTCUTS[event.key]) return;
 		event.preventDefault();
+		SHORTCUTS[event.key]?.();
 	});
 }

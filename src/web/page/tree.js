@@ -39,14 +39,15 @@ export class Tree {
 	 * @param {string} parent
 	 * @param {number} depth
 	 * @param {Item[]} items
+	 * @param {Row["contains"]} kind of the parent's children
 	 * @returns {Item[]}
 	 */
-	flatten(isOpen, parent = "", depth = 0, items = []) {
+	flatten(isOpen, parent = "", depth = 0, items = [], kind = "groups") {
 		const page = this.#pages.get(parent);
 		for (const row of page?.rows ?? []) {
 			const path = parent ? `${parent}.${row.id}` : row.id;
 			items.push({ path, parent, depth, row });
-			if (row.contains && isOpen(path, row)) this.flatten(isOpen, path, depth + 1, items);
+			if (row.contains && isOpen(path, row)) this.flatten(isOpen, path, depth + 1, items, row.contains);
 		}
 		const absent = { path: `${parent}.`, parent, depth };
 		if (!page || page.rows.length < Math.min(page.total, page.most)) {
@@ -55,7 +56,7 @@ export class Tree {
 			const count = (page.total - page.rows.length).toLocaleString("en");
 			items.push({ ...absent, notice: `${count} more. Sort, zoom or filter to reach them.` });
 		} else if (parent && !page.total) {
-			items.push({ ...absent, notice: "None of its I/Os completed in this range." });
+			items.push({ ...absent, notice: kind === "links" ? "No wait or call is linked to it." : "None of its I/Os completed in this range." });
 		}
 		return items;
 	}

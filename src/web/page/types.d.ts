@@ -7,9 +7,19 @@ interface Column {
 	title: string;
 	meaning: string;
 	wpaTitle: string | null;
+	unitSuffix: string;
+	isLatency: boolean;
 	isText: boolean;
 	isRatio: boolean;
 	onlyGroups: boolean;
+}
+
+interface TableFacts {
+	name: string;
+	noun: string;
+	isPresent: boolean;
+	isEmpty: boolean;
+	columns: Column[];
 }
 
 interface Trace {
@@ -20,11 +30,10 @@ interface Trace {
 	base: string | null;
 	hasStacks: boolean;
 	mostChosenRows: number;
-	hasCalls: boolean;
+	isLive: boolean;
 	rowCount: number;
-	columns: Column[];
-	callColumns: Column[];
-	presets: { name: string; description: string | null; query: string }[];
+	tables: TableFacts[];
+	presets: { name: string; description: string | null; table: string; query: string }[];
 	graphs: { name: string; title: string }[];
 	warnings: string[];
 }
@@ -32,8 +41,18 @@ interface Trace {
 interface Finding {
 	headline: string;
 	evidence: string;
-	query?: string;
-	command?: string;
+	query: string;
+}
+
+interface Filter {
+	parameter: string;
+	words: string;
+	onlyFor: string | null;
+}
+
+interface Link {
+	table: string;
+	id: number;
 }
 
 interface Heading {
@@ -45,6 +64,7 @@ interface Heading {
 }
 
 interface Table {
+	lacksFocus?: boolean; // and then nothing else
 	command: string;
 	notes: string[];
 	levels: Heading[];
@@ -53,6 +73,7 @@ interface Table {
 }
 
 interface Flame {
+	lacksFocus?: boolean; // and then nothing else
 	command: string;
 	notes: string[];
 	picture: string;
@@ -65,7 +86,8 @@ interface Row {
 	name?: string | null;
 	opens?: boolean;
 	colour?: string;
-	contains?: "groups" | "ios";
+	contains?: "groups" | "ios" | "links";
+	link?: Link;
 }
 
 interface Page {
@@ -81,9 +103,16 @@ interface Graphs {
 	pickedNs: [number, number] | null;
 	leftOutDisks: number;
 	diskConditions: string[];
-	legend: string;
+	leadingDisk: number;
+	legend: { label: string; colour: string }[];
+	lanes: string;
 	panels: string;
 	axis: string;
+}
+
+interface Section extends Partial<Link> {
+	title: string;
+	lines: Line[];
 }
 
 interface Line {
