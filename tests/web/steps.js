@@ -1,7 +1,8 @@
 // What the tests of the page share: a browser, a directory with t.db, and a user's steps.
 import assert from "node:assert/strict";
-import { mkdtempSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { after, before } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { commandTable, inFirefox, launchBrowser, run, settle, shownTable, startViewer } from "./support.js";
 
 let browser;
@@ -104,4 +105,15 @@ export async function press(page, ...keys) {
 export async function go(page, query) {
 	await page.goto(new URL(`?${new URLSearchParams(query)}`, page.url()).href);
 	await settle(page);
+}
+
+// Firefox tells its driver nothing of a download that the page made itself, and saves it here.
+export async function download(page, item, name) {
+	await click(page, "Download");
+	const [saved] = await Promise.all([inFirefox || page.waitForEvent("download"), click(page, item, "menuitem")]);
+	if (!inFirefox) await saved.saveAs(saved.suggestedFilename());
+	for (let tries = 0; tries < 300 && !(existsSync(name) && readFileSync(name).length); tries++) await sleep(100);
+	const text = readFileSync(name, "utf8");
+	rmSync(name);
+	return text;
 }

@@ -17,6 +17,7 @@ export function launchBrowser() {
 			channel: "moz-firefox",
 			executablePath: process.env.FIREFOX ?? run("sh", "-c", "command -v firefox-esr").trim(),
 			firefoxUserPrefs: { "dom.events.testing.asyncClipboard": true },
+			downloadsPath: process.cwd(),
 		});
 	return chromium.launch({
 		executablePath: process.env.CHROMIUM ?? run("sh", "-c", "command -v chromium").trim(),

@@ -1,9 +1,9 @@
 // The page loses nothing unasked, and says nothing that is false.
 import assert from "node:assert/strict";
-import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { test } from "node:test";
-import { chips, choose, click, clipboard, expectCommandAgrees, figure, go, header, importRows, importStacks, labels, onPage, open, parameter, press, sql, type, viewing } from "./steps.js";
+import { chips, choose, click, clipboard, download, expectCommandAgrees, figure, go, header, importRows, importStacks, labels, onPage, open, parameter, press, sql, type, viewing } from "./steps.js";
 import { drag, run, settle, shownTable, spot } from "./support.js";
 
 const sorts = (page) => page.$$eval("#head [data-sort]", (all) => all.map((column) => `${column.textContent} ${column.dataset.sort}`));
@@ -142,9 +142,7 @@ test("a preset of single I/Os has them in the table, the command and the downloa
 		assert.match((await labels(page))[1], /^I\/O \d+:/);
 		const printed = run("bash", "-c", `${await page.textContent("#command")} --format csv`);
 		assert.match(printed, /^disk,io_id,/);
-		await click(page, "Download");
-		const [download] = await Promise.all([page.waitForEvent("download"), click(page, "The table, as CSV", "menuitem")]);
-		assert.equal(readFileSync(await download.path(), "utf8"), printed);
+		assert.equal(await download(page, "The table, as CSV", "t-summary.csv"), printed);
 	}));
 
 test("a column is found by its name, its unit, WPA's title or the word latency", () =>

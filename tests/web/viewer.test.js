@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { copyFileSync, readFileSync, renameSync } from "node:fs";
 import { resolve } from "node:path";
 import { test } from "node:test";
-import { choose, click, clipboard, expectCommandAgrees, figure, header, importRows, importStacks, onPage, open, parameter, press, row, sql, type, viewing } from "./steps.js";
-import { drag, run, settle, shownTable, spot } from "./support.js";
+import { choose, click, clipboard, download, expectCommandAgrees, figure, header, importRows, importStacks, onPage, open, parameter, press, row, sql, type, viewing } from "./steps.js";
+import { drag, inFirefox, run, settle, shownTable, spot } from "./support.js";
 
 const HOSTILE = "<script>window.ran=1</script><img src=x onerror=\"window.ran=1\">'$(touch ran)`touch ran`!]]>";
 
@@ -96,14 +96,8 @@ test("copied rows and downloads are the command line's", () =>
 		const [process, id, , size] = (await clipboard(page)).split("\n")[1].split("\t");
 		assert.equal(sql(`SELECT process, size_bytes FROM disk_io_part WHERE io_id = ${id} AND pid = 6001`), `${process}|${size}`);
 
-		for (const [item, line] of [
-			["The table, as CSV", `${command} --format csv`],
-			["Its single I/Os, as CSV", "ioledger export t.db --type read"],
-		]) {
-			await click(page, "Download");
-			const [download] = await Promise.all([page.waitForEvent("download"), click(page, item, "menuitem")]);
-			assert.equal(readFileSync(await download.path(), "utf8"), run("bash", "-c", line));
-		}
+		assert.equal(await download(page, "The table, as CSV", "t-summary.csv"), run("bash", "-c", `${command} --format csv`));
+		assert.equal(await download(page, "Its single I/Os, as CSV", "t-ios.csv"), run("ioledger", "export", "t.db", "--type", "read"));
 	}));
 
 test("rows can be filtered to and out, and searched for", () =>
@@ -272,6 +266,8 @@ test("the three views of stacks and the flame graph follow the rules and the zoo
 		await expectCommandAgrees(page);
 		assert.deepEqual([(await weights())["db!wal"], (await weights())["db!compact"]], ["100", "10"]);
 		await row(page, "db!main").dblclick();
+		// Firefox's driver sends that as two single clicks.
+		if (inFirefox) await press(page, "Enter");
 		await expectCommandAgrees(page, 1);
 		assert.deepEqual(Object.keys(await weights()), ["Name", "Callers", "Process db", "Focus", "db!main", "Callees", "db!wal", "db!compact", "Total"]);
 

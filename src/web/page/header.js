@@ -26,13 +26,14 @@ const AGGREGATES = {
 	distinct: "how many different values",
 };
 const TEXT_AGGREGATES = ["same", "count", "distinct"];
+const SHORTEST_DRAG = 5;
 const DROP_MARKS = ["drop-before", "drop-after", "drop-within"];
 
 /** @type {Trace} */
 let trace;
 /** @type {Table | null} */
 let shown = null;
-/** @type {Place | null} */
+/** @type {{place: Place, startX: number, hasMoved: boolean} | null} */
 let dragged = null;
 /** @type {{heading: Heading, side: Place["side"]}[]} */
 let sortable = [];
@@ -99,31 +100,29 @@ function columnMenu(table, { spec, aggregate }, place) {
  * @returns {HTMLElement}
  */
 function makeColumn(table, heading, place) {
-	const title = button(heading.title, () => sortBy(heading, place.side), { class: "title", "data-key": `${place.side} ${place.index}`, draggable: true });
+	const title = button(heading.title, () => sortBy(heading, place.side), { class: "title", "data-key": `${place.side} ${place.index}` });
 	const openMenu = () => showMenu(more.getBoundingClientRect(), columnMenu(table, heading, place));
 	const more = button("", openMenu, { class: "more", "data-key": `more ${place.side} ${place.index}`, "aria-haspopup": "menu", "aria-label": `Change ${heading.title}` });
 	explain(title, () => explanation(heading));
 	const column = make(
 		"div",
-		{ class: place.side === "levels" ? "column level" : "column", draggable: true, "data-sort": heading.sort, "data-index": place.index },
+		{ class: place.side === "levels" ? "column level" : "column", "data-sort": heading.sort, "data-index": place.index },
 		title,
 		more,
 	);
-	column.addEventListener("dragstart", (event) => {
-		dragged = place;
-		event.dataTransfer?.setData("text/plain", heading.spec);
-		hideTip();
+	title.addEventListener("pointerdown", (event) => {
+		dragged = event.button ? null : { place, startX: event.clientX, hasMoved: false };
 	});
 	return column;
 }
 
 /**
- * @param {DragEvent} event
+ * @param {PointerEvent} event
  * @returns {{place: Place, element: Element, mark: string} | null}
  */
-function dropTarget({ target, clientX }) {
-	const cell = target instanceof Element ? target.closest("[role=columnheader]") : null;
-	if (!cell || !dragged) return null;
+function dropTarget({ clientX, clientY }) {
+	const cell = document.elementFromPoint(clientX, clientY)?.closest("[role=columnheader]");
+	if (!cell) return null;
 	const side = cell === byId("head").firstElementChild ? "levels" : "measures";
 	const columns = [...cell.querySelectorAll(".column")];
 	const next = columns.find((column) => {
@@ -226,22 +225,29 @@ export function showHeader(opened, table) {
 	replaceControls(byId("head"), [make("div", { role: "columnheader" }, advice, ...levels), ...measures]);
 }
 
+function endDrag() {
+	dragged = null;
+	byId("head").classList.remove("dragging");
+	clearDropMarks();
+}
+
 export function startHeader() {
 	const head = byId("head");
-	head.addEventListener("dragover", (event) => {
+	addEventListener("pointermove", (event) => {
+		if (!dragged || !(dragged.hasMoved ||= Math.abs(event.clientX - dragged.startX) > SHORTEST_DRAG)) return;
+		// Captured, the release is no click on the title, which would sort.
+		head.setPointerCapture(event.pointerId);
+		head.classList.add("dragging");
 		const target = dropTarget(event);
 		clearDropMarks();
 		target?.element.classList.add(target.mark);
-		if (target) event.preventDefault();
 	});
-	head.addEventListener("drop", (event) => {
-		const target = dropTarget(event);
-		event.preventDefault();
-		if (shown && dragged && target) moveColumn(trace, shown, dragged, target.place);
+	addEventListener("pointerup", (event) => {
+		const target = dragged?.hasMoved ? dropTarget(event) : null;
+		if (shown && dragged && target) moveColumn(trace, shown, dragged.place, target.place);
+		endDrag();
 	});
-	head.addEventListener("dragend", () => {
-		dragged = null;
-		clearDropMarks();
-	});
+	addEventListener("pointercancel", endDrag);
+	addEventListener("keydown", ({ key }) => key === "Escape" && endDrag());
 	byId("add-column").addEventListener("click", showColumnChooser);
 }
