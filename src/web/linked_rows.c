@@ -79,8 +79,6 @@ static void put_linked_row(struct link_page *page, const struct listing *listing
 	put_row_label(body, plan->table, row);
 	fprintf(body, ",\"cells\":[\"%s\"", relation_of(link, linking, plan->table));
 	for (size_t i = 0; i < plan->shown_count; i++) {
-		if (cells[i].type == CELL_NULL && i)
-			continue;
 		fputs(",", body);
 		put_shown_cell(body, &cells[i], &plan->measures.items[i].field);
 	}

@@ -43,15 +43,17 @@ changes() {
 test_diff_matches_by_name_and_puts_the_largest_change_first() {
 	make_pair
 	expect_output ioledger diff base.db test.db <<'EOF'
-Process Name  Path       Base    Test  Change    Growth   Share  Request Change
-------------  --------  -----  ------  ------  --------  ------  --------------
-db            /d/log      0 B   320 B   320 B       new  160.0%               1
-db            /d/index  300 B   200 B  -100 B    -33.3%  -50.0%               0
-cron          /etc/tab   20 B     0 B   -20 B  vanished  -10.0%              -1
-db            [flush]     0 B     0 B     0 B       new    0.0%               1
-db            /d/table  500 B   500 B     0 B      0.0%    0.0%               0
-------------  --------  -----  ------  ------  --------  ------  --------------
-Total                   820 B  1020 B   200 B     24.4%  100.0%               1
+Process Name / Path    Base    Test  Change    Growth   Share  Request Change
+-------------------  ------  ------  ------  --------  ------  --------------
+db                    800 B  1020 B   220 B     27.5%  110.0%               2
+  /d/log                0 B   320 B   320 B       new  160.0%               1
+  /d/index            300 B   200 B  -100 B    -33.3%  -50.0%               0
+  [flush]            0 I/Os   1 I/O   1 I/O       new                       1
+  /d/table            500 B   500 B     0 B      0.0%    0.0%               0
+cron                   20 B     0 B   -20 B  vanished  -10.0%              -1
+  /etc/tab             20 B     0 B   -20 B  vanished  -10.0%              -1
+-------------------  ------  ------  ------  --------  ------  --------------
+Total                 820 B  1020 B   200 B     24.4%  100.0%               1
 EOF
 	expect_output ioledger diff base.db test.db --by process --metric count --format csv <<'EOF'
 process_name,base,test,change,growth_pct,share_pct,status
@@ -61,6 +63,42 @@ EOF
 	expect_output changes 1-4 --by path_tree --depth 1 --top 1 <<<$'path_tree,base_bytes,test_bytes,change_bytes\n/d,800,1020,220\n[rest],20,0,-20'
 	expect_equal "against itself" "$(ioledger diff base.db base.db --by none --format json 2>&1 | jq -c '.[] | [.change_bytes, .share_pct]')" "[0,null]"
 	expect_failure 2 "pid differs from run to run" ioledger diff base.db test.db --by pid
+}
+
+# names OPTION...: the labels of the table, with a dot for each level of indentation.
+names() {
+	ioledger diff base.db test.db "$@" | sed -E '1,2d; /^--/d; s/([^ ])  .*/\1/; s/  /./g' | xargs
+}
+
+test_a_process_ranks_by_its_subtotal_and_any_column_sorts() {
+	{
+		echo 'steady 1 write /big 10000'
+		printf 'grown 2 write /a/%s 10\n' x/1 x/2 y z
+	} | run base.db
+	{
+		echo 'steady 1 write /big 10900'
+		printf 'grown 2 write /a/%s\n' 'x/1 310' 'x/2 320' 'y 300' 'z 310'
+		echo 'fresh 3 write /new 5'
+	} | run test.db
+	expect_equal "by change" "$(names --top 1)" "grown ./a/x/2 .[3 more] [2 more] Total"
+	expect_equal "by growth" "$(names --by process --sort -growth)" "fresh grown steady Total"
+	expect_equal "by base" "$(names --by process --sort -base)" "steady grown fresh Total"
+	expect_equal directories "$(names --by path_tree --sort name)" "/a/ .x/ ..1 ..2 .y .z /big /new Total"
+	expect_equal "for programs" "$(changes 2 --sort -name | xargs)" "path /big /a/z /a/y /a/x/2 /a/x/1 /new"
+	expect_failure 2 "did you mean 'growth'?" ioledger diff base.db test.db --sort grwth
+	expect_failure 2 "no order of frames" ioledger diff base.db test.db --by stack --sort growth
+}
+
+test_a_subtotal_counts_a_merged_request_once() {
+	make-random-trace base.db 2000 30
+	make-random-trace test.db 3000 30
+	requests() { sqlite3 "$1" "SELECT count(DISTINCT io_id) FROM disk_io_part WHERE $2"; }
+	local row
+	for row in "read|io_type = 'read'" "write|io_type = 'write'"; do
+		expect_equal "${row%|*}" "$(ioledger diff base.db test.db --by io_type,process,path --metric requests --top 2 |
+			awk -v name="${row%|*}" '$1 == name { gsub(/,/, ""); print $2, $3 }')" \
+			"$(requests base.db "${row#*|}") $(requests test.db "${row#*|}")"
+	done
 }
 
 test_diff_drops_the_pid_of_a_submitter() {
@@ -78,7 +116,7 @@ test_a_cut_table_keeps_the_flushes() {
 	} | run test.db
 	ioledger diff base.db test.db >table
 	grep -Eq '\[flush\].* 30$' table || fail "no flushes in: $(cat table)"
-	expect_contains table "$(cat table)" "[11 more]"
+	expect_contains table "$(cat table)" "[23 more]"
 }
 
 test_diff_divides_by_the_work_done() {
@@ -150,13 +188,15 @@ test_gate_fails_past_the_limit_and_names_the_rows() {
 	expect_output cat said <<'EOF'
 FAIL: size went from 820 B to 1020 B (+24.39%); the limit is +10.00%.
 
-Process Name  Path      Base    Test  Change  Growth   Share  Request Change
-------------  -------  -----  ------  ------  ------  ------  --------------
-db            /d/log     0 B   320 B   320 B     new  160.0%               1
-db            [flush]    0 B     0 B     0 B     new    0.0%               1
-[3 more]               820 B   700 B  -120 B  -14.6%  -60.0%              -1
-------------  -------  -----  ------  ------  ------  ------  --------------
-Total                  820 B  1020 B   200 B   24.4%  100.0%               1
+Process Name / Path    Base    Test  Change    Growth   Share  Request Change
+-------------------  ------  ------  ------  --------  ------  --------------
+db                    800 B  1020 B   220 B     27.5%  110.0%               2
+  /d/log                0 B   320 B   320 B       new  160.0%               1
+  [flush]            0 I/Os   1 I/O   1 I/O       new                       1
+  [2 more]            800 B   700 B  -100 B    -12.5%  -50.0%               0
+[1 more]               20 B     0 B   -20 B  vanished  -10.0%              -1
+-------------------  ------  ------  ------  --------  ------  --------------
+Total                 820 B  1020 B   200 B     24.4%  100.0%               1
 EOF
 	expect_output ioledger gate --baseline base.db --test test.db --max-growth 25% <<<"PASS: size went from 820 B to 1020 B (+24.39%); the limit is +25.00%."
 	expect_failure 3 "(all new)" ioledger gate --baseline base.db --test test.db --max-growth 900 --type flush --metric count --format json

@@ -107,13 +107,14 @@ test_the_viewer_killed_while_it_annotates() {
 	make_sample
 	save
 	mkfifo pipe
-	local step address
+	local step address row
 	for step in copy_file_range:when=1 pwrite64:when=3 fsync:when=1 fsync:when=2; do
 		restore
 		# shellcheck disable=SC2016 # the inner shell's pid
 		at "$step" signal=KILL sh -c 'echo $$ >pid; exec ioledger view t.db --no-browser' >pipe &
 		read -r address <pipe || fail "$(<said)"
-		if curl -sS --noproxy '*' -X POST "${address}api/annotate?select=,&text=x" >answer 2>&1; then
+		row=$(curl -sS --noproxy '*' "${address}api/rows?by=state" | jq -r '.rows[0].id')
+		if curl -sS --noproxy '*' -X POST "${address}api/annotate?by=state&select=$row&text=x&confirmed=1" >answer 2>&1; then
 			kill "$(<pid)"
 			fail "the viewer lived through $step: $(<answer)"
 		fi

@@ -42,10 +42,10 @@ test_each_graph_is_drawn_for_each_disk() {
 	done
 	expect_equal legend "$(in_svg x.svg "//text[@class='legend']/text()" | xargs)" "backup (20) db (10) jbd2 (30)"
 	expect_equal marks "$(in_svg x.svg "//text[@class='mark']/text()" | xargs)" "load idle"
-	# The axis is 1,000 pixels from 80, over 20 s. The flush completed at 14 s, and the marks are at 8 and 15.
+	# The axis is 964 pixels from 116, over 20 s. The flush completed at 14 s, and the marks are at 8 and 15.
 	ioledger plot t.db --disk sda -o x.svg
-	expect_contains flush "$(in_svg x.svg "string(//path[@class='flushes']/@d)")" "M779.5 "
-	expect_equal "marks' lines" "$(in_svg x.svg "string(//path[@class='marks']/@d)" | grep -o 'M[0-9]*' | xargs)" "M479 M829"
+	expect_contains flush "$(in_svg x.svg "string(//path[@class='flushes']/@d)")" "M791.5 "
+	expect_equal "marks' lines" "$(in_svg x.svg "string(//path[@class='marks']/@d)" | grep -o 'M[0-9]*' | xargs)" "M501 M838"
 }
 
 test_one_slow_io_among_many_shows() {
@@ -59,8 +59,19 @@ test_one_slow_io_among_many_shows() {
 	for graph in offset latency; do
 		top=$(in_svg x.svg "string(//rect[@data-graph='$graph']/@y)")
 		expect_equal "near the top of $graph" "$(in_svg x.svg "//g[@class='panel $graph']//path[@class='lit']/@d" |
-			awk -v RS=M -v top="$top" '$1 + 0 && $2 + 0 < top + 20 { print int($1 / 10) }')" 74
+			awk -v RS=M -v top="$top" '$1 + 0 && $2 + 0 < top + 20 { print int($1 / 10) }')" 75
 	done
+}
+
+test_a_plot_names_what_was_in_flight_and_draws_waits() {
+	make_sample
+	ioledger plot t.db --graph utilization --from 10.5 --to 13 -o x.svg
+	expect_equal legend "$(in_svg x.svg "//text[@class='legend']/text()")" "db (10)"
+	expect_failure 1 "holds no waits" ioledger plot t.db --graph waits -o x.svg
+	make-random-trace w.db 3000 20 waits
+	ioledger plot w.db --graph waits --process postgres -o x.svg
+	expect_equal reasons "$(in_svg x.svg "//text[@class='reason']/text()" | sort | head -n 3 | xargs)" \
+		"$(sqlite3 w.db "SELECT DISTINCT reason FROM io_wait WHERE process_name = 'postgres' AND reason NOT NULL" | sort | head -n 3 | xargs)"
 }
 
 test_names_stay_text_in_a_plot() {
@@ -130,10 +141,11 @@ test_the_server_wants_its_token_and_a_local_host() {
 	done
 	expect_equal "a change by GET" "$(status_of "${ADDRESS}api/preset?name=x")" 404
 	expect_equal "another file" "$(status_of "${ADDRESS}../t.db")" 404
-	for path in 'rows?first=-1' 'graphs?width=99999' 'hover?graph=offset&disk_index=2' hover 'table?where=1%29' 'table?by=%ff' 'table?pid' condition; do
+	for path in 'rows?first=-1' 'graphs?width=99999' 'hover?graph=offset&disk_index=2' hover 'table?where=1%29' 'table?by=%ff' 'table?pid' condition \
+		'copy?select=,,-9,zz.-1,~,a~,-1~-'; do
 		expect_equal "$path" "$(status_of "${ADDRESS}api/$path")" 400
 	done
-	for path in 'rows?parent=...-,-x' 'copy?select=,,-9,zz.-1' 'graphs?graphs=all&from=99&select=-1' 'graphs?graphs=all&from=8&to=8'; do
+	for path in 'rows?parent=...-,-x' 'rows?parent=-1' 'hover?graph=waits&low=-1' 'graphs?graphs=all&from=99&select=-1' 'graphs?graphs=all&from=8&to=8'; do
 		expect_equal "$path" "$(status_of "${ADDRESS}api/$path")" 200
 	done
 	expect_equal listeners "$(awk -v port="$(printf ':%04X' "${SITE##*:}")" '$4 == "0A" && $2 ~ port { print substr($2, 1, 8) }' /proc/net/tcp*)" 0100007F
@@ -180,14 +192,14 @@ test_a_preset_of_single_ios_keeps_their_order_in_the_viewer() {
 	stop_viewer
 }
 
-test_the_viewer_offers_only_the_presets_of_disk_io() {
+test_the_viewer_offers_each_preset_for_its_own_table() {
 	make_sample
 	export XDG_CONFIG_HOME=$WORK/config
 	mkdir -p config/ioledger/presets
 	printf '%s\n' '--table file_io' '--columns thread_time' >config/ioledger/presets/my-calls
 	echo '--by disk' >config/ioledger/presets/my-disks
 	start_viewer t.db
-	expect_equal "saved presets" "$(ask trace '.presets[].name | select(startswith("my-"))')" my-disks
+	expect_equal "saved presets" "$(ask trace '.presets[] | select(.name | startswith("my-")) | .table' | xargs)" "file_io disk_io"
 	stop_viewer
 }
 

@@ -9,7 +9,7 @@ unit_sources = files(
 
 # Queries and output
 unit_sources += files('pivot_fixture.c', 'test_pivot.c', 'test_reader.c', 'test_spread.c')
-unit_sources += files('test_packing.c', 'test_segments.c')
+unit_sources += files('test_in_flight.c', 'test_packing.c', 'test_segments.c')
 
 unit_sources += files('test_conditions.c', 'test_explain.c', 'test_graphs.c', 'test_stacks.c')
 
