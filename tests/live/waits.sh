@@ -18,17 +18,17 @@ freeze() {
 }
 
 test_every_sleep_is_counted_whatever_the_threshold() {
-	local threshold switches at_start=0
+	local threshold switches
 	new_fs ext4
 	fill "$MNT/f" 8 oflag=direct
-	# In a guest, a program also sleeps for each of its libraries, which lie on no disk.
-	! in_guest || at_start=$(as reader time -f %w dd if="$MNT/f" of=/dev/null count=0 status=none 2>&1)
+	# In a guest, any other dd would also sleep for its libraries, a varying number of times.
+	cp "$(type -P busybox)" dd
 	for threshold in 0 1s; do
 		start_recording --wait-threshold $threshold
-		switches=$(as reader time -f %w dd if="$MNT/f" of=/dev/null bs=16k iflag=direct status=none 2>&1)
+		switches=$(as reader time -f %w ./dd if="$MNT/f" of=/dev/null bs=16k iflag=direct status=none 2>&1)
 		stop_recording
 		# The kernel's count also has its exit, and any wakeup that came before the sleep.
-		expect "SELECT sum(count) BETWEEN ($switches - $at_start) * 0.9 - 5 AND $switches, group_concat(DISTINCT state)
+		expect "SELECT sum(count) BETWEEN $switches * 0.9 - 5 AND $switches, group_concat(DISTINCT state)
 			FROM io_wait WHERE process_name = 'dd' AND disk = '${DISK##*/}'" \
 			"1|$([[ $threshold == 0 ]] && echo complete || echo summed)"
 		[[ $threshold != 0 ]] ||
