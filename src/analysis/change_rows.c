@@ -24,7 +24,7 @@ struct node {
 	bool is_leaf, is_notable, has_growth; /* the latter two also if a leaf beneath it is so */
 	struct weights weights;
 	size_t last_request; /* that was counted in it, from 1 */
-	struct cell order;
+	struct cell order, order_in_requests;
 };
 
 struct edge {
@@ -161,17 +161,47 @@ static void sum_subtotals(struct tree *tree)
 	}
 }
 
-/* What is new has grown the most, though it has no figure for that. */
-static struct cell order_of(const struct tree *tree, const struct node *node)
+/* A row of flushes has no size on either side, so people are given its requests there. */
+static bool is_shown_in_requests(const struct tree *tree, const struct weights *weights)
 {
-	if (tree->sort_index == BY_NAME)
-		return change_key(tree->comparison, node->change, node->level);
+	const struct weight *of = weights->of;
+	return tree->style.shows_requests && column_is(tree->comparison->scale.metric, "size") &&
+	       !of[SIDE_BASE].amount && !of[SIDE_TEST].amount &&
+	       (of[SIDE_BASE].requests || of[SIDE_TEST].requests);
+}
+
+/* Returns the scale of those cells. */
+static struct scale request_cells(const struct tree *tree, const struct weights *weights,
+				  struct cell *cells)
+{
+	struct scale counts = tree->comparison->scale;
+	struct weights requests = *weights;
+	counts.metric = column_named(counts.table, "count");
+	for (int side = 0; side < SIDE_COUNT; side++)
+		requests.of[side].amount = weights->of[side].requests;
+	weight_cells(&counts, tree->style, &requests, NULL, cells);
+	return counts;
+}
+
+static void set_order(const struct tree *tree, struct node *node)
+{
+	size_t index = tree->sort_index;
+	if (index == BY_NAME) {
+		node->order = change_key(tree->comparison, node->change, node->level);
+		return;
+	}
 	struct cell cells[MAX_WEIGHT_CELLS];
 	weight_cells(&tree->comparison->scale, tree->style, &node->weights, NULL, cells);
+	node->order = cells[index];
+	node->order_in_requests = integer_cell(0);
+	if (index <= GROWTH_CELL && is_shown_in_requests(tree, &node->weights)) {
+		request_cells(tree, &node->weights, cells);
+		*(index == GROWTH_CELL ? &node->order : &node->order_in_requests) = cells[index];
+	}
+	/* What is new has grown the most, though it has no figure for that. */
 	enum side lacking = lacking_side(&node->weights);
-	if (tree->sort_index == GROWTH_CELL && lacking != SIDE_COUNT)
-		return real_cell(lacking == SIDE_BASE ? HUGE_VAL : -100);
-	return cells[tree->sort_index];
+	if (index == GROWTH_CELL && lacking != SIDE_COUNT)
+		node->order = real_cell(lacking == SIDE_BASE ? HUGE_VAL : -100);
 }
 
 /* Ties keep the order of the changes, which ends in that of their names. */
@@ -188,6 +218,8 @@ static int compare_rows(const void *left, const void *right, void *target)
 	}
 	if (!order && tree->layout->sort)
 		order = compare_cells(&a->order, &b->order, tree->descends);
+	if (!order && tree->layout->sort && tree->sort_index != BY_NAME)
+		order = compare_cells(&a->order_in_requests, &b->order_in_requests, tree->descends);
 	if (!order)
 		order = compare_weights(&tree->comparison->scale, &a->weights, &b->weights);
 	return order ? order : COMPARE(a->change, b->change);
@@ -198,8 +230,8 @@ static struct error *sort_and_cut(struct tree *tree, struct node *node, int64_t 
 	const struct change_layout *layout = tree->layout;
 	if (!node->children.count)
 		return NULL;
-	vector_for_each(child, &node->children)
-		(*child)->order = layout->sort ? order_of(tree, *child) : (struct cell){ 0 };
+	for (size_t i = 0; layout->sort && i < node->children.count; i++)
+		set_order(tree, node->children.items[i]);
 	qsort_r(node->children.items, node->children.count, sizeof(struct node *), compare_rows,
 		tree);
 	AUTO_VECTOR VECTOR(struct node *) cut = { 0 };
@@ -222,17 +254,11 @@ static struct error *sort_and_cut(struct tree *tree, struct node *node, int64_t 
 	return NULL;
 }
 
-/* A row of flushes has no size on either side, so people are given its requests there. */
 static void show_requests(const struct tree *tree, const struct weights *weights,
 			  struct cell *cells, struct short_text *rooms)
 {
-	struct scale counts = tree->comparison->scale;
-	struct weights requests = *weights;
-	counts.metric = column_named(counts.table, "count");
-	for (int side = 0; side < SIDE_COUNT; side++)
-		requests.of[side].amount = weights->of[side].requests;
 	struct cell counted[MAX_WEIGHT_CELLS];
-	weight_cells(&counts, tree->style, &requests, NULL, counted);
+	struct scale counts = request_cells(tree, weights, counted);
 	cells[GROWTH_CELL] = counted[GROWTH_CELL];
 	cells[GROWTH_CELL + 1] = (struct cell){ CELL_BLANK }; /* its share of the change in size */
 	for (size_t i = 0; i < GROWTH_CELL; i++) {
@@ -249,10 +275,7 @@ static struct error *emit(const struct tree *tree, struct cell *cells,
 	const struct scale *scale = &tree->comparison->scale;
 	struct short_text rooms[GROWTH_CELL];
 	weight_cells(scale, tree->style, weights, NULL, cells + tree->key_count);
-	const struct weight *of = weights->of;
-	if (tree->style.shows_requests && column_is(scale->metric, "size") &&
-	    !of[SIDE_BASE].amount && !of[SIDE_TEST].amount &&
-	    (of[SIDE_BASE].requests || of[SIDE_TEST].requests))
+	if (is_shown_in_requests(tree, weights))
 		show_requests(tree, weights, cells + tree->key_count, rooms);
 	row.cells = cells;
 	return tree->sink->row(tree->sink->target, &row);
@@ -313,6 +336,12 @@ static struct error *emit_outline(const struct tree *tree, const struct node *pa
 	return NULL;
 }
 
+/* A table has one of the two, by its format, and an order must hold in every format. */
+static bool is_change_in_number(const char *name)
+{
+	return strcmp(name, "request_change") == 0 || strcmp(name, "count_change") == 0;
+}
+
 static struct error *find_sort(struct tree *tree, const struct field *fields, size_t count)
 {
 	const char *sort = tree->layout->sort;
@@ -324,7 +353,8 @@ static struct error *find_sort(struct tree *tree, const struct field *fields, si
 	char advice[200] = "use name", *end = advice + strlen(advice);
 	for (tree->sort_index = 0; tree->sort_index < count; tree->sort_index++) {
 		const char *name = fields[tree->sort_index].name;
-		if (strcmp(suggestion.typed, name) == 0)
+		if (strcmp(suggestion.typed, name) == 0 ||
+		    (is_change_in_number(suggestion.typed) && is_change_in_number(name)))
 			return NULL;
 		suggestion_offer(&suggestion, name);
 		end = stpcpy(stpcpy(end, tree->sort_index + 1 < count ? ", " : " or "), name);

@@ -126,7 +126,8 @@ static struct error *report(const struct settings *settings, const struct gate_v
 		say("ioledger: %s", *doubt);
 	progress_line_stop();
 	print_verdict(rows_take_stdout ? stderr : stdout, settings, verdict);
-	struct change_layout layout = { for_people, settings->top, .only_growth = for_people };
+	struct change_layout layout = { for_people, settings->top, .only_growth = for_people,
+					.sort = for_people ? "-change" : NULL };
 	if (for_people && !settings->top) {
 		layout.top = ROWS_FOR_PEOPLE;
 		layout.spares_counts = true;

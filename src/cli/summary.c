@@ -105,8 +105,8 @@ static struct error *add_notes(struct dataset *dataset, const struct selection *
 		bool has_io = false;
 		vector_for_each(source, &dataset->sources)
 			has_io |= source->facts->last_ids[selection->table] > 0;
-		say(has_io ? "No %s matches the selection." : "The trace holds no %s.",
-		    trace_tables[selection->table].noun);
+		say(has_io ? "No %s matches the selection.%s" : "The trace holds no %s.%s",
+		    trace_tables[selection->table].noun, has_io ? in_flight_advice(selection) : "");
 		return NULL;
 	}
 	AUTO_REMARKS struct remarks notes = { 0 };

@@ -79,7 +79,8 @@ static struct error *put_selection(const struct reporter *reporter)
 	fprintf(reporter->file, "%s I/O%s, selected by <code>", format_count(count).text,
 		count == 1 ? "" : "s");
 	put_markup_cut(reporter->file, options + 1, MAX_TEXT_LENGTH);
-	fputs("</code>. The whole trace has ", reporter->file);
+	fprintf(reporter->file, "</code>.%s The whole trace has ",
+		count ? "" : in_flight_advice(reporter->selection));
 	return NULL;
 }
 

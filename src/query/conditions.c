@@ -63,14 +63,19 @@ static bool is_bracketed(const char *text, const char *word)
 	       strcmp(text + 1 + strlen(word), "]") == 0;
 }
 
-/* I/O without a path is shown by its kind, unless its type says more. See LABEL_PURPOSE. */
-static struct predicate *is_shown_by_kind(enum table_id table, const char *kind)
+struct predicate *types_shown_apart(const struct column *io_type)
 {
-	const struct column *io_type = column_named(table, "io_type");
 	struct predicate *types = predicate_text(io_type, TEST_EQUAL, call_type_names[CALL_SYNC]);
 	for (int type = IO_FLUSH; type <= IO_PASSTHROUGH; type++)
 		types = predicate_join(TEST_OR, types,
 				       predicate_text(io_type, TEST_EQUAL, io_type_names[type]));
+	return types;
+}
+
+/* I/O without a path is shown by its kind, unless its type says more. See LABEL_PURPOSE. */
+static struct predicate *is_shown_by_kind(enum table_id table, const char *kind)
+{
+	struct predicate *types = types_shown_apart(column_named(table, "io_type"));
 	return predicate_join(TEST_AND, text_is(table, "kind", kind),
 			      predicate_wrap(TEST_NOT, predicate_wrap(TEST_IS_TRUE, types)));
 }

@@ -6,6 +6,8 @@
 /* As predicate_text() builds them. */
 struct predicate *every_row(enum table_id table);
 struct predicate *text_is(enum table_id table, const char *column, const char *text);
+/* Those that stand in place of a missing path themselves, as "[flush]" does. */
+struct predicate *types_shown_apart(const struct column *io_type);
 
 /* For a pivot of one trace, the I/Os that have this node's key, whatever its parents' are. */
 MUST_CHECK struct error *node_condition(const struct dataset *dataset, const struct plan *plan,

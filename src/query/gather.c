@@ -60,7 +60,7 @@ static struct error *add_share(const struct pivot_pass *pass, const struct io_ro
 			       struct group *group)
 {
 	return shares_add(&group->shares, pass->plan, pass->earlier_ids + part->field[IO_ID],
-			  pass->filter->source, part);
+			  pass->filter, part);
 }
 
 static inline struct error *add_to_group(struct worker *worker, const struct io_row *row,
@@ -72,12 +72,14 @@ static inline struct error *add_to_group(struct worker *worker, const struct io_
 	const struct plan *plan = worker->pass->plan;
 	if (!group->row_count++)
 		TRY(check_group_count(plan, &worker->groups));
+	bool is_late = filter_finds_late(filter, row);
 	for (size_t i = 0; i < plan->measures.count; i++) {
 		const struct measure *measure = &plan->measures.items[i];
-		if ((row->request && measure->share_index) ||
-		    (measure->is_spread && row->field[IO_TIME] >= filter->to_ns))
+		if (row->request && measure->share_index)
 			continue;
-		if (measure->aggregate == AGGREGATE_RATIO)
+		if (is_late && measure_stops_at_end(measure))
+			TRY(tally_add(&group->tallies[i], measure, 0));
+		else if (measure->aggregate == AGGREGATE_RATIO)
 			tally_add_ratio(&group->tallies[i],
 					column_value(measure->column, filter->source, row),
 					measure->column->get_divisor(measure->column->slots,

@@ -23,7 +23,7 @@ static inline size_t share_length(const struct plan *plan)
 
 /* Adds a part. `request` is unique among the traces of a pivot. */
 MUST_CHECK struct error *shares_add(struct shares *shares, const struct plan *plan, int64_t request,
-				    const struct source *source, const struct io_row *part);
+				    const struct filter *filter, const struct io_row *part);
 /* Empties `other`. */
 MUST_CHECK struct error *shares_absorb(struct shares *shares, struct shares *other);
 /* Leaves one run for each request. */

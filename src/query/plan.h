@@ -97,6 +97,12 @@ static inline bool measure_is_sum(const struct measure *measure)
 	       measure->aggregate == AGGREGATE_RATE;
 }
 
+/* Whether it is of the range's own time, so that a row which ends later adds nothing. */
+static inline bool measure_stops_at_end(const struct measure *measure)
+{
+	return measure->is_spread || measure->aggregate == AGGREGATE_RATE;
+}
+
 /* Whether it leaves out the rows that sum several values, each of which is unknown. */
 static inline bool measure_takes_singles(const struct measure *measure)
 {

@@ -8,6 +8,8 @@
 
 #define DEEPEST_NESTING 64
 #define MAX_DIGITS 32
+/* To SQLite each OR is a level deeper, and it takes 1,000 levels. So more are put in brackets. */
+#define LONGEST_CHAIN 200
 /* A double keeps so many digits, so that 1.5e6 compares as 1500000 does. */
 #define LARGEST_EXACT INT64_C(1000000000000000)
 
@@ -339,7 +341,12 @@ static void put_enclosed(FILE *file, enum table_id table, const char *before,
 static void put_operands(FILE *file, enum table_id table, const struct predicate *predicate)
 {
 	bool is_and = predicate->test == TEST_AND;
-	for (const struct predicate *next = predicate->first_operand; next; next = next->next) {
+	size_t place = 0;
+	for (const struct predicate *next = predicate->first_operand; next;
+	     next = next->next, place++) {
+		bool is_bracketed = !is_and && place >= LONGEST_CHAIN;
+		if (is_bracketed && place % LONGEST_CHAIN == 0)
+			putc('(', file);
 		bool is_looser = is_and && next->test == TEST_OR && !predicate_is_list(next);
 		if (is_and && next->test == TEST_AT_LEAST && next->next &&
 		    next->next->test == TEST_AT_MOST && next->next->column == next->column) {
@@ -349,6 +356,8 @@ static void put_operands(FILE *file, enum table_id table, const struct predicate
 		} else {
 			put_enclosed(file, table, is_looser ? "(" : "", next, is_looser ? ")" : "");
 		}
+		if (is_bracketed && (!next->next || (place + 1) % LONGEST_CHAIN == 0))
+			putc(')', file);
 		if (next->next)
 			fputs(is_and ? " AND " : " OR ", file);
 	}

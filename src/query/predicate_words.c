@@ -3,6 +3,7 @@
 #include "base/memory_file.h"
 #include "base/text.h"
 #include "output/numbers.h"
+#include "query/conditions.h"
 
 #define MAX_NAMED 3
 #define BENEATH "/?*"
@@ -51,6 +52,15 @@ static size_t operand_count(const struct predicate *predicate)
 	return count;
 }
 
+/* From this operand on, with those of the brackets that a long chain was printed in. */
+static size_t alternatives_from(const struct predicate *operand)
+{
+	size_t count = 0;
+	for (; operand; operand = operand->next)
+		count += operand->test == TEST_OR ? operand_count(operand) : 1;
+	return count;
+}
+
 static void put_list(FILE *file, const struct predicate *list, bool negates)
 {
 	const struct predicate *item = list->first_operand;
@@ -74,8 +84,16 @@ static bool is_range(const struct predicate *low)
 /* Beside a test of kind, this only keeps out the types that a table shows in rows of their own. */
 static bool sets_types_aside(const struct predicate *before, const struct predicate *test)
 {
-	return before && before->column && column_is(before->column, "kind") &&
-	       test->test == TEST_NOT && test->first_operand->test == TEST_IS_TRUE;
+	if (!before || !before->column || !column_is(before->column, "kind") ||
+	    test->test != TEST_NOT || test->first_operand->test != TEST_IS_TRUE)
+		return false;
+	const struct predicate *list = test->first_operand->first_operand;
+	if (list->test != TEST_OR || !predicate_is_list(list) ||
+	    !column_is(list->first_operand->column, "io_type"))
+		return false;
+	AUTO(predicate_free)
+	struct predicate *types = types_shown_apart(list->first_operand->column);
+	return predicates_equal(list, types);
 }
 
 static void put_words(FILE *file, const struct predicate *predicate, bool negates, bool is_inner);
@@ -84,14 +102,15 @@ static void put_operands(FILE *file, const struct predicate *predicate)
 {
 	bool is_and = predicate->test == TEST_AND;
 	const struct predicate *before = NULL;
-	size_t left = operand_count(predicate), said = 0;
+	size_t said = 0;
 	for (const struct predicate *next = predicate->first_operand; next;
-	     before = next, next = next->next, left--) {
+	     before = next, next = next->next) {
 		if (is_and && sets_types_aside(before, next))
 			continue;
 		fputs(!before ? "" : is_and ? " and " : " or ", file);
-		if (!is_and && left > 1 && said++ == MAX_NAMED) {
-			fprintf(file, "%s more", format_count((int64_t)left).text);
+		if (!is_and && next->next && said++ == MAX_NAMED) {
+			fprintf(file, "%s more",
+				format_count((int64_t)alternatives_from(next)).text);
 			return;
 		}
 		if (!is_and || !is_range(next)) {

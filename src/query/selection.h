@@ -40,6 +40,14 @@ struct selection {
 	bool in_flight; /* also what had begun by `to`, and ended later */
 };
 
+/* What to add when saying that it holds nothing: "", or a sentence with a space in front. */
+static inline const char *in_flight_advice(const struct selection *selection)
+{
+	return selection->to && !selection->in_flight ?
+		       " --in-flight would add what had begun by --to and ended later." :
+		       "";
+}
+
 MUST_CHECK struct error *table_find(const char *name, enum table_id *table);
 /* Checks and adds a pattern, or for pids, tids, disks, types and reasons a list of them. */
 MUST_CHECK struct error *selection_add(struct selection *selection, enum criterion criterion,
@@ -142,6 +150,12 @@ static inline struct scan filter_scan(const struct filter *filter)
 static inline bool filter_reaches(const struct filter *filter, const struct io_row *row)
 {
 	return !filter->passes_end || row_begins_before(row, filter->to_ns);
+}
+
+/* Whether an admitted row was only in flight, and ended after the range. */
+static inline bool filter_finds_late(const struct filter *filter, const struct io_row *row)
+{
+	return filter->passes_end && row->field[IO_TIME] >= filter->to_ns;
 }
 
 /* Everything but the range of ids. */

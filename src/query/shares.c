@@ -20,15 +20,18 @@ static void join_runs(const struct plan *plan, int64_t *run, const int64_t *othe
 }
 
 struct error *shares_add(struct shares *shares, const struct plan *plan, int64_t request,
-			 const struct source *source, const struct io_row *part)
+			 const struct filter *filter, const struct io_row *part)
 {
 	size_t length = share_length(plan), count = shares->values.count;
 	TRY(vector_reserve(&shares->values, count + length));
 	int64_t *run = shares->values.items + count;
 	run[0] = request;
 	vector_for_each(measure, &plan->measures) {
-		if (measure->share_index)
-			run[measure->share_index] = column_value(measure->column, source, part);
+		if (!measure->share_index)
+			continue;
+		bool is_past_end = measure_stops_at_end(measure) && filter_finds_late(filter, part);
+		run[measure->share_index] =
+			is_past_end ? 0 : column_value(measure->column, filter->source, part);
 	}
 	if (count && *(run - length) == request)
 		join_runs(plan, run - length, run);

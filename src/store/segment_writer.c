@@ -52,7 +52,7 @@ static inline void run_add(struct run_writer *run, const int64_t *values, bool i
 	open->ids.last = values[IO_ID];
 	open->last_ns = values[IO_TIME];
 	open->longest_ns = MAX(open->longest_ns, values[IO_SINCE_INIT]);
-	run->merged_count += is_merged;
+	run->open.merged_count += is_merged;
 }
 
 static inline bool passes_bound(struct run_writer *run, int64_t time_ns, int64_t period_ns)
@@ -72,12 +72,11 @@ static bool repays_totals(const struct segment *run, int64_t total_count)
 static struct error *run_end(struct run_writer *run)
 {
 	struct segment ended = TAKE_VALUE(run->open, (struct segment){ 0 });
-	int64_t merged_count = TAKE_VALUE(run->merged_count, 0);
 	if (!ended.ids.first)
 		return NULL;
 	return STATEMENT_RUN(run->put, SQL_NUMBER(ended.ids.first), SQL_NUMBER(ended.ids.last),
 			     SQL_NUMBER(ended.first_ns), SQL_NUMBER(ended.last_ns),
-			     SQL_NUMBER(ended.longest_ns), SQL_NUMBER(merged_count));
+			     SQL_NUMBER(ended.longest_ns), SQL_NUMBER(ended.merged_count));
 }
 
 static struct error *run_void(struct run_writer *run, int64_t io_id)
@@ -116,7 +115,7 @@ static struct error *write_sums(struct segment_writer *writer, struct context_su
 static struct error *end_segment(struct segment_writer *writer)
 {
 	if (repays_totals(&writer->segment.open,
-			  (int64_t)writer->sums.count + writer->segment.merged_count)) {
+			  (int64_t)writer->sums.count + writer->segment.open.merged_count)) {
 		vector_for_each(sums, &writer->sums)
 			TRY(write_sums(writer, sums));
 	}

@@ -19,7 +19,6 @@ struct rollup_key {
 struct run_writer {
 	sqlite3_stmt *put, *put_total, *delete_totals;
 	struct segment open;
-	int64_t merged_count;
 	int64_t bound_ns; /* the next time at which a run may end */
 };
 

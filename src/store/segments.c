@@ -39,11 +39,11 @@ static struct error *append_runs(const struct trace *trace, sqlite3_stmt *select
 		model.first_ns = column_number(select, 2);
 		model.last_ns = column_number(select, 3);
 		model.longest_ns = column_number(select, 4);
+		model.merged_count = column_number(select, 5);
 		TRY(append_run(trace, runs, model));
 		bool is_worth_reading =
 			model.totals_hold_merged ||
-			column_number(select, 5) <=
-				(model.ids.last - model.ids.first) / ROWS_PER_LOOKUP;
+			model.merged_count <= (model.ids.last - model.ids.first) / ROWS_PER_LOOKUP;
 		runs->items[runs->count - 1].has_totals =
 			is_worth_reading && sqlite3_column_int(select, 6);
 	}
@@ -172,6 +172,7 @@ struct error *trace_scan_segments(struct trace *trace, const segment_list *segme
 	vector_for_each(segment, segments) {
 		sqlite3_stmt *select = segment->is_rollup ? of_rollup : of_segment;
 		uint64_t row_count = segment->ids.last - segment->ids.first + 1;
+		uint64_t counted = segment->totals_hold_merged ? 0 : segment->merged_count;
 		sqlite3_reset(select);
 		sqlite3_bind_int64(select, 1, segment->ids.first);
 		if (segment->is_rollup)
@@ -188,8 +189,11 @@ struct error *trace_scan_segments(struct trace *trace, const segment_list *segme
 			    (uint64_t)total.total.timed > row_count ||
 			    (with_histograms && !read_histograms(select, &total)))
 				return trace_damaged(trace, "its totals are impossible");
+			counted += total.total.count;
 			TRY(visit(target, &names, &total));
 		}
+		if (counted != row_count)
+			return trace_damaged(trace, "its totals are impossible");
 	}
 	return NULL;
 }

@@ -29,6 +29,7 @@ struct segment {
 	struct id_range ids;
 	int64_t first_ns, last_ns; /* the times that its rows belong to */
 	int64_t longest_ns;	   /* from an init to that time */
+	int64_t merged_count;
 	bool has_totals;
 	bool is_rollup;
 	bool totals_hold_merged; /* each as one whole request */

@@ -118,13 +118,26 @@ void choice_free(struct choice *choice)
 }
 
 struct operand_list {
-	struct predicate *first, **end;
+	struct predicate *first, *last;
 };
 
 static void append(struct operand_list *list, struct predicate *operand)
 {
-	*(list->first ? list->end : &list->first) = operand;
-	list->end = &operand->next;
+	*(list->first ? &list->last->next : &list->first) = operand;
+	list->last = operand;
+}
+
+/* An interval's condition is a range of ids. One that follows the last is made part of it. */
+static bool extends_last_range(struct operand_list *list, const struct predicate *interval)
+{
+	if (!list->first)
+		return false;
+	struct predicate *high = list->last->first_operand->next;
+	const struct predicate *low = interval->first_operand;
+	if (low->value != high->value + 1)
+		return false;
+	high->value = low->next->value;
+	return true;
 }
 
 static struct predicate *take_any(struct operand_list *list)
@@ -147,6 +160,8 @@ static struct error *keys_condition(struct dataset *dataset, const struct plan *
 	vector_for_each(node, &siblings->nodes) {
 		AUTO(predicate_free) struct predicate *key = NULL;
 		TRY(node_condition(dataset, plan, *node, &key));
+		if (plan->levels[(*node)->level].is_interval && extends_last_range(&others, key))
+			continue;
 		bool is_plain = key->test == TEST_IS && (key->text || known(key->value)) &&
 				(!listed.first || listed.first->column == key->column);
 		key->test = is_plain ? TEST_EQUAL : key->test;

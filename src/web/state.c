@@ -114,9 +114,11 @@ static struct error *make_selection(const struct exchange *exchange, enum table_
 	*selection = (struct selection){ exchange_text(exchange, "from"),
 					 exchange_text(exchange, "to"), .table = table };
 	/* Intervals have their shares of busy time already, and it would add one past the range. */
-	selection->in_flight = selection->to && !state->arrangements[table].interval_ns;
+	selection->in_flight = selection->to && !state->arrangements[table].interval_ns &&
+			       !exchange_text(exchange, "ended");
+	/* One row is shown among all, since a filter may well leave it or its cause out. */
 	vector_for_each(filter, &state->filters) {
-		if (filter->tables & BIT(table))
+		if (filter->tables & BIT(table) && !state->only_id)
 			TRY(filter->sql ?
 				    selection_add_condition(selection, filter->sql) :
 				    selection_add(selection, filter->criterion, filter->value));
@@ -127,7 +129,6 @@ static struct error *make_selection(const struct exchange *exchange, enum table_
 static struct error *read_picked(const struct exchange *exchange, struct view_state *state)
 {
 	struct selection *picked = &state->picked;
-	TRY(exchange_number(exchange, "only", 0, INT64_MAX, &state->only_id));
 	if (state->only_id) {
 		picked->table = state->table;
 		picked->where = text_format("%s = %" PRId64, id_column(state->table)->field.name,
@@ -149,6 +150,7 @@ struct error *state_read(const struct exchange *exchange, const struct source *s
 	if (exchange_text(exchange, "table"))
 		TRY(table_find(exchange_text(exchange, "table"), &state->table));
 	state->lists_rows = exchange_text(exchange, "ios");
+	TRY(exchange_number(exchange, "only", 0, INT64_MAX, &state->only_id));
 	for (enum table_id table = 0; table < TABLE_COUNT; table++)
 		TRY(read_arrangement(exchange, table, state));
 	vector_for_each(parameter, &exchange->parameters) {

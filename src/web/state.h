@@ -1,7 +1,7 @@
 /*
  * What the page's address says. Where `ioledger summary` has an option, it has the same name. Each
  * table keeps its own arrangement and filters: those of a table that is not shown have its name in
- * front, as in "file_io.by".
+ * front, as in "file_io.by". A zoom is --in-flight, unless "ended" is given.
  */
 #pragma once
 

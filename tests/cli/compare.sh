@@ -89,6 +89,28 @@ test_a_process_ranks_by_its_subtotal_and_any_column_sorts() {
 	expect_failure 2 "no order of frames" ioledger diff base.db test.db --by stack --sort growth
 }
 
+# flushes PROCESS COUNT
+flushes() {
+	seq -f "$1 1 flush - 0 f%g" "$2"
+}
+
+test_rows_of_flushes_sort_by_the_requests_that_they_show() {
+	{ flushes few 1 && flushes many 10 && flushes less 20 && echo 'data 1 write /a 100'; } | run base.db
+	{ flushes few 4 && flushes many 15 && flushes less 8 && echo 'data 1 write /a 200'; } | run test.db
+	expect_equal "by growth" "$(names --by process --sort -growth)" "few data many less Total"
+	expect_equal "by change" "$(names --by process --sort -change)" "data many few less Total"
+	expect_equal "by test" "$(names --by process --sort test)" "few less many data Total"
+	expect_equal "as CSV" "$(changes 1 --by process --sort -request_change | xargs)" "process_name many few data less"
+	expect_equal "as a table" "$(names --by process --sort -count_change)" "many few data less Total"
+}
+
+test_a_gate_puts_what_grew_before_what_shrank() {
+	printf '%s\n' 'mixed 1 write /a 1000' 'mixed 1 write /b 10' 'grown 2 write /c 10' 'more 3 write /d 10' | run base.db
+	printf '%s\n' 'mixed 1 write /a 100' 'mixed 1 write /b 20' 'grown 2 write /c 810' 'more 3 write /d 710' | run test.db
+	ioledger gate --baseline base.db --test test.db --max-growth 10 >said || true
+	expect_equal order "$(grep -oE '^(mixed|grown|more)' said | xargs)" "grown more mixed"
+}
+
 test_a_subtotal_counts_a_merged_request_once() {
 	make-random-trace base.db 2000 30
 	make-random-trace test.db 3000 30

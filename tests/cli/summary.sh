@@ -134,6 +134,7 @@ test_selecting() {
 	expect_equal "cgroup" "$(selected --cgroup /user)" "3 5"
 	expect_equal "where" "$(selected --where 'size_bytes < 7000' --where "path REGEXP '\d|x'")" "1 5"
 	expect_contains "nothing" "$(ioledger summary t.db --pid 99 2>&1)" "No I/O matches"
+	expect_contains "a range in which nothing ended" "$(ioledger summary t.db --to 1ns 2>&1)" "--in-flight would add"
 }
 
 test_marks_and_annotations_group() {

@@ -59,6 +59,25 @@ TEST(in_flight_does_not_change_the_busy_time_of_a_range)
 	fixture_end();
 }
 
+LOOP_TEST(in_flight_changes_no_rate, 2)
+{
+	fixture_begin(8, 4000);
+	const struct arrangement arrangement = { _i ? "process" : "disk",
+						 "size:rate,requests:rate,io_time:rate" };
+#define SUMS "SELECT round(total(c1) + total(c2) + total(c3)) + count(*) - count(c1) FROM got"
+	for (int ms = 10; ms < 200; ms += 10) {
+		char from[16], to[16];
+		snprintf(from, sizeof(from), "%dms", ms);
+		snprintf(to, sizeof(to), "%dms", ms + 1);
+		pivot_into_table(&(struct selection){ from, to }, &arrangement, LAYOUT_LEAVES);
+		int64_t expected = number(SUMS);
+		pivot_into_table(&(struct selection){ from, to, .in_flight = true }, &arrangement,
+				 LAYOUT_LEAVES);
+		EXPECT_EQUAL(number(SUMS), expected);
+	}
+	fixture_end();
+}
+
 TEST(conditions_on_ids_and_lists_select_as_sql_does)
 {
 	static const char *const conditions[] = {

@@ -147,11 +147,16 @@ TEST(a_corrected_row_is_in_no_total)
 	sqlite3_close(db);
 }
 
-LOOP_TEST(impossible_segments_are_damage, 2)
+LOOP_TEST(impossible_segments_are_damage, 3)
 {
-	fixture_begin_steady(3, 20000);
-	fixture_change(_i ? "UPDATE rollup SET last_io = last_io + 1" :
-			    "UPDATE segment SET last_io = last_io + 1 WHERE first_io = 1");
+	static const char *const changes[] = {
+		"UPDATE rollup SET last_io = last_io + 1",
+		"UPDATE segment SET last_io = last_io + 1 WHERE first_io = 1",
+		"DELETE FROM segment_total WHERE context = (SELECT max(context) FROM segment_total);"
+		"DELETE FROM rollup_total WHERE context = (SELECT max(context) FROM rollup_total)",
+	};
+	fixture_begin_steady(3, _i == 2 ? ROLLED_UP_IOS : 20000);
+	fixture_change(changes[_i]);
 	AUTO(pivot_free) struct pivot *pivot = NULL;
 	FAILS(pivot_make(fixture_dataset, &(struct selection){ 0 },
 			 &(struct arrangement){ "none", "size", .interval_ns = NS_PER_S }, false,

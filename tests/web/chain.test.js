@@ -64,12 +64,30 @@ test("a zoom within one slow write shows that write, by name", () => {
 	return viewing(["spike.db"], async (page) => {
 		await drag(page, await spot(page, "utilization", 0.61), await spot(page, "utilization", 0.67));
 		assert.deepEqual(await labels(page), ["slow (6)"]);
+		assert.match((await chips(page))[0], /with all in flight$/);
 		assert.deepEqual(await page.locator("#legend .legend").allTextContents(), ["slow (6)"]);
 		await expectCommandAgrees(page);
 		await page.mouse.move(...(await spot(page, "utilization", 0.5)));
 		await page.locator("#tip", { hasText: /slow \(6\)100\.0%.*I\/O 51.*IO Time80\.0 ms/ }).waitFor();
 		await page.keyboard.press("Escape");
 		assert.ok(await page.isHidden("#tip"));
+	});
+});
+
+test("a single I/O is drawn whatever the filters are, and the table is as it was afterwards", () => {
+	importRows("two.db", [[1, "early", 1, "read", "/a", 4096, "sda", 0, 0, 4], [2, "late", 2, "read", "/b", 4096, "sda", 9000, 6, 10]]);
+	return viewing(["two.db"], async (page) => {
+		await open(page, "early (1)");
+		await choose(page, "early (1)");
+		const before = [await labels(page), parameter(page, "select")];
+		await page.mouse.click(...(await spot(page, "utilization", 0.8)));
+		await page.waitForURL(/only=2/);
+		await click(page, "Remove: Only I/O 2");
+		assert.deepEqual([await labels(page), parameter(page, "select")], before);
+
+		await go(page, { process: "early", only: "2" });
+		assert.deepEqual((await page.locator("#legend .legend").allTextContents()).sort(), ["early (1)", "late (2)"]);
+		assert.equal(await litDots(page), 1);
 	});
 });
 
@@ -105,6 +123,7 @@ test("a finding about waits opens in their table, and stays in sight", () => {
 		await page.getByRole("button", { name: "Show in the table" }).nth(index).click();
 		const total = (await shownTable(page)).at(-1);
 		assert.deepEqual(total.filter(Boolean), run("bash", "-c", findings[index].command).trimEnd().split("\n").at(-1).split(/ {2,}/));
+		assert.doesNotMatch(await page.textContent("#command"), /--in-flight/);
 		await page.reload();
 		await settle(page);
 		const box = await page.locator("#finding-list [aria-current] b", { hasText: findings[index].headline }).boundingBox();

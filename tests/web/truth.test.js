@@ -111,6 +111,22 @@ test("a filter that no shell would take is refused, with what to do", () => {
 	});
 });
 
+test("a filter to thousands of directories or intervals works, and its chip leaves nothing out", () => {
+	importRows("wide.db", Array.from({ length: 2400 }, (_, i) => [i + 1, "p", 1, "read", `/${i >> 1}/${i}`, 4096, "sda", 0, i, i + 0.5]));
+	return viewing(["wide.db"], async (page) => {
+		for (const [view, words] of [[{ by: "path_tree" }, /or 1,197 more$/], [{ by: "interval", interval: "1s" }, /^I\/O is 1 to 2400$/]]) {
+			await go(page, { ...view, columns: "count" });
+			await page.locator("#rows .label").first().click();
+			await press(page, "Control+a");
+			await click(page, "Filter to");
+			assert.match((await chips(page))[0], words);
+			assert.match(run("bash", "-c", await page.textContent("#command")), /Total +2,400\n$/);
+		}
+		await go(page, { where: "kind IS 'data' AND (pid = 5) IS NOT TRUE" });
+		assert.deepEqual(await chips(page), ["Kind is data and PID is not 5"]);
+	});
+});
+
 test("rows that a zoom took away are not said to be copied", () => {
 	importRows("two.db", [[1, "early", 1, "read", "/a", 4096, "sda", 0, 0, 1], [2, "late", 2, "read", "/a", 4096, "sda", 0, 9, 10]]);
 	return viewing(["two.db"], async (page) => {

@@ -2,7 +2,7 @@
 import { ask, updater, whileBusy } from "./api.js";
 import { button, byId, replaceControls } from "./dom.js";
 import { askForText, explain } from "./popups.js";
-import { change, get, getAll, pickedQuery, tableName } from "./state.js";
+import { change, get, getAll, leaveSingleRow, pickedQuery, tableName } from "./state.js";
 import { TABLE_TITLES } from "./tabs.js";
 
 const TYPING_PAUSE_MS = 250;
@@ -35,8 +35,11 @@ const timeText = (time, otherwise) => (/^[\d.]+$/.test(time) ? `${time} s` : tim
 /** @type {(label: string, from: string, to: string) => HTMLElement[]} */
 function rangeChip(label, from, to) {
 	const words = `${label} ${timeText(get(from), "the start")} to ${timeText(get(to), "the end")}`;
-	const detail = get(to) && !get("interval") ? `${words}. What was still in flight at its end is counted too.` : words;
-	return get(from) || get(to) ? [chip(words, { [from]: null, [to]: null }, detail)] : [];
+	const isInFlight = get(to) && !get("interval") && !(to === "to" && get("ended"));
+	const detail = `${words}. Each row counts whole, so a sum of times can exceed the range.`;
+	const element = chip(isInFlight ? `${words}, with all in flight` : words, { [from]: null, [to]: null }, detail);
+	element.classList.toggle("aside", Boolean(get("only")));
+	return get(from) || get(to) ? [element] : [];
 }
 
 /** @type {(filter: Filter, place: number, all: Filter[]) => HTMLElement[]} */
@@ -56,7 +59,7 @@ async function showFilters() {
 	const filters = await ask("filters", pickedQuery());
 	const single = { disk_io: "I/O", file_io: "call", io_wait: "wait" }[tableName()];
 	replaceControls(byId("filters"), [
-		...(get("only") ? [chip(`Only ${single} ${get("only")}`, { only: null, open: null, select: null }, "The table shows this one, whatever the other filters are.")] : []),
+		...(get("only") ? [chip(`Only ${single} ${get("only")}`, leaveSingleRow(), "The other filters are set aside while this one is shown.")] : []),
 		...rangeChip("Zoomed from", "from", "to"),
 		...rangeChip("Selected from", "pick_from", "pick_to"),
 		...filters.flatMap(filterChip),
@@ -69,7 +72,7 @@ export function startFilters() {
 	let timer = 0;
 	search.addEventListener("input", () => {
 		clearTimeout(timer);
-		timer = setTimeout(() => change({ search: search.value, open: null, only: null }, !get("search")), TYPING_PAUSE_MS);
+		timer = setTimeout(() => change({ ...leaveSingleRow(), search: search.value, open: null }, !get("search")), TYPING_PAUSE_MS);
 	});
 	addEventListener("popstate", () => search.blur(), { capture: true });
 	byId("add-filter").addEventListener("click", () => {
@@ -77,7 +80,7 @@ export function startFilters() {
 		askForText({ title: "Filter", advice, verb: "Filter" }, async (condition) => {
 			const where = [...getAll("where"), condition];
 			await whileBusy(ask("table", pickedQuery({ where, only: null })));
-			change({ where, only: null });
+			change({ ...leaveSingleRow(), where });
 		});
 	});
 }

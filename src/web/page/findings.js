@@ -10,7 +10,9 @@ let isAsked = false;
 
 /** @type {(finding: Finding, index: number) => HTMLElement} */
 function makeItem({ headline, evidence, query }, index) {
-	const show = () => resetState(query, { graphs: get("graphs"), finding: String(index + 1) });
+	// The finding's figures leave out what was still in flight at the end of its range.
+	const ended = new URLSearchParams(query).has("to") ? "1" : null;
+	const show = () => resetState(query, { graphs: get("graphs"), finding: String(index + 1), ended });
 	return make("li", {}, make("b", {}, headline), make("p", {}, evidence), button("Show in the table", show));
 }
 

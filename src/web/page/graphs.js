@@ -128,6 +128,7 @@ export function zoomTo(fromNs, toNs) {
 	return {
 		from: from > 0 ? asSeconds(from) : null,
 		to: from + span < endNs ? asSeconds(from + span) : null,
+		ended: null,
 		pick_from: null,
 		pick_to: null,
 	};
@@ -146,7 +147,7 @@ export function moveRange(factor, pivot = 0.5, shift = 0) {
 	return zoomTo(from, from + span * factor);
 }
 
-const WHOLE_TRACE = { from: null, to: null, pick_from: null, pick_to: null, box: null };
+const WHOLE_TRACE = { from: null, to: null, ended: null, pick_from: null, pick_to: null, box: null };
 
 /** @type {Record<string, () => Changes>} */
 const KEYS = {

@@ -2,7 +2,7 @@
 import { ask, request } from "./api.js";
 import { button, byId, replaceControls } from "./dom.js";
 import { askForText, postConfirmed, reporting, showMenu, toast } from "./popups.js";
-import { change, get, getAll, pickedQuery, tableName, tableQuery } from "./state.js";
+import { change, get, getAll, leaveSingleRow, pickedQuery, tableName, tableQuery } from "./state.js";
 
 /** @type {(more?: Changes) => string} */
 const selectedQuery = (more = {}) => pickedQuery({ select: get("select"), ...more });
@@ -11,7 +11,7 @@ const selectedQuery = (more = {}) => pickedQuery({ select: get("select"), ...mor
 async function filter(keeps) {
 	/** @type {{condition: string}} */
 	const { condition } = await ask("condition", selectedQuery());
-	change({ where: [...getAll("where"), keeps ? condition : `(${condition}) IS NOT TRUE`], select: null, only: null });
+	change({ ...leaveSingleRow(), where: [...getAll("where"), keeps ? condition : `(${condition}) IS NOT TRUE`], select: null });
 }
 
 /** @param {string} text "" removes the annotations */

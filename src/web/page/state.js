@@ -2,11 +2,12 @@
 
 export const ARRANGING = ["by", "columns", "sort", "depth", "interval", "ios"];
 const FILTERS = ["process", "pid", "path", "disk", "type", "cgroup", "thread", "tid", "container", "pod", "container-path", "reason", "culprit", "where", "search"];
+const OUTLINING = ["open", "select"];
 // Each table has its own. Those of a table that is not shown wait under its name, as in "file_io.by".
-const OF_A_TABLE = [...ARRANGING, ...FILTERS, "open", "select"];
+const OF_A_TABLE = [...ARRANGING, ...FILTERS, ...OUTLINING];
 const ANALYSING = ["tab", "metric", "compare", "per-base", "per-test", "match", "rename", "rank", "order", "focus"];
 const STACK_RULES = ["group-pats", "fold-pats", "fold-pct", "inc-pats", "exc-pats"];
-const NOT_OF_ROWS = ["open", "select", "graphs", "finding"];
+const NOT_OF_FIGURES = [...OUTLINING, "graphs", "finding"];
 
 let state = new URLSearchParams(location.search);
 let changed = () => {};
@@ -72,14 +73,29 @@ export function resetState(query = "", changes = {}) {
 export const tableName = () => get("table") || "disk_io";
 
 /**
+ * While a single row is shown, its table's open and selected rows wait under the table's name.
+ * @returns {Changes}
+ */
+export function leaveSingleRow() {
+	/** @type {Changes} */
+	const changes = { only: null };
+	for (const name of get("only") ? OUTLINING : []) {
+		changes[name] = getAll(`${tableName()}.${name}`);
+		changes[`${tableName()}.${name}`] = null;
+	}
+	return changes;
+}
+
+/**
  * @param {string} table
  * @returns {Changes}
  */
 export function switchTable(table) {
 	/** @type {Changes} */
-	const changes = { table: table === "disk_io" ? null : table, only: null };
+	const changes = { ...leaveSingleRow(), table: table === "disk_io" ? null : table };
+	const left = withChanges(state, changes);
 	for (const name of table === tableName() ? [] : OF_A_TABLE) {
-		changes[`${tableName()}.${name}`] = getAll(name);
+		changes[`${tableName()}.${name}`] = left.getAll(name);
 		changes[name] = getAll(`${table}.${name}`);
 		changes[`${table}.${name}`] = null;
 	}
@@ -91,7 +107,13 @@ export function switchTable(table) {
  * @param {Link} link
  */
 export function goTo({ table, id }) {
-	change({ ...switchTable(table), tab: null, only: String(id), open: null, select: null });
+	const changes = switchTable(table);
+	const switched = withChanges(state, changes);
+	for (const name of OUTLINING) {
+		changes[`${table}.${name}`] = switched.getAll(name);
+		changes[name] = null;
+	}
+	change({ ...changes, tab: null, only: String(id) });
 }
 
 /** @type {(leftOut: string[], more: Changes) => string} */
@@ -102,10 +124,10 @@ function queryWithout(leftOut, more) {
 }
 
 /** @type {(more?: Changes) => string} */
-export const pickedQuery = (more = {}) => queryWithout([...NOT_OF_ROWS, ...ANALYSING, ...STACK_RULES], more);
+export const pickedQuery = (more = {}) => queryWithout([...NOT_OF_FIGURES, ...ANALYSING, ...STACK_RULES], more);
 
 /** @type {(more?: Changes) => string} */
-export const tableQuery = (more = {}) => (get("tab") ? queryWithout(NOT_OF_ROWS, more) : pickedQuery(more));
+export const tableQuery = (more = {}) => (get("tab") ? queryWithout(NOT_OF_FIGURES, more) : pickedQuery(more));
 
 /** @type {(nanoseconds: number) => string} */
 export const asSeconds = (nanoseconds) => (nanoseconds / 1e9).toFixed(9).replace(/\.?0+$/, "");
