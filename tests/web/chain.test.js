@@ -132,7 +132,7 @@ test("a finding about waits opens in their table, and stays in sight", () => {
 });
 
 test("among many disks, that of the selected rows is drawn and scrolled to", () => {
-	const rows = Array.from({ length: 12 }, (_, disk) => Array.from({ length: 40 - disk }, (_, i) => [`p${disk}`, disk + 1, "read", "/a", 4096, `d${disk}`, i * 4096, i, i + 0.5]));
+	const rows = Array.from({ length: 12 }, (_, disk) => Array.from({ length: 40 - disk }, (__, i) => [`p${disk}`, disk + 1, "read", "/a", 4096, `d${disk}`, i * 4096, i, i + 0.5]));
 	importRows("disks.db", rows.flat().map((cells, i) => [i + 1, ...cells]));
 	return viewing(["disks.db", "--sort", "requests"], async (page) => {
 		const title = page.locator(".panel text", { hasText: "Disk Offsetd11" });
