@@ -154,6 +154,8 @@ struct error *windows_find(struct trace *trace, const segment_list *segments,
 		TRY(add_windows(segment, periods, windows));
 	join_windows(windows, clips ? (struct window){ periods->from_ns, periods->to_ns } :
 				      (struct window){ INT64_MIN, INT64_MAX });
+	if (!windows->list.count)
+		return NULL;
 	AUTO_VECTOR VECTOR(struct time_search) searches = { 0 };
 	vector_for_each(segment, segments) {
 		size_t first = windows_begun(windows, segment->first_ns);

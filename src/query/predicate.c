@@ -141,7 +141,7 @@ bool predicate_is_list(const struct predicate *predicate)
 	const struct predicate *first = predicate->first_operand, *next = first;
 	while (next && next->test == TEST_EQUAL && next->column == first->column)
 		next = next->next;
-	return predicate->test == TEST_OR && !next;
+	return predicate->test == TEST_OR && first && !next;
 }
 
 struct id_range predicate_bounds(const struct predicate *predicate, const struct column *column)

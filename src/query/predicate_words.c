@@ -25,10 +25,9 @@ static void put_subject(FILE *file, const struct predicate *test, bool negates)
 
 static void put_comparison(FILE *file, const struct predicate *test, bool negates)
 {
-	static const char *const relations[] = {
-		[TEST_LESS] = "under ", [TEST_EQUAL] = "",     [TEST_AT_MOST] = "at most ",
-		[TEST_MORE] = "over ",	[TEST_UNEQUAL] = "",   [TEST_AT_LEAST] = "at least ",
-		[TEST_IS] = "",		[TEST_GLOB] = "like ", [TEST_LIKE] = "like ",
+	static const char *const relations[TEST_REQUEST + 1] = {
+		[TEST_LESS] = "under ",	       [TEST_AT_MOST] = "at most ", [TEST_MORE] = "over ",
+		[TEST_AT_LEAST] = "at least ", [TEST_GLOB] = "like ",	    [TEST_LIKE] = "like ",
 	};
 	if (negates && test->test == TEST_IS && !test->text && !known(test->value)) {
 		fprintf(file, "%s is known", test->column->field.title);
@@ -40,7 +39,8 @@ static void put_comparison(FILE *file, const struct predicate *test, bool negate
 			test->text);
 		return;
 	}
-	fputs(relations[test->test], file);
+	if (relations[test->test])
+		fputs(relations[test->test], file);
 	put_value(file, test);
 }
 

@@ -142,7 +142,8 @@ static bool extends_last_range(struct operand_list *list, const struct predicate
 
 static struct predicate *take_any(struct operand_list *list)
 {
-	return list->first->next ? predicate_wrap(TEST_OR, TAKE(list->first)) : TAKE(list->first);
+	return list->first != list->last ? predicate_wrap(TEST_OR, TAKE(list->first)) :
+					   TAKE(list->first);
 }
 
 static void operand_list_free(struct operand_list *list)

@@ -152,8 +152,7 @@ LOOP_TEST(impossible_segments_are_damage, 3)
 	static const char *const changes[] = {
 		"UPDATE rollup SET last_io = last_io + 1",
 		"UPDATE segment SET last_io = last_io + 1 WHERE first_io = 1",
-		"DELETE FROM segment_total WHERE context = (SELECT max(context) FROM segment_total);"
-		"DELETE FROM rollup_total WHERE context = (SELECT max(context) FROM rollup_total)",
+		"DELETE FROM segment_total WHERE context = (SELECT max(context) FROM segment_total)",
 	};
 	fixture_begin_steady(3, _i == 2 ? ROLLED_UP_IOS : 20000);
 	fixture_change(changes[_i]);
