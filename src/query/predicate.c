@@ -278,11 +278,12 @@ static struct error *sort_lists(struct predicate *predicate)
 	}
 	if (!is_list)
 		return NULL;
-	for (const struct predicate *next = predicate->first_operand; next; next = next->next)
+	for (const struct predicate *next = predicate->first_operand; next; next = next->next) {
+		predicate->column = next->column;
 		TRY(vector_push(&predicate->values, next->value));
+	}
 	vector_sort(&predicate->values, compare_numbers);
 	predicate->test = TEST_AMONG;
-	predicate->column = predicate->first_operand->column;
 	predicate->value = UNKNOWN;
 	predicate_free(TAKE(predicate->first_operand));
 	return NULL;
