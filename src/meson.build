@@ -14,6 +14,7 @@ subdir('analysis')
 subdir('explain')
 subdir('plot')
 
+subdir('export')
 subdir('cli')
 
 # So that libioledger takes only the functions that it reaches.

@@ -173,6 +173,8 @@ struct error *capture_start(struct capture *capture)
 	struct diskstats_pair *stats = &capture->decoder.devices.start;
 	TRY(block_devices_read(&stats->before));
 	capture->decoder.start_ns = kernel_now_ns(capture);
+	capture->decoder.counters.start_unix_ns = clock_ns(CLOCK_REALTIME);
+	capture->decoder.counters.start_monotonic_ns = capture->decoder.start_ns;
 	capture->probes.settings->recording = true;
 	TRY(block_devices_read(&stats->after));
 	return sleepers_note_early(&capture->probes, capture->decoder.start_ns);
@@ -232,6 +234,7 @@ static struct error *read_rings(struct capture *capture, bool *reached)
 static struct error *copy_counters(struct capture *capture, struct batch *batch)
 {
 	batch->drained_clock_ns = monotonic_ns();
+	batch->zero_unix_ns = clock_ns(CLOCK_REALTIME) - capture_now_ns(capture);
 	batch->counters = capture->decoder.counters;
 	batch->counters.kernel_limits = probes_limits(&capture->probes);
 	TRY(probes_add_losses(&capture->probes, batch->counters.losses));

@@ -167,11 +167,11 @@ static bool may_own_outputs(uid_t user)
 	       user == calling_user().uid;
 }
 
-static mode_t default_mode(void)
+static mode_t default_mode(mode_t widest)
 {
 	mode_t mask = umask(0);
 	umask(mask);
-	return 0666 & ~mask;
+	return widest & ~mask;
 }
 
 /* Under sudo, a private file of root's would be of no use to the caller. */
@@ -205,6 +205,17 @@ static struct error *set_access(int fd, const char *path, mode_t mode)
 	return NULL;
 }
 
+struct error *make_output_directory(const char *path)
+{
+	if (mkdir(path, 0700) != 0)
+		return errno == EEXIST ? NULL : error_system(errno, "cannot create %s", path);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
+		return error_system(errno, "cannot create %s", path);
+	TRY(give_to_caller(fd, path));
+	return set_access(fd, path, default_mode(0777));
+}
+
 static struct error *open_stream(struct destination *destination, int *fd)
 {
 	destination->file = fdopen(*fd, "w");
@@ -223,7 +234,7 @@ static struct error *open_in_place(struct destination *destination, const char *
 	if (S_ISREG(status.st_mode)) {
 		if (!exists && may_own_outputs(status.st_uid))
 			TRY(give_to_caller(fd, path));
-		TRY(set_access(fd, path, exists ? status.st_mode : default_mode()));
+		TRY(set_access(fd, path, exists ? status.st_mode : default_mode(0666)));
 		if (ftruncate(fd, 0) != 0)
 			return error_system(errno, "cannot write %s", path);
 	}
@@ -257,7 +268,7 @@ struct error *destination_open(struct destination *destination, const char *path
 	destination->draft_path = TAKE(draft_path);
 	note_draft(destination->draft_path);
 	TRY(give_to_caller(fd, path));
-	TRY(set_access(fd, path, exists ? status.st_mode : default_mode()));
+	TRY(set_access(fd, path, exists ? status.st_mode : default_mode(0666)));
 	return open_stream(destination, &fd);
 }
 

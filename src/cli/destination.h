@@ -26,6 +26,9 @@ MUST_CHECK struct error *option_set_trace_path(void *field, const char *value);
  */
 void restrict_outputs_to_readers_of(const char *path);
 
+/* Makes it, unless it exists, as private as a file would be. Its parent must exist. */
+MUST_CHECK struct error *make_output_directory(const char *path);
+
 struct destination {
 	FILE *file;
 	const char *path; /* NULL for stdout */

@@ -30,6 +30,7 @@ cli_sources += files(
   'destination.c',
   'explain.c',
   'export.c',
+  'export_dataset.c',
   'info.c',
   'presets.c',
   'results.c',

@@ -12,6 +12,8 @@ struct result_settings {
 };
 
 extern const struct option_spec result_options[];
+/* The first of those is --format, which a command with further formats replaces. */
+#define FORMAT_OPTIONS 1
 #define OUTPUT_GROUP(member) GROUP("Output", result_options, member)
 
 /* Settles the format: as given, else by the file's ending, else `fallback`. */

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 
 #define SIGNATURE "ioledger window " IOLEDGER_VERSION
 #define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE)
@@ -22,7 +21,8 @@ static struct error *pack_facts(byte_list *bytes, const struct dump_facts *facts
 		facts->slow_seen_ns,  facts->end_unix_ns,
 		facts->stacks,	      facts->file_io,
 		facts->naming_died,   facts->kernel_limits,
-		facts->is_slow_wait,  facts->has_waits ? facts->wait_threshold_ns : UNKNOWN
+		facts->is_slow_wait,  facts->has_waits ? facts->wait_threshold_ns : UNKNOWN,
+		facts->start_unix_ns, facts->start_monotonic_ns
 	};
 	TRY(pack_numbers(bytes, numbers, ARRAY_SIZE(numbers)));
 	TRY(pack_text(bytes, facts->options));
@@ -49,6 +49,8 @@ static void unpack_facts(struct unpacker *from, struct dump_facts *facts)
 	facts->wait_threshold_ns = unpack_number(from);
 	facts->has_waits = known(facts->wait_threshold_ns);
 	from->damaged |= facts->has_waits && facts->wait_threshold_ns < 0;
+	facts->start_unix_ns = unpack_between(from, 0, INT64_MAX);
+	facts->start_monotonic_ns = unpack_between(from, 0, INT64_MAX - LATEST_NS);
 	facts->options = unpack_text(from);
 	facts->reason = unpack_text(from);
 }
@@ -148,7 +150,9 @@ struct error *dump_create(struct window *window, const struct name_table *names,
 	if (facts.from_ns > facts.end_ns)
 		return error_new(
 			"the window is empty: the last tenth of a second alone was too much for its memory; raise --keep-memory");
-	facts.end_unix_ns = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - batch->drained_clock_ns);
+	facts.end_unix_ns = batch->zero_unix_ns + facts.end_ns;
+	facts.start_unix_ns = batch->counters.start_unix_ns;
+	facts.start_monotonic_ns = batch->counters.start_monotonic_ns;
 	facts.naming_died = batch->counters.naming_died;
 	facts.kernel_limits = batch->counters.kernel_limits;
 	AUTO_FREE struct segment *unfinished = NULL;

@@ -21,7 +21,7 @@ struct dump_facts {
 	/* dump_create() fills in the rest. */
 	int64_t from_ns, end_ns; /* from_ns is later than wanted if memory ran short */
 	int64_t whole_from_ns;	 /* earlier rows serve only to derive the others' columns */
-	int64_t end_unix_ns;
+	int64_t start_unix_ns, start_monotonic_ns, end_unix_ns;
 	bool naming_died;
 	unsigned kernel_limits;
 };

@@ -258,6 +258,10 @@ static struct error *try_span(struct attempt *attempt, const struct store_option
 	struct capture_counters counters = span_counters(attempt);
 	TRY(pipeline_put_recording(pipeline, facts->options, stack_mode_names[facts->stacks],
 				   facts->end_unix_ns - (facts->end_ns - attempt->from_ns)));
+	TRY(store_put_info_number(store, INFO_STARTED_MONOTONIC,
+				  facts->start_monotonic_ns + attempt->from_ns));
+	TRY(store_put_info_number(store, INFO_RECORDING_STARTED, facts->start_unix_ns));
+	TRY(store_put_info_number(store, INFO_RECORDING_OFFSET, attempt->from_ns));
 	TRY(pipeline_put_counters(pipeline, &counters));
 	TRY(store_put_info_text(store, INFO_STOP_REASON, facts->reason));
 	TRY(store_notes(attempt, result));

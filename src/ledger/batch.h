@@ -32,6 +32,7 @@ struct cached_name {
 typedef void (*name_visitor)(void *target, enum name_kind kind, uint32_t id);
 
 struct capture_counters {
+	int64_t start_unix_ns, start_monotonic_ns; /* the clocks at time 0; 0 until then */
 	int64_t losses[LOSS_COUNT];
 	int64_t empty_writes;
 	int64_t requests, read_bytes, written_bytes;
@@ -61,6 +62,8 @@ struct batch {
 	int64_t horizon_ns;  /* every row up to here has been yielded; may be UNKNOWN */
 	bool has_unfinished; /* for a snapshot: those rows will come again when they complete */
 	int64_t drained_clock_ns;
+	int64_t zero_unix_ns; /* time 0 by the wall clock, which may have been set since the start
+			       */
 	/* It holds more than the recorder's own writes and the I/O that they cause in the kernel.
 	 */
 	bool eventful;

@@ -75,6 +75,7 @@ static const struct {
 	{ INFO_HOST, "Host" },
 	{ INFO_KERNEL, "Kernel" },
 	{ INFO_STARTED, "Started", format_date },
+	{ INFO_RECORDING_STARTED, "Its recorder started", format_date },
 	{ INFO_DURATION, "Span", format_duration },
 	{ INFO_OPTIONS, "Options" },
 	{ INFO_STOP_REASON, "Stopped by" },
@@ -96,6 +97,7 @@ static bool has_own_place(const char *key)
 	}
 	return !strcmp(key, INFO_COMPLETE) || !strcmp(key, INFO_LOST_IOS) ||
 	       !strcmp(key, INFO_NAME) || !strcmp(key, INFO_FILE_IO) ||
+	       !strcmp(key, INFO_STARTED_MONOTONIC) || !strcmp(key, INFO_RECORDING_OFFSET) ||
 	       !strcmp(key, INFO_WAIT_THRESHOLD) || text_starts_with(key, INFO_NOTE_PREFIX);
 }
 

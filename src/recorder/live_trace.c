@@ -82,6 +82,12 @@ static struct error *write_counters(struct live_trace *trace)
 				  clock_ns(CLOCK_PROCESS_CPUTIME_ID) + counters->naming_cpu_ns));
 	TRY(store_put_info_number(trace->store, INFO_RECORDER_MEMORY,
 				  usage.ru_maxrss * KIB + counters->naming_peak_bytes));
+	/* The trace was opened before time 0, on a slow disk long before. */
+	if (counters->start_unix_ns) {
+		TRY(store_put_info_number(trace->store, INFO_STARTED, counters->start_unix_ns));
+		TRY(store_put_info_number(trace->store, INFO_STARTED_MONOTONIC,
+					  counters->start_monotonic_ns));
+	}
 	return pipeline_put_counters(&trace->pipeline, counters);
 }
 

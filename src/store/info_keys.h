@@ -9,6 +9,10 @@
 #define INFO_SOURCE "source"	       /* "recording", or the format imported */
 #define INFO_DURATION "duration_ns"    /* the trace's last instant, as of the last commit */
 #define INFO_STARTED "started_unix_ns" /* wall clock at time 0 */
+#define INFO_STARTED_MONOTONIC "started_monotonic_ns" /* the host's CLOCK_MONOTONIC then */
+/* Of a snapshot: the wall clock when its recording began, and the time from then to time 0. */
+#define INFO_RECORDING_STARTED "recording_started_unix_ns"
+#define INFO_RECORDING_OFFSET "recording_offset_ns"
 #define INFO_HOST "host"
 #define INFO_KERNEL "kernel"
 #define INFO_OPTIONS "options"

@@ -243,8 +243,7 @@ static struct error *move_on(struct interval_builder *builder, const struct name
 	}
 	vector_for_each(sleeper, &builder->sleepers)
 		note_sleeper(interval, names, sleeper);
-	interval->unix_ns = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - batch->drained_clock_ns) -
-			    (batch->horizon_ns - interval->from_ns);
+	interval->unix_ns = batch->zero_unix_ns + interval->from_ns;
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
 		interval->earlier_losses[loss] =
 			TAKE_VALUE(builder->losses[loss], counters.losses[loss]);

@@ -171,7 +171,7 @@ test_the_ending_picks_the_format() {
 test_the_ending_of_a_format_that_is_not_written_is_refused() {
 	make_sample
 	local command name words
-	for name in x.parquet X.Parquet x.arrow x.feather x.orc x.avro x.jsonl x.xml x.yaml x.db x.SQLite x.trace.json x.iolog \
+	for name in x.arrow X.Feather x.orc x.avro x.jsonl x.xml x.yaml x.db x.SQLite x.pftrace x.parquet.gz \
 		x.folded x.csv.gz x.csv.ZST x.json.xz x.tsv.bz2 x.zip; do
 		expect_failure 2 "cannot write a ." ioledger export t.db -o $name
 	done
