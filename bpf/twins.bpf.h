@@ -79,7 +79,7 @@ INLINE bool is_first_to_run(__u64 probe, const __u64 *arguments, __u64 level, __
  * For tracepoints that only tasks reach. Where probes can be preempted, any number of tasks may be
  * in one at once. There the probe is not attached itself: small twins are, and the first of them
  * that runs jumps to it. So it is verified once, and no twin is held up by another. Each costs
- * every event a call, so only two stay attached while the second does not have to stand in.
+ * every event a call, so only three stay attached while the second does not have to stand in.
  *
  * The probe's own tail call is never made. A program that has one does not get a stack for each
  * CPU, which two tasks would share.

@@ -12,7 +12,11 @@
 
 #define TWIN_SUFFIX "_twin"
 #define UNTYPED_PREFIX "raw_tp/"
-#define USUAL_TWINS 2
+/*
+ * The second wakes the recorder when it stands in, and may be preempted by it right there. The third
+ * serves until the spares are attached.
+ */
+#define USUAL_TWINS 3
 /* How long a probe keeps its spare twins after the start, and after a skip. */
 #define FIRST_SPARES_NS (500 * NS_PER_MS)
 #define SPARES_NS (10 * NS_PER_S)

@@ -208,7 +208,7 @@ test_direct_offsets_match_the_extents_on_xfs() {
 test_twin_probes_count_nothing_twice() {
 	new_fs ext4
 	start_recording
-	local programs=4
+	local programs=6
 	[[ $(uname -r) != [56].* ]] || programs=2
 	! is_real_time || programs=10
 	await "$programs probes or twins on queue and issue" has_block_programs $programs

@@ -33,13 +33,13 @@ test_a_twin_stands_in_for_a_preempted_probe() {
 	expect "SELECT count(DISTINCT process), count(*) = count(process) FROM disk_io_part WHERE path = '~/urgent'" "1|1"
 }
 
-# Four tasks on one CPU, each of which can preempt those below it. They begin when there are two twins.
-test_spare_twins_come_before_a_third_task_needs_them() {
+# Four tasks on one CPU, each of which can preempt those below it. They begin when there are three twins.
+test_spare_twins_come_before_a_fourth_task_needs_them() {
 	new_fs ext4
 	preempt_fully
 	fill "$MNT/f" 8 oflag=direct
 	start_recording
-	await "the spare twins to go" has_block_programs 4
+	await "the spare twins to go" has_block_programs 6
 	local priority readers=()
 	for priority in 0 1 2 3; do
 		chrt "$( ((priority)) && echo --fifo || echo --other)" $priority fio --name=reader --thread --output=/dev/null \
@@ -49,7 +49,7 @@ test_spare_twins_come_before_a_third_task_needs_them() {
 		defer kill $!
 	done
 	await "the load" has_read "$DISK" $(($(read_count "$DISK") + 15000))
-	! has_block_programs 4 || fail "no spare twins are attached"
+	! has_block_programs 6 || fail "no spare twins are attached"
 	kill "${readers[@]}"
 	wait "${readers[@]}" || true
 	stop_recording
