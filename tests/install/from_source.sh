@@ -127,7 +127,7 @@ hide_other_dependencies() {
 	for name in clang bpftool; do
 		ln -s /bin/false "hidden/$name"
 	done
-	for name in sqlite3 libpcre2-8 zlib libmicrohttpd; do
+	for name in sqlite3 libpcre2-8 zlib libzstd libmicrohttpd; do
 		grep -v '^Requires' "$(pkg-config --variable=pcfiledir $name)/$name.pc" >"known/$name.pc"
 	done
 	printf "[binaries]\ncmake = 'false'\n" >native.ini
