@@ -13,8 +13,8 @@
 #define TWIN_SUFFIX "_twin"
 #define UNTYPED_PREFIX "raw_tp/"
 /*
- * The second wakes the recorder when it stands in, and may be preempted by it right there. The third
- * serves until the spares are attached.
+ * The second wakes the recorder when it stands in, and may be preempted by it right there. The
+ * third serves until the spares are attached.
  */
 #define USUAL_TWINS 3
 /* How long a probe keeps its spare twins after the start, and after a skip. */

@@ -31,7 +31,7 @@ static struct error *write_synced(struct dataset *dataset, const struct dataset_
 		       NULL;
 }
 
-static struct error *add_file(struct exporter *exporter, struct dataset *dataset,
+static struct error *add_file(const struct exporter *exporter, struct dataset *dataset,
 			      const struct dataset_file *added)
 {
 	AUTO_FREE char *path = text_format("%s/%s", exporter->root, added->path);
@@ -42,17 +42,23 @@ static struct error *add_file(struct exporter *exporter, struct dataset *dataset
 		TRY(make_output_directory(path));
 		*slash = '/';
 	}
-	TRY(WRITE_FILE(path, file, write_synced(dataset, added, file)));
-	exporter->file_count++;
-	return NULL;
+	return WRITE_FILE(path, file, write_synced(dataset, added, file));
 }
 
 static struct error *add_trace(struct exporter *exporter, struct dataset *dataset)
 {
 	__attribute__((cleanup(dataset_changes_free))) struct dataset_changes changes = { 0 };
 	TRY(dataset_changes_find(exporter->root_fd, dataset, exporter->host, &changes));
-	vector_for_each(added, &changes.added)
-		TRY(add_file(exporter, dataset, added));
+	vector_for_each(added, &changes.added) {
+		struct error *error = add_file(exporter, dataset, added);
+		if (!error)
+			continue;
+		/* Nothing would tell a query that half a trace is missing. */
+		for (size_t i = added - changes.added.items; i--;)
+			unlinkat(exporter->root_fd, changes.added.items[i].path, 0);
+		return error;
+	}
+	exporter->file_count += (int64_t)changes.added.count;
 	vector_for_each(path, &changes.superseded) {
 		if (unlinkat(exporter->root_fd, *path, 0) != 0)
 			return error_system(errno, "cannot remove the dataset's %s", *path);
@@ -66,7 +72,7 @@ static struct error *open_and_add(struct exporter *exporter, char *path)
 	AUTO(dataset_close) struct dataset *dataset = NULL;
 	TRY(open_traces(&path, 1, false, &dataset));
 	struct error *error = add_trace(exporter, dataset);
-	return error ? error_wrap(error, "%s", path) : NULL;
+	return error && error->kind != ERROR_DAMAGED ? error_wrap(error, "%s", path) : error;
 }
 
 struct error *export_dataset(const struct operands *traces, const char *root, const char *host)

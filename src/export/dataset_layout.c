@@ -31,7 +31,8 @@ struct span {
 
 struct stored_file {
 	struct span span;
-	bool is_unfinished; /* it has the rows that were so just before to_ns */
+	bool is_unfinished;  /* it has the rows that were so just before to_ns */
+	int64_t fingerprint; /* of a file of trace_info */
 	char *path;
 };
 
@@ -53,6 +54,7 @@ struct placer {
 	struct span span;    /* of the trace */
 	stored_files traces; /* the host's files of trace_info, each named for a whole trace */
 	struct dataset_changes *changes;
+	int64_t fingerprint;
 };
 
 static const char *table_name(enum table_id table)
@@ -81,6 +83,8 @@ static bool parse_name(const char *name, struct stored_file *file)
 	    !take_number(&name, span->from_ns, '.', &span->to_ns))
 		return false;
 	span->recording = is_fingerprint ? ~span->recording : span->recording;
+	if (isdigit((unsigned char)*name) && !take_number(&name, 0, '.', &file->fingerprint))
+		return false;
 	file->is_unfinished = strcmp(name, UNFINISHED ".parquet") == 0;
 	return file->is_unfinished || strcmp(name, "parquet") == 0;
 }
@@ -286,20 +290,30 @@ static void mix(uint64_t *hash, int64_t number)
 }
 
 /* An import or a redacted trace has no clock, and is known by its totals. */
-static struct error *fingerprint(const struct placer *placer, int64_t *result)
+static struct error *find_fingerprint(struct placer *placer)
 {
-	int64_t totals[4];
+	int64_t totals[3];
 	uint64_t hash = 0xcbf29ce484222325;
-	TRY(pivot_count(placer->dataset, &(struct selection){ 0 },
-			"count,size,io_time,min_offset:max", totals));
+	TRY(pivot_count(placer->dataset, &(struct selection){ 0 }, "count,size,io_time", totals));
 	for (size_t i = 0; i < ARRAY_SIZE(totals); i++)
 		mix(&hash, totals[i]);
 	mix(&hash, placer->source->facts->end_ns);
-	*result = ~(int64_t)(hash >> 1);
+	placer->fingerprint = (int64_t)(hash >> 1);
 	return NULL;
 }
 
-static struct error *find_span(struct placer *placer)
+/* Whether this trace or a stored one is a redacted copy of the other. */
+static bool has_copy(const struct placer *placer)
+{
+	vector_for_each(trace, &placer->traces) {
+		if (trace->fingerprint == placer->fingerprint &&
+		    (trace->span.recording < 0) != (placer->span.recording < 0))
+			return true;
+	}
+	return false;
+}
+
+static void find_span(struct placer *placer)
 {
 	const struct trace *trace = placer->source->trace;
 	struct span *span = &placer->span;
@@ -308,7 +322,8 @@ static struct error *find_span(struct placer *placer)
 	if (span->recording < 0 || span->from_ns < 0 || span->from_ns > LATEST_OFFSET_NS)
 		*span = (struct span){ trace_info_number(trace, INFO_STARTED) };
 	span->to_ns = span->from_ns + MAX(placer->source->facts->end_ns, 0) + 1;
-	return span->recording < 0 ? fingerprint(placer, &span->recording) : NULL;
+	if (span->recording < 0)
+		span->recording = ~placer->fingerprint;
 }
 
 static struct error *escape_host(const char *host, char **result)
@@ -317,8 +332,11 @@ static struct error *escape_host(const char *host, char **result)
 	if (host && strlen(host) > MAX_HOST_BYTES)
 		return error_new("a host's name can have %d bytes; give a shorter one with --host",
 				 MAX_HOST_BYTES);
+	AUTO_FREE char *text = text_as_utf8(host && *host ? host : NO_VALUE);
+	if (!text)
+		return error_no_memory();
 	TRY(memory_file_open(&memory));
-	for (host = host && *host ? host : NO_VALUE; *host; host++) {
+	for (host = text; *host; host++) {
 		unsigned char byte = *host;
 		fprintf(memory.file,
 			byte >= 0x80 || isalnum(byte) || strchr("-._", byte) ? "%c" : "%%%02X",
@@ -329,13 +347,18 @@ static struct error *escape_host(const char *host, char **result)
 
 static struct error *find_changes(struct placer *placer)
 {
-	TRY(find_span(placer));
+	TRY(find_fingerprint(placer));
+	find_span(placer);
 	TRY(list_table(placer, INFO_TABLE, &placer->traces));
+	if (has_copy(placer))
+		return NULL;
 	TRY(refuse_other_recordings(placer));
 	/* First, so that no row is ever there without its trace's losses. */
 	struct span gap = first_gap(&placer->traces, placer->span);
+	char ending[24];
+	snprintf(ending, sizeof(ending), ".%" PRId64, placer->fingerprint);
 	if (gap.from_ns < gap.to_ns)
-		TRY(add_file(placer, INFO_TABLE, placer->span, "", NULL));
+		TRY(add_file(placer, INFO_TABLE, placer->span, ending, NULL));
 	for (enum table_id table = 0; table < TABLE_COUNT; table++) {
 		if (placer->source->facts->has_tables[table])
 			TRY(add_table(placer, table));

@@ -6,8 +6,11 @@
 #include "query/export.h"
 #include "query/pivot.h"
 
-/* A replay writes over its targets. These lead nowhere until the user makes the directory. */
-#define TARGETS "ioledger-replay/"
+/* A replay writes over its targets. These lead nowhere until the user gives real ones. */
+#define FILES_DIRECTORY "ioledger-replay/"
+#define DISK "needs-replay_redirect/disk"
+/* A process can usually have 1,024. */
+#define MAX_OPEN_FILES 900
 /* They are sorted in memory, and fio takes several times as much for each. */
 #define MAX_IOS 20000000
 /* fio takes a buffer of the largest size for each I/O that it may have in flight. */
@@ -23,7 +26,9 @@ static const struct action {
 
 struct entry {
 	int64_t time_ns, id, offset_bytes, size_bytes;
-	uint32_t target, action;
+	uint32_t target;
+	uint16_t action;
+	bool syncs; /* as a write with O_SYNC does */
 };
 
 struct target {
@@ -38,13 +43,18 @@ struct iolog {
 	int64_t type_texts[ARRAY_SIZE(actions)];
 	struct map targets; /* by the id of the disk's or file's name */
 	VECTOR(struct entry) entries;
-	int64_t other_count, unplaced_count;
+	bool of_calls;
+	int64_t direct_text, sync_text;
+	int64_t other_count, unplaced_count, direct_count;
+	VECTOR(uint32_t) opened; /* since all were last closed */
+	size_t open_count;
 };
 
 static void iolog_free(struct iolog *log)
 {
 	map_free(&log->targets);
 	vector_free(&log->entries);
+	vector_free(&log->opened);
 }
 
 static int64_t file_name(const struct source *source, const struct io_row *row)
@@ -89,6 +99,11 @@ static struct error *add_entry(void *target, const struct source *source, const 
 	if (!log->by_file && log->targets.count > 1)
 		return refuse_second_disk(log, name);
 	file->entry_count++;
+	if (log->of_calls && actions[entry.action].has_range) {
+		log->direct_count += row_label(source, LABEL_IO_MODE, row) == log->direct_text;
+		entry.syncs = type == source->write_word &&
+			      row_label(source, LABEL_FLAGS, row) == log->sync_text;
+	}
 	entry.target = map_index_of(&log->targets, file);
 	return vector_push(&log->entries, entry);
 }
@@ -125,18 +140,38 @@ static void put_action(FILE *file, const struct iolog *log, int64_t time_us, siz
 		       const char *word)
 {
 	if (log->by_file)
-		fprintf(file, "%" PRId64 " " TARGETS "%zu %s", time_us, target + 1, word);
+		fprintf(file, "%" PRId64 " " FILES_DIRECTORY "%zu %s", time_us, target + 1, word);
 	else
-		fprintf(file, "%" PRId64 " " TARGETS "disk %s", time_us, word);
+		fprintf(file, "%" PRId64 " " DISK " %s", time_us, word);
 }
 
-/* A file is open only while it is needed, since there may be more than a process can have open. */
-static void put_entry(FILE *file, const struct iolog *log, const struct entry *entry,
-		      int64_t time_us)
+static void close_target(FILE *file, struct iolog *log, int64_t time_us, uint32_t index)
+{
+	if (!TAKE_VALUE(((struct target *)map_value_at(&log->targets, index))->is_open, false))
+		return;
+	put_action(file, log, time_us, index, "close\n");
+	log->open_count--;
+}
+
+static struct error *open_target(FILE *file, struct iolog *log, int64_t time_us, uint32_t index)
+{
+	if (log->open_count == MAX_OPEN_FILES) {
+		vector_for_each(other, &log->opened)
+			close_target(file, log, time_us, *other);
+		log->opened.count = 0;
+	}
+	put_action(file, log, time_us, index, "open\n");
+	((struct target *)map_value_at(&log->targets, index))->is_open = true;
+	log->open_count++;
+	return vector_push(&log->opened, index);
+}
+
+static struct error *put_entry(FILE *file, struct iolog *log, const struct entry *entry,
+			       int64_t time_us)
 {
 	struct target *target = map_value_at(&log->targets, entry->target);
-	if (!TAKE_VALUE(target->is_open, true))
-		put_action(file, log, time_us, entry->target, "open\n");
+	if (!target->is_open)
+		TRY(open_target(file, log, time_us, entry->target));
 	int64_t done_bytes = 0;
 	do {
 		int64_t size_bytes = MIN(entry->size_bytes - done_bytes, MAX_PIECE_BYTES);
@@ -145,11 +180,14 @@ static void put_entry(FILE *file, const struct iolog *log, const struct entry *e
 			(uint64_t)entry->offset_bytes + done_bytes, size_bytes);
 		done_bytes += size_bytes;
 	} while (done_bytes < entry->size_bytes);
+	if (entry->syncs)
+		put_action(file, log, time_us, entry->target, "datasync 0 0\n");
 	if (!--target->entry_count)
-		put_action(file, log, time_us, entry->target, "close\n");
+		close_target(file, log, time_us, entry->target);
+	return NULL;
 }
 
-static void put_log(FILE *file, const struct iolog *log)
+static struct error *put_log(FILE *file, struct iolog *log)
 {
 	/* fio takes a time of 0 for none, and would not wait after it. */
 	const int64_t first_us = 1;
@@ -157,8 +195,10 @@ static void put_log(FILE *file, const struct iolog *log)
 	for (size_t i = 0; i < log->targets.count; i++)
 		put_action(file, log, first_us, i, "add\n");
 	vector_for_each(entry, &log->entries)
-		put_entry(file, log, entry,
-			  first_us + (entry->time_ns - log->entries.items->time_ns) / NS_PER_US);
+		TRY(put_entry(file, log, entry,
+			      first_us +
+				      (entry->time_ns - log->entries.items->time_ns) / NS_PER_US));
+	return NULL;
 }
 
 static struct error *note_left_out(const struct iolog *log, enum table_id table,
@@ -175,6 +215,11 @@ static struct error *note_left_out(const struct iolog *log, enum table_id table,
 			       log->unplaced_count == 1 ? "" : "s",
 			       log->by_file ? "file, no offset in it or no size" :
 					      "offset or no size"));
+	if (log->direct_count)
+		TRY(ADD_REMARK(
+			notes,
+			"direct reads and writes among the calls: %s. A log cannot say so; give fio --direct=1 for them",
+			format_count(log->direct_count).text));
 	return NULL;
 }
 
@@ -194,13 +239,15 @@ struct error *export_iolog(struct dataset *dataset, const struct selection *sele
 	if (!column_named(table, "file_offset"))
 		return error_usage("fio replays disk I/O or file calls, not %s; leave out --table",
 				   trace_tables[table].plural);
-	by_file |= !column_named(table, "min_offset");
+	bool of_calls = !column_named(table, "min_offset");
+	by_file |= of_calls;
 	__attribute__((cleanup(iolog_free))) struct iolog log = {
 		&dataset->texts,
 		by_file,
 		.offset = column_named(table, by_file ? "file_offset" : "min_offset"),
 		.size = column_named(table, "size"),
 		.targets = MAP_OF(int64_t, struct target),
+		.of_calls = of_calls,
 	};
 	int64_t count;
 	TRY(pivot_count(dataset, selection, "count", &count));
@@ -212,6 +259,9 @@ struct error *export_iolog(struct dataset *dataset, const struct selection *sele
 		TRY(pool_add(&dataset->texts, actions[i].io_type, &log.type_texts[i]));
 	struct needs needs = { BIT(IO_ID) | BIT(IO_TIME) | BIT(IO_SINCE_INIT),
 			       BIT(LABEL_IO_TYPE) | BIT(by_file ? LABEL_SHOWN_PATH : LABEL_DISK) };
+	TRY(pool_add(&dataset->texts, "direct", &log.direct_text));
+	TRY(pool_add(&dataset->texts, "sync", &log.sync_text));
+	needs.labels |= BIT(LABEL_IO_MODE) | BIT(LABEL_FLAGS);
 	column_add_needs(log.offset, &needs);
 	column_add_needs(log.size, &needs);
 	TRY(export_scan(dataset, selection, needs, &(struct export_visitor){ &log, add_entry }));
@@ -222,6 +272,5 @@ struct error *export_iolog(struct dataset *dataset, const struct selection *sele
 			by_file ? "at a known place in a file" : "with an offset");
 	vector_sort(&log.entries, compare_entries);
 	join_parts(&log);
-	put_log(file, &log);
-	return NULL;
+	return put_log(file, &log);
 }

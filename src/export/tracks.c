@@ -12,9 +12,9 @@ static const char *const shown_columns[TABLE_COUNT] = {
 	[TABLE_DISK_IO] =
 		"io_id,io_type,process,path,kind,size,min_offset,io_time,queue_time,flags,error,state",
 	[TABLE_FILE_IO] =
-		"call_id,io_type,path,size,file_offset,elapsed_time,disk_time,result,state",
+		"call_id,io_type,process,path,size,file_offset,elapsed_time,disk_time,result,state",
 	[TABLE_IO_WAIT] =
-		"wait_id,reason,path,disk,wait_time,culprit,culprit_path,culprit_work,relation,state",
+		"wait_id,reason,process,path,disk,wait_time,culprit,culprit_path,culprit_work,relation,state",
 };
 
 struct selections {

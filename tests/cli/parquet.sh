@@ -122,6 +122,23 @@ test_a_trace_that_would_count_twice_is_refused_and_the_rest_are_added() {
 	expect_read "SELECT host, sum(count) FROM 'fleet/disk_io/*/*/*.parquet' GROUP BY 1 ORDER BY 1" "h1|4074 twin|2037"
 }
 
+test_a_redacted_copy_adds_nothing_whichever_comes_first() {
+	make_fleet 1
+	ioledger redact h1.db -o hidden.db
+	ioledger export hidden.db --host h1 -o fleet/
+	ioledger export hidden.db h1.db --host $'caf\xe9' -o fleet/
+	expect_read "SELECT host, sum(count) FROM 'fleet/disk_io/*/*/*.parquet' GROUP BY 1 ORDER BY 1" 'caf\xe9|2037 h1|2037'
+}
+
+test_nothing_of_a_damaged_trace_is_added() {
+	make-random-trace t.db 3000 20 calls
+	local page
+	page=$(sqlite3 t.db "SELECT pageno - 1, pgsize FROM dbstat WHERE name = 'call' AND pagetype = 'leaf' LIMIT 1 OFFSET 2")
+	dd if=/dev/zero of=t.db bs="${page#*|}" seek="${page%|*}" count=1 conv=notrunc status=none
+	expect_failure 1 "t.db is damaged" ioledger export t.db -o fleet/
+	expect_equal "files left" "$(find fleet -type f)" ""
+}
+
 test_mistakes_are_refused_before_anything_is_made() {
 	make_sample
 	cp t.db u.db

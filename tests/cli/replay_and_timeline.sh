@@ -6,16 +6,16 @@ test_a_disks_log_is_in_the_order_in_which_io_began() {
 	make_sample
 	expect_output ioledger export t.db --disk sda --format fio <<'END'
 fio version 3 iolog
-1 ioledger-replay/disk add
-1 ioledger-replay/disk open
-1 ioledger-replay/disk read 1048576 1048576
-2000001 ioledger-replay/disk read 8192 4096
-4000001 ioledger-replay/disk write 65536 16384
-9000001 ioledger-replay/disk sync 0 0
-9000001 ioledger-replay/disk close
+1 needs-replay_redirect/disk add
+1 needs-replay_redirect/disk open
+1 needs-replay_redirect/disk read 1048576 1048576
+2000001 needs-replay_redirect/disk read 8192 4096
+4000001 needs-replay_redirect/disk write 65536 16384
+9000001 needs-replay_redirect/disk sync 0 0
+9000001 needs-replay_redirect/disk close
 END
-	expect_equal "a merged request" "$(ioledger export t.db --disk sdb --to 19.5 --format fio | grep write)" "1 ioledger-replay/disk write 0 8192"
-	expect_equal "a part of it" "$(ioledger export t.db --disk sdb --process backup --format fio | grep write)" "1 ioledger-replay/disk write 6144 2048"
+	expect_equal "a merged request" "$(ioledger export t.db --disk sdb --to 19.5 --format fio | grep write)" "1 needs-replay_redirect/disk write 0 8192"
+	expect_equal "a part of it" "$(ioledger export t.db --disk sdb --process backup --format fio | grep write)" "1 needs-replay_redirect/disk write 6144 2048"
 	expect_failure 2 "has sda and sdb; choose one with --disk" ioledger export t.db -o t.iolog
 	expect_failure 1 "nothing to replay" ioledger export t.db --type flush -o t.iolog
 	expect_failure 2 "no columns to choose" ioledger export t.db --columns size -o t.iolog
@@ -48,6 +48,26 @@ fio version 3 iolog
 ioledger: note: left out 1 I/O of a type that fio cannot replay
 ioledger: note: left out 1 I/O with no file, no offset in it or no size
 END
+}
+
+test_fio_replays_more_files_than_it_can_have_open() {
+	awk 'BEGIN { print "io_type,path,size_bytes,disk,file_offset_bytes,init_time_s,complete_time_s"
+		for (i = 0; i < 2400; i++) printf "write,/%d,512,sda,%d,%.6f,1\n", i % 1200, 512 * (i >= 1200), i / 1e6 }' | make_trace t.db
+	ioledger export t.db --by-file -o t.iolog
+	mkdir ioledger-replay
+	(ulimit -n 1024 && fio --name=replay --read_iolog=t.iolog --ioengine=libaio --iodepth=8 --output=/dev/null)
+	expect_equal "files written whole" "$(find ioledger-replay -type f -size 1024c | wc -l)" 1200
+}
+
+test_a_log_of_calls_syncs_what_they_synced() {
+	make-random-trace t.db 2000 10 calls
+	local count
+	count=$(sqlite3 t.db "SELECT count(*) FROM file_io WHERE io_type = 'write' AND path NOT NULL AND file_offset_bytes NOT NULL AND size_bytes > 0")
+	actions() { ioledger export t.db --table file_io --type write --format fio 2>said | awk 'NF == 5 { n[$3]++ } END { print n["write"], n["datasync"] + 0 }'; }
+	expect_equal "plain writes" "$(actions)" "$count 0"
+	sqlite3 t.db "UPDATE trait SET flags = 'sync', io_mode = 'direct'"
+	expect_equal "writes with O_SYNC" "$(actions)" "$count $count"
+	expect_contains notes "$(<said)" "among the calls: $count."
 }
 
 slices() {

@@ -20,7 +20,7 @@ make_fleet() {
 	for ((i = 1; i <= $1; i++)); do
 		make-random-trace "h$i.db" $((2000 + 37 * i)) $((20 + i % 7)) waits
 		sqlite3 "h$i.db" "INSERT OR REPLACE INTO info VALUES ('host', 'h$i'), ('started_unix_ns', $BEFORE_MIDNIGHT_NS),
-			('lost_ios', $((i == 2))); UPDATE device SET model = name || '-$((i % 2))' WHERE is_disk"
+			('lost_ios', $((i == 2))), ('loss.probe_reentries', 1); UPDATE device SET model = name || '-$((i % 2))' WHERE is_disk"
 	done
 	ioledger export h*.db -o fleet/
 }

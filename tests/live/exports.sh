@@ -24,7 +24,7 @@ test_a_replay_on_another_disk_is_the_same_io_in_the_same_order() {
 	ioledger export t.db --process fio -o t.iolog
 	! grep -q "${DISK##*/}" t.iolog || fail "the log names the disk"
 	! fio --name=replay --read_iolog=t.iolog --output=/dev/null 2>/dev/null || fail "fio replayed with no target"
-	[[ ! -e ioledger-replay ]] || fail "fio made a target of its own"
+	[[ ! -e needs-replay_redirect ]] || fail "fio made a target of its own"
 
 	new_loop
 	set_queue nomerges 2
