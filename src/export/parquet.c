@@ -213,7 +213,7 @@ static struct error *choose_encoding(struct parquet *parquet, struct chunk *chun
 	bool is_text = chunk->column->type == PARQUET_TEXT;
 	TRY(make_dictionary(parquet, chunk, is_text ? SIZE_MAX : MAX_DISTINCT_NUMBERS));
 	chunk->encoding = chunk->count ? RLE_DICTIONARY : PLAIN;
-	if (is_text || parquet->dictionary.count <= 1)
+	if (is_text || !chunk->count || parquet->dictionary.count == 1)
 		return NULL;
 	size_t sample_count = MIN(chunk->count, SAMPLE_COUNT), least = SIZE_MAX;
 	for (size_t i = 0; i < ARRAY_SIZE(encodings); i++) {

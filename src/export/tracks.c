@@ -139,12 +139,14 @@ static struct error *add_slice(void *target, const struct source *source, const 
 	};
 	for (size_t i = 0; i < columns->count; i++)
 		slice.values[i] = column_value(columns->items[i], source, row);
-	struct slice *last =
-		tracks->slices.count ? &tracks->slices.items[tracks->slices.count - 1] : NULL;
-	if (!last || last->table != table || last->values[0] != slice.values[0])
-		return vector_push(&tracks->slices, slice);
-	add_part(columns, source, slice.values, last);
-	return NULL;
+	if (tracks->slices.count) {
+		struct slice *last = &tracks->slices.items[tracks->slices.count - 1];
+		if (last->table == table && last->values[0] == slice.values[0]) {
+			add_part(columns, source, slice.values, last);
+			return NULL;
+		}
+	}
+	return vector_push(&tracks->slices, slice);
 }
 
 static struct error *add_table(struct dataset *dataset, const struct selection *selection,
