@@ -102,11 +102,12 @@ CREATE TABLE rollup (
 );
 
 -- All the totals of a rollup, or none. Merged requests are summed apart, each as a whole under the
--- context of its earliest part.
+-- context of its earliest part. The key comes first, or SQLite 3.40's integrity_check finds NULLs
+-- that are not there.
 CREATE TABLE rollup_total (
-    rollup INTEGER NOT NULL, context INTEGER NOT NULL, count INTEGER NOT NULL,
-    merged INTEGER NOT NULL, timed INTEGER NOT NULL, size_bytes INTEGER, io_time_ns INTEGER,
-    io_time_max_ns INTEGER, service_ns INTEGER, busy_ns INTEGER, of_merged INTEGER NOT NULL,
+    rollup INTEGER NOT NULL, context INTEGER NOT NULL, of_merged INTEGER NOT NULL,
+    count INTEGER NOT NULL, merged INTEGER NOT NULL, timed INTEGER NOT NULL, size_bytes INTEGER,
+    io_time_ns INTEGER, io_time_max_ns INTEGER, service_ns INTEGER, busy_ns INTEGER,
     PRIMARY KEY (rollup, context, of_merged)
 ) WITHOUT ROWID;
 

@@ -133,8 +133,8 @@ struct error *segment_writer_finish(struct segment_writer *writer)
 		const struct rollup_key *key = map_key_at(totals, i);
 		const struct total *total = map_value_at(totals, i);
 		TRY(STATEMENT_RUN(rollup->put_total, SQL_NUMBER(rollup->open.ids.first),
-				  SQL_NUMBER(key->context), SQL_TOTAL(total),
-				  SQL_NUMBER(key->of_merged)));
+				  SQL_NUMBER(key->context), SQL_NUMBER(key->of_merged),
+				  SQL_TOTAL(total)));
 	}
 	map_clear(totals);
 	return run_end(rollup);

@@ -183,7 +183,7 @@ struct error *trace_scan_segments(struct trace *trace, const segment_list *segme
 			if (!has_row)
 				break;
 			names.field[IO_CONTEXT] = column_number(select, AT_CONTEXT);
-			total.total = total_of_row(select, AT_TOTAL);
+			total.total = total_of_row(select, AT_TOTAL + segment->is_rollup);
 			if ((uint64_t)names.field[IO_CONTEXT] >= trace->facts.context_count ||
 			    (uint64_t)total.total.count > row_count ||
 			    (uint64_t)total.total.timed > row_count ||

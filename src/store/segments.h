@@ -13,7 +13,7 @@
 
 #define MAX_SEGMENT_ROWS 8192
 
-/* The columns of segment_total. Those of rollup_total begin alike. */
+/* The columns of segment_total. rollup_total has of_merged before its total. */
 enum {
 	AT_SEGMENT,
 	AT_CONTEXT,

@@ -203,7 +203,7 @@ ioledger summary ot<TAB> => summary|other.trace
 ioledger summary --output=one.c<TAB> => summary|--output=one.csv
 ioledger summary -oone.c<TAB> => summary|-oone.csv
 ioledger summary --top on<TAB> => summary|--top|on
-ioledger export one.db tw<TAB> => export|one.db|tw
+ioledger info one.db tw<TAB> => info|one.db|tw
 ioledger explain sta<TAB>on<TAB> => explain|stalls|one.db
 ioledger plot --graph iops,lat<TAB> => plot|--graph|iops,latency
 ioledger record --stacks=dw<TAB>--disk ./di<TAB>x => record|--stacks=dwarf|--disk|./directory/x

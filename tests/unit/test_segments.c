@@ -95,6 +95,9 @@ TEST(a_summary_from_rollups_equals_plain_sql)
 {
 	fixture_begin_steady(4, ROLLED_UP_IOS);
 	EXPECT_EQUAL(number("SELECT count(DISTINCT rollup) FROM rollup_total WHERE of_merged"), 3);
+	EXPECT_EQUAL(
+		number("SELECT count(*) FROM pragma_integrity_check WHERE integrity_check != 'ok'"),
+		0);
 	expect_intervals_of("disk", "disk", "disk_io", NULL);
 	expect_intervals_of("process", "process", "disk_io_part", "3.5");
 	fixture_end();
