@@ -84,7 +84,11 @@ test_stacks_that_the_kernel_cannot_take_are_counted() {
 	write_file $limit 0
 	start_recording --stacks=kernel --wait-threshold 0
 	"$PROGRAMS/writer" "$MNT/f" direct compact
-	# Only its stack tells that a sleep was for storage.
+	# Only its stack tells that a sleep was for storage. Those writes may all end before the writer sleeps.
+	write_while_frozen held
+	await "the held writer" pgrep --runstates D -x held
+	fsfreeze --unfreeze "$MNT"
+	wait
 	stop_with_losses stacks_failed waits
 	expect_stacks f <<<"10 NULL"
 	expect "SELECT value >= 10 FROM trace_info WHERE key = 'loss.stacks_failed'" 1
