@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-
 /* By then, whatever was in flight at an interval's end has completed, or is reported as slow. */
 #define CLOSE_AFTER_NS (25 * NS_PER_MS)
 /* After a longer gap, as when the process was stopped, one interval covers it all. */
