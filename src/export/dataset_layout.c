@@ -24,8 +24,7 @@
 
 /* Of a recording's time. */
 struct span {
-	int64_t recording; /* when it began; or below 0, the complement of its fingerprint
-			    */
+	int64_t recording; /* when it began; or below 0, its fingerprint's complement */
 	int64_t from_ns, to_ns;
 };
 

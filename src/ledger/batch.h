@@ -62,8 +62,7 @@ struct batch {
 	int64_t horizon_ns;  /* every row up to here has been yielded; may be UNKNOWN */
 	bool has_unfinished; /* for a snapshot: those rows will come again when they complete */
 	int64_t drained_clock_ns;
-	int64_t zero_unix_ns; /* time 0 by the wall clock, which may have been set since the start
-			       */
+	int64_t zero_unix_ns; /* time 0 by the wall clock, as that is set now */
 	/* It holds more than the recorder's own writes and the I/O that they cause in the kernel.
 	 */
 	bool eventful;

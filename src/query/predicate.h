@@ -81,6 +81,12 @@ bool predicate_has_column(const struct predicate *predicate, bool (*is_it)(const
 
 /* Whether it is what SQL writes as `column IN (constant, ...)`. */
 bool predicate_is_list(const struct predicate *predicate);
+/* Whether this operand of an AND, with the next, is a BETWEEN. */
+static inline bool predicate_begins_range(const struct predicate *low)
+{
+	return low->test == TEST_AT_LEAST && low->next && low->next->test == TEST_AT_MOST &&
+	       low->next->column == low->column;
+}
 /* Between which a column of numbers lies in every row that passes. NULL bounds nothing. */
 struct id_range predicate_bounds(const struct predicate *predicate, const struct column *column);
 

@@ -348,8 +348,7 @@ static void put_operands(FILE *file, enum table_id table, const struct predicate
 		if (is_bracketed && place % LONGEST_CHAIN == 0)
 			putc('(', file);
 		bool is_looser = is_and && next->test == TEST_OR && !predicate_is_list(next);
-		if (is_and && next->test == TEST_AT_LEAST && next->next &&
-		    next->next->test == TEST_AT_MOST && next->next->column == next->column) {
+		if (is_and && predicate_begins_range(next)) {
 			put_comparison(file, next, " BETWEEN ");
 			next = next->next;
 			put_constant(file, " AND ", next);

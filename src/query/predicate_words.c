@@ -75,12 +75,6 @@ static void put_list(FILE *file, const struct predicate *list, bool negates)
 	fputs(item ? ", …" : "", file);
 }
 
-static bool is_range(const struct predicate *low)
-{
-	return low->test == TEST_AT_LEAST && low->next && low->next->test == TEST_AT_MOST &&
-	       low->next->column == low->column;
-}
-
 /* Beside a test of kind, this only keeps out the types that a table shows in rows of their own. */
 static bool sets_types_aside(const struct predicate *before, const struct predicate *test)
 {
@@ -113,7 +107,7 @@ static void put_operands(FILE *file, const struct predicate *predicate)
 				format_count((int64_t)alternatives_from(next)).text);
 			return;
 		}
-		if (!is_and || !is_range(next)) {
+		if (!is_and || !predicate_begins_range(next)) {
 			put_words(file, next, false, next->test != predicate->test);
 			continue;
 		}
